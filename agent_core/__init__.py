@@ -1,0 +1,1 @@
+"""Footnote's core."""

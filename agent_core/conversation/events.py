@@ -1,0 +1,91 @@
+"""What people do, as an adapter reports it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadId:
+    """One conversation. `thread` is empty where a whole channel is the conversation, as in a direct message."""
+
+    platform: str
+    space: str  # the workspace or server; empty where there is none
+    channel: str  # for a Discord thread, its parent channel
+    thread: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.platform}:{self.space}:{self.channel}:{self.thread}"
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    id: str
+    name: str = ""
+    timezone: str = ""  # an IANA name, where the platform tells it
+    is_bot: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    media_type: str
+    size: int
+    locator: str  # whatever the adapter needs to fetch it; opaque to the core
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Something that a person said. Each delivery of it has the same `id` and `thread`."""
+
+    id: str
+    thread: ThreadId
+    author: Author
+    text: str  # the author's own words as plain text, without the mention of Footnote
+    sent_at: float
+    quoted: str = ""  # quoted, replied-to and forwarded text: never the author's own words
+    attachments: tuple[Attachment, ...] = ()
+    mentioned: bool = False  # it mentions Footnote, replies to it, or came through one of its commands or menus
+    direct: bool = False  # in a one-to-one conversation with Footnote
+    opens_thread: bool = False  # nothing comes before it in `thread`
+    addresses_other: bool = False  # it opens with a mention of, or replies to, someone else
+    private: bool = False  # only its author saw it, and only they may see the reply
+    trace: bool | None = None  # a wish for this one answer
+    offshoot: ThreadId | None = None  # a thread that the answer starts beneath it, which also remembers the turn
+    route: str = field(default="", repr=False)  # the adapter's note on where to reply; it may hold a secret
+
+    @property
+    def key(self) -> str:
+        """Names this message, and the turn that answers it, across all platforms."""
+        return f"{self.thread.platform}:{self.thread.channel}:{self.id}"
+
+    @property
+    def person(self) -> str:
+        """Names the author within their workspace or server."""
+        return f"{self.thread.platform}:{self.thread.space}:{self.author.id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Reaction:
+    """An emoji put on a post or taken off it. With no `author`, everyone's were cleared: of all emoji, if no `emoji`."""
+
+    platform: str
+    post: str  # as in `Receipt.posts`
+    author: Author | None
+    emoji: str  # a character or a short name, with any skin tone
+    added: bool
+
+
+ActionName = Literal["good", "bad", "stop", "approve", "deny", "retry", "keep", "erase", "home"]
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """A pressed button, a platform's own Stop, or an opened home tab."""
+
+    name: ActionName
+    value: str  # the button's value; empty for a platform's own Stop and for the home tab
+    origin: Message  # the press itself: its own id, who pressed, in which thread, and the route for a reply
+
+
+Event = Message | Reaction | Action

@@ -1,0 +1,123 @@
+"""The contract between the core and a platform's adapter."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from agent_core.conversation.events import Attachment, Event, Message, ThreadId
+from agent_core.conversation.replies import Audience, Reply
+
+
+class PlatformError(Exception):
+    """The platform refused, and would refuse again. The text is for the operator, and holds no secret."""
+
+
+class PlatformBusy(PlatformError):
+    """A rate limit, a server error or a dropped connection: the same call may work later."""
+
+    def __init__(self, reason: str, retry_after: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class Unreachable(PlatformError):
+    """There is nowhere to post: the thread is deleted or locked, or the person takes no direct messages."""
+
+
+class NotStored(Exception):
+    """The store did not take an event, so it must not be acknowledged."""
+
+
+class TurnLost(Exception):
+    """Another worker has taken over this turn, so nothing more may be posted for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One line of `footnote doctor`."""
+
+    name: str
+    ok: bool
+    detail: str  # what was found; for a failure, the exact fix too
+
+
+class Receiver(Protocol):
+    """The core, as a listening adapter sees it."""
+
+    async def receive(self, event: Event) -> bool:
+        """Take an event, quickly; acknowledge it afterwards. False means that no reply will come.
+
+        Call it in order of arrival. Repeats are harmless. Raises `NotStored`.
+        """
+
+    def connected(self, platform: str) -> None:
+        """Say that events are flowing, at the start and after each gap in which some may have been missed."""
+
+
+class Receipt(Protocol):
+    """What is on screen for one reply. It outlives the process, so that a retry edits instead of posting again."""
+
+    @property
+    def key(self) -> str:
+        """Names this reply, the same in every attempt: the seed for nonces and markers."""
+
+    @property
+    def resumed(self) -> bool:
+        """Whether an earlier process began this turn, and so may have posted more than it recorded."""
+
+    @property
+    def posts(self) -> tuple[str, ...]:
+        """Every post of the reply, each by a name that is unique on its platform."""
+
+    @property
+    def state(self) -> str:
+        """The adapter's own note, such as which post is an open stream."""
+
+    async def confirm(self) -> None:
+        """Await this right before each write to the platform. Raises `TurnLost`."""
+
+    async def record(self, posts: tuple[str, ...], state: str = "") -> None:
+        """Await this right after the posts or the state change. Raises `TurnLost`."""
+
+
+class Display(Protocol):
+    """One reply on screen. The core never makes two calls on it at once."""
+
+    async def update(self, reply: Reply) -> None:
+        """Make the screen show `reply`, posting or editing as needed.
+
+        An empty draft asks for a sign of life. A draft never waits for a rate limit: it is dropped.
+        A final reply is shown whole or raises a `PlatformError`; after `PlatformBusy` the core sends it again.
+        """
+
+    async def close(self) -> None:
+        """End any sign of life, whatever came before. It raises no `PlatformError`."""
+
+
+class Platform(Protocol):
+    """An adapter. Once entered it can do everything but listen, which a worker does not need."""
+
+    name: str  # as in `ThreadId.platform`
+    lane: str  # its part of the inbox: the name, unless only this process can show its turns
+    draft_seconds: float  # the pause before each draft
+
+    async def __aenter__(self) -> Self: ...
+
+    async def __aexit__(self, *exception: object) -> None: ...
+
+    async def listen(self, receiver: Receiver) -> None:
+        """Report events until cancelled, reconnecting as needed. Raises `SetupError` if that cannot help."""
+
+    async def describe(self, message: Message) -> Message:
+        """Fill in what takes a look-up: names and the author's time zone. On failure, return what there is."""
+
+    async def history(self, thread: ThreadId, after: float = 0) -> list[Message]:
+        """The latest messages of a thread sent after a time, oldest first, with names, without Footnote's own."""
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        """An attachment's content. Raises `PlatformError`, also when it is over `limit` bytes."""
+
+    def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
+        """A place for one reply to `message`. Nothing is sent until it is updated."""
+
+    async def check(self) -> list[Check]:
+        """Try the tokens, scopes and intents. It works without entering, and reports failures instead of raising."""

@@ -1,0 +1,37 @@
+"""What Footnote shows."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from agent_core.conversation.events import ActionName
+from agent_core.conversation.steps import Picture, Source, TraceStep
+
+
+class Audience(Enum):
+    THREAD = "thread"  # everyone in the thread
+    ASIDE = "aside"  # only the author, where the platform can do that in place; otherwise quietly in the thread
+    PRIVATE = "private"  # only the author, in place or else by direct message; never anyone else
+    DIRECT = "direct"  # the author, by direct message
+    HOME = "home"  # the author's home tab
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    action: ActionName
+    label: str
+    value: str  # at most 80 characters
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The whole of a reply as it now stands. Only `text` is Markdown; every other string is plain text."""
+
+    text: str = ""
+    draft: bool = False
+    status: str = ""  # in a draft: what Footnote is doing
+    trace: tuple[TraceStep, ...] = ()  # empty unless it is to be shown
+    sources: tuple[Source, ...] = ()
+    cited: bool = True  # False: label the sources as consulted
+    notes: tuple[str, ...] = ()  # small print
+    pictures: tuple[Picture, ...] = ()
+    buttons: tuple[Button, ...] = ()

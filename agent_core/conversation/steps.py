@@ -1,0 +1,101 @@
+"""What the agent does on the way to an answer."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A page that an answer can cite. Tools leave `number` alone: the agent gives it."""
+
+    title: str
+    url: str
+    text: str = ""  # what the page says, as the model is shown it
+    credit: str = ""  # an attribution that the service asks for, shown beside the link
+    number: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    name: str  # a file name
+    data: bytes = field(repr=False)
+    alt: str = ""
+    media_type: str = "image/png"
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+
+
+@dataclass(frozen=True, slots=True)
+class Thought:
+    """The model's reasoning, or a note that it wrote before a call."""
+
+    text: str
+    kind: Literal["thought"] = "thought"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """The action of ReAct: a tool that the model asked for."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    status: str = ""  # for people: "Searching Wikipedia for Tartu"
+    kind: Literal["action"] = "action"
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """What came of the call with the same `id`."""
+
+    id: str
+    tool: str
+    text: str
+    seconds: float = 0
+    failed: bool = False
+    sources: tuple[Source, ...] = ()
+    kind: Literal["observation"] = "observation"
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerText:
+    """More of the answer as it is written, before its citations are checked."""
+
+    text: str
+    kind: Literal["text"] = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Retraction:
+    """The answer text so far is void: it turned out to be a thought, or its stream broke."""
+
+    kind: Literal["retraction"] = "retraction"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The last step of every run: the checked answer."""
+
+    text: str
+    sources: tuple[Source, ...] = ()
+    cited: bool = True  # False: the model cited nothing, and `sources` are those that it consulted
+    unverified: tuple[str, ...] = ()  # figures found in no tool result and nowhere in the conversation
+    pictures: tuple[Picture, ...] = ()
+    usage: Usage = Usage()
+    model: str = ""
+    kind: Literal["answer"] = "answer"
+
+
+TraceStep = Thought | ToolCall | Observation
+Step = TraceStep | AnswerText | Retraction | Answer

@@ -1,0 +1,98 @@
+"""What the agent may ask of a model, whoever provides it."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from agent_core.conversation import AnswerText, Picture, Retraction, Usage
+
+
+class ModelError(Exception):
+    """The model gave no answer. The text is one plain sentence for the asker, and `fix` is for the operator."""
+
+    def __init__(self, sentence: str, fix: str = "") -> None:
+        super().__init__(sentence)
+        self.fix = fix
+
+
+class ContextOverflow(ModelError):
+    """The request is longer than the model can read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    fault: str = ""  # why the arguments could not be read; such a call has none, and must not be run
+
+
+@dataclass(frozen=True, slots=True)
+class UserEntry:
+    text: str
+    pictures: tuple[Picture, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ModelEntry:
+    text: str
+    calls: tuple[Call, ...] = ()
+    # What the provider wants back unchanged within the turn. It is never stored, and only its own model reads it.
+    native: object = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolEntry:
+    call_id: str
+    text: str
+
+
+Entry = UserEntry | ModelEntry | ToolEntry
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str
+    entries: Sequence[Entry]
+    deadline: float  # on the event loop's clock: no retry waits past it
+    tools: Sequence[ToolSpec] = ()
+    may_call: bool = True  # False still describes the tools, so that the prompt's prefix stays the same
+    schema: dict[str, Any] | None = None  # a JSON Schema for the text, enforced where the provider is known to do so
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    entry: ModelEntry
+    reasoning: str
+    usage: Usage  # estimated from the characters, where the provider gives none
+    model: str
+    cut_short: bool = False  # the provider's limit on length ended it
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """How much a model can be given, and how long it may take."""
+
+    result_chars: int = 6_000
+    memory_chars: int = 40_000
+    file_chars: int = 40_000
+    turn_seconds: float = 120
+    small: bool = False  # it needs the short prompt, and short results
+
+
+class Model(Protocol):
+    name: str
+    budget: Budget
+
+    def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
+        """Text as it comes, then one `Completion`. A `Retraction` voids the text before it. Raises `ModelError`."""
+
+    def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
+        """Get ready, in the background, for requests that begin this way."""

@@ -1,0 +1,84 @@
+"""What the rest of Footnote may ask of a store and an inbox."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Protocol
+
+from agent_core.conversation import Message, ThreadId
+
+
+class StoreError(Exception):
+    """The store is out of reach or full. The text gives the operator the cause and the fix."""
+
+
+class Store(Protocol):
+    """Records of named text fields. Each write sets the whole record's lifetime anew, in seconds."""
+
+    async def get(self, key: str, field: str) -> str | None: ...
+
+    async def read(self, key: str) -> dict[str, str]:
+        """All of a record's fields, in no set order; none if it is missing or has expired."""
+
+    async def put(self, key: str, fields: Mapping[str, str], lifetime: float) -> None:
+        """Set some fields, and keep the others."""
+
+    async def claim(self, key: str, field: str, value: str, lifetime: float) -> bool:
+        """Set a field only if it is absent, and say whether it was. A failed claim changes nothing."""
+
+    async def add(self, key: str, field: str, amount: int, lifetime: float) -> int:
+        """Add to a counter, and return its new value."""
+
+    async def remove(self, key: str, *fields: str) -> int:
+        """Remove fields, and say how many of them were there."""
+
+    async def delete(self, *keys: str) -> None: ...
+
+    def keys(self, prefix: str) -> AsyncIterator[str]:
+        """Each live key that starts with `prefix`, once. This may walk the whole store, so turns do not use it."""
+
+
+class Admission(Enum):
+    STORED = "stored"
+    REPEATED = "repeated"
+    FULL = "full"  # too many are waiting for its thread, from its author or in all; it may be put again
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """A worker's lease on the first message of a thread."""
+
+    id: str  # differs each time that a message is taken
+    lane: str
+    message: Message
+
+
+class Inbox(Protocol):
+    """Messages that wait for an answer: in order within a thread, side by side across threads.
+
+    A lane holds what one kind of worker can show. One `Inbox` object is one worker.
+    """
+
+    async def put(self, lane: str, message: Message) -> Admission:
+        """Store a message, unless one with its key has been stored before."""
+
+    async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
+        """Lease up to `limit` threads, waiting half a second at most for the first.
+
+        Lapsed leases come first, and the messages of a busy person or server come last.
+        """
+
+    async def renew(self, tickets: Sequence[Ticket]) -> list[bool]:
+        """Extend leases, and say of each whether it is still this worker's."""
+
+    async def finish(self, ticket: Ticket) -> None:
+        """Drop the message and let the thread's next one be taken. It does nothing if the lease is lost."""
+
+    async def release(self, ticket: Ticket) -> None:
+        """Hand the message back, to be taken again at once. It does nothing if the lease is lost."""
+
+    async def first(self, lane: str, thread: ThreadId) -> Message | None:
+        """The message that is being answered in a thread, or is next."""
+
+    async def waiting(self) -> int:
+        """How many messages are stored, taken or not."""

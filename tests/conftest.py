@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from agent_core.settings import Settings
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    """No test sees the developer's settings or data."""
+    for name in Settings.model_fields:
+        monkeypatch.delenv(Settings.variable(name), raising=False)
+    monkeypatch.setenv("FOOTNOTE_DATA_DIR", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder that holds recordings/, specs/ and hotpotqa/, which belong to others."""
+    folder = os.environ.get("FOOTNOTE_TEST_DATA")
+    if not folder:
+        pytest.skip("set FOOTNOTE_TEST_DATA to the folder that holds recordings/, specs/ and hotpotqa/")
+    return Path(folder)

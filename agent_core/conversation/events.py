@@ -67,7 +67,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Reaction:
-    """An emoji put on a post or taken off it. With no `author`, everyone's were cleared: of all emoji, if no `emoji`."""
+    """An emoji put on a post or taken off it. No `author` means everyone's, and then no `emoji` means all."""
 
     platform: str
     post: str  # as in `Receipt.posts`

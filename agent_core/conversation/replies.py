@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from agent_core.conversation.events import ActionName
-from agent_core.conversation.steps import Picture, Source, TraceStep
+from agent_core.conversation.steps import Picture, Source, TraceStep, Usage
 
 
 class Audience(Enum):
@@ -35,3 +35,5 @@ class Reply:
     notes: tuple[str, ...] = ()  # small print
     pictures: tuple[Picture, ...] = ()
     buttons: tuple[Button, ...] = ()
+    usage: Usage = Usage()
+    failed: bool = False  # an apology or a refusal, not an answer

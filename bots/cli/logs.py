@@ -1,0 +1,73 @@
+"""Logs on stderr, readable or JSON, with the turn's id and without secrets."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from agent_core.settings import Settings
+
+# Whoever holds one of these addresses can post as the bot.
+_REPLY_ADDRESS = re.compile(r"(/(?:webhooks|interactions)/\d+/|hooks\.slack(?:-gov)?\.com/|[?&]ticket=)[^\s'\"]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_OURS = ("agent_core", "bots")
+# These warn with whole addresses, payloads or pieces of the pages that they read.
+_INDISCREET = ("urllib3", "trafilatura", "htmldate", "courlan", "pypdf", "ddgs", "primp", "matplotlib", "pint")
+# These turn their own logging up when an environment variable or a parent asks.
+_CHATTY = ("httpx", "httpx2", "httpcore", "httpcore2", "openai", "discord", "slack_sdk", "slack_bolt", "aiohttp")
+
+
+def printable(text: str) -> str:
+    """The text with each character that could drive a terminal spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, settings: Settings, turn: Callable[[], str]) -> None:
+        super().__init__()
+        self._settings = settings
+        self._turn = turn
+
+    def format(self, record: logging.LogRecord) -> str:
+        # Secrets go first: escaping would change their spelling.
+        text = _REPLY_ADDRESS.sub(r"\1[secret]", self._settings.redact(super().format(record)))
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        level, turn = record.levelname.lower(), self._turn()
+        if self._settings.log_format == "json":
+            return json.dumps({"time": time, "level": level, "logger": record.name, "turn": turn, "message": text})
+        line = f"{time} {level:7} {record.name}{f' [{turn}]' if turn else ''}: {text}"
+        # Only a record's first line starts at the margin, so that no text can pass for another record.
+        return printable(line).replace("\n", "\n    ")
+
+
+class _Stderr(logging.Handler):
+    """Looks up `sys.stderr` each time, since the chat's prompt replaces it to keep lines clear of the typing."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            print(self.format(record), file=sys.stderr, flush=True)
+        except OSError:
+            pass  # a full disk or a closed pipe must not fail the turn that logs
+        except Exception:
+            self.handleError(record)
+
+
+def configure_logging(settings: Settings, quiet: bool = False) -> None:
+    """Send every log, warning and crash through one formatter. `quiet` drops what is only for information."""
+    from agent_core.assistant.monitoring import turn_id
+
+    handler = _Stderr()
+    handler.setFormatter(_Formatter(settings, turn_id.get))
+    level = logging.getLevelNamesMapping()[
+        "WARNING" if quiet and settings.log_level == "info" else settings.log_level.upper()
+    ]
+    others = max(level, logging.WARNING)
+    logging.basicConfig(level=others, handlers=[handler], force=True)
+    for names, least in ((_OURS, level), (_CHATTY, others), (_INDISCREET, logging.CRITICAL)):
+        for name in names:
+            logging.getLogger(name).setLevel(least)
+    handler.addFilter(lambda record: record.levelno >= others or not record.name.startswith(_CHATTY))
+    logging.captureWarnings(True)
+    sys.excepthook = lambda _, error, __: logging.getLogger(__name__).critical("Footnote crashed", exc_info=error)

@@ -1,0 +1,84 @@
+"""The `footnote` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import asyncio
+import sys
+from enum import StrEnum
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from agent_core.settings import SetupError, load_settings
+from bots.cli.logs import configure_logging, printable
+
+app = typer.Typer(
+    help="A research assistant for Slack and Discord that answers with sources you can check.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Role(StrEnum):
+    SLACK = "slack"
+    DISCORD = "discord"
+    WORKER = "worker"
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"footnote {version('footnote-bot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    roles: Annotated[
+        list[Role] | None, typer.Argument(case_sensitive=False, help="What this process does.", show_default=False)
+    ] = None,
+) -> None:
+    """Run the bot.
+
+    With no role: every platform that has a token, and a worker. With no token either: the terminal chat.
+    """
+    settings = load_settings()
+    from bots.cli.wiring import run_roles
+
+    configure_logging(settings)
+    asyncio.run(run_roles(settings, [role.value for role in dict.fromkeys(roles or ())]))
+
+
+def main() -> None:
+    """Run a command. A failure that has a known fix is told in plain words, without a traceback."""
+    try:
+        app(prog_name="footnote")
+    except Exception as error:
+        explanation = _explain(error)
+        if explanation is None:
+            raise
+        sys.exit(printable(explanation))
+
+
+def _explain(error: BaseException) -> str | None:
+    from agent_core.conversation import PlatformError
+    from agent_core.models.protocol import ModelError
+    from agent_core.store.protocols import StoreError
+
+    match error:
+        case ModelError():
+            return f"{error} {error.fix}".strip()
+        case SetupError() | StoreError() | PlatformError():
+            return str(error)
+        case BaseExceptionGroup():
+            parts = dict.fromkeys(map(_explain, error.exceptions))
+            return None if None in parts else "\n".join(map(str, parts))
+    return None

@@ -1,0 +1,35 @@
+"""Measuring, shortening and escaping plain text."""
+
+import re
+from collections.abc import Callable
+
+from wcwidth import iter_graphemes
+
+Measure = Callable[[str], int]  # the size of a text: the sum of its pieces' sizes, and at least one for each code point
+
+_MARKUP = re.compile(r"[\\`*_~|\[\]<>]|&(?=#?\w+;)")
+_LINE_MARKER = re.compile(r"^( *+(?:\d++(?=[.)](?:\s|$))|(?=[-+=#])))", re.MULTILINE)
+
+
+def utf16(text: str) -> int:
+    """The length in UTF-16 units, in which most emoji count twice."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def clip(text: str, limit: int, measure: Measure = len) -> str:
+    """The text on one line, cut between characters and ended with an ellipsis if it is over `limit`."""
+    line = " ".join(text.split())
+    if measure(line) <= limit:
+        return line
+    room, end = limit - measure("…"), 0
+    for character in iter_graphemes(line[: limit + 1]):
+        room -= measure(character)
+        if room < 0:
+            break
+        end += len(character)
+    return line[:end].rstrip() + "…"
+
+
+def escape(text: str) -> str:
+    """Markdown that reads as `text`."""
+    return _LINE_MARKER.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", text))

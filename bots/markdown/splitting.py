@@ -1,0 +1,93 @@
+"""Splitting Markdown into parts that each fit a message and each read well alone."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from wcwidth import iter_graphemes
+
+from bots.markdown.blocks import Block, blocks
+from bots.markdown.plain import Measure
+
+_LINK = r"!?\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\((?:[^()]|\([^()]*+\))*+\)|<?https?://\S++"
+_UNBROKEN = re.compile(rf"((?:{_LINK}|`[^`]++`|\*\*[^*\[]{{1,100}}\*\*) *+)")
+_WORD = re.compile(r"\S++\s*+|\s++")
+
+
+def split(text: str, limit: int, measure: Measure = len, most_blocks: int | None = None) -> list[str]:
+    """Parts of at most `limit` in size and `most_blocks` paragraphs, headings, lists, tables and code blocks.
+
+    A cut falls between blocks if it can, or else between lines, words or characters. Code is closed and reopened
+    around a cut, and a table's header is repeated. Blank text has no parts.
+    """
+    if measure(text) <= limit and (most_blocks is None or text.count("\n") < most_blocks):
+        parts = [text]
+    else:
+        parts = _Splitter(limit, measure).parts(text, most_blocks or len(text))
+    return [part.lstrip("\n").rstrip() for part in parts if part.strip()]
+
+
+class _Splitter:
+    def __init__(self, limit: int, measure: Measure) -> None:
+        self._limit = limit
+        self._measure = measure
+
+    def parts(self, text: str, most_blocks: int) -> list[str]:
+        parts: list[list[str]] = [[]]
+        size = count = 0
+        heading = ""  # the one that ends the current part, if one does
+        for block in blocks(text):
+            count += bool(block.text.strip())
+            for piece in self._pieces(block):
+                if size + self._measure(piece.rstrip()) > self._limit or count > most_blocks:
+                    carried = bool(heading) and most_blocks > 1 and self._measure(heading + piece) <= self._limit
+                    parts.append([parts[-1].pop()] if carried else [])
+                    size, count = (self._measure(heading), 2) if carried else (0, 1)
+                parts[-1].append(piece)
+                size += self._measure(piece)
+                heading = piece if block.kind == "heading" else ""
+        return ["".join(part) for part in parts]
+
+    def _pieces(self, block: Block) -> Iterable[str]:
+        """The block in the largest pieces that fit."""
+        if self._measure(block.text.rstrip()) <= self._limit:
+            return [block.text]
+        if block.kind == "code":
+            marker = block.text.partition(block.fence)[0].strip("> \t")  # of a list item that opens with the code
+            opening, closing = f"{block.fence}{block.language}\n", f"{block.fence}\n"
+            if self._is_slight(marker + opening + closing):
+                return [*([f"{marker}\n"] if marker else []), *self._framed(opening, block.code, closing)]
+        if block.kind == "table":
+            header, rule, rows = f"{block.text}\n".split("\n", 2)
+            if rows.strip() and self._is_slight(f"{header}\n{rule}\n"):
+                return self._framed(f"{header}\n{rule}\n", rows[:-1], "")
+        return self._lines(block.text, self._limit)
+
+    def _is_slight(self, frame: str) -> bool:
+        return self._measure(frame) <= self._limit * 3 // 4
+
+    def _framed(self, opening: str, body: str, closing: str) -> Iterator[str]:
+        room = self._limit - self._measure(opening + "\n" + closing)
+        runs: list[list[str]] = [[]]
+        size = 0
+        for piece in self._lines(body, room):
+            size += self._measure(piece)
+            if size > room:
+                runs.append([])
+                size = self._measure(piece)
+            runs[-1].append(piece)
+        return (opening + "".join(run).removesuffix("\n") + "\n" + closing for run in runs)
+
+    def _lines(self, text: str, room: int) -> Iterator[str]:
+        for line in re.findall(r".*\n|.+", text):
+            if self._measure(line) <= room:
+                yield line
+                continue
+            for at, stretch in enumerate(_UNBROKEN.split(line)):
+                whole = at % 2 and self._measure(stretch) <= room
+                for word in [stretch] if whole else _WORD.findall(stretch):
+                    yield from [word] if self._measure(word) <= room else self._characters(word, room)
+
+    def _characters(self, word: str, room: int) -> Iterator[str]:
+        for character in iter_graphemes(word):
+            # Only a letter under a whole message's worth of accents is taken apart.
+            yield from [character] if self._measure(character) <= room else character

@@ -1,0 +1,28 @@
+"""A trace as people read it."""
+
+import json
+from collections.abc import Sequence
+
+from agent_core.conversation import Observation, Thought, ToolCall, TraceStep
+from bots.markdown.plain import clip
+
+
+def trace_lines(steps: Sequence[TraceStep], width: int = 200) -> list[str]:
+    """Plain text, a line for each step, with each result under its call. What a step says is cut to `width`."""
+    lines: list[list[str]] = []
+    calls: dict[str, list[str]] = {}
+    for step in steps:
+        match step:
+            case Thought() if step.text.strip():
+                lines.append([f"Thought: {clip(step.text, width)}"])
+            case ToolCall():
+                given = ", ".join(f"{name}={json.dumps(v, ensure_ascii=False)}" for name, v in step.arguments.items())
+                calls[step.id] = [f"{clip(step.tool, width)}({clip(given, width)})"]
+                lines.append(calls[step.id])
+            case Observation():
+                result = f"→ {'Failed: ' if step.failed else ''}{clip(step.text, width)} ({step.seconds:.1f} s)"
+                if step.id in calls:
+                    calls.pop(step.id).append(result)
+                else:
+                    lines.append([result])
+    return [line for group in lines for line in group]

@@ -1,12 +1,26 @@
 """What a tool gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from pydantic_core import to_json
 
 from agent_core.conversation import Picture, Source
+from agent_core.tools.passages import shorten
+
+_TITLE_CHARS = 120
+_LEAST_CHARS = 40  # a source with less room than this is not worth listing
 
 
 class ToolError(Exception):
-    """A failure whose text the model may read. Say what went wrong, and what to try next."""
+    """A failure whose text the model may read. Say what went wrong, and what to try next.
+
+    `fix` is for the operator alone: it is logged, and `footnote doctor` shows it.
+    """
+
+    def __init__(self, text: str, fix: str = "") -> None:
+        super().__init__(text)
+        self.fix = fix
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +32,60 @@ class ToolResult:
     pictures: tuple[Picture, ...] = ()
     failed: bool = False
 
+    @classmethod
+    def of(cls, value: object) -> "ToolResult":
+        """Whatever a tool's function returned, as a result."""
+        if isinstance(value, ToolResult):
+            return value
+        if value is None or isinstance(value, str):
+            return cls("Done." if value is None else value.strip() or "The result is empty.")
+        parts = value if isinstance(value, list | tuple) else [value]
+        sources = tuple(part for part in parts if isinstance(part, Source))
+        pictures = tuple(part for part in parts if isinstance(part, Picture))
+        if not sources and not pictures:
+            return cls(to_json(value, fallback=str).decode())
+        notes = [cls.of(part).text for part in parts if not isinstance(part, Source | Picture | None)]
+        notes += [f"A picture is attached to your answer: {picture.alt or picture.name}" for picture in pictures]
+        return cls("\n".join(notes), sources, pictures)
+
     def render(self) -> str:
         parts = [f"[{source.number}] {source.title}: {source.text}" for source in self.sources]
         return "\n".join([*parts, self.text]).strip()
+
+    def redacted(self, redact: Callable[[str], str]) -> "ToolResult":
+        sources = tuple(
+            replace(s, title=redact(s.title), url=redact(s.url), text=redact(s.text), credit=redact(s.credit))
+            for s in self.sources
+        )
+        pictures = tuple(replace(p, name=redact(p.name), alt=redact(p.alt)) for p in self.pictures)
+        return replace(self, text=redact(self.text), sources=sources, pictures=pictures)
+
+    def capped(self, budget: int) -> "ToolResult":
+        """A result that renders within `budget`. The longest texts are cut first, and the last sources dropped."""
+        if len(self.render()) <= budget:
+            return self
+        sources: list[Source] = []
+        room = budget
+        for source in self.sources:
+            title = shorten(source.title, _TITLE_CHARS)
+            if room - heading_size(title) < _LEAST_CHARS * (len(sources) + 2):
+                break
+            room -= heading_size(title)
+            sources.append(replace(source, title=title))
+        share = _fair_share([len(self.text), *(len(source.text) for source in sources)], room)
+        cut = tuple(replace(source, text=shorten(source.text, share)) for source in sources)
+        return replace(self, text=shorten(self.text, share), sources=cut)
+
+
+def heading_size(title: str) -> int:
+    """The characters that a source costs before its text."""
+    return len(f"[99] {title}: \n")
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The greatest length to which all can be cut so that they fit."""
+    for index, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - index)):
+            return share
+        room -= length
+    return max(lengths)

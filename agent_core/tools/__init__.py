@@ -1,0 +1,22 @@
+"""What the agent can do: the `@tool` decorator, what tools share, and one file for each built-in tool."""
+
+from agent_core.tools.cache import Cache
+from agent_core.tools.context import Comfort, Conditions, Context, Preferences
+from agent_core.tools.definition import Tool, tool
+from agent_core.tools.http import Http
+from agent_core.tools.loading import open_tools
+from agent_core.tools.result import ToolError, ToolResult
+
+__all__ = [
+    "Cache",
+    "Comfort",
+    "Conditions",
+    "Context",
+    "Http",
+    "Preferences",
+    "Tool",
+    "ToolError",
+    "ToolResult",
+    "open_tools",
+    "tool",
+]

@@ -1,0 +1,15 @@
+"""Gathering the tools."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from agent_core.settings import Settings
+from agent_core.tools.calculator import calculate
+from agent_core.tools.definition import Tool
+
+BUILT_IN: tuple[Tool, ...] = (calculate,)
+
+
+@asynccontextmanager
+async def open_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
+    yield [tool for tool in BUILT_IN if tool.name not in settings.disabled_tools]

@@ -1,0 +1,149 @@
+"""Choosing the parts of a long text that bear on a question."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+_COMMON = """a about also an and are as at be been by can could did do does for from had has have he her him his how i
+if in into is it its me my of on or our please say says she should so tell than that the their them there these they
+this to us was we were what when where which who whom whose why will with would you your"""
+_STOP_WORDS = frozenset(_COMMON.split())
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
+_WORD = re.compile(f"(?=([{_UNSPACED}]{{2}}))|([^\\W_{_UNSPACED}]+)")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|or|e|s|d)$")
+_SENTENCE_END = re.compile(r"[.!?][\"'”’)\]]{0,2}\s+(?=[^\sa-z])|[。！？]")
+_ABBREVIATION = re.compile(
+    r"\b(?:\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Nos?|Inc|Ltd|Co|Corp|Bros|Gen|Lt|Col|Capt|Rev|Sen|Gov|Vol|vs|ca|approx)\.$"
+)
+_GAP = " … "
+
+
+def fold(text: str) -> str:
+    """Text without case or accents, for comparing."""
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+
+
+def terms(text: str) -> set[str]:
+    """The words that carry meaning, cut to rough stems so that "founded" meets "founder"."""
+    words = {pair or word for pair, word in _WORD.findall(fold(text))} - _STOP_WORDS
+    return {word if word[0].isdigit() else _ENDING.sub("", word[:12])[:6] for word in words}
+
+
+def sentences(line: str) -> list[str]:
+    found, start = [], 0
+    for end in _SENTENCE_END.finditer(line):
+        if not _ABBREVIATION.search(line, max(0, end.start() - 8), end.start() + 1):
+            found.append(line[start : end.end()].strip())
+            start = end.end()
+    return [sentence for sentence in [*found, line[start:].strip()] if sentence]
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut between words, since half a number is a wrong number."""
+    if len(text) <= limit:
+        return text
+    if limit < 1:
+        return ""
+    space = max(text.rfind(" ", 0, limit), text.rfind("\n", 0, limit))
+    return text[: space if space >= max(1, limit - 40) else limit - 1] + "…"
+
+
+def relevance(texts: Sequence[str], question: str) -> list[float]:
+    """A score for each text: the question's terms that it holds, the rarer the better."""
+    wanted = terms(question)
+    held = [terms(text) & wanted if wanted else wanted for text in texts]
+    counts = Counter(term for found in held for term in found)
+    weight = {term: math.log(1 + (len(texts) - count + 0.5) / (count + 0.5)) for term, count in counts.items()}
+    return [math.fsum(weight[term] for term in found) for found in held]
+
+
+@dataclass(frozen=True, slots=True)
+class _Passage:
+    text: str
+    line: int
+    under: int | None  # the heading or table header without which it cannot be understood
+
+
+def best_passages(text: str, question: str, limit: int) -> str:
+    """At most `limit` characters of `text`: all of it, or the passages that best match, in the text's own order."""
+    return pages(text, question, limit)[0]
+
+
+def pages(text: str, question: str, limit: int) -> list[str]:
+    """The whole text in pages of at most `limit` characters, with what bears on the question on the first."""
+    if len(text) <= limit:
+        return [text]
+    if limit < 20:
+        return [shorten(text, limit)]
+    passages = list(_passages(text, limit))
+    labelled = [p.text if p.under is None else f"{passages[p.under].text[:100]} {p.text}" for p in passages]
+    scores = relevance(labelled, question)
+    # What follows a match often goes on with it ("It was…"), and the opening says what the text is about.
+    before = [max(scores, default=0), *scores]
+    order = sorted(range(len(passages)), key=lambda index: -(scores[index] + 0.3 * before[index]))
+
+    filled: list[set[int]] = [set()]
+    room = limit
+    for index in order:
+        under = passages[index].under
+        needed = {index} if under is None else {index, under}
+        if _size(passages, needed) > limit:
+            needed = {index}
+        if _size(passages, needed - filled[-1]) > room:
+            filled.append(set())
+            room = limit
+        room -= _size(passages, needed - filled[-1])
+        filled[-1] |= needed
+    return [_join(passages, sorted(page)) for page in filled]
+
+
+def _size(passages: list[_Passage], indexes: set[int]) -> int:
+    return sum(len(passages[index].text) + len(_GAP) for index in indexes)
+
+
+def _passages(text: str, limit: int) -> Iterator[_Passage]:
+    count, heading, header = 0, None, None
+    for number, line in enumerate(filter(str.strip, text.splitlines())):
+        if " | " not in line:
+            header = None
+        is_heading = line.startswith("#")
+        under = None if is_heading else heading if header is None else header
+        if is_heading:
+            heading = count
+        elif " | " in line and header is None:
+            header = count
+        for piece in _pieces(line.rstrip(), min(limit // 6, 500), limit - len(_GAP)):
+            yield _Passage(piece, number, under)
+            count += 1
+
+
+def _pieces(line: str, usual: int, most: int) -> Iterator[str]:
+    """Runs of whole sentences near the `usual` length. Only a sentence or row longer than `most` is broken."""
+    if len(line) <= (most if " | " in line else usual):
+        yield line
+        return
+    run = ""
+    for sentence in sentences(line):
+        parts = (
+            [sentence] if len(sentence) <= most else re.findall(rf"\S.{{0,{usual}}}(?!\S)|\S{{1,{usual}}}", sentence)
+        )
+        for part in parts:
+            if run and len(run) + len(part) >= usual:
+                yield run
+                run = ""
+            run = f"{run} {part}".strip()
+    yield run
+
+
+def _join(passages: list[_Passage], indexes: list[int]) -> str:
+    parts = []
+    for previous, index in zip([None, *indexes], indexes, strict=False):
+        if previous is not None:
+            same_line, next_one = passages[previous].line == passages[index].line, previous + 1 == index
+            parts.append((" " if next_one else _GAP) if same_line else ("\n" if next_one else "\n…\n"))
+        parts.append(passages[index].text)
+    return "".join(parts)

@@ -8,20 +8,15 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from agent_core.settings import Settings
+from bots.printable import printable
 
 # Whoever holds one of these addresses can post as the bot.
 _REPLY_ADDRESS = re.compile(r"(/(?:webhooks|interactions)/\d+/|hooks\.slack(?:-gov)?\.com/|[?&]ticket=)[^\s'\"]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _OURS = ("agent_core", "bots")
 # These warn with whole addresses, payloads or pieces of the pages that they read.
 _INDISCREET = ("urllib3", "trafilatura", "htmldate", "courlan", "pypdf", "ddgs", "primp", "matplotlib", "pint")
 # These turn their own logging up when an environment variable or a parent asks.
 _CHATTY = ("httpx", "httpx2", "httpcore", "httpcore2", "openai", "discord", "slack_sdk", "slack_bolt", "aiohttp")
-
-
-def printable(text: str) -> str:
-    """The text with each character that could drive a terminal spelled out."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class _Formatter(logging.Formatter):

@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from bots.cli.logs import configure_logging, printable
+from bots.cli import chat, toolbox
+from bots.cli.logs import configure_logging
+from bots.printable import printable
 
 app = typer.Typer(
     help="A research assistant for Slack and Discord that answers with sources you can check.",
@@ -51,10 +53,26 @@ def run(
     With no role: every platform that has a token, and a worker. With no token either: the terminal chat.
     """
     settings = load_settings()
+    if not (
+        roles
+        or settings.slack_bot_token
+        or settings.slack_app_token
+        or settings.slack_signing_secret
+        or settings.discord_token
+    ):
+        chat.chat()
+        return
     from bots.cli.wiring import run_roles
 
     configure_logging(settings)
     asyncio.run(run_roles(settings, [role.value for role in dict.fromkeys(roles or ())]))
+
+
+app.command()(chat.chat)
+app.command()(chat.ask)
+app.command()(toolbox.tool)
+app.command()(toolbox.tools)
+app.command()(toolbox.graph)
 
 
 def main() -> None:

@@ -1,0 +1,76 @@
+"""`footnote chat` and `footnote ask`: the terminal, served like any other platform."""
+
+import asyncio
+import json
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_core.settings import Settings, load_settings
+from bots.cli.logs import configure_logging
+
+if TYPE_CHECKING:
+    from bots.terminal import Terminal
+
+_Thread = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME", help="Go on with the thread of this name; a fresh one without it.", show_default=False
+    ),
+]
+
+
+def chat(
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show each answer's trace.")] = False,
+    thread: _Thread = "",
+) -> None:
+    """Chat in the terminal, typed or piped."""
+    settings = load_settings()
+    from bots.terminal import Screen, Terminal, talk
+
+    person = talk.typed if sys.stdin.isatty() and sys.stdout.isatty() else talk.piped
+    _serve(settings, Terminal(Screen(), person, thread=thread, trace=verbose or None))
+
+
+def ask(
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="The question.", show_default=False)],
+    thread: _Thread = "",
+    trace: Annotated[bool, typer.Option("--trace", help="Show the trace, on stderr.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the answer, sources, steps and usage as JSON.")
+    ] = False,
+) -> None:
+    """Answer one question."""
+    if not (text := " ".join(question).strip()):
+        raise typer.BadParameter("the question is empty.")
+    settings = load_settings()
+    from agent_core.conversation import Reply
+    from bots.terminal import Screen, Terminal, render, talk
+
+    aside = Screen(stderr=True, traces=trace or not as_json)
+    terminal = Terminal(aside, partial(talk.once, text), thread=thread, trace=trace or as_json or None, withhold=True)
+    _serve(settings, terminal)
+    reply = terminal.replies.answer or Reply("No answer came.", failed=True)
+    if as_json:
+        print(json.dumps(render.as_json(reply), indent=2))
+        aside.pictures(reply.pictures)
+    else:
+        (aside if reply.failed else Screen()).reply(reply)
+    raise typer.Exit(1 if reply.failed else 0)
+
+
+def _serve(settings: Settings, terminal: "Terminal") -> None:
+    from agent_core.models import NOTICE, uses_builtin
+    from bots.cli.wiring import serve
+    from bots.terminal import Screen
+
+    configure_logging(settings, quiet=True)
+    if uses_builtin(settings):
+        Screen(stderr=True).say(NOTICE, "dim")
+    # A bot that shares this `.env` may hold the health port.
+    settings = settings.model_copy(update={"health_port": None})
+    asyncio.run(serve(settings, [terminal], listen=[terminal.name], work=True))
+    if terminal.interrupted:
+        raise KeyboardInterrupt

@@ -1,0 +1,68 @@
+"""Replies as they come in: which are still awaited, and which buttons can be pressed."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from agent_core.conversation import Button, Reply
+from bots.terminal.render import KEYS
+from bots.terminal.screen import Screen
+
+
+@dataclass(slots=True)
+class Replies:
+    awaited: set[str] = field(default_factory=set)  # the keys of messages whose replies are still to come
+    offers: dict[str, Reply] = field(default_factory=dict)  # replies that have buttons, oldest first
+    answer: Reply | None = None  # the last turn's
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def offering(self, word: str) -> tuple[str, Button] | None:
+        """The newest button that a word stands for, with its reply's key."""
+        offered = ((key, button) for key, reply in reversed(self.offers.items()) for button in reply.buttons)
+        return next(((key, button) for key, button in offered if KEYS.get(button.action, button.action) == word), None)
+
+    def offer(self, key: str, reply: Reply) -> None:
+        if reply.buttons:
+            self.offers[key] = replace(reply, pictures=(), trace=())
+        else:
+            self.offers.pop(key, None)
+        self.changed.set()
+
+    def withdraw(self, key: str) -> None:
+        """Take back a reply's buttons, but for the ratings, which can be changed."""
+        reply = self.offers[key]
+        self.offer(key, replace(reply, buttons=tuple(button for button in reply.buttons if button.action in KEYS)))
+
+    def finish(self, key: str) -> None:
+        self.awaited.discard(key)
+        self.changed.set()
+
+
+@dataclass(slots=True)
+class TerminalDisplay:
+    """What has been written cannot be edited, so each step is written once, and a reply again only if it differs."""
+
+    screen: Screen
+    replies: Replies
+    key: str
+    is_turn: bool
+    withheld: bool  # the finished reply is left for the caller to show
+    _steps: int = 0
+    _text: str | None = None
+
+    async def update(self, reply: Reply) -> None:
+        self.screen.trace(reply.trace[self._steps :])
+        self._steps = max(self._steps, len(reply.trace))
+        self.screen.draft(self.key, reply if reply.draft else None)
+        if reply.draft:
+            return
+        if self.is_turn:
+            self.replies.answer = reply
+        if reply.text != self._text and not self.withheld:
+            self.screen.reply(reply)
+            self.screen.say("")
+        self._text = reply.text
+        self.replies.offer(self.key, reply)
+
+    async def close(self) -> None:
+        self.screen.draft(self.key, None)
+        self.replies.finish(self.key)

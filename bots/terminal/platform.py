@@ -1,0 +1,138 @@
+"""The terminal as the core sees it, and the few things that a person can do on it."""
+
+import getpass
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+from uuid import uuid4
+
+from tzlocal import get_localzone_name
+
+from agent_core.conversation import (
+    Action,
+    Attachment,
+    Audience,
+    Author,
+    Check,
+    Display,
+    Message,
+    NotStored,
+    PlatformError,
+    Receipt,
+    Receiver,
+    ThreadId,
+)
+from bots.terminal.display import Replies, TerminalDisplay
+from bots.terminal.render import KEYS
+from bots.terminal.screen import Screen
+
+
+def _whoever_is_here() -> Author:
+    user, timezone = "you", ""
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        user = getpass.getuser()
+    with suppress(LookupError, ValueError):
+        timezone = get_localzone_name() or ""
+    return Author(user, user, timezone)
+
+
+class Terminal:
+    """`talk` is the person's side: it calls `enter`, `ask`, `press` and `stop`, and listening ends when it returns.
+
+    With `withhold`, a turn's answer is not written, but left in `replies.answer`.
+    """
+
+    name = "terminal"
+    draft_seconds = 0.05
+
+    def __init__(
+        self,
+        screen: Screen,
+        talk: Callable[["Terminal"], Awaitable[None]],
+        *,
+        thread: str = "",
+        trace: bool | None = None,
+        withhold: bool = False,
+    ) -> None:
+        self.lane = f"terminal-{uuid4().hex}"
+        self.screen = screen
+        self.replies = Replies()
+        self.interrupted = False  # by Ctrl-C, with no prompt to return to
+        self._talk = talk
+        self._thread = ThreadId(self.name, "", thread or uuid4().hex)
+        self._author = _whoever_is_here()
+        self._trace = trace
+        self._withhold = withhold
+        self._receiver: Receiver
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        pass
+
+    async def listen(self, receiver: Receiver) -> None:
+        self._receiver = receiver
+        receiver.connected(self.name)
+        await self._talk(self)
+
+    async def describe(self, message: Message) -> Message:
+        return message
+
+    async def history(self, thread: ThreadId, after: float = 0) -> list[Message]:
+        return []
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        raise PlatformError("The terminal has no attachments.")
+
+    def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
+        is_turn = receipt.key == message.key
+        return TerminalDisplay(self.screen, self.replies, receipt.key, is_turn, withheld=is_turn and self._withhold)
+
+    async def check(self) -> list[Check]:
+        return []
+
+    async def enter(self, line: str) -> None:
+        """Take a line: the word for a button that is on offer, or else a message."""
+        if not line.strip() or await self.press(line):
+            return
+        if line.strip() in KEYS.values():
+            self.screen.say("There is no answer to rate yet.", "dim")
+        else:
+            await self.ask(line.strip())
+
+    async def ask(self, text: str) -> None:
+        await self._send(replace(self._message(text), trace=self._trace))
+
+    async def stop(self) -> None:
+        await self._send(Action("stop", "", self._message("")))
+
+    async def press(self, word: str) -> bool:
+        """Press the button that a word stands for, and say whether there was one."""
+        if not (offer := self.replies.offering(word.strip().lower().rstrip(".!"))):
+            return False
+        key, button = offer
+        self.replies.withdraw(key)
+        unanswered = f"Rated {button.action}." if button.action in KEYS else ""
+        await self._send(Action(button.action, button.value, self._message("")), unanswered)
+        if button.action in ("approve", "deny") and (waiting := self.replies.offering("approve")):
+            self.screen.reply(self.replies.offers[waiting[0]])  # the next word applies to the request last shown
+        return True
+
+    def _message(self, text: str) -> Message:
+        return Message(uuid4().hex, self._thread, self._author, text, time.time(), direct=True)
+
+    async def _send(self, event: Message | Action, unanswered: str = "") -> None:
+        """Report an event, and say `unanswered` if no reply will come."""
+        key = (event.origin if isinstance(event, Action) else event).key
+        self.replies.awaited.add(key)
+        try:
+            if await self._receiver.receive(event):
+                return
+        except NotStored:
+            unanswered = "That could not be stored, so it was not taken. Please try again."
+        self.replies.finish(key)
+        if unanswered:
+            self.screen.say(unanswered, "dim")

@@ -1,0 +1,55 @@
+"""A reply as a terminal shows it. Only the answer is read as Markdown; nothing is read as Rich's markup."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from markdown_it import MarkdownIt
+from rich.markdown import Markdown
+
+from agent_core.conversation import Button, Reply
+from bots.printable import printable
+
+KEYS = {"good": "+", "bad": "-"}
+
+
+def markdown(text: str) -> Markdown:
+    """Markdown with each link's address in sight, the author's line ends, and `<tags>` left as they are."""
+    shown = Markdown("", hyperlinks=False)
+    shown.parsed = MarkdownIt("js-default").disable(["entity", "image"]).parse(printable(text))
+    for block in shown.parsed:
+        for token in block.children or ():
+            if token.type == "softbreak":
+                token.type = "hardbreak"
+    return shown
+
+
+def small_print(reply: Reply) -> list[str]:
+    """The lines under an answer: its sources, then its notes."""
+    lines = ["Sources:" if reply.cited else "Consulted:"] if reply.sources else []
+    for source in reply.sources:
+        credit = f" ({source.credit})" if source.credit else ""
+        lines.append(" ".join(f"[{source.number}] {source.title}{credit} {source.url}".split()))
+    return [*lines, *reply.notes]
+
+
+def hint(buttons: Iterable[Button]) -> str:
+    """The words that stand in for buttons. Rating and stopping have keys, which the greeting names."""
+    words = [
+        button.action if button.label.lower() == button.action else f"{button.action} ({button.label})"
+        for button in buttons
+        if button.action not in (*KEYS, "stop")
+    ]
+    return f"Type {' or '.join(words)}." if words else ""
+
+
+def as_json(reply: Reply) -> dict[str, Any]:
+    return {
+        "answer": reply.text,
+        "sources": [{"number": source.number, "title": source.title, "url": source.url} for source in reply.sources],
+        "cited": reply.cited,
+        "notes": reply.notes,
+        "steps": [asdict(step) for step in reply.trace],
+        "usage": asdict(reply.usage),
+        "failed": reply.failed,
+    }

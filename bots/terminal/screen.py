@@ -1,0 +1,110 @@
+"""What is on the terminal: finished replies, which stay, and below them the draft, which is redrawn."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.segment import Segment, SegmentLines, Segments
+from rich.style import Style
+from rich.text import Text
+
+from agent_core.conversation import Picture, Reply, TraceStep
+from bots.markdown import trace_lines
+from bots.printable import printable
+from bots.terminal import render
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        # Rich would raise SystemExit here, in the middle of a turn.
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+def save(picture: Picture) -> Path:
+    """Write a picture to a new private file in the folder for temporary files."""
+    name = re.sub(r"[^\w.]+", "-", picture.name)[-60:]
+    with tempfile.NamedTemporaryFile(prefix="footnote-", suffix=f"-{name}", delete=False) as file:
+        file.write(picture.data)
+    return Path(file.name)
+
+
+class Screen:
+    """Styled on a terminal. In a pipe or a file it is the plain Markdown, unwrapped and without drafts."""
+
+    def __init__(self, console: Console | None = None, *, stderr: bool = False, traces: bool = True) -> None:
+        self.console = console or _Console(stderr=stderr)
+        self.redraw: Callable[[], None] = lambda: None
+        self._traces = traces
+        self._drafts: dict[str, Reply] = {}
+
+    @property
+    def closed(self) -> bool:
+        """Whether the reader has gone, as `head` does."""
+        return self.console.quiet
+
+    def say(self, text: str, style: str = "") -> None:
+        """Write plain text. The terminal wraps it, so that an address stays in one piece."""
+        segments = [Segment(printable(text), Style.parse(style or "none")), Segment.line()]
+        self.console.print(Segments(segments), crop=False)
+
+    def markdown(self, text: str) -> None:
+        if self.console.is_terminal:
+            self.console.print(render.markdown(text))
+        else:
+            self.say(text)
+
+    def trace(self, steps: Sequence[TraceStep]) -> None:
+        for line in trace_lines(steps if self._traces else ()):
+            self.say(line, "dim")
+
+    def pictures(self, pictures: Iterable[Picture]) -> None:
+        for picture in pictures:
+            try:
+                self.say(f"Picture: {save(picture)} {picture.alt}".strip(), "dim")
+            except OSError as error:
+                self.say(f"The picture {picture.name} could not be saved: {error.strerror}.", "dim")
+
+    def reply(self, reply: Reply) -> None:
+        """Write a finished reply, all but its trace."""
+        self.markdown(reply.text)
+        for line in render.small_print(reply):
+            self.say(line, "dim")
+        self.pictures(reply.pictures)
+        if hint := render.hint(reply.buttons):
+            self.say(hint, "bold")
+
+    def draft(self, key: str, reply: Reply | None) -> None:
+        if reply:
+            self._drafts[key] = reply
+        else:
+            self._drafts.pop(key, None)
+        self.redraw()
+
+    def drawing(self) -> Group:
+        """As much of the draft's end as fits, and the status line."""
+        if not (draft := next(iter(self._drafts.values()), None)):
+            return Group()
+        lines = self.console.render_lines(render.markdown(draft.text), pad=False) if draft.text else []
+        doing = " ".join(printable(draft.status).split()) or ("Writing" if lines else "Thinking")
+        status = Text(f"{doing.rstrip('.…')}… (Ctrl-C stops)", "dim italic", no_wrap=True, overflow="ellipsis")
+        return Group(SegmentLines(lines[-max(self.console.height - 4, 1) :], new_lines=True), status)
+
+    @contextmanager
+    def live(self) -> Iterator[None]:
+        """Keep the draft in sight while there is no prompt to carry it."""
+        if not self.console.is_terminal:
+            yield
+            return
+        earlier = self.redraw
+        with Live(get_renderable=self.drawing, console=self.console, transient=True, auto_refresh=False) as live:
+            self.redraw = live.refresh
+            try:
+                yield
+            finally:
+                self.redraw = earlier

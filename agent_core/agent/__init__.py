@@ -1,0 +1,7 @@
+"""The agent: it answers a question with tools and sources, and knows no chat and no store."""
+
+from agent_core.agent.calls import Gate
+from agent_core.agent.loop import Agent
+from agent_core.agent.question import Exchange, Material, PastTurn, Question
+
+__all__ = ["Agent", "Exchange", "Gate", "Material", "PastTurn", "Question"]

@@ -1,6 +1,7 @@
 """What people do, as an adapter reports it."""
 
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Literal
 
 
@@ -15,7 +16,12 @@ class ThreadId:
 
     @property
     def key(self) -> str:
-        return f"{self.platform}:{self.space}:{self.channel}:{self.thread}"
+        return f"{self.scope}:{self.channel}:{self.thread}"
+
+    @property
+    def scope(self) -> str:
+        """Names the workspace or server across all platforms."""
+        return f"{self.platform}:{self.space}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +56,25 @@ class Message:
     opens_thread: bool = False  # nothing comes before it in `thread`
     addresses_other: bool = False  # it opens with a mention of, or replies to, someone else
     private: bool = False  # only its author saw it, and only they may see the reply
+    scheduled: bool = False  # a briefing that has come due: nobody said it just now
     trace: bool | None = None  # a wish for this one answer
     offshoot: ThreadId | None = None  # a thread that the answer starts beneath it, which also remembers the turn
     route: str = field(default="", repr=False)  # the adapter's note on where to reply; it may hold a secret
 
     @property
     def key(self) -> str:
-        """Names this message, and the turn that answers it, across all platforms."""
+        """Names this message across all platforms."""
         return f"{self.thread.platform}:{self.thread.channel}:{self.id}"
+
+    @property
+    def turn(self) -> str:
+        """A short name for the turn that answers it, which fits a button or a log line."""
+        return sha256(self.key.encode()).hexdigest()[:20]
 
     @property
     def person(self) -> str:
         """Names the author within their workspace or server."""
-        return f"{self.thread.platform}:{self.thread.space}:{self.author.id}"
+        return f"{self.thread.scope}:{self.author.id}"
 
 
 @dataclass(frozen=True, slots=True)

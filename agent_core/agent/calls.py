@@ -1,0 +1,82 @@
+"""Running the tools that the model asks for."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+
+from agent_core.agent.findings import Findings
+from agent_core.conversation import Observation, ToolCall
+from agent_core.models import Call
+from agent_core.tools import Context, Tool, ToolResult
+
+# Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
+Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
+
+MOST_CALLS_A_STEP = 16
+MOST_REPEATS = 3
+
+
+def signature(call: ToolCall | Call) -> str:
+    """The same for identical calls."""
+    return json.dumps([call.tool, call.arguments], sort_keys=True)
+
+
+class Calls:
+    """The calls of one run, and the deadline that they share."""
+
+    def __init__(self, tools: Sequence[Tool], context: Context, findings: Findings, gate: Gate | None, seconds: float):
+        self._tools = {tool.name: tool for tool in tools}
+        self._context = context
+        self._findings = findings
+        self._gate = gate
+        self._made: set[str] = set()
+        self._repeats = 0
+        self._clock = asyncio.get_running_loop().time
+        self.deadline = self._clock() + seconds
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether time is up, or the model is going round in circles."""
+        return self._clock() >= self.deadline or self._repeats >= MOST_REPEATS
+
+    def announce(self, call: Call) -> ToolCall:
+        tool = self._tools.get(call.tool)
+        return ToolCall(call.id, call.tool, call.arguments, tool.status(call.arguments) if tool else "")
+
+    async def run(self, calls: Sequence[Call]) -> list[Observation]:
+        """Run one step's calls side by side. Whatever goes wrong becomes an observation."""
+        self._repeats += all(signature(call) in self._made for call in calls)
+        outcomes = await asyncio.gather(*(self._timed(call, place) for place, call in enumerate(calls)))
+        return [self._findings.observe(*outcome) for outcome in outcomes]
+
+    async def _timed(self, call: Call, place: int) -> tuple[ToolCall, ToolResult, float]:
+        started, action = self._clock(), self.announce(call)
+        if objection := self._objection(call, place):
+            return action, ToolResult(objection, failed=True), 0
+        self._made.add(signature(call))
+        return action, await self._result(self._tools[call.tool], action), self._clock() - started
+
+    def _objection(self, call: Call, place: int) -> str:
+        if call.tool not in self._tools:
+            return f"There is no tool named {call.tool[:80]!r}. The tools are: {', '.join(self._tools) or 'none'}."
+        if call.fault:
+            return f"The arguments could not be read ({call.fault}). Call it again with a complete JSON object."
+        if signature(call) in self._made:
+            return "You already made this exact call, so it was not run again. Use its result, or try something else."
+        if place >= MOST_CALLS_A_STEP:
+            return f"Not run: one step takes {MOST_CALLS_A_STEP} calls at most. Make it again if you still need it."
+        return ""
+
+    async def _result(self, tool: Tool, call: ToolCall) -> ToolResult:
+        if not tool.changes:
+            try:
+                async with asyncio.timeout_at(self.deadline):
+                    return await tool.run(call.arguments, self._context)
+            except TimeoutError:
+                return ToolResult("Time ran out before this call finished.", failed=True)
+        if not self._gate:
+            return ToolResult("Not run: it changes something, and nobody is here to approve that.", failed=True)
+        left = self.deadline - self._clock()
+        result = await self._gate(call, lambda: tool.run(call.arguments, self._context))
+        self.deadline = max(self.deadline, self._clock() + left)  # a person's time to decide is not the turn's
+        return result

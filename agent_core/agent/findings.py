@@ -1,0 +1,45 @@
+"""What a run has found, and the answer checked against it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent_core.agent.citations import Sources, cite
+from agent_core.agent.figures import unverified_figures
+from agent_core.agent.question import PastTurn, Question
+from agent_core.conversation import Answer, Observation, Picture, ToolCall
+from agent_core.tools import ToolResult
+from agent_core.tools.urls import urls_in
+
+MOST_PICTURES = 4
+
+
+class Findings:
+    def __init__(self, question: Question, memory: Sequence[PastTurn], known_urls: set[str]) -> None:
+        earlier = [source for turn in memory for source in turn.sources]
+        self._sources = Sources(earlier)
+        self._known_urls = known_urls
+        self._evidence = [*question.texts, question.date, *(text for turn in memory for text in turn.texts)]
+        self._pictures: list[Picture] = []
+        self.researched = False
+        known_urls.update(source.url for source in earlier)
+        for text in [*question.texts, *(text for turn in memory for text in turn.question.texts)]:
+            known_urls |= urls_in(text)
+
+    def observe(self, call: ToolCall, result: ToolResult, seconds: float) -> Observation:
+        """Number a result's sources, and take note of what it says."""
+        sources = tuple(replace(source, number=self._sources.add(source).number) for source in result.sources)
+        text = replace(result, sources=sources).render()
+        if not result.failed:
+            self.researched = True
+            self._evidence.append(text)
+            self._pictures += result.pictures
+            self._known_urls.update(source.url for source in sources)
+            # A tool that echoes its arguments must not turn an address of the model's making into a known one.
+            self._known_urls |= urls_in(text) - urls_in(json.dumps(call.arguments, ensure_ascii=False))
+        return Observation(call.id, call.tool, text, seconds, result.failed, sources)
+
+    def check(self, text: str) -> Answer:
+        answer = cite(text, self._sources, self._known_urls)
+        unverified = unverified_figures(answer.text, self._evidence) if self.researched or answer.sources else ()
+        return replace(answer, unverified=unverified, pictures=tuple(self._pictures[:MOST_PICTURES]))

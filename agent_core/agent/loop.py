@@ -1,0 +1,134 @@
+"""The ReAct loop: think, act, observe, and go round again until there is an answer."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Self
+
+from agent_core.agent.calls import Calls, Gate
+from agent_core.agent.findings import Findings
+from agent_core.agent.prompt import system_prompt
+from agent_core.agent.question import PastTurn, Question
+from agent_core.agent.transcript import Transcript
+from agent_core.conversation import AnswerText, Retraction, Step, Thought, Usage
+from agent_core.models import Completion, ContextOverflow, Model, ModelError, Request, open_model
+from agent_core.settings import Settings, load_settings
+from agent_core.tools import Cache, Context, Http, Tool, open_tools
+
+UNFINISHED = "I reached my limit of steps or time before I had an answer. A narrower question may get further."
+CUT_SHORT = "\n\n(The model's length limit cut this answer short.)"
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A model with tools. It keeps nothing between runs, so any number of them can share it."""
+
+    model: Model
+    tools: Sequence[Tool]
+    settings: Settings
+    http: Http
+    cache: Cache
+    instructions: str = ""
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: Settings | None = None, tools: Sequence[Tool] | None = None) -> AsyncIterator[Self]:
+        """By default, the settings come from the environment and the tools from the settings."""
+        settings = settings or load_settings()
+        async with AsyncExitStack() as stack:
+            if tools is None:
+                tools = await stack.enter_async_context(open_tools(settings))
+            model = await stack.enter_async_context(open_model(settings))
+            http = await stack.enter_async_context(Http(settings))
+            yield cls(model, tools, settings, http, Cache(), settings.instructions)
+
+    async def run(
+        self,
+        question: str | Question,
+        *,
+        memory: Sequence[PastTurn] = (),
+        context: Context | None = None,
+        gate: Gate | None = None,
+        on_usage: Callable[[Usage], None] = lambda usage: None,
+    ) -> AsyncGenerator[Step]:
+        """Yield each step as it happens, and an `Answer` last. Raises `ModelError`."""
+        question = Question(question) if isinstance(question, str) else question
+        context = context or self.context(question.text)
+        transcript = Transcript(question, memory, self.model.budget)
+        findings = Findings(question, memory, context.known_urls)
+        calls = Calls(self.tools, context, findings, gate, self.turn_seconds)
+        usage = Usage()
+
+        for step in range(self.settings.max_steps + 1):
+            last = step == self.settings.max_steps or calls.exhausted
+            async with aclosing(self._think(transcript, calls.deadline, last=last)) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, Completion):
+                        completion = piece
+                    else:
+                        yield piece
+            entry, usage = completion.entry, usage + completion.usage
+            on_usage(completion.usage)
+            if completion.reasoning:
+                yield Thought(completion.reasoning)
+            if last or not entry.calls:
+                break
+            if entry.text:  # what streamed as an answer was a note before a call
+                yield Retraction()
+            if entry.text.strip():
+                yield Thought(entry.text.strip())
+            for call in entry.calls:
+                yield calls.announce(call)
+            observations = await calls.run(entry.calls)
+            for observation in observations:
+                yield observation
+            transcript.add(entry, observations)
+
+        yield replace(findings.check(_answer_text(completion)), usage=usage, model=completion.model)
+
+    def context(self, question: str = "") -> Context:
+        return Context(self.settings, self.http, self.cache, question, budget=self.model.budget.result_chars)
+
+    def warm_up(self) -> None:
+        self.model.warm_up(self._system, [tool.spec for tool in self.tools])
+
+    @property
+    def turn_seconds(self) -> float:
+        return self.settings.turn_seconds or self.model.budget.turn_seconds
+
+    @property
+    def _system(self) -> str:
+        return system_prompt(self.model.budget, self.instructions)
+
+    async def _think(
+        self, transcript: Transcript, deadline: float, *, last: bool
+    ) -> AsyncGenerator[AnswerText | Retraction | Completion]:
+        """One reply from the model. It may run past the deadline by half a turn, so that an answer can be finished."""
+        limit = max(deadline, asyncio.get_running_loop().time()) + max(self.turn_seconds / 2, 5)
+        specs = [tool.spec for tool in self.tools]
+        while True:
+            request = Request(self._system, transcript.entries(last=last), limit, specs, may_call=not last)
+            try:
+                async with aclosing(self.model.stream(request)) as stream:
+                    while True:
+                        async with asyncio.timeout_at(limit):  # never around a `yield`, where it would hit the caller
+                            piece = await anext(stream, None)
+                        if piece is None:
+                            return
+                        yield piece
+            except ContextOverflow:
+                if not transcript.shrink():
+                    raise
+            except TimeoutError:
+                fix = "Raise FOOTNOTE_TURN_SECONDS, or use a faster model."
+                raise ModelError("The model took too long to answer, so please try again.", fix) from None
+
+
+def _answer_text(completion: Completion) -> str:
+    if completion.entry.calls:  # it was told to stop calling tools, and did not
+        return UNFINISHED
+    if not (text := completion.entry.text.strip()):
+        fix = "If this recurs, run `footnote doctor` or try another model."
+        raise ModelError("The model gave an empty answer, so please try again.", fix)
+    return text + CUT_SHORT if completion.cut_short else text

@@ -1,0 +1,58 @@
+"""A question with all that came with it, and a turn once it is over."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from agent_core.conversation import Observation, Picture, Source, ToolCall
+
+
+def today(now: datetime | None = None) -> str:
+    now = now or datetime.now(UTC)
+    return f"{now:%A} {now.day} {now:%B %Y, %H:%M %Z}"
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    """Text that came with a question but is not the asker's own: a file, a quotation, an earlier remark."""
+
+    label: str
+    text: str
+    author: str = ""  # an id, so that a person's remarks can be erased
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    asker: str = ""
+    date: str = field(default_factory=today)
+    material: tuple[Material, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+    lessons: tuple[str, ...] = ()
+
+    @property
+    def texts(self) -> list[str]:
+        """Everything that people wrote or sent."""
+        return [self.text, *(material.text for material in self.material), *self.lessons]
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    call: ToolCall
+    observation: Observation
+
+
+@dataclass(frozen=True, slots=True)
+class PastTurn:
+    """It keeps its tool calls: a model that sees only questions and answers stops using tools."""
+
+    question: Question
+    exchanges: tuple[Exchange, ...]
+    answer: str
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for exchange in self.exchanges for source in exchange.observation.sources]
+
+    @property
+    def texts(self) -> list[str]:
+        return [*self.question.texts, *(exchange.observation.text for exchange in self.exchanges), self.answer]

@@ -1,0 +1,54 @@
+"""Everything that the model is shown during one run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from agent_core.agent.prompt import LAST_ANSWER, as_data, question_prompt
+from agent_core.agent.question import PastTurn, Question
+from agent_core.conversation import Observation
+from agent_core.models import Budget, Call, Entry, ModelEntry, ToolEntry, UserEntry
+
+SHORTEST_CUT = 400
+
+
+class Transcript:
+    def __init__(self, question: Question, memory: Sequence[PastTurn], budget: Budget) -> None:
+        self._question = question
+        self._memory = memory
+        self._budget = budget
+        self._rounds: list[tuple[ModelEntry, Sequence[Observation]]] = []
+        self._cut: int | None = None  # the length to which results and material are held after an overflow
+
+    def add(self, entry: ModelEntry, observations: Sequence[Observation]) -> None:
+        self._rounds.append((entry, observations))
+
+    def entries(self, *, last: bool) -> list[Entry]:
+        entries = [entry for turn in self._memory for entry in self._recalled(turn)]
+        material = tuple(replace(item, text=item.text[: self._cut]) for item in self._question.material)
+        entries.append(UserEntry(question_prompt(replace(self._question, material=material)), self._question.pictures))
+        for entry, observations in self._rounds:
+            entries += [entry, *self._results(observations)]
+        return [*entries, UserEntry(LAST_ANSWER)] if last else entries
+
+    def shrink(self) -> bool:
+        """Give up the older half of memory, or else half of the longest texts. False when nothing is left to give."""
+        if self._memory:
+            self._memory = self._memory[(len(self._memory) + 1) // 2 :]
+            return True
+        texts = [item.text for item in self._question.material]
+        texts += [observation.text for _, observations in self._rounds for observation in observations]
+        self._cut = (self._cut or max(map(len, texts), default=0)) // 2
+        return self._cut >= SHORTEST_CUT
+
+    def _recalled(self, turn: PastTurn) -> Iterator[Entry]:
+        yield UserEntry(question_prompt(turn.question))
+        for exchange in turn.exchanges:
+            yield ModelEntry("", (Call(exchange.call.id, exchange.call.tool, exchange.call.arguments),))
+            yield from self._results([exchange.observation])
+        yield ModelEntry(turn.answer)
+
+    def _results(self, observations: Iterable[Observation]) -> Iterator[ToolEntry]:
+        for observation in observations:
+            text = observation.text[: self._cut]
+            # The small model's own template marks results as data, in fewer tokens.
+            yield ToolEntry(observation.id, text if self._budget.small else as_data(text))

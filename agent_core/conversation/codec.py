@@ -1,0 +1,23 @@
+"""Values to JSON and back, for whatever is stored."""
+
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import ConfigDict, TypeAdapter
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    # pydantic takes a configuration for a union, though not for a bare dataclass.
+    return TypeAdapter(kind | None, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+
+
+def encode(value: object) -> str:
+    """A dataclass as JSON."""
+    return _adapter(type(value)).dump_json(value).decode()
+
+
+def decode(kind: type[T], text: str) -> T:
+    return cast(T, _adapter(cast(Any, kind)).validate_json(text))

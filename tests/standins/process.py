@@ -1,0 +1,64 @@
+"""The real `footnote` command, as a child process."""
+
+import asyncio
+import os
+import sys
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).parents[2]
+
+
+class Footnote:
+    def __init__(self, process, log):
+        self.process = process
+        self._log = log
+
+    @property
+    def log(self):
+        """All that it has printed so far."""
+        return self._log.read_text()
+
+    def signal(self, number):
+        with suppress(ProcessLookupError):
+            self.process.send_signal(number)
+
+    async def wait(self):
+        return await self.process.wait()
+
+
+def environment(env):
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().endswith("_PROXY")}
+    return {**inherited, "PYTHONPATH": str(ROOT), **{name: str(value) for name, value in env.items()}}
+
+
+@asynccontextmanager
+async def footnote(*arguments, env):
+    """Start it in an empty folder, so that it reads no `.env`, and kill it on leaving."""
+    with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bots.cli", *arguments),
+            env=environment(env),
+            cwd=folder,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+        running = Footnote(process, log)
+        try:
+            yield running
+        except BaseException:
+            print(running.log[-8000:], file=sys.stderr)
+            raise
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+
+async def output_of(*arguments, env):
+    """Run a command that must succeed, and return what it printed."""
+    async with footnote(*arguments, env=env) as running:
+        assert await running.wait() == 0
+        return running.log

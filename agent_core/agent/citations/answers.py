@@ -1,0 +1,89 @@
+"""Checks what the model wrote, whole or in part, before anyone sees it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cache
+
+from agent_core.agent.citations.links import UNSPACED, IsKnown, defuse_links, holds_link
+from agent_core.agent.citations.markers import MARKER, check_markers
+from agent_core.agent.citations.prose import Line, lines_of
+from agent_core.agent.citations.source_lists import may_open_source_list, without_source_lists
+from agent_core.agent.citations.sources import Sources
+from agent_core.conversation import Answer
+from agent_core.tools.urls import is_known
+
+_LAST_WORD_REVERSED = re.compile(rf"[^\s{UNSPACED}]*")
+_UNFINISHED = re.compile(
+    rf"(?:(?:\(?{MARKER},? ?)+\(?)?(?:!?\[[^\[\]]*(?:\]\([^)]*)?|[【［〔][^】］〕]*|\(sources? [^)]*|<[^\s<>][^<>]*)?\Z", re.I
+)
+_STRAY_TICK = re.compile(r"(?<!\\)`")
+_LONGEST_TOKEN = 300  # a bracket that has stayed open for longer is only a bracket
+
+
+def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
+    """The answer with only real citations and known links, and the sources to list under it."""
+    by_site = defaultdict(list)
+    for url in known_urls | {source.url for source in sources.values() if source.url}:
+        by_site[_site(url)].append(url)
+
+    @cache
+    def was_given(link: str) -> bool:
+        site = _site(link)
+        if site not in by_site or holds_link(link.partition("#")[2]):
+            return False
+        return link.lower() == site or is_known(link, by_site[site])  # "on wikipedia.org" names a known site
+
+    checked, cited = _checked(lines_of(text.strip()), sources, was_given)
+    if cited or not sources.consulted:
+        return Answer(checked, tuple(sources[number] for number in sorted(cited)))
+    return Answer(checked, sources.consulted, cited=False)
+
+
+def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
+    """What may be shown of a half-written answer, in which only `numbers` name sources and no link is clickable.
+
+    Whatever could still change is held back, so later drafts only add to this one.
+    """
+    *lines, last = lines_of(text.lstrip())
+    lines.append(Line(_settled(last), last.kind))
+    if may_open_source_list(lines[-1].text) and not last.is_code and len(lines) > 1:
+        lines.pop()
+    while lines and not lines[-1].text.strip():
+        lines.pop()
+    if len(lines) > 1 and lines[-1].kind == "prose" and may_open_source_list(lines[-1].text):
+        lines.pop()
+    return _checked(lines, numbers, lambda _link: False)[0]
+
+
+def _checked(lines: list[Line], valid: Collection[int], was_given: IsKnown) -> tuple[str, set[int]]:
+    cited: set[int] = set()
+    marked = "\n".join(
+        line.text
+        if line.is_code
+        else "".join(piece if code else check_markers(piece, valid, cited) for piece, code in line.pieces())
+        for line in without_source_lists(lines)
+    )
+    # Links come last, on a fresh reading, since taking out a marker can join the two halves of one.
+    return "\n".join(defuse_links(line, was_given) for line in lines_of(marked.strip())), cited
+
+
+def _settled(line: Line) -> str:
+    """The part of a line still being written that no further text can change."""
+    last_word = _LAST_WORD_REVERSED.match(line.text[::-1])
+    text = line.text[: len(line.text) - (last_word.end() if last_word else 0)]
+    if line.is_code:
+        return text
+    position = 0
+    for piece, code in Line(text, line.kind).pieces():
+        if not code and (stray := _STRAY_TICK.search(piece)):
+            text = text[: position + stray.start()]
+            break
+        position += len(piece)
+    if unfinished := _UNFINISHED.search(text, max(0, len(text) - _LONGEST_TOKEN)):
+        text = text[: unfinished.start()]
+    return text if any(character.isalpha() for character in text) else ""  # a bare bullet may open a source list
+
+
+def _site(url: str) -> str:
+    return re.split(r"[/?#]", url.split("://", 1)[-1])[0].lower().removeprefix("www.")

@@ -1,0 +1,76 @@
+"""Tells the prose of a Markdown text from its code, as a renderer will."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+Kind = Literal["prose", "table", "fenced", "indented"]
+
+_KINDS: dict[str, Kind] = {"table_open": "table", "fence": "fenced", "code_block": "indented"}
+_MAY_HOLD_BLOCKS = re.compile(r"```|~~~|\||    |\t")
+_CELL_EDGE = re.compile(r"(?<!\\)(\|)")
+_TICKS = re.compile(r"`+")
+_ESCAPE_OR_TICKS = re.compile(r"\\.|`+")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    kind: Kind = "prose"
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind in ("fenced", "indented")
+
+    def pieces(self) -> Iterator[tuple[str, bool]]:
+        """The line in order, each piece with whether it is inline code. No piece crosses a table's cells."""
+        for cell in _CELL_EDGE.split(self.text) if self.kind == "table" else [self.text]:
+            yield from _pieces(cell)
+
+
+def lines_of(text: str) -> list[Line]:
+    text = re.sub(r"\r\n?", "\n", text)
+    texts = text.split("\n")
+    kinds: list[Kind] = ["prose"] * len(texts)
+    for token in _block_parser().parse(text) if _MAY_HOLD_BLOCKS.search(text) else ():
+        if token.map and token.type in _KINDS:
+            start, end = token.map
+            kinds[start:end] = [_KINDS[token.type]] * (end - start)
+    return [Line(*pair) for pair in zip(texts, kinds, strict=False)]
+
+
+def prose_of(text: str) -> str:
+    """The text with a space in place of each piece of code."""
+    kept = (line for line in lines_of(text) if not line.is_code)
+    return "\n".join("".join(" " if code else piece for piece, code in line.pieces()) for line in kept)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+    runs: dict[int, deque[int]] = defaultdict(deque)
+    for run in _TICKS.finditer(text):
+        runs[len(run[0])].append(run.end())
+    start = position = 0
+    while found := _ESCAPE_OR_TICKS.search(text, position):
+        position = found.end()
+        if found[0].startswith("`"):
+            closers = runs[len(found[0])]
+            while closers and closers[0] <= position:
+                closers.popleft()
+            if closers:
+                yield text[start : found.start()], False
+                start = position = closers.popleft()
+                yield text[found.start() : position], True
+    yield text[start:], False
+
+
+@cache
+def _block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference", "text_join"])

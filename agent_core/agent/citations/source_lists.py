@@ -1,0 +1,54 @@
+"""Takes out a model's own list of sources, whose titles could pass for those of the real ones."""
+
+import re
+
+from agent_core.agent.citations.links import holds_link
+from agent_core.agent.citations.markers import MARKER
+from agent_core.agent.citations.prose import Line
+
+_TITLE = (
+    r"[#*_ ]{0,9}(?:sources?|references?|citations?|footnotes?|bibliography|works cited|quellen?|références?|fuentes?"
+    r"|referencias|fontes?|fonti|bronnen|źródła|источники?|出典|来源|参考文献|출처)(?: used| consulted)?[*_:： ]{0,9}"
+)
+_HEADING = re.compile(_TITLE, re.I)
+_ENTRY = re.compile(rf"(?P<heading>{_TITLE})?[-*+•_ ]{{0,9}}(?:\d{{1,3}}\. )?(?:{MARKER}[, ]{{0,2}})++(?P<rest>.*)", re.I)
+_ITEM = re.compile(r" {0,3}(?:(?P<number>\d{1,3}[.)])|[-*+•]) ")
+
+
+def without_source_lists(lines: list[Line]) -> list[Line]:
+    kept: list[Line] = []
+    heading: int | None = None  # its place in `kept`, while nothing but blank lines stand under it
+    listing = answered = False
+    for line in lines:
+        text = line.text.rstrip()
+        entry = _ENTRY.fullmatch(text) if line.kind == "prose" and answered else None
+        if entry and _names_a_source(entry, listing):
+            if heading is not None:
+                del kept[heading:]
+                heading = None
+            continue
+        if line.kind == "prose" and _HEADING.fullmatch(text):
+            heading, listing = len(kept), True
+        elif listing and not line.is_code and (item := _ITEM.match(text)):
+            # It may be a reading list that was asked for, so it stays, but with no numbers that a marker could name.
+            line, heading = Line(f"- {line.text[item.end() :]}") if item["number"] else line, None
+        elif text:
+            heading, listing, answered = None, False, True
+        kept.append(line)
+    return kept
+
+
+def may_open_source_list(line: str) -> bool:
+    """Whether the last line of a draft could still turn out to be part of one."""
+    return bool(_HEADING.fullmatch(line.strip()) or _ENTRY.match(line))
+
+
+def _names_a_source(entry: re.Match[str], listing: bool) -> bool:
+    rest = entry["rest"]
+    if not any(character.isalpha() for character in rest):
+        return False
+    if listing or entry["heading"] or rest.startswith(":"):
+        return True
+    if rest[0].islower() and not holds_link(rest.split()[0]):
+        return False  # "[1] says that…"
+    return holds_link(rest) or not rest.rstrip("*_\"”").endswith((".", "!", "?", "。"))

@@ -1,0 +1,54 @@
+"""The numbers by which the model cites."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from agent_core.conversation import Source
+
+
+class Sources(Mapping[int, Source]):
+    """Every source that a turn may cite, by number, with all the text that the model has seen of it."""
+
+    def __init__(self, earlier: Iterable[Source] = ()) -> None:
+        self._by_number: dict[int, Source] = {}
+        self._numbers: dict[str, int] = {}
+        self._added: set[int] = set()
+        self._highest = 0
+        for source in earlier:
+            self._keep(source)
+
+    def add(self, source: Source) -> Source:
+        """The source with its number. Its text stays this reading's alone, so the model is shown nothing twice."""
+        numbered = replace(source, number=self._numbers.get(_identity(source), self._highest + 1))
+        self._keep(numbered)
+        self._added.add(numbered.number)
+        return numbered
+
+    @property
+    def consulted(self) -> tuple[Source, ...]:
+        """Those that a tool gave in this turn."""
+        return tuple(self[number] for number in sorted(self._added))
+
+    def _keep(self, source: Source) -> None:
+        before = self._by_number.get(source.number)
+        if before and _identity(before) == _identity(source):
+            text = before.text if source.text in before.text else f"{before.text}\n{source.text}".strip()
+            source = replace(before, text=text, credit=before.credit or source.credit)
+        elif before:
+            self._numbers.pop(_identity(before), None)
+        self._by_number[source.number] = source
+        self._numbers[_identity(source)] = source.number
+        self._highest = max(self._highest, source.number)
+
+    def __getitem__(self, number: int) -> Source:
+        return self._by_number[number]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._by_number)
+
+    def __len__(self) -> int:
+        return len(self._by_number)
+
+
+def _identity(source: Source) -> str:
+    return source.url or source.title  # a team's own tool may cite a record that has no address

@@ -6,6 +6,17 @@ from enum import Enum
 from typing import Protocol
 
 from agent_core.conversation import Message, ThreadId
+from agent_core.settings import SetupError
+
+FORMAT = 1  # of all stored data and of backups; raise it when an older Footnote would misread them
+
+
+class NewerFormat(SetupError):
+    def __init__(self, place: object, found: object) -> None:
+        super().__init__(
+            f"{place} holds data of format {found}, and this Footnote reads format {FORMAT}. "
+            "Upgrade Footnote. Nothing was changed."
+        )
 
 
 class StoreError(Exception):
@@ -77,8 +88,36 @@ class Inbox(Protocol):
     async def release(self, ticket: Ticket) -> None:
         """Hand the message back, to be taken again at once. It does nothing if the lease is lost."""
 
+    async def withdraw(self, platform: str, author_id: str) -> int:
+        """Drop a person's messages that are not being answered, and say how many there were."""
+
     async def first(self, lane: str, thread: ThreadId) -> Message | None:
         """The message that is being answered in a thread, or is next."""
 
     async def waiting(self) -> int:
         """How many messages are stored, taken or not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """A message in the inbox, as a backup holds it."""
+
+    lane: str
+    message: Message
+    expires: float
+
+
+class PortableStore(Store, Protocol):
+    """What a backup needs beyond `Store`."""
+
+    async def expiry(self, key: str) -> float:
+        """When a record ends, in Unix time; in the past if it is missing."""
+
+
+class PortableInbox(Inbox, Protocol):
+    """What a backup needs beyond `Inbox`."""
+
+    async def put(self, lane: str, message: Message, lifetime: float = ...) -> Admission: ...
+
+    async def messages(self) -> list[Waiting]:
+        """Every message, taken or not, with each thread's in order."""

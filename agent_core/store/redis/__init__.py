@@ -1,0 +1,35 @@
+"""The store and the inbox on Redis, which any number of machines may share."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from agent_core.conversation import Check
+from agent_core.settings import Settings, SetupError
+from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
+from agent_core.store.redis.inbox import RedisInbox
+from agent_core.store.redis.link import Link
+from agent_core.store.redis.server import connect, inspect
+from agent_core.store.redis.store import RedisStore
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def open_redis(settings: Settings) -> AsyncIterator[tuple[RedisStore, RedisInbox]]:
+    async with connect(settings) as client, Link(client, settings) as link:
+        try:
+            found = int(await link.call("format", FORMAT))
+        except StoreError as error:
+            raise SetupError(str(error)) from None
+        if found > FORMAT:
+            raise NewerFormat("Redis", found)
+        for check in await inspect(client):
+            if not check.ok:
+                log.warning(check.detail)
+        yield RedisStore(link), RedisInbox(link, settings.lease_seconds)
+
+
+async def check_redis(settings: Settings) -> list[Check]:
+    async with connect(settings) as client:
+        return await inspect(client)

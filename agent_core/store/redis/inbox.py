@@ -1,0 +1,94 @@
+"""The inbox on Redis Streams. Its keys and operations are written out in inbox.lua."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from agent_core.conversation import Message, ThreadId
+from agent_core.store import rules
+from agent_core.store.protocols import Admission, StoreError, Ticket, Waiting
+from agent_core.store.redis.link import Link, milliseconds
+
+
+class RedisInbox:
+    def __init__(self, link: Link, lease: float) -> None:
+        self._link = link
+        self._lease = lease
+        self._taken = 0
+
+    async def put(self, lane: str, message: Message, lifetime: float = rules.MESSAGE_LIFETIME) -> Admission:
+        facts = {
+            "key": message.key,
+            "seen": rules.SEEN + message.key,
+            "lane": lane,
+            "thread": message.thread.key,
+            "author": rules.author_of(message),
+            "space": rules.space_of(message),
+            "body": rules.encode(message),
+        }
+        limits = {
+            "thread": rules.MOST_IN_THREAD,
+            "author": rules.MOST_FROM_AUTHOR,
+            "all": rules.MOST_IN_ALL,
+            "author_crowd": rules.CROWD_FROM_AUTHOR,
+            "space_crowd": rules.CROWD_IN_SPACE,
+        }
+        return Admission(await self._link.call("admit", facts, limits, milliseconds(lifetime)))
+
+    async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
+        if not (lanes and limit):
+            await asyncio.sleep(rules.TAKE_SECONDS)
+            return []
+        tickets, ends = await self._lease_out(lanes, limit)
+        if not tickets and await self._link.watch(ends, rules.TAKE_SECONDS):
+            tickets, _ = await self._lease_out(lanes, limit)
+        self._taken += len(tickets)
+        return tickets
+
+    async def renew(self, tickets: Sequence[Ticket]) -> list[bool]:
+        asked = time.monotonic()
+        held = list(await self._link.call("renew", [_hold(ticket) for ticket in tickets]))
+        # A process that stood still while the reply was on its way may have lost the leases since.
+        return held if time.monotonic() - asked < self._lease or not any(held) else await self.renew(tickets)
+
+    async def finish(self, ticket: Ticket) -> None:
+        await self._link.call("finish", *_hold(ticket))
+
+    async def release(self, ticket: Ticket) -> None:
+        await self._link.call("release", *_hold(ticket))
+
+    async def withdraw(self, platform: str, author_id: str) -> int:
+        return int(await self._link.call("withdraw", f"{platform}:{author_id}", milliseconds(self._lease)))
+
+    async def first(self, lane: str, thread: ThreadId) -> Message | None:
+        body = await self._link.call("first", lane, thread.key)
+        return rules.decode(body) if body else None
+
+    async def waiting(self) -> int:
+        return int(await self._link.call("waiting"))
+
+    async def messages(self) -> list[Waiting]:
+        rows = await self._link.call("messages")
+        return [Waiting(lane, rules.decode(body), float(expires) / 1000) for lane, body, expires in rows if body]
+
+    async def _lease_out(self, lanes: Sequence[str], limit: int) -> tuple[list[Ticket], dict[str, str]]:
+        draws = rules.draws(lanes, limit, self._taken)
+        reply = self._link.call("take", list(lanes), draws, limit, milliseconds(self._lease), secrets.token_hex(8))
+        try:
+            rows, ends = await asyncio.shield(reply)
+        except asyncio.CancelledError:
+            # Redis leases them all the same, and no one else could answer them until that lapsed.
+            with suppress(StoreError):
+                await asyncio.gather(*map(self.release, _tickets((await reply)[0])))
+            raise
+        return _tickets(rows), ends
+
+
+def _tickets(rows: list[list[str]]) -> list[Ticket]:
+    return [Ticket(name, lane, rules.decode(body)) for name, lane, body in rows]
+
+
+def _hold(ticket: Ticket) -> tuple[str, str, str]:
+    return ticket.lane, ticket.message.thread.key, ticket.id

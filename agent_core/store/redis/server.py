@@ -1,0 +1,81 @@
+"""Reaching the Redis server, and telling the operator what is wrong with it."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+from redis import RedisError
+from redis.asyncio import BlockingConnectionPool, Redis
+
+from agent_core.conversation import Check
+from agent_core.settings import Settings, SetupError
+
+SOCKET_SECONDS = 3.0
+OLDEST_VERSION = (6, 2)
+
+_FIXES = {
+    "certificate.verify.failed": (
+        "If its certificate is self-signed, as on Heroku, end REDIS_URL with `?ssl_ca_certs=FILE` to trust it, "
+        "or with `?ssl_cert_reqs=none` to accept any."
+    ),
+    "password|authenticat|wrongpass": "Correct the user and password in REDIS_URL.",
+    "permission|noperm": "Let its user run scripts and all data commands on the keys `{footnote}:*`.",
+    "maxmemory": "It is full: raise its `maxmemory`, or lower FOOTNOTE_RETENTION_DAYS.",
+    "misconf": "It cannot save: free some space on its disk.",
+    "read.?only": "It is a replica: point REDIS_URL at the primary.",
+    "db index": "Correct the number at the end of REDIS_URL.",
+}
+_UNREACHABLE = "Check that it is running, and that REDIS_URL is right: `rediss://` with TLS, `redis://` without."
+
+
+@asynccontextmanager
+async def connect(settings: Settings) -> AsyncIterator[Redis]:
+    url = settings.redis_url.get_secret_value() if settings.redis_url else ""
+    try:
+        parts = urlsplit(url)
+        if "@" in parts.path + parts.query + parts.fragment:
+            raise ValueError("part of the password would be taken for the host")
+        pool = BlockingConnectionPool.from_url(
+            url,
+            protocol=2,
+            decode_responses=True,
+            encoding_errors="replace",
+            socket_timeout=SOCKET_SECONDS,
+            socket_connect_timeout=SOCKET_SECONDS,
+        )
+        pool.make_connection()  # tries the URL's options, and connects to nothing
+    except (ValueError, TypeError, RedisError):
+        # The library's own words may quote the password.
+        raise SetupError(
+            "REDIS_URL is not valid. Write it as redis://user:password@host:6379/0, or with rediss:// for TLS. "
+            "Percent-encode any / ? # [ ] in the password, and check the spelling of any option."
+        ) from None
+    async with Redis.from_pool(pool) as client:
+        yield client
+
+
+def explain(failure: object, settings: Settings) -> str:
+    """A failure with its fix, and without the password."""
+    cause = str(failure).rstrip(".") or type(failure).__name__
+    fix = next((fix for sign, fix in _FIXES.items() if re.search(sign, cause, re.IGNORECASE)), _UNREACHABLE)
+    return f"Redis failed: {settings.redact(cause)}. {fix}"
+
+
+async def inspect(client: Redis) -> list[Check]:
+    """Whether the server is set up to keep every question. Raises `SetupError` if it is too old."""
+    try:
+        facts = await client.info()
+    except RedisError:  # some hosts do not tell
+        return []
+    version = tuple(map(int, re.findall(r"\d+", str(facts.get("redis_version", "")))))
+    if version and version < OLDEST_VERSION:
+        raise SetupError(f"Redis {facts['redis_version']} is too old. Footnote needs 6.2 or later, or Valkey.")
+    evicts = bool(facts.get("maxmemory")) and facts.get("maxmemory_policy", "noeviction") != "noeviction"
+    forgets = facts.get("aof_enabled") == 0
+    eviction = "Redis evicts keys when it is full, which loses questions. Set `maxmemory-policy noeviction`."
+    persistence = "Redis has no append-only file, so a crash loses recent questions. Set `appendonly yes`."
+    return [
+        Check("Redis eviction", not evicts, eviction if evicts else "it evicts nothing"),
+        Check("Redis persistence", not forgets, persistence if forgets else "it is not switched off"),
+    ]

@@ -1,0 +1,63 @@
+"""What both inboxes agree on: their limits, who goes first, and how a message is written down."""
+
+import json
+import random
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from agent_core.conversation import Message
+
+MESSAGE_LIFETIME = 7 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
+SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
+TAKE_SECONDS = 0.4
+
+MOST_IN_THREAD = 100
+MOST_FROM_AUTHOR = 500
+MOST_IN_ALL = 20_000
+
+# A message is crowded if this many are already waiting. Only uncrowded ones count against a space,
+# or else one busy person would push their colleagues back too.
+CROWD_FROM_AUTHOR = 3
+CROWD_IN_SPACE = 100
+CROWDED_SHARE = 5  # one place in so many is kept for crowded messages
+
+
+class Draw(NamedTuple):
+    """Take up to `most` threads from one of a lane's two queues."""
+
+    lane: str
+    crowded: bool
+    most: int
+
+
+def draws(lanes: Sequence[str], limit: int, taken: int) -> list[Draw]:
+    """How a worker that has `taken` threads so far fills `limit` places. No place stays empty while a thread waits."""
+    share = (taken + limit) // CROWDED_SHARE - taken // CROWDED_SHARE
+    shuffled = random.sample(lanes, len(lanes))
+    rounds = [(True, share), (False, limit), (True, limit)]
+    return [Draw(lane, crowded, most) for crowded, most in rounds if most for lane in shuffled]
+
+
+def author_of(message: Message) -> str:
+    return f"{message.thread.platform}:{message.author.id}"
+
+
+def space_of(message: Message) -> str:
+    return f"{message.thread.platform}:{message.thread.space}"
+
+
+@cache
+def _adapter() -> TypeAdapter[Message]:
+    return TypeAdapter(Message)
+
+
+def encode(message: Message) -> str:
+    # Pydantic's own writer refuses half a surrogate pair, which a platform's JSON can hold.
+    return json.dumps(_adapter().dump_python(message, exclude_defaults=True), ensure_ascii=False)
+
+
+def decode(body: str) -> Message:
+    return _adapter().validate_json(body)

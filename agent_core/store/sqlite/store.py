@@ -1,0 +1,110 @@
+"""Records on SQLite."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+
+from agent_core.store.sqlite.database import Database, Sql
+
+_PAGE = 200
+_LIVE = "FROM records JOIN fields USING (key) WHERE key = ? AND expires > ?"
+
+
+class SqliteStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, key: str, field: str) -> str | None:
+        rows = await self._database.rows(f"SELECT value {_LIVE} AND name = ?", key, time.time(), field)
+        return rows[0][0] if rows else None
+
+    async def read(self, key: str) -> dict[str, str]:
+        return dict(await self._database.rows(f"SELECT name, value {_LIVE}", key, time.time()))
+
+    async def put(self, key: str, fields: Mapping[str, str], lifetime: float) -> None:
+        await self._database.write(lambda sql: put_fields(sql, key, fields, lifetime))
+
+    async def claim(self, key: str, field: str, value: str, lifetime: float) -> bool:
+        def work(sql: Sql) -> bool:
+            absent = get_field(sql, key, field) is None
+            if absent:
+                put_fields(sql, key, {field: value}, lifetime)
+            return absent
+
+        return await self._database.write(work)
+
+    async def add(self, key: str, field: str, amount: int, lifetime: float) -> int:
+        def work(sql: Sql) -> int:
+            total = int(get_field(sql, key, field) or 0) + amount
+            put_fields(sql, key, {field: str(total)}, lifetime)
+            return total
+
+        return await self._database.write(work)
+
+    async def remove(self, key: str, *fields: str) -> int:
+        def work(sql: Sql) -> int:
+            present = {field for field in fields if get_field(sql, key, field) is not None}
+            for field in present:
+                sql("DELETE FROM fields WHERE key = ? AND name = ?", key, field)
+            _drop_if_empty(sql, key)
+            return len(present)
+
+        return await self._database.write(work)
+
+    async def delete(self, *keys: str) -> None:
+        await self._database.write(lambda sql: _drop(sql, *keys))
+
+    async def keys(self, prefix: str) -> AsyncIterator[str]:
+        start, end = prefix, prefix + "\U0010ffff"
+        page = "SELECT key FROM records WHERE key >= ? AND key < ? AND expires > ? ORDER BY key LIMIT ?"
+        while rows := await self._database.rows(page, start, end, time.time(), _PAGE):
+            for (key,) in rows:
+                yield key
+            start = rows[-1][0] + "\0"
+            await asyncio.sleep(0)  # nothing else in a long walk lets turns run
+
+    async def expiry(self, key: str) -> float:
+        rows = await self._database.rows("SELECT expires FROM records WHERE key = ?", key)
+        return rows[0][0] if rows else 0.0
+
+
+def get_field(sql: Sql, key: str, field: str) -> str | None:
+    rows = sql(f"SELECT value {_LIVE} AND name = ?", key, time.time(), field)
+    return rows[0][0] if rows else None
+
+
+def put_fields(sql: Sql, key: str, fields: Mapping[str, str], lifetime: float) -> None:
+    now = time.time()
+    if sql("SELECT 1 FROM records WHERE key = ? AND expires <= ?", key, now):
+        _drop(sql, key)
+    sql(
+        "INSERT INTO records VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET expires = excluded.expires",
+        key,
+        now + lifetime,
+    )
+    for field in fields.items():
+        sql(
+            "INSERT INTO fields VALUES (?, ?, ?) ON CONFLICT (key, name) DO UPDATE SET value = excluded.value",
+            key,
+            *field,
+        )
+    if not fields:
+        _drop_if_empty(sql, key)
+
+
+def drop_expired_records(sql: Sql) -> bool:
+    """Erase a few, and say whether there may be more."""
+    rows = sql("SELECT key FROM records WHERE expires <= ? LIMIT ?", time.time(), _PAGE)
+    _drop(sql, *(key for (key,) in rows))
+    return len(rows) == _PAGE
+
+
+def _drop(sql: Sql, *keys: str) -> None:
+    for key in keys:
+        sql("DELETE FROM fields WHERE key = ?", key)
+        sql("DELETE FROM records WHERE key = ?", key)
+
+
+def _drop_if_empty(sql: Sql, key: str) -> None:
+    if not sql("SELECT 1 FROM fields WHERE key = ? LIMIT 1", key):
+        _drop(sql, key)

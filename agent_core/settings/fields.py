@@ -1,47 +1,17 @@
-"""Every setting, read once from the environment and `.env`."""
+"""The settings and their defaults."""
 
 import re
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
+from agent_core.settings.kinds import AnyCase, Count, Key, Names, Paths, Place, RedisUrl, TimeZone, Url, Whole, tidied
 
-class SetupError(Exception):
-    """Something that the operator must put right. The text names the cause and the fix, and holds no secret."""
-
-
-def _listed(value: object) -> object:
-    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
-
-
-def _listed_paths(value: object) -> object:
-    return [part.strip() for part in re.split(r"[,;\n]", value) if part.strip()] if isinstance(value, str) else value
-
-
-def _lowered(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
-
-
-def _ungrouped(value: object) -> object:
-    return re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", value) if isinstance(value, str) else value
-
-
-def _web_address(value: str) -> str:
-    if not re.fullmatch(r"(?:http|ws)s?://[^\s/]+\S*", value):
-        raise ValueError("it must be a whole address, such as https://example.com")
-    return value.rstrip("/")
-
-
-Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
-Paths = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed_paths)]
-Count = Annotated[int, BeforeValidator(_ungrouped), Field(ge=0)]
-Url = Annotated[str, AfterValidator(_web_address)]
-Place = Annotated[Path, AfterValidator(Path.expanduser)]
+PREFIX = "FOOTNOTE_"
 
 
 def _setting(default: Any, description: str, **checks: Any) -> Any:
@@ -56,35 +26,36 @@ class Settings(BaseSettings):
     """A field's variable is its name in capitals after `FOOTNOTE_`, unless it names another."""
 
     model_config = SettingsConfigDict(
-        env_prefix="FOOTNOTE_",
+        env_prefix=PREFIX,
         env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
         extra="ignore",
         frozen=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
         validate_by_name=True,
     )
 
-    slack_bot_token: SecretStr | None = _unprefixed("SLACK_BOT_TOKEN", "Slack's bot token (`xoxb-…`)")
-    slack_app_token: SecretStr | None = _unprefixed("SLACK_APP_TOKEN", "Slack's app token (`xapp-…`), for Socket Mode")
-    slack_signing_secret: SecretStr | None = _unprefixed("SLACK_SIGNING_SECRET", "For Slack over HTTP")
+    slack_bot_token: Key | None = _unprefixed("SLACK_BOT_TOKEN", "Slack's bot token (`xoxb-…`)")
+    slack_app_token: Key | None = _unprefixed("SLACK_APP_TOKEN", "Slack's app token (`xapp-…`), for Socket Mode")
+    slack_signing_secret: Key | None = _unprefixed("SLACK_SIGNING_SECRET", "For Slack over HTTP")
     port: int = Field(3000, description="Where Slack over HTTP listens", validation_alias="PORT", ge=0, le=65535)
     host: str = _setting("0.0.0.0", "The address on which Slack over HTTP listens")
-    discord_token: SecretStr | None = _unprefixed("DISCORD_TOKEN", "Discord's bot token")
+    discord_token: Key | None = _unprefixed("DISCORD_TOKEN", "Discord's bot token")
 
-    openai_api_key: SecretStr | None = _unprefixed("OPENAI_API_KEY", "The model provider's key")
+    openai_api_key: Key | None = _unprefixed("OPENAI_API_KEY", "The model provider's key")
     openai_model: str | None = _unprefixed("OPENAI_MODEL", "The model's name; `gpt-6-luna` at OpenAI")
     openai_base_url: Url | None = _unprefixed("OPENAI_BASE_URL", "Another provider's Chat Completions address")
-    model_api: Annotated[Literal["auto", "responses", "chat"], BeforeValidator(_lowered)] = _setting(
+    model_api: Annotated[Literal["auto", "responses", "chat"], AnyCase] = _setting(
         "auto", "`responses` or `chat`; `auto` takes Responses at OpenAI and Chat Completions elsewhere"
     )
     reasoning_effort: str | None = _setting(None, "Sent to the model only if set, such as `low`")
     stall_seconds: float = _setting(45, "How long a model's stream may be silent before it is retried", gt=0)
     fallback_model: str | None = _setting(None, "A model that takes over while the first is down")
     fallback_base_url: Url | None = _setting(None, "Its address, if not the first model's")
-    fallback_api_key: SecretStr | None = _setting(None, "Its key, if not the first model's")
+    fallback_api_key: Key | None = _setting(None, "Its key, if not the first model's")
 
-    serpapi_api_key: SecretStr | None = _unprefixed("SERPAPI_API_KEY", "Google search; keyless search without it")
-    openweathermap_api_key: SecretStr | None = _unprefixed("OPENWEATHERMAP_API_KEY", "Open-Meteo without it")
+    serpapi_api_key: Key | None = _unprefixed("SERPAPI_API_KEY", "Google search; keyless search without it")
+    openweathermap_api_key: Key | None = _unprefixed("OPENWEATHERMAP_API_KEY", "Open-Meteo without it")
     contact: str | None = _setting(None, "Your e-mail address or site, which Wikimedia asks to be sent with requests")
     disabled_tools: Names = _setting((), "Tools to switch off")
     tool_modules: Paths = _setting((), "Files or modules that hold your own tools, with commas between")
@@ -92,7 +63,7 @@ class Settings(BaseSettings):
     instructions: str = _setting("", "Your own instructions to the model")
     channels_file: Place | None = _setting(None, "A TOML file of instructions and tools for single channels")
 
-    redis_url: SecretStr | None = _unprefixed("REDIS_URL", "`redis://` or `rediss://`; SQLite without it")
+    redis_url: RedisUrl | None = _unprefixed("REDIS_URL", "`redis://` or `rediss://`; SQLite without it")
     data_dir: Place = Field(
         default_factory=lambda: user_data_path("footnote"), description="The folder of the SQLite file"
     )
@@ -100,11 +71,11 @@ class Settings(BaseSettings):
         default_factory=lambda: user_cache_path("footnote"), description="The folder of the built-in model"
     )
     memory_k: Count = _setting(20, "Earlier questions and answers that a thread remembers; a turn is two")
-    retention_days: int = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
+    retention_days: Whole = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
     max_steps: int = _setting(10, "Rounds of tool calls in one turn", ge=1)
     turn_seconds: float | None = _setting(None, "A turn's deadline; 120, or 600 on the built-in model", gt=0)
     trace: bool = _setting(False, "Post a trace with each answer")
-    timezone: str = _setting("UTC", "The time zone of people whose own is not known")
+    timezone: TimeZone = _setting("UTC", "The time zone of people whose own is not known")
 
     admins: Names = _setting((), "Ids of the people who may add lessons for everyone")
     allowed_servers: Names = _setting((), "Ids of the only workspaces and servers to serve")
@@ -113,14 +84,14 @@ class Settings(BaseSettings):
     questions_per_minute: Count = _setting(30, "For each person; 0 lifts it")
     daily_tokens: Count = _setting(20_000_000, "Model tokens a day (UTC) in all; 0 lifts it")
     daily_tokens_per_person: Count = _setting(2_000_000, "Model tokens a day for each person; 0 lifts it")
-    concurrency: int = _setting(1000, "Turns that one worker runs at once", ge=1)
+    concurrency: Whole = _setting(1000, "Turns that one worker runs at once", ge=1)
     lease_seconds: float = _setting(10, "How long a silent worker keeps a turn before another takes it", ge=1)
     drain_seconds: float = _setting(20, "How long running turns get to finish after SIGTERM", ge=0)
 
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lowered)] = _setting(
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = _setting(
         "info", "`debug`, `info`, `warning` or `error`"
     )
-    log_format: Annotated[Literal["text", "json"], BeforeValidator(_lowered)] = _setting("text", "`text` or `json`")
+    log_format: Annotated[Literal["text", "json"], AnyCase] = _setting("text", "`text` or `json`")
     log_text: bool = _setting(False, "Log questions, steps and answers too")
     health_port: int | None = _setting(None, "Serves `/healthz` and `/metrics` when set", ge=0, le=65535)
     health_host: str = _setting("127.0.0.1", "The address on which they are served")
@@ -137,13 +108,36 @@ class Settings(BaseSettings):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _stripped(cls, value: object) -> object:
-        return value.strip() if isinstance(value, str) else value
+    def _tidied(cls, value: object) -> object:
+        return tidied(value)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Only the documented names count, and only with a value: a stray HOST or TRACE is another program's."""
+        names = cls.variables()
+        for source in (env_settings, dotenv_settings):
+            assert isinstance(source, EnvSettingsSource)
+            source.env_vars = {
+                key: text for key, text in source.env_vars.items() if key.upper() in names and tidied(text)
+            }
+        return init_settings, env_settings, dotenv_settings
+
+    @classmethod
+    def variables(cls) -> dict[str, str]:
+        """Each environment variable, with its field."""
+        return {cls.variable(field): field for field in cls.model_fields}
 
     @classmethod
     def variable(cls, field: str) -> str:
         """The environment variable behind a field."""
-        return str(cls.model_fields[field].validation_alias or f"FOOTNOTE_{field.upper()}")
+        return str(cls.model_fields[field].validation_alias or PREFIX + field.upper())
 
     @property
     def retention(self) -> float:
@@ -154,7 +148,8 @@ class Settings(BaseSettings):
     def _secrets(self) -> list[str]:
         found = {value.get_secret_value() for _, value in self if isinstance(value, SecretStr)}
         addresses = found | {value for name, value in self if name.endswith("_url") and isinstance(value, str)}
-        found |= {unquote(urlsplit(url).password or "") for url in addresses if "://" in url}
+        passwords = {match[1] for url in addresses if (match := re.match(r"\w+://[^:/]*:([^/]*)@", url))}
+        found |= passwords | set(map(unquote, passwords))
         spellings = {spell(secret) for secret in found if len(secret) >= 6 for spell in (str, quote, quote_plus)}
         return sorted(spellings, key=len, reverse=True)
 
@@ -163,19 +158,3 @@ class Settings(BaseSettings):
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
         return text
-
-
-def load_settings(env_file: Path = Path(".env")) -> Settings:
-    """Read the environment and `env_file`; the environment wins."""
-    try:
-        return Settings(_env_file=env_file)
-    except UnicodeDecodeError:
-        raise SetupError(f"{env_file} is not UTF-8 text. Save it again as UTF-8.") from None
-    except ValidationError as error:
-        lines = []
-        for fault in error.errors():
-            name = str(fault["loc"][0])
-            variable = Settings.variable(name) if name in Settings.model_fields else name
-            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            lines.append(f"{variable} is not valid: {reason}. Correct it in {env_file} or the environment.")
-        raise SetupError("\n".join(lines)) from None

@@ -1,0 +1,104 @@
+"""The kinds of value that settings hold, each read as people type it. No complaint repeats a secret."""
+
+import re
+from contextlib import suppress
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic_settings import NoDecode
+
+
+def tidied(value: object) -> object:
+    """Without the spaces and quotes around it, which a host's settings page or `docker --env-file` keeps."""
+    if not isinstance(value, str):
+        return value
+    quoted = re.fullmatch(r'"([^"]*)"|\'([^\']*)\'|“([^“”]*)”|‘([^‘’]*)’', value.strip())
+    return ("".join(quoted.groups("")) if quoted else value).strip()
+
+
+def _listed(value: object) -> object:
+    return re.findall(r"[^\s,;\[\]\"']+", value) if isinstance(value, str) else value
+
+
+def _listed_paths(value: object) -> object:
+    return [part.strip() for part in re.split(r"[,;\n]", value) if part.strip()] if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _ungrouped(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"\d+\.\d{3}", value):
+        raise ValueError("the point may mark thousands or decimals, so write digits only")
+    return re.sub(r"(?<=\d)[,'\s](?=\d{3}\b)", "", value)
+
+
+def _has_host(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        return bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _web_address(value: str) -> str:
+    if not (re.fullmatch(r"(?i:http|ws)s?://\S+", value) and _has_host(value)):
+        raise ValueError("it must be a whole address, such as https://example.com")
+    return value.rstrip("/")
+
+
+def _redis_address(value: SecretStr) -> SecretStr:
+    address = value.get_secret_value()
+    networked = re.fullmatch(r"rediss?://[^\s/?#]+(/\d*)?(\?\S*)?", address) and _has_host(address)
+    if not (networked or re.fullmatch(r"unix://\S+", address)):
+        raise ValueError(
+            "it must look like redis://localhost:6379/0 or rediss://user:password@host:6380, "
+            "with any / ? # or space in the password percent-encoded"
+        )
+    return value
+
+
+def _key(value: SecretStr) -> SecretStr:
+    key = re.sub(r"^(Bot|Bearer) +", "", value.get_secret_value())
+    if re.search(r"\s", key):
+        raise ValueError("it holds a space or a line break, so copy it again in one piece")
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("it holds a character that no key has, such as … or a curly quote, so copy it again in full")
+    return SecretStr(key)
+
+
+def _time_zone(value: str) -> str:
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(value).key
+    zones = {zone.lower(): zone for zone in sorted(available_timezones())}
+    if found := zones.get(wanted := value.lower().replace(" ", "_")):
+        return found
+    spellings = {name.rpartition("/")[2]: zone for name, zone in zones.items() if not name.startswith("etc/")} | zones
+    near = get_close_matches(wanted, spellings, 1, 0.8)
+    raise ValueError(f"it must be an IANA time zone, such as {spellings[near[0]] if near else 'Europe/Paris'}")
+
+
+def _place(value: Path) -> Path:
+    try:
+        return value.expanduser()
+    except RuntimeError:
+        raise ValueError("its ~ names no home folder, so write the path in full") from None
+
+
+AnyCase = BeforeValidator(_lowered)
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+Paths = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed_paths)]
+Whole = Annotated[int, BeforeValidator(_ungrouped)]
+Count = Annotated[Whole, Field(ge=0)]
+Url = Annotated[str, AfterValidator(_web_address)]
+RedisUrl = Annotated[SecretStr, AfterValidator(_redis_address)]
+Key = Annotated[SecretStr, AfterValidator(_key)]
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
+Place = Annotated[Path, AfterValidator(_place)]

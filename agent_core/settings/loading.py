@@ -1,0 +1,112 @@
+"""Reading the settings, and naming each one that is wrong with its fix."""
+
+import logging
+import os
+from collections.abc import Iterator
+from difflib import get_close_matches
+from io import StringIO
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+from pydantic import ValidationError
+
+from agent_core.settings.fields import PREFIX, Settings
+
+log = logging.getLogger(__name__)
+
+_PLAINER = {
+    "bool_parsing": "it must be on or off",
+    "int_parsing": "it must be a whole number",
+    "float_parsing": "it must be a number of seconds, such as 2.5",
+}
+
+
+class SetupError(Exception):
+    """Something that the operator must put right. The text names the cause and the fix, and holds no secret."""
+
+
+def load_settings(env_file: Path = Path(".env")) -> Settings:
+    """Read the environment and `env_file`; the environment wins."""
+    faults = list(_misnamed(_names_in(env_file), env_file))
+    try:
+        settings = Settings(_env_file=env_file)
+    except ValidationError as error:
+        faults += [f"{fault} Correct it in {env_file} or the environment." for fault in invalid(error)]
+    else:
+        faults += [f"{fault} Correct it in {env_file} or the environment." for fault in mixed_up(settings)]
+    if faults:
+        raise SetupError("\n".join(faults))
+    return settings
+
+
+def invalid(error: ValidationError) -> Iterator[str]:
+    """A sentence for each value that `Settings` refused."""
+    for fault in error.errors():
+        name = str(fault["loc"][0])
+        variable = Settings.variable(name) if name in Settings.model_fields else name
+        reason = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+        yield f"{variable} is not valid: {reason.replace('Input should', 'it must')}."
+
+
+def mixed_up(settings: Settings) -> Iterator[str]:
+    """A sentence for each token that is in another's place."""
+    bot, app, secret = (
+        token.get_secret_value() if token else ""
+        for token in (settings.slack_bot_token, settings.slack_app_token, settings.slack_signing_secret)
+    )
+    if bot.startswith("xapp-") and app.startswith("xoxb-"):
+        yield "SLACK_BOT_TOKEN and SLACK_APP_TOKEN are swapped: the bot token is the one that starts with xoxb-."
+        return
+    if bot.startswith(("xapp-", "xoxp-")):
+        yield "SLACK_BOT_TOKEN must start with xoxb-: it is the Bot User OAuth Token under OAuth & Permissions."
+    if app.startswith("xox"):
+        yield "SLACK_APP_TOKEN must start with xapp-: it is under Basic Information > App-Level Tokens."
+    if secret.startswith(("xox", "xapp-")):
+        yield "SLACK_SIGNING_SECRET holds a token: the secret is under Basic Information > App Credentials."
+
+
+def read_env_file(env_file: Path) -> str:
+    """The file's text; none if there is no such file."""
+    try:
+        # A folder named .env is someone's virtual environment.
+        text = env_file.read_text("utf-8-sig") if env_file.is_file() else ""
+    except UnicodeDecodeError:
+        text = "\0"
+    except OSError as error:
+        raise SetupError(f"Cannot read {env_file}: {error.strerror}. Check its owner and permissions.") from None
+    if "\0" in text:
+        raise SetupError(f"{env_file} is not UTF-8 text. Save it again as UTF-8.")
+    return text
+
+
+def _names_in(env_file: Path) -> list[str]:
+    names = []
+    for entry in parse_stream(StringIO(read_env_file(env_file))):
+        if entry.error or (entry.key and (entry.value is None or not entry.key.isascii())):
+            text = entry.original.string
+            line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise SetupError(
+                f"Line {line} of {env_file} is not NAME=value. Keep each value on one line, close its quotes, "
+                "and start a remark with #."
+            )
+        if entry.key:
+            names.append(entry.key.upper())
+    return names
+
+
+def _misnamed(in_file: list[str], env_file: Path) -> Iterator[str]:
+    """A mistyped name is refused, since an allow-list or a cap would otherwise be silently off."""
+    known = {variable.removeprefix(PREFIX): variable for variable in Settings.variables()}
+    # Kubernetes adds FOOTNOTE_PORT=tcp://… and the like for a service of that name.
+    around = [name for name, value in os.environ.items() if name.startswith(PREFIX) and "tcp://" not in value]
+    for name in dict.fromkeys([*in_file, *around]):
+        near = [known[match] for match in get_close_matches(name.removeprefix(PREFIX), known, 1, 0.8)]
+        if name in near:
+            continue
+        place = env_file if name in in_file else "the environment"
+        if name.startswith(PREFIX) and near:
+            yield f"{name} in {place} is not a setting. Did you mean {near[0]}?"
+        elif name.startswith(PREFIX) and name in in_file:
+            yield f"{name} in {place} is not a setting. Remove it, or find its name in docs/settings.md."
+        elif near := [each for each in near or get_close_matches(name, known.values(), 1, 0.9) if each not in in_file]:
+            log.warning("%s in %s is not a setting, and is ignored. Did you mean %s?", name, place, near[0])

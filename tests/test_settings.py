@@ -1,0 +1,120 @@
+import pytest
+
+from agent_core.settings import Settings, SetupError, load_settings
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / ".env").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_settings(tmp_path / ".env")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DISCORD_TOKEN=abc.def\nFOOTNOTE_MAX_STEPS=3",
+        "\ufeffDISCORD_TOKEN=abc.def\r\nFOOTNOTE_MAX_STEPS=3\r\n",
+        "DISCORD_TOKEN=abc.def\rFOOTNOTE_MAX_STEPS=3\r",
+        "# mine\n\n  export DISCORD_TOKEN = 'abc.def'  # the bot\nfootnote_max_steps=\"3\"\n",
+        "DISCORD_TOKEN=“abc.def”\nFOOTNOTE_MAX_STEPS=3\u00a0\nOPENAI_API_KEY=\nREDIS_URL=' '",
+        "DISCORD_TOKEN=Bot abc.def\nFOOTNOTE_MAX_STEPS=3",
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text):
+    assert load(text) == Settings(discord_token="abc.def", max_steps=3)
+
+
+@pytest.mark.parametrize(
+    ("line", "field", "value"),
+    [
+        ("FOOTNOTE_DAILY_TOKENS=1,500,000", "daily_tokens", 1_500_000),
+        ("FOOTNOTE_DAILY_TOKENS=1\u202f500", "daily_tokens", 1500),
+        ("FOOTNOTE_TRACE=ON", "trace", True),
+        ("FOOTNOTE_LOG_LEVEL=Debug", "log_level", "debug"),
+        ("FOOTNOTE_TIMEZONE=america/new york", "timezone", "America/New_York"),
+        ("FOOTNOTE_ADMINS=U1, U2;U3", "admins", ("U1", "U2", "U3")),
+        ('FOOTNOTE_ADMINS=["U1", "U2"]', "admins", ("U1", "U2")),
+        ("FOOTNOTE_TOOL_MODULES=my tools.py, more", "tool_modules", ("my tools.py", "more")),
+        ('FOOTNOTE_INSTRUCTIONS="Be brief.\nBe kind."', "instructions", "Be brief.\nBe kind."),
+    ],
+)
+def test_values_are_read_as_people_type_them(load, line, field, value):
+    assert getattr(load(line), field) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("FOOTNOTE_MAX_STEP=3", "Did you mean FOOTNOTE_MAX_STEPS?"),
+        ("FOOTNOTE_DISCORD_TOKEN=hunter2", "Did you mean DISCORD_TOKEN?"),
+        ("FOOTNOTE_COLOUR=red", "FOOTNOTE_COLOUR in .* is not a setting"),
+        ("FOOTNOTE_MAX_STEPS=0", "FOOTNOTE_MAX_STEPS is not valid: it must be greater than or equal to 1"),
+        ("FOOTNOTE_DAILY_TOKENS=500.000", "thousands or decimals"),
+        ("FOOTNOTE_TURN_SECONDS=inf", "FOOTNOTE_TURN_SECONDS .* finite"),
+        ("FOOTNOTE_TRACE=maybe", "FOOTNOTE_TRACE .* on or off"),
+        ("FOOTNOTE_TIMEZONE=Talinn", "FOOTNOTE_TIMEZONE .* Europe/Tallinn"),
+        ("FOOTNOTE_TIMEZONE=../Europe", "FOOTNOTE_TIMEZONE .* IANA"),
+        ("FOOTNOTE_MCP_FILE=~nobody-here/data", "FOOTNOTE_MCP_FILE .* in full"),
+        ("OPENAI_BASE_URL=localhost:11434", "OPENAI_BASE_URL .* whole address"),
+        ("OPENAI_BASE_URL=http://[::1", "OPENAI_BASE_URL .* whole address"),
+        ("REDIS_URL=localhost:6379", "REDIS_URL .* redis://localhost"),
+        ("REDIS_URL=redis://:hunter2/x@localhost", "REDIS_URL .* percent-encoded"),
+        ("OPENAI_API_KEY=hunter2…", "OPENAI_API_KEY .* copy it again"),
+        ('OPENAI_API_KEY="hunter2\nrest"', "OPENAI_API_KEY .* line break"),
+        ("OPENAI_API_KEY=sk-\n\nhunter2", "Line 3 of"),
+        ("OPENAI_API_KEY: hunter2", "Line 1 of"),
+        ('OPENAI_API_KEY="hunter2', "Line 1 of"),
+        ("SLACK_BOT_TOKEN=xapp-hunter2\nSLACK_APP_TOKEN=xoxb-hunter2", "are swapped"),
+        ("SLACK_BOT_TOKEN=xoxp-hunter2", "SLACK_BOT_TOKEN must start with xoxb-"),
+        ("SLACK_APP_TOKEN=xoxb-hunter2", "SLACK_APP_TOKEN must start with xapp-"),
+        ("PORT=1".encode("utf-16"), "Save it again as UTF-8"),
+        ("PORT=1".encode("utf-16-le"), "Save it again as UTF-8"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_its_fix_and_no_secret(load, text, words):
+    with pytest.raises(SetupError, match=words) as raised:
+        load(text)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_every_fault_is_named_at_once(load):
+    with pytest.raises(SetupError) as raised:
+        load("FOOTNOTE_TRASE=on\nPORT=web\nFOOTNOTE_MEMORY_K=-1")
+    assert [line.split()[0] for line in str(raised.value).splitlines()] == [
+        "FOOTNOTE_TRASE",
+        "PORT",
+        "FOOTNOTE_MEMORY_K",
+    ]
+
+
+def test_the_environment_wins_unless_it_is_blank(load, monkeypatch):
+    monkeypatch.setenv("FOOTNOTE_MAX_STEPS", '"4"')
+    monkeypatch.setenv("PORT", " ")
+    settings = load("FOOTNOTE_MAX_STEPS=3\nPORT=80")
+    assert (settings.max_steps, settings.port) == (4, 80)
+
+
+def test_other_programs_variables_are_not_settings(load, monkeypatch):
+    clean = Settings()
+    for name, value in {"HOST": "a", "TRACE": "1", "FOOTNOTE_PORT": "tcp://x:80", "FOOTNOTE_SERVICE_HOST": "x"}.items():
+        monkeypatch.setenv(name, value)
+    assert load("HOST=b\nTRACE=1\nTIMEZONE=Mars\nDATABASE_URL=x") == clean
+
+
+def test_a_mistyped_name_in_the_environment_is_refused(load, monkeypatch):
+    monkeypatch.setenv("FOOTNOTE_ALLOWED_SERVER", "T1")
+    with pytest.raises(SetupError, match=r"in the environment .* FOOTNOTE_ALLOWED_SERVERS"):
+        load("")
+
+
+def test_a_name_that_may_be_another_programs_gets_only_a_warning(load, caplog):
+    assert load("DISCORD_BOT_TOKEN=abc").discord_token is None
+    assert "Did you mean DISCORD_TOKEN?" in caplog.text
+
+
+def test_secrets_are_blanked_in_each_spelling():
+    settings = Settings(openai_api_key="sk/a+b=c", redis_url="redis://:p%2fss%20word@localhost")
+    assert settings.redact("sk/a+b=c sk%2Fa%2Bb%3Dc p/ss word p%2fss%20word") == " ".join(["[secret]"] * 4)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from bots.cli import chat, toolbox
+from bots.cli import chat, reports, toolbox
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -73,6 +73,8 @@ app.command()(chat.ask)
 app.command()(toolbox.tool)
 app.command()(toolbox.tools)
 app.command()(toolbox.graph)
+app.command()(reports.stats)
+app.command()(reports.feedback)
 
 
 def main() -> None:

@@ -1,0 +1,73 @@
+# Each target installs what it needs into .venv. Set-up talks on stderr and leaves stdin alone, so pipes work.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint $(VENV)/pins.txt
+# uv then trusts the certificates that the machine trusts, as it must behind a company's proxy.
+export UV_SYSTEM_CERTS ?= true
+MAKEFLAGS += --no-print-directory
+
+.PHONY: run init doctor test test-model test-lowest lint format chaos bench requirements docs
+
+run: $(VENV)/.base
+	@if $(BIN)/python -c '$(NEEDS_LOCAL)' </dev/null 2>/dev/null; then $(MAKE) --silent $(VENV)/.local; fi
+	@exec $(BIN)/footnote run $(ARGS)
+
+NEEDS_LOCAL := import sys, agent_core.models as m, agent_core.settings as s; sys.exit(not m.uses_builtin(s.load_settings()))
+
+init doctor: $(VENV)/.base
+	@$(BIN)/footnote $@
+
+test: $(VENV)/.dev
+	@$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+test-model: $(VENV)/.dev
+	@$(BIN)/pytest -m builtin_model $(ARGS)
+
+# The same tests on the oldest release of each dependency that pyproject.toml allows.
+test-lowest: $(BIN)/uv
+	@$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
+	@$(BIN)/uv pip install --quiet --python $(VENV)-lowest/bin/python --resolution lowest-direct --editable '.[local,mcp,dev]'
+	@$(VENV)-lowest/bin/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+chaos: $(VENV)/.dev
+	@$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: $(VENV)/.dev
+	@$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# The pages that are made from the code.
+docs: $(VENV)/.dev
+	@$(BIN)/python -m tests.cli.reference
+
+# Pins the newest releases. The last line makes a Procfile host install Footnote itself.
+requirements: $(BIN)/uv
+	@$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --upgrade \
+		pyproject.toml --output-file $(VENV)/pins.txt
+	@{ echo '# Written by `make requirements`.'; cat $(VENV)/pins.txt; echo .; } > requirements.txt
+
+$(VENV)/.base: EXTRAS :=
+$(VENV)/.local: EXTRAS := [local]
+$(VENV)/.dev: EXTRAS := [local,mcp,dev]
+$(VENV)/.base $(VENV)/.local $(VENV)/.dev: pyproject.toml requirements.txt | $(BIN)/uv
+	@echo 'Installing Footnote$(EXTRAS) and its libraries…' >&2
+	@grep == requirements.txt > $(VENV)/pins.txt
+	@$(INSTALL) --editable '.$(EXTRAS)' </dev/null >&2
+	@touch $@ $(VENV)/.base
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' </dev/null || \
+		{ echo 'Footnote needs Python 3.11 or later. Name one like this: make run PYTHON=python3.12' >&2; exit 1; }
+	@echo 'Making a Python environment in $(VENV)…' >&2
+	@$(PYTHON) -m venv $(VENV) </dev/null >&2
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv </dev/null >&2

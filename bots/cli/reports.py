@@ -1,0 +1,123 @@
+"""`footnote stats` and `footnote feedback`: how Footnote is doing."""
+
+import asyncio
+import csv
+import json
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from agent_core.settings import SetupError, load_settings
+from bots.cli.logs import configure_logging
+
+if TYPE_CHECKING:
+    from agent_core.learning.ratings import Complaint
+    from agent_core.store import Store
+
+T = TypeVar("T")
+
+_COLUMNS = ("id", "question", "answer", "given", "comments", "up", "down", "model", "time", "trace")
+
+
+def stats(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    days: Annotated[int, typer.Option(min=1, max=3650, metavar="N", help="How many days to cover.")] = 30,
+) -> None:
+    """Show questions, ratings, latency and tokens."""
+    from agent_core.learning.stats import describe, gather
+    from bots.terminal import Screen
+
+    found = _from_store(lambda store: gather(store, days))
+    if as_json:
+        print(json.dumps(asdict(found), indent=2))
+    else:
+        Screen().markdown(describe(found))
+
+
+def feedback(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write them to a new .jsonl or .csv file for `footnote eval`.")
+    ] = None,
+) -> None:
+    """List badly rated answers with their traces."""
+    from agent_core.learning.ratings import badly_rated
+    from bots.terminal import Screen
+
+    if out and out.suffix.lower() not in (".jsonl", ".csv"):
+        raise typer.BadParameter("the file's name must end in .jsonl or .csv.", param_hint="--out")
+    complaints, screen = _from_store(badly_rated), Screen()
+    if not complaints:
+        screen.say("No answer has been rated badly.")
+    elif out:
+        _write(out, [_row(complaint) for complaint in complaints])
+        screen.say(f"Wrote {len(complaints):,} to {out}. Fill in each `answer`, then run: footnote eval {out}")
+    else:
+        for each in complaints:
+            screen.say(f"{_time(each)}  {each.down} down, {each.up} up  {each.model}", "dim")
+            screen.say(f"> {each.question}", "bold")
+            screen.trace(each.trace)
+            screen.markdown(each.answer)
+            screen.say("".join(f"Complaint: {comment}\n" for comment in each.comments))
+
+
+def _from_store(read: Callable[["Store"], Awaitable[T]]) -> T:
+    from agent_core.store import open_storage
+
+    async def opened() -> T:
+        async with open_storage(settings) as (store, _):
+            return await read(store)
+
+    settings = load_settings()
+    configure_logging(settings, quiet=True)
+    return asyncio.run(opened())
+
+
+def _time(complaint: "Complaint") -> str:
+    return datetime.fromtimestamp(complaint.at, UTC).isoformat(timespec="seconds")
+
+
+def _row(each: "Complaint") -> dict[str, Any]:
+    """`answer` is the expected one, which only a person can supply; `given` is Footnote's."""
+    trace = [asdict(step) for step in each.trace]
+    values = (
+        each.turn,
+        each.question,
+        "",
+        each.answer,
+        each.comments,
+        each.up,
+        each.down,
+        each.model,
+        _time(each),
+        trace,
+    )
+    return dict(zip(_COLUMNS, values, strict=True))
+
+
+def _cell(value: object) -> str:
+    """A spreadsheet would run a cell that starts like a formula; a leading apostrophe keeps it text."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+
+
+def _write(out: Path, rows: list[dict[str, Any]]) -> None:
+    as_csv = out.suffix.lower() == ".csv"
+    try:
+        # Never over an earlier file, in which answers may have been filled in; private, as it holds people's words.
+        descriptor = os.open(out, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with os.fdopen(
+            descriptor, "w", encoding="utf-8-sig" if as_csv else "utf-8", errors="replace", newline=""
+        ) as file:
+            if as_csv:
+                csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
+                    [_COLUMNS, *(map(_cell, row.values()) for row in rows)]
+                )
+            else:
+                file.writelines(json.dumps(row) + "\n" for row in rows)
+    except OSError as error:
+        raise SetupError(f"Cannot write {out}: {error.strerror}. Give --out a new file in a folder of yours.") from None

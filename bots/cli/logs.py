@@ -63,6 +63,6 @@ def configure_logging(settings: Settings, quiet: bool = False) -> None:
     for names, least in ((_OURS, level), (_CHATTY, others), (_INDISCREET, logging.CRITICAL)):
         for name in names:
             logging.getLogger(name).setLevel(least)
-    handler.addFilter(lambda record: record.levelno >= others or not record.name.startswith(_CHATTY))
+    handler.addFilter(lambda record: record.levelno >= others or not record.name.startswith(_CHATTY + _INDISCREET))
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: logging.getLogger(__name__).critical("Footnote crashed", exc_info=error)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ClassVar
 
 from markdown_it import MarkdownIt
-from rich.markdown import Markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Markdown, TableElement
+from rich.table import Table
 
 from agent_core.conversation import Button, Reply
 from bots.printable import printable
@@ -13,12 +15,27 @@ from bots.printable import printable
 KEYS = {"good": "+", "bad": "-"}
 
 
+class _WholeTable(TableElement):
+    """Rich would cut short a word that is wider than its column."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for part in super().__rich_console__(console, options):
+            for column in part.columns if isinstance(part, Table) else ():
+                column.overflow = "fold"
+            yield part
+
+
+class _Markdown(Markdown):
+    elements: ClassVar = Markdown.elements | {"table_open": _WholeTable}
+
+
 def markdown(text: str) -> Markdown:
     """Markdown with each link's address in sight, the author's line ends, and `<tags>` left as they are."""
-    shown = Markdown("", hyperlinks=False)
-    shown.parsed = MarkdownIt("js-default").disable(["entity", "image"]).parse(printable(text))
+    shown = _Markdown("", hyperlinks=False)
+    shown.parsed = MarkdownIt("js-default").disable("image").parse(printable(text))
     for block in shown.parsed:
         for token in block.children or ():
+            token.content = printable(token.content)  # again, since entities and addresses have been decoded
             if token.type == "softbreak":
                 token.type = "hardbreak"
     return shown

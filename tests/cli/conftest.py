@@ -1,0 +1,44 @@
+import asyncio
+import io
+import logging
+import sys
+
+import pytest
+
+from bots.cli.main import main
+from tests.cli.command import Ran
+
+
+@pytest.fixture
+def restored_logging():
+    root = logging.getLogger()
+    handlers, hook = root.handlers[:], sys.excepthook
+    levels = {name: logging.getLogger(name).level for name in ["root", *root.manager.loggerDict]}
+    yield
+    root.handlers[:], sys.excepthook = handlers, hook
+    for name in ["root", *root.manager.loggerDict]:
+        logging.getLogger(name).setLevel(levels.get(name, logging.NOTSET))
+    logging.captureWarnings(False)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path, restored_logging):
+    """Run a command on a thread of this process, which saves a second of imports."""
+    monkeypatch.chdir(tmp_path)
+
+    def call():
+        with pytest.raises(SystemExit) as left:
+            main()
+        return left.value.code
+
+    async def cli(*arguments, env=None, stdin=""):
+        with monkeypatch.context() as patch:
+            for name, value in (env or {}).items():
+                patch.setenv(name, str(value))
+            patch.setattr(sys, "argv", ["footnote", *arguments])
+            patch.setattr(sys, "stdin", io.StringIO(stdin))
+            code = await asyncio.to_thread(call)
+        out, err = capsys.readouterr()
+        return Ran(1, out, err + code) if isinstance(code, str) else Ran(code, out, err)
+
+    return cli

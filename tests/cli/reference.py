@@ -1,0 +1,74 @@
+"""The parts of the docs that are made from the code. `make docs` writes them, and a test fails when they are stale."""
+
+import re
+from pathlib import Path
+
+import typer.main
+
+from agent_core.settings import Settings
+from bots.cli.main import app
+
+ROOT = Path(__file__).parents[2]
+GROUPS = {  # by the first field of each
+    "slack_bot_token": "Slack and Discord",
+    "openai_api_key": "Model",
+    "serpapi_api_key": "Tools",
+    "redis_url": "Storage and turns",
+    "admins": "People and limits",
+    "log_level": "Logs and health",
+    "slack_url": "Addresses of services",
+}
+
+
+def groups():
+    found = {}
+    for name, field in Settings.model_fields.items():
+        if name in GROUPS:
+            rows = found[GROUPS[name]] = []
+        default = {True: "on", False: "off"}[field.default] if field.annotation is bool else field.default
+        unset = field.default_factory or default in (None, "", ())
+        rows.append((Settings.variable(name), "" if unset else str(default), field.description))
+    return found.items()
+
+
+def settings_tables():
+    return "\n\n".join(
+        f"## {title}\n\n| Setting | Default | Meaning |\n|---|---|---|\n"
+        + "\n".join(f"| `{name}` | {default and f'`{default}`'} | {meaning} |" for name, default, meaning in rows)
+        for title, rows in groups()
+    )
+
+
+def env_example():
+    head = (
+        "# Copy this to .env and uncomment what you need, or run `footnote init`. The values shown are the defaults.\n"
+    )
+    return head + "".join(
+        f"\n# --- {title} ---\n"
+        + "".join(f"\n## {meaning.replace('`', '')}\n# {name}={default}\n" for name, default, meaning in rows)
+        for title, rows in groups()
+    )
+
+
+def command_help():
+    group = typer.main.get_command(app)
+    parent = group.make_context("footnote", [], resilient_parsing=True, terminal_width=100)
+    return "\n\n".join(
+        f"### `footnote {name}`\n\n```text\n{command.get_help(type(parent)(command, parent, name))}\n```"
+        for name, command in group.commands.items()
+    )
+
+
+def pages():
+    """Each file, with the text that it should have."""
+    found = {ROOT / ".env.example": env_example()}
+    for name, part in {"settings": settings_tables(), "commands": command_help()}.items():
+        path = ROOT / "docs" / f"{name}.md"
+        before = re.match(r".*<!-- `make docs` writes the rest. -->\n", path.read_text("utf-8"), re.DOTALL)[0]
+        found[path] = f"{before}\n{part}\n"
+    return found
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")

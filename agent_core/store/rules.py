@@ -3,12 +3,10 @@
 import json
 import random
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import asdict
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
-from agent_core.conversation import Message
+from agent_core.conversation import Message, codec
 
 MESSAGE_LIFETIME = 7 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
 SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
@@ -45,19 +43,10 @@ def author_of(message: Message) -> str:
     return f"{message.thread.platform}:{message.author.id}"
 
 
-def space_of(message: Message) -> str:
-    return f"{message.thread.platform}:{message.thread.space}"
-
-
-@cache
-def _adapter() -> TypeAdapter[Message]:
-    return TypeAdapter(Message)
-
-
 def encode(message: Message) -> str:
-    # Pydantic's own writer refuses half a surrogate pair, which a platform's JSON can hold.
-    return json.dumps(_adapter().dump_python(message, exclude_defaults=True), ensure_ascii=False)
+    # The codec's own writer refuses half a surrogate pair, which a platform's JSON can hold.
+    return json.dumps(asdict(message), ensure_ascii=False)
 
 
 def decode(body: str) -> Message:
-    return _adapter().validate_json(body)
+    return codec.decode(Message, body)

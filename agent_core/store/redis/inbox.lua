@@ -79,10 +79,14 @@ function operations.first(lane, thread)
   return key and read('HGET', message_of(key), 'body') or nil
 end
 
+local function has_group(stream)
+  return read('EXISTS', stream) == 1 and #read('XINFO', 'GROUPS', stream) > 0
+end
+
 -- Up to `most` entries whose lease has lapsed, now claimed. A new stream gets its group here.
 local function lapsed_entries(stream, most, lease)
   if read('EXISTS', stream) == 0 then return {} end
-  if #read('XINFO', 'GROUPS', stream) == 0 then write('XGROUP', 'CREATE', stream, GROUP, 0) end
+  if not has_group(stream) then write('XGROUP', 'CREATE', stream, GROUP, 0) end
   local entries = {}
   for _, pending in ipairs(read('XPENDING', stream, GROUP, 'IDLE', lease, '-', '+', most)) do
     entries[#entries + 1] = write('XCLAIM', stream, GROUP, CONSUMER, 0, pending[1])[1] or nil
@@ -132,9 +136,8 @@ end
 -- Set when a lease was last renewed, if the ticket still holds it.
 local function date_lease(lane, thread, ticket, time)
   local stream, entry, holder = unpack(read('HMGET', lease_of(lane, thread), 'stream', 'entry', 'ticket'))
-  if holder ~= ticket then return false end
-  write('XCLAIM', stream, GROUP, CONSUMER, 0, entry, 'TIME', time, 'JUSTID')
-  return true
+  if holder ~= ticket or not has_group(stream) then return false end
+  return #write('XCLAIM', stream, GROUP, CONSUMER, 0, entry, 'TIME', time, 'JUSTID') == 1
 end
 
 function operations.renew(tickets)

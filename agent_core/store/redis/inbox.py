@@ -25,7 +25,7 @@ class RedisInbox:
             "lane": lane,
             "thread": message.thread.key,
             "author": rules.author_of(message),
-            "space": rules.space_of(message),
+            "space": message.thread.scope,
             "body": rules.encode(message),
         }
         limits = {

@@ -7,7 +7,6 @@ import math
 import secrets
 import time
 from collections import deque
-from collections.abc import Mapping
 from importlib.resources import files
 from itertools import count
 from typing import Any, Self
@@ -61,10 +60,10 @@ class Link:
         self._sender = self._sender or asyncio.create_task(self._send_all())
         return result
 
-    async def watch(self, streams: Mapping[str, str], seconds: float) -> bool:
+    async def watch(self, streams: dict[Any, Any], seconds: float) -> bool:
         """Wait for any of the streams to pass the given entry, and say whether one did."""
         try:
-            return bool(await self._client.xread({**streams}, count=1, block=int(milliseconds(seconds))))
+            return bool(await self._client.xread(streams, count=1, block=int(milliseconds(seconds))))
         except redis.RedisError:
             await asyncio.sleep(seconds)  # the next call finds the failure and explains it
             return False

@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import urlsplit
 
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -33,9 +32,6 @@ _UNREACHABLE = "Check that it is running, and that REDIS_URL is right: `rediss:/
 async def connect(settings: Settings) -> AsyncIterator[Redis]:
     url = settings.redis_url.get_secret_value() if settings.redis_url else ""
     try:
-        parts = urlsplit(url)
-        if "@" in parts.path + parts.query + parts.fragment:
-            raise ValueError("part of the password would be taken for the host")
         pool = BlockingConnectionPool.from_url(
             url,
             protocol=2,
@@ -44,13 +40,10 @@ async def connect(settings: Settings) -> AsyncIterator[Redis]:
             socket_timeout=SOCKET_SECONDS,
             socket_connect_timeout=SOCKET_SECONDS,
         )
-        pool.make_connection()  # tries the URL's options, and connects to nothing
+        pool.connection_class(**pool.connection_kwargs)  # tries the URL's options, and connects to nothing
     except (ValueError, TypeError, RedisError):
         # The library's own words may quote the password.
-        raise SetupError(
-            "REDIS_URL is not valid. Write it as redis://user:password@host:6379/0, or with rediss:// for TLS. "
-            "Percent-encode any / ? # [ ] in the password, and check the spelling of any option."
-        ) from None
+        raise SetupError("REDIS_URL is not valid. Check its port, and the spelling of any option.") from None
     async with Redis.from_pool(pool) as client:
         yield client
 

@@ -1,0 +1,168 @@
+"""Backups, which also move everything between SQLite and Redis.
+
+A backup is JSON Lines: a header with the format, each waiting message, each record, and a checksum of all those.
+"""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from pydantic import TypeAdapter
+
+from agent_core.settings import Settings, SetupError
+from agent_core.store import open_storage
+from agent_core.store.protocols import FORMAT, Admission, NewerFormat, PortableInbox, PortableStore, StoreError, Waiting
+from agent_core.store.rules import SEEN
+
+_AT_ONCE = 200
+_HEADER = "footnote_backup"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    key: str
+    fields: dict[str, str]
+    expires: float
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    records: int  # without the inbox's own
+    messages: int
+
+
+async def export_backup(settings: Settings, path: Path) -> Tally:
+    """Write everything to a private file, which appears whole or not at all."""
+    records = messages = 0
+    checksum = sha256()
+    async with open_storage(settings) as (store, inbox):
+        with _replacing(path) as file:
+
+            def write(value: object) -> None:
+                line = json.dumps(value).encode()
+                checksum.update(line)
+                file.write(line + b"\n")
+
+            write({_HEADER: FORMAT})
+            async for entry in _stored(store, inbox, settings):
+                write(asdict(entry))
+                messages += isinstance(entry, Waiting)
+                records += isinstance(entry, Record) and not entry.key.startswith(SEEN)
+            write({"sha256": checksum.hexdigest()})
+    return Tally(records, messages)
+
+
+async def import_backup(settings: Settings, path: Path) -> Tally:
+    """Add what the store lacks, and count that. What it already has stays as it is."""
+    records = messages = 0
+    with _verified(path) as file:
+        async with open_storage(settings) as (store, inbox):
+            entries = (entry for entry in _entries(file, path) if entry.expires > time.time())
+            while batch := list(islice(entries, _AT_ONCE)):
+                # Messages go first: the record that marks one as seen would turn it away.
+                for waiting in (entry for entry in batch if isinstance(entry, Waiting)):
+                    messages += await _restore_message(inbox, waiting)
+                restoring = (_restore_record(store, entry) for entry in batch if isinstance(entry, Record))
+                records += sum(await asyncio.gather(*restoring))
+    return Tally(records, messages)
+
+
+async def _stored(store: PortableStore, inbox: PortableInbox, settings: Settings) -> AsyncIterator[Waiting | Record]:
+    # Listed before the messages, so that one that arrives meanwhile is not marked as seen and yet left out.
+    keys = iter([key async for key in store.keys("")])
+    for waiting in await inbox.messages():
+        text, quoted = settings.redact(waiting.message.text), settings.redact(waiting.message.quoted)
+        yield replace(waiting, message=replace(waiting.message, text=text, quoted=quoted, route=""))
+
+    async def record(key: str) -> Record:
+        return Record(key, await store.read(key), await store.expiry(key))
+
+    while batch := list(islice(keys, _AT_ONCE)):
+        for found in await asyncio.gather(*map(record, batch)):
+            if found.fields:
+                yield found
+
+
+async def _restore_message(inbox: PortableInbox, waiting: Waiting) -> bool:
+    admission = await inbox.put(waiting.lane, waiting.message, waiting.expires - time.time())
+    if admission is Admission.FULL:
+        raise StoreError("The inbox is too full for the backup's messages. Let it drain, then import again.")
+    return admission is Admission.STORED
+
+
+async def _restore_record(store: PortableStore, record: Record) -> bool:
+    lifetime = max(record.expires, await store.expiry(record.key)) - time.time()
+    claims = (store.claim(record.key, field, value, lifetime) for field, value in record.fields.items())
+    return any(await asyncio.gather(*claims)) and not record.key.startswith(SEEN)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    if path.exists() and not _is_replaceable(path):
+        raise SetupError(f"{path} exists and is not a Footnote backup, so it was left alone. Name another file.")
+    try:
+        with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
+            try:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                Path(file.name).replace(path)
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+    except OSError as error:
+        raise SetupError(f"{path} cannot be written: {error.strerror}. Name a file in a folder with room.") from error
+
+
+def _is_replaceable(path: Path) -> bool:
+    """A slip of the hand must not cost the operator `.env` or the database itself."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        start = file.read(100)
+    return not start or _HEADER.encode() in start
+
+
+@contextmanager
+def _verified(path: Path) -> Iterator[IO[str]]:
+    """The file, once all of it has been read and found sound."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for _ in _entries(file, path):
+                pass
+            file.seek(0)
+            yield file
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror or 'it is not a plain file'}.") from error
+
+
+def _entries(file: IO[str], path: Path) -> Iterator[Waiting | Record]:
+    header = file.readline(100).strip()
+    try:
+        found = int(json.loads(header)[_HEADER])
+    except (ValueError, LookupError, TypeError):
+        raise SetupError(
+            f"{path} is not a file that `footnote export` wrote. If it is compressed, unpack it."
+        ) from None
+    if found > FORMAT:
+        raise NewerFormat(path, found)
+    adapter: TypeAdapter[Waiting | Record] = TypeAdapter(Waiting | Record)
+    checksum = sha256(header.encode())
+    lines = filter(None, map(str.strip, file))
+    for line in lines:
+        if line == json.dumps({"sha256": checksum.hexdigest()}) and not any(lines):
+            return
+        checksum.update(line.encode())
+        try:
+            yield adapter.validate_json(line)
+        except ValueError:
+            break
+    raise SetupError(f"{path} is damaged or cut short, so nothing was imported. Use another copy, or export it again.")

@@ -1,0 +1,25 @@
+"""`footnote export` and `footnote import`."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def export(file: Annotated[Path, typer.Argument(help="The backup to write.")]) -> None:
+    """Back up everything that is stored to a private file."""
+    from agent_core.settings import load_settings
+    from agent_core.store.backup import export_backup
+
+    tally = asyncio.run(export_backup(load_settings(), file.expanduser()))
+    print(f"Exported to {file}. Records: {tally.records:,}. Waiting messages: {tally.messages:,}.")
+
+
+def restore(file: Annotated[Path, typer.Argument(help="A file that `footnote export` wrote.")]) -> None:
+    """Add a backup to the store, keeping what is already there."""
+    from agent_core.settings import load_settings
+    from agent_core.store.backup import import_backup
+
+    tally = asyncio.run(import_backup(load_settings(), file.expanduser()))
+    print(f"Imported from {file}. New records: {tally.records:,}. New waiting messages: {tally.messages:,}.")

@@ -1,0 +1,116 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent_core.settings import Settings, SetupError
+from agent_core.store import Admission, StoreError, check_storage, sqlite
+from tests.standins.loopback import until
+from tests.store.messages import LANE, drain, message
+
+
+@pytest.fixture
+def path():
+    Settings().data_dir.mkdir()
+    return sqlite.database_path(Settings())
+
+
+def outsider(path):
+    return closing(sqlite3.connect(path, isolation_level=None))
+
+
+async def test_its_files_are_private(path, opened):
+    await opened()
+    assert [file.stat().st_mode & 0o777 for file in path.parent.iterdir()] == [0o600] * 3
+
+
+async def test_expired_and_deleted_text_leaves_the_disk(path, opened, monkeypatch):
+    monkeypatch.setattr(sqlite, "SWEEP_SECONDS", 0.01)
+    store, inbox = await opened()
+    await store.put("kept", {"a": "still here"}, 600)
+    for n in range(450):
+        await store.put(f"erase-me{n}", {"a": "erase-me " * n}, 0)
+    await store.put("deleted", {"a": "erase-me"}, 600)
+    await store.delete("deleted")
+    await inbox.put(LANE, message("a", text="erase-me"), lifetime=0)
+
+    def on_disk():
+        return path.read_bytes() + path.with_name("footnote.db-wal").read_bytes()
+
+    assert b"erase-me" in on_disk()
+    await until(lambda: b"erase-me" not in on_disk())
+    assert b"still here" in on_disk()
+
+
+async def test_calls_wait_in_order_for_another_process_without_blocking_the_loop(path, opened):
+    _, inbox = await opened()
+    with outsider(path) as other:
+        other.execute("BEGIN IMMEDIATE")
+        puts = []
+        for name in "abcdef":
+            puts.append(asyncio.create_task(inbox.put(LANE, message(name, "t"))))
+            await asyncio.sleep(0.001)
+        assert not any(put.done() for put in puts)
+    await asyncio.gather(*puts)
+    assert await drain(inbox, 6) == list("abcdef")
+
+
+async def test_a_file_that_stays_locked_is_reported(path, opened, monkeypatch):
+    store, _ = await opened()
+    monkeypatch.setattr(sqlite.database, "LOCK_SECONDS", 0.01)
+    with outsider(path) as other, pytest.raises(StoreError, match="Another process"):
+        other.execute("BEGIN IMMEDIATE")
+        await store.put("key", {"a": "1"}, 600)
+
+
+async def test_a_full_disk_is_named_and_loses_nothing(opened):
+    store, inbox = await opened()
+    long = message("a", text="x" * 100_000)
+    await store._database.rows("PRAGMA max_page_count = 1")
+    with pytest.raises(StoreError, match=r"full\. Free some space"):
+        await inbox.put(LANE, long)
+    await store._database.rows("PRAGMA max_page_count = 100000")
+    assert await inbox.put(LANE, long) is Admission.STORED
+
+
+async def test_work_does_not_grow_with_what_is_stored(opened):
+    store, inbox = await opened()
+
+    async def instructions_for_a_turn(name):
+        steps = []
+        store._database._connection.set_progress_handler(lambda: steps.append(1), 1)
+        await inbox.put(LANE, message(name))
+        await store.put(name, {"a": "1"}, 600)
+        await store.read(name)
+        await store.remove(name, "a")
+        await drain(inbox, 1)
+        store._database._connection.set_progress_handler(None, 1)
+        return len(steps)
+
+    empty = await instructions_for_a_turn("a")
+    for n in range(1000):
+        await inbox.put(LANE, message(f"m{n}"))
+    assert await instructions_for_a_turn("b") < 3 * empty
+
+
+async def test_a_newer_format_is_refused_untouched(path, opened):
+    with outsider(path) as other:
+        other.execute("PRAGMA user_version = 2")
+    before = path.read_bytes()
+    with pytest.raises(SetupError, match=r"format 2.*Upgrade Footnote"):
+        await opened()
+    assert path.read_bytes() == before
+
+
+async def test_a_damaged_file_fails_the_check_with_its_fix(path):
+    path.write_text("not a database" * 100)
+    [check] = await check_storage(Settings())
+    assert not check.ok
+    assert "footnote import" in check.detail
+
+
+async def test_a_folder_that_cannot_be_made_names_the_setting(tmp_path, opened):
+    (tmp_path / "file").touch()
+    with pytest.raises(SetupError, match="FOOTNOTE_DATA_DIR"):
+        await opened(data_dir=tmp_path / "file" / "data")

@@ -6,8 +6,9 @@ from contextlib import asynccontextmanager
 from agent_core.settings import Settings
 from agent_core.tools.calculator import calculate
 from agent_core.tools.definition import Tool
+from agent_core.tools.wikipedia import wikipedia_read, wikipedia_search
 
-BUILT_IN: tuple[Tool, ...] = (calculate,)
+BUILT_IN: tuple[Tool, ...] = (calculate, wikipedia_search, wikipedia_read)
 
 
 @asynccontextmanager

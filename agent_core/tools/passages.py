@@ -52,9 +52,9 @@ def shorten(text: str, limit: int) -> str:
     return text[: space if space >= max(1, limit - 40) else limit - 1] + "…"
 
 
-def relevance(texts: Sequence[str], question: str) -> list[float]:
+def relevance(texts: Sequence[str], question: str, ignoring: str = "") -> list[float]:
     """A score for each text: the question's terms that it holds, the rarer the better."""
-    wanted = terms(question)
+    wanted = terms(question) - terms(ignoring)
     held = [terms(text) & wanted if wanted else wanted for text in texts]
     counts = Counter(term for found in held for term in found)
     weight = {term: math.log(1 + (len(texts) - count + 0.5) / (count + 0.5)) for term, count in counts.items()}

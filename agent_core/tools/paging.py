@@ -1,0 +1,28 @@
+"""Showing a long text one page at a time."""
+
+from dataclasses import replace
+
+from agent_core.conversation import Source
+from agent_core.tools.context import Context
+from agent_core.tools.passages import pages, shorten
+from agent_core.tools.result import ToolError, ToolResult, heading_size
+from agent_core.tools.threads import threaded
+
+_NOTE = "Page {page} of {count}, best passages first. For more, use page={next}."
+
+
+@threaded(2)
+def paged(source: Source, page: int, context: Context, footer: str = "") -> ToolResult:
+    """One page of `source.text`, which with its title, its notes and `footer` fits the budget."""
+    title = shorten(source.title, 100)
+    room = context.budget - heading_size(title) - len(footer)
+    if len(source.text) > room:
+        room -= len(_NOTE)
+    texts = pages(source.text, context.question, room)
+    if not 1 <= page <= len(texts):
+        raise ToolError(f"There is no page {page}. The pages are 1 to {len(texts)}.")
+    if page < len(texts):
+        footer = f"{_NOTE.format(page=page, count=len(texts), next=page + 1)}\n{footer}"
+    elif page > 1:
+        footer = f"Page {page} of {page}.\n{footer}"
+    return ToolResult(footer.strip(), (replace(source, title=title, text=texts[page - 1]),))

@@ -214,7 +214,7 @@ class Workspace:
         if not post.streaming:
             raise Refused("stopped_by_user" if post.stopped_by_user else "message_not_in_streaming_state")
         text = post.streamed + "".join(chunk["text"] for chunk in chunks if chunk["type"] == "markdown_text")
-        cards = post.cards | {chunk["id"]: chunk for chunk in chunks if chunk["type"] == "task_update"}
+        cards = post.cards | {c["id"]: post.cards.get(c["id"], {}) | c for c in chunks if c["type"] == "task_update"}
         require(len((text + json.dumps(cards, ensure_ascii=False)).encode()) <= 10_600, "msg_too_long")
         post.streamed, post.cards = text, cards
         return self.shown(post)

@@ -1,0 +1,165 @@
+"""Calls to Slack, with its failures in the core's terms."""
+
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from agent_core.conversation import PlatformBusy, PlatformError, Unreachable
+from agent_core.settings import Settings
+from bots.slack.budget import Budget, Budgets
+
+Payload = dict[str, Any]
+Confirm = Callable[[], Awaitable[None]]
+
+_TAKE_JSON = ("agents.", "chat.", "views.")
+_PASSING = ("fatal_error", "internal_error", "request_timeout", "service_unavailable", "update_failed")
+_NOWHERE_TO_POST = re.compile(
+    r"(channel|thread|user)_not_found|(user_)?not_in_channel|restricted_action.*|is_archived|is_inactive"
+    r"|cannot_reply_to_message|cannot_dm_bot|invalid_thread_ts|messages_tab_disabled|user_disabled"
+)
+_FEATURE_MISSING = (
+    "feature_disabled",
+    "method_deprecated",
+    "missing_scope",
+    "not_allowed_token_type",
+    "unknown_method",
+)
+_SLACK_HOST = re.compile(r"(.+\.)?slack(-gov)?\.com")
+_QUEUED_ATTEMPTS = 3
+
+
+class Refused(PlatformError):
+    """Slack said no, with this `code`."""
+
+    def __init__(self, method: str, code: str) -> None:
+        super().__init__(f"Slack refused {method}: {code}. `footnote doctor` checks the token and its scopes.")
+        self.code = code
+
+
+class RateLimited(PlatformBusy):
+    """Unlike other kinds of `PlatformBusy`, this call is known to have had no effect."""
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    team: str
+    user: str
+    bot: str
+    label: str = ""
+    scopes: frozenset[str] | None = None
+
+
+def sdk_logger() -> logging.Logger:
+    """Below warnings, Slack's libraries log whole messages."""
+    logger = logging.getLogger("bots.slack.sdk")
+    logger.setLevel(logging.WARNING)
+    return logger
+
+
+class Api:
+    def __init__(self, settings: Settings, session: aiohttp.ClientSession) -> None:
+        token = settings.slack_bot_token.get_secret_value() if settings.slack_bot_token else None
+        # The SDK's own retry after a dropped connection could post twice.
+        self.client = AsyncWebClient(token, settings.slack_url, session=session, retry_handlers=[], logger=sdk_logger())
+        self.budgets = Budgets()
+        self._session = session
+        self._identity: Identity | None = None
+
+    async def identity(self) -> Identity:
+        if self._identity is None:
+            found = await self.call("auth.test", {})
+            if "bot_id" not in found:
+                raise Refused("auth.test", "not_allowed_token_type")
+            label = f"@{found.get('user')} in {found.get('team')}"
+            scopes = frozenset(re.findall(r"[^\s,]+", found["scopes"])) if found["scopes"] else None
+            self._identity = Identity(found["team_id"], found["user_id"], found["bot_id"], label, scopes)
+        return self._identity
+
+    async def call(
+        self, method: str, arguments: Payload, *, wait: bool = False, confirm: Confirm | None = None
+    ) -> Payload:
+        """Call a method, leaving out empty arguments. Only with `wait` does it queue behind a rate limit."""
+        budget = self.budgets.of(method, arguments.get("channel", ""))
+        limited = RateLimited(f"Slack is rate-limiting {method}.", max(budget.pause, 1))
+        if not budget.congested:
+            try:
+                return await self._send(method, arguments, budget, confirm)
+            except RateLimited as error:
+                limited = error
+        if wait:
+            async with budget.queue():
+                for _ in range(_QUEUED_ATTEMPTS):
+                    await budget.wait()
+                    try:
+                        return await self._send(method, arguments, budget, confirm)
+                    except RateLimited as error:
+                        limited = error
+        raise limited
+
+    async def _send(self, method: str, arguments: Payload, budget: Budget, confirm: Confirm | None) -> Payload:
+        budget.spend()
+        given = {name: value for name, value in arguments.items() if value not in ("", [], None)}
+        body: Payload = {"json" if method.startswith(_TAKE_JSON) else "data": given}
+        if confirm:
+            await confirm()
+        try:
+            response = await self.client.api_call(method, **body)
+        except SlackApiError as error:
+            raise _translated(method, error.response, budget) from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise PlatformBusy(f"Slack did not answer {method} ({type(error).__name__}).") from None
+        assert isinstance(response.data, dict)
+        return response.data | {"scopes": response.headers.get("x-oauth-scopes")}
+
+    @asynccontextmanager
+    async def request(self, verb: str, address: str, **options: Any) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Use an address that Slack gave out: a file's, an upload's or a `response_url`."""
+        if not self._is_slack(address):
+            raise PlatformError("The address is not one of Slack's.")
+        options |= {"allow_redirects": False, "proxy": self.client.proxy}
+        try:
+            async with self._session.request(verb, address, **options) as response:
+                if response.status != 200:
+                    passing = response.status == 429 or response.status >= 500
+                    raise (PlatformBusy if passing else PlatformError)(f"Slack answered HTTP {response.status}.")
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise PlatformBusy(f"Slack did not answer ({type(error).__name__}).") from None
+
+    def _is_slack(self, address: str) -> bool:
+        try:
+            url = URL(address)
+            official = url.scheme == "https" and _SLACK_HOST.fullmatch(url.host or "")
+            return bool(official) or url.origin() == URL(self.client.base_url).origin()
+        except ValueError:
+            return False
+
+
+@asynccontextmanager
+async def open_api(settings: Settings) -> AsyncIterator[Api]:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=30)) as session:
+        yield Api(settings, session)
+
+
+def _translated(method: str, response: Any, budget: Budget) -> PlatformError:
+    # For a body that is not JSON, the SDK gives text, nothing, or aiohttp's own response.
+    data, status = getattr(response, "data", None), getattr(response, "status_code", None)
+    code = data.get("error", "") if isinstance(data, dict) else ""
+    if status == 429 or code in ("ratelimited", "rate_limited"):
+        budget.refused(retry_after := float(response.headers.get("Retry-After", 1)))
+        return RateLimited(f"Slack is rate-limiting {method}.", retry_after)
+    if not code or code in _PASSING or (status or 0) >= 500:
+        return PlatformBusy(f"Slack failed at {method}: {code or f'HTTP {status}'}.")
+    if _NOWHERE_TO_POST.fullmatch(code):
+        return Unreachable(f"Slack refused {method}: {code}.")
+    if code in _FEATURE_MISSING:
+        budget.switch_off(600)
+    return Refused(method, code)

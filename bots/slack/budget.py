@@ -1,0 +1,132 @@
+"""Slack's rate limits, as this process keeps count of them.
+
+Drafts keep within the documented limits, and set aside the calls that will finish them. Final answers go out at once,
+since Slack allows bursts, and queue only after it has refused one.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from time import monotonic
+
+_PER_MINUTE = {
+    "agents.sessions.setStatus": 50,
+    "chat.delete": 50,
+    "chat.startStream": 20,
+    "chat.stopStream": 20,
+    "chat.update": 50,
+    "conversations.history": 50,
+    "conversations.info": 50,
+    "conversations.open": 50,
+    "conversations.replies": 50,
+}
+_MARGIN = 0.05  # calls do not reach Slack as evenly spaced as they leave
+
+
+class Budget:
+    """So many calls in so many seconds."""
+
+    def __init__(self, calls: int, seconds: float) -> None:
+        self.held = 0  # set aside for finishing what is on screen
+        self._calls = calls
+        self._seconds = seconds + _MARGIN
+        self._spent: deque[float] = deque(maxlen=calls)
+        self._paused_until = self._paced_until = self._off_until = float("-inf")
+        self._caution = 0.0
+        self._queue = asyncio.Lock()
+        self._queued = 0
+
+    @property
+    def pause(self) -> float:
+        """What is left of the wait that Slack asked for."""
+        return max(self._paused_until - monotonic(), 0)
+
+    @property
+    def congested(self) -> bool:
+        return self._queued > 0 or self.pause > 0
+
+    @property
+    def spare(self) -> int:
+        """The calls that drafts may have."""
+        now = monotonic()
+        if self.congested or now < self._off_until:
+            return 0
+        while self._spent and self._spent[0] <= now - self._seconds:
+            self._spent.popleft()
+        return self._calls - len(self._spent) - self.held
+
+    def spend(self) -> None:
+        self._spent.append(monotonic())
+
+    def refused(self, retry_after: float) -> None:
+        """Pause, then keep to the documented pace for a while: twice as long each time that speeding up fails."""
+        now = monotonic()
+        if now >= self._paused_until:
+            self._caution = min(2 * self._caution, 30) if now < self._paced_until + 2 else 1
+        self._paused_until = max(self._paused_until, now + retry_after)
+        self._paced_until = self._paused_until + self._caution
+        self._spent.clear()
+
+    def switch_off(self, seconds: float) -> None:
+        """Give drafts nothing for a while, as the workspace lacks the feature."""
+        self._off_until = monotonic() + seconds
+
+    @asynccontextmanager
+    async def queue(self) -> AsyncIterator[None]:
+        self._queued += 1
+        try:
+            async with self._queue:
+                yield
+        finally:
+            self._queued -= 1
+
+    async def wait(self) -> None:
+        """Sleep until the head of the queue may call."""
+        ready = self._paused_until
+        if len(self._spent) == self._calls and monotonic() < self._paced_until:
+            ready = max(ready, self._spent[0] + self._seconds)
+        await asyncio.sleep(ready - monotonic())
+
+
+class Budgets:
+    """One for each method, but for posting, which has one for each channel."""
+
+    def __init__(self) -> None:
+        self._methods: dict[str, Budget] = {}
+        self._channels: dict[str, Budget] = {}
+        self._sweep_at = 1000
+
+    def of(self, method: str, channel: str = "") -> Budget:
+        if method != "chat.postMessage":
+            if method not in self._methods:
+                self._methods[method] = Budget(_PER_MINUTE.get(method, 100), 60)
+            return self._methods[method]
+        if channel not in self._channels:
+            if len(self._channels) >= self._sweep_at:
+                self._channels = {name: budget for name, budget in self._channels.items() if not budget.spare}
+                self._sweep_at = 1000 + 2 * len(self._channels)
+            self._channels[channel] = Budget(1, 1)
+        return self._channels[channel]
+
+
+class Reserve:
+    """The calls that one reply has set aside."""
+
+    def __init__(self, budgets: Budgets) -> None:
+        self._budgets = budgets
+        self._held: set[str] = set()
+
+    def hold(self, *methods: str) -> bool:
+        """Set aside a call of each method if all can spare one, and say whether they could."""
+        wanted = set(methods) - self._held
+        if not all(self._budgets.of(method).spare > 0 for method in wanted):
+            return False
+        for method in wanted:
+            self._budgets.of(method).held += 1
+        self._held |= wanted
+        return True
+
+    def release(self) -> None:
+        while self._held:
+            self._budgets.of(self._held.pop()).held -= 1

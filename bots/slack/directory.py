@@ -1,0 +1,79 @@
+"""Names and time zones, looked up when first needed."""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+from time import monotonic
+
+from agent_core.conversation import Message, PlatformBusy, PlatformError
+from bots.slack.api import Api
+
+_ID = re.compile(r"(?<=@)[UW][A-Z0-9]{2,}\b|(?<=#)[CG][A-Z0-9]{2,}\b")
+_LIFETIME = 3600
+_MOST_KEPT = 2000
+_MOST_IN_A_MESSAGE = 20
+_PATIENCE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    name: str = ""
+    timezone: str = ""
+
+
+class Directory:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._known: dict[str, tuple[float, _Entry]] = {}
+        self._pending: dict[str, asyncio.Task[None]] = {}
+
+    async def describe(self, messages: list[Message]) -> list[Message]:
+        """The messages with what can be found out in a moment."""
+        now = monotonic()
+        missing = {name for message in messages for name in _ids(message) if self._known.get(name, (0,))[0] <= now}
+        for name in missing - self._pending.keys():
+            self._pending[name] = asyncio.create_task(self._look_up(name))
+        if missing:
+            await asyncio.wait([self._pending[name] for name in missing], timeout=_PATIENCE)
+        return [self._named(message) for message in messages]
+
+    def close(self) -> None:
+        for task in self._pending.values():
+            task.cancel()
+
+    def _entry(self, name: str) -> _Entry:
+        return self._known.get(name, (0, _Entry()))[1]
+
+    def _named(self, message: Message) -> Message:
+        def spelled_out(text: str) -> str:
+            return _ID.sub(lambda found: self._entry(found[0]).name or found[0], text)
+
+        author, entry = message.author, self._entry(message.author.id)
+        author = replace(author, name=entry.name or author.name, timezone=entry.timezone or author.timezone)
+        return replace(message, author=author, text=spelled_out(message.text), quoted=spelled_out(message.quoted))
+
+    async def _look_up(self, name: str) -> None:
+        try:
+            entry = await self._fetch(name)
+        except PlatformBusy:
+            return
+        except PlatformError:
+            entry = _Entry()
+        finally:
+            del self._pending[name]
+        self._known.pop(name, None)
+        self._known[name] = (monotonic() + _LIFETIME, entry)
+        if len(self._known) > _MOST_KEPT:
+            del self._known[next(iter(self._known))]
+
+    async def _fetch(self, name: str) -> _Entry:
+        if name.startswith(("C", "G")):
+            return _Entry((await self._api.call("conversations.info", {"channel": name}))["channel"].get("name", ""))
+        user = (await self._api.call("users.info", {"user": name}))["user"]
+        shown = user.get("profile", {}).get("display_name") or user.get("real_name") or user.get("name", "")
+        return _Entry(shown, user.get("tz") or "")
+
+
+def _ids(message: Message) -> list[str]:
+    mentioned = list(dict.fromkeys(_ID.findall(f"{message.text} {message.quoted}")))[:_MOST_IN_A_MESSAGE]
+    return mentioned if message.author.is_bot else [message.author.id, *mentioned]

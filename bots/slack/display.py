@@ -1,0 +1,166 @@
+"""A reply in a thread or a direct message: streamed where Slack allows it, and otherwise posted and edited."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+
+from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
+from bots.slack import charts
+from bots.slack.api import Api, Refused
+from bots.slack.budget import Reserve
+from bots.slack.pages import draft_page, final_pages
+from bots.slack.posts import Place, Posts
+from bots.slack.sign import Sign
+from bots.slack.stream import Stream
+
+log = logging.getLogger(__name__)
+
+_BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long")
+_EDITS_FOR_NEWCOMERS = 15  # one long draft must not use up the edits that the next replies need to begin
+_SETTLE_SECONDS = 3
+
+
+class ThreadDisplay:
+    def __init__(self, api: Api, message: Message, place: Place, receipt: Receipt) -> None:
+        self._api = api
+        self._message = message
+        self._receipt = receipt
+        self._posts = Posts(api, place, receipt)
+        self._stream = Stream(self._posts)
+        self._sign = Sign(api, place, receipt)
+        self._reserve = Reserve(api.budgets)
+        self._writing: asyncio.Task[None] | None = None
+        self._drafting = True
+        self._basic = False
+        self._posts.may_stream = bool(place.thread_ts) and receipt.key == message.key
+        self._sign.needs_ending = self._posts.may_stream and receipt.resumed
+
+    async def update(self, reply: Reply) -> None:
+        await self._settle()
+        # A cancelled write could still land after the next one, so it runs on until `_settle` has seen it end.
+        self._writing = writing = asyncio.create_task(self._show_draft(reply) if reply.draft else self._show(reply))
+        await asyncio.wait([writing])
+        self._writing = None
+        writing.result()
+
+    async def close(self) -> None:
+        try:
+            await self._settle()
+            await self._tidy()
+        except TurnLost:
+            if self._posts.unsure:
+                with suppress(PlatformError):
+                    await self._posts.withdraw()
+        except PlatformError as error:
+            log.warning("A sign of life may still be showing. %s", error)
+        finally:
+            self._reserve.release()
+
+    async def _settle(self) -> None:
+        if writing := self._writing:
+            self._writing = None
+            with suppress(PlatformError, TurnLost, TimeoutError):
+                await asyncio.wait_for(writing, _SETTLE_SECONDS)
+
+    async def _tidy(self) -> None:
+        """Take down whatever still says that Footnote is at work."""
+        with suppress(PlatformError):
+            if self._posts.unsure:
+                await self._receipt.confirm()
+                await self._posts.reconcile(wait=True)
+            if self._stream.ts:
+                await self._abandon_stream(final=True)
+            if not self._posts.ledger.final:
+                await self._posts.show([], final=True)
+        if self._sign.needs_ending:
+            await self._sign.end()
+
+    async def _show_draft(self, reply: Reply) -> None:
+        if not self._drafting:
+            return
+        self._posts.may_stream = bool(self._posts.place.thread_ts)
+        try:
+            if self._posts.unsure:
+                await self._posts.reconcile(wait=False)
+            if self._posts.ledger.final:
+                return  # a former worker's whole answer is better than this draft
+            if not self._posts.ledger.pages:
+                await self._begin(reply)
+            else:
+                await self._continue(reply)
+        except PlatformBusy:
+            pass
+        except PlatformError as error:
+            log.info("No more drafts of this reply. %s", error)
+            self._drafting = False
+
+    async def _begin(self, reply: Reply) -> None:
+        await self._sign.start(self._reserve)
+        empty = not (reply.text.strip() or reply.status or reply.trace)
+        if empty and self._sign.showing:
+            return
+        posting = self._api.budgets.of("chat.postMessage", self._posts.channel)
+        may_stream = self._posts.may_stream and not posting.congested and self._spare("chat.startStream") > 0
+        if may_stream and not empty and self._reserve.hold("chat.stopStream", "chat.update"):
+            await self._stream.start(reply, self._message)
+        if not self._stream.ts and posting.spare > 0 and self._reserve.hold("chat.update"):
+            await self._posts.show([draft_page(reply)], final=False)
+
+    async def _continue(self, reply: Reply) -> None:
+        if self._stream.ts and self._stream.can_show(reply):
+            if self._spare("chat.appendStream") > 0:
+                await self._stream.extend(reply)
+        elif self._spare("chat.update") > _EDITS_FOR_NEWCOMERS:
+            if self._stream.ts:
+                await self._abandon_stream(final=False)
+            await self._posts.show([draft_page(reply)], final=False)
+
+    async def _show(self, reply: Reply) -> None:
+        self._drafting = False
+        if self._posts.unsure:
+            await self._posts.reconcile(wait=True)
+        if self._stream.ts and await self._stream.finish(reply):
+            self._sign.needs_ending = False
+        else:
+            await self._show_pages(reply)
+        await self._posts.finish()
+        if reply.pictures:
+            await self._show_charts(reply)
+
+    async def _show_pages(self, reply: Reply) -> None:
+        if self._stream.ts:
+            await self._abandon_stream(final=True)
+        try:
+            await self._posts.show(final_pages(reply, self._basic), final=True)
+        except Refused as error:
+            if self._basic or error.code not in _BLOCKS_REFUSED:
+                raise
+            self._basic = True
+            await self._show_pages(reply)
+
+    async def _show_charts(self, reply: Reply) -> None:
+        ledger = self._posts.ledger
+        where = {"channel_id": self._posts.channel, "thread_ts": self._posts.place.thread_ts}
+        try:
+            await charts.share(self._api, reply.pictures, where, ledger, self._receipt)
+        except PlatformBusy:
+            raise
+        except PlatformError as error:
+            log.warning("A chart was not uploaded. %s", error)
+            await self._show_pages(replace(reply, notes=(*reply.notes, "Slack did not take the chart.")))
+            return
+        # Slack does not say which post a file became, and a reaction to it should count too.
+        with suppress(PlatformBusy):
+            for post in await self._posts.own_messages(wait=False):
+                if any(file.get("id") in ledger.uploads for file in post.get("files", ())):
+                    ledger.chart_posts = sorted({*ledger.chart_posts, post["ts"]})
+                    await ledger.save(self._receipt)
+
+    async def _abandon_stream(self, final: bool) -> None:
+        status = "processing" if self._sign.showing and not final else "active"
+        if await self._stream.abandon(final, status) and status == "active":
+            self._sign.needs_ending = False
+
+    def _spare(self, method: str) -> int:
+        return self._api.budgets.of(method).spare

@@ -1,0 +1,185 @@
+"""Slack's payloads as the core's events. Nothing here makes a call."""
+
+import re
+from dataclasses import replace
+from typing import get_args
+
+from agent_core.conversation import Action, ActionName, Attachment, Author, Event, Message, Reaction, ThreadId
+from bots.slack.api import Identity, Payload
+
+PLATFORM = "slack"
+_SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
+_SHORTCUT_QUESTION = "Explain this message, and check what it claims."
+_TOKEN = re.compile(r"<([^<>|]++)(?:\|([^<>]*+))?>")
+_CODE_OR_QUOTE = re.compile(r"```.*?```|^&gt; ?(?P<quote>[^\n]*)\n?", re.DOTALL | re.MULTILINE)
+_OPENING_MENTION = re.compile(r"\s*(?:(?:hey|hi|hello|cc|fyi|thanks)\W{1,3})??<(?:@|!subteam\^)(\w+)", re.IGNORECASE)
+
+
+def to_event(body: Payload, me: Identity, now: float) -> Event | None:
+    """The event in a request from Slack, if it holds one that the core knows."""
+    if "command" in body:
+        return _command(body, me, now)
+    match body.get("type"):
+        case "event_callback":
+            return _from_events_api(body["event"], me)
+        case "block_actions":
+            return _press(body, me, now)
+        case "message_action":
+            return _shortcut(body, me, now)
+    return None
+
+
+def to_message(said: Payload, channel: str, me: Identity) -> Message | None:
+    """What a person or another bot said, from an event or from history."""
+    if said.get("subtype") not in _SPOKEN or said.get("hidden") or is_own(said, me):
+        return None
+    ts, markup = said["ts"], said.get("text") or ""
+    thread = ThreadId(PLATFORM, me.team, channel, said.get("thread_ts") or ts)
+    top_level, direct = thread.thread == ts, _is_direct(channel)
+    own_words, quotes = _without_quotes(markup)
+    opening = _OPENING_MENTION.match(own_words)
+    return Message(
+        id=ts,
+        thread=replace(thread, thread="") if direct and top_level else thread,
+        author=_author(said),
+        text=plain_text(_without_mention(own_words, me)),
+        sent_at=float(ts),
+        quoted="\n".join(filter(None, map(plain_text, (*quotes, *_forwarded(said))))),
+        attachments=_attachments(said),
+        mentioned=f"<@{me.user}>" in markup or f"<@{me.user}|" in markup,
+        direct=direct,
+        opens_thread=top_level and not direct,
+        addresses_other=bool(opening and opening[1] != me.user),
+        offshoot=thread if direct and top_level else None,
+    )
+
+
+def is_own(said: Payload, me: Identity) -> bool:
+    return said.get("user") == me.user or said.get("bot_id") == me.bot
+
+
+def thread_ts(thread: ThreadId) -> str:
+    """The ts of the message that a thread hangs from, if it hangs from one."""
+    return "" if thread.thread.startswith("@") else thread.thread
+
+
+def plain_text(markup: str) -> str:
+    """Slack's markup as people read it, with ids where only a look-up can give names."""
+    return _TOKEN.sub(_spelled_out, markup).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def _spelled_out(token: re.Match[str]) -> str:
+    target, label = token[1], token[2] or ""
+    if target[0] in "@#":
+        return target[0] + (label or target[1:])
+    if target.startswith("!date"):
+        return label
+    if target[0] == "!":
+        return "@" + (label or target[1:].partition("^")[0]).removeprefix("@")
+    # Slack links whatever looks like a domain, such as the ticker SHOP.TO.
+    if label and target.partition(":")[2].removeprefix("//").lower() == label.lower():
+        return label
+    return f"{label} ({target})" if label and label != target else target
+
+
+def _without_mention(markup: str, me: Identity) -> str:
+    return re.sub(rf"<@{me.user}(?:\|[^<>]*+)?>[,:]? ?", "", markup)
+
+
+def _without_quotes(markup: str) -> tuple[str, list[str]]:
+    quotes = [found["quote"] for found in _CODE_OR_QUOTE.finditer(markup) if found["quote"]]
+    return _CODE_OR_QUOTE.sub(lambda found: found[0] if found["quote"] is None else "", markup), quotes
+
+
+def _forwarded(said: Payload) -> list[str]:
+    return [
+        ": ".join(filter(None, (part.get("author_name"), part.get("title"), part.get("text") or part.get("fallback"))))
+        for part in said.get("attachments") or ()
+    ]
+
+
+def _attachments(said: Payload) -> tuple[Attachment, ...]:
+    return tuple(
+        Attachment(
+            name=file.get("name") or file.get("title") or "file",
+            media_type=file.get("mimetype") or "",
+            size=file.get("size") or 0,
+            locator=file.get("url_private_download") or file.get("url_private") or "",
+        )
+        for holder in (said, *(said.get("attachments") or ()))
+        for file in holder.get("files") or ()
+        if file.get("mode") != "tombstone"
+    )
+
+
+def _author(said: Payload) -> Author:
+    bot_name = said.get("username") or (said.get("bot_profile") or {}).get("name", "")
+    is_bot = bool(said.get("bot_id")) or said.get("user") in (None, "USLACKBOT")
+    return Author(said.get("user") or said.get("bot_id") or "", bot_name if is_bot else "", is_bot=is_bot)
+
+
+def _is_direct(channel: str) -> bool:
+    # `app_mention` and history have no `channel_type`.
+    return channel.startswith("D")
+
+
+def _from_events_api(event: Payload, me: Identity) -> Event | None:
+    match event:
+        case {"type": "app_mention", "edited": _}:
+            return None
+        case {"type": "message" | "app_mention", "channel": channel}:
+            return to_message(event, channel, me)
+        case {"type": "reaction_added" | "reaction_removed" as kind, "item": {"channel": channel, "ts": ts}}:
+            if event["user"] == me.user or event.get("item_user", me.user) != me.user:
+                return None
+            added = kind == "reaction_added"
+            return Reaction(PLATFORM, f"{channel}:{ts}", Author(event["user"]), event["reaction"], added)
+        case {"type": "agent_session_stopped"}:
+            return Action("stop", "", _origin(event, me))
+        case {"type": "app_home_opened", "tab": "home"}:
+            return Action("home", "", _origin(event, me))
+    return None
+
+
+def _origin(event: Payload, me: Identity) -> Message:
+    thread = ThreadId(PLATFORM, me.team, event.get("channel", ""), event.get("thread_ts", ""))
+    ts = event["event_ts"]
+    return Message(ts, thread, Author(event["user"]), "", float(ts), direct=_is_direct(thread.channel))
+
+
+def _interaction(body: Payload, thread: ThreadId, user: str, now: float) -> Message:
+    route = body.get("response_url", "")
+    return Message(body["trigger_id"], thread, Author(user), "", now, mentioned=True, route=route)
+
+
+def _command(body: Payload, me: Identity, now: float) -> Message:
+    # Commands cannot run in threads, and their answers are private: each person has a conversation of their own.
+    thread = ThreadId(PLATFORM, me.team, body["channel_id"], f"@{body['user_id']}")
+    own_words, quotes = _without_quotes(body.get("text", ""))
+    text, quoted = plain_text(_without_mention(own_words, me)), plain_text("\n".join(quotes))
+    return replace(_interaction(body, thread, body["user_id"], now), text=text or "help", quoted=quoted, private=True)
+
+
+def _shortcut(body: Payload, me: Identity, now: float) -> Message:
+    target = body["message"]
+    thread = ThreadId(PLATFORM, me.team, body["channel"]["id"], target.get("thread_ts") or target["ts"])
+    return replace(
+        _interaction(body, thread, body["user"]["id"], now),
+        text=_SHORTCUT_QUESTION,
+        quoted=plain_text("\n".join((target.get("text") or "", *_forwarded(target)))),
+        attachments=_attachments(target),
+    )
+
+
+def _press(body: Payload, me: Identity, now: float) -> Action | None:
+    pressed, container, user = body["actions"][0], body.get("container", {}), body["user"]["id"]
+    # The two rating buttons share one `action_id`, so each button's value names its action.
+    name, _, value = pressed.get("value", "").partition(":")
+    if name not in get_args(ActionName):
+        return None
+    channel = body.get("channel", {}).get("id", "")
+    parent = container.get("thread_ts") or body.get("message", {}).get("thread_ts", "")
+    private = bool(container.get("is_ephemeral"))
+    thread = ThreadId(PLATFORM, me.team, channel, parent or (f"@{user}" if private else ""))
+    origin = _interaction(body, thread, user, now)
+    return Action(name, value, replace(origin, private=private, direct=_is_direct(channel) and not private))

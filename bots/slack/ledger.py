@@ -1,0 +1,25 @@
+"""What Slack's adapter keeps in a receipt."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from agent_core.conversation import Receipt
+
+
+@dataclass(slots=True)
+class Ledger:
+    channel: str = ""
+    pages: list[str] = field(default_factory=list)  # the ts of each post of text, in order
+    final: bool = False
+    whispered: int = 0  # the pages that were sent as ephemeral posts
+    uploads: list[str] = field(default_factory=list)  # the file id of each chart
+    shared: bool = False
+    chart_posts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, receipt: Receipt) -> "Ledger":
+        return cls(**json.loads(receipt.state or "{}"))
+
+    async def save(self, receipt: Receipt) -> None:
+        posts = tuple(f"{self.channel}:{ts}" for ts in (*self.pages, *self.chart_posts))
+        await receipt.record(posts, json.dumps({name: value for name, value in asdict(self).items() if value}))

@@ -1,0 +1,114 @@
+"""Hearing from Slack, over Socket Mode or HTTP."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.response import BoltResponse
+
+from agent_core.conversation import NotStored, PlatformBusy, Receiver
+from agent_core.settings import Settings, SetupError
+from bots.slack.api import Api, Identity, Payload, sdk_logger
+from bots.slack.checks import identify, socket_address, uses_http
+from bots.slack.events import PLATFORM, to_event
+from bots.slack.manifest import PATH
+
+log = logging.getLogger(__name__)
+
+_RECONNECT_SECONDS = 15
+
+
+async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
+    pause = 1.0
+    while True:
+        try:
+            app = _bolt_app(api, settings, await identify(api), receiver)
+            if uses_http(settings):
+                await _serve_http(app, settings, receiver)
+            else:
+                await _hold_socket(app, api, settings, receiver)
+            pause = 1
+        except PlatformBusy as error:
+            log.warning("Cannot connect to Slack yet. %s", error)
+            await asyncio.sleep(max(pause, error.retry_after))
+            pause = min(2 * pause, 30)
+
+
+def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) -> AsyncApp:
+    # A listener would run after Bolt's acknowledgement. Middleware runs before it, and sees every kind of request.
+    async def report(body: Payload, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
+        if body.get("type") == "url_verification":
+            return await next_()
+        try:
+            if event := to_event(body, me, time.time()):
+                await receiver.receive(event)
+        except NotStored:
+            return BoltResponse(status=503)
+        return BoltResponse(status=200)
+
+    return AsyncApp(
+        name="footnote",
+        token=api.client.token,
+        signing_secret=settings.slack_signing_secret.get_secret_value() if settings.slack_signing_secret else "",
+        request_verification_enabled=uses_http(settings),
+        ssl_check_enabled=False,
+        before_authorize=report,
+        logger=sdk_logger(),
+    )
+
+
+async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Receiver) -> None:
+    """Return if the SDK fails to reconnect, as it would try a spent address or a revoked token for ever."""
+
+    async def greet(client: Any, message: Payload, raw: str | None) -> None:
+        if message.get("type") == "hello":
+            log.info("Connected to Slack over Socket Mode")
+            receiver.connected(PLATFORM)
+
+    address = await socket_address(api, settings)
+    assert settings.slack_app_token
+    handler = AsyncSocketModeHandler(app, settings.slack_app_token.get_secret_value(), sdk_logger(), api.client)
+    handler.client.wss_uri = address
+    handler.client.message_listeners.append(greet)
+    try:
+        async with asyncio.timeout(_RECONNECT_SECONDS) as deadline:
+            await handler.client.connect()
+            while True:
+                if await handler.client.is_connected():
+                    deadline.reschedule(asyncio.get_running_loop().time() + _RECONNECT_SECONDS)
+                await asyncio.sleep(1)
+    except TimeoutError:
+        log.warning("The connection to Slack is down; opening a new one")
+    finally:
+        await handler.client.close()
+
+
+async def _serve_http(app: AsyncApp, settings: Settings, receiver: Receiver) -> None:
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            parsed = await to_bolt_request(request)
+        except (ValueError, TypeError, AttributeError):  # Bolt reads the body before it checks the signature
+            return web.Response(status=400)
+        return await to_aiohttp_response(await app.async_dispatch(parsed))
+
+    routes = web.Application()
+    routes.router.add_post(PATH, handle)
+    runner = web.AppRunner(routes, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, settings.host, settings.port).start()
+        except OSError as error:
+            reason = f"Cannot listen for Slack on {settings.host}:{settings.port} ({error.strerror})."
+            raise SetupError(f"{reason} Change PORT or FOOTNOTE_HOST.") from None
+        log.info("Listening for Slack at %s on port %s", PATH, runner.addresses[0][1])
+        receiver.connected(PLATFORM)
+        await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()

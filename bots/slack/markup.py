@@ -1,0 +1,76 @@
+"""Text on its way to Slack, which has no switch that stops a message from notifying people."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from bots.markdown import tables_as_text
+
+# Each branch ends where a zero-width space breaks the token. Code is no exception: Slack may not agree on what is code.
+_PING = re.compile(
+    r"""<(?=@|\#[CG]|!(?:channel|here|everyone|group|subteam|date))
+      | (?<![^\W_])@(?=channel|here|everyone|group)
+      | \][(:]\s*+<?(?=\\?[!@]|&\#?\w+;)  # a link's target, which may become <target|label>
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_MARKS = {"strong": "*", "heading": "*", "em": "_", "s": "~"}
+
+
+def defuse(text: str) -> str:
+    """The text, looking the same but unable to notify anyone."""
+    return _PING.sub("\\g<0>\u200b", text)
+
+
+def escape(text: str) -> str:
+    """Plain text for a field that Slack reads as mrkdwn."""
+    return defuse(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def link(url: str, label: str) -> str:
+    """A link in mrkdwn, or just its label if it does not lead to the web."""
+    return f"<{_target(url)}|{escape(label)}>" if _is_web(url) else escape(label)
+
+
+def to_mrkdwn(markdown: str) -> str:
+    """Markdown in Slack's older dialect, for places that take no Markdown block."""
+    return "".join(_converted(_parser().parse(tables_as_text(markdown)))).strip()
+
+
+def _is_web(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
+def _target(url: str) -> str:
+    return quote(url, safe="%/:?#[]@!$&'()*+,;=").replace("&", "&amp;")
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("js-default").disable("table")
+
+
+def _converted(tokens: list[Token]) -> Iterator[str]:
+    for token in tokens:
+        kind = token.type.rpartition("_")[0]
+        if token.type == "inline":
+            yield from _converted(token.children or [])
+        elif token.type in ("fence", "code_block"):
+            yield f"```\n{escape(token.content)}```\n"
+        elif token.type == "code_inline":
+            yield f"`{escape(token.content)}`"
+        elif token.type == "list_item_open":
+            yield "  " * (token.level - 1) + (f"{token.info}. " if token.info else "• ")
+        elif token.type == "link_open":
+            url = str(token.attrs["href"])
+            yield f"{link(url, '↗')} " if _is_web(url) else ""
+        else:
+            yield _MARKS.get(kind, "") + escape(token.content)
+        if token.type in ("softbreak", "hardbreak") or (token.nesting < 0 and kind in ("paragraph", "heading")):
+            yield "\n"
+        if token.block and token.nesting < 0 and token.level == 0:
+            yield "\n"

@@ -1,0 +1,128 @@
+"""A reply as Block Kit messages. Nothing here makes a call."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from agent_core.conversation import Button, Reply, Source
+from bots.markdown import clip, split, trace_lines, utf16
+from bots.slack.api import Payload
+from bots.slack.markup import defuse, escape, link, to_mrkdwn
+
+THINKING = "Thinking…"
+
+# Slack takes 12,000 characters and 50 blocks, counting those that it makes of Markdown. The rest is for small print.
+_BODY_SIZE, _BODY_BLOCKS = 10_000, 40
+_PAGE_SIZE = 12_000
+_ELEMENT_SIZE = 3000
+_FOOTER_BLOCKS = 8
+_NOTIFICATION_SIZE = 600  # escaping may make five characters of one, and an edit takes 4,000
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One post."""
+
+    text: str  # for notifications and screen readers
+    blocks: list[Payload]
+
+    @property
+    def arguments(self) -> Payload:
+        return {"text": self.text, "blocks": self.blocks}
+
+
+def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
+    """The whole reply. `basic` keeps to the blocks that every workspace and surface takes."""
+    if basic:
+        parts = split(to_mrkdwn(reply.text), _ELEMENT_SIZE, utf16)
+        pages = [Page(clip(part, _ELEMENT_SIZE), [{"type": "section", "text": _mrkdwn(part)}]) for part in parts]
+    else:
+        parts = _body(reply.text)
+        pages = [_page(part, [_markdown(part)]) for part in parts]
+    size = utf16(parts[-1]) if parts else 0
+    for element in _small_print(reply):
+        size += utf16(element["text"])
+        if not pages or size > _PAGE_SIZE or len(pages[-1].blocks) > _FOOTER_BLOCKS:
+            pages.append(_page("Details", []))
+            size = utf16(element["text"])
+        pages[-1].blocks.append(_context(element))
+    if pages:
+        pages[-1].blocks.extend(_buttons(reply.buttons, basic))
+    return pages
+
+
+def draft_page(reply: Reply) -> Page:
+    """As much of a draft as one post holds."""
+    body = _body(reply.text[: 2 * _BODY_SIZE])[:1]
+    status = clip(reply.status, 200) or ("" if body else THINKING)
+    small_print = _packed(map(defuse, [*trace_lines(reply.trace, 100)[-8:], status]))
+    blocks = [*map(_markdown, body), *(_context(_plain(text)) for text in small_print), *_buttons(reply.buttons)]
+    return _page(body[0] if body else status, blocks)
+
+
+def home_view(reply: Reply) -> Payload:
+    return {"type": "home", "blocks": [block for page in final_pages(reply, basic=True) for block in page.blocks][:100]}
+
+
+def _body(text: str) -> list[str]:
+    return split(defuse(text), _BODY_SIZE, utf16, _BODY_BLOCKS)
+
+
+def _page(summary: str, blocks: list[Payload]) -> Page:
+    return Page(escape(clip(summary, _NOTIFICATION_SIZE, utf16)), blocks)
+
+
+def _small_print(reply: Reply) -> Iterator[Payload]:
+    sources = [_source_line(source, reply.cited) for source in reply.sources]
+    if sources and not reply.cited:
+        sources.insert(0, "Consulted:")
+    yield from map(_mrkdwn, _packed(sources))
+    yield from map(_plain, _packed(defuse(clip(note, 2000, utf16)) for note in reply.notes))
+    yield from map(_plain, _packed(map(defuse, trace_lines(reply.trace))))
+
+
+def _source_line(source: Source, cited: bool) -> str:
+    number = f"[{source.number}] " if cited else "• "
+    title = clip(source.title or source.url, 150, utf16)
+    credit = f" · {escape(clip(source.credit, 150, utf16))}" if source.credit else ""
+    line = number + link(source.url, title) + credit
+    return line if utf16(line) < _ELEMENT_SIZE else number + escape(title) + credit
+
+
+def _packed(lines: Iterable[str]) -> list[str]:
+    """Whole lines, in as few text elements as will hold them."""
+    texts: list[str] = []
+    for line in filter(None, lines):
+        if texts and utf16(texts[-1]) + utf16(line) < _ELEMENT_SIZE:
+            texts[-1] += f"\n{line}"
+        else:
+            texts.append(line)
+    return texts
+
+
+def _buttons(buttons: Sequence[Button], basic: bool = False) -> Iterator[Payload]:
+    faces: dict[str, Payload] = {
+        button.action: {"text": _plain(defuse(clip(button.label, 60))), "value": f"{button.action}:{button.value}"}
+        for button in buttons
+    }
+    if not basic and {"good", "bad"} <= faces.keys():
+        rating = {"positive_button": faces.pop("good"), "negative_button": faces.pop("bad")}
+        yield {"type": "context_actions", "elements": [{"type": "feedback_buttons", "action_id": "rate", **rating}]}
+    if faces:
+        elements = [{"type": "button", "action_id": action, **face} for action, face in faces.items()]
+        yield {"type": "actions", "elements": elements}
+
+
+def _markdown(text: str) -> Payload:
+    return {"type": "markdown", "text": text}
+
+
+def _context(element: Payload) -> Payload:
+    return {"type": "context", "elements": [element]}
+
+
+def _mrkdwn(text: str) -> Payload:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def _plain(text: str) -> Payload:
+    return {"type": "plain_text", "text": text, "emoji": False}

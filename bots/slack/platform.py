@@ -1,0 +1,94 @@
+"""Slack as the core sees it."""
+
+from contextlib import AsyncExitStack
+from typing import Self
+
+from agent_core.conversation import (
+    Attachment,
+    Audience,
+    Check,
+    Display,
+    Message,
+    PlatformError,
+    Receipt,
+    Receiver,
+    ThreadId,
+)
+from agent_core.settings import Settings
+from bots.slack import history
+from bots.slack.api import open_api
+from bots.slack.checks import run_checks
+from bots.slack.directory import Directory
+from bots.slack.display import ThreadDisplay
+from bots.slack.events import PLATFORM, thread_ts, to_message
+from bots.slack.posts import Place
+from bots.slack.private import EphemeralDisplay, Fallback, HomeDisplay
+
+_HISTORY_LENGTH = 100
+
+
+class Slack:
+    name = lane = PLATFORM
+    draft_seconds = 1.0
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._exits = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        self._api = await self._exits.enter_async_context(open_api(self._settings))
+        self._directory = Directory(self._api)
+        self._exits.callback(self._directory.close)
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._exits.aclose()
+
+    async def listen(self, receiver: Receiver) -> None:
+        from bots.slack.listener import listen  # only a listening process needs Bolt
+
+        await listen(self._api, self._settings, receiver)
+
+    async def describe(self, message: Message) -> Message:
+        return (await self._directory.describe([message]))[0]
+
+    async def history(self, thread: ThreadId, after: float = 0) -> list[Message]:
+        if thread.thread != thread_ts(thread):
+            return []
+        me = await self._api.identity()
+        said = await history.read(self._api, thread.channel, thread.thread, after)
+        messages = [message for payload in said if (message := to_message(payload, thread.channel, me))]
+        return await self._directory.describe(messages[-_HISTORY_LENGTH:])
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        headers = {"Authorization": f"Bearer {self._api.client.token}"}
+        async with self._api.request("GET", attachment.locator, headers=headers) as response:
+            if response.content_type == "text/html" and attachment.media_type != "text/html":
+                raise PlatformError("Slack sent its sign-in page instead of a file. Give the app the files:read scope.")
+            data = bytearray()
+            async for piece in response.content.iter_any():
+                data += piece
+                if len(data) > limit:
+                    raise PlatformError(f"The file is over {limit:,} bytes.")
+            return bytes(data)
+
+    def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
+        def posted(channel: str, parent: str = "") -> Display:
+            return ThreadDisplay(self._api, message, Place(channel, parent, message.sent_at), receipt)
+
+        def private() -> Display:
+            return Fallback(EphemeralDisplay(self._api, message, receipt), posted(message.author.id))
+
+        if audience is Audience.HOME:
+            return HomeDisplay(self._api, message.author.id)
+        if audience is Audience.DIRECT or message.scheduled or not message.thread.channel:
+            return posted(message.author.id)
+        if message.private or (audience is not Audience.THREAD and not message.direct):
+            return private()
+        in_thread = posted(message.thread.channel, thread_ts(message.offshoot or message.thread))
+        # The shortcut is in the menu of every message, even where Footnote is not a member.
+        return Fallback(in_thread, private()) if message.route else in_thread
+
+    async def check(self) -> list[Check]:
+        async with open_api(self._settings) as api:
+            return await run_checks(api, self._settings)

@@ -1,0 +1,185 @@
+"""The posts of one reply, each made exactly once.
+
+Slack has no idempotency key, so each post carries a marker in its metadata, and whoever cannot be sure what was posted
+looks for markers first. A dead worker's draft is deleted, not reused: that worker may only be frozen, and its late
+edit must find nothing to overwrite.
+"""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from secrets import token_hex
+
+from agent_core.conversation import Receipt, Unreachable
+from bots.slack import history
+from bots.slack.api import Api, Payload, RateLimited, Refused
+from bots.slack.events import is_own
+from bots.slack.ledger import Ledger
+from bots.slack.pages import Page
+
+log = logging.getLogger(__name__)
+
+_MARKER = "footnote_reply"
+_CANNOT_EDIT = ("message_not_found", "cant_update_message", "edit_window_closed", "block_mismatch")
+_CLOCK_SKEW = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    channel: str  # or a user's id, for their direct messages
+    thread_ts: str
+    since: float  # no post of the reply is older
+
+
+class Posts:
+    def __init__(self, api: Api, place: Place, receipt: Receipt) -> None:
+        self.place = place
+        self.ledger = Ledger.of(receipt)
+        self.may_stream = False  # whether an open stream in the thread can only be this reply's
+        self.unsure = receipt.resumed or (bool(self.ledger.pages) and not self.ledger.final)
+        self._api = api
+        self._receipt = receipt
+        self._name = sha256(receipt.key.encode()).hexdigest()[:20]
+        self._writer = token_hex(4)
+        self._shown: dict[str, tuple[Page, bool]] = {}
+        self._strays: list[str] = []
+        self._unrecorded = ""
+        if not self.ledger.final:
+            self._strays, self.ledger.pages = self.ledger.pages, []
+
+    @property
+    def channel(self) -> str:
+        return self.ledger.channel or self.place.channel
+
+    def marker(self, part: int, final: bool) -> Payload:
+        facts = {"reply": self._name, "part": part, "final": final, "writer": self._writer}
+        return {"event_type": _MARKER, "event_payload": facts}
+
+    async def write(self, method: str, arguments: Payload, wait: bool) -> Payload:
+        arguments = {"channel": self.channel, **arguments}
+        return await self._api.call(method, arguments, wait=wait, confirm=self._receipt.confirm)
+
+    async def add(self, method: str, arguments: Payload, final: bool) -> str:
+        """Make the next post, and record it."""
+        self.unsure = True
+        try:
+            made = await self.write(method, {"thread_ts": self.place.thread_ts, **arguments}, wait=final)
+        except (RateLimited, Refused, Unreachable):
+            self.unsure = False
+            raise
+        ts = self._unrecorded = str(made["ts"])
+        self.ledger.channel = made.get("channel", self.channel)
+        self.ledger.pages.append(ts)
+        self.ledger.final = final
+        await self.ledger.save(self._receipt)
+        self.unsure, self._unrecorded = False, ""
+        return ts
+
+    async def show(self, pages: Sequence[Page], final: bool) -> None:
+        """Post, edit and delete until the reply is these pages."""
+        for part, page in enumerate(pages):
+            arguments = page.arguments | {"metadata": self.marker(part, final)}
+            if part < len(self.ledger.pages) and self._shown.get(self.ledger.pages[part]) != (page, final):
+                await self._edit(part, arguments, final)
+            if part == len(self.ledger.pages):
+                await self.add("chat.postMessage", arguments | {"unfurl_links": False, "unfurl_media": False}, final)
+            self._shown[self.ledger.pages[part]] = (page, final)
+        await self._keep_only(len(pages), wait=final)
+
+    async def finish(self) -> None:
+        """Record that the posts are final, and clear away any that a former worker has added meanwhile."""
+        if not self.ledger.final:
+            self.ledger.final = True
+            await self.ledger.save(self._receipt)
+        if self._receipt.resumed:
+            parts = len(self.ledger.pages)
+            await self.reconcile(wait=True)
+            await self._keep_only(parts, wait=True)
+
+    async def reconcile(self, wait: bool) -> None:
+        """Find what was posted but not recorded. Keep the parts of a final reply, and delete the rest."""
+        found = await self._look_up(wait)
+        for ts, marker in found.items():
+            if ts in self.ledger.pages:
+                continue
+            if marker and marker["final"] and marker["part"] == len(self.ledger.pages):
+                self.ledger.pages.append(ts)
+                self.ledger.final = True
+                await self.ledger.save(self._receipt)
+            elif marker or (ts not in self._strays and self.may_stream and await self.stop_stream(ts, wait)):
+                await self._delete(ts, wait)
+        for ts in self._strays:
+            if not found.get(ts) and ts not in self.ledger.pages:
+                await self.stop_stream(ts, wait)
+                await self._delete(ts, wait)
+        self.unsure, self._strays = False, []
+
+    async def stop_stream(self, ts: str, wait: bool, status: str = "active") -> bool:
+        """End a stream as it stands, and say whether it was open."""
+        arguments = {"ts": ts, "metadata": self.marker(0, False), "session_status": status}
+        try:
+            await self.write("chat.stopStream", arguments, wait)
+        except Refused:
+            return False
+        return True
+
+    async def withdraw(self) -> None:
+        """Take back a post that landed just as the turn was lost, unless the new worker may be counting on it."""
+        found = await self._look_up(wait=True)
+        covered = {marker["part"] for marker in found.values() if marker and marker["writer"] != self._writer}
+        for ts, marker in found.items():
+            arguments = {"channel": self.channel, "ts": ts}
+            if marker is None and ts == self._unrecorded:
+                with suppress(Refused):
+                    await self._api.call("chat.stopStream", arguments, wait=True)
+            elif not marker or marker["writer"] != self._writer or (marker["final"] and marker["part"] not in covered):
+                continue
+            with suppress(Refused):
+                await self._api.call("chat.delete", arguments, wait=True)
+
+    async def own_messages(self, wait: bool) -> list[Payload]:
+        """Footnote's messages in this place, from about the time of the question."""
+        try:
+            if self.channel.startswith(("U", "W")):
+                opened = await self._api.call("conversations.open", {"users": self.channel}, wait=wait)
+                self.ledger.channel = opened["channel"]["id"]
+            me, after = await self._api.identity(), self.place.since - _CLOCK_SKEW
+            messages = await history.read(self._api, self.channel, self.place.thread_ts, after, wait)
+        except (Refused, Unreachable) as error:
+            log.warning("Cannot check for earlier posts of a reply. %s", error)
+            return []
+        return [message for message in messages if is_own(message, me)]
+
+    async def _look_up(self, wait: bool) -> dict[str, Payload | None]:
+        """This reply's posts with their markers, and posts with none, as a stream has none until it is stopped."""
+        found: dict[str, Payload | None] = {}
+        for message in await self.own_messages(wait):
+            metadata = message.get("metadata") or {}
+            if metadata.get("event_type") != _MARKER:
+                if not message.get("files"):
+                    found[message["ts"]] = None
+            elif metadata["event_payload"]["reply"] == self._name:
+                found[message["ts"]] = metadata["event_payload"]
+        return found
+
+    async def _edit(self, part: int, arguments: Payload, wait: bool) -> None:
+        ts = self.ledger.pages[part]
+        self._shown.pop(ts, None)
+        try:
+            await self.write("chat.update", {"ts": ts, "parse": "none", **arguments}, wait)
+        except Refused as error:
+            if error.code not in _CANNOT_EDIT:
+                raise
+            await self._keep_only(part, wait)
+
+    async def _keep_only(self, parts: int, wait: bool) -> None:
+        while len(self.ledger.pages) > parts:
+            await self._delete(self.ledger.pages[-1], wait)
+            self.ledger.pages.pop()
+            await self.ledger.save(self._receipt)
+
+    async def _delete(self, ts: str, wait: bool) -> None:
+        with suppress(Refused):
+            await self.write("chat.delete", {"ts": ts}, wait)

@@ -1,0 +1,58 @@
+"""The sign of life: the status of an agent session, which also brings Slack's own Stop button."""
+
+import asyncio
+from contextlib import suppress
+
+from agent_core.conversation import PlatformBusy, Receipt, TurnLost, Unreachable
+from bots.slack.api import Api, Confirm, RateLimited, Refused
+from bots.slack.budget import Reserve
+from bots.slack.posts import Place
+
+_METHOD = "agents.sessions.setStatus"
+_PAUSES = (0.5, 2, 5)
+
+
+class Sign:
+    def __init__(self, api: Api, place: Place, receipt: Receipt) -> None:
+        self.showing = False
+        self.needs_ending = False
+        self._api = api
+        self._place = place
+        self._receipt = receipt
+        self._tried = not place.thread_ts
+
+    async def start(self, reserve: Reserve) -> None:
+        """Show the sign, if the workspace has it and can spare the calls to start and end it."""
+        if self._tried or self._api.budgets.of(_METHOD).spare < 2 or not reserve.hold(_METHOD):
+            return
+        self._tried = True
+        try:
+            await self._set("processing", self._receipt.confirm, wait=False)
+        except (RateLimited, Refused, Unreachable):
+            return
+        except PlatformBusy:
+            self.needs_ending = True
+            return
+        self.showing = self.needs_ending = True
+        try:
+            await self._receipt.confirm()
+        except TurnLost:
+            # The call may have landed after the new worker had finished, and then nobody else would end it.
+            await self._set("active", None, wait=True)
+            raise
+
+    async def end(self) -> None:
+        for pause in _PAUSES:
+            with suppress(PlatformBusy):
+                return await self._end()
+            await asyncio.sleep(pause)
+        return await self._end()
+
+    async def _end(self) -> None:
+        with suppress(Refused, Unreachable):
+            await self._set("active", self._receipt.confirm, wait=True)
+        self.showing = self.needs_ending = False
+
+    async def _set(self, status: str, confirm: Confirm | None, wait: bool) -> None:
+        arguments = {"channel_id": self._place.channel, "thread_ts": self._place.thread_ts, "status": status}
+        await self._api.call(_METHOD, arguments, wait=wait, confirm=confirm)

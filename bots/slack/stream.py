@@ -1,0 +1,120 @@
+"""A reply as one of Slack's native streams, which can only grow."""
+
+import json
+from dataclasses import replace
+from time import monotonic
+
+from agent_core.conversation import Message, Observation, Reply, Thought, ToolCall
+from bots.markdown import clip, trace_lines, utf16
+from bots.slack.api import Payload, RateLimited, Refused
+from bots.slack.markup import defuse
+from bots.slack.pages import final_pages
+from bots.slack.posts import Posts
+
+# Neither is documented: streams are reported to close after five minutes, and to fail from about 10,600 bytes.
+LIFETIME = 240
+_MOST_BYTES = 9000
+
+
+def task_cards(reply: Reply) -> dict[str, Payload]:
+    """The trace as cards, by id. Without a trace, one card says what Footnote is doing."""
+    cards = []
+    results = {step.id: step for step in reply.trace if isinstance(step, Observation)}
+    for at, step in enumerate(reply.trace):
+        if isinstance(step, Thought) and step.text.strip():
+            cards.append(_card(f"step-{at}", "complete", title="Thought", details=step.text))
+        elif isinstance(step, ToolCall):
+            result = results.get(step.id)
+            call, *outcome = trace_lines([step, result] if result else [step])
+            status = ("error" if result.failed else "complete") if result else "in_progress" if reply.draft else "error"
+            title = step.status or step.tool
+            cards.append(_card(f"step-{at}", status, title=title, details=call, output="".join(outcome)))
+    if reply.status and not cards:
+        cards.append(_card("status", "in_progress", title=reply.status))
+    return {card["id"]: card for card in cards}
+
+
+def _card(name: str, status: str, **texts: str) -> Payload:
+    fields = {field: clip(defuse(text), 256, utf16) for field, text in texts.items() if text}
+    return {"type": "task_update", "id": name, "status": status, **fields}
+
+
+class Stream:
+    def __init__(self, posts: Posts) -> None:
+        self.ts = ""  # while it is open
+        self._posts = posts
+        self._text = ""
+        self._cards: dict[str, Payload] = {}
+        self._started = monotonic()
+        self._sound = True  # whether what Slack shows is known
+
+    async def start(self, reply: Reply, message: Message) -> None:
+        self._started = monotonic()
+        text, cards = self._content(reply)
+        if not (chunks := self._growth(text, cards)):
+            return
+        recipient = {"recipient_user_id": message.author.id, "recipient_team_id": message.thread.space}
+        try:
+            self.ts = await self._posts.add("chat.startStream", {"chunks": chunks, **recipient}, final=False)
+        except Refused:
+            self._sound = False
+        else:
+            self._text, self._cards = text, cards
+
+    def can_show(self, reply: Reply) -> bool:
+        return self._growth(*self._content(reply)) is not None
+
+    async def extend(self, reply: Reply) -> None:
+        text, cards = self._content(reply)
+        if chunks := self._growth(text, cards):
+            await self._send("chat.appendStream", {"chunks": chunks}, wait=False)
+            self._text, self._cards = text, cards
+
+    async def finish(self, reply: Reply) -> bool:
+        """End on the final reply if that only adds to what is shown, and say whether it did."""
+        cards, pages = task_cards(reply), final_pages(replace(reply, trace=()))
+        chunks = self._growth(defuse(reply.text).strip(), cards)
+        if chunks is None or len(pages) != 1 or not self._cards.keys() <= cards.keys():
+            return False
+        footer = [block for block in pages[0].blocks if block["type"] != "markdown"]
+        arguments = {"chunks": chunks, "blocks": footer, "metadata": self._posts.marker(0, final=True)}
+        if await self._send("chat.stopStream", arguments, wait=True):
+            self.ts = ""
+        return not self.ts
+
+    async def abandon(self, wait: bool, status: str) -> bool:
+        """Stop streaming, so that the post can be edited. Say whether this set the session's status."""
+        self._sound = False
+        stopped = await self._posts.stop_stream(self.ts, wait, status)
+        self.ts = ""
+        return stopped
+
+    def _content(self, reply: Reply) -> tuple[str, dict[str, Payload]]:
+        done = {name: card | {"status": "complete"} for name, card in self._cards.items()}
+        return defuse(reply.text).strip(), done | task_cards(reply)
+
+    def _growth(self, text: str, cards: dict[str, Payload]) -> list[Payload] | None:
+        """The chunks that lead to this content, or None if the stream cannot get there."""
+        size = len((text + json.dumps(cards, ensure_ascii=False)).encode(errors="replace"))
+        expired = monotonic() - self._started > LIFETIME
+        if expired or size > _MOST_BYTES or not self._sound or not text.startswith(self._text):
+            return None
+        chunks = []
+        for name, card in cards.items():
+            if card != (shown := self._cards.get(name, {})):
+                # Sent again, `details` and `output` may be added to the card instead of replacing what it has.
+                chunks.append({k: v for k, v in card.items() if k not in ("details", "output") or k not in shown})
+        added = text.removeprefix(self._text)
+        return [*chunks, {"type": "markdown_text", "text": added}] if added else chunks
+
+    async def _send(self, method: str, arguments: Payload, wait: bool) -> bool:
+        self._sound = False
+        try:
+            await self._posts.write(method, {"ts": self.ts, **arguments}, wait)
+        except Refused:
+            return False
+        except RateLimited:
+            self._sound = True
+            raise
+        self._sound = True
+        return True

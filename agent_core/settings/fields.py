@@ -140,6 +140,11 @@ class Settings(BaseSettings):
         return str(cls.model_fields[field].validation_alias or PREFIX + field.upper())
 
     @property
+    def uses_slack(self) -> bool:
+        """Whether any of Slack's settings is given, so that a missing one is reported and not passed over."""
+        return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
+
+    @property
     def retention(self) -> float:
         """`retention_days` in seconds."""
         return self.retention_days * 86_400

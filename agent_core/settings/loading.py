@@ -27,7 +27,7 @@ class SetupError(Exception):
 
 def load_settings(env_file: Path = Path(".env")) -> Settings:
     """Read the environment and `env_file`; the environment wins."""
-    faults = list(_misnamed(_names_in(env_file), env_file))
+    faults = list(_misnamed(names_in(env_file), env_file))
     try:
         settings = Settings(_env_file=env_file)
     except ValidationError as error:
@@ -65,7 +65,7 @@ def mixed_up(settings: Settings) -> Iterator[str]:
         yield "SLACK_SIGNING_SECRET holds a token: the secret is under Basic Information > App Credentials."
 
 
-def read_env_file(env_file: Path) -> str:
+def _text_of(env_file: Path) -> str:
     """The file's text; none if there is no such file."""
     try:
         # A folder named .env is someone's virtual environment.
@@ -79,9 +79,10 @@ def read_env_file(env_file: Path) -> str:
     return text
 
 
-def _names_in(env_file: Path) -> list[str]:
+def names_in(env_file: Path) -> list[str]:
+    """The names that the file sets. Raises `SetupError` if it cannot be read whole."""
     names = []
-    for entry in parse_stream(StringIO(read_env_file(env_file))):
+    for entry in parse_stream(StringIO(_text_of(env_file))):
         if entry.error or (entry.key and (entry.value is None or not entry.key.isascii())):
             text = entry.original.string
             line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from bots.cli import chat, reports, toolbox
+from bots.cli import backup, chat, doctor, init, reports, toolbox
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -53,13 +53,7 @@ def run(
     With no role: every platform that has a token, and a worker. With no token either: the terminal chat.
     """
     settings = load_settings()
-    if not (
-        roles
-        or settings.slack_bot_token
-        or settings.slack_app_token
-        or settings.slack_signing_secret
-        or settings.discord_token
-    ):
+    if not (roles or settings.uses_slack or settings.discord_token):
         chat.chat()
         return
     from bots.cli.wiring import run_roles
@@ -70,11 +64,15 @@ def run(
 
 app.command()(chat.chat)
 app.command()(chat.ask)
+app.command()(init.init)
+app.command()(doctor.doctor)
 app.command()(toolbox.tool)
 app.command()(toolbox.tools)
 app.command()(toolbox.graph)
 app.command()(reports.stats)
 app.command()(reports.feedback)
+app.command()(backup.export)
+app.command("import")(backup.restore)
 
 
 def main() -> None:

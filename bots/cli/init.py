@@ -1,0 +1,169 @@
+"""`footnote init`: ask for each token and key, try it, and save it in `.env`."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from getpass import getpass
+from pathlib import Path
+from typing import Any
+
+from dotenv import set_key
+from pydantic import SecretStr, ValidationError
+
+from agent_core.conversation import Check
+from agent_core.settings import Settings, SetupError, load_settings
+from agent_core.settings.loading import invalid, mixed_up, names_in
+from bots.cli import doctor
+from bots.cli.logs import configure_logging
+from bots.printable import printable
+
+ENV_FILE = Path(".env")
+_SHOWN = ("openai_base_url", "openai_model")
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """Values that can only be tried together."""
+
+    name: str
+    guide: Callable[[Settings], str]
+    fields: tuple[str, ...]
+    checker: doctor.Checker
+    decisive: str = ""  # only checks with this in their names are about these values; others are advice
+    needs: str = ""  # a field without which there is no point in asking
+
+
+def _slack_guide(_: Settings) -> str:
+    from bots.slack import create_app_link
+
+    return (
+        f"Create the app with this link, and install it in your workspace:\n{create_app_link()}\n"
+        "Then copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions."
+    )
+
+
+async def _bot_token_checks(settings: Settings) -> list[Check]:
+    """The app token is asked for next."""
+    return [check for check in await doctor.slack(settings) if "app token" not in check.name]
+
+
+async def _discord_checks(settings: Settings) -> list[Check]:
+    """A new bot is in no server yet, so it gets its link instead of a failure."""
+    from bots.discord import invite_link
+
+    checks = [check for check in await doctor.discord(settings) if check.name != "Discord servers"]
+    return [*checks, Check("Add it to a server", True, await invite_link(settings))] if checks[0].ok else checks
+
+
+def _parts() -> list[_Part]:
+    app_token = "Under Basic Information > App-Level Tokens, generate one (xapp-…) with the scope connections:write."
+    discord = (
+        "Make an application at https://discord.com/developers/applications. On its Bot page, "
+        "turn on Message Content Intent, press Reset Token, and copy the token."
+    )
+    model = (
+        "For OpenAI, give only a key, from https://platform.openai.com/api-keys. For another provider, give its address "
+        "and model too, such as http://localhost:11434/v1 for Ollama. With none of them, a small built-in model answers."
+    )
+    search = "A key from https://serpapi.com/manage-api-key gives Google's results. Search works without one."
+    weather = "A key from https://home.openweathermap.org/api_keys is optional. Open-Meteo is used without one."
+    return [
+        _Part("Slack", _slack_guide, ("slack_bot_token",), _bot_token_checks, "bot token"),
+        _Part(
+            "Slack's Socket Mode",
+            lambda _: app_token,
+            ("slack_app_token",),
+            doctor.slack,
+            "app token",
+            "slack_bot_token",
+        ),
+        _Part("Discord", lambda _: discord, ("discord_token",), _discord_checks, "token"),
+        _Part("Model", lambda _: model, (*_SHOWN, "openai_api_key"), doctor.model),
+        _Part("Web search", lambda _: search, ("serpapi_api_key",), partial(doctor.tools, only=["web_search"])),
+        _Part("Weather", lambda _: weather, ("openweathermap_api_key",), partial(doctor.tools, only=["weather"])),
+    ]
+
+
+def init() -> None:
+    """Set up Slack, Discord, the model and the keys, step by step."""
+    names_in(ENV_FILE)  # a file that cannot be read whole is not rewritten
+    print(f"Each value is tried, then saved in {ENV_FILE.absolute()}. Keys stay hidden as you paste them.")
+    print("Enter alone skips a question, and keeps what is there.")
+    refused = []
+    for part in _parts():
+        settings = _settings({})
+        if not part.needs or getattr(settings, part.needs):
+            print(f"\n{part.name}\n{part.guide(settings)}")
+            if not _settle(part):
+                refused.append(part.name)
+    if refused:
+        raise SetupError(f"Not saved: {', '.join(refused)}. Run `footnote init` again to add what is missing.")
+    load_settings(ENV_FILE)  # names whatever else is wrong in the file
+    print("\nDone. `footnote doctor` checks everything, and `footnote run` starts the bot.")
+
+
+def _settle(part: _Part) -> bool:
+    """Ask until the values work or are skipped, and say whether that left nothing refused."""
+    refused: dict[str, str] = {}
+    while given := {field: value for field in part.fields if (value := _ask(field))}:
+        try:
+            settings = _settings(given)
+        except ValidationError as error:
+            print(*invalid(error), sep="\n")
+        else:
+            faults = [fault for fault in mixed_up(settings) if fault.startswith(Settings.variable(part.fields[0]))]
+            if faults:
+                print(*faults, sep="\n")
+            elif given == refused or _works(part, settings):
+                _save(settings, given)
+                return True
+            else:
+                print("To save it as it is, give the same again.")
+        refused = given
+    return not refused
+
+
+def _works(part: _Part, settings: Settings) -> bool:
+    configure_logging(settings.model_copy(update={"log_level": "error"}))
+    return all(check.ok for check in doctor.report(part.name, part.checker, settings) if part.decisive in check.name)
+
+
+def _settings(given: Mapping[str, Any]) -> Settings:
+    """The settings with the given values. Others that are wrong count as unset, so that they can be mended here."""
+    try:
+        return Settings(_env_file=ENV_FILE, **given)
+    except ValidationError as error:
+        fields = Settings.variables()
+        wrong = {fields.get(name, name) for name in (str(fault["loc"][0]) for fault in error.errors())} - set(given)
+        unset = {field: Settings.model_fields[field].get_default(call_default_factory=True) for field in wrong}
+        return Settings(_env_file=ENV_FILE, **given, **unset)
+
+
+def _ask(field: str) -> str:
+    current = getattr(settings := _settings({}), field)
+    now = "set" if isinstance(current, SecretStr) else printable(settings.redact(current or ""))
+    prompt = f"{Settings.variable(field)} [{now}]: " if now else f"{Settings.variable(field)}: "
+    if not sys.stdin.isatty():
+        print(prompt, flush=True)
+        return sys.stdin.readline().strip()
+    return (input(prompt) if field in _SHOWN else getpass(prompt)).strip()
+
+
+def _save(settings: Settings, fields: Iterable[str]) -> None:
+    """`set_key` replaces the file in one step, so an interruption leaves it whole."""
+    for field in fields:
+        name, value = Settings.variable(field), getattr(settings, field)
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        try:
+            ENV_FILE.touch(0o600)
+            ENV_FILE.chmod(0o600)
+            # Not every reader of the file strips quotes, so they are used only where needed.
+            plain = re.fullmatch(r"[\w.:/@+=-]+", text)
+            set_key(ENV_FILE, name, text, "never" if plain else "always", follow_symlinks=True)
+        except OSError as error:
+            raise SetupError(f"Cannot write {ENV_FILE}: {error.strerror}. Run this in a folder of your own.") from None
+        overridden = os.environ.get(name, "").strip() not in ("", text)
+        print(f"Saved {name}." + " The environment sets it too, and wins: unset it there." * overridden)

@@ -19,7 +19,7 @@ from bots.slack.budget import Budget, Budgets
 Payload = dict[str, Any]
 Confirm = Callable[[], Awaitable[None]]
 
-_TAKE_JSON = ("agents.", "chat.", "views.")
+_TAKE_JSON = ("agents.", "apps.", "chat.", "views.")
 _PASSING = ("fatal_error", "internal_error", "request_timeout", "service_unavailable", "update_failed")
 _NOWHERE_TO_POST = re.compile(
     r"(channel|thread|user)_not_found|(user_)?not_in_channel|restricted_action.*|is_archived|is_inactive"

@@ -78,7 +78,7 @@ async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Re
     handler.client.message_listeners.append(greet)
     try:
         async with asyncio.timeout(_RECONNECT_SECONDS) as deadline:
-            await handler.client.connect()
+            await handler.client.connect()  # type: ignore[no-untyped-call]
             while True:
                 if await handler.client.is_connected():
                     deadline.reschedule(asyncio.get_running_loop().time() + _RECONNECT_SECONDS)
@@ -86,7 +86,7 @@ async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Re
     except TimeoutError:
         log.warning("The connection to Slack is down; opening a new one")
     finally:
-        await handler.client.close()
+        await handler.client.close()  # type: ignore[no-untyped-call]
 
 
 async def _serve_http(app: AsyncApp, settings: Settings, receiver: Receiver) -> None:

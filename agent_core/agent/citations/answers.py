@@ -8,14 +8,15 @@ from functools import cache
 from agent_core.agent.citations.links import UNSPACED, IsKnown, defuse_links, holds_link
 from agent_core.agent.citations.markers import MARKER, check_markers
 from agent_core.agent.citations.prose import Line, lines_of
-from agent_core.agent.citations.source_lists import may_open_source_list, without_source_lists
+from agent_core.agent.citations.source_lists import without_opening_of_list, without_source_lists
 from agent_core.agent.citations.sources import Sources
 from agent_core.conversation import Answer
 from agent_core.tools.urls import is_known
 
 _LAST_WORD_REVERSED = re.compile(rf"[^\s{UNSPACED}]*")
 _UNFINISHED = re.compile(
-    rf"(?:(?:\(?{MARKER},? ?)+\(?)?(?:!?\[[^\[\]]*(?:\]\([^)]*)?|[【［〔][^】］〕]*|\(sources? [^)]*|<[^\s<>][^<>]*)?\Z", re.I
+    rf"(?:(?:\(?{MARKER},? ?)+\(?)?(?:!?\[[^\[\]]*(?:\]\([^)]*)?|[【［〔][^】］〕]*|\(sources? [^)]*|<[^\s<>][^<>]*)?\Z",
+    re.I,
 )
 _STRAY_TICK = re.compile(r"(?<!\\)`")
 _LONGEST_TOKEN = 300  # a bracket that has stayed open for longer is only a bracket
@@ -47,13 +48,7 @@ def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
     """
     *lines, last = lines_of(text.lstrip())
     lines.append(Line(_settled(last), last.kind))
-    if may_open_source_list(lines[-1].text) and not last.is_code and len(lines) > 1:
-        lines.pop()
-    while lines and not lines[-1].text.strip():
-        lines.pop()
-    if len(lines) > 1 and lines[-1].kind == "prose" and may_open_source_list(lines[-1].text):
-        lines.pop()
-    return _checked(lines, numbers, lambda _link: False)[0]
+    return _checked(without_opening_of_list(lines), numbers, lambda _link: False)[0]
 
 
 def _checked(lines: list[Line], valid: Collection[int], was_given: IsKnown) -> tuple[str, set[int]]:

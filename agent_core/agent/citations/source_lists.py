@@ -11,7 +11,9 @@ _TITLE = (
     r"|referencias|fontes?|fonti|bronnen|źródła|источники?|出典|来源|参考文献|출처)(?: used| consulted)?[*_:： ]{0,9}"
 )
 _HEADING = re.compile(_TITLE, re.I)
-_ENTRY = re.compile(rf"(?P<heading>{_TITLE})?[-*+•_ ]{{0,9}}(?:\d{{1,3}}\. )?(?:{MARKER}[, ]{{0,2}})++(?P<rest>.*)", re.I)
+_ENTRY = re.compile(
+    rf"(?P<heading>{_TITLE})?[-*+•_ ]{{0,9}}(?:\d{{1,3}}\. )?(?:{MARKER}[, ]{{0,2}})++(?P<rest>.*)", re.I
+)
 _ITEM = re.compile(r" {0,3}(?:(?P<number>\d{1,3}[.)])|[-*+•]) ")
 
 
@@ -38,9 +40,14 @@ def without_source_lists(lines: list[Line]) -> list[Line]:
     return kept
 
 
-def may_open_source_list(line: str) -> bool:
-    """Whether the last line of a draft could still turn out to be part of one."""
-    return bool(_HEADING.fullmatch(line.strip()) or _ENTRY.match(line))
+def without_opening_of_list(draft: list[Line]) -> list[Line]:
+    """A draft's lines, less those at its end that could still turn out to be part of a list of sources."""
+    lines = list(draft)
+    if len(lines) > 1 and not lines[-1].is_code and _ENTRY.match(lines[-1].text):
+        lines.pop()
+    while lines and not lines[-1].is_code and (not (text := lines[-1].text.strip()) or _HEADING.fullmatch(text)):
+        lines.pop()
+    return lines
 
 
 def _names_a_source(entry: re.Match[str], listing: bool) -> bool:
@@ -51,4 +58,4 @@ def _names_a_source(entry: re.Match[str], listing: bool) -> bool:
         return True
     if rest[0].islower() and not holds_link(rest.split()[0]):
         return False  # "[1] says that…"
-    return holds_link(rest) or not rest.rstrip("*_\"”").endswith((".", "!", "?", "。"))
+    return holds_link(rest) or not rest.rstrip('*_"”').endswith((".", "!", "?", "。"))

@@ -20,7 +20,10 @@ _WORD = "|".join(NUMBER_WORDS)
 _IN_WORDS = re.compile(rf"\b(?:(a|half a)|({_WORD})(?:[- ]({_WORD}))?)\b(?: ({_SCALE})\b)?", re.I)
 _SUPERSCRIPT_POWER = re.compile(r"(?<=10)(?=[⁻⁰¹²³⁴-⁹])")
 _GROUPED = r"[1-9]\d{{0,2}}(?:(?:{0}\d{{3}})+|(?:{0}\d\d)+{0}\d{{3}})"
-_LOCALES = [(re.compile(rf"(?:\d*|{_GROUPED.format(group)})(?:{point}\d+)?"), point[-1]) for group, point in (("[, '’]", r"\."), ("[. '’]", ","))]
+_LOCALES = [
+    (re.compile(rf"(?:\d*|{_GROUPED.format(group)})(?:{point}\d+)?"), point[-1])
+    for group, point in (("[, '’]", r"\."), ("[. '’]", ","))
+]
 _CONTEXT = 40
 _MOST_DIGITS = 60
 
@@ -43,6 +46,14 @@ class Figure:
     def is_year(self) -> bool:
         return self.text.isdigit() and len(self.text) == 4 and 1000 <= int(self.text) <= 2100 and not self.unit
 
+    @property
+    def is_percent(self) -> bool:
+        return bool(re.match(r" ?(?:%|per ?cent)", self.after, re.I))
+
+    @property
+    def is_below_zero(self) -> bool:
+        return bool(re.search(r"(?<![\w°])[-−]\Z", self.before))
+
     def parts(self) -> list["Figure"]:
         """The numbers that it would be if its spaces or commas only set them apart."""
         texts = re.split(r"[ ,]" if re.search(r"\d[ ,]\d", self.text) else r"\.", self.text)
@@ -54,7 +65,10 @@ def figures_in(text: str) -> Iterator[Figure]:
     for found in _FIGURE.finditer(text):
         if len(found[0]) > _MOST_DIGITS:
             continue
-        before, after = text[max(0, found.start() - _CONTEXT) : found.start()], text[found.end() : found.end() + _CONTEXT]
+        before, after = (
+            text[max(0, found.start() - _CONTEXT) : found.start()],
+            text[found.end() : found.end() + _CONTEXT],
+        )
         readings = tuple(
             Reading(reading.value * scale, reading.step * scale)
             for reading in _readings(found["digits"], before)
@@ -79,6 +93,10 @@ def _readings(digits: str, before: str) -> Iterator[Reading]:
             yield Reading(float(re.sub(r"\D", "", whole) + f".{decimals}0"), 10.0 ** -len(decimals))
     if len(digits) == 2 and (century := re.search(r"\b(\d\d)\d\d[-–/]\Z", before)):
         yield Reading(float(century[1] + digits.strip(".")), 1)  # 1914–18
+    if digits.isdigit() and (
+        larger := re.search(r"\b(\d+) ?(?:(h|hrs?|hours?|min|minutes?)|ft|feet|'),? ?(?:and )?\Z", before)
+    ):
+        yield Reading(int(larger[1]) * (60 if larger[2] else 12) + int(digits), 1)  # 2 hours 42 minutes
 
 
 def _scales(found: re.Match[str], after: str) -> list[float]:
@@ -88,6 +106,8 @@ def _scales(found: re.Match[str], after: str) -> list[float]:
         return [SCALES.get(found["scale"].lower(), 1e9)]
     if found["letter"]:
         return [1, LETTER_SCALES.get(found["letter"].strip().lower(), 1)]
+    if re.match(r" ?(?:basis point|bps?\b|cents?\b)", after):
+        return [1, 0.01]
     shared = _SHARED_SCALE.match(after)  # "3 to 4 million"
     return [1, SCALES.get(shared[1].lower(), 1)] if shared else [1]
 

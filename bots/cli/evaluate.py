@@ -1,0 +1,131 @@
+"""`footnote eval`: whether a model is good enough, before a team meets it."""
+
+import asyncio
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from agent_core.agent.evaluation import Arm, Attempt, Case, Evaluation
+    from agent_core.settings import Settings
+
+Results = dict["Arm", list["Attempt"]]
+
+_MEASURES = (
+    ("Exact match", "exact_match", ".0%"),
+    ("F1", "f1", ".2f"),
+    ("Holds the expected text", "contains", ".0%"),
+    ("Cites a source", "citation_rate", ".0%"),
+    ("Has an unverified figure", "unverified_rate", ".0%"),
+    ("Steps (mean)", "steps", ".1f"),
+    ("Tokens (mean)", "tokens", ",.0f"),
+    ("Seconds (median)", "seconds", ".1f"),
+    ("Failed", "failed", "d"),
+)
+
+
+def evaluate(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="JSONL, JSON or CSV with `question` and `answer`. Without it, a short built-in set."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Ask only this many questions.")] = None,
+    skip: Annotated[int, typer.Option(min=0, help="Leave out this many questions at the start.")] = 0,
+    out: Annotated[Path, typer.Option(help="The folder for the traces.")] = Path("footnote-eval"),
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask again what an earlier run answered.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with each question's result.")] = False,
+) -> None:
+    """Score the model on questions, with its tools and without.
+
+    Run the same command again to go on after an interruption.
+    """
+    from agent_core.agent.evaluation import BUILT_IN, read_cases
+    from agent_core.settings import SetupError, load_settings
+    from bots.cli.logs import configure_logging
+    from bots.printable import printable
+
+    # A fallback's answers would count as the first model's.
+    settings = load_settings().model_copy(update={"fallback_model": None})
+    configure_logging(settings, quiet=True)
+    file = (file or BUILT_IN).expanduser()
+    cases = read_cases(file)
+    if skip >= len(cases):
+        raise SetupError(f"--skip {skip} leaves nothing to ask: {file} holds {len(cases)}.")
+    try:
+        evaluation, results = asyncio.run(_run(settings, cases[skip:][:limit], out.expanduser(), file.stem, fresh))
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command, without --fresh, to go on.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    print(settings.redact(_json(evaluation, results) if as_json else printable(_table(evaluation, results))))
+
+
+async def _run(
+    settings: "Settings", cases: list["Case"], out: Path, name: str, fresh: bool
+) -> tuple["Evaluation", Results]:
+    from agent_core.agent import Agent
+    from agent_core.agent.evaluation import Evaluation
+    from bots.printable import printable
+
+    def say(line: str) -> None:
+        print(printable(settings.redact(line)), file=sys.stderr, flush=True)
+
+    results: Results = {"with_tools": [], "without_tools": []}
+    async with Agent.open(settings) as agent:
+        evaluation = Evaluation(agent, cases, out, name, fresh)
+        say(f"Asking {agent.model.name}, with tools and then without. Traces go to {evaluation.folder}")
+        async for arm, attempt, earlier in evaluation.run():
+            results[arm].append(attempt)
+            took = "earlier" if earlier else f"{attempt.seconds:.1f} s"
+            say(f"{arm.replace('_', ' ')} {len(results[arm])}/{len(cases)}  {took:>8}  {_outcome(attempt)}")
+    return evaluation, results
+
+
+def _outcome(attempt: "Attempt") -> str:
+    from agent_core.agent.evaluation import score
+    from agent_core.tools.passages import shorten
+
+    found = score(attempt.answer.text, attempt.case.expected)
+    verdict = "failed" if attempt.error else "unscored" if not found else "right" if found.contains else "wrong"
+    return f"{verdict:8}  {shorten(' '.join(attempt.case.question.split()), 60)} {attempt.error}".strip()
+
+
+def _table(evaluation: "Evaluation", results: Results) -> str:
+    from agent_core.agent.evaluation import summarise
+
+    summaries = [summarise(attempts) for attempts in results.values()]
+    first = summaries[0]
+    lines = [f"{evaluation.agent.model.name}: {first.questions} asked, {first.scored} scored", ""]
+    lines.append(f"{'':24}{'With tools':>12}{'Without':>12}")
+    for label, field, style in _MEASURES:
+        values = (getattr(summary, field) for summary in summaries)
+        lines.append(
+            f"{label:24}" + "".join(f"{'-' if value is None else format(value, style):>12}" for value in values)
+        )
+    calls = [
+        f"{tool} {count}" + (f" ({failed} failed)" if (failed := first.failed_calls.get(tool)) else "")
+        for tool, count in first.calls.items()
+    ]
+    return "\n".join([*lines, "", f"Tool calls: {', '.join(calls) or 'none'}", f"Traces: {evaluation.folder}"])
+
+
+def _json(evaluation: "Evaluation", results: Results) -> str:
+    from agent_core.agent.evaluation import score, summarise
+
+    report: dict[str, object] = {"model": evaluation.agent.model.name, "folder": str(evaluation.folder)}
+    for arm, attempts in results.items():
+        rows = [
+            {
+                **asdict(attempt.case),
+                "answer": attempt.answer.text,
+                "score": asdict(found) if (found := score(attempt.answer.text, attempt.case.expected)) else None,
+                "error": attempt.error,
+                "trace": str(evaluation.file(arm, attempt.case)),
+            }
+            for attempt in attempts
+        ]
+        report[arm] = {**asdict(summarise(attempts)), "results": rows}
+    return json.dumps(report, indent=2)

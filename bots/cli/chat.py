@@ -51,7 +51,7 @@ def ask(
 
     aside = Screen(stderr=True, traces=trace or not as_json)
     terminal = Terminal(aside, partial(talk.once, text), thread=thread, trace=trace or as_json or None, withhold=True)
-    _serve(settings, terminal)
+    _serve(settings, terminal, briefings=False)
     reply = terminal.replies.answer or Reply("No answer came.", failed=True)
     if as_json:
         print(json.dumps(render.as_json(reply), indent=2))
@@ -61,7 +61,7 @@ def ask(
     raise typer.Exit(1 if reply.failed else 0)
 
 
-def _serve(settings: Settings, terminal: "Terminal") -> None:
+def _serve(settings: Settings, terminal: "Terminal", briefings: bool = True) -> None:
     from agent_core.models import NOTICE, uses_builtin
     from bots.cli.wiring import serve
     from bots.terminal import Screen
@@ -71,6 +71,6 @@ def _serve(settings: Settings, terminal: "Terminal") -> None:
         Screen(stderr=True).say(NOTICE, "dim")
     # A bot that shares this `.env` may hold the health port.
     settings = settings.model_copy(update={"health_port": None})
-    asyncio.run(serve(settings, [terminal], listen=[terminal.name], work=True))
+    asyncio.run(serve(settings, [terminal], listen=[terminal.name], work=True, briefings=briefings))
     if terminal.interrupted:
         raise KeyboardInterrupt

@@ -1,7 +1,7 @@
 """`footnote doctor`: try everything that the settings name."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Callable, Collection, Coroutine
 from dataclasses import replace
 
 import typer
@@ -12,7 +12,7 @@ from agent_core.settings import Settings, SetupError, load_settings
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
-Checker = Callable[[Settings], Awaitable[list[Check]]]
+Checker = Callable[[Settings], Coroutine[None, None, list[Check]]]
 
 # Tried together, the fallback would hide the first model's failure.
 _ALONE = dict.fromkeys(("fallback_model", "fallback_base_url", "fallback_api_key"))

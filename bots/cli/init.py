@@ -65,8 +65,9 @@ def _parts() -> list[_Part]:
         "turn on Message Content Intent, press Reset Token, and copy the token."
     )
     model = (
-        "For OpenAI, give only a key, from https://platform.openai.com/api-keys. For another provider, give its address "
-        "and model too, such as http://localhost:11434/v1 for Ollama. With none of them, a small built-in model answers."
+        "For OpenAI, give only a key, from https://platform.openai.com/api-keys.\n"
+        "For another provider, give its address and model too, such as http://localhost:11434/v1 for Ollama.\n"
+        "With none of them, a small built-in model answers."
     )
     search = "A key from https://serpapi.com/manage-api-key gives Google's results. Search works without one."
     weather = "A key from https://home.openweathermap.org/api_keys is optional. Open-Meteo is used without one."

@@ -4,12 +4,13 @@ import asyncio
 import sys
 from enum import StrEnum
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from bots.cli import backup, chat, doctor, init, reports, toolbox
+from bots.cli import backup, chat, doctor, evaluate, init, reports, toolbox
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -71,12 +72,15 @@ app.command()(toolbox.tools)
 app.command()(toolbox.graph)
 app.command()(reports.stats)
 app.command()(reports.feedback)
+app.command("eval")(evaluate.evaluate)
 app.command()(backup.export)
 app.command("import")(backup.restore)
 
 
 def main() -> None:
     """Run a command. A failure that has a known fix is told in plain words, without a traceback."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an answer may hold what the locale cannot encode
     try:
         app(prog_name="footnote")
     except Exception as error:

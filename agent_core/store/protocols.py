@@ -73,6 +73,9 @@ class Inbox(Protocol):
     async def put(self, lane: str, message: Message) -> Admission:
         """Store a message, unless one with its key has been stored before."""
 
+    async def has_seen(self, message: Message) -> bool:
+        """Whether `put` would find it a repeat."""
+
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
         """Lease up to `limit` threads, waiting half a second at most for the first.
 

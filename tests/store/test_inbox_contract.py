@@ -46,6 +46,8 @@ async def test_a_repeat_is_dropped_before_during_and_after_its_turn(inbox):
     assert await inbox.put(LANE, message("a")) is Admission.REPEATED
     assert await inbox.waiting() == 0
     assert await inbox.first(LANE, message("a").thread) is None
+    assert await inbox.has_seen(message("a"))
+    assert not await inbox.has_seen(message("b"))
 
 
 async def test_threads_run_side_by_side_and_each_in_order(inbox):

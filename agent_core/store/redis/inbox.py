@@ -37,6 +37,9 @@ class RedisInbox:
         }
         return Admission(await self._link.call("admit", facts, limits, milliseconds(lifetime)))
 
+    async def has_seen(self, message: Message) -> bool:
+        return await self._link.call("get", rules.SEEN + message.key, "seen") is not None
+
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
         if not (lanes and limit):
             await asyncio.sleep(rules.TAKE_SECONDS)

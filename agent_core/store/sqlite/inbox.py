@@ -10,7 +10,7 @@ from agent_core.conversation import Message, ThreadId
 from agent_core.store import rules
 from agent_core.store.protocols import Admission, Ticket, Waiting
 from agent_core.store.sqlite.database import Database, Sql
-from agent_core.store.sqlite.store import get_field, put_fields
+from agent_core.store.sqlite.store import SqliteStore, get_field, put_fields
 
 POLL_SECONDS = 0.05  # for what other processes put
 
@@ -35,6 +35,9 @@ class SqliteInbox:
         admission = await self._database.write(lambda sql: _admit(sql, lane, message, lifetime))
         self._stirred.set()
         return admission
+
+    async def has_seen(self, message: Message) -> bool:
+        return await SqliteStore(self._database).get(rules.SEEN + message.key, "seen") is not None
 
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
         deadline = time.monotonic() + rules.TAKE_SECONDS

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from agent_core.settings import Settings
+from tests.standins.redis_server import redis_server, store_env  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

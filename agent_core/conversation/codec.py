@@ -1,5 +1,6 @@
 """Values to JSON and back, for whatever is stored."""
 
+import json
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -14,9 +15,10 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind | None, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 
 
-def encode(value: object) -> str:
-    """A dataclass as JSON."""
-    return _adapter(type(value)).dump_json(value).decode()
+def encode(value: Any) -> str:
+    """A dataclass as JSON. Half a surrogate pair, which a page or a model can send, becomes a question mark."""
+    fields = _adapter(cast(Any, type(value))).dump_python(value, mode="json")
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
 
 
 def decode(kind: type[T], text: str) -> T:

@@ -1,0 +1,1 @@
+"""Learning from feedback: ratings, lessons and weather comfort."""

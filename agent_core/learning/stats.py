@@ -34,14 +34,14 @@ class Stats(Figures):
     by_model: dict[str, Figures]
 
 
-async def gather(store: Store, days: int, scope: str = "") -> Stats:
-    """The last days of one workspace or server, or else of all."""
+async def gather(store: Store, days: int, scope: str = "", person: str = "") -> Stats:
+    """The last days of all workspaces and servers, of one, or of one person in it."""
     votes = verdicts(await recent_ratings(store, days, scope))
     records = {key: await store.read(key) for key in await daily_keys(store, "tally", days, scope)}
-    return await asyncio.to_thread(_summarise, records, votes, days)
+    return await asyncio.to_thread(_summarise, records, votes, days, person)
 
 
-def _summarise(records: dict[str, dict[str, str]], votes: dict[str, list[bool]], days: int) -> Stats:
+def _summarise(records: dict[str, dict[str, str]], votes: dict[str, list[bool]], days: int, person: str) -> Stats:
     now = time.time()
     week_of = {day_of(now - ago * DAY): day_of(now - ago // 7 * 7 * DAY) for ago in range(days + 1)}
     dated = {turn: (key.split(":")[1], text) for key, record in records.items() for turn, text in record.items()}
@@ -49,6 +49,8 @@ def _summarise(records: dict[str, dict[str, str]], votes: dict[str, list[bool]],
     weeks, tools, models = (defaultdict[str, list[Row]](list) for _ in range(3))
     for turn, (date, text) in dated.items():
         tally = decode(Tally, text)
+        if person not in ("", tally.person):
+            continue
         rows.append(row := (tally, votes.get(turn, [])))
         weeks[week_of[date]].append(row)
         models[tally.model].append(row)

@@ -77,6 +77,7 @@ class Settings(BaseSettings):
     trace: bool = _setting(False, "Post a trace with each answer")
     timezone: TimeZone = _setting("UTC", "The time zone of people whose own is not known")
 
+    privacy_url: Url | None = _setting(None, "Your privacy policy, which `help` links to")
     admins: Names = _setting((), "Ids of the people who may add lessons for everyone")
     allowed_servers: Names = _setting((), "Ids of the only workspaces and servers to serve")
     allowed_channels: Names = _setting((), "Ids of the only channels to serve")

@@ -1,0 +1,97 @@
+"""Showing a turn while it runs."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from agent_core.agent.citations import safe_draft
+from agent_core.conversation import (
+    AnswerText,
+    Button,
+    Display,
+    Observation,
+    PlatformError,
+    Reply,
+    Retraction,
+    Step,
+    ToolCall,
+    TraceStep,
+    TurnLost,
+)
+
+log = logging.getLogger(__name__)
+
+
+class Draft:
+    """The agent's steps so far, as a reply."""
+
+    def __init__(self, turn: str, redact: Callable[[str], str]) -> None:
+        self.trace: list[TraceStep] = []
+        self.traced = False
+        self.source_numbers: set[int] = set()
+        self.changed = asyncio.Event()
+        self._stop = Button("stop", "Stop", turn)
+        self._redact = redact
+        self._pieces: list[str] = []
+        self._doing: dict[str, str] = {}
+
+    def add(self, step: Step) -> None:
+        match step:
+            case AnswerText():
+                self._pieces.append(step.text)
+                self._doing.clear()
+            case Retraction():
+                self._pieces.clear()
+            case ToolCall():
+                if self.trace and not isinstance(self.trace[-1], ToolCall):
+                    self._doing.clear()
+                self._doing[step.id] = step.status
+            case Observation():
+                self.source_numbers.update(source.number for source in step.sources)
+        if isinstance(step, TraceStep):
+            self.trace.append(step)
+        self.changed.set()
+
+    @property
+    def text(self) -> str:
+        return safe_draft(self._redact("".join(self._pieces)), self.source_numbers)
+
+    def reply(self) -> Reply:
+        status = " · ".join(filter(None, self._doing.values()))
+        trace = tuple(self.trace) if self.traced else ()
+        return Reply(self.text, draft=True, status=status, trace=trace, buttons=(self._stop,))
+
+
+class Drafting:
+    """Within this block a sign of life shows at once, then the latest draft at the platform's pace."""
+
+    def __init__(self, display: Display, draft: Draft, seconds: float) -> None:
+        self._display = display
+        self._draft = draft
+        self._seconds = seconds
+        self._sending = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        self._task = asyncio.create_task(self._show_drafts())
+        return self
+
+    async def __aexit__(self, kind: object, *_: object) -> None:
+        try:
+            if kind is not asyncio.CancelledError:
+                await self._sending.acquire()  # a draft cut off in flight could land after the final reply
+        finally:
+            self._task.cancel()
+
+    async def _show_drafts(self) -> None:
+        with suppress(TurnLost):
+            while True:
+                self._draft.changed.clear()
+                async with self._sending:
+                    try:
+                        await self._display.update(self._draft.reply())
+                    except PlatformError as error:
+                        log.debug("A draft was dropped: %s", error)
+                await asyncio.sleep(self._seconds)
+                await self._draft.changed.wait()

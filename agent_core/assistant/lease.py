@@ -1,0 +1,46 @@
+"""A worker's hold on one turn."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from agent_core.conversation import TurnLost
+from agent_core.store import Ticket
+
+STOPS = "stops"  # the record of the turns that someone has asked to stop, each with when
+STOP_SECONDS = 600
+
+
+class Lease:
+    def __init__(self, ticket: Ticket, safe_until: float, renew: Callable[["Lease"], Awaitable[None]]) -> None:
+        self.ticket = ticket
+        self.safe_until = safe_until  # on the monotonic clock, which runs on while a process is frozen
+        self.lost = False
+        self.stopped = False
+        self._renew = renew
+        self._scope: asyncio.Timeout | None = None
+
+    async def confirm(self) -> None:
+        """Raise `TurnLost` unless no other worker can have this turn. It costs a call only near the lease's end."""
+        while not self.lost and time.monotonic() >= self.safe_until:
+            await self._renew(self)
+        if self.lost:
+            raise TurnLost
+
+    def stop(self) -> None:
+        if self._scope and not self.stopped:
+            self.stopped = True
+            self._scope.reschedule(0)
+
+    @asynccontextmanager
+    async def stoppable(self) -> AsyncIterator[None]:
+        """A block that `stop` ends early. `stopped` then says so."""
+        try:
+            async with asyncio.timeout(None) as self._scope:
+                yield
+        except TimeoutError:
+            if not self.stopped:
+                raise
+        finally:
+            self._scope = None

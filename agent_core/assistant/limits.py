@@ -1,0 +1,94 @@
+"""Who may ask, and how much."""
+
+import time
+from dataclasses import dataclass
+
+from agent_core.assistant.services import TERMINAL, Services
+from agent_core.conversation import Message
+from agent_core.learning.answers import DAY, day_of
+from agent_core.settings import Settings
+
+LONGEST_QUESTION = 40_000
+HOUR = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    reason: str  # a word for the metrics
+    sentence: str
+    occasion: str  # the sentence is said to a person once for each of these
+
+
+def is_allowed(settings: Settings, message: Message) -> bool:
+    """A list of channels does not bind direct messages. One of servers binds those that belong to no server."""
+    thread, people = message.thread, settings.allowed_people
+    if thread.platform == TERMINAL:
+        return True
+    named = message.author.id in people
+    in_channel = message.direct or message.scheduled or {thread.channel, thread.thread} & {*settings.allowed_channels}
+    return bool(
+        (not people or named)
+        and (not settings.allowed_servers or thread.space in settings.allowed_servers or (named and not thread.space))
+        and (not settings.allowed_channels or in_channel)
+    )
+
+
+async def refusal_of(services: Services, message: Message, *, costs_tokens: bool) -> Refusal | None:
+    if not is_allowed(services.settings, message):
+        sentence = "Sorry, I am not set up to answer you here; whoever runs Footnote can change that."
+        return Refusal("not_allowed", sentence, f"{message.thread.channel} {day_of(time.time())}")
+    if len(message.text) + len(message.quoted) > LONGEST_QUESTION:
+        sentence = f"Sorry, that is over my limit of {LONGEST_QUESTION:,} characters, so please send a shorter part."
+        return Refusal("too_long", sentence, message.turn)
+    return await _over_rate(services, message) or (await over_tokens(services, message) if costs_tokens else None)
+
+
+def inbox_full() -> Refusal:
+    sentence = "Sorry, too many questions are waiting, so please ask again in a few minutes."
+    return Refusal("inbox_full", sentence, str(time.time() // 300))
+
+
+async def _over_rate(services: Services, message: Message) -> Refusal | None:
+    """A message is ranked within the minute in which it was sent, so each delivery of it gets the same verdict."""
+    limit = services.settings.questions_per_minute
+    if not limit or message.thread.platform == TERMINAL:
+        return None
+    minute = int(message.sent_at // 60)
+    key = f"rate:{message.person}:{minute}"
+    if not (rank := int(await services.store.get(key, message.turn) or 0)):
+        rank = await services.store.add(key, "count", 1, 2 * HOUR)
+        await services.store.put(key, {message.turn: str(rank)}, 2 * HOUR)
+    if rank <= limit:
+        return None
+    return Refusal("rate", f"Sorry, I take {limit} messages a minute from each person, so please wait.", str(minute))
+
+
+async def over_tokens(services: Services, message: Message) -> Refusal | None:
+    settings, today = services.settings, day_of(time.time())
+    for spender, cap, whose in (
+        ("all", settings.daily_tokens, "my"),
+        (_spender(message), settings.daily_tokens_per_person, "your"),
+    ):
+        if cap and int(await services.store.get(f"tokens:{today}", spender) or 0) >= cap:
+            sentence = f"Sorry, {whose} daily allowance of model tokens is used up; it starts again at midnight UTC."
+            return Refusal("tokens", sentence, today)
+    return None
+
+
+async def spend_tokens(services: Services, message: Message, tokens: int) -> None:
+    if tokens:
+        services.metrics.tokens.inc(tokens)
+        for spender in ("all", _spender(message)):
+            await services.store.add(f"tokens:{day_of(time.time())}", spender, tokens, DAY)
+
+
+async def is_news(services: Services, message: Message, refusal: Refusal) -> bool:
+    """True the first time only. The operator, at the terminal, is always told."""
+    services.metrics.refusals.labels(refusal.reason).inc()
+    key = f"refused:{message.person}:{refusal.reason} {refusal.occasion}"
+    return message.thread.platform == TERMINAL or await services.store.claim(key, "said", "", DAY)
+
+
+def _spender(message: Message) -> str:
+    """One allowance for a person, however many servers they ask in."""
+    return f"{message.thread.platform}:{message.author.id}"

@@ -1,0 +1,96 @@
+"""Learning from what a person says. It runs beside the answer, and reads nothing but that person's own words."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from agent_core.assistant.commands.base import literal
+from agent_core.assistant.delivery import discreetly, remark
+from agent_core.assistant.limits import spend_tokens
+from agent_core.assistant.rating import rate
+from agent_core.assistant.services import Services
+from agent_core.conversation import Audience, Button, Message, Reply
+from agent_core.conversation.codec import decode, encode
+from agent_core.learning.answers import DAY, find_answer
+from agent_core.learning.comfort import describe_threshold, feelings_in, nudge
+from agent_core.learning.judge import Judgement, judge
+from agent_core.learning.lessons import Lesson, LessonRefused, learn
+from agent_core.learning.profile import Profile, close_matter, find_matter, keep_comfort, open_matter
+from agent_core.learning.remarks import may_be_preference, may_be_rating, statements
+from agent_core.models import Model, ModelError
+from agent_core.tools import Conditions
+
+log = logging.getLogger(__name__)
+
+RETRY = "Try again."
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """The weather that a person was last told about."""
+
+    threads: tuple[str, ...]
+    conditions: Conditions
+
+
+async def keep_advice(services: Services, message: Message, conditions: Conditions) -> None:
+    threads = tuple(thread.key for thread in (message.thread, message.offshoot) if thread)
+    await open_matter(services.store, message.person, "advice", encode(Advice(threads, conditions)))
+
+
+async def learn_comfort(services: Services, message: Message, profile: Profile) -> str:
+    """Apply "I was freezing" to the last advice, once, and say what was noted."""
+    if not (feelings := feelings_in(message.text)):
+        return ""
+    text = await find_matter(services.store, message.person, "advice")
+    if not text or not (message.direct or message.thread.key in decode(Advice, text).threads):
+        return ""
+    comfort = profile.comfort
+    for name, felt in feelings.items():
+        comfort = nudge(comfort, name, felt, decode(Advice, text).conditions)
+    if not (moved := [name for name in feelings if getattr(comfort, name) != getattr(profile.comfort, name)]):
+        return ""
+    await close_matter(services.store, message.person, "advice")
+    await keep_comfort(services.store, message.person, comfort)
+    thresholds = " and ".join(describe_threshold(comfort, name, profile.preferences.units) for name in moved)
+    return f"Noted: for you it is now {thresholds}."
+
+
+def needs_judging(message: Message, *, after_answer: bool, complaining: bool) -> bool:
+    text = message.text
+    if message.scheduled or text == RETRY:
+        return False
+    return may_be_preference(text) or (after_answer and may_be_rating(text)) or (complaining and bool(statements(text)))
+
+
+async def learn_from(services: Services, model: Model, message: Message, about: str, answered: asyncio.Event) -> None:
+    """Judge a message as feedback on the turn `about`, and speak of it only once the message has its answer."""
+    if model.budget.small:  # it does one thing at a time, so judging first would delay the answer
+        await answered.wait()
+    try:
+        judgement, usage = await judge(model, message.text)
+    except (ModelError, TimeoutError) as error:
+        log.warning("Feedback could not be judged, so it counts as neither good nor bad. %s", getattr(error, "fix", ""))
+        return
+    await spend_tokens(services, message, usage.tokens)
+    replies = [await _take_lesson(services, message, judgement)]
+    if judgement.good is not None and about and (kept := await find_answer(services.store, about)):
+        replies.append(await rate(services, kept, message, "words", good=judgement.good))
+    await answered.wait()
+    for number, reply in enumerate(replies):
+        if reply and await services.store.claim(f"once:{message.turn}", f"learned {number}", "", DAY):
+            await remark(services, message, reply, discreetly(message, Audience.ASIDE), f"learned {number}")
+
+
+async def _take_lesson(services: Services, message: Message, judgement: Judgement) -> Reply | None:
+    if not judgement.lesson:
+        return None
+    # The model alone cannot make a lesson stick: the wording must state a preference too, or the person must agree.
+    if judgement.stated and may_be_preference(message.text):
+        try:
+            return Reply(literal(await learn(services.store, message.person, judgement.lesson)))
+        except LessonRefused as refusal:
+            return Reply(str(refusal))
+    await open_matter(services.store, message.person, "lesson", judgement.lesson)
+    offer = f"Shall I remember this about you: “{literal(judgement.lesson)}”? Say `keep` if so."
+    return Reply(offer, buttons=(Button("keep", "Keep it", Lesson(judgement.lesson, 0).id),))

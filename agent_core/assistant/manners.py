@@ -1,0 +1,34 @@
+"""When Footnote speaks, and when it keeps out."""
+
+from agent_core.assistant.threads import EVERYONE, ThreadState
+from agent_core.conversation import Message
+
+# A channel that cannot have threads is not Footnote's to stay in.
+CHANNEL_FOLLOW_SECONDS = 600
+
+
+def is_for_footnote(message: Message, state: ThreadState) -> bool:
+    if message.direct or message.mentioned:
+        return True
+    if message.addresses_other or message.sent_at < state.since:
+        return False
+    if not (message.text or message.attachments or message.quoted):
+        return False
+    if not message.thread.thread and message.sent_at > state.since + CHANNEL_FOLLOW_SECONDS:
+        return False
+    return state.follows in (EVERYONE, message.author.id) or message.author.id in state.complaints
+
+
+def follows_after(message: Message, state: ThreadState, *, mutes: bool) -> str:
+    """Who is heard without a mention once this message has been said."""
+    if message.direct or message.sent_at < state.since:
+        return state.follows
+    if mutes:
+        return ""
+    if message.private:
+        return state.follows
+    if state.follows == EVERYONE or (message.mentioned and message.opens_thread and message.thread.thread):
+        return EVERYONE
+    if message.mentioned:
+        return message.author.id
+    return state.follows if state.follows == message.author.id else ""

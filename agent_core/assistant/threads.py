@@ -1,0 +1,56 @@
+"""What Footnote notes about a thread, apart from what was said in it."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from agent_core.assistant.services import Services
+from agent_core.conversation import Message, ThreadId
+
+EVERYONE = "*"
+COMPLAINT_SECONDS = 1800
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadState:
+    follows: str = ""  # who is heard without a mention: EVERYONE, one author's id, or nobody
+    since: float = 0  # when the message that set `follows` was sent
+    trace: bool | None = None
+    last_answer: str = ""  # its turn
+    reset_at: float = 0
+    complaints: Mapping[str, str] = field(default_factory=dict)  # by author, the turn whose fault they were asked for
+
+
+def own_thread(message: Message) -> ThreadId:
+    """Where a turn is remembered. A private one has a thread of its own, so that nobody else can draw on it."""
+    thread = message.thread
+    if message.private and not message.direct:
+        return ThreadId(thread.platform, thread.space, thread.channel, f"{thread.thread}/{message.author.id}")
+    return thread
+
+
+def remembering_threads(message: Message) -> list[ThreadId]:
+    return [own_thread(message), *([message.offshoot] if message.offshoot else [])]
+
+
+async def state_of(services: Services, thread: ThreadId) -> ThreadState:
+    record = await services.store.read(f"thread:{thread.key}")
+    asked = {name.split()[1]: text.split() for name, text in record.items() if name.startswith("complaint ") and text}
+    return ThreadState(
+        follows=record.get("follows", ""),
+        since=float(record.get("since", 0)),
+        trace=record["trace"] == "on" if "trace" in record else None,
+        last_answer=record.get("last_answer", ""),
+        reset_at=float(record.get("reset_at", 0)),
+        complaints={who: turn for who, (turn, at) in asked.items() if time.time() < float(at) + COMPLAINT_SECONDS},
+    )
+
+
+async def note(services: Services, thread: ThreadId, **fields: object) -> None:
+    """Set fields of the thread's state. Listeners and workers own different ones, so neither undoes the other."""
+    texts = {name: str(value) for name, value in fields.items()}
+    await services.store.put(f"thread:{thread.key}", texts, services.settings.retention)
+
+
+async def expect_complaint(services: Services, thread: ThreadId, author: str, turn: str | None) -> None:
+    await note(services, thread, **{f"complaint {author}": f"{turn} {time.time()}" if turn else ""})

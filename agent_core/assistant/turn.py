@@ -1,0 +1,88 @@
+"""One turn, from taking a message to the last thing shown. Run again after a crash, it carries on where it was."""
+
+import asyncio
+import logging
+import time
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from agent_core.agent import Agent
+from agent_core.assistant.answering import Answering
+from agent_core.assistant.commands import Outcome, run_command
+from agent_core.assistant.delivery import Screen, discreetly
+from agent_core.assistant.lease import Lease
+from agent_core.assistant.limits import over_tokens
+from agent_core.assistant.progress import Progress
+from agent_core.conversation import Audience, Reply, TurnLost
+from agent_core.conversation.codec import decode, encode
+
+log = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 3
+GAVE_UP = "Sorry, I was cut off three times while answering this, so I have given up on it."
+BROKE = "Sorry, something went wrong inside Footnote, so please try again."
+LEARNING_SECONDS = 1  # how long a thread's next turn waits, so that it can know a lesson from this one
+
+
+class Turn:
+    def __init__(self, agent: Agent, progress: Progress, lease: Lease) -> None:
+        self._agent = agent
+        self._progress = progress
+        self._lease = lease
+        self._screen = Screen(progress)
+        self._answered = asyncio.Event()
+        self._answering = Answering(agent, progress, self._screen, self._answered)
+
+    async def run(self, last_chance: asyncio.Lock) -> None:
+        """Raises `TurnLost`."""
+        progress, started = self._progress, time.monotonic()
+        services, message, attempts = progress.services, progress.message, progress.attempts
+        if progress.get("done"):
+            return
+        # Last attempts take turns, so that a question which kills its worker takes no innocent one down with it.
+        alone: AbstractAsyncContextManager[None] = last_chance if attempts == MOST_ATTEMPTS - 1 else nullcontext()
+        try:
+            async with alone:
+                await progress.begin()
+                outcome = await self._outcome(attempts)
+            shown = await self._screen.show(outcome.reply, discreetly(message, outcome.audience))
+            if outcome.private_trace:
+                trace = Reply("Only you see this trace, as it drew on your preferences.", trace=outcome.private_trace)
+                await self._screen.show(trace, Audience.PRIVATE, "trace")
+            await progress.finish()
+            self._answered.set()
+            if learning := self._answering.learning:
+                await asyncio.wait([learning], timeout=None if self._agent.model.budget.small else LEARNING_SECONDS)
+        finally:
+            self._answered.set()
+            await self._screen.close()
+        ending = "undelivered" if not shown else "failed" if outcome.reply.failed else "answered"
+        services.metrics.turns.labels(message.thread.platform, ending).inc()
+        services.metrics.seconds.observe(seconds := time.monotonic() - started)
+        log.info(
+            "Turn %s on %s in %.1f s, %d tokens.", ending, message.thread.platform, seconds, outcome.reply.usage.tokens
+        )
+
+    async def _outcome(self, earlier_attempts: int) -> Outcome:
+        """What to show. It is stored first, so that a failed post never runs the model again."""
+        progress = self._progress
+        if (stored := progress.get("outcome")) and earlier_attempts <= MOST_ATTEMPTS:
+            return decode(Outcome, stored)
+        if earlier_attempts >= MOST_ATTEMPTS:
+            log.error("Giving up on a turn whose worker died or froze %d times.", earlier_attempts)
+            return Outcome(Reply(GAVE_UP, failed=True))
+        if progress.services.settings.log_text:
+            log.info("Asked: %s", progress.message.text)
+        try:
+            outcome = await run_command(progress) or await self._refusal() or await self._answering.run(self._lease)
+            await progress.save(outcome=encode(outcome))
+        except TurnLost:
+            raise
+        except Exception:
+            log.exception("A turn failed. This is a fault in Footnote: please report it with this traceback.")
+            return Outcome(Reply(BROKE, failed=True))
+        return outcome
+
+    async def _refusal(self) -> Outcome | None:
+        """A cap may have been reached while the question waited."""
+        refusal = await over_tokens(self._progress.services, self._progress.message)
+        return Outcome(Reply(refusal.sentence, failed=True)) if refusal else None

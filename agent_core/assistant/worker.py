@@ -1,0 +1,138 @@
+"""Taking turns from the inbox, keeping hold of them while they run, and handing them back at shutdown."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from agent_core.agent import Agent
+from agent_core.assistant.briefings import send_briefings
+from agent_core.assistant.channels import channel_agents
+from agent_core.assistant.lease import STOP_SECONDS, STOPS, Lease
+from agent_core.assistant.monitoring import turn_id
+from agent_core.assistant.patience import PatientStore
+from agent_core.assistant.progress import Progress, progress_key
+from agent_core.assistant.services import Services
+from agent_core.assistant.turn import Turn
+from agent_core.conversation import TurnLost
+from agent_core.store import Ticket
+
+log = logging.getLogger(__name__)
+
+SAFE_SHARE = 0.7  # of a lease: the rest is for a write that has been sent to arrive
+STOP_POLL_SECONDS = 0.25
+HAND_BACK_SECONDS = 3
+
+
+class Worker:
+    def __init__(self, services: Services, agent: Agent) -> None:
+        self._store = PatientStore(services.store)
+        self._services = replace(services, store=self._store)
+        self._agent = agent
+        self._channel_agents = channel_agents(agent)
+        self._running: dict[Lease, asyncio.Task[None]] = {}
+        self._last_chance = asyncio.Lock()
+        self._room = asyncio.Event()
+        services.metrics.running.set_function(lambda: len(self._running))
+
+    async def run(self, stopping: asyncio.Event, *, briefings: bool = True) -> None:
+        async with asyncio.TaskGroup() as group:
+            intake = [group.create_task(self._take_turns())]
+            if briefings:
+                intake.append(group.create_task(self._store.patiently(partial(send_briefings, self._services))))
+            upkeep = [group.create_task(self._keep_leases()), group.create_task(self._watch_stops())]
+            try:
+                await stopping.wait()
+                for task in intake:
+                    task.cancel()
+                await self._drain(self._services.settings.drain_seconds)
+            finally:
+                for task in [*intake, *upkeep, *self._running.values()]:
+                    task.cancel()
+                await self._drain(HAND_BACK_SECONDS)
+
+    async def _take_turns(self) -> None:
+        services = self._services
+        lanes = [platform.lane for platform in services.platforms.values()]
+        while True:
+            while (room := services.settings.concurrency - len(self._running)) <= 0:
+                self._room.clear()
+                await self._room.wait()
+            safe_until = self._safe_until()
+            for ticket in await self._store.patiently(partial(services.inbox.take, lanes, room)):
+                lease = Lease(ticket, safe_until, lambda lease: self._renew([lease]))
+                self._running[lease] = asyncio.create_task(self._run_turn(lease))
+
+    async def _run_turn(self, lease: Lease) -> None:
+        services, ticket, message = self._services, lease.ticket, lease.ticket.message
+        turn_id.set(message.turn[:12])
+        try:
+            progress = Progress(services, message, await self._store.read(progress_key(message.turn)), lease.confirm)
+            if progress.resumed:
+                self._drop_earlier_runs(ticket)
+            try:
+                await Turn(self._channel_agents.get(message.thread.channel, self._agent), progress, lease).run(
+                    self._last_chance
+                )
+            except asyncio.CancelledError:
+                await progress.hand_back()
+                await services.inbox.release(ticket)
+                log.info("Handed back an unfinished turn.")
+                raise
+            await self._store.patiently(lambda: services.inbox.finish(ticket))
+        except TurnLost:
+            log.warning("This worker was silent past its lease, so the turn goes on elsewhere.")
+        except Exception:
+            log.exception("A turn broke off, and will be taken up again when its lease lapses.")
+        finally:
+            del self._running[lease]
+            self._room.set()
+
+    def _drop_earlier_runs(self, ticket: Ticket) -> None:
+        """After a long outage, a worker can be handed a turn that it is still running."""
+        for lease in self._running:
+            if lease.ticket.message.key == ticket.message.key and lease.ticket.id != ticket.id:
+                self._lose(lease)
+
+    async def _keep_leases(self) -> None:
+        while True:
+            await asyncio.sleep(self._services.settings.lease_seconds / 4)
+            if leases := [lease for lease in self._running if not lease.lost]:
+                await self._renew(leases)
+            self._services.metrics.waiting.set(await self._store.patiently(self._services.inbox.waiting))
+
+    async def _renew(self, leases: Sequence[Lease]) -> None:
+        safe_until, tickets = self._safe_until(), [lease.ticket for lease in leases]
+        held = await self._store.patiently(lambda: self._services.inbox.renew(tickets))
+        for lease, still_held in zip(leases, held, strict=True):
+            if still_held:
+                lease.safe_until = safe_until
+            else:
+                self._lose(lease)
+
+    def _lose(self, lease: Lease) -> None:
+        task = self._running.get(lease)
+        if task and not lease.lost and task is not asyncio.current_task():
+            task.cancel()
+        lease.lost = True
+
+    def _safe_until(self) -> float:
+        return time.monotonic() + self._services.settings.lease_seconds * SAFE_SHARE
+
+    async def _watch_stops(self) -> None:
+        """One read serves all running turns, and reaches them whichever process heard the request."""
+        while True:
+            await asyncio.sleep(STOP_POLL_SECONDS)
+            if not self._running or not (stops := await self._store.read(STOPS)):
+                continue
+            for lease in self._running:
+                if lease.ticket.message.turn in stops:
+                    lease.stop()
+            if old := [turn for turn, at in stops.items() if float(at) < time.time() - STOP_SECONDS]:
+                await self._store.remove(STOPS, *old)
+
+    async def _drain(self, seconds: float) -> None:
+        if self._running:
+            await asyncio.wait(self._running.values(), timeout=seconds)

@@ -1,0 +1,154 @@
+"""Where the platforms, the store and the agent are put together and run."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Collection, Sequence
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+
+from agent_core.agent import Agent
+from agent_core.assistant.reception import Reception
+from agent_core.assistant.services import Services
+from agent_core.assistant.worker import Worker
+from agent_core.conversation import Platform
+from agent_core.models import NOTICE, uses_builtin
+from agent_core.settings import Settings, SetupError
+from agent_core.store import StoreError, open_storage
+
+log = logging.getLogger(__name__)
+
+_TOKENS = {"slack": "SLACK_BOT_TOKEN", "discord": "DISCORD_TOKEN"}
+RESTART_SECONDS = 30
+
+
+async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
+    """`footnote run`. With no roles: every platform that has a token, and a worker."""
+    configured = [
+        name for name, token in (("slack", settings.uses_slack), ("discord", settings.discord_token)) if token
+    ]
+    listen = [role for role in roles if role != "worker"] if roles else configured
+    work = not roles or "worker" in roles
+    for name in listen:
+        if name not in configured:
+            raise SetupError(f"{_TOKENS[name]} is not set. Run `footnote init`, or add it to .env.")
+    if not configured:
+        raise SetupError("A worker posts its answers itself, so give it SLACK_BOT_TOKEN or DISCORD_TOKEN too.")
+    if not work:
+        log.info("This process only listens. `footnote run worker` answers, on the same store.")
+    elif uses_builtin(settings):
+        log.warning(NOTICE)
+    platforms = [_platform(name, settings) for name in (configured if work else listen)]
+    await serve(settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT))
+
+
+async def serve(
+    settings: Settings,
+    platforms: Sequence[Platform],
+    *,
+    listen: Collection[str] | None = None,
+    work: bool = True,
+    briefings: bool = True,
+    signals: Collection[signal.Signals] = (signal.SIGTERM,),
+) -> None:
+    """Run until a signal comes or no platform is left listening, then drain. By default, listen on all."""
+    stopping = asyncio.Event()
+    async with AsyncExitStack() as stack:
+        store, inbox = await stack.enter_async_context(open_storage(settings))
+        agent = await stack.enter_async_context(Agent.open(settings)) if work else None
+        services = Services(settings, store, inbox, await _enter(stack, platforms))
+        stack.push_async_callback(services.background.close, 2)
+        reception = Reception(services)
+        stack.callback(reception.close)
+        worker = Worker(services, agent) if agent else None
+        names = [platform.name for platform in platforms] if listen is None else listen
+        listening = dict.fromkeys(names, False)
+        if settings.health_port is not None:
+            from bots.cli.health import serve_health
+
+            health = serve_health(settings, partial(_health, services, listening), services.metrics.registry)
+            await stack.enter_async_context(health)
+        for number in signals:
+            with suppress(NotImplementedError):  # Windows has no such handlers
+                asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+                stack.callback(asyncio.get_running_loop().remove_signal_handler, number)
+        if agent:
+            agent.warm_up()
+            log.info("Answering with %s and %d tools.", agent.model.name, len(agent.tools))
+
+        listeners = asyncio.create_task(_listen_to_all(services, reception, listening))
+        working = asyncio.create_task(worker.run(stopping, briefings=briefings) if worker else stopping.wait())
+        signalled = asyncio.create_task(stopping.wait())
+        try:
+            await asyncio.wait([listeners, working, signalled], return_when=asyncio.FIRST_COMPLETED)
+            stopping.set()
+            listeners.cancel()
+            await working
+            with suppress(asyncio.CancelledError):
+                await listeners
+        finally:
+            for task in (listeners, working, signalled):
+                task.cancel()
+            await asyncio.wait([listeners, working, signalled])
+
+
+def _platform(name: str, settings: Settings) -> Platform:
+    """Imported here, so that a bot on one platform never loads the other's library."""
+    if name == "slack":
+        from bots.slack import Slack
+
+        return Slack(settings)
+    from bots.discord import Discord
+
+    return Discord(settings)
+
+
+async def _enter(stack: AsyncExitStack, platforms: Sequence[Platform]) -> dict[str, Platform]:
+    """One platform's failure does not stop another."""
+    entered = {}
+    for platform in platforms:
+        try:
+            entered[platform.name] = await stack.enter_async_context(platform)
+        except SetupError as error:
+            if not entered and platform is platforms[-1]:
+                raise
+            log.error("Going on without %s. %s", platform.name.title(), error)
+    return entered
+
+
+async def _listen_to_all(services: Services, reception: Reception, listening: dict[str, bool]) -> None:
+    """Returns when the last listener does, with its `SetupError` if it had one. With none to run, it never returns."""
+
+    async def listen(platform: Platform) -> None:
+        listening[platform.name] = True
+        try:
+            await _keep_listening(platform, reception)
+        except SetupError as error:
+            if sum(listening.values()) == 1:
+                raise
+            log.error("Going on without %s. %s", platform.name.title(), error)
+        finally:
+            listening[platform.name] = False
+
+    if not listening:
+        await asyncio.Future()
+    await asyncio.gather(*(listen(platform) for name, platform in services.platforms.items() if name in listening))
+
+
+async def _keep_listening(platform: Platform, reception: Reception) -> None:
+    while True:
+        try:
+            return await platform.listen(reception)
+        except SetupError:
+            raise
+        except Exception:
+            log.exception("Listening to %s failed. Trying again in %d s.", platform.name.title(), RESTART_SECONDS)
+            await asyncio.sleep(RESTART_SECONDS)
+
+
+async def _health(services: Services, listening: dict[str, bool]) -> dict[str, bool]:
+    try:
+        await services.inbox.waiting()
+    except StoreError:
+        return {"store": False, **listening}
+    return {"store": True, **listening}

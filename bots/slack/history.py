@@ -7,7 +7,7 @@ _MOST_PAGES = 5
 
 async def read(api: Api, channel: str, thread_ts: str, after: float, wait: bool = False) -> list[Payload]:
     """The messages after a time, oldest first: a thread's, or else the latest at the top of a channel."""
-    query = {"channel": channel, "oldest": f"{after:.6f}" if after > 0 else "", "include_all_metadata": True}
+    query = {"channel": channel, "oldest": f"{after:.6f}" if after > 0 else "", "include_all_metadata": "true"}
     if not thread_ts:
         messages = (await api.call("conversations.history", query | {"limit": 200}, wait=wait))["messages"]
     else:

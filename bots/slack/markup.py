@@ -12,8 +12,8 @@ from bots.markdown import tables_as_text
 
 # Each branch ends where a zero-width space breaks the token. Code is no exception: Slack may not agree on what is code.
 _PING = re.compile(
-    r"""<(?=@|\#[CG]|!(?:channel|here|everyone|group|subteam|date))
-      | (?<![^\W_])@(?=channel|here|everyone|group)
+    r"""(?:<|&lt;)(?=\\?@\w|\\?!(?:channel|here|everyone|group|subteam|date))
+      | (?<![^\W_])@(?=(?:channel|here|everyone)(?!_?[^\W_]))
       | \][(:]\s*+<?(?=\\?[!@]|&\#?\w+;)  # a link's target, which may become <target|label>
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -55,6 +55,7 @@ def _parser() -> MarkdownIt:
 
 
 def _converted(tokens: list[Token]) -> Iterator[str]:
+    linking = False
     for token in tokens:
         kind = token.type.rpartition("_")[0]
         if token.type == "inline":
@@ -65,9 +66,12 @@ def _converted(tokens: list[Token]) -> Iterator[str]:
             yield f"`{escape(token.content)}`"
         elif token.type == "list_item_open":
             yield "  " * (token.level - 1) + (f"{token.info}. " if token.info else "• ")
-        elif token.type == "link_open":
-            url = str(token.attrs["href"])
-            yield f"{link(url, '↗')} " if _is_web(url) else ""
+        elif token.type == "link_open" and _is_web(url := str(token.attrs["href"])):
+            linking = True
+            yield f"<{_target(url)}|"
+        elif token.type == "link_close" and linking:
+            linking = False
+            yield ">"
         else:
             yield _MARKS.get(kind, "") + escape(token.content)
         if token.type in ("softbreak", "hardbreak") or (token.nesting < 0 and kind in ("paragraph", "heading")):

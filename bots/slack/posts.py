@@ -22,7 +22,13 @@ from bots.slack.pages import Page
 log = logging.getLogger(__name__)
 
 _MARKER = "footnote_reply"
-_CANNOT_EDIT = ("message_not_found", "cant_update_message", "edit_window_closed", "block_mismatch")
+_CANNOT_EDIT = (
+    "message_not_found",
+    "cant_update_message",
+    "edit_window_closed",
+    "block_mismatch",
+    "streaming_state_conflict",
+)
 _CLOCK_SKEW = 60
 
 

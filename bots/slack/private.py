@@ -1,6 +1,7 @@
 """Replies that only one person sees."""
 
 import logging
+from dataclasses import replace
 
 from agent_core.conversation import Display, Message, PlatformBusy, PlatformError, Receipt, Reply, Unreachable
 from bots.slack import charts
@@ -28,8 +29,10 @@ class EphemeralDisplay:
     async def update(self, reply: Reply) -> None:
         if reply.draft:
             if self._message.private and not self._where and not self._placeholder and not self._ledger.whispered:
-                self._placeholder = await self._respond(draft_page(Reply()).arguments, replace=False)
+                self._placeholder = await self._respond(draft_page(Reply()).arguments, replacing=False)
             return
+        if reply.pictures:
+            reply = replace(reply, notes=(*reply.notes, "I am sending the chart to you by direct message."))
         for page in final_pages(reply)[self._ledger.whispered :]:
             await self._whisper(page)
             self._ledger.whispered += 1
@@ -47,16 +50,16 @@ class EphemeralDisplay:
         pass
 
     async def _whisper(self, page: Page) -> None:
-        replace = self._placeholder and not self._ledger.whispered
-        if not self._where and await self._respond(page.arguments, replace):
+        replacing = self._placeholder and not self._ledger.whispered
+        if not self._where and await self._respond(page.arguments, replacing):
             return
         arguments = {"channel": self._message.thread.channel, "user": self._message.author.id, "thread_ts": self._where}
         await self._api.call("chat.postEphemeral", arguments | page.arguments, wait=True, confirm=self._receipt.confirm)
 
-    async def _respond(self, content: Payload, replace: bool) -> bool:
+    async def _respond(self, content: Payload, replacing: bool) -> bool:
         if self._responding:
             await self._receipt.confirm()
-            body = {"response_type": "ephemeral", "replace_original": replace, **content}
+            body = {"response_type": "ephemeral", "replace_original": replacing, **content}
             try:
                 async with self._api.request("POST", self._message.route, json=body):
                     pass

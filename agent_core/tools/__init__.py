@@ -1,6 +1,7 @@
 """What the agent can do: the `@tool` decorator, what tools share, and one file for each built-in tool."""
 
 from agent_core.tools.cache import Cache
+from agent_core.tools.checks import check_tools
 from agent_core.tools.context import Comfort, Conditions, Context, Preferences
 from agent_core.tools.definition import Tool, tool
 from agent_core.tools.http import Http
@@ -17,6 +18,7 @@ __all__ = [
     "Tool",
     "ToolError",
     "ToolResult",
+    "check_tools",
     "open_tools",
     "tool",
 ]

@@ -43,7 +43,7 @@ def _circular(function: Callable[[float], float]) -> Callable[[Number], float]:
         value = function(float(angle))
         if abs(value) > 1 / _NOISE:
             raise ValueError("at a pole")
-        return 0 if abs(value) < _NOISE * min(abs(angle), 1_000) else value
+        return 0 if abs(value) < _NOISE * min(abs(float(angle)), 1_000) else value
 
     return at
 
@@ -51,13 +51,14 @@ def _circular(function: Callable[[float], float]) -> Callable[[Number], float]:
 def _round(value: Number, places: Number = 0) -> Number:
     """Halves go away from zero, as taught at school."""
     scale = _power(Fraction(10), Fraction(_whole(places)))
-    return (-1 if value < 0 else 1) * math.floor(abs(value) * scale + Fraction(1, 2)) / scale
+    sign = -1 if value < 0 else 1
+    return sign * math.floor(sign * value * scale + Fraction(1, 2)) / scale
 
 
 def _power(base: Number, exponent: Number) -> Number:
     if isinstance(base, Fraction) and exponent == int(exponent):
         bits = max(abs(base.numerator), base.denominator).bit_length() - 1
-        if bits * abs(exponent) <= _MAX_BITS:
+        if bits * abs(int(exponent)) <= _MAX_BITS:
             return base ** int(exponent)
     if base < 0 and isinstance(exponent, Fraction) and exponent.denominator % 2:
         return math.pow(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
@@ -68,11 +69,11 @@ def _power(base: Number, exponent: Number) -> Number:
 
 def _add(left: Number, right: Number) -> Number:
     total = left + right
-    return Fraction(0) if isinstance(total, float) and abs(total) < _NOISE * abs(left) else total
+    return Fraction(0) if isinstance(total, float) and abs(total) < _NOISE * math.fabs(left) else total
 
 
 _PLAIN = "sqrt cbrt exp log2 log10 asin acos atan atan2 sinh cosh tanh floor ceil hypot degrees radians"
-_FUNCTIONS: Mapping[str, Callable[..., Any]] = MappingProxyType(
+_FUNCTIONS: Mapping[str, Any] = MappingProxyType(
     {name: getattr(math, name) for name in _PLAIN.split()}
     | {name: _circular(getattr(math, name)) for name in ("sin", "cos", "tan")}
     | {name: _counting(getattr(math, name)) for name in ("factorial", "comb", "perm")}

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 _INK, _QUIET, _GRID = "#1f2933", "#66727f", "#e6e9ed"
 _WARM, _COOL, _RAIN, _UP, _DOWN = "#d9541e", "#2272b4", "#a5cdee", "#12805c", "#c9372c"
+_drawing = threaded(1)  # one thread for both charts, since matplotlib is not made for more
 
 
-@threaded(1)
+@_drawing
 def forecast_chart(
     place: str,
     days: Sequence[date],
@@ -52,7 +53,7 @@ def forecast_chart(
     return _picture(figure, "forecast.png", f"Chart of daily temperatures in {place}: {', '.join(spans)}.")
 
 
-@threaded(1)
+@_drawing
 def price_chart(name: str, times: Sequence[datetime], prices: Sequence[float], unit: str, places: int) -> Picture:
     from matplotlib import dates
 
@@ -61,7 +62,8 @@ def price_chart(name: str, times: Sequence[datetime], prices: Sequence[float], u
     change = f"{last / first - 1:+.1%}"
     figure = _figure(name, f"{period}, in {unit}: {change}", "Yahoo Finance; prices may be delayed")
     axes, colour = figure.subplots(), _UP if last >= first else _DOWN
-    figure.subplots_adjust(left=0.11, right=0.87, bottom=0.14)
+    latest = f"{last:,.{places}f}"
+    figure.subplots_adjust(left=0.04 + 0.012 * len(latest), right=0.95 - 0.014 * len(latest), bottom=0.14)
     at = dates.date2num(times)  # type: ignore[no-untyped-call]
     axes.plot(at, prices, color=colour, linewidth=2)
     axes.plot(at[-1], last, "o", color=colour, clip_on=False)
@@ -69,7 +71,7 @@ def price_chart(name: str, times: Sequence[datetime], prices: Sequence[float], u
     axes.margins(x=0, y=0.1)
     floor, _ = axes.set_ylim(axes.get_ylim())
     axes.fill_between(at, prices, floor, color=colour, alpha=0.08, linewidth=0)
-    _label(axes, f"{last:,.{places}f}", (at[-1], last), (8, -4), colour, align="left")
+    _label(axes, latest, (at[-1], last), (8, -4), colour, align="left")
     locator = dates.AutoDateLocator(times[0].tzinfo, minticks=4, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     labels = dates.ConciseDateFormatter(locator, times[0].tzinfo, show_offset=False)  # type: ignore[no-untyped-call]

@@ -1,16 +1,22 @@
-"""Gathering the tools."""
+"""Gathering the tools: built-in, the team's own, and those of MCP servers."""
 
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-from agent_core.settings import Settings
+from agent_core.settings import Settings, SetupError
 from agent_core.tools.calculator import calculate
 from agent_core.tools.definition import Tool
+from agent_core.tools.extensions import own_tools
+from agent_core.tools.mcp import connections, mcp_tools
+from agent_core.tools.mcp.file import read_servers
 from agent_core.tools.stocks import stock_quote
 from agent_core.tools.units import convert_units
 from agent_core.tools.weather import weather
 from agent_core.tools.web import read_page, web_search
 from agent_core.tools.wikipedia import wikipedia_read, wikipedia_search
+
+log = logging.getLogger(__name__)
 
 BUILT_IN: tuple[Tool, ...] = (
     calculate,
@@ -26,4 +32,30 @@ BUILT_IN: tuple[Tool, ...] = (
 
 @asynccontextmanager
 async def open_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
-    yield [tool for tool in BUILT_IN if tool.name not in settings.disabled_tools]
+    """Every tool that is not switched off. MCP servers run until the block ends. Raises `SetupError`."""
+    tools = _by_name([*BUILT_IN, *own_tools(settings)])
+    async with connections(read_servers(settings.mcp_file) if settings.mcp_file else []) as opened:
+        served, all_answered = await mcp_tools(opened, taken=tools)
+        everything = [*tools.values(), *served]
+        disabled = {_spelled(name): name for name in settings.disabled_tools}
+        known = {_spelled(tool.name) for tool in everything}
+        if unknown := ", ".join(name for spelling, name in disabled.items() if spelling not in known):
+            names = ", ".join(tool.name for tool in everything)
+            complaint = f"FOOTNOTE_DISABLED_TOOLS names no known tool: {unknown}. The tools are {names}."
+            if all_answered:
+                raise SetupError(complaint)
+            log.warning("%s It may belong to an MCP server that is down.", complaint)
+        yield [tool for tool in everything if _spelled(tool.name) not in disabled]
+
+
+def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        # One tool may be met twice, as when a file imports it from another.
+        if (first := named.setdefault(tool.name, tool)).origin != tool.origin:
+            raise SetupError(f"Two tools are named {tool.name}: {first.origin} and {tool.origin}. Rename one.")
+    return named
+
+
+def _spelled(name: str) -> str:
+    return name.lower().replace("-", "_")

@@ -9,7 +9,7 @@ from agent_core.tools.result import ToolError
 
 Token = Fraction | str
 
-MULTIPLES = MappingProxyType(
+MULTIPLES = MappingProxyType[str, Fraction | int](
     {"%": Fraction(1, 100), "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 )
 _SPELLINGS = (

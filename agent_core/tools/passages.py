@@ -77,7 +77,7 @@ def pages(text: str, question: str, limit: int) -> list[str]:
     """The whole text in pages of at most `limit` characters, with what bears on the question on the first."""
     if len(text) <= limit:
         return [text]
-    if limit < 20:
+    if limit < 20 or text.isspace():
         return [shorten(text, limit)]
     passages = list(_passages(text, limit))
     labelled = [p.text if p.under is None else f"{passages[p.under].text[:100]} {p.text}" for p in passages]
@@ -106,7 +106,9 @@ def _size(passages: list[_Passage], indexes: set[int]) -> int:
 
 
 def _passages(text: str, limit: int) -> Iterator[_Passage]:
-    count, heading, header = 0, None, None
+    count = 0
+    heading: int | None = None
+    header: int | None = None
     for number, line in enumerate(filter(str.strip, text.splitlines())):
         if " | " not in line:
             header = None
@@ -146,4 +148,6 @@ def _join(passages: list[_Passage], indexes: list[int]) -> str:
             same_line, next_one = passages[previous].line == passages[index].line, previous + 1 == index
             parts.append((" " if next_one else _GAP) if same_line else ("\n" if next_one else "\n…\n"))
         parts.append(passages[index].text)
-    return "".join(parts)
+    last, following = passages[indexes[-1]], passages[indexes[-1] + 1 : indexes[-1] + 2]
+    broken_off = following and following[0].line == last.line and not _SENTENCE_END.search(f"{last.text[-3:]} A")
+    return "".join(parts) + ("…" if broken_off else "")

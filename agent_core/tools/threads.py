@@ -53,10 +53,9 @@ class _Lane:
 
 def threaded(width: int) -> Callable[[Callable[P, R]], Callable[P, Coroutine[Any, Any, R]]]:
     """Make a blocking function awaitable, on threads of its own, at most `width` calls at once."""
+    lane = _Lane(width)
 
     def decorate(function: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
-        lane = _Lane(width)
-
         @functools.wraps(function)
         async def call(*args: P.args, **kwargs: P.kwargs) -> R:
             variables = contextvars.copy_context()

@@ -62,7 +62,7 @@ async def _look_up(text: str, context: Context) -> tuple[Place, Forecast]:
 
     async def search(name: str, area: str) -> list[Place]:
         key = (provider.SERVICE, name.lower(), area.lower())
-        return await context.cache.get(key, places.SECONDS, lambda: provider.search(name, area, context))
+        return list(await context.cache.get(key, places.SECONDS, lambda: provider.search(name, area, context)))
 
     place = await places.find(text, search)
     key = (provider.SERVICE, place)

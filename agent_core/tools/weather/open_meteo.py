@@ -36,7 +36,10 @@ async def search(name: str, area: str, context: Context) -> list[Place]:
                 hit["name"],
                 hit["latitude"],
                 hit["longitude"],
-                *(hit.get(field) or "" for field in ("admin1", "country_code", "country", "admin2")),
+                region=hit.get("admin1", ""),
+                country_code=hit.get("country_code", ""),
+                country=hit.get("country", ""),
+                district=hit.get("admin2", ""),
                 population=hit.get("population") or 0,
             )
             for hit in reply.get("results", ())

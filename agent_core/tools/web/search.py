@@ -36,13 +36,13 @@ async def web_search(query: str, context: Context) -> ToolResult:
     if not found:
         return ToolResult("No results. Try fewer or other words.")
 
-    sources, room = [], context.budget
+    sources: list[Source] = []
+    room = context.budget
     shown = found[: min(_SOURCES, max(1, room // _CHARS_PER_SOURCE))]
     for left, source in zip(range(len(shown), 0, -1), shown, strict=True):
         room -= heading_size(source.title)
         text = best_passages(source.text, f"{query} {context.question}", min(max(room // left, room // 2), 800))
-        if text or not sources or not source.text:
-            sources.append(replace(source, text=text))
+        sources.append(replace(source, text=text))
         room -= len(text)
     return ToolResult(sources=tuple(sources))
 

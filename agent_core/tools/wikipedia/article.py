@@ -51,7 +51,7 @@ def parse(html: str) -> tuple[tuple[Section, ...], tuple[str, ...]]:
 
     root = etree.fromstring(f"<div>{html}</div>", etree.HTMLParser(remove_comments=True))
     for element in [element for element in root.iter() if _is_unwanted(element)]:
-        element.clear(keep_tail=True)
+        element.clear(keep_tail=True)  # type: ignore[call-arg]
     lead, *rest = _text(root).split(_HEADING)
     # The infobox stands first in the HTML, but the opening sentence says more.
     first = next(

@@ -1,0 +1,110 @@
+"""The usual `mcpServers` JSON file."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from dotenv import dotenv_values
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+
+from agent_core.settings import SetupError
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
+# Any other value may be a secret. These would blank out parts of honest results.
+_HARMLESS = re.compile(r"(?i)(?:^|[_-])(?:tz|timezone|path|dir|home|pwd|lang|level|accept|content-type)$")
+_SHORTEST_SECRET = 6
+
+
+class Server(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    name: str
+    command: str = ""
+    args: tuple[str, ...] = Field((), repr=False)
+    env: dict[str, str] = Field({}, repr=False)
+    cwd: str | None = None
+    url: str = Field("", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"), repr=False)
+    headers: dict[str, str] = Field({}, repr=False)
+    type: str = ""
+    variables: dict[str, str] = Field({}, repr=False)  # those that `${NAME}` brought in
+
+    @property
+    def origin(self) -> str:
+        return f"MCP server {self.name}"
+
+    def redact(self, text: str) -> str:
+        address = urlsplit(self.url)
+        named = [*self.env.items(), *self.headers.items(), *self.variables.items(), *parse_qsl(address.query)]
+        values = [address.password or "", *(value for name, value in named if not _HARMLESS.search(name))]
+        secrets = {part for value in values for part in (value, value.rpartition(" ")[2])}  # Bearer …
+        spellings = {spell(secret) for secret in secrets if len(secret) >= _SHORTEST_SECRET for spell in (str, quote)}
+        for secret in sorted(spellings, key=len, reverse=True):
+            text = text.replace(secret, "[secret]")
+        return text
+
+
+def read_servers(path: Path) -> list[Server]:
+    try:
+        content = json.loads(path.read_bytes(), object_pairs_hook=lambda pairs: _without_repeats(pairs, path))
+    except OSError as error:
+        raise SetupError(f"FOOTNOTE_MCP_FILE names {path}, which cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise SetupError(
+            f"{path}, line {error.lineno}, column {error.colno} is not valid JSON: {error.msg}. "
+            "JSON takes straight double quotes, no comments, and no comma after the last item."
+        ) from None
+    entries = content.get("mcpServers", content.get("servers")) if isinstance(content, dict) else None
+    if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
+        raise SetupError(f'{path} must have the form {{"mcpServers": {{"name": {{"command": …}}}}}}.')
+    environment = {name: value for name, value in dotenv_values(".env", encoding="utf-8-sig").items() if value}
+    environment |= os.environ
+    return [
+        _server(name, entry, environment, f"{path}: server “{name}”")
+        for name, entry in entries.items()
+        if str(entry.get("disabled")).lower() != "true" and str(entry.get("enabled")).lower() != "false"
+    ]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in found:
+            raise SetupError(f"{path} has “{name}” twice in one object. Remove or rename one.")
+        found[name] = value
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _server(name: str, entry: dict[str, Any], environment: Mapping[str, str], place: str) -> Server:
+    used: dict[str, str] = {}
+
+    def variable(match: re.Match[str]) -> str:
+        if match[1] in environment:
+            return used.setdefault(match[1], environment[match[1]])
+        if match[2] is None:
+            raise SetupError(f"{place} uses {match[1]}, which is not set. Set it in .env or the environment.")
+        return match[2]
+
+    def expanded(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: expanded(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [expanded(item) for item in value]
+        return _VARIABLE.sub(variable, value) if isinstance(value, str) else json.dumps(value)
+
+    try:
+        server = Server.model_validate(expanded(entry) | {"name": name, "variables": used})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = fault["msg"].replace("Input should be a valid", "should be a").replace("tuple", "list")
+        raise SetupError(f"{place}: {'.'.join(map(str, fault['loc']))} {reason}.") from None
+    if bool(server.command) == bool(server.url):
+        raise SetupError(f'{place} needs either a "command" or a "url".')
+    if server.url and not re.match(r"https?://(?:[^\s/\[\]]+|\[[\da-f:]+\][:\d]*)(?:/|$)", server.url):
+        raise SetupError(f'{place}: "url" must be a whole address, such as https://example.com/mcp.')
+    return server

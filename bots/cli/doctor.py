@@ -69,6 +69,8 @@ async def storage(settings: Settings) -> list[Check]:
 async def tools(settings: Settings, only: Collection[str] = ()) -> list[Check]:
     from agent_core.tools import Cache, Context, Http, check_tools, open_tools
 
+    if only:
+        settings = settings.model_copy(update={"mcp_file": None, "tool_modules": ()})
     async with open_tools(settings) as loaded, Http(settings) as http:
         chosen = [tool for tool in loaded if not only or tool.name in only]
         return await check_tools(chosen, Context(settings, http, Cache()))

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import re
 import sys
 from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from tests.standins.loopback import until
 from tests.standins.process import environment
 
 
@@ -17,14 +19,20 @@ class Ran:
     err: str
 
 
-@asynccontextmanager
-async def started(*arguments, env=None, cwd, **streams):
-    """`FOOTNOTE_TEST_COMMAND` names an installed copy to run instead of the checkout."""
-    variables, command = environment(env or {}), [sys.executable, "-m", "bots.cli"]
+def invocation(env):
+    """The command and its environment. `FOOTNOTE_TEST_COMMAND` names an installed copy to run instead."""
+    variables, command = environment(env), [sys.executable, "-m", "bots.cli"]
     if installed := os.environ.get("FOOTNOTE_TEST_COMMAND"):
         command = [installed]
         del variables["PYTHONPATH"]
-    streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE} | streams
+    return command, variables
+
+
+@asynccontextmanager
+async def started(*arguments, env=None, cwd, **streams):
+    command, variables = invocation(env or {})
+    # In a session of its own, it cannot reach the terminal of whoever runs the tests.
+    streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "start_new_session": True} | streams
     process = await asyncio.create_subprocess_exec(*command, *arguments, env=variables, cwd=cwd, **streams)
     try:
         yield process
@@ -39,3 +47,41 @@ async def run(*arguments, env=None, cwd, stdin=""):
         out, err = await process.communicate(stdin if isinstance(stdin, bytes) else stdin.encode())
     assert b"Traceback" not in err, err.decode()
     return Ran(process.returncode, out.decode(), err.decode())
+
+
+class Person:
+    def __init__(self, descriptor):
+        self._descriptor, self._output = descriptor, b""
+
+    def read(self):
+        with suppress(OSError):
+            self._output += os.read(self._descriptor, 65536)
+
+    def types(self, keys):
+        self._output = b""
+        os.write(self._descriptor, keys.encode())
+
+    async def sees(self, *texts):
+        def screen():
+            return " ".join(re.sub(r"\x1b\[[\d;?]*[a-zA-Z]", " ", self._output.decode(errors="replace")).split())
+
+        try:
+            await until(lambda: all(text in screen() for text in texts))
+        except TimeoutError:
+            raise AssertionError(f"{texts} not in {screen()!r}") from None
+        return screen()
+
+
+@asynccontextmanager
+async def on_a_terminal(*arguments, cwd, env):
+    ours, theirs = os.openpty()
+    person, loop = Person(ours), asyncio.get_running_loop()
+    loop.add_reader(ours, person.read)
+    env = {**env, "PROMPT_TOOLKIT_NO_CPR": "1", "COLUMNS": "100", "LINES": "40"}
+    try:
+        async with started(*arguments, cwd=cwd, env=env, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+            yield person, process
+    finally:
+        loop.remove_reader(ours)
+        os.close(ours)
+        os.close(theirs)

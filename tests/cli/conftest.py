@@ -2,11 +2,15 @@ import asyncio
 import io
 import logging
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from bots.cli.main import main
 from tests.cli.command import Ran
+from tests.standins.model import Use, model_standin
+from tests.standins.services import services
+from tests.standins.slack import SlackStandIn
 
 
 @pytest.fixture
@@ -42,3 +46,14 @@ def cli(monkeypatch, capsys, tmp_path, restored_logging):
         return Ran(1, out, err + code) if isinstance(code, str) else Ran(code, out, err)
 
     return cli
+
+
+@pytest.fixture
+async def world():
+    """A stand-in for everything that a bot reaches, and the variables that point at them."""
+
+    def sums(asked):
+        return f"It is {asked.results[-1]}" if asked.results else Use("calculate", expression="8317*296")
+
+    async with SlackStandIn() as slack, services() as tools, model_standin(sums) as provider:
+        yield SimpleNamespace(slack=slack, tools=tools, provider=provider, env=slack.env | tools.env | provider.env)

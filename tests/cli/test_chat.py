@@ -6,11 +6,10 @@ import json
 import os
 import re
 import signal
-from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from tests.cli.command import run, started
+from tests.cli.command import on_a_terminal, run, started
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use, model_standin
 from tests.standins.services import services
@@ -49,43 +48,6 @@ async def provider():
 def here(provider, tmp_path):
     (tmp_path / "touch.py").write_text(TOOL)
     return {"cwd": tmp_path, "env": {**provider.env, "FOOTNOTE_TOOL_MODULES": "touch.py", "TERM": "xterm"}}
-
-
-class Person:
-    def __init__(self, descriptor):
-        self._descriptor, self._output = descriptor, b""
-
-    def read(self):
-        with suppress(OSError):
-            self._output += os.read(self._descriptor, 65536)
-
-    def types(self, keys):
-        self._output = b""
-        os.write(self._descriptor, keys.encode())
-
-    async def sees(self, *texts):
-        def screen():
-            return " ".join(re.sub(r"\x1b\[[\d;?]*[a-zA-Z]", " ", self._output.decode(errors="replace")).split())
-
-        try:
-            await until(lambda: all(text in screen() for text in texts))
-        except TimeoutError:
-            pytest.fail(f"{texts} not in {screen()!r}")
-
-
-@asynccontextmanager
-async def on_a_terminal(*arguments, cwd, env):
-    ours, theirs = os.openpty()
-    person, loop = Person(ours), asyncio.get_running_loop()
-    loop.add_reader(ours, person.read)
-    env = {**env, "PROMPT_TOOLKIT_NO_CPR": "1", "COLUMNS": "100", "LINES": "40"}
-    try:
-        async with started(*arguments, cwd=cwd, env=env, stdin=theirs, stdout=theirs, stderr=theirs) as process:
-            yield person, process
-    finally:
-        loop.remove_reader(ours)
-        os.close(ours)
-        os.close(theirs)
 
 
 async def test_a_typed_chat_streams_stops_asks_for_approval_and_leaves(here, provider, tmp_path):

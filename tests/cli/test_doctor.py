@@ -1,0 +1,54 @@
+import re
+
+from tests.standins.model import Fail, model_standin
+from tests.standins.redis_server import free_port
+
+
+def failures(ran):
+    return dict(re.findall(r"(?m)^FAIL  ([^:]+): (.*)", ran.out))
+
+
+async def test_a_sound_set_up_passes(cli, world):
+    ran = await cli("doctor", env=world.env)
+    assert (ran.code, failures(ran)) == (0, {})
+    for name in ("Slack bot token", "Slack scopes", "Store", "Wikipedia", "SerpApi", "Model: standin called calculate"):
+        assert f"ok    {name}" in ran.out
+
+
+async def test_every_failure_is_listed_with_its_fix_and_no_secret(cli, world):
+    world.tools.fail(500)
+    wrong = {"SLACK_BOT_TOKEN": "xoxb-hunter2", "OPENAI_API_KEY": "sk-hunter2", "SERPAPI_API_KEY": "serp-hunter2"}
+    redis = f"redis://:hunter2@127.0.0.1:{free_port()}"
+    ran = await cli("doctor", env=world.env | wrong | {"REDIS_URL": redis})
+    fixes = {
+        "Slack bot token": "SLACK_BOT_TOKEN",
+        "Store": "REDIS_URL",
+        "SerpApi": "SERPAPI",
+        "Model": "OPENAI_API_KEY",
+    }
+    assert ran.code == 1
+    assert all(variable in failures(ran)[name] for name, variable in fixes.items())
+    assert "hunter2" not in ran.out + ran.err
+
+
+async def test_a_model_that_calls_no_tool_fails(cli, world):
+    world.provider.script = ["2461832"]
+    assert "without calling a tool" in failures(await cli("doctor", env=world.env))["Model"]
+
+
+async def test_the_fallback_neither_hides_the_first_model_nor_hides_behind_it(cli, world):
+    async with model_standin(world.provider.script) as second:
+        env = world.env | {"FOOTNOTE_FALLBACK_MODEL": "standin", "FOOTNOTE_FALLBACK_BASE_URL": second.url}
+        failed = failures(await cli("doctor", env=env | {"FOOTNOTE_FALLBACK_API_KEY": "wrong-key"}))
+        assert list(failed) == ["Fallback model"]
+        assert "FOOTNOTE_FALLBACK_API_KEY" in failed["Fallback model"]
+
+        world.provider.script = [Fail(401)]
+        assert list(failures(await cli("doctor", env=env | {"FOOTNOTE_FALLBACK_API_KEY": second.key}))) == ["Model"]
+
+
+async def test_the_built_in_model_is_not_downloaded_for_a_check(cli, world, tmp_path):
+    ran = await cli("doctor", env=world.tools.env | {"FOOTNOTE_MODEL_DIR": tmp_path / "model", "HF_HUB_OFFLINE": 1})
+    assert ran.code == 0
+    assert "Model: Not tried" in ran.out
+    assert not (tmp_path / "model").exists()

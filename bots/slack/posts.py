@@ -112,7 +112,7 @@ class Posts:
                 continue
             if marker and marker["final"] and marker["part"] == len(self.ledger.pages):
                 self.ledger.pages.append(ts)
-                self.ledger.final = True
+                self.ledger.channel, self.ledger.final = self.channel, True
                 await self.ledger.save(self._receipt)
             elif marker or (ts not in self._strays and self.may_stream and await self.stop_stream(ts, wait)):
                 await self._delete(ts, wait)

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from agent_core.conversation import Display, Message, PlatformBusy, PlatformError, Receipt, Reply, Unreachable
-from bots.slack import charts
+from bots.slack import charts, history
 from bots.slack.api import Api, Payload
 from bots.slack.events import thread_ts
 from bots.slack.ledger import Ledger
@@ -21,7 +21,7 @@ class EphemeralDisplay:
         self._message = message
         self._receipt = receipt
         self._ledger = Ledger.of(receipt)
-        self._where = "" if message.opens_thread else thread_ts(message.thread)  # a thread with no reply shows none
+        self._where = thread_ts(message.thread)
         # A `response_url` works even where Footnote is not a member, but only outside threads.
         self._responding = bool(message.route)
         self._placeholder = receipt.resumed and receipt.key == message.key and message.private
@@ -31,6 +31,8 @@ class EphemeralDisplay:
             if self._message.private and not self._where and not self._placeholder and not self._ledger.whispered:
                 self._placeholder = await self._respond(draft_page(Reply()).arguments, replacing=False)
             return
+        if self._where and self._message.opens_thread and not await self._has_replies():
+            self._where = ""  # Slack would not show it in an empty thread
         if reply.pictures:
             reply = replace(reply, notes=(*reply.notes, "I am sending the chart to you by direct message."))
         for page in final_pages(reply)[self._ledger.whispered :]:
@@ -48,6 +50,12 @@ class EphemeralDisplay:
 
     async def close(self) -> None:
         pass
+
+    async def _has_replies(self) -> bool:
+        try:
+            return bool(await history.read(self._api, self._message.thread.channel, self._where, self._message.sent_at))
+        except PlatformError:
+            return False
 
     async def _whisper(self, page: Page) -> None:
         replacing = self._placeholder and not self._ledger.whispered

@@ -193,6 +193,12 @@ async def test_only_the_author_sees_a_private_reply(chat, slack, ask, audience, 
     assert (post.thread == turn.thread) is (in_thread and audience is not Audience.DIRECT)
 
 
+async def test_an_aside_about_an_answer_is_in_its_thread(chat, slack, turn):
+    await turn.show(final("Hyperion."))
+    await slack.show(turn.message, Audience.ASIDE, Receipt("aside")).update(Reply("What was wrong?"))
+    assert [post.thread for post in chat.private_posts("ann")] == [turn.thread]
+
+
 async def test_a_command_is_answered_privately_even_where_footnote_is_not_a_member(chat, core, ask):
     chat.workspace.closed[chat.channel_id()] = "not_in_channel"
     turn = await ask(chat.command("What is the tallest tree?"))

@@ -1,0 +1,67 @@
+"""The start that all requests with the same prompt and tools share. Reading it takes minutes, so it is kept on disk."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import aiohttp
+
+from agent_core.models.builtin.server import TEMPLATE
+from agent_core.models.chat import ChatExchange
+from agent_core.models.endpoint import Endpoint
+from agent_core.models.protocol import Request, ToolSpec, UserEntry
+from agent_core.models.wire import Json
+
+log = logging.getLogger(__name__)
+
+SLOT = 0
+KEPT = 3  # each is over 100 MB
+
+
+class Prefixes:
+    def __init__(self, folder: Path, model: str) -> None:
+        self._folder, self._model = folder, model
+        self._template = TEMPLATE.read_bytes()
+        self._loaded: tuple[Endpoint, Path] | None = None
+
+    async def load(self, endpoint: Endpoint, system: str, tools: Sequence[ToolSpec]) -> None:
+        """Have the server hold this prefix. A failure costs only time, since the server reads whatever it lacks."""
+        digest = hashlib.sha256(self._template + repr((system, list(tools))).encode()).hexdigest()[:16]
+        path = self._folder / f"{self._model}-{digest}.prefix"
+        if not tools or self._loaded == (endpoint, path):
+            return
+        self._loaded = None
+        provider = endpoint.provider
+        address, headers = provider.url.removesuffix("/v1"), {"Authorization": f"Bearer {provider.key}"}
+        try:
+            async with aiohttp.ClientSession(address, headers=headers, timeout=aiohttp.ClientTimeout()) as server:
+                if not (path.exists() and await _slot(server, "restore", path)):
+                    request = Request(system, [UserEntry("hi")], 0, tools)
+                    await self._make(server, endpoint.body(ChatExchange(provider, request), request), path)
+        except (aiohttp.ClientError, OSError) as error:
+            log.warning("The built-in model's prompt could not be kept in %s: %s", self._folder, error)
+        self._loaded = (endpoint, path)
+
+    async def _make(self, server: aiohttp.ClientSession, body: Json, path: Path) -> None:
+        log.info("The built-in model is reading its instructions, once. This takes a minute or two.")
+        saved = sorted(self._folder.glob(f"{self._model}-*.prefix"), key=os.path.getmtime, reverse=True)
+        if saved:  # the server keeps as much of an older prefix as still matches
+            await _slot(server, "restore", saved[0])
+        async with server.post("/v1/chat/completions", json=body | {"max_tokens": 1}, raise_for_status=True) as reply:
+            await reply.read()
+        # Another process may be loading the file, so it appears whole or not at all.
+        draft = path.with_suffix(f".{os.getpid()}.prefix")
+        try:
+            if await _slot(server, "save", draft):
+                draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        for old in set(saved[KEPT - 1 :]) - {path}:
+            old.unlink(missing_ok=True)
+
+
+async def _slot(server: aiohttp.ClientSession, action: str, path: Path) -> bool:
+    async with server.post(f"/slots/{SLOT}", params={"action": action}, json={"filename": path.name}) as reply:
+        return reply.ok

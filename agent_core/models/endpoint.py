@@ -1,0 +1,150 @@
+"""One try at one provider, on the SDK's raw path: typed chunks would double the CPU of a turn."""
+
+import json
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
+
+import aiohttp
+import httpx2
+import openai
+
+from agent_core.conversation import AnswerText, Retraction, Usage
+from agent_core.models.chat import ChatExchange, new_call_id
+from agent_core.models.faults import Fault, Kind, http_fault
+from agent_core.models.protocol import Completion, ModelEntry, Request
+from agent_core.models.providers import Provider
+from agent_core.models.responses import ResponsesExchange
+from agent_core.models.thinking import ThinkFilter
+from agent_core.models.wire import EventSplitter, Exchange, Json, read_call
+from agent_core.settings import Settings
+
+_CHARS_PER_TOKEN = 4
+_CAUSE_CHARS = 400
+
+
+class Endpoint:
+    def __init__(self, provider: Provider, settings: Settings, use_proxy: bool = True) -> None:
+        self.provider = provider
+        self._settings = settings
+        self._exchange: type[Exchange] = ResponsesExchange if provider.api == "responses" else ChatExchange
+        self._thinks_unopened = False
+        self._refuses_stream_options = False
+        # To aiohttp, 0 is no limit and None is 100. Idle connections are kept so that a quiet bot skips the handshake.
+        limits = httpx2.Limits(max_connections=0, keepalive_expiry=50)
+        self._client = openai.AsyncOpenAI(
+            base_url=provider.url,
+            api_key=provider.key or "none",  # given no key, the SDK would take OPENAI_API_KEY to this host
+            max_retries=0,
+            timeout=httpx2.Timeout(settings.stall_seconds, connect=10, pool=None),
+            http_client=openai.DefaultAioHttpClient(limits=limits, trust_env=use_proxy),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def cause(self, fault: Fault) -> str:
+        """A fault's cause, fit for a log."""
+        return " ".join(self._settings.redact(str(fault)).split())[:_CAUSE_CHARS]
+
+    def body(self, exchange: Exchange, request: Request) -> Json:
+        body = exchange.body()
+        if self._refuses_stream_options:
+            del body["stream_options"]
+        return body
+
+    async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
+        """At most one `AnswerText` for each read from the network, then the `Completion`. Raises `Fault`."""
+        exchange, thoughts = self._exchange(self.provider, request), ThinkFilter(self._thinks_unopened)
+        try:
+            async with aclosing(self._texts(exchange, request)) as texts:
+                async for text in texts:
+                    text = thoughts.feed(text)
+                    if thoughts.retracted:
+                        thoughts.retracted = False
+                        yield Retraction()
+                    if text:
+                        yield AnswerText(text)
+            text = thoughts.feed("", last=True)
+            with _as_faults():
+                entry = exchange.entry("".join(thoughts.answer))
+        except Fault as fault:
+            text, entry = "", self._failed_call(fault, request, "".join(thoughts.answer))
+        if thoughts.retracted:
+            yield Retraction()
+        if text:
+            yield AnswerText(text)
+        if thoughts.answer or thoughts.unopened:
+            self._thinks_unopened = thoughts.unopened
+        reasoning = "".join(exchange.reasoning + thoughts.thinking).strip()
+        usage = exchange.usage if exchange.usage and exchange.usage.tokens else _estimate(request, entry, reasoning)
+        yield Completion(entry, reasoning, usage, self.provider.model, exchange.cut_short)
+
+    async def _texts(self, exchange: Exchange, request: Request) -> AsyncGenerator[str]:
+        response, events = await self._post(exchange, request), EventSplitter()
+        try:
+            with _as_faults():
+                media_type = response.headers.get("content-type", "")
+                if "html" in media_type:
+                    raise Fault(Kind.MISSING, "its address gave a web page, not an API's reply")
+                if "json" in media_type:  # some gateways do not stream, or send an error with a 200
+                    yield exchange.read(json.loads(await response.aread()))
+                    return
+                # Reading on after [DONE] frees the connection for the next request.
+                async for data in response.aiter_bytes():
+                    if text := "".join(map(exchange.read, events.feed(data))):
+                        yield text
+                yield "".join(map(exchange.read, events.feed(b"\n")))
+        except _Broken:
+            if not (exchange.finished or events.done):
+                raise
+        finally:
+            await response.aclose()
+        # Whole streams come without a finish reason, and without [DONE], but never without both.
+        if not (exchange.finished or events.done):
+            raise Fault(Kind.DOWN, "the stream ended in mid-answer")
+
+    async def _post(self, exchange: Exchange, request: Request) -> httpx2.Response:
+        body = self.body(exchange, request)
+        try:
+            with _as_faults():
+                content = json.dumps(body).encode()
+                return await self._client.post(exchange.path, cast_to=httpx2.Response, content=content, stream=True)
+        except Fault as fault:
+            if "stream_options" not in body or "stream_options" not in str(fault):
+                raise
+        self._refuses_stream_options = True
+        return await self._post(exchange, request)
+
+    def _failed_call(self, fault: Fault, request: Request, text: str) -> ModelEntry:
+        """Groq reports a bad call as an error. Returned as a faulty call, it tells the model what to correct."""
+        if fault.kind is Kind.BAD_CALL and request.may_call:
+            with suppress(ValueError, LookupError, TypeError):
+                call = read_call(new_call_id(), str(json.loads(fault.attempted_call)["name"]), None)
+                return ModelEntry(text, (replace(call, fault=self.cause(fault)),))
+        raise fault
+
+
+class _Broken(Fault):
+    """The connection failed, which does no harm once the answer is whole."""
+
+
+@contextmanager
+def _as_faults() -> Iterator[None]:
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise http_fault(error.status_code, error.response.text, error.response.headers) from None
+    except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+        cause = error.__cause__ or error
+        if isinstance(cause, httpx2.ReadTimeout | aiohttp.SocketTimeoutError):
+            raise _Broken(Kind.STALLED, "the stream fell silent") from None
+        raise _Broken(Kind.DOWN, f"the connection failed ({str(cause) or type(cause).__name__})") from None
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise Fault(Kind.DOWN, f"its reply could not be read ({type(error).__name__})") from None
+
+
+def _estimate(request: Request, entry: ModelEntry, reasoning: str) -> Usage:
+    read = len(request.system) + len(str(request.tools)) + sum(len(entry.text) for entry in request.entries)
+    written = len(entry.text) + len(reasoning) + sum(len(call.tool) + len(str(call.arguments)) for call in entry.calls)
+    return Usage(read // _CHARS_PER_TOKEN + 1, written // _CHARS_PER_TOKEN + 1)

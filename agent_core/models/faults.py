@@ -1,0 +1,151 @@
+"""Why one request to a provider failed, and what the asker and the operator are told."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from enum import Enum
+from time import time
+from typing import Any
+
+from agent_core.models.protocol import ContextOverflow, ModelError
+from agent_core.models.providers import Provider
+
+_OVERFLOW = re.compile(
+    r"context.(length|size|window)|maximum.(prompt|model).length|(prompt|input) is too long"
+    r"|input token count|request too large|reduce the length",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance", re.IGNORECASE)
+_BAD_KEY = re.compile(r"(invalid|incorrect|valid).api.key|api.key.(not.valid|invalid|expired)", re.IGNORECASE)
+_FILTERED = re.compile(r"content.(filter|policy)|moderation", re.IGNORECASE)
+
+
+class Kind(Enum):
+    """Each has a sentence for the asker, a fix for the operator, and the number of tries that it is worth."""
+
+    DOWN = (
+        "The model is not answering just now, so please try again in a moment.",
+        "Check that the provider is up, and that {prefix}_BASE_URL is its address.",
+        5,
+    )
+    STALLED = (
+        "The model went silent before it finished, so please try again in a moment.",
+        "If it is only slow to begin, raise FOOTNOTE_STALL_SECONDS.",
+        3,
+    )
+    BUSY = (
+        "The model is over its rate limit, so please try again in a minute.",
+        "Raise the limit at the provider, or set FOOTNOTE_FALLBACK_MODEL.",
+        10,
+    )
+    BAD_CALL = (
+        "The model could not work out how to use its tools, so please try other words.",
+        "If this is common, set {prefix}_MODEL to a model that is better at tool calls.",
+        3,
+    )
+    KEY = (
+        "The model's provider refused my key, which whoever runs me will have to fix.",
+        "Check {prefix}_API_KEY, and that it may use this model.",
+        1,
+    )
+    CREDIT = (
+        "The model's account is out of credit, which whoever runs me will have to fix.",
+        "Add credit at the provider, or change {prefix}_API_KEY.",
+        1,
+    )
+    MISSING = (
+        "The model could not be found, which whoever runs me will have to fix.",
+        "Check {prefix}_MODEL, and {prefix}_BASE_URL, which usually ends in /v1.",
+        1,
+    )
+    FILTERED = (
+        "The model's content filter blocked this, so please try other words.",
+        "The filter is set at the provider.",
+        1,
+    )
+    OVERFLOW = (
+        "This is more than the model can read at once, so please ask something shorter.",
+        "Use a model with a longer context, or lower FOOTNOTE_MEMORY_K.",
+        1,
+    )
+    NEEDS_RESPONSES = (
+        "The model is not set up correctly, which whoever runs me will have to fix.",
+        "Check FOOTNOTE_REASONING_EFFORT. Models that reason may need FOOTNOTE_MODEL_API=responses to call tools.",
+        1,
+    )
+    REFUSED = (
+        "The model refused the request, so I have no answer.",
+        "Check that {prefix}_MODEL can call tools; `footnote doctor` tries it.",
+        1,
+    )
+
+    def __init__(self, sentence: str, fix: str, tries: int) -> None:
+        self.sentence, self.fix, self.tries = sentence, fix, tries
+
+
+class Fault(Exception):
+    """The text is the cause in the provider's words, which may hold a secret."""
+
+    def __init__(self, kind: Kind, cause: str, retry_after: float | None = None, attempted_call: str = "") -> None:
+        super().__init__(cause)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.attempted_call = attempted_call
+
+    def error(self, provider: Provider, cause: str) -> ModelError:
+        fix = f"The model {provider.model} failed: {cause.rstrip('.')}. {self.kind.fix.format(prefix=provider.prefix)}"
+        return (ContextOverflow if self.kind is Kind.OVERFLOW else ModelError)(self.kind.sentence, fix)
+
+
+def http_fault(status: int, text: str, headers: Mapping[str, str]) -> Fault:
+    try:
+        body = json.loads(text)
+    except ValueError:
+        body = "a web page, not an API's reply" if text.lstrip().startswith("<") else text
+    return reported_fault(body, status, _retry_after(headers))
+
+
+def reported_fault(error: Any, status: int | None = None, retry_after: float | None = None) -> Fault:
+    """Read an error object, whether it came as a body or inside a stream."""
+    if isinstance(error, list) and error:  # Gemini
+        error = error[0]
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    if not isinstance(error, dict):
+        error = {"message": error}
+    code = error.get("status_code") or error.get("code")
+    status = status or (int(code) if str(code).isdecimal() else None)
+    message = str(error.get("message") or error.get("detail") or "no reason given")
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter
+        message += f": {metadata['raw']}"
+    kind = _kind(status, f"{error.get('code')} {error.get('type')} {message}")
+    cause = f"HTTP {status}, {message}" if status else message
+    return Fault(kind, cause, retry_after, str(error.get("failed_generation") or ""))
+
+
+def _kind(status: int | None, words: str) -> Kind:
+    signs = {
+        Kind.BAD_CALL: "tool_use_failed" in words,
+        Kind.CREDIT: status == 402 or _NO_CREDIT.search(words),
+        Kind.OVERFLOW: status == 413 or _OVERFLOW.search(words),
+        Kind.BUSY: status == 429 or "rate_limit" in words,
+        Kind.DOWN: status in (408, 409) or (status or 0) >= 500,
+        Kind.FILTERED: _FILTERED.search(words),
+        Kind.KEY: status in (401, 403) or _BAD_KEY.search(words),
+        Kind.NEEDS_RESPONSES: "reasoning_effort" in words or "reasoning.effort" in words or "v1/responses" in words,
+        Kind.MISSING: status in (404, 405) or "model_not_found" in words,
+        Kind.REFUSED: status or "invalid_" in words,
+    }
+    return next((kind for kind, sign in signs.items() if sign), Kind.DOWN)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time())
+    return None

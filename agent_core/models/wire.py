@@ -1,0 +1,105 @@
+"""What the two APIs share on the wire."""
+
+import json
+import re
+from base64 import b64encode
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from agent_core.conversation import Picture, Usage
+from agent_core.models.protocol import Call, ModelEntry, Request
+from agent_core.models.providers import Provider
+
+Json = dict[str, Any]
+
+
+class Exchange(Protocol):
+    """One request in one API's terms, and the reading of its stream."""
+
+    path: str
+    finished: bool
+    cut_short: bool
+    usage: Usage | None
+    reasoning: list[str]
+
+    def __init__(self, provider: Provider, request: Request) -> None: ...
+
+    def body(self) -> Json: ...
+
+    def read(self, event: Json) -> str:
+        """Take in an event, and return any answer text that it holds. Raises `Fault`."""
+
+    def entry(self, text: str) -> ModelEntry:
+        """All that the model said, given its answer text without the thinking."""
+
+
+@dataclass(frozen=True, slots=True)
+class Native:
+    """What a provider wants back with one of its entries."""
+
+    provider: Provider
+    payload: Any
+
+
+def native(entry: ModelEntry, provider: Provider) -> Any:
+    """Signatures and sealed reasoning mean nothing to another model, which would refuse them."""
+    return entry.native.payload if isinstance(entry.native, Native) and entry.native.provider == provider else None
+
+
+class EventSplitter:
+    """Server-sent events from bytes. Only a newline ends a line: U+2028 is legal inside a JSON string."""
+
+    def __init__(self) -> None:
+        self.done = False
+        self._unfinished: list[bytes] = []
+
+    def feed(self, data: bytes) -> list[Json]:
+        whole, newline, rest = data.rpartition(b"\n")
+        if not newline:
+            self._unfinished.append(rest)
+            return []
+        lines, self._unfinished = b"".join([*self._unfinished, whole]).split(b"\n"), [rest]
+        payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
+        if b"[DONE]" in payloads:
+            self.done = True
+            del payloads[payloads.index(b"[DONE]") :]
+        events: list[Json] = json.loads((b"[%b]" % b",".join(payloads)).decode(errors="replace"))
+        return events
+
+
+def read_call(call_id: str, tool: str, arguments: object, cut_short: bool = False) -> Call:
+    # A garbled name must still be one that providers accept when it is sent back.
+    tool = re.sub(r"[^\w-]", "_", tool.strip(), flags=re.ASCII)[:64] or "unnamed"
+    try:
+        if isinstance(arguments, str):
+            arguments = json.loads(arguments if arguments.strip() or cut_short else "{}", strict=False)
+    except (ValueError, RecursionError) as error:
+        fault = (
+            "The arguments were cut off at the length limit."
+            if cut_short
+            else f"The arguments are not valid JSON: {error}."
+        )
+        return Call(call_id, tool, {}, fault)
+    if isinstance(arguments, dict | None):
+        return Call(call_id, tool, arguments or {})
+    return Call(call_id, tool, {}, "The arguments must be a JSON object.")
+
+
+def data_url(picture: Picture) -> str:
+    return f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
+
+
+def strict_format(schema: Json) -> Json:
+    return {"name": "reply", "strict": True, "schema": _closed(schema)}
+
+
+def _closed(schema: Any) -> Any:
+    """OpenAI enforces a schema only if each object requires all its properties and allows no others."""
+    if isinstance(schema, list):
+        return [_closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    closed = {name: _closed(value) for name, value in schema.items()}
+    if schema.get("type") == "object":
+        closed |= {"required": list(schema.get("properties", ())), "additionalProperties": False}
+    return closed

@@ -1,0 +1,330 @@
+"""A model provider on loopback: Chat Completions and Responses, scripted, and as strict as the real ones.
+
+    async with model_standin([Use("calculate", expression="6 * 7"), "It is 42."]) as provider:
+        settings = Settings(**provider.settings)
+
+A script is a list of replies, or a function (sync or async) from `Asked` to a reply. A bare string is a `Say`.
+"""
+
+import asyncio
+import inspect
+import itertools
+import json
+import re
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.standins.loopback import serve
+
+KEY = "sk-standin-0123456789"
+
+
+class Use:
+    """A tool call; alone, a reply. `raw` is sent in place of the arguments' JSON."""
+
+    def __init__(self, tool, /, raw=None, **arguments):
+        self.tool, self.arguments = tool, json.dumps(arguments) if raw is None else raw
+
+
+@dataclass
+class Say:
+    """Text in `chunks` pieces spread over `seconds`, then any calls."""
+
+    text: str = ""
+    calls: tuple | list = ()
+    chunks: int = 3
+    seconds: float = 0
+    reasoning: str = ""
+    # After the text: "stop" or "length"; or break off: "cut" drops the connection, "end" just ends, "stall" hangs.
+    then: str = "stop"
+    hold: asyncio.Event | None = None  # the stream waits for this after its first piece of text
+    usage: tuple[int, int] | None = (100, 20)
+
+
+@dataclass
+class Fail:
+    status: int = 500
+    message: str = "The server had an error while processing your request."
+    retry_after: float | str | None = None
+    code: str | None = None
+
+
+@dataclass
+class Replay:
+    """These very bytes, `size` at a time."""
+
+    data: bytes
+    status: int = 200
+    content_type: str = "text/event-stream"
+    size: int = 1 << 30
+
+
+@dataclass
+class Asked:
+    """A request. `messages` has the shape of Chat Completions, whichever API was used."""
+
+    api: str
+    body: dict
+    messages: list
+    headers: dict = field(repr=False)
+    abandoned: bool = False  # the client left before the reply ended
+
+    def texts(self, role):
+        return [_text(message.get("content")) for message in self.messages if message["role"] == role]
+
+    @property
+    def system(self):
+        return "\n".join(self.texts("system"))
+
+    @property
+    def prompt(self):
+        """The last user message, whole."""
+        return self.texts("user")[-1]
+
+    @property
+    def question(self):
+        """The first paragraph of the last user message."""
+        return self.prompt.partition("\n\n")[0]
+
+    @property
+    def results(self):
+        """The tool results since the last user message."""
+        turn = itertools.takewhile(lambda message: message["role"] != "user", reversed(self.messages))
+        return [message["content"] for message in turn if message["role"] == "tool"][::-1]
+
+    @property
+    def tools(self):
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", ())]
+
+    @property
+    def may_call(self):
+        return bool(self.tools) and self.body.get("tool_choice") != "none"
+
+    @property
+    def images(self):
+        parts = [part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"]]
+        return [part["image_url"] for part in parts if "image_url" in part]
+
+
+class ModelStandin:
+    def __init__(self, script, api, key):
+        self.script, self.api, self.key = script, api, key
+        self.url = ""
+        self.requests = []
+        self.refusals = []  # why each ill-formed request was refused
+        self._ids = itertools.count(1)
+
+    @property
+    def settings(self):
+        """Arguments for `Settings`."""
+        return {
+            "openai_base_url": self.url,
+            "openai_api_key": self.key,
+            "openai_model": "standin",
+            "model_api": self.api,
+        }
+
+    @property
+    def env(self):
+        """The same, for a process."""
+        names = ["OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "FOOTNOTE_MODEL_API"]
+        return {name: value or "" for name, value in zip(names, self.settings.values(), strict=True)}
+
+    async def handle(self, request):
+        if self.key and request.headers.get("Authorization") != f"Bearer {self.key}":
+            sent = request.headers.get("Authorization", "").removeprefix("Bearer ")
+            return _failure(Fail(401, f"Incorrect API key provided: {sent}.", code="invalid_api_key"))
+        body, api = await request.json(), "responses" if request.path.endswith("responses") else "chat"
+        asked = Asked(api, body, _as_messages(body) if api == "responses" else body["messages"], request.headers)
+        self.requests.append(asked)
+        if fault := next(_faults(asked), None):
+            self.refusals.append(fault)
+            return _failure(Fail(400, fault))
+        try:
+            return await self._send(request, asked, await self._reply(asked))
+        except (asyncio.CancelledError, ConnectionError):
+            asked.abandoned = True
+            raise asyncio.CancelledError from None
+
+    async def _reply(self, asked):
+        if callable(self.script):
+            reply = self.script(asked)
+            reply = await reply if inspect.isawaitable(reply) else reply
+        else:
+            reply = self.script.pop(0) if self.script else Fail(400, "The stand-in's script has run out.")
+        return Say(reply) if isinstance(reply, str) else Say(calls=[reply]) if isinstance(reply, Use) else reply
+
+    async def _send(self, request, asked, reply):
+        if isinstance(reply, Fail):
+            return _failure(reply)
+        if isinstance(reply, Replay):
+            response = web.StreamResponse(status=reply.status, headers={"Content-Type": reply.content_type})
+            await response.prepare(request)
+            for start in range(0, len(reply.data), reply.size):
+                await response.write(reply.data[start : start + reply.size])
+                await asyncio.sleep(0)
+            return response
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        frames = _responses_frames if asked.api == "responses" else _chat_frames
+        opening, piece, closing = frames(reply, [f"call_{next(self._ids)}" for _ in range(len(reply.calls) + 1)])
+        await response.write(opening)
+        await _write_text(response, reply, piece)
+        if reply.then == "stall":
+            await asyncio.Event().wait()
+        elif reply.then == "cut":
+            await asyncio.sleep(0.05)  # or the client may meet the error before it has read the text
+            request.transport.close()
+        elif reply.then != "end":
+            await response.write(closing)
+        return response
+
+
+@asynccontextmanager
+async def model_standin(script=(), *, api="chat", key=KEY):
+    """`api` is the one that `.settings` and `.env` choose. With `key=None`, any key or none will do."""
+    standin = ModelStandin(script if callable(script) else list(script), api, key)
+    app = web.Application(client_max_size=64 << 20)
+    app.add_routes([web.post(path, standin.handle) for path in ("/v1/chat/completions", "/v1/responses")])
+    async with serve(app) as address:
+        standin.url = f"{address}/v1"
+        yield standin
+
+
+async def _write_text(response, say, piece):
+    count = min(say.chunks, len(say.text))
+    pieces = [piece(say.text[len(say.text) * i // count : len(say.text) * (i + 1) // count]) for i in range(count)]
+    if not (say.seconds or say.hold):
+        pieces = [b"".join(pieces)]
+    clock = asyncio.get_running_loop().time
+    start = clock()
+    for number, data in enumerate(pieces, 1):
+        await response.write(data)
+        if say.hold:
+            await say.hold.wait()
+        if (wait := start + say.seconds * number / len(pieces) - clock()) > 0:
+            await asyncio.sleep(wait)
+
+
+def _failure(fail):
+    headers = {} if fail.retry_after is None else {"Retry-After": str(fail.retry_after)}
+    error = {"message": fail.message, "type": "invalid_request_error", "param": None, "code": fail.code}
+    return web.json_response({"error": error}, status=fail.status, headers=headers)
+
+
+def _text(content):
+    return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content or ""
+
+
+def _as_messages(body):
+    messages = [{"role": "system", "content": body.get("instructions", "")}]
+    for item in body["input"]:
+        if item.get("type") == "function_call":
+            if messages[-1]["role"] != "assistant":
+                messages.append({"role": "assistant", "content": None})
+            call = {"id": item["call_id"], "function": {"name": item["name"], "arguments": item["arguments"]}}
+            messages[-1].setdefault("tool_calls", []).append(call)
+        elif item.get("type") == "function_call_output":
+            messages.append({"role": "tool", "tool_call_id": item["call_id"], "content": item["output"]})
+        elif "role" in item:
+            messages.append({"role": item["role"], "content": item["content"]})
+    return messages
+
+
+def _faults(asked):
+    body = asked.body
+    if not body.get("model") or body.get("stream") is not True:
+        yield "A model and stream=true are required."
+    if body.get("tools") == [] or ("tool_choice" in body and not body.get("tools")):
+        yield "'tools' may not be empty, and 'tool_choice' is only allowed when 'tools' are specified."
+    if not all(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII) for name in asked.tools):
+        yield "Invalid tool name: it does not match the pattern '^[a-zA-Z0-9_-]+$'."
+    yield from (f"Unsupported parameter: '{name}'." for name in body.keys() & {"temperature", "top_p", "max_tokens"})
+    if asked.api == "responses":
+        if body.get("store") is not False:
+            yield "store must be false, or the provider keeps the chat."
+        for item, following in itertools.pairwise([*body["input"], {}]):
+            if item.get("type") == "reasoning" and not (item.get("encrypted_content") and following.get("id")):
+                yield f"Item '{item['id']}' of type 'reasoning' was provided without its required following item."
+    yield from _order_faults(asked.messages)
+
+
+def _order_faults(messages):
+    waiting = []
+    for message in [*messages, {"role": "end", "content": ""}]:
+        if message["role"] == "tool":
+            if message["tool_call_id"] not in waiting:
+                yield "A message with role 'tool' must be a response to a preceding message with 'tool_calls'."
+            waiting.remove(message["tool_call_id"])
+            continue
+        if waiting:
+            yield f"An assistant message with 'tool_calls' must be followed by tool messages for: {waiting}."
+        calls = message.get("tool_calls", ())
+        waiting = [call["id"] for call in calls]
+        if not all(waiting) or len(set(waiting)) < len(waiting) or calls == []:
+            yield "'tool_calls' may not be empty, and each needs an id of its own."
+        if message.get("content") is None and not calls:
+            yield "Invalid value for 'content': expected a string, got null."
+        for call in calls:
+            try:
+                json.loads(call["function"]["arguments"])
+            except (ValueError, TypeError):
+                yield "Failed to parse tool call arguments as JSON."
+
+
+def _data(**event):
+    return b"data: %b\n\n" % json.dumps(event, ensure_ascii=False).encode()
+
+
+def _chat_frames(say, ids):
+    def chunk(finish=None, **delta):
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return _data(id="chatcmpl-1", object="chat.completion.chunk", created=1, model="standin", choices=[choice])
+
+    opening = chunk(role="assistant", content="") + (chunk(reasoning_content=say.reasoning) if say.reasoning else b"")
+    closing = b""
+    for index, call in enumerate(say.calls):
+        function = {"name": call.tool, "arguments": call.arguments[:4]}
+        closing += chunk(tool_calls=[{"index": index, "id": ids[index], "type": "function", "function": function}])
+        closing += chunk(tool_calls=[{"index": index, "function": {"arguments": call.arguments[4:]}}])
+    closing += chunk("tool_calls" if say.calls and say.then == "stop" else say.then)
+    if say.usage:
+        usage = {"prompt_tokens": say.usage[0], "completion_tokens": say.usage[1], "total_tokens": sum(say.usage)}
+        closing += _data(
+            id="chatcmpl-1", object="chat.completion.chunk", created=1, model="standin", choices=[], usage=usage
+        )
+    before, after = chunk(content="@").split(b'"@"')
+    return opening, lambda text: before + json.dumps(text).encode() + after, closing + b"data: [DONE]\n\n"
+
+
+def _responses_frames(say, ids):
+    def event(kind, **fields):
+        return f"event: response.{kind}\n".encode() + _data(type=f"response.{kind}", **fields)
+
+    opening, items = event("created", response={"id": "resp_1", "status": "in_progress", "output": []}), []
+    if say.reasoning:
+        summary = [{"type": "summary_text", "text": say.reasoning}]
+        items.append({"id": f"rs_{ids[-1]}", "type": "reasoning", "summary": summary, "encrypted_content": "sealed"})
+    if say.text:
+        phase = "commentary" if say.calls else "final_answer"
+        message = {"id": f"msg_{ids[-1]}", "type": "message", "role": "assistant", "phase": phase}
+        opening += event("output_item.added", item={**message, "content": []})
+        items.append({**message, "content": [{"type": "output_text", "text": say.text, "annotations": []}]})
+    for call, name in zip(say.calls, ids, strict=False):
+        items.append(
+            {
+                "id": f"fc_{name}",
+                "type": "function_call",
+                "call_id": name,
+                "name": call.tool,
+                "arguments": call.arguments,
+            }
+        )
+    usage = say.usage and {"input_tokens": say.usage[0], "output_tokens": say.usage[1]}
+    status, why = ("incomplete", {"reason": "max_output_tokens"}) if say.then == "length" else ("completed", None)
+    closing = b"".join(event("output_item.done", item=item) for item in items)
+    closing += event(status, response={"status": status, "output": items, "usage": usage, "incomplete_details": why})
+    before, after = event("output_text.delta", item_id=f"msg_{ids[-1]}", delta="@").split(b'"@"')
+    return opening, lambda text: before + json.dumps(text).encode() + after, closing

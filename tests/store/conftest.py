@@ -4,7 +4,6 @@ import pytest
 
 from agent_core.settings import Settings
 from agent_core.store import open_storage
-from tests.standins.redis_server import redis_server, store_env  # noqa: F401
 
 
 @pytest.fixture
@@ -15,7 +14,7 @@ async def opened():
 
 
 @pytest.fixture
-def each_store(store_env, monkeypatch):  # noqa: F811
+def each_store(store_env, monkeypatch):
     for name, value in store_env.items():
         monkeypatch.setenv(name, value)
 

@@ -32,12 +32,15 @@ async def typed(terminal: Terminal) -> None:
 
     session = PromptSession[str](draft_and_prompt, erase_when_done=True, interrupt_exception=_Interrupt)
     screen.redraw = session.app.invalidate
+    unfinished = ""
     with patch_stdout(raw=True):
         while True:
             try:
-                line = await session.prompt_async(set_exception_handler=False)
+                default, unfinished = unfinished, ""
+                line = await session.prompt_async(default=default, set_exception_handler=False)
             except _Interrupt:
                 if terminal.replies.awaited:
+                    unfinished = session.default_buffer.text
                     await terminal.stop()
                 elif not session.default_buffer.text:
                     screen.say("Ctrl-D leaves.", "dim")

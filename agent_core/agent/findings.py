@@ -36,7 +36,10 @@ class Findings:
             self._pictures += result.pictures
             self._known_urls.update(source.url for source in sources)
             # A tool that echoes its arguments must not turn an address of the model's making into a known one.
-            self._known_urls |= urls_in(text) - urls_in(json.dumps(call.arguments, ensure_ascii=False))
+            sent = json.dumps(call.arguments, ensure_ascii=False).lower()
+            self._known_urls.update(
+                url for url in urls_in(text) if url.split("://")[-1].rstrip("/").lower() not in sent
+            )
         return Observation(call.id, call.tool, text, seconds, result.failed, sources)
 
     def check(self, text: str) -> Answer:

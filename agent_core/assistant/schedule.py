@@ -24,7 +24,7 @@ _TIME = (
     r"(?:\b(?:at|@) ?|\b(?=\d{1,2}(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b)))"
     r"(?:(?P<word>noon|midday|midnight)|(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)?)?(?: ?o'?clock)?"
     rf"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: (?:in the|at) {_PART})?)(?![\w%]|[.,]\d)"
-    r"(?: \(?(?P<zone>UTC|GMT|[a-z]+/[a-z_/]+|[a-z_]+ time|(?-i:[A-Z]{1,3}[SDE]?T))\b\)?)?"
+    r"(?: \(?(?P<zone>UTC|GMT|[a-z]+/[a-z_/]+|(?:(?:new|los|san|sao|hong|buenos|mexico) )?[a-z_]+ time|(?-i:[A-Z]{1,3}[SDE]?T))\b\)?)?"
 )
 _UNSUPPORTED = r"\b(?:(?:every|each) (?:other|\d+|hour|minute|month|year|fortnight)|hourly|monthly|yearly)\b"
 
@@ -68,7 +68,8 @@ def read_briefing(text: str, timezone: str) -> tuple[str, Schedule] | None:
     if re.search(_UNSUPPORTED, rest, re.I):
         raise Unschedulable(f"Briefings repeat on days of the week, such as {EXAMPLE}.")
     if not repeat:
-        if not _is_plainly_a_time(clock) and text[clock.end() :].strip(" .!"):
+        introduced = clock[0].lower().startswith(("at", "@"))
+        if not (clock["half"] or (introduced and (_is_plainly_a_time(clock) or not text[clock.end() :].strip(" .!")))):
             return None
         if re.search(rf"\b(?:tomorrow|tonight|weekly|week|{_DAY})", rest, re.I):
             raise Unschedulable(f"Briefings repeat, so name the days: `every day`, `every Monday`, or {EXAMPLE}.")

@@ -44,7 +44,8 @@ def feelings_in(text: str) -> dict[Threshold, bool]:
         name: not found["negated"]
         for clause in clauses
         for name, scale in SCALES.items()
-        if (found := re.fullmatch(rf"{_LEAD} ?(?:{scale.words}){tail}", clause))
+        if (found := re.fullmatch(rf"(?P<lead>{_LEAD}) ?(?:{scale.words}){tail}", clause))
+        and (found["lead"] or clause.startswith("too "))  # a bare "hot in Madrid" asks about the weather
     }
 
 

@@ -26,7 +26,7 @@ def say(text: str, audience: Audience = Audience.THREAD) -> Outcome:
 
 def literal(text: str) -> str:
     """Someone's words as Markdown that shows just those words, and links nowhere."""
-    marked = re.sub(r"[\\`*_\[\]<>|~]", r"\\\g<0>", " ".join(text.split()))
+    marked = re.sub(r"[\\`*_\[\]<>|~]|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"(?<!\S)\S*?(?:://|www\.)\S*", lambda link: "`" + re.sub(r"[\\`]", "", link[0]) + "`", marked)
 
 

@@ -1,0 +1,69 @@
+import random
+
+import pytest
+from markdown_it import MarkdownIt
+
+from agent_core.assistant.commands import Command, parse_command
+from agent_core.assistant.commands.base import literal
+from agent_core.conversation import Author, Message, ThreadId
+
+COMMANDS = {
+    "help": Command("help"),
+    "/reset": Command("reset"),
+    "`why`": Command("why"),
+    "please stop!": Command("stop"),
+    "trace on": Command("trace", "on"),
+    "trace: off.": Command("trace", "off"),
+    "forget me": Command("forget me"),
+    "forget lesson #2": Command("forget", "#2"),
+    "remember: i like tea": Command("remember", "i like tea"),
+    "set my home to paris, tx": Command("set", "home to paris, tx"),
+    "cancel briefing 2": Command("cancel", "2"),
+    "": Command("greet"),
+}
+
+
+def parse(text):
+    return parse_command(Message("1", ThreadId("test", "", ""), Author("ann"), text, 0))
+
+
+@pytest.mark.parametrize("text", COMMANDS)
+def test_commands_are_read_in_any_case_and_spacing(text):
+    chance = random.Random(text)
+    for _ in range(20):
+        typed = "".join(
+            chance.choice([" ", "  ", "\n", "\xa0"]) if c == " " else chance.choice([c, c.upper()]) for c in f" {text} "
+        )
+        command = parse(typed)
+        assert Command(command.name, command.argument.lower()) == COMMANDS[text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "why is the sky blue?",
+        "why?",
+        "help me plan a trip",
+        "remember when Pluto was a planet?",
+        "Remember when Pluto was a planet",
+        "remember the Alamo?",
+        "stop signs in Japan",
+        "reset my router how",
+        "trace the history of jazz",
+        "forget me not flowers",
+        "lessons from Apollo 13",
+        "set theory basics",
+        "stats on Messi",
+        "mute swans",
+    ],
+)
+def test_no_real_question_is_swallowed(text):
+    assert parse(text) is None
+
+
+def test_quoted_words_show_as_they_were_typed():
+    chance, parser = random.Random(1), MarkdownIt().enable("strikethrough")
+    for _ in range(500):
+        text = "a" + "".join(chance.choices(["*", "_", "`", "[x](y)", "<b>", "\\", "~~", "a", "&amp;", "!"], k=8))
+        tokens = parser.parseInline(literal(text))[0].children
+        assert [(token.type, token.content) for token in tokens] == [("text", text)]

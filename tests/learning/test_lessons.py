@@ -1,0 +1,61 @@
+import pytest
+
+from agent_core.learning.lessons import (
+    MOST_LESSONS,
+    Lesson,
+    LessonRefused,
+    home_in,
+    learn,
+    lessons_of,
+    replaces,
+    units_in,
+)
+from agent_core.settings import Settings
+from agent_core.store import open_storage
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "replaced"),
+    [
+        ("prefers Celsius", "I prefer Fahrenheit", True),
+        ("wants short answers", "I like long, detailed answers", True),
+        ("be brief", "give me detailed explanations", True),
+        ("lives in Oslo", "I moved to Rome", True),
+        ("answer in French", "always reply in German", True),
+        ("I like emoji", "never use emojis", True),
+        ("I am a vegetarian", "I am not a vegetarian", True),
+        ("I live in Oslo and prefer Celsius", "prefers Fahrenheit", False),
+        ("lives in Oslo", "my sister lives in Rome", False),
+        ("wants short answers", "prefers Fahrenheit", False),
+        ("I like French food", "answer in German", False),
+        ("I like cats", "I like dogs", False),
+    ],
+)
+def test_a_newer_lesson_replaces_only_one_that_it_covers(older, newer, replaced):
+    assert replaces(newer, older) is replaced
+
+
+@pytest.mark.parametrize(
+    ("text", "home", "units"),
+    [
+        ("I live in Paris, TX and prefer Fahrenheit", "Paris, TX", "imperial"),
+        ("never use Fahrenheit", "", "metric"),
+        ("Celsius, not Fahrenheit", "", "metric"),
+        ("my home is Oslo", "Oslo", None),
+        ("my sister lives in Rome", "", None),
+        ("I study at Imperial College", "", None),
+    ],
+)
+def test_home_and_units_are_read_from_lessons(text, home, units):
+    assert (home_in([Lesson(text, 0)]), units_in([Lesson(text, 0)])) == (home, units)
+
+
+async def test_lessons_are_few_and_short_and_a_refusal_loses_none():
+    async with open_storage(Settings()) as (store, _):
+        texts = [f"fact number {number}" for number in range(MOST_LESSONS)]
+        for text in [*texts, texts[-1]]:
+            await learn(store, "ann", text)
+        for text, reason in (("one more", "12 lessons"), ("x" * 201, "200 characters")):
+            with pytest.raises(LessonRefused, match=reason):
+                await learn(store, "ann", text)
+        assert [lesson.text for lesson in await lessons_of(store, "ann")] == texts

@@ -9,14 +9,16 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: run init doctor test test-model test-lowest lint format chaos bench requirements docs
 
-run: $(VENV)/.base
-	@if $(BIN)/python -c '$(NEEDS_LOCAL)' </dev/null 2>/dev/null; then $(MAKE) --silent $(VENV)/.local; fi
-	@exec $(BIN)/footnote run $(ARGS)
+# The extras are installed only when the settings call for them. If those are wrong, the command itself says how.
+NEEDED := import agent_core.models as m, agent_core.settings as s; s = s.load_settings(); \
+	print("$(VENV)/.local" * m.uses_builtin(s), "$(VENV)/.mcp" * bool(s.mcp_file))
 
-NEEDS_LOCAL := import sys, agent_core.models as m, agent_core.settings as s; sys.exit(not m.uses_builtin(s.load_settings()))
+run doctor: $(VENV)/.base
+	@$(MAKE) --silent $(VENV)/.base $$($(BIN)/python -c '$(NEEDED)' </dev/null 2>/dev/null) >&2
+	@exec $(BIN)/footnote $@ $(ARGS)
 
-init doctor: $(VENV)/.base
-	@$(BIN)/footnote $@
+init: $(VENV)/.base
+	@exec $(BIN)/footnote init
 
 test: $(VENV)/.dev
 	@$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
@@ -58,8 +60,9 @@ requirements: $(BIN)/uv
 
 $(VENV)/.base: EXTRAS :=
 $(VENV)/.local: EXTRAS := [local]
+$(VENV)/.mcp: EXTRAS := [mcp]
 $(VENV)/.dev: EXTRAS := [local,mcp,dev]
-$(VENV)/.base $(VENV)/.local $(VENV)/.dev: pyproject.toml requirements.txt | $(BIN)/uv
+$(VENV)/.base $(VENV)/.local $(VENV)/.mcp $(VENV)/.dev: pyproject.toml requirements.txt | $(BIN)/uv
 	@echo 'Installing Footnote$(EXTRAS) and its libraries…' >&2
 	@grep == requirements.txt > $(VENV)/pins.txt
 	@$(INSTALL) --editable '.$(EXTRAS)' </dev/null >&2

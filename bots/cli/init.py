@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from getpass import getpass
@@ -29,20 +29,11 @@ class _Part:
     """Values that can only be tried together."""
 
     name: str
-    guide: Callable[[Settings], str]
+    guide: str
     fields: tuple[str, ...]
     checker: doctor.Checker
     decisive: str = ""  # only checks with this in their names are about these values; others are advice
     needs: str = ""  # a field without which there is no point in asking
-
-
-def _slack_guide(_: Settings) -> str:
-    from bots.slack import create_app_link
-
-    return (
-        f"Create the app with this link, and install it in your workspace:\n{create_app_link()}\n"
-        "Then copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions."
-    )
 
 
 async def _bot_token_checks(settings: Settings) -> list[Check]:
@@ -59,32 +50,31 @@ async def _discord_checks(settings: Settings) -> list[Check]:
 
 
 def _parts() -> list[_Part]:
+    from bots.slack import create_app_link
+
+    slack = (
+        f"Create the app with this link, and install it in your workspace:\n{create_app_link()}\n"
+        "Then copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions."
+    )
     app_token = "Under Basic Information > App-Level Tokens, generate one (xapp-…) with the scope connections:write."
     discord = (
         "Make an application at https://discord.com/developers/applications. On its Bot page, "
         "turn on Message Content Intent, press Reset Token, and copy the token."
     )
     model = (
-        "For OpenAI, give only a key, from https://platform.openai.com/api-keys.\n"
+        "For OpenAI, give a key from https://platform.openai.com/api-keys, and skip the address and the model.\n"
         "For another provider, give its address and model too, such as http://localhost:11434/v1 for Ollama.\n"
         "With none of them, a small built-in model answers."
     )
     search = "A key from https://serpapi.com/manage-api-key gives Google's results. Search works without one."
     weather = "A key from https://home.openweathermap.org/api_keys is optional. Open-Meteo is used without one."
     return [
-        _Part("Slack", _slack_guide, ("slack_bot_token",), _bot_token_checks, "bot token"),
-        _Part(
-            "Slack's Socket Mode",
-            lambda _: app_token,
-            ("slack_app_token",),
-            doctor.slack,
-            "app token",
-            "slack_bot_token",
-        ),
-        _Part("Discord", lambda _: discord, ("discord_token",), _discord_checks, "token"),
-        _Part("Model", lambda _: model, (*_SHOWN, "openai_api_key"), doctor.model),
-        _Part("Web search", lambda _: search, ("serpapi_api_key",), partial(doctor.tools, only=["web_search"])),
-        _Part("Weather", lambda _: weather, ("openweathermap_api_key",), partial(doctor.tools, only=["weather"])),
+        _Part("Slack", slack, ("slack_bot_token",), _bot_token_checks, "bot token"),
+        _Part("Socket Mode", app_token, ("slack_app_token",), doctor.slack, "app token", needs="slack_bot_token"),
+        _Part("Discord", discord, ("discord_token",), _discord_checks, "token"),
+        _Part("Model", model, ("openai_api_key", *_SHOWN), doctor.model),
+        _Part("Web search", search, ("serpapi_api_key",), partial(doctor.tools, only=["web_search"])),
+        _Part("Weather", weather, ("openweathermap_api_key",), partial(doctor.tools, only=["weather"])),
     ]
 
 
@@ -95,9 +85,8 @@ def init() -> None:
     print("Enter alone skips a question, and keeps what is there.")
     refused = []
     for part in _parts():
-        settings = _settings({})
-        if not part.needs or getattr(settings, part.needs):
-            print(f"\n{part.name}\n{part.guide(settings)}")
+        if not part.needs or getattr(_settings({}), part.needs):
+            print(f"\n{part.name}\n{part.guide}")
             if not _settle(part):
                 refused.append(part.name)
     if refused:
@@ -166,5 +155,6 @@ def _save(settings: Settings, fields: Iterable[str]) -> None:
             set_key(ENV_FILE, name, text, "never" if plain else "always", follow_symlinks=True)
         except OSError as error:
             raise SetupError(f"Cannot write {ENV_FILE}: {error.strerror}. Run this in a folder of your own.") from None
-        overridden = os.environ.get(name, "").strip() not in ("", text)
-        print(f"Saved {name}." + " The environment sets it too, and wins: unset it there." * overridden)
+        print(f"Saved {name}.")
+        if os.environ.get(name, "").strip() not in ("", text):
+            print("The environment has another value for it, which wins. Unset it there.")

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import os
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -102,7 +103,7 @@ def _row(each: "Complaint") -> dict[str, Any]:
 def _cell(value: object) -> str:
     """A spreadsheet would run a cell that starts like a formula; a leading apostrophe keeps it text."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+    return f"'{text}" if re.match(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])", text) else text
 
 
 def _write(out: Path, rows: list[dict[str, Any]]) -> None:

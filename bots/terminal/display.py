@@ -39,7 +39,7 @@ class Replies:
 
 @dataclass(slots=True)
 class TerminalDisplay:
-    """What has been written cannot be edited, so each step is written once, and a reply again only if it differs."""
+    """What has been written cannot be edited, so each update writes only what is new."""
 
     screen: Screen
     replies: Replies
@@ -47,7 +47,7 @@ class TerminalDisplay:
     is_turn: bool
     withheld: bool  # the finished reply is left for the caller to show
     _steps: int = 0
-    _text: str | None = None
+    _shown: Reply | None = None
 
     async def update(self, reply: Reply) -> None:
         self.screen.trace(reply.trace[self._steps :])
@@ -57,11 +57,18 @@ class TerminalDisplay:
             return
         if self.is_turn:
             self.replies.answer = reply
-        if reply.text != self._text and not self.withheld:
+        if not self.withheld:
+            self._write(reply)
+        self.replies.offer(self.key, reply)
+
+    def _write(self, reply: Reply) -> None:
+        earlier, self._shown = self._shown, reply
+        if earlier and earlier.text == reply.text:
+            for note in reply.notes if reply.notes != earlier.notes else ():
+                self.screen.say(note, "dim")
+        else:
             self.screen.reply(reply)
             self.screen.say("")
-        self._text = reply.text
-        self.replies.offer(self.key, reply)
 
     async def close(self) -> None:
         self.screen.draft(self.key, None)

@@ -117,8 +117,6 @@ class Terminal:
         self.replies.withdraw(key)
         unanswered = f"Rated {button.action}." if button.action in KEYS else ""
         await self._send(Action(button.action, button.value, self._message("")), unanswered)
-        if button.action in ("approve", "deny") and (waiting := self.replies.offering("approve")):
-            self.screen.reply(self.replies.offers[waiting[0]])  # the next word applies to the request last shown
         return True
 
     def _message(self, text: str) -> Message:

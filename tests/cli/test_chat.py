@@ -9,6 +9,7 @@ import signal
 
 import pytest
 
+from agent_core.agent.evaluation import read_cases
 from tests.cli.command import on_a_terminal, run, started
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use, model_standin
@@ -98,6 +99,9 @@ async def test_ratings_in_the_chat_reach_stats_and_feedback(here, cli, tmp_path)
     assert rows[1]["trace"][0]["tool"] == "calculate"
     cells = csv.DictReader((tmp_path / "bad.csv").read_text("utf-8-sig").splitlines())
     assert [row["question"] for row in cells] == ["'=1+1 is what?", "sum 2+2"]
+    filled = (tmp_path / "bad.csv").read_text("utf-8").replace(',"",', ',"4",')
+    (tmp_path / "filled.csv").write_text(filled, "utf-8")
+    assert [case.question for case in read_cases(tmp_path / "filled.csv")] == ["=1+1 is what?", "sum 2+2"]
     assert "File exists" in (await cli("feedback", "--out", "bad.csv")).err
 
 

@@ -27,7 +27,7 @@ async def test_each_value_is_tried_and_saved_in_a_private_file_that_keeps_the_re
     file.write_text(before, "utf-8-sig")
     provider = world.provider
     secrets = [BOT_TOKEN, APP_TOKEN, provider.key, SERPAPI_KEY, OPENWEATHERMAP_KEY]
-    lines = [f' "{BOT_TOKEN}"\r', APP_TOKEN, "", provider.url, "standin", *secrets[2:]]
+    lines = [f' "{BOT_TOKEN}"\r', APP_TOKEN, "", provider.key, provider.url, "standin", *secrets[3:]]
     ran = await cli("init", env=addresses, stdin="\n".join(lines))
 
     assert ran.code == 0, ran

@@ -85,21 +85,19 @@ async def test_ratings_go_to_the_last_answer_and_can_be_changed(core):
     assert [(event.name, event.value) for event in core.events[1:]] == [("good", "new"), ("bad", "new")]
 
 
-async def test_each_approval_is_answered_once_and_only_after_it_was_last_shown(core):
-    for name in ("first", "second"):
-        await core.display(name).update(Reply(f"Run {name}?", buttons=buttons(name, "approve", "deny")))
-    assert core.seen.endswith("Run second?\nType approve or deny.\n\n")
+async def test_a_word_presses_its_button_once(core):
+    await core.display("approval").update(Reply("Run it?", buttons=buttons("v", "approve", "deny")))
+    assert core.seen == "Run it?\nType approve or deny.\n\n"
     await core.terminal.enter("Approve.")
-    assert core.seen.endswith("Run first?\nType approve or deny.\n")
-    await core.terminal.enter("DENY")
-    assert [(event.name, event.value) for event in core.events[1:]] == [("approve", "second"), ("deny", "first")]
-    assert not await core.terminal.press("approve")
+    assert [(event.name, event.value) for event in core.events[1:]] == [("approve", "v")]
+    assert not await core.terminal.press("deny")
 
 
 async def test_a_withdrawn_button_cannot_be_pressed(core):
     display = core.display("approval")
     await display.update(Reply("Run it?", buttons=buttons("v", "approve", "deny")))
-    await display.update(Reply("No answer came."))
+    await display.update(Reply("Run it?", notes=("Too late.",)))
+    assert core.seen.endswith("deny.\n\nToo late.\n")
     assert not await core.terminal.press("approve")
 
 

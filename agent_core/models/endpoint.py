@@ -59,7 +59,7 @@ class Endpoint:
         try:
             async with aclosing(self._texts(exchange, request)) as texts:
                 async for text in texts:
-                    text = thoughts.feed(text)
+                    text = thoughts.feed(text.encode(errors="replace").decode())  # JSON can spell half a character
                     if thoughts.retracted:
                         thoughts.retracted = False
                         yield Retraction()

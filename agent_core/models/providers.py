@@ -46,8 +46,6 @@ def _provider(prefix: str, model: str, url: str, secret: SecretStr | None, api: 
     key = secret.get_secret_value() if secret else ""
     if not key and _at_openai(url):
         raise SetupError(f"OpenAI needs a key. Set {prefix}_API_KEY to one from https://platform.openai.com/api-keys.")
-    if not (key.isascii() and key.isprintable()):
-        raise SetupError(f"{prefix}_API_KEY holds a character that no key has, such as a curly quote. Paste it again.")
     if api == "responses" or (api == "auto" and _at_openai(url)):
         return Provider(model, url, key, "responses", effort, enforces_schema=True, prefix=prefix)
     return Provider(model, url, key, "chat", effort, enforces_schema=_at_openai(url), prefix=prefix)

@@ -29,8 +29,7 @@ class _LlamaEndpoint(Endpoint):
     def body(self, exchange: Exchange, request: Request) -> Json:
         body = exchange.body() | {"max_tokens": MAX_TOKENS, "id_slot": SLOT if request.tools else _PLAIN_SLOT}
         if request.tools and not request.may_call:
-            # Told nothing, the model would write its next call as text.
-            body |= {"chat_template_kwargs": {"must_answer": True}, "stop": ["<call>"]}
+            body["grammar"] = "root ::= [^<]+"  # or it may write its next <call> as text
         return body
 
 

@@ -24,6 +24,8 @@ def main() -> None:
     checkpoint, folder = Checkpoint(**order["checkpoint"]), Path(order["folder"])
     replies = os.fdopen(os.dup(1), "w")
     try:
+        import xllamacpp  # noqa: F401  (a missing extra is found before the download, not after)
+
         if not (folder / checkpoint.file).exists():
             from agent_core.models.builtin.prepare import prepare
 
@@ -48,10 +50,10 @@ def _end_with_input() -> None:
 
 
 def _serve(model: Path, key: str) -> Any:
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     import xllamacpp
 
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     params = xllamacpp.CommonParams()
     params.model.path = str(model)
     params.hostnames, params.port, params.api_keys, params.ui = ["127.0.0.1"], 0, [key], False

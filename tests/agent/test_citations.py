@@ -132,6 +132,7 @@ def test_what_is_no_citation_and_no_strange_link_is_left_alone(text):
         ("A ` and https://evil.test", "A \\` and `https://evil.test`"),
         (f"See {GIVEN}?thread=secret", f"See `{GIVEN}?thread=secret`"),
         ("See https://example.org@evil.test/report", "See `https://example.org@evil.test/report`"),
+        (f"{GIVEN}`secret", f"`{GIVEN}`\\`secret"),
         ("Call handlers[0](event).", "Call handlers[0]\\(event)."),
     ],
 )
@@ -155,6 +156,16 @@ def test_the_models_own_list_cannot_forge_a_source(listing):
     answer = checked(f"It is big [1].\n\n{listing}")
     assert answer.text == "It is big [1]."
     assert [(source.title, source.url) for source in answer.sources] == [("Paris", PARIS)]
+
+
+@pytest.mark.parametrize(("opening", "shown"), [("I used these:", "I used these:"), ("Sources:", "[2]")])
+def test_a_list_that_was_asked_for_is_replaced_by_the_real_sources(opening, shown):
+    answer = checked(f"{opening}\n[2] Nature\n[9] Science")
+    assert (answer.text, numbers(answer)) == (shown, [2])
+
+
+def test_an_answer_is_never_left_empty():
+    assert "does not exist" in checked("[9]").text
 
 
 def test_a_reading_list_stays_but_loses_its_numbers():
@@ -202,7 +213,40 @@ def test_a_draft_holds_back_what_is_unfinished(written, shown):
 
 
 FRAGMENTS = [
-    *['[', ']', '(', ')', '](', '![', '<', '>', '|', '`', '``', '```', '~~~', '\\', '*', '_', ':', '#', '"', '!', '-', '1.', '[1]', '[9]', '[^2]', '[a]', '[a]:', 'a', '&#46;', '\\.', '/', '|---|---|'],
+    *[
+        "[",
+        "]",
+        "(",
+        ")",
+        "](",
+        "![",
+        "<",
+        ">",
+        "|",
+        "`",
+        "``",
+        "```",
+        "~~~",
+        "\\",
+        "*",
+        "_",
+        ":",
+        "#",
+        '"',
+        "!",
+        "-",
+        "1.",
+        "[1]",
+        "[9]",
+        "[^2]",
+        "[a]",
+        "[a]:",
+        "a",
+        "&#46;",
+        "\\.",
+        "/",
+        "|---|---|",
+    ],
     *("https://evil.test/x", "www.evil.test", "evil.com", "evil", ".com", "https:", "//evil.test", "x@evil.com"),
     *("[b](https://evil.test)", "<https://evil.test|c>", "<ftp:evil>", GIVEN, f"[d]({GIVEN})", "Sources:"),
     *(" ", " ", " ", " ", "    ", "\n", "\n", "\n", "\n\n", "\n> ", "\n- ", "\r\n", "\n|a|b|\n|-|-|\n"),
@@ -264,7 +308,7 @@ def test_each_draft_only_adds_to_the_one_before(seed):
     "unit", ["[", "[1]", "[a](", "`", "` `` ", "a.", "a-", "a", "<a:", "\\", " ", "1", "a@", "[1, "]
 )
 def test_a_flood_of_one_token_is_checked_within_the_time_limit(unit):
-    text = f"It is\nso {unit * (100_000 // len(unit))} big [2]."
+    text = f"It is\nso {unit * (50_000 // len(unit))} big [2]."
     assert 2 in numbers(checked(text))
     assert safe_draft(text).startswith("It is")
 

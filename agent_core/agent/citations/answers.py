@@ -5,17 +5,20 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 
-from agent_core.agent.citations.links import UNSPACED, IsKnown, defuse_links, holds_link
+from agent_core.agent.citations.links import UNSPACED, IsKnown, defuse_links, holds_link, never
 from agent_core.agent.citations.markers import MARKER, check_markers
 from agent_core.agent.citations.prose import Line, lines_of
-from agent_core.agent.citations.source_lists import without_opening_of_list, without_source_lists
+from agent_core.agent.citations.source_lists import split_source_lists, without_opening_of_list
 from agent_core.agent.citations.sources import Sources
 from agent_core.conversation import Answer
 from agent_core.tools.urls import is_known
 
+NOTHING_LEFT = "The model answered only with a source that does not exist, so please ask again."
+
 _LAST_WORD_REVERSED = re.compile(rf"[^\s{UNSPACED}]*")
 _UNFINISHED = re.compile(
-    rf"(?:(?:\(?{MARKER},? ?)+\(?)?(?:!?\[[^\[\]]*(?:\]\([^)]*)?|[【［〔][^】］〕]*|\(sources? [^)]*|<[^\s<>][^<>]*)?\Z",
+    rf"(?:(?:\(?{MARKER},? ?)+\(?)?"
+    r"(?:!?\[[^\[\]]*(?:\]\([^)]*)?|[【［〔][^】］〕]*|\(sources? [^)]*|<[^\s<>][^<>]*)?\Z",
     re.I,
 )
 _STRAY_TICK = re.compile(r"(?<!\\)`")
@@ -36,6 +39,7 @@ def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
         return link.lower() == site or is_known(link, by_site[site])  # "on wikipedia.org" names a known site
 
     checked, cited = _checked(lines_of(text.strip()), sources, was_given)
+    checked = checked or "".join(f"[{number}]" for number in sorted(cited)) or NOTHING_LEFT
     if cited or not sources.consulted:
         return Answer(checked, tuple(sources[number] for number in sorted(cited)))
     return Answer(checked, sources.consulted, cited=False)
@@ -48,17 +52,20 @@ def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
     """
     *lines, last = lines_of(text.lstrip())
     lines.append(Line(_settled(last), last.kind))
-    return _checked(without_opening_of_list(lines), numbers, lambda _link: False)[0]
+    return _checked(without_opening_of_list(lines), numbers, never)[0]
 
 
 def _checked(lines: list[Line], valid: Collection[int], was_given: IsKnown) -> tuple[str, set[int]]:
     cited: set[int] = set()
+    kept, listed = split_source_lists(lines)
     marked = "\n".join(
         line.text
         if line.is_code
         else "".join(piece if code else check_markers(piece, valid, cited) for piece, code in line.pieces())
-        for line in without_source_lists(lines)
+        for line in kept
     )
+    for markers in () if cited else listed:  # a list alone still tells which real sources were meant
+        check_markers(markers, valid, cited)
     # Links come last, on a fresh reading, since taking out a marker can join the two halves of one.
     return "\n".join(defuse_links(line, was_given) for line in lines_of(marked.strip())), cited
 

@@ -32,10 +32,15 @@ _WRITTEN_LINK = re.compile(
     r"|(?<!\\)<(?P<target>[A-Za-z][A-Za-z0-9+.-]{1,31}:[^\s<>|`]{1,2000}+)(?:\|(?P<caption>[^<>`\[\]\\]{0,500}+))?>"
 )
 _WORD = re.compile(r"[^\s`，。、；！？（）「」【】]+")
+_MAY_LINK = re.compile(r"[.:]\S|[@&]|www\.", re.I)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _TRAILING = re.compile(r"(?:\]\d{1,3}\[|[.,;:!?*_~'\"”’»>|…\\\])])*")  # matched against the link reversed
 _LIVE_SYNTAX = re.compile(r"\\.|`|(?<=\])\(")
 _DEFINITION = re.compile(r"^([\s>*+\-\d.)]*+)(?=\[(?:[^\[\]\\]|\\.)*+(?:\]:|\\?\Z))")
+
+
+def never(_link: str) -> bool:
+    return False
 
 
 def holds_link(text: str) -> bool:
@@ -43,7 +48,7 @@ def holds_link(text: str) -> bool:
 
 
 def without_links(text: str) -> str:
-    return _WORD.sub(lambda word: _LINK.sub(" ", word[0]), text)
+    return _WORD.sub(lambda word: _LINK.sub(" ", word[0]) if _MAY_LINK.search(word[0]) else word[0], text)
 
 
 def defuse_links(line: Line, is_known: IsKnown) -> str:
@@ -84,8 +89,9 @@ def _written_link(label: str, url: str, title: str | None, is_known: IsKnown) ->
 
 def _words(text: str, is_known: IsKnown) -> Iterator[str]:
     start = 0
-    for word in _WORD.finditer(text):
-        for begin, end in _unknown_links(word[0], is_known):
+    for word in _WORD.finditer(text) if _MAY_LINK.search(text) else ():
+        runs_on = text.startswith("`", word.end())  # a platform would take what follows as more of the address
+        for begin, end in _unknown_links(word[0], never if runs_on else is_known):
             yield _inert(text[start : word.start() + begin])
             yield f"`{word[0][begin:end]}`"
             start = word.start() + end
@@ -93,7 +99,7 @@ def _words(text: str, is_known: IsKnown) -> Iterator[str]:
 
 
 def _unknown_links(word: str, is_known: IsKnown) -> Iterator[tuple[int, int]]:
-    if word.isalnum():
+    if not _MAY_LINK.search(word):
         return
     plain = _decoded(word)
     for found in _LINK.finditer(plain):

@@ -15,6 +15,7 @@ _SPELLINGS = (
 MARKER = rf"(?:<sup>)?(?:{'|'.join(_SPELLINGS)})(?:{_TARGET})?(?:</sup>)?"
 
 _RUN = re.compile(rf"(?P<space> ?)(?P<open>\()?(?P<run>{MARKER}(?:,? ?{MARKER}){{0,50}})(?(open)\))", re.I)
+_MAY_CITE = re.compile(r"[\[(【［〔]")
 _ONE = re.compile(MARKER, re.I)
 _INSIDE = re.compile(_NUMBERS, re.I)
 _RANGE = re.compile(r"(\d+)(?: ?[-–—] ?(\d+))?")
@@ -48,7 +49,7 @@ def check_markers(prose: str, valid: Collection[int], cited: set[int]) -> str:
         # A bracket right after a marker would make a link of it.
         return found["space"] + "".join(f"[{number}]" for number in kept) + (" " if after == "(" else "")
 
-    return _RUN.sub(checked, prose)
+    return _RUN.sub(checked, prose) if _MAY_CITE.search(prose) else prose
 
 
 def _numbers(run: str) -> list[int]:

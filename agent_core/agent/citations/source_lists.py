@@ -12,19 +12,24 @@ _TITLE = (
 )
 _HEADING = re.compile(_TITLE, re.I)
 _ENTRY = re.compile(
-    rf"(?P<heading>{_TITLE})?[-*+•_ ]{{0,9}}(?:\d{{1,3}}\. )?(?:{MARKER}[, ]{{0,2}})++(?P<rest>.*)", re.I
+    rf"(?P<heading>{_TITLE})?[-*+•_ ]{{0,9}}(?:\d{{1,3}}\. )?"
+    rf"(?P<markers>(?:{MARKER}[, ]{{0,2}})++)(?P<rest>.*)",
+    re.I,
 )
 _ITEM = re.compile(r" {0,3}(?:(?P<number>\d{1,3}[.)])|[-*+•]) ")
 
 
-def without_source_lists(lines: list[Line]) -> list[Line]:
+def split_source_lists(lines: list[Line]) -> tuple[list[Line], list[str]]:
+    """The lines to keep, and the markers of the entries that were taken out."""
     kept: list[Line] = []
+    listed: list[str] = []
     heading: int | None = None  # its place in `kept`, while nothing but blank lines stand under it
     listing = answered = False
     for line in lines:
         text = line.text.rstrip()
-        entry = _ENTRY.fullmatch(text) if line.kind == "prose" and answered else None
+        entry = _ENTRY.fullmatch(text) if line.kind == "prose" and (answered or listing) else None
         if entry and _names_a_source(entry, listing):
+            listed.append(entry["markers"])
             if heading is not None:
                 del kept[heading:]
                 heading = None
@@ -37,7 +42,7 @@ def without_source_lists(lines: list[Line]) -> list[Line]:
         elif text:
             heading, listing, answered = None, False, True
         kept.append(line)
-    return kept
+    return kept, listed
 
 
 def without_opening_of_list(draft: list[Line]) -> list[Line]:

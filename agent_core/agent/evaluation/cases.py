@@ -127,4 +127,4 @@ def _text(value: object, place: str) -> str:
         return "yes" if value else "no"
     if isinstance(value, dict | list):
         raise _Unreadable(f"has a list or an object where text belongs at {place}.")
-    return "" if value is None else str(value).strip().encode(errors="replace").decode()
+    return "" if value is None else str(value).replace("\xa0", " ").strip().encode(errors="replace").decode()

@@ -2,14 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from agent_core.agent.figures.reading import Figure, figures_in, numbers_in_words
 from agent_core.agent.figures.vocabulary import SCALES
+from agent_core.tools.passages import relevance, sentences
 
 MARKER = re.compile(r"\[\d{1,3}\]")
+_CLOSEST = 400  # characters
+_FULL_DATE = re.compile(r"day,? \d\d? \w+ (\d{4})")  # as a question is dated
 _TABLE_SCALE = re.compile(r"(?:\bin |\()\W{0,3}(?:US\W{1,2})?(thousand|million|billion)s?\b", re.I)
 
 
@@ -46,10 +49,27 @@ def gather(texts: Iterable[str]) -> Evidence:
     return Evidence(sorted(values), by_unit, sorted(years), sorted(changes))
 
 
+def gather_closest(texts: Sequence[str], answer: str) -> Evidence:
+    """The few numbers that the answer could have worked from, and today's year. All would explain any figure."""
+    lines = [line for text in texts for line in text.splitlines()]
+    parts = [part for line in lines for part in ([line] if len(line) <= _CLOSEST else sentences(line))]
+    parts = [part for part in parts if re.search(r"\d", part)]
+    scores = relevance(parts, answer)
+    best, room, chosen = max(scores, default=0), _CLOSEST, []
+    for score, part in sorted(zip(scores, parts, strict=True), reverse=True):
+        if room > 0 and score >= best / 3:
+            chosen.append(part)
+            room -= len(part)
+    closest = gather(chosen)
+    this_year = {float(year) for text in texts for year in _FULL_DATE.findall(text)}
+    return replace(closest, years=sorted({*closest.years, *sorted(this_year)[-1:]}))
+
+
 def _values(figure: Figure) -> Iterator[float]:
     """A figure's values, and those of its parts if it may be several: a date, a version or cells of a row."""
     in_row = " " in figure.text[:4] or re.search(r"\S,\Z", figure.before) or re.match(r",\S", figure.after)
-    for each in [figure, *figure.parts()] if in_row or not figure.readings else [figure]:
-        yield from (reading.value for reading in each.readings)
+    yield from (reading.value for reading in figure.readings)
+    for part in figure.parts() if in_row or not figure.readings else ():
+        yield from _values(part)
     if not figure.readings and (version := re.match(r"\d+\.\d+", figure.text)):
         yield float(version[0])

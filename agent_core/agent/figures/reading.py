@@ -15,15 +15,21 @@ _FIGURE = re.compile(
     re.I,
 )
 _SHARED_SCALE = re.compile(rf" ?(?:[-–—]|to|and|or) ?\D?[\d.,]+ ?({_SCALE})\b", re.I)
-_UNIT = re.compile(r"[ -]?(?:degrees )?(° ?[cf]|(?:sq|square) (?:km|mi|kilo)|[a-z]+2?(?:/[hs])?)(?: per (hour))?", re.I)
+_UNIT = re.compile(
+    r"(?:(?: ?[-–×x] ?| to | and )-?[\d.,]+)?[ -]?(?:degrees )?"
+    r"(° ?[cf]|(?:sq|square) (?:km|mi|kilo)|[a-z]+2?(?:/[hs])?)(?: per (hour))?",
+    re.I,
+)
 _WORD = "|".join(NUMBER_WORDS)
 _IN_WORDS = re.compile(rf"\b(?:(a|half a)|({_WORD})(?:[- ]({_WORD}))?)\b(?: ({_SCALE})\b)?", re.I)
 _SUPERSCRIPT_POWER = re.compile(r"(?<=10)(?=[⁻⁰¹²³⁴-⁹])")
+_DOTTED_DATE = re.compile(r"\b(\d\d?)\.(\d\d?)\.(?=\d{4}\b)")
 _GROUPED = r"[1-9]\d{{0,2}}(?:(?:{0}\d{{3}})+|(?:{0}\d\d)+{0}\d{{3}})"
 _LOCALES = [
     (re.compile(rf"(?:\d*|{_GROUPED.format(group)})(?:{point}\d+)?"), point[-1])
     for group, point in (("[, '’]", r"\."), ("[. '’]", ","))
 ]
+_SPELLINGS = str.maketrans({"½": ".5", "٫": ".", "٬": ","})
 _CONTEXT = 40
 _MOST_DIGITS = 60
 
@@ -56,12 +62,13 @@ class Figure:
 
     def parts(self) -> list["Figure"]:
         """The numbers that it would be if its spaces or commas only set them apart."""
-        texts = re.split(r"[ ,]" if re.search(r"\d[ ,]\d", self.text) else r"\.", self.text)
+        texts = re.split(r"[ ,](?=\d)" if re.search(r"\d[ ,]\d", self.text) else r"\.", self.text)
         return [part for text in texts for part in figures_in(text)] if len(texts) > 1 else []
 
 
 def figures_in(text: str) -> Iterator[Figure]:
-    text = unicodedata.normalize("NFKC", _SUPERSCRIPT_POWER.sub("^", text).replace("½", ".5"))
+    text = unicodedata.normalize("NFKC", _SUPERSCRIPT_POWER.sub("^", text).translate(_SPELLINGS))
+    text = _DOTTED_DATE.sub(r"\1/\2/", text)
     for found in _FIGURE.finditer(text):
         if len(found[0]) > _MOST_DIGITS:
             continue
@@ -106,7 +113,7 @@ def _scales(found: re.Match[str], after: str) -> list[float]:
         return [SCALES.get(found["scale"].lower(), 1e9)]
     if found["letter"]:
         return [1, LETTER_SCALES.get(found["letter"].strip().lower(), 1)]
-    if re.match(r" ?(?:basis point|bps?\b|cents?\b)", after):
+    if re.match(r" ?(?:basis point|(?:bps?|cents?|p|pence)\b)", after):
         return [1, 0.01]
     shared = _SHARED_SCALE.match(after)  # "3 to 4 million"
     return [1, SCALES.get(shared[1].lower(), 1)] if shared else [1]
@@ -118,7 +125,10 @@ def _unit(before: str, after: str) -> str:
     if not (found := _UNIT.match(after)) or re.match(r" in \w", after):
         return ""
     name = found[1].lower().replace("square", "sq").replace(" ", "").replace("sqkilo", "sqkm")
-    name = "p" if found[1] == "GBp" else name if name in UNITS else name.removesuffix("s")
+    if found[1] == "GBp":
+        return "p"
+    if name not in UNITS and not name.endswith("ps"):  # Gbps is no plural
+        name = name.removesuffix("s")
     if found[2]:
         name = "mph" if name.startswith("mi") else "km/h"
     return name if name in UNITS else ""

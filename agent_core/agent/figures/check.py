@@ -13,9 +13,8 @@ from agent_core.agent.figures.vocabulary import FREEZING, UNITS
 
 # Times are left out because they are rightly moved between zones and clocks.
 _NOT_FIGURES = re.compile(
-    r"^[ \t>#*|-]*+\d{1,3}[.)](?!\d)|\b\d{1,2}(?::\d\d){1,2}"
-    r"|\b\d{1,2}(?:\.\d\d)? ?(?:[ap]\.?m\b|uhr\b)"
-    r"|\b24/7",
+    r"^[ \t>#*|-]*+\d{1,3}[.)](?!\d)"
+    r"|\b\d{1,2}(?::\d\d){1,2}|\b\d{1,2}(?:\.\d\d)? ?(?:[ap]\.?m\b|uhr\b)|\b24/7",
     re.I | re.M,
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
@@ -25,9 +24,9 @@ _IDIOM = re.compile(r"100 ?%|24[ -]hours?|\d+(?:st|nd|rd|th)[ -]century|\d+-(?:d
 _MEASURE_AFTER = re.compile(rf" ?(?:%|°|per ?cent|[$€£])|(?:st|nd|rd|th)?(?: of)? {_MONTH}", re.I)
 _MONTH_BEFORE = re.compile(rf"\b{_MONTH}\.? \Z", re.I)
 _HEDGE = re.compile(
-    r"(?:[~≈<>]|\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|over|under|than|above|below|least|near|close to"
+    r"(?:[~≈<>]|\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|over|under|than|above|below|least|near"
     r"|circa|c\.|ca\.|etwa|rund|knapp|über|environ|près de|plus de|unos|unas|casi|más de|cerca de|около|более"
-    r"|почти|ruim|bijna|ongeveer|quasi|oltre|mais de|ok\.|około|약)|约|約)"
+    r"|close to|почти|ruim|bijna|ongeveer|quasi|oltre|mais de|ok\.|około|약)|约|約)"
     r" ?\W{0,3}\Z",
     re.I,
 )

@@ -24,7 +24,8 @@ _TIME = (
     r"(?:\b(?:at|@) ?|\b(?=\d{1,2}(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b)))"
     r"(?:(?P<word>noon|midday|midnight)|(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)?)?(?: ?o'?clock)?"
     rf"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: (?:in the|at) {_PART})?)(?![\w%]|[.,]\d)"
-    r"(?: \(?(?P<zone>UTC|GMT|[a-z]+/[a-z_/]+|(?:(?:new|los|san|sao|hong|buenos|mexico) )?[a-z_]+ time|(?-i:[A-Z]{1,3}[SDE]?T))\b\)?)?"
+    r"(?: \(?(?P<zone>UTC|GMT|[a-z]+/[a-z_/]+"
+    r"|(?:(?:new|los|san|sao|hong|buenos|mexico) )?[a-z_]+ time|(?-i:[A-Z]{1,3}[SDE]?T))\b\)?)?"
 )
 _UNSUPPORTED = r"\b(?:(?:every|each) (?:other|\d+|hour|minute|month|year|fortnight)|hourly|monthly|yearly)\b"
 

@@ -48,19 +48,18 @@ class Turn:
             if outcome.private_trace:
                 trace = Reply("Only you see this trace, as it drew on your preferences.", trace=outcome.private_trace)
                 await self._screen.show(trace, Audience.PRIVATE, "trace")
-            await progress.finish()
-            self._answered.set()
-            if learning := self._answering.learning:
-                await asyncio.wait([learning], timeout=None if self._agent.model.budget.small else LEARNING_SECONDS)
         finally:
             self._answered.set()
             await self._screen.close()
+        await progress.finish()
         ending = "undelivered" if not shown else "failed" if outcome.reply.failed else "answered"
         services.metrics.turns.labels(message.thread.platform, ending).inc()
         services.metrics.seconds.observe(seconds := time.monotonic() - started)
         log.info(
             "Turn %s on %s in %.1f s, %d tokens.", ending, message.thread.platform, seconds, outcome.reply.usage.tokens
         )
+        if learning := self._answering.learning:
+            await asyncio.wait([learning], timeout=None if self._agent.model.budget.small else LEARNING_SECONDS)
 
     async def _outcome(self, earlier_attempts: int) -> Outcome:
         """What to show. It is stored first, so that a failed post never runs the model again."""

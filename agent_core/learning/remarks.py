@@ -24,7 +24,8 @@ _VERDICT = re.compile(
     r"|ありがとう|谢谢)"
 )
 _PREFERENCE = re.compile(
-    r"\b(?:(?<!would )(?<!should )(?<!do )i(?:'d| would| much| really| always)* (?:prefer|rather)|from now on|going forward|in (?:the )?future,"
+    r"\b(?:(?<!would )(?<!should )(?<!do )i(?:'d| would| much| really| always)* (?:prefer|rather)"
+    r"|from now on|going forward|in (?:the )?future,"
     r"|i (?:live|am based) in|i'm based in|i(?:'ve| have)? moved to|call me"
     r"|i (?:don't |do not )?(?:like|want|hate|use) (?:\w+ ){0,2}(?:answers|replies|units|celsius|fahrenheit|metric"
     r"|imperial|emojis?|bullet|tables|lists)"

@@ -6,11 +6,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 _COMMON = """a about also an and are as at be been by can could did do does for from had has have he her him his how i
 if in into is it its me my of on or our please say says she should so tell than that the their them there these they
 this to us was we were what when where which who whom whose why will with would you your"""
 _STOP_WORDS = frozenset(_COMMON.split())
+# A question seldom uses the word that its answer does: "how old" is answered by "born".
+_KIN = """born birth birthday age aged old, died die dies death dead, height tall, weight weigh weighs heavy,
+length long, population inhabitants residents, spouse wife husband married, name named called naming etymology,
+creator created founded founder invented inventor conceived established, author wrote written writer, won win winner,
+price cost costs"""
+_KIN_OF = MappingProxyType({word: group.split()[0] for group in _KIN.split(",") for word in group.split()})
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
 _WORD = re.compile(f"(?=([{_UNSPACED}]{{2}}))|([^\\W_{_UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -28,8 +35,9 @@ def fold(text: str) -> str:
 
 
 def terms(text: str) -> set[str]:
-    """The words that carry meaning, cut to rough stems so that "founded" meets "founder"."""
+    """The words that carry meaning, cut to rough stems so that "directed" meets "director"."""
     words = {pair or word for pair, word in _WORD.findall(fold(text))} - _STOP_WORDS
+    words = {_KIN_OF.get(word, word) for word in words}
     return {word if word[0].isdigit() else _ENDING.sub("", word[:12])[:6] for word in words}
 
 

@@ -109,7 +109,7 @@ def _subprocess(server: Server, stack: AsyncExitStack) -> Any:
     folder = Path(server.cwd).expanduser() if server.cwd else None
     parameters = StdioServerParameters(command=command, args=list(server.args), env=server.env, cwd=folder)
     # What a server prints may hold its secrets, or people's questions.
-    return stdio_client(parameters, stack.enter_context(Path(os.devnull).open("w")))  # noqa: SIM115
+    return stdio_client(parameters, stack.enter_context(Path(os.devnull).open("w")))
 
 
 def _describe(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from dotenv import dotenv_values
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from agent_core.settings import SetupError
 
@@ -31,6 +31,12 @@ class Server(BaseModel):
     headers: dict[str, str] = Field({}, repr=False)
     type: str = ""
     variables: dict[str, str] = Field({}, repr=False)  # those that `${NAME}` brought in
+
+    @field_validator("headers")
+    @classmethod
+    def _plain_spaces(cls, headers: dict[str, str]) -> dict[str, str]:
+        """A header copied from a web page may hold a no-break space, which HTTP cannot carry."""
+        return {name: " ".join(value.split()) for name, value in headers.items()}
 
     @property
     def origin(self) -> str:
@@ -57,7 +63,7 @@ def read_servers(path: Path) -> list[Server]:
     except json.JSONDecodeError as error:
         raise SetupError(
             f"{path}, line {error.lineno}, column {error.colno} is not valid JSON: {error.msg}. "
-            "JSON takes straight double quotes, no comments, and no comma after the last item."
+            "JSON takes straight double quotes, no comments or code fences, and no comma after the last item."
         ) from None
     entries = content.get("mcpServers", content.get("servers")) if isinstance(content, dict) else None
     if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):

@@ -1,6 +1,7 @@
 """`read_page`."""
 
 import logging
+import warnings
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
@@ -42,6 +43,7 @@ async def _fetch(url: str, context: Context) -> Source:
 def _main_text(file: Download) -> tuple[str, str]:
     if len(file.data) > _HTML_BYTES:
         raise ToolError(f"The page holds more than {_HTML_BYTES // 1_000_000} MB of HTML, which is too much to read.")
+    warnings.filterwarnings("ignore", "SOCKS support")  # for a downloader that is not used
     import trafilatura
 
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)

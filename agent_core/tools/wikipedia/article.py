@@ -121,6 +121,8 @@ def _table(table: "Element") -> Iterator[str]:
             for _ in range(1 if is_infobox or (len(own) == 1 and not cells) else _span(cell, "colspan", _WIDEST)):
                 while column in cells:
                     column += 1
+                if column >= _WIDEST:
+                    break
                 cells[column] = text
                 spanning[column] = (text, number + _span(cell, "rowspan", 1_000) - 1)
         texts = [cells[column] for column in sorted(cells)]

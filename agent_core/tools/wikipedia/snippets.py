@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent_core.conversation import Source
-from agent_core.tools.passages import relevance, sentences, shorten, terms
+from agent_core.tools.passages import fold, relevance, sentences, shorten
 from agent_core.tools.result import heading_size
 from agent_core.tools.threads import threaded
 from agent_core.tools.wikipedia.article import Article
@@ -31,11 +31,11 @@ class _Piece:
 def snippets(articles: Sequence[Article], query: str, question: str, budget: int) -> tuple[Source, ...]:
     """For each hit that there is room for: its opening, the sentences that best match, and its section titles."""
     # An article whose title is the query is the one that was meant.
-    articles = sorted(articles, key=lambda article: terms(article.title) != terms(query))
+    articles = sorted(articles, key=lambda article: fold(article.title) != fold(query))
     pieces = [piece for hit, article in enumerate(articles) for piece in _pieces(hit, article, budget)]
     worth = _worth(pieces, articles, f"{query} {question}")
     outlines = [outline(article, question, min(budget // 7, 500)) for article in articles]
-    worth |= {_Piece(hit, -1, text): 0.9 * _WEIGHTS[hit] ** 3 for hit, text in enumerate(outlines) if text}
+    worth |= {_Piece(hit, -1, text): 1.05 * _WEIGHTS[hit] ** 3 for hit, text in enumerate(outlines) if text}
 
     openings = {piece.hit: piece for piece in pieces if not piece.position}
     chosen: list[set[_Piece]] = [set() for _ in articles]
@@ -90,7 +90,8 @@ def _worth(pieces: list[_Piece], articles: Sequence[Article], asked: str) -> dic
     worth = {}
     for piece, score in zip(pieces, scores, strict=True):
         if score or not piece.section or not piece.position:
-            early = 0 if piece.section else 0.5 / (1 + piece.position)
+            # An article puts first what matters most, and its lead sums up the rest.
+            early = 0.1 / (1 + piece.position / 20) + (0 if piece.section else 0.5 / (1 + piece.position))
             worth[piece] = _WEIGHTS[piece.hit] * (score / best + early + (0 if piece.position else 0.7))
     return worth
 

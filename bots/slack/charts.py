@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 
 from agent_core.conversation import Picture, Receipt
 from bots.markdown import clip, utf16
@@ -19,8 +18,11 @@ async def share(api: Api, pictures: Sequence[Picture], where: Payload, ledger: L
         ledger.uploads = [await _upload(api, picture) for picture in pictures]
         await ledger.save(receipt)
     arguments = {"files": json.dumps([{"id": file_id} for file_id in ledger.uploads]), **where}
-    with suppress(*[Refused] if retried else []):
+    try:
         await api.call("files.completeUploadExternal", arguments, wait=True, confirm=receipt.confirm)
+    except Refused:
+        if not retried:
+            raise
     ledger.shared = True
     await ledger.save(receipt)
 

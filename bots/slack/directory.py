@@ -28,13 +28,14 @@ class Directory:
         self._pending: dict[str, asyncio.Task[None]] = {}
 
     async def describe(self, messages: list[Message]) -> list[Message]:
-        """The messages with what can be found out in a moment."""
+        """The messages with what can be found out in a moment and within Slack's rate limit."""
         now = monotonic()
         missing = {name for message in messages for name in _ids(message) if self._known.get(name, (0,))[0] <= now}
-        for name in missing - self._pending.keys():
+        spare = self._api.budgets.of("users.info").spare - len(self._pending)
+        for name in list(missing - self._pending.keys())[: max(spare, 0)]:
             self._pending[name] = asyncio.create_task(self._look_up(name))
-        if missing:
-            await asyncio.wait([self._pending[name] for name in missing], timeout=_PATIENCE)
+        if look_ups := [self._pending[name] for name in missing if name in self._pending]:
+            await asyncio.wait(look_ups, timeout=_PATIENCE)
         return [self._named(message) for message in messages]
 
     def close(self) -> None:

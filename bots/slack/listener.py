@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from aiohttp import web
@@ -21,7 +22,8 @@ from bots.slack.manifest import PATH
 
 log = logging.getLogger(__name__)
 
-_RECONNECT_SECONDS = 15
+_CONNECT_SECONDS = 30
+_MOST_MISSES = 15  # checks, a second apart, that find no connection
 
 
 async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
@@ -77,13 +79,12 @@ async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Re
     handler.client.wss_uri = address
     handler.client.message_listeners.append(greet)
     try:
-        async with asyncio.timeout(_RECONNECT_SECONDS) as deadline:
-            await handler.client.connect()  # type: ignore[no-untyped-call]
-            while True:
-                if await handler.client.is_connected():
-                    deadline.reschedule(asyncio.get_running_loop().time() + _RECONNECT_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(handler.client.connect(), _CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+            misses = 0
+            while misses < _MOST_MISSES:
                 await asyncio.sleep(1)
-    except TimeoutError:
+                misses = 0 if await handler.client.is_connected() else misses + 1
         log.warning("The connection to Slack is down; opening a new one")
     finally:
         await handler.client.close()  # type: ignore[no-untyped-call]

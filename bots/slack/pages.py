@@ -68,7 +68,9 @@ def _body(text: str) -> list[str]:
 
 
 def _page(summary: str, blocks: list[Payload]) -> Page:
-    return Page(escape(clip(summary, _NOTIFICATION_SIZE, utf16)), blocks)
+    if len(summary) > _NOTIFICATION_SIZE:
+        summary = summary[:_NOTIFICATION_SIZE].rsplit(" ", 1)[0] + "…"
+    return Page(escape(summary), blocks)
 
 
 def _small_print(reply: Reply) -> Iterator[Payload]:

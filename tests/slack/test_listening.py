@@ -47,7 +47,7 @@ async def test_each_reconnection_is_reported(chat, core):
 
 
 async def test_a_token_revoked_while_running_is_reported(chat, slack, monkeypatch):
-    monkeypatch.setattr(listener, "_RECONNECT_SECONDS", 1.5)
+    monkeypatch.setattr(listener, "_MOST_MISSES", 1)
     listening = slack.listen(Core())
 
     async def revoke():

@@ -54,7 +54,11 @@ class Tool:
 
     async def run(self, arguments: dict[str, Any], context: Context) -> ToolResult:
         """Raises nothing but cancellation: a failure is a result that helps the model to recover."""
-        redact = context.settings.redact
+
+        def redact(text: str) -> str:
+            # JSON can carry half a surrogate pair, which could be neither stored nor sent.
+            return context.settings.redact(text).encode(errors="replace").decode()
+
         deadline = asyncio.timeout(self.timeout)
         try:
             async with deadline:

@@ -93,6 +93,7 @@ def test_a_function_without_a_docstring_or_types_is_refused():
     [
         (None, "Done."),
         (0, "0"),
+        ("half \ud83d", "half ?"),
         ([], "[]"),
         ({"café": date(2020, 1, 2)}, '{"café":"2020-01-02"}'),
         (Source("T", "https://example.com", "said"), "[0] T: said"),

@@ -1,5 +1,6 @@
 """Sharing a budget among search hits, in whole sentences."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from agent_core.tools.wikipedia.article import Article
 _WEIGHTS = (1, 0.6, 0.45, 0.35)  # by the hit's rank
 _MOST_CHARS = (1_000, 550, 400, 400)  # of sentences, however large the budget
 _SENTENCE_CHARS = 450
+_CLOSED = re.compile(r"[.!?…。;][\"”)]?$")
 _APPENDICES = ("see also", "references", "notes", "external links", "further reading", "sources", "bibliography")
 
 
@@ -101,5 +103,5 @@ def _joined(pieces: set[_Piece]) -> str:
     for piece in sorted(piece for piece in pieces if piece.position >= 0):
         if piece.section != section:
             parts.append(f"({(section := piece.section)})")
-        parts.append(piece.text if piece.text.endswith((*'.!?…。"”',)) else f"{piece.text};")
+        parts.append(piece.text if _CLOSED.search(piece.text[-2:]) else f"{piece.text};")
     return " ".join([*parts, *(piece.text for piece in pieces if piece.position < 0)])

@@ -1,0 +1,187 @@
+"""One reply on Discord, shown once however often it is tried."""
+
+import asyncio
+import json
+import logging
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from hashlib import blake2s
+
+from agent_core.conversation import (
+    Audience,
+    Message,
+    PlatformBusy,
+    PlatformError,
+    Receipt,
+    Reply,
+    TurnLost,
+    Unreachable,
+)
+from bots.discord.events import snowflake_at
+from bots.discord.limits import Need
+from bots.discord.manifest import Payload
+from bots.discord.outlets import Channel, NewThread, Outlet, Webhook, outlets_for
+from bots.discord.posts import Post, draft_post, final_posts
+from bots.discord.rest import Code, Refused, Rest
+
+log = logging.getLogger(__name__)
+
+_TYPING_SECONDS = 8  # Discord shows it for 10
+_NONCE_SECONDS = 60  # Discord remembers a nonce for "a few minutes"
+_CLOCK_DRIFT = 5
+_CLOSED = (Code.UNKNOWN_CHANNEL, Code.ARCHIVED, Code.LOCKED)
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    """The receipt's note."""
+
+    outlet: str = ""
+    round: int = 0  # rises when posts are given up, since their nonces would bring them back
+    doubt: str = ""  # the fingerprints of tries at the next post, one of which may have arrived
+    doubt_at: float = 0
+
+
+class DiscordDisplay:
+    def __init__(self, rest: Rest, message: Message, audience: Audience, receipt: Receipt) -> None:
+        self._limits = rest.limits
+        self._receipt = receipt
+        self._posts = receipt.posts
+        self._state = _State(**json.loads(receipt.state)) if receipt.state else _State()
+        self._shown: dict[str, Post] = {}
+        self._only_drafts = True
+        self._typing: asyncio.Task[None] | None = None
+        self._writing = asyncio.Lock()  # keeps a renewal of the typing sign from overtaking a post
+
+        call = partial(rest.call, confirm=receipt.confirm)
+        self._outlets = outlets_for(message, audience, call, first=receipt.key == message.key)
+        names = [outlet.name for outlet in self._outlets]
+        if self._state.outlet in names:
+            del self._outlets[: names.index(self._state.outlet)]
+            if isinstance(self._outlets[0], NewThread):
+                self._outlets[0].exists = True
+        else:
+            self._posts = ()
+
+    async def update(self, reply: Reply) -> None:
+        async with self._writing:
+            if not reply.draft:
+                self._only_drafts = False
+                await self._show(final_posts(reply), Need.FINAL)
+                return
+            if not self._posts and not self._typing:
+                self._typing = asyncio.create_task(self._keep_typing())
+            needs_post = reply.text or reply.status or reply.trace or self._posts
+            # Asking first spares a busy worker the layout of drafts that would be dropped.
+            shown = isinstance(self._outlets[0], Webhook) or (needs_post and self._limits.has_room(Need.SPARE))
+            with suppress(PlatformBusy):
+                await self._show([draft_post(reply)] if shown else [], Need.SPARE)
+
+    async def close(self) -> None:
+        self._stop_typing()
+        if self._only_drafts and self._shown:
+            with suppress(PlatformError, TurnLost):
+                await self._keep(self._outlets[0], 0)
+
+    async def _show(self, posts: list[Post], need: Need) -> None:
+        """Show the posts in the first place that takes them."""
+        while True:
+            outlet = self._outlets[0]
+            try:
+                await outlet.open(Need.SOON if need is Need.SPARE else need)
+                return await (self._write(outlet, posts, need) if posts else self._show_typing())
+            except Refused as refusal:
+                barred = refusal.status in (401, 403, 404) or (isinstance(outlet, NewThread) and not outlet.exists)
+                if refusal.code in _CLOSED or (barred and len(self._outlets) == 1 and refusal.status != 401):
+                    raise Unreachable(str(refusal)) from None
+                if not barred or len(self._outlets) == 1:
+                    raise
+                del self._outlets[0]
+                log.warning("%s. Replying through the %s, not the %s.", refusal, self._outlets[0].name, outlet.name)
+                if self._state.outlet:
+                    await self._record((), _State(round=self._state.round + 1))
+
+    async def _write(self, outlet: Outlet, posts: list[Post], need: Need) -> None:
+        if need is Need.FINAL or not self._posts:
+            await self._settle_doubt(outlet, len(posts))
+        index = 0
+        while index < len(posts):
+            if index == len(self._posts):
+                await self._send(outlet, posts[index], need)
+            try:
+                await self._edit(outlet, self._posts[index], posts[index], need)
+                index += 1
+            except Refused as refusal:
+                if refusal.code != Code.UNKNOWN_MESSAGE:
+                    raise
+                await self._keep(outlet, index)  # someone deleted it, so it and what follows are posted anew
+        self._stop_typing()
+        if need is Need.FINAL and len(self._posts) > len(posts):
+            await self._keep(outlet, len(posts))
+
+    async def _send(self, outlet: Outlet, post: Post, need: Need) -> None:
+        index, fingerprint = len(self._posts), _fingerprint(post.body())
+        nonce = _digest(f"{self._receipt.key} {self._state.round} {index}")
+        doubts = " ".join(dict.fromkeys([*self._state.doubt.split(), fingerprint]))
+        since = self._state.doubt_at or time.time()
+        await self._record(self._posts, replace(self._state, outlet=outlet.name, doubt=doubts, doubt_at=since))
+        sent = await outlet.send(post, index, nonce, need)
+        await self._record((*self._posts, sent["id"]), _State(outlet.name, self._state.round))
+        # A nonce that Discord knows brings back the earlier post, which then needs an edit.
+        if _fingerprint(sent) == fingerprint:
+            self._shown[sent["id"]] = post
+
+    async def _edit(self, outlet: Outlet, name: str, post: Post, need: Need) -> None:
+        if self._shown.get(name) != post:
+            self._shown[name] = Post("")  # unknown, should the call fail
+            await outlet.edit(name, post, need)
+            self._shown[name] = post
+
+    async def _settle_doubt(self, outlet: Outlet, wanted: int) -> None:
+        """Look for an unrecorded post if its nonce will not find it: it is too old, or will not be sent again."""
+        state = self._state
+        if not state.doubt or not isinstance(outlet, Channel):
+            return
+        if time.time() - state.doubt_at > _NONCE_SECONDS or len(self._posts) >= wanted:
+            after = max([snowflake_at(state.doubt_at - _CLOCK_DRIFT), *map(int, self._posts)])
+            found = await outlet.find(after, lambda post: _fingerprint(post) in state.doubt)
+            await self._record((*self._posts, found) if found else self._posts, _State(outlet.name, state.round))
+
+    async def _keep(self, outlet: Outlet, count: int) -> None:
+        """Delete all but the first `count` posts."""
+        for name in self._posts[count:]:
+            await outlet.delete(name)
+        await self._record(self._posts[:count], _State(outlet.name, self._state.round + 1))
+
+    async def _record(self, posts: tuple[str, ...], state: _State) -> None:
+        self._posts, self._state = posts, state
+        await self._receipt.record(posts, json.dumps(asdict(state)))
+
+    async def _show_typing(self) -> None:
+        if isinstance(outlet := self._outlets[0], Channel) and not self._posts:
+            await outlet.show_typing()
+
+    async def _keep_typing(self) -> None:
+        with suppress(TurnLost):
+            while True:
+                await asyncio.sleep(_TYPING_SECONDS)
+                async with self._writing:
+                    if self._only_drafts:
+                        with suppress(PlatformError):
+                            await self._show([], Need.SPARE)
+
+    def _stop_typing(self) -> None:
+        if self._typing:
+            self._typing.cancel()
+
+
+def _digest(text: str) -> str:
+    return blake2s(text.encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def _fingerprint(post: Payload) -> str:
+    """The same for a post as it is sent and as Discord gives it back."""
+    buttons = [button.get("custom_id") for row in post.get("components") or () for button in row.get("components", ())]
+    return _digest(f"{post.get('content', '').split()} {buttons}")

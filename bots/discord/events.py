@@ -1,0 +1,192 @@
+"""Discord's payloads as events."""
+
+import json
+import mimetypes
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Self, get_args
+
+from agent_core.conversation import Action, ActionName, Attachment, Author, Message, Reaction, ThreadId
+from bots.discord.manifest import MENU, PERMISSIONS, PRIVATE_COMMANDS, Payload
+from bots.discord.markup import part_quotes, plain
+
+NAME = "discord"
+EPHEMERAL = 1 << 6
+COMMAND, PRESS = 2, 3  # kinds of interaction
+
+_EPOCH = 1_420_070_400_000
+_SPOKEN = (0, 19)  # kinds of message: the default and a reply
+_TEXT_CHANNELS, _THREADS = (0, 5), (10, 11, 12)
+_THREADING = PERMISSIONS["Create Public Threads"] | PERMISSIONS["Send Messages in Threads"]
+_OPENING_MENTION = re.compile(r"\s*<@[!&]?(\d+)>")
+
+
+def time_of(snowflake: str) -> float:
+    return ((int(snowflake) >> 22) + _EPOCH) / 1000
+
+
+def snowflake_at(time: float) -> int:
+    return (int(time * 1000) - _EPOCH) << 22
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """What a reply must know of how its message came."""
+
+    webhook: str = field(default="", repr=False)  # an interaction's path, which holds a token that lasts 15 minutes
+    replaces: bool = False  # the reply takes the place of the interaction's first response
+    in_thread: bool = False  # the message opens a thread that is already there, as a forum post's does
+
+    @classmethod
+    def read(cls, route: str) -> Self:
+        return cls(**json.loads(route)) if route else cls()
+
+    def write(self) -> str:
+        return json.dumps(asdict(self))
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where something was said."""
+
+    thread: ThreadId
+    takes_threads: bool = False
+    role: str = ""  # the role that Discord made for Footnote, which has its name
+    name_of: Callable[[str], str | None] = lambda _: None  # of the server's roles and channels
+
+    @classmethod
+    def of(cls, server: str, channel: Payload, permissions: int | None = None) -> Self:
+        if channel["type"] in _THREADS:
+            return cls(ThreadId(NAME, server, str(channel["parent_id"]), channel["id"]))
+        allowed = permissions is None or permissions & _THREADING == _THREADING
+        return cls(ThreadId(NAME, server, channel["id"]), allowed and channel["type"] in _TEXT_CHANNELS)
+
+
+def in_new_thread(message: Message, anchor: str) -> Message:
+    """The message as the opening of a thread, which takes the id of the post that it hangs from."""
+    return replace(message, thread=replace(message.thread, thread=anchor), opens_thread=True)
+
+
+def message_from(payload: Payload, place: Place, me: str) -> Message | None:
+    """None for Footnote's own posts, for system messages, and where there is nothing to read."""
+    author = _author(payload["author"], payload.get("member"))
+    if payload.get("type", 0) not in _SPOKEN or author.id == me:
+        return None
+    content, mentions = re.subn(rf"<@(?:!?{me}|&{place.role})>[,:]? ?", "", payload.get("content", ""))
+    words, quotes = part_quotes(content)
+    replied = payload.get("referenced_message")
+    replied_to = replied["author"]["id"] if replied else None
+    opening = _OPENING_MENTION.match(payload.get("content", ""))
+    addressed = opening[1] if opening else None if mentions else replied_to
+    others = [*([replied] if replied else []), *_forwarded(payload)]
+    message = Message(
+        id=payload["id"],
+        thread=place.thread,
+        author=author,
+        text=_plain(words, payload, place),
+        sent_at=time_of(payload["id"]),
+        quoted="\n\n".join(filter(None, [*(_quote(other, place) for other in others), _plain(quotes, payload, place)])),
+        attachments=_attachments(payload, *(other for other in others if other.get("author", {}).get("id") != me)),
+        mentioned=bool(mentions) or replied_to == me,
+        direct=not place.thread.space,
+        addresses_other=addressed not in (None, me, place.role, author.id),
+    )
+    if message.id == place.thread.thread:
+        message = replace(message, opens_thread=True, route=Route(in_thread=True).write())
+    elif message.mentioned and place.takes_threads:
+        return in_new_thread(message, message.id)
+    # Without the Message Content intent, whatever is not addressed to Footnote arrives blank.
+    return message if message.mentioned or message.text or message.quoted or message.attachments else None
+
+
+def reaction_from(kind: str, payload: Payload, me: str) -> Reaction | None:
+    if payload.get("user_id") == me:
+        return None
+    author = None
+    if "user_id" in payload:
+        member = payload.get("member") or {}
+        author = _author(member.get("user") or {"id": payload["user_id"]}, member)
+    emoji = payload.get("emoji", {"name": ""}).get("name")
+    if emoji is None:  # a server's own emoji that has been deleted
+        return None
+    return Reaction(NAME, payload["message_id"], author, emoji, added=kind == "MESSAGE_REACTION_ADD")
+
+
+def action_from(interaction: Payload, place: Place) -> Action | None:
+    name, _, value = interaction["data"]["custom_id"].partition(":")
+    if name not in get_args(ActionName):
+        return None
+    private = bool(interaction["message"].get("flags", 0) & EPHEMERAL)
+    return Action(name, value, _origin(interaction, place, private=private, replaces=False))
+
+
+def command_from(interaction: Payload, place: Place) -> Message:
+    """A slash command or a choice from the message menu, as if it had been typed."""
+    data = interaction["data"]
+    given = {option["name"]: option["value"] for option in data.get("options", ())}
+    private = bool(given.get("private")) or data["name"] in PRIVATE_COMMANDS
+    origin = _origin(interaction, place, private, replaces=private or not is_question(interaction))
+    if data["name"] == MENU:
+        target = data["resolved"]["messages"][data["target_id"]]
+        others = [target, *_forwarded(target)]
+        quoted = "\n\n".join(filter(None, (_quote(other, place) for other in others)))
+        return replace(origin, quoted=quoted, attachments=_attachments(*others))
+    typed = given["question"] if data["name"] == "ask" else " ".join([data["name"], *map(str, given.values())])
+    words, quotes = part_quotes(typed)
+    named = {"mentions": data.get("resolved", {}).get("users", {}).values()}
+    return replace(
+        origin, text=_plain(words, named, place), quoted=_plain(quotes, named, place), trace=given.get("trace")
+    )
+
+
+def is_question(interaction: Payload) -> bool:
+    return interaction["data"].get("name") in ("ask", MENU)
+
+
+def webhook_of(interaction: Payload) -> str:
+    return f"/webhooks/{interaction['application_id']}/{interaction['token']}"
+
+
+def _origin(interaction: Payload, place: Place, private: bool, replaces: bool) -> Message:
+    member = interaction.get("member")
+    return Message(
+        id=interaction["id"],
+        thread=place.thread,
+        author=_author(member["user"] if member else interaction["user"], member),
+        text="",
+        sent_at=time_of(interaction["id"]),
+        mentioned=True,
+        direct=not place.thread.space,
+        private=private,
+        route=Route(webhook_of(interaction), replaces).write(),
+    )
+
+
+def _author(user: Payload, member: Payload | None = None) -> Author:
+    name = (member or {}).get("nick") or user.get("global_name") or user.get("username", "")
+    return Author(user["id"], name, is_bot=bool(user.get("bot") or user.get("system")))
+
+
+def _plain(content: str, payload: Payload, place: Place) -> str:
+    people = {user["id"]: _author(user, user.get("member")).name for user in payload.get("mentions", ())}
+    return plain(content, lambda target: people.get(target) or place.name_of(target))
+
+
+def _forwarded(payload: Payload) -> list[Payload]:
+    return [snapshot["message"] for snapshot in payload.get("message_snapshots") or ()]
+
+
+def _quote(payload: Payload, place: Place) -> str:
+    cards = [embed.get(part) for embed in payload.get("embeds", ()) for part in ("title", "description")]
+    text = _plain("\n".join(filter(None, [payload.get("content"), *cards])), payload, place)
+    return f"{_author(payload['author']).name}: {text}" if text and "author" in payload else text
+
+
+def _attachments(*payloads: Payload) -> tuple[Attachment, ...]:
+    def media_type(file: Payload) -> str:
+        stated = file.get("content_type") or mimetypes.guess_type(file["filename"])[0]
+        return (stated or "application/octet-stream").partition(";")[0]
+
+    files = (file for payload in payloads for file in payload.get("attachments", ()))
+    return tuple(Attachment(file["filename"], media_type(file), file["size"], file["url"]) for file in files)

@@ -1,0 +1,190 @@
+"""Handing the gateway's events to the core, in order and acknowledged in time."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from agent_core.conversation import Event, Message, NotStored, PlatformBusy, PlatformError, Receiver, ThreadId
+from bots.discord import events, manifest
+from bots.discord.application import Application
+from bots.discord.events import EPHEMERAL, NAME, Place
+from bots.discord.gateway import Gateway
+from bots.discord.manifest import Payload
+from bots.discord.posts import UNNAMED_THREAD, Post, echo
+from bots.discord.rest import Code, Refused, Rest
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Previous = asyncio.Task[None] | None
+
+_PAUSES = (0.2, 0.5, 1, 2, 4, *[5] * 60)  # about five minutes
+_RESPOND, _DEFER_UPDATE = 4, 6
+_NOT_STORED = "I could not save that just now. Please try again in a moment."
+_MOST_REMEMBERED = 10_000
+_DRAIN_SECONDS = 2
+
+
+class Listener:
+    def __init__(self, rest: Rest, gateway: Gateway, application: Application, receiver: Receiver) -> None:
+        self._rest = rest
+        self._gateway = gateway
+        self._application = application
+        self._receiver = receiver
+        self._looked_up: dict[str, Place] = {}
+        self._latest: dict[str, asyncio.Task[None]] = {}  # by the id of a channel or thread
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        if self._application.has_endpoint:
+            log.warning(self._application.with_endpoint)
+        syncing = asyncio.create_task(self._sync_commands())
+        try:
+            await self._gateway.run(self._report, self._connected)
+        finally:
+            syncing.cancel()
+            if self._tasks:
+                await asyncio.wait(self._tasks, timeout=_DRAIN_SECONDS)
+            for task in self._tasks:
+                task.cancel()
+
+    def _connected(self) -> None:
+        log.info("Connected to Discord as %s", self._application.name)
+        self._receiver.connected(NAME)
+
+    async def _sync_commands(self) -> None:
+        path = f"/applications/{self._application.id}/commands"
+        try:
+            if manifest.differs(await _persist(partial(self._rest.call, "GET", path))):
+                await _persist(partial(self._rest.call, "PUT", path, manifest.commands()))
+        except PlatformError as error:
+            log.warning("The slash commands were not updated; the next start tries again. %s", error)
+
+    def _report(self, kind: str, payload: Payload) -> None:
+        channel = payload.get("channel_id", "")
+        if kind == "INTERACTION_CREATE":
+            self._in_order(channel, partial(self._interaction, payload))
+        elif kind != "MESSAGE_CREATE":
+            if reaction := events.reaction_from(kind, payload, self._application.bot):
+                self._in_order(payload["message_id"], partial(self._deliver, reaction))
+        elif payload["author"]["id"] != self._application.bot:
+            if not (place := self._known_place(payload)):
+                self._in_order(channel, partial(self._look_up_and_deliver, payload))
+            elif message := self._message(payload, place):
+                self._in_order(message.thread.thread or channel, partial(self._deliver, message))
+
+    def _in_order(self, line: str, handle: Callable[[Previous], Coroutine[Any, Any, None]]) -> None:
+        """Start on an event at once, and tell it which earlier one of its line must reach the core first."""
+
+        def finished(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if self._latest.get(line) is task:
+                del self._latest[line]
+            if not task.cancelled() and (error := task.exception()):
+                expected = isinstance(error, PlatformError | NotStored)
+                log.error("An event from Discord was dropped: %r", error, exc_info=None if expected else error)
+
+        task = self._latest[line] = asyncio.create_task(handle(self._latest.get(line)))
+        self._tasks.add(task)
+        task.add_done_callback(finished)
+
+    def _known_place(self, payload: Payload) -> Place | None:
+        server, channel = payload.get("guild_id"), payload["channel_id"]
+        if not server:
+            return Place(ThreadId(NAME, "", channel))
+        return self._gateway.place(server, channel) or self._looked_up.get(channel)
+
+    async def _place(self, payload: Payload) -> Place:
+        if not (place := self._known_place(payload)):
+            channel = await _persist(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"))
+            if len(self._looked_up) >= _MOST_REMEMBERED:
+                self._looked_up.clear()
+            place = self._looked_up[channel["id"]] = Place.of(payload["guild_id"], channel)
+        return place
+
+    def _message(self, payload: Payload, place: Place) -> Message | None:
+        return events.message_from(payload, self._gateway.with_names(place), self._application.bot)
+
+    async def _look_up_and_deliver(self, payload: Payload, previous: Previous) -> None:
+        await _after(previous)
+        if message := self._message(payload, await self._place(payload)):
+            await self._deliver(message, None)
+
+    async def _deliver(self, event: Event, previous: Previous) -> None:
+        """Discord sends no event twice for want of an acknowledgement, so the retrying is done here."""
+        await _after(previous)
+        await _persist(partial(self._receiver.receive, event))
+
+    async def _interaction(self, payload: Payload, previous: Previous) -> None:
+        try:
+            permissions = int(payload["app_permissions"]) if "app_permissions" in payload else None
+            place = self._gateway.with_names(Place.of(payload.get("guild_id", ""), payload["channel"], permissions))
+            if payload["type"] == events.PRESS:
+                await self._press(payload, place, previous)
+            elif payload["type"] == events.COMMAND:
+                await self._command(payload, place, previous)
+        except Refused as refusal:
+            if refusal.code != Code.ACKNOWLEDGED:  # which is how a repeated event ends
+                raise
+        finally:
+            await _after(previous)
+
+    async def _press(self, payload: Payload, place: Place, previous: Previous) -> None:
+        await self._acknowledge(payload, {"type": _DEFER_UPDATE})
+        await _after(previous)
+        try:
+            if action := events.action_from(payload, place):
+                await self._receiver.receive(action)
+        except NotStored:
+            await self._rest.call("POST", events.webhook_of(payload), Post(_NOT_STORED).body(EPHEMERAL))
+
+    async def _command(self, payload: Payload, place: Place, previous: Previous) -> None:
+        # The question is the acknowledgement. After a mere deferral, a private follow-up could take the place of the
+        # public placeholder, and a thread would need one more call to have something to hang from.
+        message, original = events.command_from(payload, place), f"{events.webhook_of(payload)}/messages/@original"
+        flags = EPHEMERAL if message.private else 0
+        try:
+            anchor = await self._acknowledge(payload, {"type": _RESPOND, "data": echo(message).body(flags)})
+        except Refused as refusal:
+            if refusal.code != Code.BLOCKED_TEXT:
+                raise
+            anchor = await self._acknowledge(payload, {"type": _RESPOND, "data": Post(UNNAMED_THREAD).body(flags)})
+        if place.takes_threads and events.is_question(payload) and not message.private:
+            anchor = anchor or (await _persist(partial(self._rest.call, "GET", original)))["id"]
+            message = events.in_new_thread(message, anchor)
+        else:
+            await _after(previous)
+        try:
+            if not await self._receiver.receive(message):
+                await self._rest.call("DELETE", original)
+        except NotStored:
+            await self._rest.call("PATCH", original, Post(f"{echo(message).content}\n{_NOT_STORED}").body())
+
+    async def _acknowledge(self, payload: Payload, response: Payload) -> str | None:
+        """Give the first response, which is due in three seconds, and return its post's id if Discord tells it."""
+        path = f"/interactions/{payload['id']}/{payload['token']}/callback?with_response=true"
+        with suppress(PlatformBusy):
+            answer = await self._rest.call("POST", path, response)
+            return answer["interaction"].get("response_message_id") if answer else None  # type: ignore[no-any-return]
+        try:
+            await _persist(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
+        except Refused as refusal:
+            if refusal.code != Code.ACKNOWLEDGED:  # which shows that the first try did arrive
+                raise
+        return None
+
+
+async def _after(previous: Previous) -> None:
+    if previous and not previous.done():
+        await asyncio.wait([previous])
+
+
+async def _persist(attempt: Callable[[], Awaitable[T]], pauses: tuple[float, ...] = _PAUSES) -> T:
+    for pause in pauses:
+        with suppress(PlatformBusy, NotStored):
+            return await attempt()
+        await asyncio.sleep(pause)
+    return await attempt()

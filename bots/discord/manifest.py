@@ -1,0 +1,80 @@
+"""What Footnote asks of Discord. `manifests/discord.json` says the same."""
+
+from typing import Any
+
+Payload = dict[str, Any]
+
+INTENTS = {
+    "Guilds": 1 << 0,
+    "Guild Messages": 1 << 9,
+    "Guild Message Reactions": 1 << 10,
+    "Direct Messages": 1 << 12,
+    "Direct Message Reactions": 1 << 13,
+    "Message Content": 1 << 15,
+}
+PERMISSIONS = {
+    "View Channel": 1 << 10,
+    "Send Messages": 1 << 11,
+    "Attach Files": 1 << 15,
+    "Read Message History": 1 << 16,
+    "Create Public Threads": 1 << 35,
+    "Send Messages in Threads": 1 << 38,
+}
+SCOPES = ("bot", "applications.commands")
+
+MENU = "Ask Footnote"
+PRIVATE_COMMANDS = frozenset({"help", "why", "stats", "lessons", "remember", "forget", "briefings"})
+
+_SLASH, _MESSAGE_MENU = 1, 3
+_IN_SERVERS_AND_DMS = {"contexts": [0, 1], "integration_types": [0]}
+
+
+def _words(name: str, description: str, *choices: str) -> Payload:
+    offered = {"choices": [{"name": choice, "value": choice} for choice in choices]} if choices else {}
+    return {"type": 3, "name": name, "description": description, "required": True, **offered}
+
+
+def _switch(name: str, description: str) -> Payload:
+    return {"type": 5, "name": name, "description": description}
+
+
+def _slash(name: str, description: str, *options: Payload) -> Payload:
+    taken = {"options": list(options)} if options else {}
+    return {"type": _SLASH, "name": name, "description": description, **taken, **_IN_SERVERS_AND_DMS}
+
+
+def commands() -> list[Payload]:
+    return [
+        _slash(
+            "ask",
+            "Ask a question, and get an answer with sources",
+            _words("question", "What you want to know"),
+            _switch("trace", "Show the steps behind the answer"),
+            _switch("private", "Show the question and its answer only to you"),
+        ),
+        _slash("help", "See what Footnote can do"),
+        _slash("reset", "Make Footnote forget this thread"),
+        _slash(
+            "trace", "Show or hide the steps behind answers in this thread", _words("set", "On or off", "on", "off")
+        ),
+        _slash("why", "See the steps and passages behind the last answer"),
+        _slash("stop", "Stop the answer that is being written"),
+        _slash("mute", "Make Footnote wait for a mention in this thread"),
+        _slash("stats", "See how Footnote's answers are rated here"),
+        _slash("lessons", "See what Footnote has learned about you"),
+        _slash("remember", "Teach Footnote a lesson about you", _words("lesson", "Such as: I prefer short answers")),
+        _slash("forget", "Remove a lesson, or all about you", _words("what", "A lesson's number, or: me")),
+        _slash("briefings", "See your scheduled briefings"),
+        {"type": _MESSAGE_MENU, "name": MENU, **_IN_SERVERS_AND_DMS},
+    ]
+
+
+def differs(registered: list[Payload]) -> bool:
+    """Whether the commands that Discord holds are other than `commands()`. It adds fields of its own to them."""
+
+    def essence(entry: Payload) -> Payload:
+        fields = ("type", "name", "description", "required", "value", *_IN_SERVERS_AND_DMS)
+        nested = {field: [essence(inner) for inner in entry.get(field) or ()] for field in ("options", "choices")}
+        return {field: entry.get(field) or None for field in fields} | nested
+
+    return {entry["name"]: essence(entry) for entry in registered} != {own["name"]: essence(own) for own in commands()}

@@ -1,0 +1,160 @@
+"""The places where a reply can be posted, and the order in which they are tried."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+from agent_core.conversation import Audience, Message, Picture
+from bots.discord.events import EPHEMERAL, Route
+from bots.discord.limits import Need
+from bots.discord.manifest import Payload
+from bots.discord.posts import UNNAMED_THREAD, Post, thread_name
+from bots.discord.rest import Code, Refused
+
+_SILENT = 1 << 12
+
+
+class Call(Protocol):
+    def __call__(
+        self, method: str, path: str, body: object = None, *, pictures: tuple[Picture, ...] = (), need: Need = ...
+    ) -> Awaitable[Any]: ...
+
+
+class Outlet:
+    """A channel, a thread or an interaction's webhook."""
+
+    def __init__(self, name: str, call: Call, path: str, flags: int = 0) -> None:
+        self.name = name
+        self.path = path
+        self._call = call
+        self._flags = flags
+
+    async def open(self, need: Need) -> None:
+        """Make sure that the place is there."""
+
+    async def send(self, post: Post, index: int, nonce: str, need: Need) -> Payload:
+        raise NotImplementedError
+
+    async def edit(self, name: str, post: Post, need: Need) -> Payload:
+        return await self._write("PATCH", f"/messages/{name}", post, need)
+
+    async def delete(self, name: str) -> None:
+        try:
+            await self._call("DELETE", f"{self.path}/messages/{name}")
+        except Refused as refusal:
+            if refusal.code != Code.UNKNOWN_MESSAGE:
+                raise
+
+    async def _write(self, method: str, path: str, post: Post, need: Need, flags: int = 0, **more: object) -> Payload:
+        """Send or edit. What needs a permission of its own is left out if the whole is refused."""
+        try:
+            body = post.body(flags) | more
+            return dict(await self._call(method, self.path + path, body, pictures=post.pictures, need=need))
+        except Refused as refusal:
+            if refusal.code == Code.NO_HISTORY and more.pop("message_reference", None):
+                return await self._write(method, path, post, need, flags, **more)
+            if refusal.status in (403, 413) and post.pictures:
+                return await self._write(method, path, post.without_pictures(), need, flags, **more)
+            raise
+
+
+class Webhook(Outlet):
+    """It needs no permissions and can be private, but lasts 15 minutes and takes no nonce."""
+
+    def __init__(self, call: Call, path: str, private: bool, replaces: bool) -> None:
+        super().__init__("webhook", call, path, EPHEMERAL if private else 0)
+        self._replaces = replaces
+
+    async def send(self, post: Post, index: int, nonce: str, need: Need) -> Payload:
+        if self._replaces and index == 0:
+            with suppress(Refused):  # it may have been deleted
+                return await self.edit("@original", post, need)
+        return await self._write("POST", "?wait=true", post, need, self._flags)
+
+
+class Channel(Outlet):
+    def __init__(self, name: str, call: Call, channel: str, flags: int = 0, answers: str = "") -> None:
+        super().__init__(name, call, f"/channels/{channel}", flags)
+        self._answers = answers
+
+    async def send(self, post: Post, index: int, nonce: str, need: Need) -> Payload:
+        more: Payload = {"nonce": nonce, "enforce_nonce": True}
+        if index == 0 and self._answers.isdigit():
+            more["message_reference"] = {"message_id": self._answers, "fail_if_not_exists": False}
+        return await self._write("POST", "/messages", post, need, self._flags, **more)
+
+    async def edit(self, name: str, post: Post, need: Need) -> Payload:
+        try:
+            return await super().edit(name, post, need)
+        except Refused as refusal:
+            if refusal.code != Code.ARCHIVED:
+                raise
+        await self._call("PATCH", self.path, {"archived": False}, need=need)
+        return await super().edit(name, post, need)
+
+    async def show_typing(self) -> None:
+        await self._call("POST", f"{self.path}/typing", need=Need.SPARE)
+
+    async def find(self, after: int, wanted: Callable[[Payload], bool]) -> str | None:
+        """The first post by a bot after a snowflake that is `wanted`."""
+        with suppress(Refused):
+            found = await self._call("GET", f"{self.path}/messages?after={after}&limit=100")
+            return min(
+                (post["id"] for post in found if post["author"].get("bot") and wanted(post)), key=int, default=None
+            )
+        return None
+
+
+class NewThread(Channel):
+    def __init__(self, call: Call, message: Message, flags: int) -> None:
+        super().__init__("thread", call, message.thread.thread, flags)
+        self._message = message
+        self.exists = False
+
+    async def open(self, need: Need) -> None:
+        thread = self._message.thread
+        names = [thread_name(self._message), UNNAMED_THREAD]
+        while not self.exists:
+            body = {"name": names.pop(0), "auto_archive_duration": 1440}
+            try:
+                await self._call(
+                    "POST", f"/channels/{thread.channel}/messages/{thread.thread}/threads", body, need=need
+                )
+            except Refused as refusal:
+                if names and refusal.code in (Code.BLOCKED_TITLE, Code.INVALID_BODY):
+                    continue
+                if refusal.code != Code.HAS_THREAD:
+                    raise
+            self.exists = True
+
+
+class Direct(Channel):
+    def __init__(self, call: Call, person: str) -> None:
+        super().__init__("direct", call, "")
+        self._person = person
+
+    async def open(self, need: Need) -> None:
+        if self.path.endswith("/"):
+            channel = await self._call("POST", "/users/@me/channels", {"recipient_id": self._person}, need=need)
+            self.path += channel["id"]
+
+
+def outlets_for(message: Message, audience: Audience, call: Call, first: bool) -> list[Outlet]:
+    """Where a reply may go, best first. The `first` reply to a message is its answer."""
+    route, thread = Route.read(message.route), message.thread
+    hidden = message.private or audience is not Audience.THREAD
+    replaces = first and route.replaces and hidden == message.private
+    webhook: list[Outlet] = [Webhook(call, route.webhook, hidden, replaces)] if route.webhook else []
+    if audience in (Audience.DIRECT, Audience.HOME):
+        return [Direct(call, message.author.id), *webhook]
+    if not message.direct and (message.private or audience is Audience.PRIVATE):
+        return [*webhook, Direct(call, message.author.id)]
+
+    flags = _SILENT if audience is Audience.ASIDE else 0
+    places: list[Outlet]
+    if message.opens_thread and not route.in_thread:
+        places = [NewThread(call, message, flags), Channel("channel", call, thread.channel, flags, thread.thread)]
+    else:
+        answers = "" if thread.thread or message.direct or route.webhook else message.id
+        places = [Channel("channel", call, thread.thread or thread.channel, flags, answers)]
+    return [*webhook, *places] if hidden or replaces else [*places, *webhook]

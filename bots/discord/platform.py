@@ -1,0 +1,99 @@
+"""Discord as a `Platform`."""
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING, Self
+
+from agent_core.conversation import (
+    Attachment,
+    Audience,
+    Check,
+    Display,
+    Message,
+    PlatformBusy,
+    Receipt,
+    Receiver,
+    ThreadId,
+)
+from agent_core.settings import Settings
+from bots.discord import checks
+from bots.discord.application import Application, log_in
+from bots.discord.display import DiscordDisplay
+from bots.discord.events import NAME, Place, message_from
+from bots.discord.rest import Refused, Rest
+
+if TYPE_CHECKING:
+    from bots.discord.gateway import Gateway
+
+log = logging.getLogger(__name__)
+
+_THREAD_STARTER = 21  # the kind of message that stands in a thread for the one that it hangs from
+_LOG_IN_PAUSE = 5
+
+
+class Discord:
+    name = lane = NAME
+    draft_seconds = 1.2  # under five edits in five seconds, with one left for the final answer
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._rest = Rest(settings)
+        self._application: Application | None = None
+        self._gateway: Gateway | None = None
+
+    async def __aenter__(self) -> Self:
+        await self._rest.__aenter__()
+        try:
+            await self._log_in()
+        except PlatformBusy as error:
+            log.warning("%s. Footnote will keep trying.", error)
+        except BaseException:
+            await self._rest.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._rest.__aexit__()
+
+    async def _log_in(self) -> Application:
+        self._application = self._application or await log_in(self._rest)
+        return self._application
+
+    async def listen(self, receiver: Receiver) -> None:
+        # These load discord.py, which a worker does without.
+        from bots.discord.gateway import Gateway
+        from bots.discord.listener import Listener
+
+        while not self._application:
+            try:
+                await self._log_in()
+            except PlatformBusy:
+                await asyncio.sleep(_LOG_IN_PAUSE)
+        self._gateway = Gateway(self._settings, self._rest, self._application)
+        await Listener(self._rest, self._gateway, self._application, receiver).run()
+
+    async def describe(self, message: Message) -> Message:
+        """Names come with each event, and Discord tells no time zones."""
+        return message
+
+    async def history(self, thread: ThreadId, after: float = 0) -> list[Message]:
+        me = (await self._log_in()).bot
+        try:
+            latest = await self._rest.call("GET", f"/channels/{thread.thread or thread.channel}/messages?limit=100")
+        except Refused as refusal:
+            if refusal.status in (403, 404):
+                return []
+            raise
+        place = self._gateway.with_names(Place(thread)) if self._gateway else Place(thread)
+        payloads = (post.get("referenced_message") if post.get("type") == _THREAD_STARTER else post for post in latest)
+        messages = (message_from(payload, place, me) for payload in payloads if payload)
+        return sorted((said for said in messages if said and said.sent_at > after), key=lambda said: int(said.id))
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        return await self._rest.download(attachment.locator, limit)
+
+    def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
+        return DiscordDisplay(self._rest, message, audience, receipt)
+
+    async def check(self) -> list[Check]:
+        return await checks.check(self._settings)

@@ -1,0 +1,135 @@
+"""A reply as Discord's payloads."""
+
+import re
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from agent_core.conversation import Button, Message, Picture, Reply, Source
+from bots.discord.manifest import Payload
+from bots.markdown import clip, escape, outside_code, split, tables_as_text, trace_lines, utf16
+
+LIMIT = 2000
+UNNAMED_THREAD = "Question"
+
+_NO_PREVIEWS = 1 << 2
+_MOST_FILES, _BUTTONS_IN_A_ROW = 10, 5
+_STYLES = {"approve": 3, "keep": 3, "erase": 4}  # green and red; the rest are grey
+_GAP = "\u200b"
+_MENTION = re.compile(r"<(?=@[!&]?\d+>)|(?<![\w/])@(?=everyone|here)")
+_NO_PICTURE = "\n-# The chart could not be attached. Footnote may lack the Attach Files permission here."
+
+# What Discord's Markdown lacks, or reads in another way.
+_DIALECT = (
+    (r"^#{4,6} ", "### "),
+    (r"^(?:-{3,}+|\*{3,}+|_{3,}+) *+$", "─" * 12),
+    (r"^( *+[-*] )\[ \] ", r"\1☐ "),
+    (r"^( *+[-*] )\[[xX]\] ", r"\1☑ "),
+    (r"^( *+)\+ ", r"\1- "),
+    (r"!(?=\[[^\[\]\n]*+\]\()", ""),
+    (r"\[(https?://[^\s\[\]]++)\]\(\1\)", r"<\1>"),
+    (r"(?<![\w/])__([^\W_]++)__(?!\w)", r"\\_\\_\1\\_\\_"),
+    (r"(?<![\w/])__([^_\n]++)__(?!\w)", r"**\1**"),
+    (r"\|\|", r"\\|\\|"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    content: str
+    buttons: tuple[Button, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+
+    def body(self, flags: int = 0) -> Payload:
+        """For a send or an edit alike: each edit is searched anew for mentions and links."""
+        buttons = [
+            {
+                "type": 2,
+                "style": _STYLES.get(button.action, 2),
+                "label": clip(button.label, 80, utf16),
+                "custom_id": f"{button.action}:{button.value}",
+            }
+            for button in self.buttons
+        ]
+        rows = range(0, len(buttons), _BUTTONS_IN_A_ROW)
+        return {
+            "content": self.content,
+            "allowed_mentions": {"parse": []},
+            "flags": _NO_PREVIEWS | flags,
+            "components": [{"type": 1, "components": buttons[at : at + _BUTTONS_IN_A_ROW]} for at in rows],
+            "attachments": [
+                {"id": str(at), "filename": picture.name, "description": clip(picture.alt, 1024, utf16)}
+                for at, picture in enumerate(self.pictures)
+            ],
+        }
+
+    def without_pictures(self) -> "Post":
+        return replace(self, content=self.content + _NO_PICTURE, pictures=()) if self.pictures else self
+
+
+def final_posts(reply: Reply) -> list[Post]:
+    """The text with its small print, pictures and buttons, and then the trace."""
+    small_print = [*map(_source, reply.sources), *(_plain(line) for note in reply.notes for line in note.splitlines())]
+    if reply.sources and not reply.cited:
+        small_print.insert(0, "Consulted:")
+    text = _markdown(reply.text) + "\n\n" + "\n".join(f"-# {line}" for line in small_print if line)
+    parts = split(text, LIMIT - (len(_NO_PICTURE) if reply.pictures else 0), utf16)
+    traces = split(_code(trace_lines(reply.trace)), LIMIT, utf16) if reply.trace else []
+    *posts, last = map(Post, parts or ([_GAP] if reply.pictures or not traces else [traces.pop(0)]))
+    return [*posts, Post(last.content, reply.buttons, reply.pictures[:_MOST_FILES]), *map(Post, traces)]
+
+
+def draft_post(reply: Reply) -> Post:
+    """One post however long the text is, so that a draft is one call. A long text shows its latest part."""
+    # A status may name an address, and links wait for the final answer.
+    status = _plain(clip(reply.status, 150) or ("Writing…" if reply.text else "Thinking…")).replace("://", f":{_GAP}//")
+    steps = _code(trace_lines(reply.trace, 70)[-4:]) if reply.trace else ""
+    footer = "\n".join(filter(None, [steps, f"-# {status}"]))
+    parts = split(_markdown(reply.text), max(LIMIT - utf16(footer) - 3, 100), utf16) or [""]
+    return Post(f"{'…' * (len(parts) > 1)}\n{parts[-1]}\n{footer}".strip(), reply.buttons)
+
+
+def echo(message: Message) -> Post:
+    """What was asked through a command, which Discord does not show by itself."""
+    return Post(f"> {_plain(clip(message.text or message.quoted, 600, utf16)) or UNNAMED_THREAD}")
+
+
+def thread_name(message: Message) -> str:
+    words = message.text or message.quoted or " ".join(file.name for file in message.attachments)
+    name = clip(_unmentioned(words), 100, utf16)
+    return name if any(character.isalnum() for character in name) else UNNAMED_THREAD
+
+
+def _unmentioned(text: str) -> str:
+    """`allowed_mentions` keeps a mention silent; this keeps it from looking like one."""
+    return _MENTION.sub(rf"\g<0>{_GAP}", text)
+
+
+def _plain(text: str) -> str:
+    return _unmentioned(escape(text))
+
+
+def _code(lines: list[str]) -> str:
+    return "```\n" + "\n".join(lines).replace("``", f"`{_GAP}`{_GAP}") + "\n```" if lines else ""
+
+
+def _markdown(text: str) -> str:
+    def adapt(prose: str) -> str:
+        for pattern, replacement in _DIALECT:
+            prose = re.sub(pattern, replacement, prose, flags=re.MULTILINE)
+        return _unmentioned(prose)
+
+    if "```" not in text:
+        text = re.sub(r"^~~~+", "```", text, flags=re.MULTILINE)
+    if len(re.findall(r"^ *+```|``` *+$", text, flags=re.MULTILINE)) % 2 and text.count("```") % 2:
+        text += "\n```"  # or what follows would be taken for code
+    return outside_code(tables_as_text(text), adapt).rstrip()
+
+
+def _source(source: Source) -> str:
+    # Discord shows a backslash in a link's label as it is, and makes no link of a label that holds an address.
+    words = re.sub(r"\w+://|[\\`*_~|<>]", " ", clip(source.title or source.url, 120))
+    label = _unmentioned(clip(words.replace("[", "(").replace("]", ")"), 120)) or "Source"
+    address = quote(source.url, safe="%/:?#@!$&'*+,;=~", errors="replace")
+    link = f"[{label}](<{address}>)" if re.match(r"https?://", address) and len(address) < 1500 else label
+    credit = f" · {_plain(clip(source.credit, 120))}" if source.credit else ""
+    return f"[{source.number}] {link}{credit}" if source.number else link + credit

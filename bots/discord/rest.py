@@ -1,0 +1,154 @@
+"""Calls to Discord's REST API.
+
+discord.py's own client sleeps and retries inside a call. There a draft cannot be dropped, and a worker that has lost
+its turn cannot be stopped from posting, so Footnote uses that library for the gateway alone.
+"""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from enum import IntEnum
+from typing import Any, Self
+
+import aiohttp
+from aiohttp.abc import AbstractStreamWriter
+from yarl import URL
+
+from agent_core.conversation import Picture, PlatformBusy, PlatformError
+from agent_core.settings import Settings
+from bots.discord.limits import Limits, Need
+
+Confirm = Callable[[], Awaitable[None]]
+
+_AGENT = "DiscordBot (footnote-bot, 1)"
+_FILE_HOSTS = (URL("https://cdn.discordapp.com"), URL("https://media.discordapp.net"))
+_ATTEMPTS = 4
+_MESSAGE_ID = re.compile(r"(?<=/messages/)[^/]+")
+
+
+class Code(IntEnum):
+    """Discord's error codes."""
+
+    UNKNOWN_CHANNEL = 10003
+    UNKNOWN_MESSAGE = 10008
+    ACKNOWLEDGED = 40060
+    INVALID_BODY = 50035
+    ARCHIVED = 50083
+    NO_HISTORY = 160002
+    HAS_THREAD = 160004
+    LOCKED = 160005
+    BLOCKED_TEXT = 200000
+    BLOCKED_TITLE = 200001
+
+
+class Refused(PlatformError):
+    def __init__(self, status: int, code: int, reason: str) -> None:
+        super().__init__(f"Discord refused: {reason} (HTTP {status}, code {code})")
+        self.status = status
+        self.code = code
+
+
+class _ConfirmedBody(aiohttp.BytesPayload):
+    """Confirms once the connection is ready, so that no wait comes between that and the write."""
+
+    def __init__(self, body: object, confirm: Confirm | None) -> None:
+        super().__init__(json.dumps(body).encode(), content_type="application/json")
+        self._confirm = confirm
+
+    async def write_with_length(self, writer: AbstractStreamWriter, content_length: int | None) -> None:
+        if self._confirm:
+            await self._confirm()
+        await super().write_with_length(writer, content_length)
+
+
+class Rest:
+    def __init__(self, settings: Settings) -> None:
+        self.token = settings.discord_token.get_secret_value().removeprefix("Bot ") if settings.discord_token else ""
+        self._url = settings.discord_url
+        self.limits = Limits()
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=100),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": _AGENT},
+            timeout=aiohttp.ClientTimeout(total=30),
+        )
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._session.close()
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        pictures: Sequence[Picture] = (),
+        need: Need = Need.FINAL,
+        confirm: Confirm | None = None,
+    ) -> Any:
+        """The response's JSON. Raises `PlatformBusy` or `Refused`; only a call that met a 429 is repeated."""
+        route = f"{method} {_MESSAGE_ID.sub('', path.partition('?')[0])}"
+        as_bot = not path.startswith(("/webhooks/", "/interactions/"))  # those paths hold a token of their own
+        for _ in range(_ATTEMPTS):
+            await self.limits.admit(route, need, counted=as_bot)
+            response, answer = await self._send(method, path, body, pictures, as_bot, confirm)
+            self.limits.note(route, response.headers)
+            if response.status < 300 and (answer is not None or response.status == 204):
+                return answer
+            fault = answer if isinstance(answer, dict) else {}
+            if 400 <= response.status < 500 and response.status != 429:
+                raise Refused(response.status, fault.get("code", 0), fault.get("message", response.reason))
+            if response.status != 429:
+                raise PlatformBusy(f"Discord failed with HTTP {response.status}")
+            wait = float(fault.get("retry_after", response.headers.get("Retry-After", 1)))
+            self.limits.block(None if as_bot and fault.get("global", not fault) else route, wait)
+        raise PlatformBusy("Discord is limiting calls", wait)
+
+    async def _send(
+        self, method: str, path: str, body: object, pictures: Sequence[Picture], as_bot: bool, confirm: Confirm | None
+    ) -> tuple[aiohttp.ClientResponse, Any]:
+        data: aiohttp.FormData | _ConfirmedBody | None = None
+        if body is not None and not pictures:
+            data = _ConfirmedBody(body, confirm)
+        elif confirm:
+            await confirm()
+        if pictures:
+            data = aiohttp.FormData({"payload_json": json.dumps(body)})
+            for at, picture in enumerate(pictures):
+                data.add_field(f"files[{at}]", picture.data, filename=picture.name, content_type=picture.media_type)
+        headers = {"Authorization": f"Bot {self.token}"} if as_bot else None
+        try:
+            async with self._session.request(
+                method, self._url + path, data=data, headers=headers, allow_redirects=False
+            ) as response:
+                content = await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            if confirm:
+                await confirm()  # aiohttp reports a body that would not be written as a broken connection
+            # The error's own text may hold the address, and so an interaction's token.
+            raise PlatformBusy(f"Discord could not be reached ({type(error).__name__})") from None
+        with suppress(ValueError):
+            return response, json.loads(content)
+        return response, None
+
+    async def download(self, address: str, limit: int) -> bytes:
+        """A file from Discord's own hosts, which take no token."""
+        url = URL(address, encoded=True)
+        if not url.absolute or url.origin() not in (*_FILE_HOSTS, URL(self._url).origin()):
+            raise PlatformError("The file is not on one of Discord's hosts")
+        content = bytearray()
+        try:
+            async with self._session.get(url, allow_redirects=False) as response:
+                if response.status != 200:
+                    raise PlatformError(f"Discord did not give the file (HTTP {response.status})")
+                async for chunk in response.content.iter_any():
+                    content += chunk
+                    if len(content) > limit:
+                        raise PlatformError(f"The file is over {limit:,} bytes")
+        except (aiohttp.ClientError, OSError) as error:
+            raise PlatformBusy(f"Discord's files could not be reached ({type(error).__name__})") from None
+        return bytes(content)

@@ -1,4 +1,5 @@
 import re
+import shlex
 import tomllib
 
 import pytest
@@ -6,6 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from agent_core.settings import Settings, load_settings
+from tests.cli.command import run
 from tests.cli.reference import ROOT, pages
 
 
@@ -41,3 +43,13 @@ def test_each_dependency_is_pinned_within_its_bounds(line):
     )
     assert pinned, "run `make requirements`"
     assert all(version in wanted.specifier for version in pinned)
+
+
+async def test_the_commands_pages_examples_run(world, tmp_path):
+    example = re.search(r"```sh\n(.*?)```", (ROOT / "docs/commands.md").read_text("utf-8"), re.DOTALL)[1]
+    for line in example.splitlines():
+        piped, _, command = line.rpartition(" | ")
+        stdin = shlex.split(piped)[1].replace("\\n", "\n") if piped else ""
+        ran = await run(*shlex.split(command)[1:], env=world.env, cwd=tmp_path, stdin=stdin)
+        assert (ran.code, bool(ran.out)) == (0, True), line
+    assert "3 questions" in ran.out

@@ -1,5 +1,6 @@
 import re
 
+from tests.standins.discord import DiscordStandIn
 from tests.standins.model import Fail, model_standin
 from tests.standins.redis_server import free_port
 
@@ -9,9 +10,10 @@ def failures(ran):
 
 
 async def test_a_sound_set_up_passes(cli, world):
-    ran = await cli("doctor", env=world.env)
+    async with DiscordStandIn(specs=False) as discord:
+        ran = await cli("doctor", env=world.env | discord.env)
     assert (ran.code, failures(ran)) == (0, {})
-    for name in ("Slack bot token", "Slack scopes", "Store", "Wikipedia", "SerpApi", "Model: standin called calculate"):
+    for name in ("Slack scopes", "Discord intents", "Store", "Wikipedia", "SerpApi", "Model: standin called calculate"):
         assert f"ok    {name}" in ran.out
 
 

@@ -4,6 +4,7 @@ import pytest
 from dotenv import dotenv_values
 
 from tests.cli.command import on_a_terminal
+from tests.standins.discord import DiscordStandIn
 from tests.standins.services import OPENWEATHERMAP_KEY, SERPAPI_KEY
 from tests.standins.slack.server import APP_TOKEN, BOT_TOKEN
 
@@ -78,3 +79,12 @@ async def test_a_pasted_token_is_hidden_and_outlasts_an_interruption(addresses, 
         process.send_signal(signal.SIGINT)
         assert await process.wait() != 0
     assert dotenv_values(file) == {"SLACK_BOT_TOKEN": BOT_TOKEN}
+
+
+async def test_a_discord_token_earns_its_invite_link(cli, file):
+    async with DiscordStandIn(specs=False) as discord:
+        token = discord.env.pop("DISCORD_TOKEN")
+        ran = await cli("init", env=discord.env, stdin=f"\nwrong-token\nBot {token}\n")
+    assert (ran.code, dotenv_values(file)) == (0, {"DISCORD_TOKEN": token})
+    assert "Reset Token, and use that" in ran.out
+    assert "Add it to a server: https://discord.com/oauth2/authorize?client_id=" in ran.out

@@ -24,7 +24,7 @@ _CAUSE_CHARS = 400
 
 
 class Endpoint:
-    def __init__(self, provider: Provider, settings: Settings, use_proxy: bool = True) -> None:
+    def __init__(self, provider: Provider, settings: Settings, builtin: bool = False) -> None:
         self.provider = provider
         self._settings = settings
         self._exchange: type[Exchange] = ResponsesExchange if provider.api == "responses" else ChatExchange
@@ -37,7 +37,8 @@ class Endpoint:
             api_key=provider.key or "none",  # given no key, the SDK would take OPENAI_API_KEY to this host
             max_retries=0,
             timeout=httpx2.Timeout(settings.stall_seconds, connect=10, pool=None),
-            http_client=openai.DefaultAioHttpClient(limits=limits, trust_env=use_proxy),
+            http_client=openai.DefaultAioHttpClient(limits=limits, trust_env=not builtin),  # no proxy for loopback
+            default_headers={"Connection": "close"} if builtin else None,  # it hangs up after a stream, unannounced
         )
 
     async def close(self) -> None:

@@ -6,7 +6,7 @@ import secrets
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Self
 
 from agent_core.conversation import AnswerText, Retraction
@@ -75,9 +75,7 @@ class BuiltinModel:
             try:
                 endpoint = await self._running()
                 await self._prefixes.load(endpoint, request.system, request.tools)
-                # With no time for retries: a server on this machine that fails has crashed, and is started again.
-                once = replace(without_pictures(request), deadline=0)
-                async with aclosing(RetryingModel([endpoint]).stream(once)) as events:
+                async with aclosing(RetryingModel([endpoint]).stream(without_pictures(request))) as events:
                     async for event in events:
                         yield event
             except ContextOverflow:
@@ -103,7 +101,7 @@ class BuiltinModel:
         if "address" not in reply:
             raise SetupError(reply.get("error") or f"The built-in model crashed as it started. {_STRONGER}")
         provider = Provider(self.name, f"{reply['address']}/v1", key, enforces_schema=True)
-        self._endpoint = _LlamaEndpoint(provider, self._settings, use_proxy=False)
+        self._endpoint = _LlamaEndpoint(provider, self._settings, builtin=True)
         return self._endpoint
 
     async def _stop(self) -> None:

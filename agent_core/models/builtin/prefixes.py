@@ -34,7 +34,8 @@ class Prefixes:
             return
         self._loaded = None
         provider = endpoint.provider
-        address, headers = provider.url.removesuffix("/v1"), {"Authorization": f"Bearer {provider.key}"}
+        address = provider.url.removesuffix("/v1")
+        headers = {"Authorization": f"Bearer {provider.key}", "Connection": "close"}
         try:
             async with aiohttp.ClientSession(address, headers=headers, timeout=aiohttp.ClientTimeout()) as server:
                 if not (path.exists() and await _slot(server, "restore", path)):

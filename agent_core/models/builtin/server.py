@@ -22,6 +22,8 @@ def main() -> None:
     watcher = threading.Thread(target=_end_with_input, daemon=True)
     watcher.start()
     checkpoint, folder = Checkpoint(**order["checkpoint"]), Path(order["folder"])
+    # OpenMP's threads spin for milliseconds as they wait for each other, which on a busy machine is most of the work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     replies = os.fdopen(os.dup(1), "w")
     try:
         import xllamacpp  # noqa: F401  (a missing extra is found before the download, not after)

@@ -1,0 +1,61 @@
+"""The built-in model itself, through the real loop and tools. The tools' services are stand-ins."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from agent_core.agent import Agent
+from agent_core.agent.question import Exchange, PastTurn, Question
+from agent_core.conversation import Observation, ToolCall
+from agent_core.settings import Settings
+from tests.standins.services import services
+
+pytestmark = [pytest.mark.builtin_model, pytest.mark.timeout(3600)]
+
+
+@pytest.fixture
+async def agent():
+    async with services() as world, Agent.open(Settings(**world.settings, turn_seconds=1800)) as agent:
+        yield agent
+
+
+async def turn(agent, text, *memory):
+    question = Question(text, "Ann", date="Friday 25 December 2026, 15:04 UTC")
+    steps = [step async for step in agent.run(question, memory=memory)]
+    calls, observations = ([step for step in steps if isinstance(step, kind)] for kind in (ToolCall, Observation))
+    return PastTurn(question, tuple(map(Exchange, calls, observations)), steps[-1].text)
+
+
+def tools(turn):
+    return [exchange.call.tool for exchange in turn.exchanges]
+
+
+async def test_it_calculates_and_follows_up(agent):
+    first = await turn(agent, "What is 8317 times 296?")
+    second = await turn(agent, "now divide that by 8", first)
+    assert tools(first) == tools(second) == ["calculate"]
+    assert "2461832" in first.answer.replace(",", "")
+    assert "307729" in second.answer.replace(",", "")
+
+
+async def test_small_talk_needs_no_tool(agent):
+    assert tools(await turn(agent, "hello")) == []
+
+
+async def test_the_examples_are_not_taken_for_the_thread(agent):
+    for text in ("What's the weather like?", "What did I ask you before?"):
+        answered = await turn(agent, text)
+        assert not re.search("Tartu|743|Eiffel|Vitra|Hadid|Middlemarch", f"{answered.exchanges} {answered.answer}")
+
+
+async def test_it_chains_tools(agent):
+    assert "375" in (await turn(agent, "What will Nvidia's price be if it doubles?")).answer
+
+
+async def test_it_answers_in_words_at_the_step_limit(agent):
+    hurried = replace(agent, settings=agent.settings.model_copy(update={"max_steps": 1}))
+    answered = await turn(hurried, "What is 2 times Brad Pitt's age?")
+    assert len(answered.exchanges) == 1
+    assert "call>" not in answered.answer
+    assert "Pitt" in answered.answer

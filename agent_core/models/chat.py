@@ -86,7 +86,8 @@ class ChatExchange:
             }
         if not entry.calls:
             return {"role": "assistant", "content": entry.text}
-        extras, call_extras = native(entry, self._provider) or ({}, {})
+        kept: tuple[Json, dict[str, Json]] = native(entry, self._provider) or ({}, {})
+        extras, call_extras = kept
         # Arguments are written anew, since llama.cpp answers broken ones with a 500.
         calls = [
             {

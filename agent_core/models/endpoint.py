@@ -14,6 +14,7 @@ from agent_core.models.chat import ChatExchange, new_call_id
 from agent_core.models.faults import Fault, Kind, http_fault
 from agent_core.models.protocol import Completion, ModelEntry, Request
 from agent_core.models.providers import Provider
+from agent_core.models.quirks import QUIRKS
 from agent_core.models.responses import ResponsesExchange
 from agent_core.models.thinking import ThinkFilter
 from agent_core.models.wire import EventSplitter, Exchange, Json, read_call
@@ -29,7 +30,7 @@ class Endpoint:
         self._settings = settings
         self._exchange: type[Exchange] = ResponsesExchange if provider.api == "responses" else ChatExchange
         self._thinks_unopened = False
-        self._refuses_stream_options = False
+        self._quirks: set[str] = set()
         # To aiohttp, 0 is no limit and None is 100. Idle connections are kept so that a quiet bot skips the handshake.
         limits = httpx2.Limits(max_connections=0, keepalive_expiry=50)
         self._client = openai.AsyncOpenAI(
@@ -50,8 +51,8 @@ class Endpoint:
 
     def body(self, exchange: Exchange, request: Request) -> Json:
         body = exchange.body()
-        if self._refuses_stream_options:
-            del body["stream_options"]
+        for quirk in self._quirks:
+            QUIRKS[quirk](body)
         return body
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
@@ -106,15 +107,16 @@ class Endpoint:
             raise Fault(Kind.DOWN, "the stream ended in mid-answer")
 
     async def _post(self, exchange: Exchange, request: Request) -> httpx2.Response:
-        body = self.body(exchange, request)
+        body, untried = self.body(exchange, request), QUIRKS.keys() - self._quirks
         try:
             with _as_faults():
                 content = json.dumps(body).encode()
                 return await self._client.post(exchange.path, cast_to=httpx2.Response, content=content, stream=True)
         except Fault as fault:
-            if "stream_options" not in body or "stream_options" not in str(fault):
+            named = {quirk for quirk in untried if quirk in str(fault)}
+            if not (named and fault.kind is Kind.REFUSED and self.provider.api == "chat"):
                 raise
-        self._refuses_stream_options = True
+        self._quirks |= named
         return await self._post(exchange, request)
 
     def _failed_call(self, fault: Fault, request: Request, text: str) -> ModelEntry:

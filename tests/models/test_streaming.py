@@ -14,6 +14,7 @@ from tests.models.asking import QUESTION, ask, deltas, request, scripted, sse
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Replay, Say, Use
 
+PAST = [QUESTION, ModelEntry("", (Call("a", "calculate", {"expression": "1"}),)), ToolEntry("a", "1")]
 SCHEMA = {"type": "object", "properties": {"mood": {"enum": ["good", "bad"]}}}
 
 
@@ -41,9 +42,8 @@ async def test_calls_and_their_results_go_round(api):
 
 
 async def test_remembered_calls_need_nothing_native(api):
-    past = [QUESTION, ModelEntry("", (Call("a", "calculate", {"expression": "1"}),)), ToolEntry("a", "1")]
     async with scripted(["Yes."], api) as (model, provider):
-        await ask(model, [*past, ModelEntry("It is 1."), UserEntry("Sure?")])
+        await ask(model, [*PAST, ModelEntry("It is 1."), UserEntry("Sure?")])
     roles = [message["role"] for message in provider.requests[0].messages]
     assert roles == ["system", "user", "assistant", "tool", "assistant", "user"]
 
@@ -166,6 +166,18 @@ async def test_a_provider_that_refuses_stream_options_is_asked_without_from_then
     async with scripted([Fail(422, "Extra inputs are not permitted: stream_options"), "a", "b"]) as (model, provider):
         assert [(await ask(model)).shown, (await ask(model)).shown] == ["a", "b"]
     assert ["stream_options" in asked.body for asked in provider.requests] == [True, False, False]
+
+
+async def test_deepseek_gets_reasoning_with_remembered_calls_once_it_asks():
+    refusal = Fail(400, "The `reasoning_content` in the thinking mode must be passed back to the API.")
+    async with scripted(lambda asked: "ok" if "reasoning_content" in asked.messages[2] else refusal) as (model, _):
+        assert (await ask(model, [*PAST, ModelEntry("It is 1."), UserEntry("Sure?")])).shown == "ok"
+
+
+async def test_mistral_gets_no_question_straight_after_a_result_once_it_asks():
+    refusal = Fail(400, "Unexpected role 'user' after role 'tool'")
+    async with scripted(lambda asked: refusal if asked.messages[-2]["role"] == "tool" else "ok") as (model, _):
+        assert (await ask(model, [*PAST, UserEntry("Answer now.")])).shown == "ok"
 
 
 async def test_half_a_surrogate_pair_never_leaves_the_model():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import aiohttp
 
+from agent_core.models.builtin.progress import say
 from agent_core.models.builtin.server import TEMPLATE
 from agent_core.models.chat import ChatExchange
 from agent_core.models.endpoint import Endpoint
@@ -46,7 +47,7 @@ class Prefixes:
         self._loaded = (endpoint, path)
 
     async def _make(self, server: aiohttp.ClientSession, body: Json, path: Path) -> None:
-        log.info("The built-in model is reading its instructions, once. This takes a minute or two.")
+        say("The built-in model is reading its instructions, once. The first answer will take a few minutes.")
         saved = sorted(self._folder.glob(f"{self._model}-*.prefix"), key=os.path.getmtime, reverse=True)
         if saved:  # the server keeps as much of an older prefix as still matches
             await _slot(server, "restore", saved[0])

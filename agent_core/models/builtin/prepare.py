@@ -12,7 +12,7 @@ import httpx2
 from filelock import FileLock, Timeout
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from huggingface_hub.file_download import http_get
-from huggingface_hub.utils import build_hf_headers, disable_progress_bars
+from huggingface_hub.utils import build_hf_headers, disable_progress_bars  # type: ignore[attr-defined]
 
 from agent_core.models.builtin.checkpoints import Checkpoint
 from agent_core.models.builtin.convert import convert

@@ -168,7 +168,7 @@ class Listener:
         path = f"/interactions/{payload['id']}/{payload['token']}/callback?with_response=true"
         with suppress(PlatformBusy):
             answer = await self._rest.call("POST", path, response)
-            return answer["interaction"].get("response_message_id") if answer else None  # type: ignore[no-any-return]
+            return answer["interaction"].get("response_message_id") if answer else None
         try:
             await _persist(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
         except Refused as refusal:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from agent_core.conversation import Button, Message, Picture, Reply, Source
 from bots.discord.manifest import Payload
-from bots.markdown import clip, escape, outside_code, split, tables_as_text, trace_lines, utf16
+from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, utf16
 
 LIMIT = 2000
 UNNAMED_THREAD = "Question"
@@ -108,8 +108,16 @@ def _plain(text: str) -> str:
     return _unmentioned(escape(text))
 
 
-def _code(lines: list[str]) -> str:
-    return "```\n" + "\n".join(lines).replace("``", f"`{_GAP}`{_GAP}") + "\n```" if lines else ""
+def _code(lines: list[str], language: str = "") -> str:
+    return f"```{language}\n" + re.sub("`(?=``)", f"`{_GAP}", "\n".join(lines)) + "\n```" if lines else ""
+
+
+def _refenced(block: Block) -> str:
+    """On Discord only three backticks open code, any three close it, and code that is left open is not code."""
+    if block.kind != "code" or (block.fence == "```" and block.text.count("```") == 2 and "```" not in block.code):
+        return block.text
+    language = block.language if block.language.isalnum() else ""
+    return block.text.partition(block.fence)[0] + _code(block.code.splitlines(), language) + "\n"
 
 
 def _markdown(text: str) -> str:
@@ -118,10 +126,8 @@ def _markdown(text: str) -> str:
             prose = re.sub(pattern, replacement, prose, flags=re.MULTILINE)
         return _unmentioned(prose)
 
-    if "```" not in text:
-        text = re.sub(r"^~~~+", "```", text, flags=re.MULTILINE)
-    if len(re.findall(r"^ *+```|``` *+$", text, flags=re.MULTILINE)) % 2 and text.count("```") % 2:
-        text += "\n```"  # or what follows would be taken for code
+    if "```" in text or "~~~" in text:
+        text = "".join(map(_refenced, blocks(text)))
     return outside_code(tables_as_text(text), adapt).rstrip()
 
 

@@ -101,7 +101,7 @@ class Rest:
                 return answer
             fault = answer if isinstance(answer, dict) else {}
             if 400 <= response.status < 500 and response.status != 429:
-                raise Refused(response.status, fault.get("code", 0), fault.get("message", response.reason))
+                raise Refused(response.status, fault.get("code", 0), str(fault.get("message", response.reason)))
             if response.status != 429:
                 raise PlatformBusy(f"Discord failed with HTTP {response.status}")
             wait = float(fault.get("retry_after", response.headers.get("Retry-After", 1)))

@@ -1,9 +1,20 @@
 """What the adapters share in showing Markdown."""
 
-from bots.markdown.blocks import outside_code
+from bots.markdown.blocks import Block, blocks, outside_code
 from bots.markdown.plain import Measure, clip, escape, utf16
 from bots.markdown.splitting import split
 from bots.markdown.tables import tables_as_text
 from bots.markdown.traces import trace_lines
 
-__all__ = ["Measure", "clip", "escape", "outside_code", "split", "tables_as_text", "trace_lines", "utf16"]
+__all__ = [
+    "Block",
+    "Measure",
+    "blocks",
+    "clip",
+    "escape",
+    "outside_code",
+    "split",
+    "tables_as_text",
+    "trace_lines",
+    "utf16",
+]

@@ -51,9 +51,9 @@ class DiscordDisplay:
         self._posts = receipt.posts
         self._state = _State(**json.loads(receipt.state)) if receipt.state else _State()
         self._shown: dict[str, Post] = {}
-        self._only_drafts = True
-        self._typing: asyncio.Task[None] | None = None
-        self._writing = asyncio.Lock()  # keeps a renewal of the typing sign from overtaking a post
+        self._draft: Reply | None = None  # the latest, until a final reply comes
+        self._reminder: asyncio.Task[None] | None = None
+        self._writing = asyncio.Lock()  # keeps the reminder's draft from overtaking the final reply
 
         call = partial(rest.call, confirm=receipt.confirm)
         self._outlets = outlets_for(message, audience, call, first=receipt.key == message.key)
@@ -67,26 +67,38 @@ class DiscordDisplay:
 
     async def update(self, reply: Reply) -> None:
         async with self._writing:
-            if not reply.draft:
-                self._only_drafts = False
+            if reply.draft:
+                self._draft = reply
+                self._reminder = self._reminder or asyncio.create_task(self._outlast_typing())
+                await self._show_draft(reply, as_post=bool(reply.text or reply.status or reply.trace or self._posts))
+            else:
+                self._draft = None
                 await self._show(final_posts(reply), Need.FINAL)
-                return
-            if not self._posts and not self._typing:
-                self._typing = asyncio.create_task(self._keep_typing())
-            needs_post = reply.text or reply.status or reply.trace or self._posts
-            # Asking first spares a busy worker the layout of drafts that would be dropped.
-            shown = isinstance(self._outlets[0], Webhook) or (needs_post and self._limits.has_room(Need.SPARE))
-            with suppress(PlatformBusy):
-                await self._show([draft_post(reply)] if shown else [], Need.SPARE)
 
     async def close(self) -> None:
-        self._stop_typing()
-        if self._only_drafts and self._shown:
+        if self._reminder:
+            self._reminder.cancel()
+        if self._draft and self._shown:
             with suppress(PlatformError, TurnLost):
                 await self._keep(self._outlets[0], 0)
 
+    async def _show_draft(self, draft: Reply, as_post: bool) -> None:
+        # Asking for room first spares a busy worker the layout of drafts that would be dropped.
+        posted = isinstance(self._outlets[0], Webhook) or (as_post and self._limits.has_room(Need.SPARE))
+        with suppress(PlatformBusy):
+            await self._show([draft_post(draft)] if posted else [], Need.SPARE)
+
+    async def _outlast_typing(self) -> None:
+        """Post the draft, with its Stop button, if there is none by the time that typing ends."""
+        with suppress(PlatformError, TurnLost):
+            while self._draft and not self._shown:
+                await asyncio.sleep(_TYPING_SECONDS)
+                async with self._writing:
+                    if self._draft:
+                        await self._show_draft(self._draft, as_post=True)
+
     async def _show(self, posts: list[Post], need: Need) -> None:
-        """Show the posts in the first place that takes them."""
+        """Show the posts, or with none the typing sign, in the first place that allows it."""
         while True:
             outlet = self._outlets[0]
             try:
@@ -117,7 +129,6 @@ class DiscordDisplay:
                 if refusal.code != Code.UNKNOWN_MESSAGE:
                     raise
                 await self._keep(outlet, index)  # someone deleted it, so it and what follows are posted anew
-        self._stop_typing()
         if need is Need.FINAL and len(self._posts) > len(posts):
             await self._keep(outlet, len(posts))
 
@@ -162,19 +173,6 @@ class DiscordDisplay:
     async def _show_typing(self) -> None:
         if isinstance(outlet := self._outlets[0], Channel) and not self._posts:
             await outlet.show_typing()
-
-    async def _keep_typing(self) -> None:
-        with suppress(TurnLost):
-            while True:
-                await asyncio.sleep(_TYPING_SECONDS)
-                async with self._writing:
-                    if self._only_drafts:
-                        with suppress(PlatformError):
-                            await self._show([], Need.SPARE)
-
-    def _stop_typing(self) -> None:
-        if self._typing:
-            self._typing.cancel()
 
 
 def _digest(text: str) -> str:

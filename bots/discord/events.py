@@ -101,7 +101,7 @@ def message_from(payload: Payload, place: Place, me: str) -> Message | None:
 
 
 def reaction_from(kind: str, payload: Payload, me: str) -> Reaction | None:
-    if payload.get("user_id") == me:
+    if payload.get("user_id") == me or payload.get("message_author_id", me) != me:
         return None
     author = None
     if "user_id" in payload:

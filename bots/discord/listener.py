@@ -64,6 +64,12 @@ class Listener:
             log.warning("The slash commands were not updated; the next start tries again. %s", error)
 
     def _report(self, kind: str, payload: Payload) -> None:
+        try:
+            self._take(kind, payload)
+        except Exception:  # it would otherwise end the connection
+            log.exception("A %s event from Discord could not be read", kind)
+
+    def _take(self, kind: str, payload: Payload) -> None:
         channel = payload.get("channel_id", "")
         if kind == "INTERACTION_CREATE":
             self._in_order(channel, partial(self._interaction, payload))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 _CODE_OR_QUOTE = re.compile(r"```(?s:.*?)```|^>>> (?P<rest>(?s:.*))|^>(?: (?P<line>.*)|$)\n?", re.MULTILINE)
 _TOKEN = re.compile(
     r"```(?s:.*?)```|`[^`\n]+`"
-    r"|<(?P<sign>@[!&]?|#)(?P<id>\d+)>"
+    r"|<(?P<sign>@[!&]?|#)(?P<id>\d{1,20})>"
     r"|<a?(?P<emoji>:\w+:)\d+>"
     r"|<(?P<command>/[-\w ]+):\d+>"
     r"|<t:(?P<time>-?\d{1,10})(?::\w)?>"

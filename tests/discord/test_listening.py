@@ -62,6 +62,13 @@ async def test_the_words_of_others_are_quoted_and_never_the_authors_own(chat, in
     assert messages[2].attachments[0].media_type == "text/plain"
 
 
+async def test_an_event_that_cannot_be_read_costs_only_itself(chat, inbox):
+    await chat.gateway.dispatch("MESSAGE_CREATE", {"channel_id": chat.general})
+    await chat.say("Next")
+    assert (await inbox.next()).text == "Next"
+    assert len(chat.gateway.identifies) == 1
+
+
 async def test_system_messages_are_left_out_and_bots_are_marked(chat, inbox):
     await chat.say("A new name", type=4)
     await chat.say("Beep", user="robot", bot=True)

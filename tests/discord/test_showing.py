@@ -25,6 +25,7 @@ from bots.discord.limits import Limits, Need
 from tests.discord.conftest import Receipt
 from tests.standins.discord import DiscordStandIn, world
 from tests.standins.discord.rules import RateLimits
+from tests.standins.loopback import until
 
 RATE = (Button("good", "👍", "turn"), Button("bad", "👎", "turn"))
 CHART = Picture("chart.png", b"PNG", "Rising prices")
@@ -74,13 +75,13 @@ async def test_a_quick_answer_takes_a_thread_typing_and_one_post(chat, turn):
     ]
 
 
-async def test_typing_is_renewed_until_there_is_a_post(chat, turn, monkeypatch):
+async def test_a_long_silence_gets_a_draft_with_a_stop_button_when_typing_ends(chat, turn, monkeypatch):
     monkeypatch.setattr("bots.discord.display._TYPING_SECONDS", 0.01)
     await turn.display.update(draft())
-    while sum(call.path.endswith("typing") for call in chat.calls) < 3:
-        await asyncio.sleep(0.01)
+    (post,) = await until(lambda: chat.posts(turn.thread))
+    assert (post.text, post.buttons) == ("-# Thinking…", ["stop"])
     await turn.display.update(Reply("Done"))
-    await asyncio.sleep(0.05)
+    assert turn.texts == ["Done"]
     assert not chat.busy(turn.thread)
 
 

@@ -1,0 +1,74 @@
+"""Real `footnote run` processes, with both platforms and the model standing in around them."""
+
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from tests.chaos.verdict import judge
+from tests.standins.discord import DiscordStandIn
+from tests.standins.loopback import until
+from tests.standins.model import model_standin
+from tests.standins.process import footnote
+from tests.standins.slack import SlackStandIn
+
+READY = {"slack": "Connected to Slack", "discord": "Connected to Discord", "worker": "Answering with"}
+
+
+class Installation:
+    def __init__(self, stack, model, platforms, env):
+        self.model = model
+        self.platforms = platforms
+        self.env = model.env | platforms["slack"].env | platforms["discord"].env | env
+        self.processes = []  # every one that was ever started
+        self._stack = stack
+
+    async def start(self, *roles, ready=(), **env):
+        """Start a process, and wait until it is at work in each role, or in each that should be `ready`."""
+        process = await self._stack.enter_async_context(footnote("run", *roles, env=self.env | env))
+        self.processes.append(process)
+
+        def at_work():
+            return all(READY[role] in process.log for role in ready or roles)
+
+        await until(lambda: at_work() or process.process.returncode is not None, timeout=120)
+        if not at_work():
+            raise ChildProcessError(process.log)
+        return process
+
+
+@asynccontextmanager
+async def installation(script, env):
+    async with AsyncExitStack() as stack:
+        model = await stack.enter_async_context(model_standin(script))
+        slack = await stack.enter_async_context(SlackStandIn())
+        discord = await stack.enter_async_context(DiscordStandIn(specs=False))
+        yield Installation(stack, model, {"slack": slack, "discord": discord}, env)
+
+
+class Thread:
+    """One person's questions in one thread."""
+
+    def __init__(self, platform, user="ann", channel=None):
+        self.platform = platform
+        self.questions = []
+        self.sent = []
+        self._user = user
+        self._channel = channel
+
+    async def ask(self, question):
+        if self.sent:
+            sent = await self.platform.say(question, thread=self.sent[0].thread, user=self._user)
+        else:
+            sent = await self.platform.mention(question, user=self._user, channel=self._channel)
+        self.questions.append(question)
+        self.sent.append(sent)
+        return sent
+
+    @property
+    def posts(self):
+        return self.platform.posts(self.sent[0].thread) if self.sent else []
+
+    @property
+    def verdict(self):
+        return judge(self.questions, self.posts)
+
+    def is_answered(self):
+        return not self.verdict.lost

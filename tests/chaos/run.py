@@ -1,0 +1,186 @@
+"""Questions on both platforms, answered by three workers on Redis while things break."""
+
+import asyncio
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agent_core.settings import Settings
+from agent_core.store import open_storage
+from tests.chaos.installation import Thread, installation
+from tests.chaos.verdict import Verdict, answer_to
+from tests.standins.loopback import until
+from tests.standins.model import Fail, Say, Use
+from tests.standins.redis_server import RedisServer
+
+WORKERS = 3
+LEASE_SECONDS = 3
+QUESTIONS_A_SECOND = 8
+QUESTIONS_A_THREAD = 5
+OPEN_THREADS = 6
+QUESTIONS_A_ROUND = 100
+PATIENCE_SECONDS = 90  # after the last fault; what has no answer by then is lost
+
+
+@dataclass(frozen=True)
+class Report:
+    verdict: Verdict
+    faults: Counter
+    spoilt: list[str]  # what each thread shows, if that is anything but its answers
+
+
+async def run_chaos(questions, seed, folder):
+    """The seed fixes the faults and their order; where each one lands depends on timing."""
+    with RedisServer(folder / "redis", "--appendfsync", "always") as redis:
+        env = {"REDIS_URL": redis.url, "FOOTNOTE_LEASE_SECONDS": LEASE_SECONDS}
+        async with installation((), env) as site:
+            try:
+                return await Chaos(site, redis, seed).run(questions)
+            finally:
+                for number, process in enumerate(site.processes):
+                    (folder / f"{number}.log").write_text(process.log)
+
+
+class Chaos:
+    def __init__(self, site, redis, seed):
+        self.site, self.redis, self.seed = site, redis, seed
+        self.threads, self.faults = [], Counter()
+        self.model_calls = Counter()
+        self.open_threads = {}
+        self.workers = []  # those to which nothing is being done
+        self.listeners = {}
+        self.unheard = None  # the platform on which a new thread would go unheard
+        site.model.script = self.reply
+
+    async def run(self, questions):
+        slack, discord, *self.workers = await asyncio.gather(
+            *map(self.site.start, ["slack", "discord", *["worker"] * WORKERS])
+        )
+        self.listeners = {"slack": slack, "discord": discord}
+        for first in range(0, questions, QUESTIONS_A_ROUND):
+            numbers = range(first, min(first + QUESTIONS_A_ROUND, questions))
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self.ask(numbers))
+                await self.break_things(group, numbers)
+        await self.settle()
+        spoilt = [thread for thread in self.threads if thread.verdict != Verdict(answered=len(thread.questions))]
+        return Report(
+            sum((thread.verdict for thread in self.threads), Verdict()), self.faults, [*map(_described, spoilt)]
+        )
+
+    def reply(self, asked):
+        question = asked.question.split()[-1]
+        self.model_calls[question] += 1
+        chance = random.Random(f"{self.seed} {question} {self.model_calls[question]}")
+        luck = chance.random() if self.model_calls[question] <= 2 else 1
+        if luck < 0.05:
+            self.faults["cut model streams"] += 1
+            return Say(answer_to("broken")[:60], seconds=1.5, then="cut")
+        if luck < 0.08:
+            self.faults["model 429s"] += 1
+            return Fail(429, retry_after=1)
+        if luck < 0.3 and not asked.results:
+            return Use("calculate", expression="6 * 7")
+        return Say(answer_to(question), chunks=8, seconds=chance.choice([0, 0.3, 1, 2.5]))
+
+    async def ask(self, numbers):
+        chance = random.Random(f"{self.seed} questions {numbers}")
+        for number in numbers:
+            await asyncio.sleep(chance.expovariate(QUESTIONS_A_SECOND))
+            name, slot = chance.choice([*self.site.platforms]), chance.randrange(OPEN_THREADS)
+            if name == self.unheard and not self.has_room(name, slot):
+                [name] = self.site.platforms.keys() - {name}
+            if not self.has_room(name, slot):
+                self.open_threads[name, slot] = Thread(self.site.platforms[name], f"person{number}", f"room{slot}")
+                self.threads.append(self.open_threads[name, slot])
+            thread = self.open_threads[name, slot]
+            sent = await thread.ask(f"q{number}")
+            if chance.random() < 0.1:
+                self.faults["repeated events"] += 1
+                await thread.platform.redeliver(chance.choice([sent, *thread.sent]))
+
+    def has_room(self, name, slot):
+        return (name, slot) in self.open_threads and len(self.open_threads[name, slot].questions) < QUESTIONS_A_THREAD
+
+    async def break_things(self, group, numbers):
+        """Each kind of fault once, in any order and overlapping, while a round's questions are being asked."""
+        chance = random.Random(f"{self.seed} faults {numbers}")
+        deck = [self.kill_worker, self.freeze_worker, self.restart_redis, self.drain_worker, self.kill_listener]
+        for fault in chance.sample(deck, len(deck)):
+            await asyncio.sleep(len(numbers) / QUESTIONS_A_SECOND / len(deck) * chance.uniform(0.5, 1.3))
+            group.create_task(fault(random.Random(chance.random())))
+            for platform in self.site.platforms.values():
+                status = chance.choice([429, 429, 500, 0])
+                platform.fail(status, times=2, after_effect=status != 429 and chance.random() < 0.5)
+                self.faults["platform 429s" if status == 429 else "platform 500s and dropped connections"] += 2
+
+    async def kill_worker(self, _):
+        await self.replace_worker(signal.SIGKILL)
+        self.faults["workers killed"] += 1
+
+    async def drain_worker(self, _):
+        await self.replace_worker(signal.SIGTERM)
+        self.faults["workers drained"] += 1
+
+    async def replace_worker(self, number):
+        worker = self.pick_worker()
+        worker.signal(number)
+        await worker.wait()
+        self.workers.append(await self.revive("worker"))
+
+    async def freeze_worker(self, chance):
+        worker = self.pick_worker()
+        worker.signal(signal.SIGSTOP)
+        await asyncio.sleep(LEASE_SECONDS * chance.uniform(1.2, 2.5))
+        worker.signal(signal.SIGCONT)
+        self.workers.append(worker)
+        self.faults["workers frozen"] += 1
+
+    def pick_worker(self):
+        """The one that has answered most, as it is the likeliest to be in mid-answer."""
+        self.workers.sort(key=lambda worker: worker.log.count("Turn answered"))
+        return self.workers.pop()
+
+    async def restart_redis(self, chance):
+        await asyncio.to_thread(chance.choice([self.redis.stop, self.redis.kill]))
+        await asyncio.sleep(chance.choice([0, 0, 1, 7]))
+        await asyncio.to_thread(self.redis.start)
+        self.faults["Redis restarts"] += 1
+
+    async def kill_listener(self, chance):
+        """Follow-ups go on meanwhile, for catch-up to find. No new thread is begun, as nothing could find that."""
+        name = self.unheard = chance.choice([*self.listeners])
+        begun = [thread for thread in self.threads if thread.platform is self.site.platforms[name]]
+        with suppress(TimeoutError):
+            await until(lambda: all(thread.questions[0] in self.model_calls for thread in begun))
+        self.listeners[name].signal(signal.SIGKILL)
+        self.listeners[name] = await self.revive(name)
+        self.unheard = None
+        self.faults["listeners killed"] += 1
+
+    async def revive(self, role):
+        """As a process manager would: a process that finds Redis down at its start exits, and is started again."""
+        for _ in range(20):
+            with suppress(ChildProcessError):
+                return await self.site.start(role)
+        return await self.site.start(role)
+
+    async def settle(self):
+        """Wait for the answers, an empty inbox and the workers to leave, so that no double is still to come."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        async with open_storage(Settings(redis_url=self.redis.url)) as (_, inbox):
+            while time.monotonic() < deadline and (
+                await inbox.waiting() or not all(map(Thread.is_answered, self.threads))
+            ):
+                await asyncio.sleep(0.25)
+        for process in self.site.processes:
+            process.signal(signal.SIGTERM)
+        await asyncio.gather(*(process.wait() for process in self.site.processes))
+
+
+def _described(thread):
+    posts = [f"{post.text[:40]!r} {post.buttons}" for post in thread.posts]
+    return "\n  ".join([f"{type(thread.platform).__name__} {thread.sent[0].thread} {thread.questions}", *posts])

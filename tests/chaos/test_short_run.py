@@ -1,0 +1,19 @@
+import pytest
+
+from tests.chaos.run import run_chaos
+
+
+@pytest.mark.timeout(400)
+async def test_no_answer_is_lost_doubled_or_out_of_order_while_things_break(tmp_path):
+    report = await run_chaos(questions=60, seed=1, folder=tmp_path)
+    assert report.verdict.kept_the_promise, "\n".join(report.spoilt)
+    assert report.verdict.answered > 50
+    for fault in (
+        "workers killed",
+        "workers frozen",
+        "Redis restarts",
+        "cut model streams",
+        "repeated events",
+        "platform 429s",
+    ):
+        assert report.faults[fault], fault

@@ -1,0 +1,183 @@
+"""`make bench [ARGS="cpu crowd …"]`: Footnote beside its peers and a bare bot. Only ratios within a run mean much."""
+
+import asyncio
+import os
+import resource
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from agent_core.settings import Settings
+from agent_core.store import open_storage
+from tests.benchmarks.rig import ANSWER, STANDINS, rig
+from tests.standins.model import Say, Use, model_standin
+from tests.standins.process import ROOT, environment
+from tests.standins.redis_server import RedisServer
+
+HERE = Path(__file__).parent
+PEERS = Path(os.environ.get("FOOTNOTE_BENCH_PEERS", ROOT / ".venv-peers"))
+NO_CAP = {"FOOTNOTE_DAILY_TOKENS": "0"}
+
+
+def report(work, found, met):
+    print(f"| {work} | {found} | {'yes' if met else 'NO'} |", flush=True)
+
+
+def streaming(asked):
+    return Say(ANSWER, chunks=100, seconds=2)
+
+
+@contextmanager
+def store(name):
+    with TemporaryDirectory() as folder:
+        if name == "SQLite":
+            yield {"FOOTNOTE_DATA_DIR": folder}
+        else:
+            with RedisServer(Path(folder)) as server:
+                yield {"REDIS_URL": server.url}
+
+
+async def cpu():
+    if not PEERS.exists():
+        uv = Path(sys.executable).with_name("uv")
+        subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, PEERS], check=True)
+        subprocess.run([uv, "pip", "install", "--quiet", "--python", PEERS, "-r", HERE / "peers.txt"], check=True)
+
+    async def measure(name, url, at_once):
+        python = sys.executable if name == "footnote" else PEERS / "bin/python"
+        command = (python, HERE / "stacks.py", name, url, str(max(20, 2 * at_once)), str(at_once))
+        process = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE, env=environment({}))
+        return float((await process.communicate())[0])
+
+    for label, seconds, at_once in (("in one burst", 0, 1), ("over 1 s, alone", 1, 1), ("over 2 s, 50 at once", 2, 50)):
+        answer = Say(ANSWER, chunks=200, seconds=seconds)
+        async with model_standin(
+            lambda asked, say=answer: say if asked.results else Use("multiply", a=6, b=7)
+        ) as model:
+            names = ("footnote", "langchain", "openai_agents", "pydantic_ai")
+            costs = {name: await measure(name, model.url, at_once) for name in names}
+        ratio = costs["footnote"] / min(costs[name] for name in names[1:])
+        found = ", ".join(f"{name.replace('_', '-')} {cost:.1f} ms" for name, cost in costs.items())
+        report(f"CPU a turn, 200 chunks {label}", f"**{ratio:.2f}x** the best peer: {found}", ratio <= 0.5)
+
+
+async def crowd():
+    async def once(bot, platform, count):
+        async with rig(bot, platform, streaming) as running:
+            before, seconds = running.cpu, await running.ask(count)
+            await asyncio.sleep(1)  # whatever follows the last answer counts too
+            return seconds, running.cpu - before, running.memory("VmHWM")
+
+    for platform in STANDINS:
+        for count, most_time in ((200, 1.5), (1000, 2)):
+            runs = [[await once(bot, platform, count) for bot in ("footnote", "floor")] for _ in range(3)]
+            (seconds, used, memory), (floor_seconds, floor_used, _) = (
+                map(median, zip(*bot, strict=True)) for bot in zip(*runs, strict=True)
+            )
+            found = (
+                f"**{seconds / floor_seconds:.2f}x** the floor's time ({seconds:.1f} s), "
+                f"**{used / floor_used:.2f}x** its CPU ({used:.1f} s), {memory:.0f} MB"
+            )
+            lean = count > 200 or (used <= 3 * floor_used and memory < 200)
+            report(f"{count:,} at once, {platform.title()}", found, seconds <= most_time * floor_seconds and lean)
+
+
+async def limited():
+    # Slack takes one post a second in a channel, once the first answer is written. Discord takes 50 calls a second,
+    # of which each answer needs a thread and a post, and 100 posts after 2 s need a second window.
+    for platform, channels, least in (("slack", 1, 2 + 99), ("slack", 10, 2 + 9), ("discord", 100, 3)):
+        async with rig("footnote", platform, streaming, rate_limits=True) as running:
+            await asyncio.sleep(2)
+            seconds = await running.ask(100, channels)
+        found = f"**{seconds / least:.2f}x** the least possible ({seconds:.1f} s against {least} s)"
+        report(
+            f"100 at once under rate limits, {platform.title()}, {channels} channel(s)", found, seconds <= 1.25 * least
+        )
+
+
+async def latency():
+    async def overhead(bot, platform, env):
+        async def pause_then_answer(asked):
+            started = time.perf_counter()
+            await asyncio.sleep(0.2)
+            pauses.append(time.perf_counter() - started)
+            return Say(ANSWER, chunks=1)
+
+        pauses, totals = [], []
+        async with rig(bot, platform, pause_then_answer, env) as running:
+            for _ in range(21):
+                totals.append(await running.ask(poll=0.0005))
+                await asyncio.sleep(0.2)
+        return median(total - pause for total, pause in zip(totals, pauses, strict=True)) * 1000
+
+    for platform in STANDINS:
+        floor = await overhead("floor", platform, {})
+        for name in ("SQLite", "Redis"):
+            with store(name) as env:
+                ours = await overhead("footnote", platform, env)
+            found = f"**{ours - floor:+.1f} ms** ({ours:.1f} against {floor:.1f})"
+            report(f"One question, {platform.title()} on {name}", found, ours - floor < 25)
+
+
+async def soak():
+    async with rig("footnote", "slack", lambda asked: ANSWER, NO_CAP) as running:
+        sizes = []
+        for _ in range(200):
+            await running.ask(100)
+            running.provider.requests.clear()
+            sizes.append(running.memory())
+    warm, middle, last = sizes[49], sizes[124], sizes[-1]
+    found = f"{warm:.0f} MB after 5,000, {middle:.0f} after 12,500, {last:.0f} at the end"
+    report("20,000 turns, each from a new person", found, last <= 1.05 * warm)
+
+
+async def stored():
+    async def seconds_with(threads, env):
+        async with open_storage(Settings(**{k.removeprefix("FOOTNOTE_").lower(): v for k, v in env.items()})) as (
+            kept,
+            _,
+        ):
+            for first in range(0, threads, 100):
+                keys = [
+                    f"{kind}:slack:T1:C1:{first + n}" for n in range(100) for kind in ("thread", "memory", "answer")
+                ]
+                await asyncio.gather(*(kept.put(key, {"field": ANSWER}, 3600) for key in keys))
+        async with rig("footnote", "slack", lambda asked: ANSWER, env) as running:
+            return median([await running.ask(50, poll=0.002) for _ in range(21)])
+
+    for name in ("SQLite", "Redis"):
+        with store(name) as few, store(name) as many:
+            ratio = await seconds_with(100_000, many) / await seconds_with(100, few)
+        report(f"100,000 stored threads, {name}", f"**{ratio:.2f}x** the time with 100", ratio <= 1.1)
+
+
+async def sizes():
+    async def cost(factor):
+        text = "".join(f"## Part {n}\n\nSome **words**, {n * 137} of them [1].\n\n" for n in range(40 * factor))
+        file = ("notes.txt", "text/plain", text.encode() * 50)
+        env = {**NO_CAP, "FOOTNOTE_QUESTIONS_PER_MINUTE": "0"}
+        async with rig("footnote", "slack", lambda asked: f"{text}END", env) as running:
+            used, memory = running.cpu, running.memory("VmHWM")
+            for _ in range(10):
+                await running.ask(text=text, files=[file])
+            return running.cpu - used, running.memory("VmHWM") - memory
+
+    (used, memory), (more_used, more_memory) = await cost(1), await cost(10)
+    found = f"**{more_used / used:.1f}x** the CPU; peak memory grows by {more_memory:.0f} MB against {memory:.0f}"
+    report("Question, file and answer at ten times the size", found, more_used <= 11 * used)
+
+
+async def main(names):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
+    print("| Work | Measured | Target met |\n|---|---|---|")
+    for benchmark in (cpu, crowd, limited, latency, soak, stored, sizes):
+        if benchmark.__name__ in names or not names:
+            await benchmark()
+
+
+asyncio.run(main(sys.argv[1:]))

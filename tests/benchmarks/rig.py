@@ -1,0 +1,76 @@
+"""A bot in a process of its own, between the stand-ins, and what it uses. Linux only, as it reads /proc."""
+
+import asyncio
+import itertools
+import os
+import re
+import sys
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.standins.discord import DiscordStandIn
+from tests.standins.model import model_standin
+from tests.standins.process import environment
+from tests.standins.slack import SlackStandIn
+
+STANDINS = {"slack": SlackStandIn, "discord": DiscordStandIn}
+ANSWER = "word " * 199 + "END"
+
+
+class Rig:
+    def __init__(self, chat, provider, process):
+        self.chat, self.provider, self._proc = chat, provider, Path(f"/proc/{process.pid}")
+        self._askers = itertools.count()
+
+    @property
+    def cpu(self):
+        """Seconds."""
+        user, system = (self._proc / "stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def memory(self, field="VmRSS"):
+        """Megabytes."""
+        return int(re.search(rf"{field}:\s+(\d+)", (self._proc / "status").read_text())[1]) / 1024
+
+    async def ask(self, count=1, channels=1, poll=0.02, text="What is new?", **more):
+        """That many people ask at once. Returns the seconds until the last has a whole answer."""
+        started = time.perf_counter()
+        waiting = [
+            await self.chat.mention(text, user=f"p{asker}", channel=f"room{asker % channels}", **more)
+            for asker in itertools.islice(self._askers, count)
+        ]
+        async with asyncio.timeout(600):
+            while waiting := list(itertools.dropwhile(self._is_answered, waiting)):
+                await asyncio.sleep(poll)
+        return time.perf_counter() - started
+
+    def _is_answered(self, question):
+        posts = self.chat.posts(question.thread)
+        return any("END" in post.text and not post.streaming and "stop" not in post.buttons for post in posts)
+
+
+@asynccontextmanager
+async def rig(bot, platform, script, env=(), **options):
+    """`bot` is "footnote" or "floor". It has answered one question by the time that this yields."""
+    command = ["-m", "bots.cli", "run"] if bot == "footnote" else ["-m", "tests.benchmarks.floor", platform]
+    async with STANDINS[platform](**options) as chat, model_standin(lambda asked: ANSWER) as provider:
+        with TemporaryDirectory() as folder:
+            env = {"FOOTNOTE_DATA_DIR": folder, **chat.env, **provider.env, **dict(env)}
+            with Path(folder, "log").open("w") as log:
+                process = await asyncio.create_subprocess_exec(
+                    sys.executable, *command, env=environment(env), cwd=folder, stderr=log
+                )
+            try:
+                await chat.ready()
+                await asyncio.sleep(3)  # discord.py waits two seconds for its servers
+                await (ready := Rig(chat, provider, process)).ask()
+                provider.script = script
+                yield ready
+            except Exception:
+                print(Path(folder, "log").read_text()[-4000:], file=sys.stderr)
+                raise
+            finally:
+                process.kill()
+                await process.wait()

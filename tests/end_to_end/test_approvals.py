@@ -1,0 +1,83 @@
+import pytest
+
+from agent_core.assistant import approvals
+from tests.standins.loopback import until
+from tests.standins.model import Use
+
+TOOL = '''
+import asyncio
+from pathlib import Path
+
+from agent_core import tool
+
+
+@tool(changes=True)
+async def file_ticket(title: str) -> str:
+    """File a ticket."""
+    with Path(__file__).with_name("tickets").open("a") as tickets:
+        print(title, file=tickets)
+    if title == "slow":
+        await asyncio.sleep(600)
+    return "Filed."
+'''
+
+
+@pytest.fixture
+async def tickets(bot, tmp_path):
+    (tmp_path / "tracker.py").write_text(TOOL)
+    (path := tmp_path / "tickets").touch()
+    bot.script = lambda asked: asked.results[-1][7:-8] if asked.results else Use("file_ticket", title=asked.question)
+    await bot.start(FOOTNOTE_TOOL_MODULES=tmp_path / "tracker.py")
+    return lambda: path.read_text().splitlines()
+
+
+async def request_for(bot, title):
+    question = await bot.hears(bot.chat.mention(title))
+    [request] = await until(lambda: [post for post in bot.chat.posts(question.thread) if "approve" in post.buttons])
+    return question, request
+
+
+@pytest.mark.parametrize("how", ["word", "button"])
+async def test_only_the_asker_can_approve_after_seeing_the_arguments(bot, tickets, how):
+    question, request = await request_for(bot, "printer on fire")
+    assert '"title": "printer on fire"' in request.text
+
+    def approve(user):
+        if how == "word":
+            return bot.chat.say("Approve", thread=question.thread, user=user)
+        return bot.chat.press(request, "approve", user=user)
+
+    await bot.hears(approve("bob"))
+    await until(lambda: "can decide that" in bot.told("bob", question))
+    assert tickets() == []
+    await bot.does(approve("ann"))
+    assert tickets() == ["printer on fire"] and "Filed." in bot.answers(question)[0].text
+    assert not any("approve" in post.buttons for post in bot.chat.posts(question.thread))
+
+
+async def test_a_denied_call_is_not_run(bot, tickets):
+    question, request = await request_for(bot, "nonsense")
+    await bot.does(bot.chat.press(request, "deny"))
+    assert tickets() == [] and "did not approve" in bot.answers(question)[0].text
+
+
+async def test_a_call_that_nobody_approves_in_time_is_not_run(bot, tickets, monkeypatch):
+    monkeypatch.setattr(approvals, "WAIT_SECONDS", 0)
+    question = await bot.ask("nonsense")
+    assert tickets() == [] and "Not approved in time" in bot.told("ann", question)
+
+
+async def test_a_call_cut_off_by_a_restart_is_not_run_twice(bot, tickets):
+    question, request = await request_for(bot, "slow")
+    await bot.hears(bot.chat.press(request, "approve"))
+    await until(tickets)
+    await bot.start()
+    await bot.idle()
+    assert tickets() == ["slow"] and "may have run" in bot.answers(question)[0].text
+
+
+async def test_stopping_a_turn_withdraws_its_request(bot, tickets):
+    question, request = await request_for(bot, "nonsense")
+    await bot.follow(question, "stop")
+    await bot.does(bot.chat.press(request, "approve"))
+    assert tickets() == [] and "no longer open" in bot.told("ann", question)

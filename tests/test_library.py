@@ -1,0 +1,55 @@
+"""The promises that the docs make to programmers and to people in the chat."""
+
+import asyncio
+import re
+import subprocess
+import sys
+
+import agent_core
+from agent_core.assistant.commands import parse_command
+from agent_core.assistant.commands.grammar import _PATTERNS
+from agent_core.assistant.commands.thread import HELP
+from agent_core.conversation import Author, Message, ThreadId
+from tests.standins.model import Use, model_standin
+from tests.standins.process import ROOT, environment
+
+PUBLIC = """Agent Answer AnswerText Context ModelError Observation Picture Retraction Settings SetupError Source Step
+Thought Tool ToolCall ToolError ToolResult Usage tool"""
+
+
+def section(page, heading):
+    return (ROOT / "docs" / page).read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
+
+
+def command_named_by(text):
+    return parse_command(Message("1", ThreadId("test", "", ""), Author("ann"), text, 0)).name
+
+
+def test_the_public_names_are_the_documented_ones_and_all_load():
+    rows = "".join(re.findall(r"^\|.*", section("architecture.md", "The agent as a library"), re.M))
+    assert sorted(re.findall(r"`(\w+)`", rows)) == agent_core.__all__ == PUBLIC.split()
+    assert all(getattr(agent_core, name) for name in agent_core.__all__)
+
+
+async def test_the_library_example_runs_with_no_platform_or_store():
+    [example] = re.findall(r"```python\n(.*?)```", section("architecture.md", "The agent as a library"), re.S)
+    example += "import sys; print([m for m in ('agent_core.store', 'bots', 'redis', 'discord') if m in sys.modules])"
+    script = lambda asked: (
+        f"It has {asked.results[0].split()[1]}." if asked.results else Use("headcount", team="Support")
+    )
+    async with model_standin(script) as provider:
+        command = [sys.executable, "-c", example]
+        printed = await asyncio.to_thread(subprocess.check_output, command, env=environment(provider.env), text=True)
+    assert printed.splitlines() == ["Calling headcount {'team': 'Support'}", "It has 11.", "[]"]
+
+
+def test_every_chat_command_is_documented_by_an_example_that_works():
+    rows = "".join(re.findall(r"^\| (`.*?) \|", section("using.md", "Commands"), re.M))
+    assert {command_named_by(text) for text in re.findall(r"`(.+?)`", rows)} == set(_PATTERNS)
+    assert {command_named_by(text) for text in re.findall(r"`(.+?)`", HELP)} <= set(_PATTERNS)
+
+
+def test_links_between_the_pages_lead_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
+    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

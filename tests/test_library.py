@@ -34,9 +34,10 @@ def test_the_public_names_are_the_documented_ones_and_all_load():
 async def test_the_library_example_runs_with_no_platform_or_store():
     [example] = re.findall(r"```python\n(.*?)```", section("architecture.md", "The agent as a library"), re.S)
     example += "import sys; print([m for m in ('agent_core.store', 'bots', 'redis', 'discord') if m in sys.modules])"
-    script = lambda asked: (
-        f"It has {asked.results[0].split()[1]}." if asked.results else Use("headcount", team="Support")
-    )
+
+    def script(asked):
+        return f"It has {asked.results[0].split()[1]}." if asked.results else Use("headcount", team="Support")
+
     async with model_standin(script) as provider:
         command = [sys.executable, "-c", example]
         printed = await asyncio.to_thread(subprocess.check_output, command, env=environment(provider.env), text=True)

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from agent_core.assistant import approvals
-from agent_core.assistant.catch_up import mark_active
+from agent_core.assistant.catch_up import mark_active, mark_handled
 from agent_core.assistant.commands import parse_command
 from agent_core.assistant.delivery import audience_of, discreetly, remark
 from agent_core.assistant.lease import STOP_SECONDS, STOPS
@@ -14,9 +14,7 @@ from agent_core.assistant.manners import follows_after, is_for_footnote
 from agent_core.assistant.services import Services
 from agent_core.assistant.threads import ThreadState, note, state_of
 from agent_core.conversation import Audience, Message, Reply
-from agent_core.learning.answers import DAY
 from agent_core.store import Admission
-from agent_core.store.rules import SEEN
 
 # These concern the running turn, so they cannot wait in the inbox behind it.
 _URGENT = ("stop", "approve", "deny")
@@ -34,7 +32,7 @@ async def admit(services: Services, message: Message) -> bool:
     if name in _URGENT and allowed and (wanted or state.since):
         return await _act_at_once(services, message, name, wanted=wanted)
     if allowed or not wanted:
-        await _follow(services, message, state, mutes=wanted and name == "mute")
+        await _follow(services, message, state, name if wanted else "")
     if not wanted or not (allowed or message.mentioned or message.direct):
         return False
     return await enqueue(services, message, costs_tokens=not command)
@@ -63,15 +61,15 @@ def tell(services: Services, to: Message, reply: Reply | str | None) -> bool:
     return bool(reply)
 
 
-async def _follow(services: Services, message: Message, state: ThreadState, *, mutes: bool) -> None:
-    follows = follows_after(message, state, mutes=mutes)
+async def _follow(services: Services, message: Message, state: ThreadState, command: str) -> None:
+    follows = follows_after(message, state, command)
     renewed = message.mentioned and follows == message.author.id and message.sent_at > state.since
-    if follows != state.follows or renewed:
+    if follows != state.follows or renewed or (command == "mute" and message.sent_at > state.since):
         await note(services, message.thread, follows=follows, since=message.sent_at)
 
 
 async def _act_at_once(services: Services, message: Message, name: str, *, wanted: bool) -> bool:
-    if not await services.store.claim(f"once:{message.turn}", "heard", "", 2 * DAY):
+    if not await mark_handled(services, message):
         return False
     running = await services.running_in(message.thread)
     if running and running.sent_at <= message.sent_at:
@@ -85,7 +83,10 @@ async def _act_at_once(services: Services, message: Message, name: str, *, wante
 
 async def _refuse(services: Services, message: Message, refusal: Refusal) -> bool:
     """A repeat of a message that was taken is not refused, even if a limit has been reached since."""
-    if await services.store.read(SEEN + message.key) or not await is_news(services, message, refusal):
+    if await services.inbox.has_seen(message):
+        return False
+    await mark_handled(services, message)
+    if not await is_news(services, message, refusal):
         return False
     services.background.start(remark(services, message, Reply(refusal.sentence, failed=True), audience_of(message)))
     return True

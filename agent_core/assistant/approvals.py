@@ -25,6 +25,7 @@ class Approvals:
     def __init__(self, progress: Progress, screen: Screen) -> None:
         self._progress = progress
         self._screen = screen
+        self._open: tuple[str, str] | None = None  # the name and text of the request on screen
         self._one_at_a_time = asyncio.Lock()  # so that a typed `approve` can mean only one thing
 
     async def __call__(self, call: ToolCall, run: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
@@ -35,10 +36,17 @@ class Approvals:
             verdict = await self._ask(call, name)
         if verdict != "approve":
             return ToolResult("The asker did not approve this call, so it was not run. Do not retry it.", failed=True)
-        await self._progress.save(**{f"effect {name}": INTERRUPTED})
+        await self._progress.save(**{f"effect {name}": INTERRUPTED, f"ran {call.tool}": "yes"})
         result = await run()
         await self._progress.save(**{f"effect {name}": result.render() or "Done."})
         return result
+
+    async def withdraw(self, ending: str = "Stopped, so it was not run.") -> None:
+        """Take the buttons off the open request, if there is one."""
+        if self._open:
+            (name, request), self._open = self._open, None
+            await self._progress.save(awaiting="")
+            await self._screen.show(Reply(request, notes=(ending,)), audience_of(self._progress.message), name)
 
     async def _ask(self, call: ToolCall, name: str) -> str:
         progress, message = self._progress, self._progress.message
@@ -47,12 +55,14 @@ class Approvals:
         request = f"May I run `{call.tool}` with these arguments?\n```json\n{arguments}\n```"
         value = f"{message.turn} {name}"
         buttons = (Button("approve", "Approve", value), Button("deny", "Deny", value))
-        note = "Only the person who asked can decide: press a button, or say approve or deny."
+        notes = ["Only the person who asked can decide: press a button, or say approve or deny."]
+        if progress.resumed and progress.get(f"ran {call.tool}"):
+            notes.insert(0, "I was restarted after running this tool for this question, so it may be done already.")
+        self._open = name, request
         await progress.save(asker=message.author.id, awaiting=name, awaiting_since=str(time.time()))
-        shown = await self._screen.show(Reply(request, notes=(note,), buttons=buttons), audience_of(message), name)
+        shown = await self._screen.show(Reply(request, notes=tuple(notes), buttons=buttons), audience_of(message), name)
         verdict = await self._verdict(name, WAIT_SECONDS if shown else 0)
-        await progress.save(awaiting="")
-        await self._screen.show(Reply(request, notes=(_ENDINGS[verdict],)), audience_of(message), name)
+        await self.withdraw(_ENDINGS[verdict])
         return verdict
 
     async def _verdict(self, name: str, seconds: float) -> str:

@@ -25,6 +25,11 @@ async def mark_active(services: Services, message: Message) -> None:
     await services.store.put(_active_key(message.thread.platform, 0), threads, (ACTIVE_HOURS + 1) * HOUR)
 
 
+async def mark_handled(services: Services, message: Message) -> bool:
+    """For a message that ends outside the inbox, so that it is not taken later. False if it was marked before."""
+    return await services.store.claim(f"handled:{message.turn}", "handled", "yes", 48 * HOUR)
+
+
 def _active_key(platform: str, hours_ago: int) -> str:
     return f"active:{platform}:{int(time.time() // HOUR) - hours_ago}"
 
@@ -74,7 +79,8 @@ class CatchUp:
                 return
             try:
                 for message in await self._services.platform_of(thread).history(thread, self._after):
-                    await self._admit(message)
+                    if not await self._services.store.read(f"handled:{message.turn}"):
+                        await self._admit(message)
             except PlatformBusy:
                 raise
             except PlatformError as error:

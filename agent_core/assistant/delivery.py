@@ -7,7 +7,16 @@ import time
 
 from agent_core.assistant.progress import ANSWER, PassingReceipt, Progress, StoredReceipt
 from agent_core.assistant.services import Services
-from agent_core.conversation import Audience, Display, Message, PlatformBusy, PlatformError, Reply, Unreachable
+from agent_core.conversation import (
+    Audience,
+    Display,
+    Message,
+    PlatformBusy,
+    PlatformError,
+    Reply,
+    TurnLost,
+    Unreachable,
+)
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +31,14 @@ def audience_of(message: Message) -> Audience:
     return Audience.PRIVATE if message.private else Audience.THREAD
 
 
+def is_unseen(message: Message) -> bool:
+    """Whether only its author sees the reply."""
+    return message.direct or message.private or message.scheduled
+
+
 def discreetly(message: Message, audience: Audience) -> Audience:
     """That audience, unless the message's own is private already."""
-    return audience_of(message) if message.direct or message.private or message.scheduled else audience
+    return audience_of(message) if is_unseen(message) else audience
 
 
 async def deliver(display: Display, reply: Reply, patience: float = ANSWER_PATIENCE) -> None:
@@ -64,8 +78,10 @@ class Screen:
             log.info("There is nowhere to reply: %s", error)
             if name == ANSWER and audience is Audience.PRIVATE and not message.private:
                 await self.show(Reply(NO_PRIVACY, failed=True), Audience.THREAD, "apology")
-        except PlatformError as error:
-            log.error("A reply could not be posted: %s", error)
+        except TurnLost:
+            raise
+        except Exception as error:  # even an adapter's own fault must end the turn, or it would block its thread
+            log.error("A reply could not be posted: %s", error, exc_info=not isinstance(error, PlatformError))
             if name == ANSWER and not reply.failed:
                 sentence = f"Sorry, {message.thread.platform.title()} would not take my answer, so please ask again."
                 await self.show(Reply(sentence, failed=True), audience)

@@ -88,7 +88,7 @@ class _Eraser:
                     await self._store.put(key, {turn: encode(kept)}, self._retention)
 
     def _is_theirs(self, person: str) -> bool:
-        return person.split(":")[::2] == [self._platform, self._author]
+        return person.split(":")[:3:2] == [self._platform, self._author]
 
     async def _keys(self, prefix: str) -> list[str]:
         return [key async for key in self._store.keys(prefix)]

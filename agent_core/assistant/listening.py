@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agent_core.assistant.commands.base import literal
 from agent_core.assistant.delivery import discreetly, remark
+from agent_core.assistant.erasure import was_erased_since
 from agent_core.assistant.limits import spend_tokens
 from agent_core.assistant.rating import rate
 from agent_core.assistant.services import Services
@@ -73,6 +74,8 @@ async def learn_from(services: Services, model: Model, message: Message, about: 
         log.warning("Feedback could not be judged, so it counts as neither good nor bad. %s", getattr(error, "fix", ""))
         return
     await spend_tokens(services, message, usage.tokens)
+    if await was_erased_since(services, message):
+        return
     replies = [await _take_lesson(services, message, judgement)]
     if judgement.good is not None and about and (kept := await find_answer(services.store, about)):
         replies.append(await rate(services, kept, message, "words", good=judgement.good))

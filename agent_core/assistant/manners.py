@@ -16,19 +16,20 @@ def is_for_footnote(message: Message, state: ThreadState) -> bool:
         return False
     if not message.thread.thread and message.sent_at > state.since + CHANNEL_FOLLOW_SECONDS:
         return False
-    return state.follows in (EVERYONE, message.author.id) or message.author.id in state.complaints
+    invited = bool(state.complaint_of(message)) and state.complaints[message.author.id][1] > state.since
+    return invited or state.follows in (EVERYONE, message.author.id)
 
 
-def follows_after(message: Message, state: ThreadState, *, mutes: bool) -> str:
-    """Who is heard without a mention once this message has been said."""
+def follows_after(message: Message, state: ThreadState, command: str) -> str:
+    """Who is heard without a mention once this message, which may be a command, has been said."""
     if message.direct or message.sent_at < state.since:
         return state.follows
-    if mutes:
+    if command == "mute":
         return ""
-    if message.private:
-        return state.follows
-    if state.follows == EVERYONE or (message.mentioned and message.opens_thread and message.thread.thread):
+    if message.mentioned and message.opens_thread and message.thread.thread and not message.private:
         return EVERYONE
+    if state.follows == EVERYONE or message.private or command not in ("", "greet"):
+        return state.follows
     if message.mentioned:
         return message.author.id
     return state.follows if state.follows == message.author.id else ""

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 REPORT_EVERY = 5
 OFFER = "Sorry about that. Tell me here what was wrong, and I will try again."
+BARE_OFFER = "Sorry about that. Shall I try again?"  # where there is no thread in which to tell Footnote more
 
 
 async def rate(services: Services, kept: KeptAnswer, by: Message, via: str, *, good: bool) -> Reply | None:
@@ -38,9 +39,9 @@ async def rate(services: Services, kept: KeptAnswer, by: Message, via: str, *, g
             lines.append(share)
     # Words say what was wrong already, and are answered as any message is.
     if not good and not in_words and await is_first(services, kept, "offered", by):
-        for thread in {*remembering_threads(kept.message), by.thread}:
+        for thread in remembering_threads(kept.message):
             await expect_complaint(services, thread, by.author.id, kept.message.turn)
-        lines.append(OFFER)
+        lines.append(BARE_OFFER if kept.message.private or kept.message.scheduled else OFFER)
         buttons.append(Button("retry", "Try again", kept.message.turn))
     return Reply("\n\n".join(lines), buttons=tuple(buttons)) if lines else None
 

@@ -40,7 +40,8 @@ class Reading:
     async def gather(self, unseen_after: float | None) -> None:
         """`unseen_after` is the time from which the thread may hold remarks that Footnote has not heard."""
         remarks = [] if unseen_after is None else await self._earlier_remarks(unseen_after)
-        files = self.message.attachments or tuple(file for remark in remarks for file in remark.attachments)[::-1]
+        senders = [self.message] if self.message.attachments else remarks[::-1]
+        files = [(file, sender.author.id) for sender in senders for file in sender.attachments]
         if len(files) > MOST_FILES:
             self.notes.append(f"I read {MOST_FILES} files at most, so I left out {len(files) - MOST_FILES}.")
         files = files[:MOST_FILES]
@@ -48,10 +49,10 @@ class Reading:
         self._add_remarks(remarks, share)
         if self.message.quoted:
             self._add("Quoted or forwarded text", self.message.quoted, share)
-        for file in files:
-            if fault := await self._add_file(file, share):
+        for file, author in files:
+            if fault := await self._add_file(file, author, share):
                 self.notes.append(f"I could not read {file.name}: {fault}.")
-                self.material.append(Material(f"File {file.name}", f"(Not read: {fault}.)"))
+                self.material.append(Material(f"File {file.name}", f"(Not read: {fault}.)", author))
 
     async def _earlier_remarks(self, after: float) -> list[Message]:
         message = self.message
@@ -74,7 +75,7 @@ class Reading:
                 self.material.insert(0, Material(label, text, remark.author.id))
                 budget -= len(label) + len(text)
 
-    async def _add_file(self, file: Attachment, budget: int) -> str:
+    async def _add_file(self, file: Attachment, author: str, budget: int) -> str:
         """Returns why it could not be read, if so."""
         if not (kind := _kind_of(file)):
             return "I read text, code, CSV and PDF files, and images"
@@ -85,7 +86,7 @@ class Reading:
             if kind in _IMAGES:
                 self.pictures.append(Picture(file.name, data, media_type=kind))
             else:
-                self._add(f"File {file.name}", await read_document(data, kind), budget)
+                self._add(f"File {file.name}", await read_document(data, kind), budget, author)
         except PlatformError as error:
             log.warning("An attachment could not be fetched: %s", error)
             return "the download failed"
@@ -93,12 +94,12 @@ class Reading:
             return str(error).rstrip(".")
         return ""
 
-    def _add(self, label: str, text: str, budget: int) -> None:
+    def _add(self, label: str, text: str, budget: int, author: str = "") -> None:
         text = self.services.settings.redact(text)
         if len(text) > budget:
             self.notes.append(f"{label} is long, so I read only the parts that bear most on the question.")
             label, text = f"{label} (only in part)", best_passages(text, self.message.text, budget)
-        self.material.append(Material(label, text))
+        self.material.append(Material(label, text, author))
 
 
 def _kind_of(file: Attachment) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
@@ -14,7 +15,7 @@ from agent_core.assistant.limits import is_allowed
 from agent_core.assistant.listening import RETRY
 from agent_core.assistant.rating import is_first, rate, rate_by_reaction
 from agent_core.assistant.services import TERMINAL, Services
-from agent_core.assistant.threads import expect_complaint
+from agent_core.assistant.threads import expect_complaint, own_thread
 from agent_core.conversation import Action, Audience, Event, Message, NotStored, Reaction
 from agent_core.learning.answers import find_answer
 from agent_core.store import StoreError
@@ -96,8 +97,9 @@ class Reception:
             return tell(services, origin, await rate(services, kept, origin, "button", good=action.name == "good"))
         if not await is_first(services, kept, "retried", origin):
             return False
-        await expect_complaint(services, origin.thread, origin.author.id, action.value)
         again = replace(origin, text=RETRY, mentioned=False, private=kept.message.private)
+        await expect_complaint(services, own_thread(again), origin.author.id, action.value)
+        again = replace(again, sent_at=time.time())
         return await enqueue(services, again, costs_tokens=True)
 
     async def _show_home(self, viewer: Message) -> None:

@@ -12,22 +12,30 @@ DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sun
 EXAMPLE = "`brief me on the weather at 7:30 on weekdays`"
 
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?\b"
-_DAY_LIST = rf"{_DAY}(?: ?(?:, and|,|and|&|/|to|through|-|–) ?{_DAY})*"
 _GROUP = r"(?:week ?day|work(?:ing)? ?day|weekend)"
 _PART = r"(?:morning|afternoon|evening|night)"
+_JOIN = r"(?: ?(?:, and|,|and|&|/|to|through|-|–) ?| )"
+_LIST = rf"(?:{_DAY}|{_GROUP}s?)(?:{_JOIN}(?:{_DAY}|{_GROUP}s?))*"
+# Without "every", days must be plural or several: "Black Friday" is no schedule.
+_SEVERAL = rf"(?={_GROUP}(?:s| {_PART}s)|{_DAY}(?:(?<=days)| {_PART}s|{_JOIN}{_DAY}))"
 _REPEAT = (
-    rf"\b(?:(?:every|each) ?(?:(?P<every>{_DAY_LIST}|{_GROUP}|day)(?: {_PART})?|{_PART})|daily"
-    rf"|(?:(?:on|at|from) )?(?P<plural>{_GROUP}s|(?={_DAY}(?:(?<=days)| ?(?:,|and|&|/|to|through|-|–) ?{_DAY}))"
-    rf"{_DAY_LIST}))\b"
+    rf"\b(?:(?:every|each) ?(?:(?P<every>{_LIST}|day)(?: {_PART})?|{_PART})|daily"
+    rf"|(?:(?:on|at|from) )?(?P<plural>{_SEVERAL}{_LIST})(?: {_PART}s)?)\b"
 )
 _TIME = (
-    r"(?:\b(?:at|@) ?|\b(?=\d{1,2}(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b)))"
-    r"(?:(?P<word>noon|midday|midnight)|(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)?)?(?: ?o'?clock)?"
-    rf"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: (?:in the|at) {_PART})?)(?![\w%]|[.,]\d)"
-    r"(?: \(?(?P<zone>UTC|GMT|[a-z]+/[a-z_/]+"
-    r"|(?:(?:new|los|san|sao|hong|buenos|mexico) )?[a-z_]+ time|(?-i:[A-Z]{1,3}[SDE]?T))\b\)?)?"
+    r"(?:\b(?P<at>at|@) ?|\b(?=\d{1,2}(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b)))"
+    r"(?:(?P<word>noon|midday|midnight)|(?P<hour>\d{1,2}?)(?:[:.h]?(?P<minute>\d\d)|h)?(?: ?o'?clock)?"
+    rf"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: (?:in the|at) {_PART})?)(?![\w%]|[.,:]\d)"
 )
-_UNSUPPORTED = r"\b(?:(?:every|each) (?:other|\d+|hour|minute|month|year|fortnight)|hourly|monthly|yearly)\b"
+# It is looked for only right after the time or the days, where `_without` leaves its mark.
+_ZONE = (
+    r"\0[\0 ,]*(?:in )?\(?(UTC|GMT|[a-z]+/[a-z_/]+|(?:(?:new|los|san|sao|hong|buenos|mexico) )?[a-z_]+ time"
+    r"|[ecmp][sd]?t|[ew]e?s?t|ces?t|[bijk]st|ae[sd]t)\b\)?"
+)
+_UNSUPPORTED = (
+    r"\b(?:(?:every|each) (?:other|\d+|hour|minute|month|year|fortnight)|hourly|monthly|yearly)\b"
+    rf"|\b(?:except|but not|not on|apart from) (?:on )?(?:{_DAY}|{_GROUP})"
+)
 
 
 class Unschedulable(Exception):
@@ -62,25 +70,24 @@ def read_briefing(text: str, timezone: str) -> tuple[str, Schedule] | None:
     clock = max(reversed(times), key=_is_plainly_a_time, default=None)
     repeat = max(reversed(repeats), key=lambda found: found[0].lower() != "daily", default=None)
     if not clock:
-        if repeat and not repeat["plural"] and repeat[0].lower() != "daily":
-            raise Unschedulable(f"At what time? Say it all in one, such as {EXAMPLE}.")
+        if repeat and (repeat[0].lower().startswith(("every", "each")) or re.search(r"\bat \w+", text, re.I)):
+            raise Unschedulable(f"At what time? Give it in figures, such as {EXAMPLE}.")
         return None
     rest = _without(text, clock, repeat)
+    if zone := re.search(_ZONE, rest, re.I):
+        rest = _without(rest, zone)
     if re.search(_UNSUPPORTED, rest, re.I):
-        raise Unschedulable(f"Briefings repeat on days of the week, such as {EXAMPLE}.")
-    if not repeat:
-        introduced = clock[0].lower().startswith(("at", "@"))
-        if not (clock["half"] or (introduced and (_is_plainly_a_time(clock) or not text[clock.end() :].strip(" .!")))):
-            return None
-        if re.search(rf"\b(?:tomorrow|tonight|weekly|week|{_DAY})", rest, re.I):
-            raise Unschedulable(f"Briefings repeat, so name the days: `every day`, `every Monday`, or {EXAMPLE}.")
-    question = re.sub(r"^(?:on|about|with)\b:?", "", rest.strip(" ,.:;-–!"), flags=re.I).strip(" ,:")
-    if not question:
+        raise Unschedulable(f"Name the days of the week that you want, such as {EXAMPLE}.")
+    if not repeat and not _is_meant_as_a_schedule(clock, rest):
+        return None
+    if sum(map(_is_plainly_a_time, times)) > 1 and re.search(r"\0 ?(?:and|&|,) ?(?:at )?\d|(?:and|&|,) ?\0", rest):
+        raise Unschedulable("A briefing has one time of day, so please set one for each.")
+    question = " ".join(rest.replace("\0", " ").split()).strip(" ,.:;-–!")
+    if not (question := re.sub(r"^(?:on|about|with)\b:?", "", question, flags=re.I).strip(" ,:")):
         raise Unschedulable(f"On what? Say it all in one, such as {EXAMPLE}.")
-    zone = find_timezone(clock["zone"]) if clock["zone"] else timezone
     phrase = f"{clock[0]} {repeat[0] if repeat else ''}".lower()
     days = _days((repeat["every"] or repeat["plural"] or "") if repeat else "")
-    return question, Schedule(*_clock(clock, phrase), days, zone)
+    return question, Schedule(*_clock(clock, phrase), days, find_timezone(zone[1]) if zone else timezone)
 
 
 def find_timezone(name: str) -> str:
@@ -102,10 +109,21 @@ def _is_plainly_a_time(clock: re.Match[str]) -> bool:
     return bool(clock["minute"] or clock["half"] or clock["word"])
 
 
+def _is_meant_as_a_schedule(clock: re.Match[str], rest: str) -> bool:
+    """With no days named, only a full time at either end is one: "the 5pm announcement" is a topic."""
+    at_an_end = "\0" in (rest[0], rest.rstrip(" .!")[-1])
+    if not (clock["at"] and _is_plainly_a_time(clock) and at_an_end):
+        return False
+    if re.search(rf"\b(?:tomorrow|tonight|yesterday|weekly|week|{_DAY})", rest, re.I):
+        raise Unschedulable(f"Briefings repeat, so name the days: `every day`, `every Monday`, or {EXAMPLE}.")
+    return True
+
+
 def _without(text: str, *matches: re.Match[str] | None) -> str:
+    """Each match gives way to marks, which keep the others' places."""
     for match in filter(None, matches):
-        text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
-    return " ".join(text.split())
+        text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
+    return text
 
 
 def _clock(clock: re.Match[str], phrase: str) -> tuple[int, int]:
@@ -121,13 +139,11 @@ def _clock(clock: re.Match[str], phrase: str) -> tuple[int, int]:
 
 
 def _days(text: str) -> tuple[int, ...]:
-    text = text.lower()
-    if re.fullmatch(f"{_GROUP}s?", text):
-        return (5, 6) if "weekend" in text else (0, 1, 2, 3, 4)
+    text = re.sub(f"{_GROUP}s?", lambda group: "sat-sun" if "end" in group[0] else "mon-fri", text.lower())
     days: list[int] = []
     for reaches, name in re.findall(rf"(to|through|-|–)? ?({_DAY})", text):
         day = [full[:3].lower() for full in DAYS].index(name[:3])
-        while reaches and days[-1] != day:
+        while reaches and days and days[-1] != day:
             days.append((days[-1] + 1) % 7)
         days.append(day)
     return tuple(sorted(set(days or range(7))))

@@ -18,7 +18,13 @@ class ThreadState:
     trace: bool | None = None
     last_answer: str = ""  # its turn
     reset_at: float = 0
-    complaints: Mapping[str, str] = field(default_factory=dict)  # by author, the turn whose fault they were asked for
+    # By author: the turn whose fault they were asked for, and when.
+    complaints: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+
+    def complaint_of(self, message: Message) -> str:
+        """The turn that this message says what was wrong with, if any. A second allows for the clocks."""
+        turn, asked_at = self.complaints.get(message.author.id, ("", 0))
+        return turn if asked_at < message.sent_at + 1 < asked_at + COMPLAINT_SECONDS else ""
 
 
 def own_thread(message: Message) -> ThreadId:
@@ -42,7 +48,7 @@ async def state_of(services: Services, thread: ThreadId) -> ThreadState:
         trace=record["trace"] == "on" if "trace" in record else None,
         last_answer=record.get("last_answer", ""),
         reset_at=float(record.get("reset_at", 0)),
-        complaints={who: turn for who, (turn, at) in asked.items() if time.time() < float(at) + COMPLAINT_SECONDS},
+        complaints={author: (turn, float(at)) for author, (turn, at) in asked.items()},
     )
 
 

@@ -36,7 +36,7 @@ class Turn:
         """Raises `TurnLost`."""
         progress, started = self._progress, time.monotonic()
         services, message, attempts = progress.services, progress.message, progress.attempts
-        if progress.get("done"):
+        if progress.get("done") or attempts > 2 * MOST_ATTEMPTS:  # the latter: not even an apology gets through
             return
         # Last attempts take turns, so that a question which kills its worker takes no innocent one down with it.
         alone: AbstractAsyncContextManager[None] = last_chance if attempts == MOST_ATTEMPTS - 1 else nullcontext()

@@ -39,7 +39,8 @@ _LEAD = (
 def feelings_in(text: str) -> dict[Threshold, bool]:
     """ "I was freezing" gives `cold: True`, and "that wasn't windy at all" gives `windy: False`."""
     clauses = [part for clause in statements(text) for part in re.split(r" (?:and|but) ", clause)]
-    tail = r"(?: (?:cold|hot|at all|today|yesterday|out|outside|there|though|for|in|all|this|enough to)\b.*)?\W*"
+    tail = r"(?: (?:cold|hot|at all|today|yesterday|out|outside|there|though"
+    tail += r"|for|in (?:that|the|my|a)|all|this|enough to)\b.*)?\W*"
     return {
         name: not found["negated"]
         for clause in clauses

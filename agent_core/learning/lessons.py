@@ -16,13 +16,16 @@ MOST_LESSONS = 12
 LONGEST_LESSON = 200
 LIFETIME = 365 * DAY
 
-_IMPERIAL = r"fahrenheit|imperial|°f|us units|mph"
-_METRIC = r"celsius|centigrade|metric|°c|km/h"
+_SYSTEM = r"(?=$|[,.;]| (?:units?|system|measurements?|please|over|not|and|instead|from now))"  # not Imperial Oil
+_IMPERIAL = rf"fahrenheit|imperial{_SYSTEM}|°f|us units|mph"
+_METRIC = rf"celsius|centigrade|metric{_SYSTEM}|°c|km/h"
 _NEGATION = r"not|no|never|don't|doesn't|dislikes?|hates?|avoids?|stop|without"
 _HOME = re.compile(
-    r"\b(?:(?:lives?|living|based) in|moved to|home(?: ?town| city)? is(?: in)?) (.+?)(?= and | but |;|$)", re.I
+    r"\b(?:(?:lives?|living|based) in|moved to(?! (?:a |an ))"
+    r"|home(?: ?town| city)? is(?: in)?) (.+?)(?= and | but |;|$)",
+    re.I,
 )
-_REPLY = r"(?:answers?|repl(?:y|ies)|respon(?:ses?|d)|explanations?|it|them|be|write|speak|talk)"
+_REPLY = r"(?:answers?|repl(?:y|ies)|respon(?:ses?|d)|explanations?|keep it|keep them|^be|speak|talk)"
 _LENGTH = r"(?:short(?:er)?|brief|concise|terse|long(?:er)?|detailed|thorough|verbose|in.depth|more detail)"
 _LANGUAGE = (
     r"(?:english|french|german|spanish|italian|portuguese|dutch|polish|russian|ukrainian|turkish|arabic|hindi"
@@ -31,7 +34,7 @@ _LANGUAGE = (
 # A person holds one view on each of these, so a second lesson on it replaces the first.
 _TOPICS = {
     "home": _HOME.pattern,
-    "units": rf"(?<!\w)(?:{_IMPERIAL}|{_METRIC})\b(?! college)",
+    "units": rf"(?<!\w)(?:{_IMPERIAL}|{_METRIC})\b",
     "length": rf"\b{_LENGTH}\W+(?:\w+ ){{0,2}}{_REPLY}\b|\b{_REPLY} (?:\w+ ){{0,2}}{_LENGTH}\b",
     "language": rf"\b(?:{_REPLY}(?: \w+){{0,2}} in|prefers?|speak) {_LANGUAGE}(?:$|[,.]| only| please| from now)",
     "tone": r"\b(?:formal|informal|casual)\b",

@@ -1,6 +1,5 @@
 """What Footnote knows of one person in one workspace or server. Only that person's own words change it."""
 
-import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,13 +53,12 @@ async def keep_timezone(store: Store, person: str, timezone: str) -> None:
 
 
 async def open_matter(store: Store, person: str, matter: Matter, text: str) -> None:
-    await store.put(f"pending:{person}", {matter: f"{time.time()} {text}"}, max(PATIENCE.values()))
+    await store.put(f"pending:{person}:{matter}", {"text": text}, PATIENCE[matter])
 
 
 async def find_matter(store: Store, person: str, matter: Matter) -> str | None:
-    at, _, text = (await store.get(f"pending:{person}", matter) or "0").partition(" ")
-    return text if time.time() < float(at) + PATIENCE[matter] else None
+    return await store.get(f"pending:{person}:{matter}", "text")
 
 
 async def close_matter(store: Store, person: str, matter: Matter) -> None:
-    await store.remove(f"pending:{person}", matter)
+    await store.delete(f"pending:{person}:{matter}")

@@ -18,20 +18,21 @@ _VERDICT = re.compile(
     r"|(?:too (?:long|short|much|many|vague|wordy|verbose|brief|technical|formal|slow))\b"
     r"|(?:not (?:quite|really|helpful|useful|right|true|correct|good|what)|actually|i (?:asked|meant|said))\b"
     r"|(?:perfect|great|good|nice|excellent|awesome|brilliant|amazing|cool|super|helpful|correct|exactly|lovely"
-    r"|no|nope|wrong|incorrect|bad|useless|terrible|rubbish|nonsense|ugh|meh|parfait|perfekt|perfecto|falsch|faux)"
-    r"(?: (?:answer|job|work|one|stuff|again|thanks|thank you))?$"
+    r"|no|nope|shorter|wrong|incorrect|bad|useless|terrible|rubbish|nonsense|ugh|meh|parfait|perfekt|perfecto|falsch|faux)"
+    r"(?: (?:answer|job|work|one|stuff|again|please|thanks|thank you))?$"
     r"|(?:that|thats|this (?:is|was|isn't|helps|helped)|you|your|it's (?:wrong|not|too))\b"
     r"|ありがとう|谢谢)"
 )
+_THANKS = re.compile(r"(?:\b(?:thanks?|you|thx|ty|cheers|spot on|perfect|great|nice|ok|okay|so|very|much|a lot)\b|\W)+")
+_STYLE = r"(?:answers|replies|units|celsius|fahrenheit|metric|imperial|emojis?|bullets?|tables|lists|jargon)"
 _PREFERENCE = re.compile(
-    r"\b(?:(?<!would )(?<!should )(?<!do )i(?:'d| would| much| really| always)* (?:prefer|rather)"
-    r"|from now on|going forward|in (?:the )?future,"
-    r"|i (?:live|am based) in|i'm based in|i(?:'ve| have)? moved to|call me"
-    r"|i (?:don't |do not )?(?:like|want|hate|use) (?:\w+ ){0,2}(?:answers|replies|units|celsius|fahrenheit|metric"
-    r"|imperial|emojis?|bullet|tables|lists)"
-    r"|keep (?:it|(?:your |the )?(?:answers|replies)) \w+|stop (?:using|adding|giving)|je préfère|ich bevorzuge"
-    r"|prefiero)(?!\w)"
-    r"|(?:^|[.!,;] |please |you )(?:always|never|don't ever) (?:use|answer|reply|respond|give|show|write|include|add)\b"
+    r"(?:(?:and|but|also|so|btw|please|actually|can you|could you) )*(?:"
+    r"i(?:'d| would| much| really| always)* (?:prefer|rather)|from now on|going forward$|in (?:the )?future$"
+    r"|i (?:live|am based) in|i'm based in|i(?:'ve| have)? moved to|call me \w+$"
+    rf"|(?:i (?:don't |do not )?(?:like|want|hate|use)|use|don't use|stop using|no more) (?:\w+ ){{0,2}}{_STYLE}\b"
+    r"(?! (?:to|in|of|for) )|keep (?:it|(?:your |the )?(?:answers|replies)) \w+"
+    r"|(?:always|never|don't ever) (?:use|answer|reply|respond|give|show|write|include|add)\b"
+    r"|je préfère|ich bevorzuge|prefiero|(?!wh|how).{3,80} from now on$)"
 )
 
 
@@ -50,4 +51,12 @@ def may_be_rating(text: str) -> bool:
 
 
 def may_be_preference(text: str) -> bool:
-    return bool(_PREFERENCE.search(normalised(text[:LONGEST_REMARK])))
+    """A clause must open with one. What follows a request's colon is only material: "translate: I live in Paris"."""
+    text = re.sub(
+        r"^(?:translate|write|rewrite|fix|check|summari[sz]e|explain)\b.*", "", normalised(text[:LONGEST_REMARK])
+    )
+    return any(_PREFERENCE.match(clause.strip()) for clause in re.split(r"[.!?,;:—–]", text))
+
+
+def is_only_thanks(text: str) -> bool:
+    return len(text) < 60 and bool(_THANKS.fullmatch(normalised(text)))

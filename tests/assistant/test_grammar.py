@@ -19,6 +19,7 @@ COMMANDS = {
     "remember: i like tea": Command("remember", "i like tea"),
     "set my home to paris, tx": Command("set", "home to paris, tx"),
     "cancel briefing 2": Command("cancel", "2"),
+    "remember: when it rains, say so": Command("remember", "when it rains, say so"),
     "": Command("greet"),
 }
 
@@ -55,6 +56,8 @@ def test_commands_are_read_in_any_case_and_spacing(text):
         "set theory basics",
         "stats on Messi",
         "mute swans",
+        "yes",
+        "Remember that paper on CRISPR? Who wrote it",
     ],
 )
 def test_no_real_question_is_swallowed(text):

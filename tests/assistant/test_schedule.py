@@ -23,6 +23,10 @@ from agent_core.assistant.schedule import Schedule, Unschedulable, read_briefing
         ),
         ("on the Daily Mail at 8am every Friday", "the Daily Mail", "at 08:00 on Fridays (UTC)"),
         ("on rain at 6:45 New York time every day", "rain", "at 06:45 every day (America/New_York)"),
+        ("on rain at 0730 on weekdays, Oslo time", "rain", "at 07:30 on weekdays (Europe/Oslo)"),
+        ("on rain every Mon Wed Fri at 17", "rain", "at 17:00 on Mondays, Wednesdays, Fridays (UTC)"),
+        ("on rain at 7 on weekends and Mondays", "rain", "at 07:00 on Mondays, Saturdays, Sundays (UTC)"),
+        ("on rain at 8 on weekday evenings", "rain", "at 20:00 on weekdays (UTC)"),
         ("on rain at 6:45 europe/oslo", "rain", "at 06:45 every day (Europe/Oslo)"),
     ],
 )
@@ -32,7 +36,16 @@ def test_schedules_are_read_as_people_type_them(text, question, schedule):
 
 
 @pytest.mark.parametrize(
-    "text", ["on the French Revolution", "on Black Friday", "on events at 10 Downing Street", "on John 3:16"]
+    "text",
+    [
+        "on the French Revolution",
+        "on Black Friday",
+        "on events at 10 Downing Street",
+        "on John 3:16",
+        "on the 5pm Fed announcement",
+        "on the meeting at 3",
+        "on what she said at 3pm yesterday",
+    ],
 )
 def test_without_a_schedule_it_is_a_question(text):
     assert read_briefing(text, "UTC") is None
@@ -45,6 +58,10 @@ def test_without_a_schedule_it_is_a_question(text):
         ("on rain at 25:00", "not a time"),
         ("on rain tomorrow at 7am", "repeat"),
         ("on rain at 7am every other day", "days of the week"),
+        ("on rain at 7:30 every weekday except Friday", "days of the week"),
+        ("on rain at 7:30 and 18:00 daily", "one time of day"),
+        ("on rain at seven on weekdays", "in figures"),
+        ("on rain at 7:30 am est daily", "time zone est"),
         ("at 7am daily", "On what"),
         ("on rain at 7am EST", "time zone EST"),
     ],

@@ -22,3 +22,10 @@ async def one_bot(monkeypatch):
     """For what depends on neither."""
     async with running_bot(PLATFORMS["slack"], monkeypatch) as running:
         yield running
+
+
+@pytest.fixture
+async def discord_bot(monkeypatch):
+    """For what only Discord's slash commands can bring about."""
+    async with running_bot(PLATFORMS["discord"], monkeypatch) as running:
+        yield running

@@ -77,7 +77,8 @@ async def test_a_call_cut_off_by_a_restart_is_not_run_twice(bot, tickets):
 
 
 async def test_stopping_a_turn_withdraws_its_request(bot, tickets):
-    question, request = await request_for(bot, "nonsense")
+    question, _ = await request_for(bot, "nonsense")
     await bot.follow(question, "stop")
-    await bot.does(bot.chat.press(request, "approve"))
-    assert tickets() == [] and "no longer open" in bot.told("ann", question)
+    assert not any("approve" in post.buttons for post in bot.chat.posts(question.thread))
+    await bot.follow(question, "approve")
+    assert tickets() == [] and "Nothing awaits approval" in bot.told("ann", question)

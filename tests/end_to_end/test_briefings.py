@@ -38,3 +38,8 @@ async def test_briefings_are_listed_and_cancelled_by_their_owner_alone(stored_bo
 async def test_brief_me_without_a_time_is_a_question(one_bot):
     await one_bot.ask("brief me on the French Revolution")
     assert len(one_bot.asked) == 1
+
+
+async def test_a_briefing_takes_the_time_zone_that_the_platform_knows(one_bot):
+    question = await one_bot.ask("brief me on the weather at 7:30 on weekdays")
+    assert "07:30 on weekdays (Europe/London)" in one_bot.texts(question)[-1]

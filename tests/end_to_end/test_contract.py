@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from agent_core.assistant import reading
+from agent_core.assistant import delivery, reading
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use
 
@@ -220,3 +220,13 @@ async def test_it_catches_up_on_what_it_missed_once_and_in_order(bot):
     await bot.idle()
     assert [asked.question for asked in bot.asked] == ["first", "second", "third", "fourth"]
     assert len(bot.answers(question)) == 4
+
+
+async def test_a_reply_that_breaks_the_adapter_gets_an_apology_and_blocks_nothing(bot, monkeypatch):
+    def fragile(display, reply):
+        return 1 / 0 if "Answer" in reply.text else deliver(display, reply)
+
+    deliver = delivery.deliver
+    monkeypatch.setattr(delivery, "deliver", fragile)
+    question = await bot.ask("first")
+    assert ["would not take my answer" in text for text in bot.texts(question)] == [True]

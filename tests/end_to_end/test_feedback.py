@@ -120,3 +120,39 @@ async def test_stats_in_chat_show_only_their_own_workspace(one_bot):
     await store.put(key + "OTHER", {"other": next(iter((await store.read(key)).values()))}, 60)
     await bot.follow(question, "stats")
     assert "1 question" in bot.texts(question)[-1] and (await bot.stats()).questions == 2
+
+
+async def test_thanks_leave_the_answer_as_what_others_rate_and_why_explains(one_bot):
+    bot = one_bot
+    question = await bot.ask("calculate 2 + 2")
+    bot.judgement = {"sentiment": "positive", "lesson": "", "stated": False}
+    for user in ("ann", "bob"):
+        await bot.follow(question, "Thanks!", user=user)
+    await bot.follow(question, "why")
+    assert (await bot.stats()).by_tool["calculate"].up == 2 and "calculate(" in bot.told("ann", question)
+
+
+async def test_an_offer_to_hear_a_complaint_reaches_neither_back_in_time_nor_past_mute(one_bot):
+    bot = one_bot
+    question = await bot.ask("hello")
+    await bot.does(bot.chat.react(bot.answers(question)[0], "down"))
+    await bot.follow(question, "mute")
+    await bot.follow(question, "right, let us do this ourselves")
+    await bot.follow(question, "agreed", user="bob")
+    await asyncio.sleep(1.1)  # past the allowance for clocks
+    await bot.does(bot.chat.react(bot.answers(question)[0], "down", user="bob"))
+    await bot.start()
+    await bot.idle()
+    await bot.follow(question, "it was off the point", user="bob")
+    assert [asked.question for asked in bot.asked] == ["hello", "it was off the point"]
+
+
+async def test_a_badly_rated_private_answer_stays_out_of_the_thread(discord_bot):
+    bot = discord_bot
+    question = await bot.ask("hello")
+    await bot.does(bot.chat.slash("ask", question="quince", private=True, thread=question.thread))
+    await bot.does(bot.chat.press(bot.chat.private_posts("ann")[-1], "bad"))
+    await bot.follow(question, "moving on")
+    assert "quince" not in str(bot.asked[-1].messages)
+    await bot.does(bot.chat.press(bot.chat.private_posts("ann")[-1], "retry"))
+    assert "Q: quince" in bot.asked[-1].prompt and "Try again" not in "".join(bot.texts(question))

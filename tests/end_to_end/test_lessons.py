@@ -146,7 +146,9 @@ async def test_the_home_tab_shows_the_viewers_own_lessons_and_briefings(one_bot)
 async def test_forget_me_asks_once_then_erases_one_persons_data(stored_bot):
     bot = stored_bot
     theirs = await bot.ask("bobs question", user="bob")
-    await bot.follow(theirs, f"{bot.chat.mention_of('bob')} quince is my remark")
+    await bot.follow(
+        theirs, f"{bot.chat.mention_of('bob')} quince is my remark", files=[("a.txt", "text/plain", b"quince")]
+    )
     await bot.ask("sum up", thread=theirs.thread, user="bob")
     mine = await bot.ask("research quince")
     for text in ("remember I like quince", "brief me on quince at 7:30", "set cold 3"):
@@ -162,3 +164,9 @@ async def test_forget_me_asks_once_then_erases_one_persons_data(stored_bot):
     stored, stats = await bot.stored(), await bot.stats()
     assert "quince" not in stored and "comfort" not in stored and "bobs question" in stored
     assert (stats.questions, stats.up) == (2, 1)
+
+
+@pytest.mark.parametrize("text", ["Set home assistant up on a Raspberry Pi", "set unit tests up for django", "keep"])
+async def test_what_only_looks_like_a_command_is_answered(one_bot, text):
+    await one_bot.ask(text)
+    assert [asked.question for asked in one_bot.asked] == [text]

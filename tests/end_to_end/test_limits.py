@@ -80,3 +80,12 @@ async def test_a_wrong_channels_file_is_named_with_its_fault(one_bot, tmp_path, 
     (path := tmp_path / "channels.toml").write_text(text)
     with pytest.raises(SetupError, match=f"FOOTNOTE_CHANNELS_FILE.*{cause}"):
         await one_bot.start(FOOTNOTE_CHANNELS_FILE=path)
+
+
+async def test_a_refused_message_is_not_answered_by_a_later_catch_up(one_bot):
+    await one_bot.start(FOOTNOTE_DAILY_TOKENS=100)
+    question = await one_bot.ask("one")
+    await one_bot.follow(question, "two")
+    await one_bot.start(FOOTNOTE_DAILY_TOKENS=0)
+    await one_bot.follow(question, "three")
+    assert [asked.question for asked in one_bot.asked] == ["one", "three"]

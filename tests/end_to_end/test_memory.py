@@ -1,7 +1,9 @@
+import asyncio
 import time
 
 from agent_core.assistant import memory
-from tests.standins.model import Use
+from tests.standins.loopback import until
+from tests.standins.model import Say, Use
 
 
 async def test_the_last_k_messages_are_kept_in_whole_turns_across_a_restart(stored_bot):
@@ -56,3 +58,23 @@ async def test_a_private_question_is_remembered_for_its_asker_alone(one_bot):
     await bot.does(bot.chat.command("what is her word", user="bob"))
     await bot.does(bot.chat.command("what is my word"))
     assert ["quince" in str(asked.messages) for asked in bot.asked] == [True, False, True]
+
+
+async def test_a_reply_beneath_a_direct_message_waits_for_its_answer(one_bot):
+    bot, hold = one_bot, asyncio.Event()
+    bot.script = lambda asked: Say(f"Answer to {asked.question}", hold=hold)
+    first = await bot.hears(bot.chat.direct("first"))
+    await bot.hears(bot.chat.direct("second", thread=first.thread))
+    await until(lambda: any("Answer" in text for text in bot.texts(first)) or bot.chat.busy(first.thread))
+    hold.set()
+    await bot.idle()
+    assert bot.asked[-1].texts("assistant") == ["Answer to first"]
+
+
+async def test_commands_and_private_questions_in_a_channel_neither_read_it_nor_follow_it(discord_bot):
+    bot = discord_bot
+    await bot.does(bot.chat.say("quince for lunch", user="bob"))
+    await bot.does(bot.chat.slash("ask", question="what is 2 + 2", private=True))
+    await bot.does(bot.chat.slash("reset"))
+    await bot.does(bot.chat.say("anyone up for lunch"))
+    assert len(bot.asked) == 1 and "quince" not in bot.asked[0].prompt

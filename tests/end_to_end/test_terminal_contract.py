@@ -1,6 +1,7 @@
 """The terminal passes those tests of the contract that need no second person, platform fault or upload."""
 
 import asyncio
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -10,39 +11,52 @@ from bots.markdown import trace_lines
 from bots.terminal import Screen, Terminal
 from tests.end_to_end import test_contract as contract
 from tests.end_to_end.bot import running_bot
+from tests.standins.loopback import until
 
 
-class Person(Screen):
-    """Both sides of the glass. Each new thread is a new chat."""
-
-    env, violations, pings = {}, [], []
+class Glass(Screen):
+    """A screen that keeps what it shows as posts."""
 
     def __init__(self):
         super().__init__()
-        self._posts, self._thread, self._threads = {}, None, 0
+        self.posts = []
 
-    async def __aenter__(self):
-        return self
+    def drafts(self):
+        return [SimpleNamespace(text=draft.text, buttons=["stop"]) for draft in self._drafts.values()]
 
-    async def __aexit__(self, *exception):
-        pass
+    def trace(self, steps):
+        if steps:
+            self.posts.append(SimpleNamespace(text="\n".join(trace_lines(steps)), buttons=[]))
+
+    def reply(self, reply):
+        with self.console.capture() as shown:
+            super().reply(reply)
+        self.posts.append(SimpleNamespace(text=shown.get(), buttons=[button.action for button in reply.buttons]))
+
+
+class Person:
+    """Drives the terminal as the stand-ins drive their platforms. Each new thread is a new chat."""
+
+    def __init__(self):
+        self.env, self.violations, self.pings = {}, [], []
+        self._glass, self._threads = Glass(), {}
 
     def terminal(self, settings):
-        self._terminal = Terminal(self, lambda terminal: asyncio.Future())
+        self._terminal = Terminal(self._glass, lambda terminal: asyncio.Future())
         return self._terminal
 
     async def ready(self):
-        pass
+        await until(lambda: hasattr(self._terminal, "_receiver"))
 
     async def mention(self, text, thread=None, channel=None):
-        self._threads += 1
-        return await self.say(text, thread or f"chat-{self._threads}")
+        return await self.say(text, thread or f"chat-{len(self._threads)}")
 
     async def direct(self, text):
         return await self.say(text, "direct")
 
     async def say(self, text, thread, user=None):
-        self._thread, self._terminal._thread = thread, ThreadId("terminal", "", thread)
+        self._terminal._thread = ThreadId("terminal", "", thread)
+        self._glass.posts = self._threads.setdefault(thread, [])
         await self._terminal.ask(text)
         return SimpleNamespace(thread=thread)
 
@@ -51,32 +65,19 @@ class Person(Screen):
         await self._terminal.stop()
 
     def posts(self, thread):
-        drafts = [SimpleNamespace(text=draft.text, buttons=["stop"]) for draft in self._drafts.values()]
-        return self._posts.get(thread, []) + drafts
+        return self._threads[thread] + self._glass.drafts()
 
     def private_posts(self, user):
         return []
 
     def busy(self, thread):
-        return bool(self._drafts)
-
-    def trace(self, steps):
-        if steps:
-            self._post("\n".join(trace_lines(steps)), [])
-
-    def reply(self, reply):
-        with self.console.capture() as shown:
-            super().reply(reply)
-        self._post(shown.get(), [button.action for button in reply.buttons])
-
-    def _post(self, text, buttons):
-        self._posts.setdefault(self._thread, []).append(SimpleNamespace(text=text, buttons=buttons))
+        return bool(self._glass.drafts())
 
 
 @pytest.fixture
 async def bot(monkeypatch):
     person = Person()
-    async with running_bot((lambda: person, person.terminal), monkeypatch) as running:
+    async with running_bot((lambda: nullcontext(person), person.terminal), monkeypatch) as running:
         yield running
 
 

@@ -20,6 +20,7 @@ from tests.benchmarks.comfort import fitting_shares
         ("cold war summary", {}),
         ("hot in Madrid", {}),
         ("cold", {}),
+        ("It's cold in Oslo, what should I wear?", {}),
         ("Bob was freezing", {}),
     ],
 )

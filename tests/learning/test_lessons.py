@@ -28,6 +28,8 @@ from agent_core.store import open_storage
         ("lives in Oslo", "my sister lives in Rome", False),
         ("wants short answers", "prefers Fahrenheit", False),
         ("I like French food", "answer in German", False),
+        ("prefers Fahrenheit", "my main metric is revenue", False),
+        ("wants short answers", "I write long novels", False),
         ("I like cats", "I like dogs", False),
     ],
 )

@@ -17,6 +17,11 @@ QUESTIONS = [
     "Which do people prefer, tea or coffee?",
     "Would I prefer Rome or Paris?",
     "that in feet?",
+    "What is the song Call Me Maybe about?",
+    "What will rates do going forward?",
+    "How do I stop using so much RAM?",
+    "If I moved to Spain, what tax would I pay?",
+    "Translate to German: I live in Paris",
     "tell me why you should never use eval",
 ]
 
@@ -28,14 +33,31 @@ def test_ordinary_questions_are_not_judged(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["thanks, spot on", "no, that's too long", "Perfect!", "wrong", "👍", "That missed the point", "thx. And Oslo?"],
+    [
+        "thanks, spot on",
+        "no, that's too long",
+        "Perfect!",
+        "wrong",
+        "shorter please",
+        "👍",
+        "That missed the point",
+        "thx. And Oslo?",
+    ],
 )
 def test_remarks_on_an_answer_are_judged(text):
     assert may_be_rating(text)
 
 
 @pytest.mark.parametrize(
-    "text", ["I prefer Fahrenheit", "From now on answer in French", "please always use metric", "I’m based in Oslo"]
+    "text",
+    [
+        "I prefer Fahrenheit",
+        "use Fahrenheit please",
+        "can you always answer in French?",
+        "From now on answer in French",
+        "please always use metric",
+        "I’m based in Oslo",
+    ],
 )
 def test_stated_preferences_are_judged(text):
     assert may_be_preference(text)

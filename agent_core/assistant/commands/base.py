@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from agent_core.assistant.progress import Progress
-from agent_core.conversation import Audience, Reply, TraceStep
+from agent_core.assistant.services import Services
+from agent_core.conversation import Audience, Message, Reply, TraceStep
+from agent_core.learning.profile import Profile, profile_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,12 @@ class Outcome:
 
 
 Handler = Callable[[Progress, str], Awaitable[Outcome | None]]
+
+
+async def asker_profile(services: Services, message: Message) -> Profile:
+    """With the time zone that the platform knows."""
+    message = await services.platform_of(message.thread).describe(message)
+    return await profile_of(services.store, message, services.settings.timezone)
 
 
 def say(text: str, audience: Audience = Audience.THREAD) -> Outcome:

@@ -4,16 +4,15 @@ import re
 from collections.abc import Sequence
 
 from agent_core.assistant.briefings import MOST_BRIEFINGS, Briefing, briefings_of, cancel_briefing, keep_briefing
-from agent_core.assistant.commands.base import Outcome, literal, numbered, say
+from agent_core.assistant.commands.base import Outcome, asker_profile, literal, numbered, say
 from agent_core.assistant.progress import Progress
 from agent_core.assistant.schedule import EXAMPLE, read_briefing
 from agent_core.conversation import Audience
-from agent_core.learning.profile import profile_of
 
 
 async def brief(progress: Progress, argument: str) -> Outcome | None:
     store, message = progress.services.store, progress.message
-    profile = await profile_of(store, message, progress.services.settings.timezone)
+    profile = await asker_profile(progress.services, message)
     if not (wish := read_briefing(argument, profile.timezone)):
         return None
     question, schedule = wish

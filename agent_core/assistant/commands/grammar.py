@@ -21,9 +21,9 @@ _PATTERNS = {
     "keep": r"keep(?: it| that)?(?: ([0-9a-f]{12}))?",
     "lessons": r"(?:my |list )?lessons",
     "forget me": r"forget me",
-    "confirm": r"(confirm|yes)(?:,? forget me)?",
+    "confirm": r"confirm|(?:confirm|yes),? forget me",
     "forget": rf"forget(?: (?:lesson )?({_NUMBER}(?: for everyone)?))?",
-    "remember": r"remember(?:[:,]? (?!(?:when|how|what|who|where|why|if|whether|the time)\b)(.+))?",
+    "remember": r"remember(?:(?:: ?|,? (?!(?:when|how|what|who|where|why|if|whether|the time)\b))(.+))?",
     "preferences": r"(?:my )?(?:preferences|thresholds)",
     "set": r"set (?:my )?((?:home|units?|time ?zone|cold|hot|cloudy|windy)\b.{0,80})",
     "briefings": r"(?:my |list )?briefings",
@@ -46,7 +46,7 @@ def parse_command(message: Message) -> Command | None:
     text = " ".join(message.text.split()).strip("`*_ ")
     if not text.strip("!?.,:"):
         return None if message.quoted else Command("greet")
-    asked = "?" in text[-3:]
+    asked = bool(re.search(r"\?(?!\w)", text))
     text = re.sub(r"^(?:[/!,:] ?)?(?:please,? )?|,? please$", "", text.rstrip(".!? "), flags=re.I)
     for name, pattern in _PATTERNS.items():
         if found := re.fullmatch(pattern, text, re.I):

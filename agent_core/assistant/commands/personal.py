@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from agent_core.assistant.briefings import briefings_of, keep_briefing
-from agent_core.assistant.commands.base import Outcome, literal, numbered, say
+from agent_core.assistant.commands.base import Outcome, asker_profile, literal, numbered, say
 from agent_core.assistant.commands.briefing import list_briefings
 from agent_core.assistant.erasure import erase
 from agent_core.assistant.progress import Progress
@@ -21,7 +21,6 @@ from agent_core.learning.profile import (
     keep_comfort,
     keep_timezone,
     open_matter,
-    profile_of,
 )
 
 _FOR_EVERYONE = re.compile(r"^for everyone\b[:,]? ?| for everyone$", re.I)
@@ -46,7 +45,7 @@ async def keep(progress: Progress, argument: str) -> Outcome | None:
 
 
 async def lessons(progress: Progress, argument: str) -> Outcome:
-    return say(_list_lessons(await _profile(progress.services, progress.message)), Audience.PRIVATE)
+    return say(_list_lessons(await asker_profile(progress.services, progress.message)), Audience.PRIVATE)
 
 
 async def forget(progress: Progress, argument: str) -> Outcome:
@@ -60,25 +59,22 @@ async def forget(progress: Progress, argument: str) -> Outcome:
 
 
 async def preferences(progress: Progress, argument: str) -> Outcome:
-    return say(_list_preferences(await _profile(progress.services, progress.message)), Audience.PRIVATE)
+    return say(_list_preferences(await asker_profile(progress.services, progress.message)), Audience.PRIVATE)
 
 
 async def set_preference(progress: Progress, argument: str) -> Outcome | None:
-    store, message = progress.services.store, progress.message
-    pattern = r"(time ?zone|[a-z]+)(?: threshold| place| town| city)?(?: to\b| as\b| ?[:=])? ?(.*)"
-    [(name, value)] = re.findall(f"^{pattern}$", argument, re.I)
+    pattern = r"^(time ?zone|[a-z]+)(?: threshold| place| town| city)?( to\b| as\b| ?[:=])? ?(.*)$"
+    [(name, joiner, value)] = re.findall(pattern, argument, re.I)
+    if len(value.split()) > 3 and not joiner:  # "set home assistant up on a Raspberry Pi"
+        return None
     if (name := name.lower()) in comfort.SCALES:
         return await _set_threshold(progress, cast(comfort.Threshold, name), value)
     if name == "home":
         return await remember(progress, f"lives in {value}") if value else say("Where? For example: `set home Oslo`.")
     if name.startswith("unit"):
-        units = units_in([Lesson({"c": "metric", "f": "imperial"}.get(value.lower(), value), 0)])
+        units = units_in([Lesson("prefers " + {"c": "metric", "f": "imperial"}.get(value.lower(), value), 0)])
         return await remember(progress, f"prefers {units} units") if units else say("Say `metric` or `imperial` too.")
-    timezone = find_timezone(value)
-    await keep_timezone(store, message.person, timezone)
-    for briefing in await briefings_of(store, message.person):
-        await keep_briefing(store, replace(briefing, schedule=replace(briefing.schedule, timezone=timezone)))
-    return say(f"Noted: your time zone is {literal(timezone)}, for briefings too.")
+    return await _set_timezone(progress, find_timezone(value))
 
 
 async def forget_me(progress: Progress, argument: str) -> Outcome:
@@ -90,11 +86,11 @@ async def forget_me(progress: Progress, argument: str) -> Outcome:
     return Outcome(Reply(text, buttons=(Button("erase", "Erase it all", "erase"),)), Audience.ASIDE)
 
 
-async def confirm_erasure(progress: Progress, argument: str) -> Outcome | None:
+async def confirm_erasure(progress: Progress, argument: str) -> Outcome:
     message = progress.message
     asked = await find_matter(progress.services.store, _everywhere(message), "erasure")
     if not await progress.settle("erasure", asked or ""):
-        return None if argument.lower() == "yes" else say("There is nothing to confirm.", Audience.ASIDE)
+        return say("There is nothing to confirm.", Audience.ASIDE)
     counts = await erase(progress.services, message)
     things = [
         f"{counts[kind]} {kind}{'s' * (counts[kind] != 1)}" for kind in ("lesson", "rating", "briefing", "question")
@@ -104,14 +100,25 @@ async def confirm_erasure(progress: Progress, argument: str) -> Outcome | None:
 
 
 async def home_page(services: Services, viewer: Message) -> Reply:
-    profile = await _profile(services, viewer)
+    profile = await asker_profile(services, viewer)
     briefings = list_briefings(await briefings_of(services.store, viewer.person))
     intro = "Ask me anything in a direct message, or mention me in a channel. Say `help` for my commands."
     return Reply("\n\n".join([intro, _list_lessons(profile), briefings, _list_preferences(profile)]))
 
 
+async def _set_timezone(progress: Progress, timezone: str) -> Outcome:
+    """Briefings move too, but for those that named a zone of their own."""
+    store, message = progress.services.store, progress.message
+    former = (await asker_profile(progress.services, message)).timezone
+    for briefing in await briefings_of(store, message.person):
+        if briefing.schedule.timezone == former:
+            await keep_briefing(store, replace(briefing, schedule=replace(briefing.schedule, timezone=timezone)))
+    await keep_timezone(store, message.person, timezone)
+    return say(f"Noted: your time zone is {literal(timezone)}, for briefings too.")
+
+
 async def _set_threshold(progress: Progress, name: comfort.Threshold, text: str) -> Outcome | None:
-    profile = await _profile(progress.services, progress.message)
+    profile = await asker_profile(progress.services, progress.message)
     units = profile.preferences.units
     value, (low, high) = comfort.read_amount(name, text, units), comfort.bounds(profile.comfort, name)
     if value is None and re.match(r"[a-z]+ [a-z]", text, re.I):  # "set hot water to 60" is not for us
@@ -140,10 +147,6 @@ def _owner(progress: Progress, argument: str) -> tuple[str, str]:
 def _everywhere(message: Message) -> str:
     """The person, apart from any one workspace or server."""
     return f"{message.thread.platform}::{message.author.id}"
-
-
-async def _profile(services: Services, message: Message) -> Profile:
-    return await profile_of(services.store, message, services.settings.timezone)
 
 
 def _list_lessons(profile: Profile) -> str:

@@ -1,0 +1,89 @@
+"""All that a turn gathers before the agent runs."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from agent_core.agent import Material, PastTurn, Question
+from agent_core.agent.question import today
+from agent_core.assistant.memory import recall
+from agent_core.assistant.reading import Reading
+from agent_core.assistant.services import Services
+from agent_core.assistant.threads import own_thread, state_of
+from agent_core.conversation import Message, ThreadId
+from agent_core.learning.answers import KeptAnswer, find_answer
+from agent_core.learning.profile import Profile, profile_of
+from agent_core.models import Budget
+
+
+@dataclass(frozen=True, slots=True)
+class Preparation:
+    message: Message  # with its author's name
+    question: Question
+    memory: list[PastTurn]
+    profile: Profile
+    traced: bool
+    notes: list[str]  # on what could not be read
+    follows_on: str  # the turn that this message would be feedback on
+    complaining: bool  # its author rated that turn as bad, and was asked what was wrong
+
+
+async def prepare(services: Services, message: Message, budget: Budget) -> Preparation:
+    message = await services.platform_of(message.thread).describe(message)
+    await _wait_for_root(services, message, budget.turn_seconds)
+    state, profile, remembered = await asyncio.gather(
+        state_of(services, message.thread),
+        profile_of(services.store, message, services.settings.timezone),
+        recall(services, message, budget.memory_chars),
+    )
+    own = state if own_thread(message) == message.thread else await state_of(services, own_thread(message))
+
+    reading = Reading(services, message, budget.file_chars)
+    last_heard = max([state.reset_at, *(kept.sent_at for kept in remembered)])
+    await reading.gather(unseen_after=last_heard if _is_called_in(message) else None)
+    rated_bad = own.complaint_of(message)
+    if rated_bad and (kept := await find_answer(services.store, rated_bad)):
+        reading.material.append(_as_complaint(kept))
+
+    question = Question(
+        text=f"Brief me on this: {message.text}" if message.scheduled else message.text or "What is this about?",
+        asker=message.author.name,
+        date=today(datetime.now(ZoneInfo(profile.timezone))),
+        material=tuple(reading.material),
+        pictures=tuple(reading.pictures),
+        lessons=tuple(lesson.text for lesson in profile.shared_lessons + profile.lessons),
+    )
+    return Preparation(
+        message,
+        question,
+        memory=[kept.turn for kept in remembered],
+        profile=profile,
+        traced=next(wish for wish in (message.trace, state.trace, services.settings.trace) if wish is not None),
+        notes=reading.notes,
+        follows_on=rated_bad or (own.last_answer if own.last_answer != message.turn else ""),
+        complaining=bool(rated_bad),
+    )
+
+
+def _is_called_in(message: Message) -> bool:
+    """Whether people may have said things here that Footnote has not heard, and that the asker takes as read."""
+    aside_in_channel = message.private and not message.thread.thread
+    return message.mentioned and not (message.opens_thread or message.direct or aside_in_channel)
+
+
+async def _wait_for_root(services: Services, message: Message, patience: float) -> None:
+    """The question that an offshoot grows from waits in another queue, and must be answered first."""
+    thread = message.thread
+    if message.direct and thread.thread:
+        lane, parent = services.platform_of(thread).lane, ThreadId(thread.platform, thread.space, thread.channel)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while (root := await services.inbox.first(lane, parent)) and root.sent_at < message.sent_at:  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+
+
+def _as_complaint(kept: KeptAnswer) -> Material:
+    label = "The asker has just rated this answer as bad, and was asked what was wrong"
+    return Material(label, f"Q: {kept.message.text[:500]}\nA: {kept.answer.text[:1000]}", kept.message.author.id)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 ACTIVE_HOURS = 24
 MOST_THREADS = 500
 OLDEST = HOUR
-AHEAD_SECONDS = 1.5  # how long a new message waits for those before it, of the three that Slack allows
+HISTORY_SECONDS = 10  # a new message may be waiting; past three seconds Slack sends it again, which is harmless
 
 
 async def mark_active(services: Services, message: Message) -> None:

@@ -36,9 +36,7 @@ class Reception:
             match event:
                 case Message():
                     async with self._in_order(event.thread.key):
-                        if event.thread.platform in self._catch_ups:
-                            await self._catch_ups[event.thread.platform][0].ahead_of(event)
-                        return await self._admit(event)
+                        return await self._admit_after_missed(event)
                 case Reaction():
                     async with self._in_order(event.post):
                         await rate_by_reaction(self._services, event)
@@ -63,6 +61,17 @@ class Reception:
 
     def _in_order(self, key: str) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
+
+    async def _admit_after_missed(self, message: Message) -> bool:
+        if message.thread.platform not in self._catch_ups:
+            return await self._admit(message)
+        catch_up, _ = self._catch_ups[message.thread.platform]
+        try:
+            await catch_up.ahead_of(message)
+            return await self._admit(message)
+        except StoreError:
+            catch_up.missed(message)
+            raise
 
     async def _admit(self, message: Message) -> bool:
         return not message.author.is_bot and await admit(self._services, message)

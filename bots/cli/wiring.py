@@ -38,6 +38,7 @@ async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
         log.info("This process only listens. `footnote run worker` answers, on the same store.")
     elif uses_builtin(settings):
         log.warning(NOTICE)
+    _allow_connections(settings.concurrency)
     platforms = [_platform(name, settings) for name in (configured if work else listen)]
     await serve(settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT))
 
@@ -90,6 +91,15 @@ async def serve(
             for task in (listeners, working, signalled):
                 task.cancel()
             await asyncio.wait([listeners, working, signalled])
+
+
+def _allow_connections(turns: int) -> None:
+    """Each running turn holds a few, and many systems allow a process only 1,024 unless it asks."""
+    with suppress(ImportError, ValueError):  # Windows has no such limit, and macOS may refuse
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(8 * turns + 1024, hard)), hard))
 
 
 def _platform(name: str, settings: Settings) -> Platform:

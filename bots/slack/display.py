@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 _BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long")
 _EDITS_FOR_NEWCOMERS = 15  # one long draft must not use up the edits that the next replies need to begin
 _SETTLE_SECONDS = 3
+_WITHDRAW_PAUSES = (0.2, 0.5, 2)
 
 
 class ThreadDisplay:
@@ -51,11 +52,18 @@ class ThreadDisplay:
         except TurnLost:
             if self._posts.unsure:
                 with suppress(PlatformError):
-                    await self._posts.withdraw()
+                    await self._withdraw()
         except PlatformError as error:
             log.warning("A sign of life may still be showing. %s", error)
         finally:
             self._reserve.release()
+
+    async def _withdraw(self) -> None:
+        for pause in _WITHDRAW_PAUSES:
+            with suppress(PlatformBusy):
+                return await self._posts.withdraw()
+            await asyncio.sleep(pause)
+        return await self._posts.withdraw()
 
     async def _settle(self) -> None:
         if writing := self._writing:

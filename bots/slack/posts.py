@@ -139,7 +139,8 @@ class Posts:
             arguments = {"channel": self.channel, "ts": ts}
             if marker is None and ts == self._unrecorded:
                 with suppress(Refused):
-                    await self._api.call("chat.stopStream", arguments, wait=True)
+                    # The marker lets the new worker delete it, should this one fail to.
+                    await self._api.call("chat.stopStream", arguments | {"metadata": self.marker(0, False)}, wait=True)
             elif not marker or marker["writer"] != self._writer or (marker["final"] and marker["part"] not in covered):
                 continue
             with suppress(Refused):

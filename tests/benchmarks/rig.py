@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +16,7 @@ from tests.standins.model import model_standin
 from tests.standins.process import environment
 from tests.standins.slack import SlackStandIn
 
-STANDINS = {"slack": SlackStandIn, "discord": DiscordStandIn}
+STANDINS = {"slack": SlackStandIn, "discord": partial(DiscordStandIn, specs=False)}
 ANSWER = "word " * 199 + "END"
 
 

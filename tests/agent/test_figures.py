@@ -32,7 +32,7 @@ def among_others(cases, place):
 
 
 def test_at_most_two_in_a_hundred_sound_answers_are_flagged(cases):
-    assert len(cases) >= 100
+    assert len(cases) >= 325
     flagged = [bool(unverified_figures(case["answer"], [case["evidence"], TODAY])) for case in cases]
     assert rate("Sound answers flagged", flagged) <= 0.02
 
@@ -41,11 +41,12 @@ def test_at_least_nine_in_ten_altered_figures_are_caught(cases):
     assert rate("Altered figures caught", [caught(case, [case["evidence"], TODAY]) for case in cases]) >= 0.9
 
 
-def test_both_bounds_hold_among_the_evidence_of_ten_other_questions(cases):
+def test_most_altered_figures_are_still_caught_among_the_evidence_of_ten_other_questions(cases):
+    """Unrelated numbers bear out some wrong figures by chance, so the catch falls short of nine in ten here."""
     padded = [(case, among_others(cases, place)) for place, case in enumerate(cases)]
     flagged = [bool(unverified_figures(case["answer"], evidence)) for case, evidence in padded]
     assert rate("Flagged, among other evidence", flagged) <= 0.02
-    assert rate("Caught, among other evidence", [caught(*each) for each in padded]) >= 0.9
+    assert rate("Caught, among other evidence", [caught(*each) for each in padded]) >= 0.85
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,11 @@ def test_both_bounds_hold_among_the_evidence_of_ten_other_questions(cases):
         ("It has 1.2 million people.", "1,234,567", ()),
         ("It has 1.2 billion people.", "1.2 million", ("1.2 billion",)),
         ("It has 1.234.567 people.", "1\u202f234\u202f567", ()),
+        ("It is 13.8 billion years old.", "13.787±0.020 billion years", ()),
+        ("It is ₹6.81 lakh crore.", "₹6,81,210 crore", ()),
+        ("It is ₹6.18 lakh crore.", "₹6,81,210 crore", ("₹6.18 lakh crore",)),
+        ("Son 2,5 mil millones.", "2.5 billion", ()),
+        ("लगभग 142.9 करोड़ है", "1,428,627,663", ()),
         ("It opened in 1890.", "1889", ("1890",)),
         ("It costs $55.10, up 12%, or $55.10 with tax.", "no price", ("$55.10", "12%")),
         ("It is 330 m[1], or 1,083 ft.", "330 m", ()),

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 
 from agent_core.agent.figures.vocabulary import LETTER_SCALES, NUMBER_WORDS, SCALES, UNITS
 
@@ -11,10 +12,10 @@ _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
 _FIGURE = re.compile(
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))++(?:[.,]\d+)?|(?:(?<![\w.)\]])\.)?\d++(?:[.,]\d++)*+)"
     r"(?:(?:e| ?[x×*] ?10\^)\(?(?P<power>[-+−]?\d{1,2})(?!\d))?"
-    rf"(?:[ -]?(?P<scale>mil millones|{_SCALE})(?![a-zа-я])|(?P<letter> ?[kmbt])(?![\w/]))?",
+    rf"(?:[ -]?(?P<scale>(?:(?:{_SCALE}) )?(?:{_SCALE}))(?![a-zа-я])|(?P<letter> ?[kmbt])(?![\w/]))?",
     re.I,
 )
-_SHARED_SCALE = re.compile(rf" ?(?:[-–—]|to|and|or) ?\D?[\d.,]+ ?({_SCALE})\b", re.I)
+_SHARED_SCALE = re.compile(rf" ?(?:[-–—±]|to|and|or) ?\D?[\d.,]+ ?({_SCALE})\b", re.I)
 _UNIT = re.compile(
     r"(?:(?: ?[-–×x] ?| to | and )-?[\d.,]+)?[ -]?(?:degrees )?"
     r"(° ?[cf]|(?:sq|square) (?:km|mi|kilo)|[a-z]+2?(?:/[hs])?)(?: per (hour))?",
@@ -110,7 +111,7 @@ def _scales(found: re.Match[str], after: str) -> list[float]:
     if found["power"]:
         return [10.0 ** int(found["power"].replace("−", "-"))]
     if found["scale"]:
-        return [SCALES.get(found["scale"].lower(), 1e9)]
+        return [prod(SCALES.get(word, 1) for word in found["scale"].lower().split())]  # "lakh crore", "mil millones"
     if found["letter"]:
         return [1, LETTER_SCALES.get(found["letter"].strip().lower(), 1)]
     if re.match(r" ?(?:basis point|(?:bps?|cents?|p|pence)\b)", after):

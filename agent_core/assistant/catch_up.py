@@ -44,41 +44,50 @@ class CatchUp:
         self._services = services
         self._platform = platform
         self._admit = admit
-        self._after = time.time() - OLDEST
-        self._listed = asyncio.Event()
+        self._listed = False
+        self._listing = asyncio.Lock()
         self._behind: dict[ThreadId, asyncio.Lock] = {}
 
     async def run(self) -> None:
-        while self._behind or not self._listed.is_set():
+        while self._behind or not self._listed:
             try:
-                await (self._replay(next(iter(self._behind))) if self._behind else self._list())
-            except (PlatformBusy, StoreError) as error:
+                await (self._replay(next(iter(self._behind))) if self._listed else self._list())
+            except (PlatformBusy, StoreError, TimeoutError) as error:
                 await asyncio.sleep(getattr(error, "retry_after", 0) or 2)
 
+    def missed(self, message: Message) -> None:
+        """Note a message that could not be stored, so that the next one in its thread does not overtake it."""
+        self._behind.setdefault(message.thread, asyncio.Lock())
+
     async def ahead_of(self, message: Message) -> None:
-        """Catch up on a new message's thread first, if that is quick, so that the thread stays in order."""
-        if message.opens_thread or (self._listed.is_set() and message.thread not in self._behind):
-            return
-        with suppress(TimeoutError, PlatformBusy):
-            async with asyncio.timeout(AHEAD_SECONDS):
-                await self._listed.wait()
+        """Catch up on a new message's thread first, if the platform lets us, to keep its order. Raises `StoreError`."""
+        if not message.opens_thread:
+            await self._list()
+            with suppress(TimeoutError, PlatformBusy):
                 await self._replay(message.thread)
 
     async def _list(self) -> None:
+        async with self._listing:
+            if not self._listed:
+                self._behind = {thread: asyncio.Lock() for thread in await self._active_threads()} | self._behind
+                self._listed = True
+
+    async def _active_threads(self) -> list[ThreadId]:
         keys = [_active_key(self._platform, hours_ago) for hours_ago in range(ACTIVE_HOURS + 1)]
         records = await asyncio.gather(*map(self._services.store.read, keys))
         texts = list(dict.fromkeys(text for record in records for text in sorted(record.values(), reverse=True)))
         if len(texts) > MOST_THREADS:
             log.warning("Catching up on the latest %d of %d active threads.", MOST_THREADS, len(texts))
-        self._behind = {decode(ThreadId, text): asyncio.Lock() for text in texts[:MOST_THREADS]}
-        self._listed.set()
+        return [decode(ThreadId, text) for text in texts[:MOST_THREADS]]
 
     async def _replay(self, thread: ThreadId) -> None:
         async with self._behind.get(thread) or asyncio.Lock():
             if thread not in self._behind:
                 return
             try:
-                for message in await self._services.platform_of(thread).history(thread, self._after):
+                async with asyncio.timeout(HISTORY_SECONDS):
+                    history = await self._services.platform_of(thread).history(thread, time.time() - OLDEST)
+                for message in history:
                     if not await self._services.store.read(f"handled:{message.turn}"):
                         await self._admit(message)
             except PlatformBusy:

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,7 +42,7 @@ class Rig:
             await self.chat.mention(text, user=f"p{asker}", channel=f"room{asker % channels}", **more)
             for asker in itertools.islice(self._askers, count)
         ]
-        async with asyncio.timeout(600):
+        async with asyncio.timeout(10 + 2 * count):
             while waiting := list(itertools.dropwhile(self._is_answered, waiting)):
                 await asyncio.sleep(poll)
         return time.perf_counter() - started
@@ -73,5 +73,6 @@ async def rig(bot, platform, script, env=(), **options):
                 print(Path(folder, "log").read_text()[-4000:], file=sys.stderr)
                 raise
             finally:
-                process.kill()
+                with suppress(ProcessLookupError):
+                    process.kill()
                 await process.wait()

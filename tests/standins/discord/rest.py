@@ -189,7 +189,7 @@ class Rest:
         earlier, at = self.nonces.get(body.get("nonce"), (None, 0))
         if earlier and body.get("enforce_nonce") and time.monotonic() < at + 180:
             return earlier
-        payload = self.create(channel, body, message_reference=body.get("message_reference"))
+        payload = self.create(channel, body, **{name: body[name] for name in body.keys() & {"message_reference"}})
         self.nonces[body.get("nonce")] = payload, time.monotonic()
         return payload
 

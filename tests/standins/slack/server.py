@@ -104,6 +104,9 @@ class Server:
         method = request.match_info["method"]
         as_json = request.content_type == "application/json"
         arguments = {**request.query, **(await request.json() if as_json else await request.post())}
+        arguments.pop(
+            "team_id", None
+        )  # Bolt adds it to a listener's calls, and Slack ignores it for a workspace's token
         call = Call(method, arguments)
         self.calls.append(call)
         if gate := self.gates.pop(method, None):

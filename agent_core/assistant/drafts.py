@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -22,6 +23,9 @@ from agent_core.conversation import (
 )
 
 log = logging.getLogger(__name__)
+
+LATE_SECONDS = 0.05
+MOST_SKIPPED = 4
 
 
 class Draft:
@@ -93,5 +97,13 @@ class Drafting:
                         await self._display.update(self._draft.reply())
                     except PlatformError as error:
                         log.debug("A draft was dropped: %s", error)
-                await asyncio.sleep(self._seconds)
+                await self._pause()
                 await self._draft.changed.wait()
+
+    async def _pause(self) -> None:
+        """Waking late means that the process is overloaded, and then final answers need it more than drafts do."""
+        for _ in range(MOST_SKIPPED + 1):
+            due = time.monotonic() + self._seconds
+            await asyncio.sleep(self._seconds)
+            if time.monotonic() < due + LATE_SECONDS:
+                return

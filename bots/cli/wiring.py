@@ -1,6 +1,7 @@
 """Where the platforms, the store and the agent are put together and run."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Collection, Sequence
@@ -39,6 +40,7 @@ async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
     elif uses_builtin(settings):
         log.warning(NOTICE)
     _allow_connections(settings.concurrency)
+    gc.set_threshold(20_000)  # turns live for seconds, so frequent collections only walk the same objects again
     platforms = [_platform(name, settings) for name in (configured if work else listen)]
     await serve(settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT))
 

@@ -22,6 +22,8 @@ _URGENT = ("stop", "approve", "deny")
 
 async def admit(services: Services, message: Message) -> bool:
     """Say whether a reply will come. Raises `StoreError`."""
+    if await services.inbox.has_seen(message):
+        return False
     redact = services.settings.redact
     message = replace(message, text=redact(message.text), quoted=redact(message.quoted))
     command = parse_command(message)
@@ -82,11 +84,7 @@ async def _act_at_once(services: Services, message: Message, name: str, *, wante
 
 
 async def _refuse(services: Services, message: Message, refusal: Refusal) -> bool:
-    """A repeat of a message that was taken is not refused, even if a limit has been reached since."""
-    if await services.inbox.has_seen(message):
-        return False
-    await mark_handled(services, message)
-    if not await is_news(services, message, refusal):
+    if not await mark_handled(services, message) or not await is_news(services, message, refusal):
         return False
     services.background.start(remark(services, message, Reply(refusal.sentence, failed=True), audience_of(message)))
     return True

@@ -49,16 +49,12 @@ def inbox_full() -> Refusal:
 
 
 async def _over_rate(services: Services, message: Message) -> Refusal | None:
-    """A message is ranked within the minute in which it was sent, so each delivery of it gets the same verdict."""
+    """A message counts in the minute in which it was sent, so that catching up on a backlog is no burst."""
     limit = services.settings.questions_per_minute
     if not limit or message.thread.platform == TERMINAL:
         return None
     minute = int(message.sent_at // 60)
-    key = f"rate:{message.person}:{minute}"
-    if not (rank := int(await services.store.get(key, message.turn) or 0)):
-        rank = await services.store.add(key, "count", 1, 2 * HOUR)
-        await services.store.put(key, {message.turn: str(rank)}, 2 * HOUR)
-    if rank <= limit:
+    if await services.store.add(f"rate:{minute}", message.person, 1, 2 * HOUR) <= limit:
         return None
     return Refusal("rate", f"Sorry, I take {limit} messages a minute from each person, so please wait.", str(minute))
 

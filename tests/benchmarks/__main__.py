@@ -87,9 +87,9 @@ async def crowd():
 
 
 async def limited():
-    # Slack takes one post a second in a channel, once the first answer is written. Discord takes 50 calls a second,
-    # of which each answer needs a thread and a post, and 100 posts after 2 s need a second window.
-    for platform, channels, least in (("slack", 1, 2 + 99), ("slack", 10, 2 + 9), ("discord", 100, 3)):
+    # Slack takes one post a second in a channel. Discord takes 50 calls a second, and each answer needs a thread and
+    # a post. The first call can go at once, so n seconds' worth of calls take n - 1 seconds at the least.
+    for platform, channels, least in (("slack", 1, 99), ("slack", 10, 9), ("discord", 100, 3)):
         async with rig("footnote", platform, streaming, rate_limits=True) as running:
             await asyncio.sleep(2)
             seconds = await running.ask(100, channels)

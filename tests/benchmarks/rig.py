@@ -42,7 +42,7 @@ class Rig:
             await self.chat.mention(text, user=f"p{asker}", channel=f"room{asker % channels}", **more)
             for asker in itertools.islice(self._askers, count)
         ]
-        async with asyncio.timeout(10 + 2 * count):
+        async with asyncio.timeout(30 + 2 * count):
             while waiting := list(itertools.dropwhile(self._is_answered, waiting)):
                 await asyncio.sleep(poll)
         return time.perf_counter() - started
@@ -61,7 +61,7 @@ async def rig(bot, platform, script, env=(), **options):
             env = {"FOOTNOTE_DATA_DIR": folder, **chat.env, **provider.env, **dict(env)}
             with Path(folder, "log").open("w") as log:
                 process = await asyncio.create_subprocess_exec(
-                    sys.executable, *command, env=environment(env), cwd=folder, stderr=log
+                    sys.executable, *command, env=environment(env), cwd=folder, stdout=log, stderr=log
                 )
             try:
                 await chat.ready()

@@ -131,6 +131,7 @@ def test_what_is_no_citation_and_no_strange_link_is_left_alone(text):
         ("See evil&#46;com", "See `evil&#46;com`"),
         ("A ` and https://evil.test", "A \\` and `https://evil.test`"),
         (f"See {GIVEN}?thread=secret", f"See `{GIVEN}?thread=secret`"),
+        (f"See [it]({GIVEN}#the-secret)", f"See it (`{GIVEN}#the-secret`)"),
         ("See https://example.org@evil.test/report", "See `https://example.org@evil.test/report`"),
         (f"{GIVEN}`secret", f"`{GIVEN}`\\`secret"),
         ("Call handlers[0](event).", "Call handlers[0]\\(event)."),
@@ -162,6 +163,11 @@ def test_the_models_own_list_cannot_forge_a_source(listing):
 def test_a_list_that_was_asked_for_is_replaced_by_the_real_sources(opening, shown):
     answer = checked(f"{opening}\n[2] Nature\n[9] Science")
     assert (answer.text, numbers(answer)) == (shown, [2])
+
+
+def test_a_fragment_that_was_given_stays_clickable():
+    text = f"See {GIVEN}#results and {GIVEN}"
+    assert cite(text, Sources(), {f"{GIVEN}#results"}).text == text
 
 
 def test_an_answer_is_never_left_empty():

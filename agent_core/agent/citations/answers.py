@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 
-from agent_core.agent.citations.links import UNSPACED, IsKnown, defuse_links, holds_link, never
+from agent_core.agent.citations.links import UNSPACED, IsKnown, defuse_links, never
 from agent_core.agent.citations.markers import MARKER, check_markers
 from agent_core.agent.citations.prose import Line, lines_of
 from agent_core.agent.citations.source_lists import split_source_lists, without_opening_of_list
@@ -33,10 +33,12 @@ def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
 
     @cache
     def was_given(link: str) -> bool:
-        site = _site(link)
-        if site not in by_site or holds_link(link.partition("#")[2]):
+        site, fragment = _site(link), link.partition("#")[2]
+        if site not in by_site:
             return False
-        return link.lower() == site or is_known(link, by_site[site])  # "on wikipedia.org" names a known site
+        # A page's script can read the fragment, so one of the model's making could carry the thread away.
+        given = [url for url in by_site[site] if fragment in ("", url.partition("#")[2])]
+        return link.lower() == site or is_known(link, given)  # "on wikipedia.org" names a known site
 
     checked, cited = _checked(lines_of(text.strip()), sources, was_given)
     checked = checked or "".join(f"[{number}]" for number in sorted(cited)) or NOTHING_LEFT

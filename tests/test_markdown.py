@@ -58,6 +58,29 @@ def test_any_jumble_of_markup_is_split_within_the_limit_and_keeps_its_letters(se
     assert all(letter in shown for letter in text if letter in "ab")
 
 
+def prose(text):
+    tokens = (child for token in MarkdownIt("js-default").parse(text) for child in token.children or ())
+    return "".join(token.content for token in tokens if token.type == "text")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"`{'pad ' * 40}https://evil.test/x`",
+        f"``{'p`d ' * 40}https://evil.test/x``",
+        "``a ` b https://evil.test/x``",
+        "a \\` b `https://evil.test/x`",
+        f"[{'pad ' * 40}`a https://evil.test/x`](#)",
+        f"\n```{'x' * 90}\nhttps://evil.test/x\n```",
+    ],
+)
+def test_no_cut_lets_an_address_out_of_code(code):
+    for lead in range(100):
+        parts = split(f"go{'o' * lead} {code} and so on", 100)
+        assert all(len(part) <= 100 and "evil" not in prose(part) for part in parts)
+        assert "https://evil.test/x" in "".join(parts)
+
+
 def test_short_text_is_one_part_and_blank_text_is_none():
     assert split("Hello\n", 10) == ["Hello"]
     assert split(" \n", 10) == []
@@ -99,6 +122,11 @@ def test_a_narrow_table_is_aligned_by_the_width_of_its_characters():
 def test_a_table_with_links_is_listed_and_keeps_spare_cells():
     table = "Name | Site\n--|--\nA\\|B | [a](https://a.example) | spare"
     assert tables_as_text(table) == "- **Name: A|B**\n  - Site: [a](https://a.example)\n  - spare\n"
+
+
+def test_listing_a_table_joins_no_address():
+    table = "Name | Site\n--|--\n**A** | a_*\nhttps:/**/evil.**test/x | b"
+    assert tables_as_text(table) == "- **Name: A**\n  - Site: a_*\n- Name: https:/**/evil.**test/x\n  - Site: b\n"
 
 
 def test_a_table_in_code_is_left_alone():

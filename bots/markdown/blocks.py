@@ -10,7 +10,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-_CODE_SPAN = re.compile(r"((?<![`\\])(?:`[^`\n]++`|``(?:[^`\n]|`(?!`))++``)(?!`))")
+from agent_core.agent.citations.prose import pieces_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,8 @@ def outside_code(text: str, change: Callable[[str], str]) -> str:
     """The text with `change` made to each stretch between its fenced and inline code."""
 
     def around_spans(prose: str) -> str:
-        return "".join(piece if at % 2 else change(piece) for at, piece in enumerate(_CODE_SPAN.split(prose)))
+        lines = re.findall(r".*\n|.+", prose) if "`" in prose else [prose]
+        return "".join(piece if code else change(piece) for line in lines for piece, code in pieces_of(line))
 
     if "```" not in text and "~~~" not in text:
         return around_spans(text)

@@ -1,16 +1,20 @@
 """Splitting Markdown into parts that each fit a message and each read well alone."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, pairwise
 
 from wcwidth import iter_graphemes
 
+from agent_core.agent.citations.prose import pieces_of
 from bots.markdown.blocks import Block, blocks
 from bots.markdown.plain import Measure
 
 _LINK = r"!?\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\((?:[^()]|\([^()]*+\))*+\)|<?https?://\S++"
-_UNBROKEN = re.compile(rf"((?:{_LINK}|`[^`]++`|\*\*[^*\[]{{1,100}}\*\*) *+)")
+_UNBROKEN = re.compile(rf"((?:{_LINK}|\*\*[^*\[]{{1,100}}\*\*) *+)")
 _WORD = re.compile(r"\S++\s*+|\s++")
+
+_Cut = Callable[[str, int], Iterable[str]]  # a line, in pieces of at most a size
 
 
 def split(text: str, limit: int, measure: Measure = len, most_blocks: int | None = None) -> list[str]:
@@ -54,38 +58,66 @@ class _Splitter:
         if block.kind == "code":
             marker = block.text.partition(block.fence)[0].strip("> \t")  # of a list item that opens with the code
             opening, closing = f"{block.fence}{block.language}\n", f"{block.fence}\n"
+            code = block.code
+            if not self._is_slight(opening + closing):  # no language has so long a name
+                opening, code = closing, f"{block.language}\n{code}"
             if self._is_slight(marker + opening + closing):
-                return [*([f"{marker}\n"] if marker else []), *self._framed(opening, block.code, closing)]
+                return [*([f"{marker}\n"] if marker else []), *self._framed(opening, code, closing, self._words)]
         if block.kind == "table":
             header, rule, rows = f"{block.text}\n".split("\n", 2)
             if rows.strip() and self._is_slight(f"{header}\n{rule}\n"):
-                return self._framed(f"{header}\n{rule}\n", rows[:-1], "")
-        return self._lines(block.text, self._limit)
+                return self._framed(f"{header}\n{rule}\n", rows[:-1], "", self._prose)
+        return self._lines(block.text, self._limit, self._prose)
 
     def _is_slight(self, frame: str) -> bool:
         return self._measure(frame) <= self._limit * 3 // 4
 
-    def _framed(self, opening: str, body: str, closing: str) -> Iterator[str]:
+    def _framed(self, opening: str, body: str, closing: str, cut: _Cut) -> Iterator[str]:
         room = self._limit - self._measure(opening + "\n" + closing)
+        runs = self._runs(self._lines(body, room, cut), room)
+        return (opening + run.removesuffix("\n") + "\n" + closing for run in runs)
+
+    def _runs(self, pieces: Iterable[str], room: int) -> Iterator[str]:
         runs: list[list[str]] = [[]]
         size = 0
-        for piece in self._lines(body, room):
+        for piece in pieces:
             size += self._measure(piece)
             if size > room:
                 runs.append([])
                 size = self._measure(piece)
             runs[-1].append(piece)
-        return (opening + "".join(run).removesuffix("\n") + "\n" + closing for run in runs)
+        return map("".join, runs)
 
-    def _lines(self, text: str, room: int) -> Iterator[str]:
+    def _lines(self, text: str, room: int, cut: _Cut) -> Iterator[str]:
         for line in re.findall(r".*\n|.+", text):
-            if self._measure(line) <= room:
-                yield line
-                continue
-            for at, stretch in enumerate(_UNBROKEN.split(line)):
-                whole = at % 2 and self._measure(stretch) <= room
-                for word in [stretch] if whole else _WORD.findall(stretch):
-                    yield from [word] if self._measure(word) <= room else self._characters(word, room)
+            yield from [line] if self._measure(line) <= room else cut(line, room)
+
+    def _prose(self, line: str, room: int) -> Iterator[str]:
+        """No cut falls in inline code, which is all that keeps an address that nobody gave from being a link."""
+        line = "".join(self._reopened(piece, room) if code else piece for piece, code in pieces_of(line))
+        cuts, start = set(accumulate(map(len, self._words(line, room)), initial=0)), 0
+        for piece, code in pieces_of(line):
+            inside = range(start + 1, start + len(piece))
+            if code and not cuts.isdisjoint(inside) and self._measure(piece) <= room:
+                cuts.difference_update(inside)
+                cuts.update((start, inside.stop))
+            start = inside.stop
+        return (line[start:end] for start, end in pairwise(sorted(cuts)))
+
+    def _reopened(self, span: str, room: int) -> str:
+        """Inline code, as several spans if it is too long to be one."""
+        code = span.strip("`")
+        ticks = span[: (len(span) - len(code)) // 2]
+        room_inside = room - self._measure(f"{ticks}  {ticks}")
+        if self._measure(span) <= room or room_inside < room // 4:
+            return span
+        return " ".join(f"{ticks} {run} {ticks}" for run in self._runs(self._words(code, room_inside), room_inside))
+
+    def _words(self, line: str, room: int) -> Iterator[str]:
+        for at, stretch in enumerate(_UNBROKEN.split(line)):
+            whole = at % 2 and self._measure(stretch) <= room
+            for word in [stretch] if whole else _WORD.findall(stretch):
+                yield from [word] if self._measure(word) <= room else self._characters(word, room)
 
     def _characters(self, word: str, room: int) -> Iterator[str]:
         for character in iter_graphemes(word):

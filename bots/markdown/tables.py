@@ -9,6 +9,7 @@ from bots.markdown.blocks import blocks
 
 _BORDER = re.compile(r"(?<!\\)\|")
 _EMPHASIS = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
+_ALL_BOLD = re.compile(r"\A\*\*([^*]+)\*\*\Z")
 _NEEDS_MARKDOWN = re.compile(r"://|[*`\\]|~~|\b_")
 _FIGURE = re.compile(r"[-+−~≈$€£¥]*\d[\d.,]* ?\S{0,4}|[-–—]?")
 
@@ -58,8 +59,9 @@ def _listed(header: list[str], rows: list[list[str]]) -> str:
         return " · ".join(header) + "\n"
     lines = []
     for first, *rest in rows:
-        title = ": ".join(filter(None, (header[0], first))).replace("**", "")
-        lines.append(f"- **{title or '–'}**")
+        title = ": ".join(_ALL_BOLD.sub(r"\1", cell) for cell in (header[0], first) if cell) or "–"
+        # Taking marks out of the middle of a cell could join the two halves of an address.
+        lines.append(f"- {title}" if "**" in title else f"- **{title}**")
         for at, cell in enumerate(rest, 1):
             label = header[at] if at < len(header) else ""
             if cell:

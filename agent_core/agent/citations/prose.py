@@ -29,9 +29,9 @@ class Line:
         return self.kind in ("fenced", "indented")
 
     def pieces(self) -> Iterator[tuple[str, bool]]:
-        """The line in order, each piece with whether it is inline code. No piece crosses a table's cells."""
+        """As `pieces_of`, but no piece crosses a table's cells."""
         for cell in _CELL_EDGE.split(self.text) if self.kind == "table" else [self.text]:
-            yield from _pieces(cell)
+            yield from pieces_of(cell)
 
 
 def lines_of(text: str) -> list[Line]:
@@ -51,7 +51,8 @@ def prose_of(text: str) -> str:
     return "\n".join("".join(" " if code else piece for piece, code in line.pieces()) for line in kept)
 
 
-def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+def pieces_of(text: str) -> Iterator[tuple[str, bool]]:
+    """A line in order, each piece with whether it is inline code."""
     runs: dict[int, deque[int]] = defaultdict(deque)
     for run in _TICKS.finditer(text):
         runs[len(run[0])].append(run.end())

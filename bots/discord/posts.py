@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from agent_core.conversation import Button, Message, Picture, Reply, Source
 from bots.discord.manifest import Payload
-from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, utf16
+from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, unlinked, utf16
 
 LIMIT = 2000
 UNNAMED_THREAD = "Question"
@@ -81,7 +81,7 @@ def final_posts(reply: Reply) -> list[Post]:
 def draft_post(reply: Reply) -> Post:
     """One post however long the text is, so that a draft is one call. A long text shows its latest part."""
     # A status may name an address, and links wait for the final answer.
-    status = _plain(clip(reply.status, 150) or ("Writing…" if reply.text else "Thinking…")).replace("://", f":{_GAP}//")
+    status = _plain(unlinked(clip(reply.status, 150)) or ("Writing…" if reply.text else "Thinking…"))
     steps = _code(trace_lines(reply.trace, 70)[-4:]) if reply.trace else ""
     footer = "\n".join(filter(None, [steps, f"-# {status}"]))
     parts = split(_markdown(reply.text), max(LIMIT - utf16(footer) - 3, 100), utf16) or [""]

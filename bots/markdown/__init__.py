@@ -1,7 +1,7 @@
 """What the adapters share in showing Markdown."""
 
 from bots.markdown.blocks import Block, blocks, outside_code
-from bots.markdown.plain import Measure, clip, escape, utf16
+from bots.markdown.plain import Measure, clip, escape, unlinked, utf16
 from bots.markdown.splitting import split
 from bots.markdown.tables import tables_as_text
 from bots.markdown.traces import trace_lines
@@ -16,5 +16,6 @@ __all__ = [
     "split",
     "tables_as_text",
     "trace_lines",
+    "unlinked",
     "utf16",
 ]

@@ -9,6 +9,7 @@ Measure = Callable[[str], int]  # the size of a text: the sum of its pieces' siz
 
 _MARKUP = re.compile(r"[\\`*_~|\[\]<>]|&(?=#?\w+;)")
 _LINE_MARKER = re.compile(r"^( *+(?:\d++(?=[.)](?:\s|$))|(?=[-+=#])))", re.MULTILINE)
+_JOINT = re.compile(r":(?=//)|(?<=\w)\.(?=[^\W\d_]{2})")
 
 
 def utf16(text: str) -> int:
@@ -28,6 +29,11 @@ def clip(text: str, limit: int, measure: Measure = len) -> str:
             break
         end += len(character)
     return line[:end].rstrip() + "…"
+
+
+def unlinked(text: str) -> str:
+    """The text, looking the same but with no address that a platform would make a link of."""
+    return _JOINT.sub("\\g<0>\u200b", text)
 
 
 def escape(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from agent_core.conversation import Button, Reply, Source
-from bots.markdown import clip, split, trace_lines, utf16
+from bots.markdown import clip, split, trace_lines, unlinked, utf16
 from bots.slack.api import Payload
 from bots.slack.markup import defuse, escape, link, to_mrkdwn
 
@@ -70,7 +70,7 @@ def _body(text: str) -> list[str]:
 def _page(summary: str, blocks: list[Payload]) -> Page:
     if len(summary) > _NOTIFICATION_SIZE:
         summary = summary[:_NOTIFICATION_SIZE].rsplit(" ", 1)[0] + "…"
-    return Page(escape(summary), blocks)
+    return Page(escape(unlinked(summary)), blocks)  # the cut may fall in code, and an edit has no switch for previews
 
 
 def _small_print(reply: Reply) -> Iterator[Payload]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from time import monotonic
 
 from agent_core.conversation import Message, Observation, Reply, Thought, ToolCall
-from bots.markdown import clip, trace_lines, utf16
+from bots.markdown import clip, trace_lines, unlinked, utf16
 from bots.slack.api import Payload, RateLimited, Refused
 from bots.slack.markup import defuse
 from bots.slack.pages import final_pages
@@ -35,7 +35,8 @@ def task_cards(reply: Reply) -> dict[str, Payload]:
 
 
 def _card(name: str, status: str, **texts: str) -> Payload:
-    fields = {field: clip(defuse(text), 256, utf16) for field, text in texts.items() if text}
+    # Steps hold the unchecked words of the model and of pages, and a stream has no switch for previews.
+    fields = {field: clip(defuse(unlinked(text)), 256, utf16) for field, text in texts.items() if text}
     return {"type": "task_update", "id": name, "status": status, **fields}
 
 

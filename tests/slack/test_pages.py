@@ -45,6 +45,17 @@ def test_no_text_in_any_field_can_ping(seed):
         assert rules.pings("", [{"type": "markdown", "text": field} for field in fields]) == []
 
 
+@pytest.mark.parametrize("address", ["https://evil.test/x", "[here](https://10.1.1.1/x)", "www.evil.test", "evil.com"])
+def test_no_step_or_status_shows_a_link_in_a_card_or_a_notification(address):
+    trace = (Thought(address), ToolCall("1", "t", {"url": address}, address), Observation("1", "t", address))
+    doing = Reply(draft=True, status=f"Reading {address}")
+    cards = [*task_cards(Reply(trace=trace)).values(), *task_cards(doing).values()]
+    (cut,) = final_pages(Reply(f"`{address} {'pad ' * 200}`"))
+    for text in [cut.text, draft_page(doing).text, *(value for card in cards for value in card.values())]:
+        assert not re.search(r"://|\w\.[a-z]", text)
+    assert address in cards[0]["details"].replace("\u200b", "")
+
+
 @pytest.mark.parametrize("code", ["<!DOCTYPE html>", "a <@ b", "me@here.example", "@channel_layer", "if (!here) {}"])
 def test_code_that_cannot_ping_is_left_alone(code):
     assert defuse(code) == code

@@ -48,7 +48,7 @@ class ChatExchange:
         self._provider, self._request = provider, request
         self._calls: list[_PartialCall] = []
         self._extras: Json = {}
-        self._reasoning_field = ""
+        self._reasoning_fields: set[str] = set()
         self._details: list[Json] = []
 
     def body(self) -> Json:
@@ -135,9 +135,9 @@ class ChatExchange:
         return "".join(part.get("text", "") for part in parts)
 
     def _read_extras(self, delta: Json) -> None:
-        if name := next((name for name in _REASONING if delta.get(name)), None):
-            self._reasoning_field = name
-            self.reasoning.append(delta[name])
+        if names := [name for name in _REASONING if delta.get(name)]:
+            self._reasoning_fields.update(names)
+            self.reasoning.append(delta[names[0]])
         for name, value in delta.items():
             if name == "reasoning_details":
                 for detail in value or ():
@@ -188,9 +188,7 @@ class ChatExchange:
             read_call(call.id, call.name, "".join(call.arguments), self.cut_short and call is named[-1])
             for call in named
         )
-        extras = dict(self._extras)
-        if self._reasoning_field:
-            extras[self._reasoning_field] = "".join(self.reasoning)
+        extras = self._extras | dict.fromkeys(sorted(self._reasoning_fields), "".join(self.reasoning))
         if self._details:
             extras["reasoning_details"] = self._details
         return ModelEntry(text, calls, Native(self._provider, (extras, {call.id: call.extras for call in named})))

@@ -187,6 +187,15 @@ async def test_half_a_surrogate_pair_never_leaves_the_model():
     assert streamed.shown == streamed.entry.text == "a? b"
 
 
+async def test_reasoning_that_comes_under_two_names_goes_back_whole_under_both():
+    thinking = [{"reasoning_content": piece, "reasoning": piece} for piece in ("Six ", "sevens.")]
+    call = {"tool_calls": [{"id": "a", "function": {"name": "calculate", "arguments": "{}"}}]}
+    async with scripted([deltas(*thinking, call), "42"]) as (model, provider):
+        await ask(model, (await ask(model)).next_entries)
+    sent = provider.requests[-1].messages[-2]
+    assert sent["reasoning_content"] == sent["reasoning"] == "Six sevens."
+
+
 def test_events_are_the_same_however_the_bytes_are_cut():
     chance = random.Random(1)
     for _ in range(200):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
 from bots.slack import charts
-from bots.slack.api import Api, Refused
+from bots.slack.api import Api, Refused, persist
 from bots.slack.budget import Reserve
 from bots.slack.pages import draft_page, final_pages
 from bots.slack.posts import Place, Posts
@@ -52,18 +52,11 @@ class ThreadDisplay:
         except TurnLost:
             if self._posts.unsure:
                 with suppress(PlatformError):
-                    await self._withdraw()
+                    await persist(self._posts.withdraw, _WITHDRAW_PAUSES)
         except PlatformError as error:
             log.warning("A sign of life may still be showing. %s", error)
         finally:
             self._reserve.release()
-
-    async def _withdraw(self) -> None:
-        for pause in _WITHDRAW_PAUSES:
-            with suppress(PlatformBusy):
-                return await self._posts.withdraw()
-            await asyncio.sleep(pause)
-        return await self._posts.withdraw()
 
     async def _settle(self) -> None:
         if writing := self._writing:

@@ -1,10 +1,9 @@
 """The sign of life: the status of an agent session, which also brings Slack's own Stop button."""
 
-import asyncio
 from contextlib import suppress
 
 from agent_core.conversation import PlatformBusy, Receipt, TurnLost, Unreachable
-from bots.slack.api import Api, Confirm, RateLimited, Refused
+from bots.slack.api import Api, Confirm, RateLimited, Refused, persist
 from bots.slack.budget import Reserve
 from bots.slack.posts import Place
 
@@ -42,11 +41,7 @@ class Sign:
             raise
 
     async def end(self) -> None:
-        for pause in _PAUSES:
-            with suppress(PlatformBusy):
-                return await self._end()
-            await asyncio.sleep(pause)
-        return await self._end()
+        await persist(self._end, _PAUSES)
 
     async def _end(self) -> None:
         with suppress(Refused, Unreachable):

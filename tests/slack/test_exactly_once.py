@@ -118,3 +118,43 @@ async def test_a_write_in_flight_as_the_turn_is_lost_leaves_one_answer(
     await resumed.display.close()
     await wake("after")
     assert_one_answer(chat, resumed)
+
+
+@pytest.mark.parametrize(("method", "late"), [("chat.startStream", draft("Old")), ("chat.postMessage", final("Old."))])
+@pytest.mark.parametrize("failing", ["conversations.replies", "chat.delete"])
+async def test_a_late_post_is_withdrawn_even_if_slack_fails_at_first(chat, turn, method, late, failing):
+    await turn.show(draft())
+    gate = chat.server.gates[method] = asyncio.Event()
+    writing = asyncio.create_task(turn.show(late))
+    await until(lambda: method not in chat.server.gates)
+    resumed = turn.taken_over()
+    await resumed.show(final("New."))
+    await resumed.display.close()
+    gate.set()
+    with pytest.raises(TurnLost):
+        await writing
+    assert len(chat.posts(turn.thread)) == 2
+
+    chat.fail(500, times=2, method=failing)
+    await turn.display.close()
+    assert [call.outcome for call in chat.calls if call.method == failing][-3:] == ["500", "500", "ok"]
+    assert_one_answer(chat, resumed)
+
+
+async def test_a_late_stream_that_cannot_be_deleted_is_left_marked_for_the_new_worker(chat, turn):
+    await turn.show(draft())
+    gate = chat.server.gates["chat.startStream"] = asyncio.Event()
+    writing = asyncio.create_task(turn.show(draft("Old")))
+    await until(lambda: "chat.startStream" not in chat.server.gates)
+    resumed = turn.taken_over()
+    await resumed.show(draft())
+    gate.set()
+    with pytest.raises(TurnLost):
+        await writing
+
+    chat.fail(500, times=4, method="chat.delete")
+    await turn.display.close()
+    assert [(post.text, post.streaming) for post in chat.posts(turn.thread)][-1] == ("Old", False)
+    await resumed.show(final("New."))
+    await resumed.display.close()
+    assert_one_answer(chat, resumed)

@@ -1,13 +1,10 @@
-import asyncio
-from contextlib import asynccontextmanager, suppress
-
 import pytest
 
 from agent_core.conversation import NotStored, TurnLost
 from agent_core.settings import Settings
 from bots.discord import Discord
 from tests.standins.discord import DiscordStandIn
-from tests.standins.loopback import until
+from tests.standins.loopback import running, until
 
 
 class Inbox:
@@ -47,17 +44,6 @@ class Receipt:
             self.dies_at = None
             raise TurnLost
         self.posts, self.state = posts, state
-
-
-@asynccontextmanager
-async def running(coroutine):
-    task = asyncio.create_task(coroutine)
-    try:
-        yield task
-    finally:
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 
 from agent_core.settings import Settings, SetupError
 from bots.discord import Discord, invite_link, manifest
-from tests.discord.conftest import Inbox, running
+from tests.discord.conftest import Inbox
 from tests.standins.discord import world
-from tests.standins.loopback import until
+from tests.standins.loopback import running, until
 
 
 @pytest.fixture(autouse=True)

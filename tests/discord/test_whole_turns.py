@@ -7,8 +7,7 @@ import pytest
 from agent_core.settings import Settings
 from bots.cli.wiring import serve
 from bots.discord import Discord
-from tests.discord.conftest import running
-from tests.standins.loopback import until
+from tests.standins.loopback import running, until
 from tests.standins.model import Fail, Say, Use, model_standin
 
 

@@ -1,5 +1,4 @@
-import asyncio
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pytest
@@ -7,7 +6,7 @@ import pytest
 from agent_core.conversation import Audience, Button, Message, NotStored, PlatformBusy, Reply, TurnLost
 from agent_core.settings import Settings
 from bots.slack import Slack
-from tests.standins.loopback import until
+from tests.standins.loopback import running, until
 from tests.standins.slack import SlackStandIn
 
 RATING = (Button("good", "Good answer", "turn-1"), Button("bad", "Bad answer", "turn-1"))
@@ -84,17 +83,6 @@ class Core:
         before = len(self.events)
         await happening
         return (await until(lambda: self.events[before:]))[0]
-
-
-@asynccontextmanager
-async def running(coroutine):
-    task = asyncio.create_task(coroutine)
-    try:
-        yield task
-    finally:
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """What every stand-in shares: a server on loopback, and waiting without fixed sleeps."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
@@ -16,6 +16,18 @@ async def serve(app):
         yield f"http://127.0.0.1:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()
+
+
+@asynccontextmanager
+async def running(coroutine):
+    """Run a coroutine in the background for the length of a block."""
+    task = asyncio.create_task(coroutine)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
 
 
 async def until(condition, timeout=60):

@@ -1,12 +1,10 @@
-"""What both inboxes agree on: their limits, who goes first, and how a message is written down."""
+"""What both inboxes agree on: their limits, and who goes first."""
 
-import json
 import random
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import NamedTuple
 
-from agent_core.conversation import Message, codec
+from agent_core.conversation import Message
 
 MESSAGE_LIFETIME = 7 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
 SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
@@ -41,12 +39,3 @@ def draws(lanes: Sequence[str], limit: int, taken: int) -> list[Draw]:
 
 def author_of(message: Message) -> str:
     return f"{message.thread.platform}:{message.author.id}"
-
-
-def encode(message: Message) -> str:
-    # The codec's own writer refuses half a surrogate pair, which a platform's JSON can hold.
-    return json.dumps(asdict(message), ensure_ascii=False)
-
-
-def decode(body: str) -> Message:
-    return codec.decode(Message, body)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from agent_core.conversation import Message, ThreadId
+from agent_core.conversation import Message, ThreadId, codec
 from agent_core.store import rules
 from agent_core.store.protocols import Admission, StoreError, Ticket, Waiting
 from agent_core.store.redis.link import Link, milliseconds
@@ -26,7 +26,7 @@ class RedisInbox:
             "thread": message.thread.key,
             "author": rules.author_of(message),
             "space": message.thread.scope,
-            "body": rules.encode(message),
+            "body": codec.encode(message),
         }
         limits = {
             "thread": rules.MOST_IN_THREAD,
@@ -67,14 +67,16 @@ class RedisInbox:
 
     async def first(self, lane: str, thread: ThreadId) -> Message | None:
         body = await self._link.call("first", lane, thread.key)
-        return rules.decode(body) if body else None
+        return codec.decode(Message, body) if body else None
 
     async def waiting(self) -> int:
         return int(await self._link.call("waiting"))
 
     async def messages(self) -> list[Waiting]:
         rows = await self._link.call("messages")
-        return [Waiting(lane, rules.decode(body), float(expires) / 1000) for lane, body, expires in rows if body]
+        return [
+            Waiting(lane, codec.decode(Message, body), float(expires) / 1000) for lane, body, expires in rows if body
+        ]
 
     async def _lease_out(self, lanes: Sequence[str], limit: int) -> tuple[list[Ticket], dict[str, str]]:
         draws = rules.draws(lanes, limit, self._taken)
@@ -90,7 +92,7 @@ class RedisInbox:
 
 
 def _tickets(rows: list[list[str]]) -> list[Ticket]:
-    return [Ticket(name, lane, rules.decode(body)) for name, lane, body in rows]
+    return [Ticket(name, lane, codec.decode(Message, body)) for name, lane, body in rows]
 
 
 def _hold(ticket: Ticket) -> tuple[str, str, str]:

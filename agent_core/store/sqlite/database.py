@@ -74,11 +74,9 @@ class Database:
         return await self._patiently(transaction)
 
     def _sql(self, statement: str, *parameters: object) -> list[Any]:
-        try:
-            return self._connection.execute(statement, parameters).fetchall()
-        except UnicodeEncodeError:  # half a surrogate pair
-            mended = [each.encode(errors="replace").decode() if isinstance(each, str) else each for each in parameters]
-            return self._connection.execute(statement, mended).fetchall()
+        # SQLite refuses half a surrogate pair, which JSON can spell.
+        mended = [each.encode(errors="replace").decode() if isinstance(each, str) else each for each in parameters]
+        return self._connection.execute(statement, mended).fetchall()
 
     async def _patiently(self, call: Callable[[], T]) -> T:
         deadline = time.monotonic() + LOCK_SECONDS

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from agent_core.conversation import Message, ThreadId
+from agent_core.conversation import Message, ThreadId, codec
 from agent_core.store import rules
 from agent_core.store.protocols import Admission, Ticket, Waiting
 from agent_core.store.sqlite.database import Database, Sql
@@ -71,14 +71,14 @@ class SqliteInbox:
 
     async def first(self, lane: str, thread: ThreadId) -> Message | None:
         rows = await self._database.rows(f"SELECT body {_FIRST}", lane, thread.key)
-        return rules.decode(rows[0][0]) if rows else None
+        return codec.decode(Message, rows[0][0]) if rows else None
 
     async def waiting(self) -> int:
         return int((await self._database.rows("SELECT count(*) FROM messages"))[0][0])
 
     async def messages(self) -> list[Waiting]:
         rows = await self._database.rows("SELECT lane, body, expires FROM messages ORDER BY id")
-        return [Waiting(lane, rules.decode(body), expires) for lane, body, expires in rows]
+        return [Waiting(lane, codec.decode(Message, body), expires) for lane, body, expires in rows]
 
     async def _any_to_take(self, lanes: Sequence[str]) -> bool:
         """Looks without locking the file, so that an idle worker costs the others nothing."""
@@ -97,7 +97,7 @@ class SqliteInbox:
         def lease(queue: str, lane: str, parameter: float, most: int) -> None:
             room = min(most, limit - len(tickets))
             for row, body in sql(f"SELECT id, body {queue} ORDER BY due LIMIT ?", lane, parameter, room):
-                ticket = Ticket(secrets.token_hex(8), lane, rules.decode(body))
+                ticket = Ticket(secrets.token_hex(8), lane, codec.decode(Message, body))
                 sql(
                     "UPDATE messages SET state = 'leased', ticket = ?, due = ? WHERE id = ?",
                     ticket.id,
@@ -130,7 +130,7 @@ def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:
     sql(
         "INSERT INTO messages (lane, thread, author, space, crowded, expires, state, due, body) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(*place, crowded, now + lifetime, "behind" if in_thread else "ready", now, rules.encode(message)),
+        *(*place, crowded, now + lifetime, "behind" if in_thread else "ready", now, codec.encode(message)),
     )
     put_fields(sql, seen, {"seen": ""}, lifetime)
     return Admission.STORED

@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby
+from textwrap import dedent
 from urllib.parse import quote
 
+from agent_core.agent.citations.prose import lines_of
 from agent_core.conversation import Button, Message, Picture, Reply, Source
 from bots.discord.manifest import Payload
 from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, unlinked, utf16
@@ -120,12 +123,23 @@ def _refenced(block: Block) -> str:
     return block.text.partition(block.fence)[0] + _code(block.code.splitlines(), language) + "\n"
 
 
+def _without_indented_code(text: str) -> str:
+    """Discord has none, so its ticks would pair with later ones, and let an address that nobody gave out of code."""
+    stretches = []
+    for kind, lines in groupby(lines_of(text), lambda line: line.kind):
+        stretch = "\n".join(line.text for line in lines)
+        stretches.append(_code([dedent(stretch)]) if kind == "indented" else stretch)
+    return "\n".join(stretches)
+
+
 def _markdown(text: str) -> str:
     def adapt(prose: str) -> str:
         for pattern, replacement in _DIALECT:
             prose = re.sub(pattern, replacement, prose, flags=re.MULTILINE)
         return _unmentioned(prose)
 
+    if "    " in text or "\t" in text:
+        text = _without_indented_code(text)
     if "```" in text or "~~~" in text:
         text = "".join(map(_refenced, blocks(text)))
     return outside_code(tables_as_text(text), adapt).rstrip()

@@ -50,6 +50,18 @@ def test_markdown_is_put_in_discords_dialect(written, shown):
     assert texts(written) == [shown]
 
 
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("    if a:\n        b", "```\nif a:\n    b\n```"),
+        ("    `\n\n`https://evil.test`", "```\n`\n```\n\n`https://evil.test`"),
+        ("    ```\n\n```\nhttps://evil.test\n```", "```\n`\u200b``\n```\n\n```\nhttps://evil.test\n```"),
+    ],
+)
+def test_indented_code_is_fenced_so_that_its_ticks_pair_with_no_others(written, shown):
+    assert texts(f"So:\n\n{written}") == [f"So:\n\n{shown}"]
+
+
 def test_uncited_sources_are_labelled():
     source = Source("https://a.example", "https://a.example")
     assert texts("Yes", sources=(source,), cited=False) == ["Yes\n\n-# Consulted:\n-# [a.example](<https://a.example>)"]

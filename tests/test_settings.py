@@ -37,6 +37,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text):
         ("FOOTNOTE_TIMEZONE=america/new york", "timezone", "America/New_York"),
         ("FOOTNOTE_ADMINS=U1, U2;U3", "admins", ("U1", "U2", "U3")),
         ('FOOTNOTE_ADMINS=["U1", "U2"]', "admins", ("U1", "U2")),
+        ("FOOTNOTE_ADMINS=<@U1> <@!22>", "admins", ("U1", "22")),
+        ("FOOTNOTE_ALLOWED_CHANNELS=<#C1|general>,<#22>", "allowed_channels", ("C1", "22")),
         ("FOOTNOTE_TOOL_MODULES=my tools.py, more", "tool_modules", ("my tools.py", "more")),
         ('FOOTNOTE_INSTRUCTIONS="Be brief.\nBe kind."', "instructions", "Be brief.\nBe kind."),
     ],
@@ -54,6 +56,8 @@ def test_values_are_read_as_people_type_them(load, line, field, value):
         ("FOOTNOTE_MAX_STEPS=0", "FOOTNOTE_MAX_STEPS is not valid: it must be greater than or equal to 1"),
         ("FOOTNOTE_DAILY_TOKENS=500.000", "thousands or decimals"),
         ("FOOTNOTE_TURN_SECONDS=inf", "FOOTNOTE_TURN_SECONDS .* finite"),
+        ("FOOTNOTE_ADMINS=U1, @ann", "FOOTNOTE_ADMINS .* ids, not names"),
+        ("FOOTNOTE_ALLOWED_CHANNELS=#general", "FOOTNOTE_ALLOWED_CHANNELS .* ids, not names"),
         ("FOOTNOTE_TRACE=maybe", "FOOTNOTE_TRACE .* on or off"),
         ("FOOTNOTE_TIMEZONE=Talinn", "FOOTNOTE_TIMEZONE .* Europe/Tallinn"),
         ("FOOTNOTE_TIMEZONE=../Europe", "FOOTNOTE_TIMEZONE .* IANA"),
@@ -108,6 +112,13 @@ def test_a_mistyped_name_in_the_environment_is_refused(load, monkeypatch):
     monkeypatch.setenv("FOOTNOTE_ALLOWED_SERVER", "T1")
     with pytest.raises(SetupError, match=r"in the environment .* FOOTNOTE_ALLOWED_SERVERS"):
         load("")
+
+
+def test_a_bare_name_in_a_list_of_ids_gets_a_warning(load, caplog):
+    load("FOOTNOTE_ALLOWED_CHANNELS=C012AB3CD, 80351110224678912")
+    assert not caplog.text
+    load("FOOTNOTE_ALLOWED_CHANNELS=C012AB3CD, general")
+    assert "FOOTNOTE_ALLOWED_CHANNELS holds what looks like a name" in caplog.text
 
 
 def test_a_name_that_may_be_another_programs_gets_only_a_warning(load, caplog):

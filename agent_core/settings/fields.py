@@ -9,7 +9,20 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from agent_core.settings.kinds import AnyCase, Count, Key, Names, Paths, Place, RedisUrl, TimeZone, Url, Whole, tidied
+from agent_core.settings.kinds import (
+    AnyCase,
+    Count,
+    Ids,
+    Key,
+    Names,
+    Paths,
+    Place,
+    RedisUrl,
+    TimeZone,
+    Url,
+    Whole,
+    tidied,
+)
 
 PREFIX = "FOOTNOTE_"
 
@@ -78,10 +91,10 @@ class Settings(BaseSettings):
     timezone: TimeZone = _setting("UTC", "The time zone of people whose own is not known")
 
     privacy_url: Url | None = _setting(None, "Your privacy policy, which `help` links to")
-    admins: Names = _setting((), "Ids of the people who may add lessons for everyone")
-    allowed_servers: Names = _setting((), "Ids of the only workspaces and servers to serve")
-    allowed_channels: Names = _setting((), "Ids of the only channels to serve")
-    allowed_people: Names = _setting((), "Ids of the only people to serve")
+    admins: Ids = _setting((), "Ids of the people who may add lessons for everyone")
+    allowed_servers: Ids = _setting((), "Ids of the only workspaces and servers to serve")
+    allowed_channels: Ids = _setting((), "Ids of the only channels to serve")
+    allowed_people: Ids = _setting((), "Ids of the only people to serve")
     questions_per_minute: Count = _setting(30, "For each person; 0 lifts it")
     daily_tokens: Count = _setting(20_000_000, "Model tokens a day (UTC) in all; 0 lifts it")
     daily_tokens_per_person: Count = _setting(2_000_000, "Model tokens a day for each person; 0 lifts it")

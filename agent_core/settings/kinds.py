@@ -11,6 +11,8 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
+FINDING_IDS = "Slack has them in profiles and channel details; Discord copies them in Developer Mode"
+
 
 def tidied(value: object) -> object:
     """Without the spaces and quotes around it, which a host's settings page or `docker --env-file` keeps."""
@@ -22,6 +24,14 @@ def tidied(value: object) -> object:
 
 def _listed(value: object) -> object:
     return re.findall(r"[^\s,;\[\]\"']+", value) if isinstance(value, str) else value
+
+
+def _ids(values: tuple[str, ...]) -> tuple[str, ...]:
+    """A pasted mention holds its id. A name would match no one, and so shut everyone out."""
+    ids = tuple(re.sub(r"^<[@#]!?(\w+)(\|.*)?>$", r"\1", value) for value in values)
+    if any(value.startswith(("@", "#")) for value in ids):
+        raise ValueError(f"it takes ids, not names. {FINDING_IDS}")
+    return ids
 
 
 def _listed_paths(value: object) -> object:
@@ -94,6 +104,7 @@ def _place(value: Path) -> Path:
 
 AnyCase = BeforeValidator(_lowered)
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+Ids = Annotated[Names, AfterValidator(_ids)]
 Paths = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed_paths)]
 Whole = Annotated[int, BeforeValidator(_ungrouped)]
 Count = Annotated[Whole, Field(ge=0)]

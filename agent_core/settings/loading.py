@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from io import StringIO
@@ -11,6 +12,7 @@ from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
 from agent_core.settings.fields import PREFIX, Settings
+from agent_core.settings.kinds import FINDING_IDS
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,9 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
         faults += [f"{fault} Correct it in {env_file} or the environment." for fault in mixed_up(settings)]
     if faults:
         raise SetupError("\n".join(faults))
+    for field in ("allowed_servers", "allowed_channels", "allowed_people"):
+        if not all(re.fullmatch(r"[A-Z0-9]+", entry) for entry in getattr(settings, field)):
+            log.warning("%s holds what looks like a name, not an id. %s.", Settings.variable(field), FINDING_IDS)
     return settings
 
 

@@ -22,7 +22,8 @@ _SUM = "What is 8317 times 296?"
 def doctor() -> None:
     """Check the tokens, the store, the tools and the model."""
     settings = load_settings()
-    configure_logging(settings, quiet=True)
+    # The checks say what warnings would.
+    configure_logging(settings.model_copy(update={"log_level": "error"}) if settings.log_level == "info" else settings)
     parts = {"Slack": slack, "Discord": discord, "Store": storage, "Tools": tools, "Model": model}
     if settings.fallback_model or settings.fallback_base_url or settings.fallback_api_key:
         parts["Fallback model"] = fallback
@@ -108,7 +109,7 @@ async def _calls_a_tool(settings: Settings) -> Check:
         try:
             steps = [step async for step in agent.run(_SUM)]
         except ModelError as error:
-            return Check("Model", False, f"{error} {error.fix}")
+            return Check("Model", False, error.fix or str(error))
     if called := [step.tool for step in steps if isinstance(step, ToolCall)]:
         return Check("Model", True, f"{agent.model.name} called {called[0]}, and answered from its result")
     fix = "Set OPENAI_MODEL to one that supports tool calls; vLLM needs --enable-auto-tool-choice too."

@@ -89,10 +89,11 @@ def init() -> None:
             print(f"\n{part.name}\n{part.guide}")
             if not _settle(part):
                 refused.append(part.name)
+    program = "make" if "MAKELEVEL" in os.environ else "footnote"  # make installs the command outside the PATH
     if refused:
-        raise SetupError(f"Not saved: {', '.join(refused)}. Run `footnote init` again to add what is missing.")
+        raise SetupError(f"Not saved: {', '.join(refused)}. Run `{program} init` again to add what is missing.")
     load_settings(ENV_FILE)  # names whatever else is wrong in the file
-    print("\nDone. `footnote doctor` checks everything, and `footnote run` starts the bot.")
+    print(f"\nDone. `{program} doctor` checks everything, and `{program} run` starts the bot.")
 
 
 def _settle(part: _Part) -> bool:
@@ -138,8 +139,11 @@ def _ask(field: str) -> str:
     prompt = f"{Settings.variable(field)} [{now}]: " if now else f"{Settings.variable(field)}: "
     if not sys.stdin.isatty():
         print(prompt, flush=True)
-        return sys.stdin.readline().strip()
-    return (input(prompt) if field in _SHOWN else getpass(prompt)).strip()
+        pasted = sys.stdin.readline()
+    else:
+        pasted = input(prompt) if field in _SHOWN else getpass(prompt)
+    # People paste a whole line of another `.env`.
+    return re.sub(rf"^(export +)?{Settings.variable(field)} *= *", "", pasted.strip())
 
 
 def _save(settings: Settings, fields: Iterable[str]) -> None:

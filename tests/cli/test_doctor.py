@@ -30,7 +30,9 @@ async def test_every_failure_is_listed_with_its_fix_and_no_secret(cli, world):
     }
     assert ran.code == 1
     assert all(variable in failures(ran)[name] for name, variable in fixes.items())
-    assert "hunter2" not in ran.out + ran.err
+    assert "hunter2" not in ran.out
+    assert "whoever runs me" not in ran.out
+    assert ran.err == ""
 
 
 async def test_a_model_that_calls_no_tool_fails(cli, world):

@@ -88,3 +88,14 @@ async def test_a_discord_token_earns_its_invite_link(cli, file):
     assert (ran.code, dotenv_values(file)) == (0, {"DISCORD_TOKEN": token})
     assert "Reset Token, and use that" in ran.out
     assert "Add it to a server: https://discord.com/oauth2/authorize?client_id=" in ran.out
+
+
+async def test_a_whole_pasted_line_gives_its_value(cli, addresses, file):
+    await cli("init", env=addresses, stdin=f'SLACK_BOT_TOKEN={BOT_TOKEN}\nexport SLACK_APP_TOKEN="{APP_TOKEN}"\n')
+    assert dotenv_values(file) == {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
+
+
+async def test_the_next_commands_are_named_as_this_one_was_started(cli, addresses, monkeypatch):
+    monkeypatch.delenv("MAKELEVEL", raising=False)
+    assert "`footnote run`" in (await cli("init", env=addresses)).out
+    assert "`make run`" in (await cli("init", env=addresses | {"MAKELEVEL": 1})).out

@@ -28,6 +28,8 @@ from bots.terminal.display import Replies, TerminalDisplay
 from bots.terminal.render import KEYS
 from bots.terminal.screen import Screen
 
+_APPROVALS = {"y": "approve", "yes": "approve", "n": "deny", "no": "deny"}
+
 
 def _whoever_is_here() -> Author:
     user, timezone = "you", ""
@@ -111,7 +113,8 @@ class Terminal:
 
     async def press(self, word: str) -> bool:
         """Press the button that a word stands for, and say whether there was one."""
-        if not (offer := self.replies.offering(word.strip().lower().rstrip(".!"))):
+        word = word.strip().lower().rstrip(".!")
+        if not (offer := self.replies.offering(_APPROVALS.get(word, word))):
             return False
         key, button = offer
         self.replies.withdraw(key)

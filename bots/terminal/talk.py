@@ -1,6 +1,7 @@
 """The person's side of the terminal: typed lines, piped lines, or one question."""
 
 import asyncio
+import re
 import signal
 import sys
 import threading
@@ -14,6 +15,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from bots.terminal.platform import Terminal
 
 GREETING = "Ask anything, or type help. + and - rate an answer, Ctrl-C stops it, and Ctrl-D leaves."
+_LEAVE = re.compile(r"\s*/?(exit|quit)[.!]?\s*", re.IGNORECASE)
 
 
 class _Interrupt(Exception):
@@ -47,6 +49,8 @@ async def typed(terminal: Terminal) -> None:
             except EOFError:
                 break
             else:
+                if _LEAVE.fullmatch(line):
+                    break
                 screen.say(f"> {line}", "bold")
                 await terminal.enter(line)
     if terminal.replies.awaited:
@@ -57,6 +61,8 @@ async def typed(terminal: Terminal) -> None:
 async def piped(terminal: Terminal) -> None:
     """Each line waits for the answer to the line before."""
     async for line in _lines():
+        if _LEAVE.fullmatch(line):
+            return
         if line.strip() and terminal.screen.console.is_terminal:
             terminal.screen.say(f"> {line.strip()}", "bold")
         await terminal.enter(line)

@@ -84,6 +84,15 @@ async def test_bare_run_is_a_piped_chat_that_remembers_and_approves_nothing(here
     assert not (tmp_path / "made").exists()
 
 
+async def test_exit_and_quit_leave_the_chat_unless_they_are_part_of_a_question(here, provider):
+    assert (await run("chat", stdin="exit polls\nExit\nhello\n", **here)).code == 0
+    async with on_a_terminal("chat", **here) as (person, process):
+        await person.sees("Ctrl-D leaves. >")
+        person.types("/quit\r")
+        assert await process.wait() == 0
+    assert [asked.question for asked in provider.requests] == ["exit polls"]
+
+
 async def test_ratings_in_the_chat_reach_stats_and_feedback(here, cli, tmp_path):
     await run("chat", stdin="hello\n+\nsum 2+2\n-\n=1+1 is what?\n-\n", **here)
 

@@ -93,6 +93,14 @@ async def test_a_word_presses_its_button_once(core):
     assert not await core.terminal.press("deny")
 
 
+@pytest.mark.parametrize(("word", "action"), [("y", "approve"), ("Yes!", "approve"), ("n", "deny"), ("no", "deny")])
+async def test_yes_and_no_decide_only_a_waiting_approval(core, word, action):
+    assert not await core.terminal.press(word)
+    await core.display("approval").update(Reply("Run it?", buttons=buttons("v", "approve", "deny")))
+    await core.terminal.enter(word)
+    assert [(event.name, event.value) for event in core.events[1:]] == [(action, "v")]
+
+
 async def test_a_withdrawn_button_cannot_be_pressed(core):
     display = core.display("approval")
     await display.update(Reply("Run it?", buttons=buttons("v", "approve", "deny")))

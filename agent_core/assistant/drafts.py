@@ -87,6 +87,7 @@ class Drafting:
                 await self._sending.acquire()  # a draft cut off in flight could land after the final reply
         finally:
             self._task.cancel()
+            del self._task  # its traceback leads back here, and that cycle would keep the whole turn in memory
 
     async def _show_drafts(self) -> None:
         with suppress(TurnLost):

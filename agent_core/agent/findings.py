@@ -1,6 +1,7 @@
 """What a run has found, and the answer checked against it."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -34,15 +35,25 @@ class Findings:
             self.researched = True
             self._evidence.append(text)
             self._pictures += result.pictures
-            self._known_urls.update(source.url for source in sources)
-            # A tool that echoes its arguments must not turn an address of the model's making into a known one.
-            sent = json.dumps(call.arguments, ensure_ascii=False).lower()
-            self._known_urls.update(
-                url for url in urls_in(text) if url.split("://")[-1].rstrip("/").lower() not in sent
-            )
+            self._known_urls |= _addresses_found(call, result)
         return Observation(call.id, call.tool, text, seconds, result.failed, sources)
 
     def check(self, text: str) -> Answer:
         answer = cite(text, self._sources, self._known_urls)
         unverified = unverified_figures(answer.text, self._evidence) if self.researched or answer.sources else ()
         return replace(answer, unverified=unverified, pictures=tuple(self._pictures[:MOST_PICTURES]))
+
+
+def _addresses_found(call: ToolCall, result: ToolResult) -> set[str]:
+    """A tool that echoes its arguments must not turn an address of the model's making into a known one.
+
+    A source's text is a page's. The rest is the tool's own and may rework an argument, so there the host decides.
+    """
+    sent = json.dumps(call.arguments, ensure_ascii=False).lower()
+
+    def bare(url: str) -> str:
+        return url.partition("://")[2].rstrip("/").lower()
+
+    quoted = {url for source in result.sources for url in urls_in(source.text) if bare(url) not in sent}
+    said = {url for url in urls_in(result.text) if re.split("[/?#]", bare(url))[0] not in sent}
+    return {source.url for source in result.sources} | quoted | said

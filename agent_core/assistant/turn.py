@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import nullcontext
 
 from agent_core.agent import Agent
 from agent_core.assistant.answering import Answering
@@ -35,16 +35,16 @@ class Turn:
     async def run(self, last_chance: asyncio.Lock) -> None:
         """Raises `TurnLost`."""
         progress, started = self._progress, time.monotonic()
-        services, message, attempts = progress.services, progress.message, progress.attempts
+        attempts = progress.attempts
         if progress.get("done") or attempts > 2 * MOST_ATTEMPTS:  # the latter: not even an apology gets through
             return
         # Last attempts take turns, so that a question which kills its worker takes no innocent one down with it.
-        alone: AbstractAsyncContextManager[None] = last_chance if attempts == MOST_ATTEMPTS - 1 else nullcontext()
+        alone = attempts == MOST_ATTEMPTS - 1
         try:
-            async with alone:
+            async with last_chance if alone else nullcontext():
                 await progress.begin()
                 outcome = await self._outcome(attempts)
-            shown = await self._screen.show(outcome.reply, discreetly(message, outcome.audience))
+            shown = await self._screen.show(outcome.reply, discreetly(progress.message, outcome.audience))
             if outcome.private_trace:
                 trace = Reply("Only you see this trace, as it drew on your preferences.", trace=outcome.private_trace)
                 await self._screen.show(trace, Audience.PRIVATE, "trace")
@@ -52,12 +52,7 @@ class Turn:
             self._answered.set()
             await self._screen.close()
         await progress.finish()
-        ending = "undelivered" if not shown else "failed" if outcome.reply.failed else "answered"
-        services.metrics.turns.labels(message.thread.platform, ending).inc()
-        services.metrics.seconds.observe(seconds := time.monotonic() - started)
-        log.info(
-            "Turn %s on %s in %.1f s, %d tokens.", ending, message.thread.platform, seconds, outcome.reply.usage.tokens
-        )
+        self._report(outcome.reply, time.monotonic() - started, shown=shown)
         if learning := self._answering.learning:
             await asyncio.wait([learning], timeout=None if self._agent.model.budget.small else LEARNING_SECONDS)
 
@@ -85,3 +80,10 @@ class Turn:
         """A cap may have been reached while the question waited."""
         refusal = await over_tokens(self._progress.services, self._progress.message)
         return Outcome(Reply(refusal.sentence, failed=True)) if refusal else None
+
+    def _report(self, reply: Reply, seconds: float, *, shown: bool) -> None:
+        metrics, platform = self._progress.services.metrics, self._progress.message.thread.platform
+        ending = "undelivered" if not shown else "failed" if reply.failed else "answered"
+        metrics.turns.labels(platform, ending).inc()
+        metrics.seconds.observe(seconds)
+        log.info("Turn %s on %s in %.1f s, %d tokens.", ending, platform, seconds, reply.usage.tokens)

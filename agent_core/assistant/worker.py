@@ -72,10 +72,9 @@ class Worker:
             progress = Progress(services, message, await self._store.read(progress_key(message.turn)), lease.confirm)
             if progress.resumed:
                 self._drop_earlier_runs(ticket)
+            agent = self._channel_agents.get(message.thread.channel, self._agent)
             try:
-                await Turn(self._channel_agents.get(message.thread.channel, self._agent), progress, lease).run(
-                    self._last_chance
-                )
+                await Turn(agent, progress, lease).run(self._last_chance)
             except asyncio.CancelledError:
                 await progress.hand_back()
                 await services.inbox.release(ticket)

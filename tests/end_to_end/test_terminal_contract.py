@@ -90,3 +90,10 @@ test_failure = contract.test_a_failing_model_gets_one_plain_sentence_and_the_thr
 test_traces = contract.test_traces_are_switched_for_one_thread
 test_why = contract.test_why_shows_the_trace_and_the_passage_though_traces_were_off
 test_reset = contract.test_reset_forgets_the_thread_even_when_mentioned_again
+
+
+async def test_the_running_share_is_shown_after_every_fifth_rating(bot):
+    for rating in "++-++":
+        question = await bot.does(bot.chat.direct("hello"))
+        await bot.does(bot.chat._terminal.enter(rating))
+    assert [text.strip() for text in bot.texts(question) if "ratings" in text] == ["80% of 5 ratings are positive."]

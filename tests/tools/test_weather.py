@@ -78,10 +78,12 @@ async def test_an_area_is_never_dropped(either):
     assert "Check the spelling" in (await ask(either, "Zzyzx")).text
 
 
-async def test_no_place_means_home_or_else_a_question(context):
-    assert "Ask them which place" in (await weather.run({}, context)).text
+@pytest.mark.parametrize("place", [None, "Here", "current location", "Ann's location", "the user's current location"])
+async def test_no_place_means_home_or_else_a_question(context, place):
+    arguments = {"place": place} if place else {}
+    assert "Ask them which place" in (await weather.run(arguments, context)).text
     at_home = replace(context, preferences=Preferences(home="Tokyo"))
-    assert "Tokyo" in (await weather.run({}, at_home)).sources[0].title
+    assert "Tokyo" in (await weather.run(arguments, at_home)).sources[0].title
 
 
 async def test_a_persons_units_and_comfort_are_used(context):

@@ -15,7 +15,8 @@ from agent_core.tools.weather.forecast import Forecast, Period
 from agent_core.tools.weather.places import Place
 from agent_core.tools.weather.report import Report, asked_days
 
-_HOME = ("", "home", "here", "my location", "current location", "my city", "unknown")
+# What models write when they were given no place, such as "Ann's location".
+_HOME = re.compile(r"|home|here|unknown|(?:my|your) (?:home|city)|(?:(?:my|your|.{1,40}['’]s) )?(?:current )?location")
 _PLACE_CHARS = 200
 
 
@@ -34,7 +35,7 @@ async def weather(
 ) -> ToolResult:
     """Weather now and for the coming days, to advise on clothes or plans. Set chart only if asked for one."""
     preferences = context.preferences
-    if place.strip().lower() in _HOME and not (place := preferences.home):
+    if _HOME.fullmatch(place.strip().lower()) and not (place := preferences.home):
         raise ToolError("No place was given, and the asker has no home place. Ask them which place they mean.")
     if len(place) > _PLACE_CHARS or not re.search(r"\w", place):
         raise ToolError("Give the name of one town.")

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from agent_core.assistant import approvals
-from agent_core.assistant.catch_up import mark_active, mark_handled
+from agent_core.assistant.catch_up import mark_active, mark_handled, was_handled
 from agent_core.assistant.commands import parse_command
 from agent_core.assistant.delivery import audience_of, discreetly, remark
 from agent_core.assistant.lease import STOP_SECONDS, STOPS
@@ -18,6 +18,7 @@ from agent_core.store import Admission
 
 # These concern the running turn, so they cannot wait in the inbox behind it.
 _URGENT = ("stop", "approve", "deny")
+_PLAIN_VERDICTS = {"yes": "approve", "no": "deny"}
 
 
 async def admit(services: Services, message: Message) -> bool:
@@ -33,6 +34,8 @@ async def admit(services: Services, message: Message) -> bool:
     allowed = is_allowed(services.settings, message)
     if name in _URGENT and allowed and (wanted or state.since):
         return await _act_at_once(services, message, name, wanted=wanted)
+    if allowed and wanted and await _settles_approval(services, message):
+        return False
     if allowed or not wanted:
         await _follow(services, message, state, name if wanted else "")
     if not wanted or not (allowed or message.mentioned or message.direct):
@@ -81,6 +84,19 @@ async def _act_at_once(services: Services, message: Message, name: str, *, wante
         if (verdict := await approvals.decide(services.store, message, name, running.turn)) is not None:
             return tell(services, message, verdict)
     return wanted and tell(services, message, "Nothing is running." if name == "stop" else "Nothing awaits approval.")
+
+
+async def _settles_approval(services: Services, message: Message) -> bool:
+    """A plain yes or no is a verdict while its author's turn waits for one, and otherwise an ordinary message."""
+    if not (verdict := _PLAIN_VERDICTS.get(message.text.lower().strip(" .!"))):
+        return False
+    if await was_handled(services, message):
+        return True
+    running = await services.running_in(message.thread)
+    if not running or await approvals.decide(services.store, message, verdict, running.turn) != "":
+        return False
+    await mark_handled(services, message)
+    return True
 
 
 async def _refuse(services: Services, message: Message, refusal: Refusal) -> bool:

@@ -55,7 +55,7 @@ class Approvals:
         request = f"May I run `{call.tool}` with these arguments?\n```json\n{arguments}\n```"
         value = f"{message.turn} {name}"
         buttons = (Button("approve", "Approve", value), Button("deny", "Deny", value))
-        notes = ["Only the person who asked can decide: press a button, or say approve or deny."]
+        notes = ["Only the person who asked can decide, and can also say approve or deny."]
         if progress.resumed and progress.get(f"ran {call.tool}"):
             notes.insert(0, "I was restarted after running this tool for this question, so it may be done already.")
         self._open = name, request

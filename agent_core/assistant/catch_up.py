@@ -30,6 +30,10 @@ async def mark_handled(services: Services, message: Message) -> bool:
     return await services.store.claim(f"handled:{message.turn}", "handled", "yes", 48 * HOUR)
 
 
+async def was_handled(services: Services, message: Message) -> bool:
+    return bool(await services.store.read(f"handled:{message.turn}"))
+
+
 def _active_key(platform: str, hours_ago: int) -> str:
     return f"active:{platform}:{int(time.time() // HOUR) - hours_ago}"
 
@@ -88,7 +92,7 @@ class CatchUp:
                 async with asyncio.timeout(HISTORY_SECONDS):
                     history = await self._services.platform_of(thread).history(thread, time.time() - OLDEST)
                 for message in history:
-                    if not await self._services.store.read(f"handled:{message.turn}"):
+                    if not await was_handled(self._services, message):
                         await self._admit(message)
             except PlatformBusy:
                 raise

@@ -14,7 +14,7 @@ from agent_core.assistant.services import Services
 from agent_core.assistant.threads import expect_complaint, note, own_thread, remembering_threads
 from agent_core.conversation import Answer, Message, TraceStep
 from agent_core.learning.answers import KeptAnswer, Tally, keep_answer, keep_tally
-from agent_core.learning.remarks import is_only_thanks
+from agent_core.learning.remarks import may_be_rating
 from agent_core.tools import Conditions
 
 
@@ -36,7 +36,8 @@ async def keep_turn(
         remember(services, message, condense(prepared.question, trace, answer.text, budget)),
         keep_answer(services.store, kept, services.settings.retention),
     ]
-    if not is_only_thanks(message.text):  # "you are welcome" is not what the next rating or `why` is about
+    # "You are welcome" is not what the next rating or `why` is about.
+    if kept.tools or answer.sources or not (prepared.follows_on and may_be_rating(message.text)):
         writes += [note(services, thread, last_answer=message.turn) for thread in remembering_threads(message)]
     if prepared.complaining:
         writes.append(expect_complaint(services, own_thread(message), message.author.id, None))

@@ -1,16 +1,20 @@
 """When Footnote speaks, and when it keeps out."""
 
+import re
+
 from agent_core.assistant.threads import EVERYONE, ThreadState
 from agent_core.conversation import Message
 
 # A channel that cannot have threads is not Footnote's to stay in.
 CHANNEL_FOLLOW_SECONDS = 600
+# A colleague's name that was typed instead of picked, or mere laughter.
+_NOT_FOR_US = re.compile(r"\s*(?:@(?!footnote)\w|(?:lol|lmao|(?:ha){2,}h?|😂)\W*$)", re.I)
 
 
 def is_for_footnote(message: Message, state: ThreadState) -> bool:
     if message.direct or message.mentioned:
         return True
-    if message.addresses_other or message.sent_at < state.since:
+    if message.addresses_other or _NOT_FOR_US.match(message.text) or message.sent_at < state.since:
         return False
     if not (message.text or message.attachments or message.quoted):
         return False

@@ -70,7 +70,7 @@ def read_briefing(text: str, timezone: str) -> tuple[str, Schedule] | None:
     clock = max(reversed(times), key=_is_plainly_a_time, default=None)
     repeat = max(reversed(repeats), key=lambda found: found[0].lower() != "daily", default=None)
     if not clock:
-        if repeat and (repeat[0].lower().startswith(("every", "each")) or re.search(r"\bat \w+", text, re.I)):
+        if repeat and re.search(r"\b(?:every|each|at \w)|daily\W*$", text, re.I):
             raise Unschedulable(f"At what time? Give it in figures, such as {EXAMPLE}.")
         return None
     rest = _without(text, clock, repeat)
@@ -112,11 +112,11 @@ def _is_plainly_a_time(clock: re.Match[str]) -> bool:
 def _is_meant_as_a_schedule(clock: re.Match[str], rest: str) -> bool:
     """With no days named, only a full time at either end is one: "the 5pm announcement" is a topic."""
     at_an_end = "\0" in (rest[0], rest.rstrip(" .!")[-1])
-    if not (clock["at"] and _is_plainly_a_time(clock) and at_an_end):
+    if not (clock["at"] and at_an_end):
         return False
     if re.search(rf"\b(?:tomorrow|tonight|yesterday|weekly|week|{_DAY})", rest, re.I):
         raise Unschedulable(f"Briefings repeat, so name the days: `every day`, `every Monday`, or {EXAMPLE}.")
-    return True
+    return _is_plainly_a_time(clock)
 
 
 def _without(text: str, *matches: re.Match[str] | None) -> str:

@@ -23,7 +23,6 @@ _VERDICT = re.compile(
     r"|(?:that|thats|this (?:is|was|isn't|helps|helped)|you|your|it's (?:wrong|not|too))\b"
     r"|ありがとう|谢谢)"
 )
-_THANKS = re.compile(r"(?:\b(?:thanks?|you|thx|ty|cheers|spot on|perfect|great|nice|ok|okay|so|very|much|a lot)\b|\W)+")
 _STYLE = r"(?:answers|replies|units|celsius|fahrenheit|metric|imperial|emojis?|bullets?|tables|lists|jargon)"
 _PREFERENCE = re.compile(
     r"(?:(?:and|but|also|so|btw|please|actually|can you|could you) )*(?:"
@@ -56,7 +55,3 @@ def may_be_preference(text: str) -> bool:
         r"^(?:translate|write|rewrite|fix|check|summari[sz]e|explain)\b.*", "", normalised(text[:LONGEST_REMARK])
     )
     return any(_PREFERENCE.match(clause.strip()) for clause in re.split(r"[.!?,;:—–]", text))
-
-
-def is_only_thanks(text: str) -> bool:
-    return len(text) < 60 and bool(_THANKS.fullmatch(normalised(text)))

@@ -85,6 +85,7 @@ async def serve(
         try:
             await asyncio.wait([listeners, working, signalled], return_when=asyncio.FIRST_COMPLETED)
             stopping.set()
+            log.info("Stopping: running turns get %g s to finish.", settings.drain_seconds)
             listeners.cancel()
             await working
             with suppress(asyncio.CancelledError):
@@ -144,7 +145,11 @@ async def _listen_to_all(services: Services, reception: Reception, listening: di
 
     if not listening:
         await asyncio.Future()
-    await asyncio.gather(*(listen(platform) for name, platform in services.platforms.items() if name in listening))
+    tasks = [asyncio.create_task(listen(each)) for name, each in services.platforms.items() if name in listening]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        await asyncio.wait(tasks)
 
 
 async def _keep_listening(platform: Platform, reception: Reception) -> None:

@@ -88,3 +88,7 @@ def test_a_text_always_bears_itself_out(seed):
 def test_a_flood_of_one_token_is_checked_within_the_time_limit(unit):
     flood = unit * (20_000 // len(unit))
     assert unverified_figures(f"So {flood} and it is 77,123 tall.", [flood])[-1] == "77,123"
+
+
+def test_a_star_between_figures_does_not_join_them():
+    assert unverified_figures("8317*296 = **2461832**", ["8317 * 296 = 2461832"]) == ()

@@ -20,6 +20,9 @@ COMMANDS = {
     "set my home to paris, tx": Command("set", "home to paris, tx"),
     "cancel briefing 2": Command("cancel", "2"),
     "remember: when it rains, say so": Command("remember", "when it rains, say so"),
+    "delete my data": Command("forget me"),
+    "pls stop briefings": Command("cancel"),
+    "unmute": Command("greet"),
     "": Command("greet"),
 }
 

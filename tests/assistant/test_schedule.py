@@ -62,6 +62,8 @@ def test_without_a_schedule_it_is_a_question(text):
         ("on rain at 7:30 and 18:00 daily", "one time of day"),
         ("on rain at seven on weekdays", "in figures"),
         ("on rain at 7:30 am est daily", "time zone est"),
+        ("on nvidia daily", "At what time"),
+        ("on nvidia tomorrow at 7", "repeat"),
         ("at 7am daily", "On what"),
         ("on rain at 7am EST", "time zone EST"),
     ],

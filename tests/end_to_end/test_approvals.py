@@ -82,3 +82,12 @@ async def test_stopping_a_turn_withdraws_its_request(bot, tickets):
     assert not any("approve" in post.buttons for post in bot.chat.posts(question.thread))
     await bot.follow(question, "approve")
     assert tickets() == [] and "Nothing awaits approval" in bot.told("ann", question)
+
+
+async def test_a_plain_yes_approves_only_while_a_request_waits(bot, tickets):
+    question, _ = await request_for(bot, "printer")
+    yes = await bot.follow(question, "Yes!")
+    await bot.does(bot.chat.redeliver(yes))
+    bot.script = lambda asked: "Yes to what?"
+    await bot.follow(question, "yes")
+    assert tickets() == ["printer"] and [asked.question for asked in bot.asked] == ["printer", "printer", "yes"]

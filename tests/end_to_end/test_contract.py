@@ -55,6 +55,8 @@ async def test_it_keeps_out_of_chatter_bots_and_remarks_to_a_colleague(bot):
     await bot.does(bot.chat.say("lunch, anyone?"))
     question = await bot.ask("first")
     await bot.follow(question, f"{bot.chat.mention_of('bob')} do you agree?")
+    for remark in ("@bob wdyt", "LOL"):
+        await bot.follow(question, remark)
     await bot.follow(question, "thanks, Footnote!", user="robot", bot=True)
     assert len(bot.asked) == 1 and not bot.judged
 

@@ -127,7 +127,7 @@ async def test_thanks_leave_the_answer_as_what_others_rate_and_why_explains(one_
     question = await bot.ask("calculate 2 + 2")
     bot.judgement = {"sentiment": "positive", "lesson": "", "stated": False}
     for user in ("ann", "bob"):
-        await bot.follow(question, "Thanks!", user=user)
+        await bot.follow(question, "Thanks, that helps!", user=user)
     await bot.follow(question, "why")
     assert (await bot.stats()).by_tool["calculate"].up == 2 and "calculate(" in bot.told("ann", question)
 

@@ -70,6 +70,7 @@ async def test_no_secret_reaches_a_log_trace_metric_export_the_model_or_the_chat
             bot.signal(signal.SIGTERM)
             await bot.wait()
             log = bot.log
+            assert "Unclosed" not in log
         await output_of("export", str(tmp_path / "backup"), env=env | {"REDIS_URL": redis_server.url})
         async with footnote("doctor", env=env) as doctor:
             assert await doctor.wait() == 1

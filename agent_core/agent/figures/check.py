@@ -35,7 +35,8 @@ _NEARBY = 4  # figures on each side from which one may have been worked out
 
 def unverified_figures(answer: str, evidence: Iterable[str]) -> tuple[str, ...]:
     """The figures of the answer, as it writes them, that the evidence neither holds nor plainly leads to."""
-    prose = _NOT_FIGURES.sub(" ", MARKER.sub("", without_links(prose_of(answer)))).replace("*", "")
+    prose = _NOT_FIGURES.sub(" ", MARKER.sub("", without_links(prose_of(answer))))
+    prose = re.sub(r"(?<=\d)\*{1,2}(?=\d)", " × ", prose).replace("*", "")  # between figures it is no emphasis
     figures = list(figures_in(prose))
     if not any(map(_is_claim, figures)):
         return ()

@@ -39,7 +39,7 @@ def main() -> None:
     except ImportError as error:
         reply = {
             "error": f"The built-in model needs the `local` extra ({error}). In Footnote's folder, run "
-            '`pip install ".[local]"`, or set OPENAI_API_KEY to use a provider\'s model.'
+            '`make run` or `pip install ".[local]"`, or set OPENAI_API_KEY to use a provider\'s model.'
         }
     print(json.dumps(reply), file=replies, flush=True)
     watcher.join()

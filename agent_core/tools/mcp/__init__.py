@@ -85,7 +85,7 @@ async def connections(servers: Sequence[Server]) -> AsyncIterator[list["Connecti
             module = await threaded(1)(importlib.import_module)(f"{__name__}.connection")
         except ModuleNotFoundError:
             raise SetupError(
-                'FOOTNOTE_MCP_FILE needs the mcp extra. In your clone, run: pip install ".[mcp]"'
+                'FOOTNOTE_MCP_FILE needs the mcp extra. In your clone, use `make run`, or pip install ".[mcp]"'
             ) from None
         opened = [module.Connection(server) for server in servers]
     try:

@@ -1,6 +1,7 @@
 """The built-in model itself, through the real loop and tools. The tools' services are stand-ins."""
 
 import re
+import time
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,9 @@ from agent_core.agent import Agent
 from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Observation, ToolCall
 from agent_core.settings import Settings
+from tests.end_to_end.bot import PLATFORMS
+from tests.standins.loopback import until
+from tests.standins.process import footnote
 from tests.standins.services import services
 
 pytestmark = [pytest.mark.builtin_model, pytest.mark.timeout(3600)]
@@ -58,4 +62,22 @@ async def test_it_answers_in_words_at_the_step_limit(agent):
     answered = await turn(hurried, "What is 2 times Brad Pitt's age?")
     assert len(answered.exchanges) == 1
     assert "call>" not in answered.answer
-    assert "Pitt" in answered.answer
+    assert "1963" in answered.answer
+    assert "2031" not in answered.answer  # the examples' year
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+async def test_footnote_run_answers_on_each_platform(platform):
+    async with PLATFORMS[platform][0]() as chat, services() as world:
+        env = {**chat.env, **world.env, "FOOTNOTE_TRACE": "on", "FOOTNOTE_TURN_SECONDS": 1800}
+        async with footnote("run", env=env) as bot:
+            await chat.ready()
+            question, started = await chat.mention("What is 8317 times 296?"), time.monotonic()
+            await until(lambda: "Turn " in bot.log, timeout=1800)
+        posts = chat.posts(question.thread)
+        thread = "\n".join(post.text for post in posts)
+        print(f"\n{platform}, {time.monotonic() - started:.0f} s:\n{thread}")
+        [answer] = [post for post in posts if "good" in post.buttons]
+        assert "2461832" in answer.text.replace(",", "")
+        assert "8317 * 296 = 2461832" in thread
+        assert chat.violations == []

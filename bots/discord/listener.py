@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from agent_core.conversation import Event, Message, NotStored, PlatformBusy, PlatformError, Receiver, ThreadId
 from bots.discord import events, manifest
@@ -15,10 +15,10 @@ from bots.discord.gateway import Gateway
 from bots.discord.manifest import Payload
 from bots.discord.posts import UNNAMED_THREAD, Post, echo
 from bots.discord.rest import Code, Refused, Rest
+from bots.retrying import persist
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Previous = asyncio.Task[None] | None
 
 _PAUSES = (0.2, 0.5, 1, 2, 4, *[5] * 60)  # about five minutes
@@ -58,8 +58,8 @@ class Listener:
     async def _sync_commands(self) -> None:
         path = f"/applications/{self._application.id}/commands"
         try:
-            if manifest.differs(await _persist(partial(self._rest.call, "GET", path))):
-                await _persist(partial(self._rest.call, "PUT", path, manifest.commands()))
+            if manifest.differs(await persist(partial(self._rest.call, "GET", path), _PAUSES)):
+                await persist(partial(self._rest.call, "PUT", path, manifest.commands()), _PAUSES)
         except PlatformError as error:
             log.warning("The slash commands were not updated; the next start tries again. %s", error)
 
@@ -105,7 +105,7 @@ class Listener:
 
     async def _place(self, payload: Payload) -> Place:
         if not (place := self._known_place(payload)):
-            channel = await _persist(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"))
+            channel = await persist(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"), _PAUSES)
             if len(self._looked_up) >= _MOST_REMEMBERED:
                 self._looked_up.clear()
             place = self._looked_up[channel["id"]] = Place.of(payload["guild_id"], channel)
@@ -122,7 +122,7 @@ class Listener:
     async def _deliver(self, event: Event, previous: Previous) -> None:
         """Discord sends no event twice for want of an acknowledgement, so the retrying is done here."""
         await _after(previous)
-        await _persist(partial(self._receiver.receive, event))
+        await persist(partial(self._receiver.receive, event), _PAUSES)
 
     async def _interaction(self, payload: Payload, previous: Previous) -> None:
         try:
@@ -159,7 +159,7 @@ class Listener:
                 raise
             anchor = await self._acknowledge(payload, {"type": _RESPOND, "data": Post(UNNAMED_THREAD).body(flags)})
         if place.takes_threads and events.is_question(payload) and not message.private:
-            anchor = anchor or (await _persist(partial(self._rest.call, "GET", original)))["id"]
+            anchor = anchor or (await persist(partial(self._rest.call, "GET", original), _PAUSES))["id"]
             message = events.in_new_thread(message, anchor)
         else:
             await _after(previous)
@@ -176,7 +176,7 @@ class Listener:
             answer = await self._rest.call("POST", path, response)
             return answer["interaction"].get("response_message_id") if answer else None
         try:
-            await _persist(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
+            await persist(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
         except Refused as refusal:
             if refusal.code != Code.ACKNOWLEDGED:  # which shows that the first try did arrive
                 raise
@@ -186,11 +186,3 @@ class Listener:
 async def _after(previous: Previous) -> None:
     if previous and not previous.done():
         await asyncio.wait([previous])
-
-
-async def _persist(attempt: Callable[[], Awaitable[T]], pauses: tuple[float, ...] = _PAUSES) -> T:
-    for pause in pauses:
-        with suppress(PlatformBusy, NotStored):
-            return await attempt()
-        await asyncio.sleep(pause)
-    return await attempt()

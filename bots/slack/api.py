@@ -1,10 +1,9 @@
 """Calls to Slack, with its failures in the core's terms."""
 
-import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -148,15 +147,6 @@ class Api:
 async def open_api(settings: Settings) -> AsyncIterator[Api]:
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=30)) as session:
         yield Api(settings, session)
-
-
-async def persist(attempt: Callable[[], Awaitable[None]], pauses: Iterable[float]) -> None:
-    """Try again after each pause for as long as Slack is busy."""
-    for pause in pauses:
-        with suppress(PlatformBusy):
-            return await attempt()
-        await asyncio.sleep(pause)
-    return await attempt()
 
 
 def _translated(method: str, response: Any, budget: Budget) -> PlatformError:

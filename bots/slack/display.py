@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
+from bots.retrying import persist
 from bots.slack import charts
-from bots.slack.api import Api, Refused, persist
+from bots.slack.api import Api, Refused
 from bots.slack.budget import Reserve
 from bots.slack.pages import draft_page, final_pages
 from bots.slack.posts import Place, Posts

@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from agent_core.conversation import PlatformBusy, Receipt, TurnLost, Unreachable
-from bots.slack.api import Api, Confirm, RateLimited, Refused, persist
+from bots.retrying import persist
+from bots.slack.api import Api, Confirm, RateLimited, Refused
 from bots.slack.budget import Reserve
 from bots.slack.posts import Place
 

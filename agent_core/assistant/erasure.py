@@ -30,7 +30,7 @@ async def was_erased_since(services: Services, message: Message) -> bool:
 
 
 def _mark(message: Message) -> str:
-    return f"erased:{message.thread.platform}:{message.author.id}"
+    return f"erased:{message.account}"
 
 
 class _Eraser:

@@ -63,7 +63,7 @@ async def over_tokens(services: Services, message: Message) -> Refusal | None:
     settings, today = services.settings, day_of(time.time())
     for spender, cap, whose in (
         ("all", settings.daily_tokens, "my"),
-        (_spender(message), settings.daily_tokens_per_person, "your"),
+        (message.account, settings.daily_tokens_per_person, "your"),
     ):
         if cap and int(await services.store.get(f"tokens:{today}", spender) or 0) >= cap:
             sentence = f"Sorry, {whose} daily allowance of model tokens is used up; it starts again at midnight UTC."
@@ -74,7 +74,7 @@ async def over_tokens(services: Services, message: Message) -> Refusal | None:
 async def spend_tokens(services: Services, message: Message, tokens: int) -> None:
     if tokens:
         services.metrics.tokens.inc(tokens)
-        for spender in ("all", _spender(message)):
+        for spender in ("all", message.account):
             await services.store.add(f"tokens:{day_of(time.time())}", spender, tokens, DAY)
 
 
@@ -83,8 +83,3 @@ async def is_news(services: Services, message: Message, refusal: Refusal) -> boo
     services.metrics.refusals.labels(refusal.reason).inc()
     key = f"refused:{message.person}:{refusal.reason} {refusal.occasion}"
     return message.thread.platform == TERMINAL or await services.store.claim(key, "said", "", DAY)
-
-
-def _spender(message: Message) -> str:
-    """One allowance for a person, however many servers they ask in."""
-    return f"{message.thread.platform}:{message.author.id}"

@@ -72,6 +72,11 @@ class Message:
         return sha256(self.key.encode()).hexdigest()[:20]
 
     @property
+    def account(self) -> str:
+        """Names the author across all workspaces or servers of their platform."""
+        return f"{self.thread.platform}:{self.author.id}"
+
+    @property
     def person(self) -> str:
         """Names the author within their workspace or server."""
         return f"{self.thread.scope}:{self.author.id}"

@@ -4,8 +4,6 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agent_core.conversation import Message
-
 MESSAGE_LIFETIME = 7 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
 SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
 TAKE_SECONDS = 0.4
@@ -35,7 +33,3 @@ def draws(lanes: Sequence[str], limit: int, taken: int) -> list[Draw]:
     shuffled = random.sample(lanes, len(lanes))
     rounds = [(True, share), (False, limit), (True, limit)]
     return [Draw(lane, crowded, most) for crowded, most in rounds if most for lane in shuffled]
-
-
-def author_of(message: Message) -> str:
-    return f"{message.thread.platform}:{message.author.id}"

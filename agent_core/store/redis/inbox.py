@@ -24,7 +24,7 @@ class RedisInbox:
             "seen": rules.SEEN + message.key,
             "lane": lane,
             "thread": message.thread.key,
-            "author": rules.author_of(message),
+            "author": message.account,
             "space": message.thread.scope,
             "body": codec.encode(message),
         }

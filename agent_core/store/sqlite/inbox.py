@@ -121,7 +121,7 @@ def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:
     seen = rules.SEEN + message.key
     if get_field(sql, seen, "seen") is not None:
         return Admission.REPEATED
-    place = (lane, message.thread.key, rules.author_of(message), message.thread.scope)
+    place = (lane, message.thread.key, message.account, message.thread.scope)
     [(in_thread, from_author, in_space, in_all)] = sql(_COUNTS, *place)
     if in_thread >= rules.MOST_IN_THREAD or from_author >= rules.MOST_FROM_AUTHOR or in_all >= rules.MOST_IN_ALL:
         return Admission.FULL

@@ -1,6 +1,6 @@
 """Who may read what, as an adapter reports it. The core decides what follows from these facts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntFlag, auto
 from typing import Literal, Protocol
@@ -75,6 +75,8 @@ class Access(Protocol):
     Each method makes a bounded number of calls, and raises `PlatformError` where that cannot settle the matter.
     """
 
+    has_roles: bool  # whether roles and overwrites say who may read a channel, instead of a list of members
+
     async def channel(self, id: str) -> TeamChannel | None:
         """None if this workspace or server has no such channel that Footnote can see."""
 
@@ -90,7 +92,14 @@ class Access(Protocol):
     async def is_in_group(self, group: str, person: str) -> bool:
         """Whether someone is in the user group, or holds the role, with this id."""
 
-    async def has_guests(self, channel: TeamChannel) -> bool: ...
+    async def members_of(self, channel: TeamChannel) -> set[str]:
+        """The ids on a channel's list of members. Only where there are no roles."""
+
+    async def members_of_group(self, group: str) -> set[str]:
+        """Empty for an id that is no user group's. Only where there are no roles."""
+
+    async def people(self, ids: Collection[str]) -> list[TeamMember]:
+        """Those of them who can read: no bots and no closed accounts. Someone unknown counts as a guest."""
 
     async def roles(self) -> Roles | None:
         """None where lists of members say who may read."""

@@ -31,6 +31,7 @@ class Author:
     timezone: str = ""  # an IANA name, where the platform tells it
     is_bot: bool = False
     space: str = ""  # their own workspace, if they write from another through a shared channel
+    guest: bool = False  # the event itself says that they are no full member
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Who may read what in a server."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ from agent_core.conversation import PlatformError
 from agent_core.conversation.access import Overwrite, Overwrites, Right, Roles, TeamChannel, TeamMember
 from agent_core.conversation.team import folded
 from bots.discord.application import Application
+from bots.discord.events import is_guest
 from bots.discord.manifest import Payload
 from bots.discord.rest import DiscordRefusal, Rest
 
@@ -15,6 +16,7 @@ PUBLIC_THREADS, PRIVATE_THREAD, FORUMS = (10, 11), 12, (15, 16)  # kinds of chan
 _TEXT, _VOICE = (0, 5), (2, 13)
 _OBFUSCATED = 1 << 17  # the channel is hidden from Footnote, and its overwrites are made up
 _MOST_NAMESAKES = 10
+_NO_LISTS = "Discord lists members only for a privileged intent, which Footnote does not ask for."
 _BITS = {
     Right.ADMINISTER: 1 << 3,
     Right.VIEW: 1 << 10,
@@ -29,6 +31,8 @@ _BITS = {
 
 class DiscordAccess:
     """It asks the REST API, which a worker can do too, and which no lost gateway event can leave stale."""
+
+    has_roles = True
 
     def __init__(self, rest: Rest, server: str, application: Callable[[], Awaitable[Application]]) -> None:
         self._rest = rest
@@ -70,7 +74,7 @@ class DiscordAccess:
             return None
         until = found.get("communication_disabled_until")
         muted = bool(until) and datetime.fromisoformat(until) > datetime.now(UTC)
-        return TeamMember(person, roles=frozenset(found["roles"]), muted=muted)
+        return TeamMember(person, is_guest(found), roles=frozenset(found["roles"]), muted=muted)
 
     async def is_in(self, channel: TeamChannel, person: str) -> bool:
         return bool(await self._get(f"/channels/{channel.id}/thread-members/{person}"))
@@ -79,8 +83,14 @@ class DiscordAccess:
         member = await self.member(person)
         return member is not None and group in member.roles
 
-    async def has_guests(self, channel: TeamChannel) -> bool:
-        return False
+    async def members_of(self, channel: TeamChannel) -> set[str]:
+        raise PlatformError(_NO_LISTS)
+
+    async def members_of_group(self, group: str) -> set[str]:
+        raise PlatformError(_NO_LISTS)
+
+    async def people(self, ids: Collection[str]) -> list[TeamMember]:
+        raise PlatformError(_NO_LISTS)
 
     async def roles(self) -> Roles:
         server, own = await self._guild(), await self._own_role()

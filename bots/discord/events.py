@@ -18,6 +18,7 @@ NAME = "discord"
 EPHEMERAL = 1 << 6
 COMMAND, PRESS = 2, 3  # kinds of interaction
 
+_GUEST = 1 << 4  # among a member's flags
 _EPOCH = 1_420_070_400_000
 _SPOKEN = (0, 19)  # kinds of message: the default and a reply
 _TEXT_CHANNELS, _THREADS = (0, 5), (10, 11, 12)
@@ -194,7 +195,12 @@ def _origin(interaction: Payload, place: Venue, private: bool, replaces: bool) -
 
 def _author(user: Payload, member: Payload | None = None) -> Author:
     name = (member or {}).get("nick") or user.get("global_name") or user.get("username", "")
-    return Author(user["id"], name, is_bot=bool(user.get("bot") or user.get("system")))
+    return Author(user["id"], name, is_bot=bool(user.get("bot") or user.get("system")), guest=is_guest(member or {}))
+
+
+def is_guest(member: Payload) -> bool:
+    """Whether they came by a guest invite to a voice channel, and have not joined the server."""
+    return bool(member.get("flags", 0) & _GUEST)
 
 
 def _plain(content: str, payload: Payload, place: Venue) -> str:

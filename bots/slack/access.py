@@ -1,7 +1,9 @@
 """Who may read what in a workspace."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing
+from functools import partial
 from typing import Any
 
 from agent_core.conversation import PlatformError, Unreachable
@@ -9,12 +11,18 @@ from agent_core.conversation.access import TeamChannel, TeamMember
 from agent_core.conversation.team import folded
 from bots.slack.api import Api, Identity, Payload
 
-MOST_PAGES = 5  # of any list, at 999 entries each
+MOST_PAGES = 20  # of any list, at 999 entries each
 FEW_MEMBERS = 20  # these are looked up one by one, which spares reading the whole workspace's list
 _KINDS = {"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read"}
+_NEEDED = (  # of each person in the workspace's list, whose pages are kept for a while
+    *("id", "team_id", "enterprise_user", "name", "real_name", "deleted", "is_bot", "is_admin", "is_owner"),
+    *("is_restricted", "is_ultra_restricted", "is_stranger"),
+)
 
 
 class SlackAccess:
+    has_roles = False
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self._replies: dict[str, Payload | None] = {}
@@ -22,7 +30,7 @@ class SlackAccess:
     async def channel(self, id: str) -> TeamChannel | None:
         if id.startswith("D"):
             return TeamChannel(id, entry="direct")
-        found = await self._get("conversations.info", channel=id)
+        found = await self._get("conversations.info", channel=id) if id.startswith(("C", "G")) else None
         return _channel(found["channel"], await self._api.identity()) if found else None
 
     async def channels_named(self, name: str) -> list[TeamChannel]:
@@ -50,25 +58,31 @@ class SlackAccess:
         return False
 
     async def is_in_group(self, group: str, person: str) -> bool:
-        found = await self._get("usergroups.users.list", usergroup=group) if group.startswith("S") else None
-        return found is not None and person in found["users"]
+        return person in await self.members_of_group(group)
 
-    async def has_guests(self, channel: TeamChannel) -> bool:
+    async def members_of_group(self, group: str) -> set[str]:
+        found = await self._get("usergroups.users.list", usergroup=group) if group.startswith("S") else None
+        return set(found["users"]) if found else set()
+
+    async def members_of(self, channel: TeamChannel) -> set[str]:
         me, pages = await self._api.identity(), self._pages("conversations.members", "members", channel=channel.id)
-        unseen = {person async for page in pages for person in page} - {me.user}
+        return {person async for page in pages for person in page} - {me.user}
+
+    async def people(self, ids: Collection[str]) -> list[TeamMember]:
+        me, unseen, users = await self._api.identity(), set(ids), list[Payload]()
         if len(unseen) > FEW_MEMBERS:
             async with aclosing(self._pages("users.list", "members")) as everyone:
                 async for page in everyone:
-                    if any(user["id"] in unseen and _is_guest(user, me) for user in page):
-                        return True
-                    if len(unseen := unseen - {user["id"] for user in page}) <= FEW_MEMBERS:
+                    users += [user for user in page if user["id"] in unseen]
+                    unseen -= {user["id"] for user in page}
+                    if len(unseen) <= FEW_MEMBERS // 4:
                         break
-        if len(unseen) > FEW_MEMBERS:  # the workspace does not list them, so they are not its own
-            return True
-        for person in sorted(unseen):
-            if not (found := await self._get("users.info", user=person)) or _is_guest(found["user"], me):
-                return True
-        return False
+        if len(unseen) <= FEW_MEMBERS:  # if more are not on the workspace's list, they are not its own
+            replies = await asyncio.gather(*(self._get("users.info", user=person) for person in sorted(unseen)))
+            users += [reply["user"] for reply in replies if reply]
+            unseen -= {user["id"] for user in users}
+        known = [_member(user, me) for user in users if _can_read(user)]
+        return known + [TeamMember(person, guest=True) for person in sorted(unseen)]
 
     async def roles(self) -> None:
         return None
@@ -77,10 +91,18 @@ class SlackAccess:
         """None if Slack knows of no such thing."""
         if (key := f"{method} {arguments}") not in self._replies:
             try:
-                self._replies[key] = await self._api.call(method, arguments)
+                fetch = partial(self._fetch, method, arguments)
+                self._replies[key] = await self._api.lookups.get(key, self._api.budgets.of(method), fetch)
             except Unreachable:
                 self._replies[key] = None
         return self._replies[key]
+
+    async def _fetch(self, method: str, arguments: Payload) -> Payload:
+        reply = await self._api.call(method, arguments)
+        if method != "users.list":
+            return reply
+        is_long = bool(arguments["cursor"] or reply.get("response_metadata", {}).get("next_cursor"))
+        return reply | {"members": [_slimmed(user) for user in reply["members"]], "is_long": is_long}
 
     async def _pages(self, method: str, field: str, **arguments: str) -> AsyncGenerator[list[Any]]:
         cursor = ""
@@ -111,7 +133,8 @@ def _channel(channel: Payload, me: Identity) -> TeamChannel:
         channel["id"],
         "" if channel.get("is_mpim") else channel.get("name", ""),
         "direct" if channel.get("is_im") else "open" if is_open(channel, me) else "invited",
-        shared=any(channel.get(flag) for flag in sharing),
+        # A public channel that is not this workspace's is open to the people of another.
+        shared=any(map(channel.get, sharing)) or (channel.get("is_private") is False and not is_open(channel, me)),
         joined=channel.get("is_member", True),
         read_only=bool(restricted or channel.get("is_read_only") or channel.get("is_archived")),
     )
@@ -122,8 +145,13 @@ def is_outsider(user: Payload, me: Identity) -> bool:
     return me.team not in teams or any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
 
 
-def _is_guest(user: Payload, me: Identity) -> bool:
-    return not user.get("deleted") and is_outsider(user, me)
+def _slimmed(user: Payload) -> Payload:
+    profile = {"display_name": user.get("profile", {}).get("display_name")}
+    return {field: user[field] for field in _NEEDED if field in user} | {"profile": profile}
+
+
+def _can_read(user: Payload) -> bool:
+    return not (user.get("deleted") or user.get("is_bot"))
 
 
 def _member(user: Payload, me: Identity) -> TeamMember:

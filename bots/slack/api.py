@@ -16,6 +16,7 @@ from yarl import URL
 from agent_core.conversation import PlatformBusy, PlatformError, Unreachable
 from agent_core.settings import Settings
 from bots.slack.allowance import Allowance, Allowances
+from bots.slack.lookups import SharedLookups
 
 Payload = dict[str, Any]
 Confirm = Callable[[], Awaitable[None]]
@@ -73,6 +74,7 @@ class Api:
         # The SDK's own retry after a dropped connection could post twice.
         self.client = AsyncWebClient(token, settings.slack_url, session=session, retry_handlers=[], logger=sdk_logger())
         self.budgets = Allowances()
+        self.lookups = SharedLookups()
         self._session = session
         self._identity: Identity | None = None
 

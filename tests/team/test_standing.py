@@ -1,4 +1,4 @@
-from agent_core.assistant.team.gate import AudienceGate
+from agent_core.access import AudienceGate
 from agent_core.assistant.team.standing import is_among, is_moderator, may_post
 
 

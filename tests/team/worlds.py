@@ -9,12 +9,14 @@ from types import SimpleNamespace
 
 import discord
 
-from agent_core.assistant.team.gate import AudienceGate
+from agent_core.access import AudienceGate
 from agent_core.conversation import Author, Message, ThreadId
 from bots.discord.access import DiscordAccess
 from bots.discord.rest import DiscordRefusal
 from bots.slack.access import SlackAccess
+from bots.slack.allowance import Allowances
 from bots.slack.api import Identity
+from bots.slack.lookups import SharedLookups
 from tests.standins.discord import world as w
 from tests.standins.discord.guild import Guild
 from tests.standins.discord.rules import Refusal
@@ -102,6 +104,7 @@ class Company:
             kind = rng.choice(["public_channel", "public_channel", "private_channel", "mpim"])
             shared = bool(members & space.teams.keys())
             space.conversations[place] = Conversation(kind, members | {BOT_USER}, {"is_ext_shared": shared})
+        self.budgets, self.lookups = Allowances(), SharedLookups()
         self.access = SlackAccess(self)
 
     async def identity(self):

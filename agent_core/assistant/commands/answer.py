@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
+from agent_core.access import AudienceGate
 from agent_core.assistant.commands.base import Invocation, Sequel, say
 from agent_core.assistant.commands.why import explanation
 from agent_core.assistant.feedback.listening import RETRY
 from agent_core.assistant.feedback.rating import rate
 from agent_core.assistant.services import Services
 from agent_core.assistant.team.citing import fetched_again
-from agent_core.assistant.team.gate import AudienceGate
 from agent_core.conversation import Action, Audience, Reply
 from agent_core.records.answers import KeptAnswer, find_answer
 from agent_core.records.marks import is_first

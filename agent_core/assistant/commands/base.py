@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
+from agent_core.access import AudienceGate
 from agent_core.assistant.channels import ChannelRules
 from agent_core.assistant.services import Services
-from agent_core.assistant.team.gate import AudienceGate
 from agent_core.conversation import Action, ActionName, Audience, Message, Platform, Reply
 from agent_core.conversation.team import Team, team_of
 from agent_core.library import Library

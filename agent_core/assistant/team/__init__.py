@@ -1,1 +1,1 @@
-"""The team's other conversations: the gate that says who may be shown them, and the tools that read them."""
+"""The team's other conversations: the tools that read them, and what a person may do in them."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
-from agent_core.assistant.team.gate import AudienceGate
+from agent_core.access import AudienceGate
 from agent_core.conversation import Observation, PlatformError, Source, Step, Thought, ToolCall
 from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import Team, TeamMessage

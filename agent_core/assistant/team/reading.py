@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from agent_core.access import AudienceGate
 from agent_core.assistant.team.citing import as_source, name_of, spoken
-from agent_core.assistant.team.gate import AudienceGate
 from agent_core.assistant.team.recaps import Recapping
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Source
 from agent_core.conversation.access import TeamChannel

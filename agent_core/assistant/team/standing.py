@@ -2,7 +2,8 @@
 
 import logging
 
-from agent_core.assistant.team.permissions import rights_of
+from agent_core.access import channel_at
+from agent_core.access.roles import rights_of
 from agent_core.conversation import Message, PlatformError, ThreadId
 from agent_core.conversation.access import Access, Right, TeamChannel
 from agent_core.settings import Settings
@@ -57,15 +58,6 @@ async def may_moderate(settings: Settings, access: Access | None, message: Messa
     return person in settings.admins or (
         access is not None and await is_moderator(access, person, message.thread.channel)
     )
-
-
-async def channel_at(access: Access, place: ThreadId) -> TeamChannel | None:
-    """What governs a place: only where there are roles has a thread rights of its own. None if that is unknown."""
-    try:
-        return await access.channel(place.thread if place.thread and await access.roles() else place.channel)
-    except PlatformError as error:
-        log.warning("A channel could not be looked up. %s", error)
-        return None
 
 
 async def may_post_in(access: Access, person: str, place: ThreadId) -> bool:

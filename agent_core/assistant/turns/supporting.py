@@ -3,10 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from agent_core.access import channel_at
 from agent_core.agent.support.claims.statements import admits_ignorance
 from agent_core.assistant.helpdesk.handover import NEED_A_PERSON, SOLVED, hand_over
 from agent_core.assistant.helpdesk.posts import is_from_team, seems_a_question
-from agent_core.assistant.team.standing import channel_at
 from agent_core.assistant.turns.answering import Answering
 from agent_core.assistant.turns.lease import Lease
 from agent_core.assistant.turns.preparation import Preparation

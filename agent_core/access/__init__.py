@@ -1,0 +1,7 @@
+"""The audience rule, for messages and documents alike: text is used only if everyone who can read the answer may."""
+
+from agent_core.access.acl import ACL, PUBLIC, TEAM
+from agent_core.access.gate import AudienceGate, channel_at
+from agent_core.access.readers import Readers
+
+__all__ = ["ACL", "PUBLIC", "TEAM", "AudienceGate", "Readers", "channel_at"]

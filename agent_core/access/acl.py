@@ -1,0 +1,54 @@
+"""Who may read something."""
+
+import re
+from dataclasses import dataclass
+
+PUBLIC = "public"  # anyone whom Footnote answers
+TEAM = "team"  # full members of the Slack workspace or of a home server: never guests or outsiders
+
+# An id may be pasted as a mention: <#C012|payroll>, <!subteam^S012|@hr>, <@&123>.
+_MENTION = re.compile(r"<(?:#|@[!&]?|!subteam\^)(\w+)(?:\|[^<>]*)?>", re.IGNORECASE)
+_ID = re.compile(r"[CGSUW](?=[A-Z]*\d)[A-Z0-9]+|[0-9]{15,20}")
+
+
+@dataclass(frozen=True, slots=True)
+class ACL:
+    """A person may read if they match any one entry.
+
+    An entry is `PUBLIC`, `TEAM`, or the id of a person, a user group, a role, a server or a channel. A channel stands
+    for everyone who can read it.
+    """
+
+    entries: frozenset[str]
+
+    @classmethod
+    def of(cls, *entries: str) -> "ACL":
+        return cls(frozenset(entries))
+
+    @classmethod
+    def parse(cls, typed: str) -> "ACL":
+        """From entries with commas or spaces between them. Raises `ValueError`, which names a word that is no entry."""
+        entries = set()
+        for word in re.findall(r"[^\s,;，\"'“”‘’]+", _MENTION.sub(r" \1 ", typed)):
+            if word.lower() in (PUBLIC, TEAM):
+                entries.add(word.lower())
+            elif _ID.fullmatch(word.upper()):
+                entries.add(word.upper())
+            else:
+                raise ValueError(f"{word} is not `team`, `public` or the id of a channel, user group or role")
+        if not entries:
+            raise ValueError("it is empty. Give `team`, `public`, or the ids of channels, user groups or roles")
+        if PUBLIC in entries and len(entries) > 1:
+            raise ValueError("`public` means everyone, so it cannot be narrowed by other entries. Leave one out")
+        return cls(frozenset(entries))
+
+    def __str__(self) -> str:
+        return ", ".join(sorted(self.entries))
+
+    @property
+    def is_public(self) -> bool:
+        return PUBLIC in self.entries
+
+    @property
+    def ids(self) -> frozenset[str]:
+        return self.entries - {PUBLIC, TEAM}

@@ -17,6 +17,18 @@ MOST_BRIEFINGS, MOST_REMINDERS = 10, 25
 NO_SUCH_PLACE = "I cannot post there for you: either there is no such channel, or you may not post in it."
 # Whom it is for: the asker, everyone here, or a channel.
 FOR_WHOM = r"(?:me|us|everyone|(?:this|the) (?:channel|thread|team)|#[\w-]+)(?![\w'’-])"
+_CAN_YOU = r"(?:(?:can|could|would|will) (?:you|u) (?:please )?)?"
+_NUMBER = r"(?:number |no\.? |#)?\d{1,3}"
+_NUMBERS = rf"{_NUMBER}(?:(?:,? and |, ?| & | ){_NUMBER}){{0,24}}"
+BRIEF_WORDS = f"{_CAN_YOU}brief ({FOR_WHOM}.+)"
+REMIND_WORDS = f"{_CAN_YOU}(?:remind ({FOR_WHOM}.*)|(?:set|add|create) (?:me )?a reminder:? (.+))"
+LIST_WORDS = (
+    r"(?:list |show (?:me )?|what (?:are (?=my)|(?=\w+ do)))?(?:my )?(?:briefings|reminders|schedules)(?: do I have)?"
+)
+CANCEL_WORDS = (
+    f"{_CAN_YOU}(?:(?:cancel|stop|delete|end) (?:my |the )?(?:briefings?(?: ({_NUMBERS}))?|(all)(?: my)? briefings?"
+    f"|((?:all (?:my )?)?reminders?(?: {_NUMBERS})?))|cancel ({_NUMBERS}))"
+)
 
 
 async def brief(invocation: Invocation, argument: str) -> Outcome | None:

@@ -17,10 +17,19 @@ from agent_core.assistant.commands.base import CommandSpec, Invocation, Slash, W
 from agent_core.records.progress import Outcome
 
 _NUMBER = r"(?:number |no\.? |#)?\d{1,3}"
-_END = r"(?:cancel|stop|delete|end)"
-_NUMBERS = rf"{_NUMBER}(?:(?:,? and |, ?| & | ){_NUMBER}){{0,24}}"
-_CAN_YOU = r"(?:(?:can|could|would|will) (?:you|u) (?:please )?)?"
 _THANKS = r"(?:,? ?(?:thanks?(?: you)?|thx|ty)[,!.]? ?)?"
+# After "remember", these begin a question or name something else: "remember me checkbox", "Remember the Titans cast".
+_NO_LESSON = (
+    r"(?:when|how|what|who|where|why|if|whether|(?:the|that) time|me(?! as\b| to\b))\b"
+    r"|(?-i:the [A-Z])(?!.* (?:is|are|has|have|means)\b)"
+    r"|.*[.!;] (?:what|who|where|why|how|tell me|explain|find|write|summari[sz]e)\b"
+)
+# These ask how to set something elsewhere: "set timezone in Django", "set home page to Google", "set unit price to 5".
+_NO_PREFERENCE = (
+    r"home (?:in|on|page|screen|dir|directory|folder|button|path|tab|assistant|network|wi-?fi|office)\b"
+    r"|unit (?!to\b|metric|imperial)[a-z]{2}"
+    r"|(?:units?|time ?zone)\b.* (?:in|on|for(?! me\b)|of(?! man\b)|with|using|via|from) "
+)
 # By the tool that each needs.
 ABILITIES = {
     "read_file": "Attach a PDF, document, slides or a spreadsheet to ask about it.",
@@ -64,7 +73,7 @@ COMMANDS = (
     ),
     CommandSpec("rate", "", buttons={"good": answer.press, "bad": answer.press, "retry": answer.press}),
     CommandSpec(
-        "trace", "traces?(?:[ :=-]+(on|off))?", thread.trace,
+        "trace", "traces?(?:[ :=-]+(on|off))?", thread.trace, askable=False,
         help=("thread", "`trace on`, `trace off`: show my steps with each answer"),
         slash=Slash("Show or hide the steps behind answers in this thread", ("set", "On or off", "on", "off")),
     ),
@@ -82,11 +91,11 @@ COMMANDS = (
         buttons={"deny": running.press_verdict},
     ),
     CommandSpec(
-        "reset", "reset", thread.reset,
+        "reset", "reset", thread.reset, askable=False,
         help=("thread", "`reset`: forget this thread so far"), slash=Slash("Make Footnote forget this thread"),
     ),
     CommandSpec(
-        "mute", "mute", thread.mute,
+        "mute", "mute", thread.mute, askable=False,
         help=("thread", "`mute`: keep quiet here until I am mentioned"),
         slash=Slash("Make Footnote wait for a mention in this thread"),
     ),
@@ -107,12 +116,12 @@ COMMANDS = (
     ),
     CommandSpec("gaps", "gaps", helpdesk.gaps, askable=False),
     CommandSpec(
-        "stats", "(?:stats|statistics)(?: (chart|graph|costs?))?", statistics.stats,
+        "stats", "(?:stats|statistics)(?: (chart|graph|costs?))?", statistics.stats, askable=False,
         help=("you", "`stats`: ratings and costs"),
         slash=Slash("See how Footnote's answers are rated here", private=True),
     ),
     CommandSpec(
-        "remember", r"remember(?:(?:: ?|,? (?!(?:when|how|what|who|where|why|if|whether|the time)\b))(.+))?",
+        "remember", f"remember(?:(?:: ?|,? (?!{_NO_LESSON}))(.+))?",
         personal.remember, askable=False, help=("you", "`remember I want short answers`, `lessons`, `forget 2`"),
         slash=Slash("Teach Footnote a lesson about you", ("lesson", "Such as: I prefer short answers"), private=True),
     ),
@@ -129,7 +138,7 @@ COMMANDS = (
         slash=Slash("Remove a lesson, or all about you", ("what", "A lesson's number, or: me"), private=True),
     ),
     CommandSpec(
-        "set", r"set (?:my )?((?:home|units?|time ?zone|cold|hot|cloudy|windy)\b.{0,80})",
+        "set", rf"set (?:my )?(?!{_NO_PREFERENCE})((?:home|units?|time ?zone|cold|hot|cloudy|windy)\b.{{0,80}})",
         personal.set_preference, askable=False,
         help=("you", "`set home Oslo`, `set units imperial`, `set timezone Europe/Oslo`, `preferences`"),
     ),
@@ -138,28 +147,19 @@ COMMANDS = (
         buttons={"home": personal.open_home},
     ),
     CommandSpec(
-        "brief", f"{_CAN_YOU}brief ({briefing.FOR_WHOM}.+)", briefing.brief,
+        "brief", briefing.BRIEF_WORDS, briefing.brief,
         help=("schedules", "`brief me on the weather at 7:30 on weekdays`, or the same for this channel"),
     ),
     CommandSpec(
-        "remind", f"{_CAN_YOU}(?:remind ({briefing.FOR_WHOM}.*)|(?:set|add|create) (?:me )?a reminder:? (.+))",
-        briefing.remind,
+        "remind", briefing.REMIND_WORDS, briefing.remind,
         help=("schedules", "`remind me to call Sam tomorrow at 3`, `remind us in 2 hours`"),
     ),
     CommandSpec(
-        "briefings",
-        "(?:list |show (?:me )?|what (?:are (?=my)|(?=\\w+ do)))?"
-        "(?:my )?(?:briefings|reminders|schedules)(?: do I have)?",
-        briefing.briefings,
+        "briefings", briefing.LIST_WORDS, briefing.briefings,
         help=("schedules", "`briefings` lists both, and `cancel 1` ends one"),
         slash=Slash("See your briefings and reminders", private=True),
     ),
-    CommandSpec(
-        "cancel",
-        f"{_END} (?:my |the )?(?:briefings?(?: ({_NUMBERS}))?|(all)(?: my)? briefings?"
-        f"|((?:all (?:my )?)?reminders?(?: {_NUMBERS})?))|cancel ({_NUMBERS})",
-        briefing.cancel,
-    ),
+    CommandSpec("cancel", briefing.CANCEL_WORDS, briefing.cancel, askable=False),
     CommandSpec(
         "forget me", "forget (?:me|(?:everything|all) about me)|(?:delete|erase) (?:all )?my data", personal.forget_me,
         help=("you", "`forget me`: erase all that I keep about you"), who=Who.ANYONE,

@@ -22,6 +22,11 @@ COMMANDS = {
     "remember: when it rains, say so": Command("remember", "when it rains, say so"),
     "delete my data": Command("forget me"),
     "pls stop briefings": Command("cancel"),
+    "can you cancel reminder 2?": Command("cancel", "reminder 2"),
+    "my lessons?": Command("lessons"),
+    "remember the office is in oslo": Command("remember", "the office is in oslo"),
+    "set home stoke on trent": Command("set", "home stoke on trent"),
+    "set timezone isle of man": Command("set", "timezone isle of man"),
     "unmute": Command("greet"),
     "": Command("greet"),
 }
@@ -61,10 +66,33 @@ def test_commands_are_read_in_any_case_and_spacing(text):
         "mute swans",
         "yes",
         "Remember that paper on CRISPR? Who wrote it",
+        "Remember the Titans cast",
+        "remember me checkbox does nothing",
+        "remember that time we lost the logs",
+        "Remember, the launch is in May. Write me a plan",
+        "set timezone in Django",
+        "set time zone to UTC on Ubuntu",
+        "set home page to Google",
+        "set unit price to 5",
+        "set units in AutoCAD",
+        "reset?",
+        "mute?",
+        "stats?",
+        "traces?",
+        "lessons?",
+        "schedules?",
+        "thresholds?",
+        "cancel my reminders?",
     ],
 )
 def test_no_real_question_is_swallowed(text):
     assert parse(text) is None
+
+
+@pytest.mark.parametrize("text", ["remember password does nothing", "set timezone fails", "delete reminders"])
+def test_a_new_support_post_is_about_the_teams_product(text):
+    post = Message("1", ThreadId("test", "", ""), Author("ann"), text, 0, opens_thread=True, support=True)
+    assert parse(text) and parse_command(post) is None
 
 
 def test_quoted_words_show_as_they_were_typed():

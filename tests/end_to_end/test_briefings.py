@@ -144,3 +144,9 @@ async def test_cancelling_names_what_went_and_shows_the_new_numbers(bot):
     assert "pay rent" in done and "call Bob" in done and "1. Reminder to water plants" in left
     await bot.ask("what reminders do I have?")
     assert not bot.asked
+
+
+async def test_a_model_that_only_claims_to_have_set_something_is_corrected(one_bot):
+    one_bot.script = lambda asked: "Done, I will remind you then."
+    [said] = one_bot.texts(await one_bot.ask("I must not miss the ferry"))
+    assert "No reminder or briefing was set" in said

@@ -13,6 +13,7 @@ from agent_core.assistant.services import Services
 from agent_core.assistant.team.reading import TeamReading
 from agent_core.assistant.turns.asides import stay_silent
 from agent_core.assistant.turns.preparation import Preparation
+from agent_core.assistant.turns.scheduling import with_scheduling
 from agent_core.conversation import ThreadId
 from agent_core.conversation.team import TeamPlatform
 from agent_core.tools import Tool
@@ -69,7 +70,8 @@ async def equipped(agent: Agent, services: Services, prepared: Preparation) -> A
         t for t in offered if services.offers(t.name, None if t is stay_silent else thread) and t.name not in taken
     ]
     able = _abilities(services, thread, has_library=any(tool.name == "search_library" for tool in offered))
-    return replace(agent, tools=[*usual, *allowed], situation=_situation(thread.platform, able))
+    agent = replace(agent, tools=[*usual, *allowed], situation=_situation(thread.platform, able))
+    return await with_scheduling(agent, services, prepared)
 
 
 async def abilities(services: Services, thread: ThreadId) -> frozenset[str]:

@@ -5,12 +5,12 @@ import hashlib
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ParamSpec, TypeVar
 
 from agent_core.library.embedding import encode
 from agent_core.library.library import Library
-from agent_core.library.origins import Fetched, OriginDown, documents_of
+from agent_core.library.origins import Fetched, OriginClosed, OriginDown, documents_of
 from agent_core.library.values import Collection, LibraryError, counted
 from agent_core.offload import threaded
 from agent_core.text.passages import shorten
@@ -35,6 +35,20 @@ class Changes:
     def __str__(self) -> str:
         counts = {"added": self.added, "changed": self.changed, "removed": self.removed}
         return ", ".join(f"{counted(n, 'document')} {done}" for done, n in counts.items() if n) or "nothing changed"
+
+
+@dataclass(slots=True)
+class _Reading:
+    """How far one pass over one origin has come."""
+
+    collection: str
+    known: dict[str, str]  # the fingerprint of each name that the index had at the start
+    may_drop: bool
+    to_drop: dict[str, str] = field(default_factory=dict)  # each name with why, if the operator should be told
+    stored: set[str] = field(default_factory=set)
+    bookmarks: set[str] = field(default_factory=set)
+    readable: bool = False  # whether any document was read, or found unchanged
+    troubled: bool = False  # whether any could not be
 
 
 @threaded(2)
@@ -77,32 +91,26 @@ class Sync:
         await blocking(self._index.remove, name)
         await blocking(self._index.prune_vectors)
 
-    async def read(self, collection: Collection) -> Changes:
-        """When this returns, words find all that the origin has. Vectors follow in `embed`."""
+    async def read(self, collection: Collection, *, adding: bool = False) -> Changes:
+        """When this returns, words find all that the origin has. Vectors follow in `embed`.
+
+        When `adding`, the address may be mistyped, so nothing is dropped unless it gives at least one document.
+        """
         index, name = self._index, collection.name
-        known, held = await blocking(index.fingerprints, name), await blocking(index.titles, name)
-        present: set[str] = set()
-        stored: set[str] = set()
+        held = await blocking(index.titles, name)
+        reading = _Reading(name, await blocking(index.fingerprints, name), may_drop=not adding)
         try:
-            self._watcher(f"Reading {name}", 0, 0)
-            async with aclosing(documents_of(collection, [*known], self._library.settings.contact)) as documents:
-                async for fetched in documents:
-                    if fetched.trouble or fetched.data.strip():
-                        present.add(fetched.name)
-                        if await self._take(name, fetched, known.get(fetched.name)):
-                            stored.add(fetched.name)
-                    self._watcher(f"Reading {name}", len(present), max(fetched.total, len(present)))
-            if not present:  # as when a disk is not mounted
-                raise OriginDown("It holds no documents.")
-            for gone in known.keys() - present:
-                await blocking(index.drop, name, gone)
+            await self._take_all(collection, reading)
             collection = replace(collection, synced_at=time.time(), failure="")
         except OriginDown as error:
             collection = replace(collection, failure=str(error))
+            if isinstance(error, OriginClosed):
+                reading.to_drop = dict.fromkeys([*reading.known, *reading.stored], "")
+        await self._drop_withdrawn(reading)
         titles = await blocking(index.titles, name)
-        failure = collection.failure or ("" if titles else "None of its documents could be read.")
-        collection = replace(collection, titles=await blocking(_sample, titles), failure=failure)
+        collection = replace(collection, titles=await blocking(_sample, titles))
         await blocking(index.save, collection)
+        stored = reading.stored & titles.keys()
         return Changes(
             collection, len(stored - held.keys()), len(stored & held.keys()), len(held.keys() - titles.keys())
         )
@@ -132,21 +140,58 @@ class Sync:
         await blocking(index.prune_vectors, model)
         return len(waiting)
 
-    async def _take(self, collection: str, fetched: Fetched, known: str | None) -> bool:
-        """Whether a new version was stored."""
-        if not (trouble := fetched.trouble):
-            if (fingerprint := await blocking(_fingerprint, fetched)) == known:
-                return False
+    async def _take_all(self, collection: Collection, reading: _Reading) -> None:
+        """Raises `OriginDown`. A document that the origin does not mention has gone only if the listing ended."""
+        doing, met = f"Reading {collection.name}", set[str]()
+        self._watcher(doing, 0, 0)
+        async with aclosing(documents_of(collection, [*reading.known], self._library.settings.contact)) as documents:
+            async for fetched in documents:
+                if fetched.bookmark:
+                    await blocking(self._index.note, collection.name, fetched.name, "")
+                    reading.bookmarks.add(fetched.name)
+                    continue
+                met.add(fetched.name)
+                await self._take(fetched, reading)
+                await self._drop_withdrawn(reading)
+                self._watcher(doing, len(met), max(fetched.total, len(met)))
+        reading.to_drop |= dict.fromkeys(reading.known.keys() - met - reading.bookmarks, "")
+        if not reading.readable and reading.troubled:
+            raise OriginDown("None of its documents could be read.")
+        if not reading.readable and not (reading.may_drop and collection.synced_at):
+            raise OriginDown("It holds no documents.")
+
+    async def _take(self, fetched: Fetched, reading: _Reading) -> None:
+        """Store a new version, keep the old one through an outage, or mark it to be dropped."""
+        name = fetched.name
+        reading.troubled |= bool(fetched.trouble)
+        if fetched.trouble and not fetched.withdrawn:
+            await blocking(self._index.note, reading.collection, name, fetched.trouble)
+            return
+        if fetched.withdrawn or not fetched.data.strip():
+            reading.to_drop[name] = fetched.trouble
+            return
+        if (fingerprint := await blocking(_fingerprint, fetched)) != reading.known.get(name):
             try:
-                document = await read(fetched.read_as or fetched.name, fetched.data)
-                await blocking(self._index.put, collection, fetched.name, fetched.url, fingerprint, document)
-                return True
-            except Unreadable as fault:
-                trouble = str(fault)
-        if fetched.withdrawn:
-            await blocking(self._index.drop, collection, fetched.name)
-        await blocking(self._index.note, collection, fetched.name, trouble)
-        return False
+                document = await read(fetched.read_as or name, fetched.data)
+            except Unreadable as fault:  # the old text is no longer what the origin holds
+                reading.to_drop[name], reading.troubled = str(fault), True
+                return
+            await blocking(self._index.put, reading.collection, name, fetched.url, fingerprint, document)
+            reading.stored.add(name)
+        reading.to_drop.pop(name, None)
+        reading.readable = reading.may_drop = True
+
+    async def _drop_withdrawn(self, reading: _Reading) -> None:
+        """Drop each document that is marked, and leave a note of why if there is one."""
+        for name, why in [*reading.to_drop.items()]:
+            held = name in reading.known or name in reading.stored
+            if held and not reading.may_drop:
+                continue
+            if held:
+                await blocking(self._index.drop, reading.collection, name)
+            if why:
+                await blocking(self._index.note, reading.collection, name, why)
+            del reading.to_drop[name]
 
 
 def _fingerprint(fetched: Fetched) -> str:

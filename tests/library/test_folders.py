@@ -1,7 +1,11 @@
 """Folders, and the git repositories that become folders."""
 
+import errno
 import os
+import shutil
 import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -10,7 +14,8 @@ from agent_core.library import LibraryError
 from agent_core.library.origins import collection_at
 from agent_core.library.origins.fetched import link_to
 from agent_core.library.origins.git import pages_of, parts_of
-from tests.library.handbook import HANDBOOK, add, documents, found, notes, resync, search, write
+from agent_core.library.sync import writing
+from tests.library.handbook import HANDBOOK, SALARIES, add, documents, found, notes, resync, search, write
 from tests.standins.loopback import serve
 
 
@@ -30,7 +35,7 @@ async def test_what_nobody_means_to_publish_is_skipped(one_library, handbook, tm
 
 
 async def test_a_folder_that_its_repository_ignores_can_still_be_chosen(one_library, handbook, tmp_path):
-    write(tmp_path, {".git/HEAD": "", ".gitignore": "handbook/"})
+    write(tmp_path, {".git/HEAD": "", ".gitignore": "handbook/\n*.wip", "handbook/plan.wip": "Not yet."})
     assert (await add(one_library, handbook)).added == 3
 
 
@@ -41,6 +46,94 @@ async def test_a_document_that_gains_a_private_key_is_withdrawn(one_library, han
     await resync(one_library)
     assert await found(one_library, "wireguard") == []
     assert await notes(one_library) == "it/vpn.md: It holds a private key, so it is left out."
+
+
+def ignore_in_a_fresh_copy(file):
+    old = file.parent.rename(file.parent.with_name("old"))
+    write(shutil.copytree(old, file.parent), {".footnoteignore": file.name})
+
+
+WITHDRAWALS = {
+    "deleted": Path.unlink,
+    "ignored": lambda file: write(file.parent, {".footnoteignore": file.name}),
+    "ignored in a fresh copy": ignore_in_a_fresh_copy,
+    "hidden": lambda file: file.rename(file.with_name(".bands.md")),
+    "emptied": lambda file: file.write_text(" \n"),
+    "damaged": lambda file: file.write_bytes(b"%PDF-1.7 broken"),
+    "too large": lambda file: os.truncate(file, 51 << 20),
+    "moved to LFS": lambda file: file.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"),
+}
+
+
+@pytest.mark.parametrize("how", WITHDRAWALS)
+async def test_a_folders_only_document_leaves_when_it_is_withdrawn(one_library, tmp_path, how):
+    folder = write(tmp_path / "hr", SALARIES)
+    await add(one_library, folder)
+    WITHDRAWALS[how](folder / "bands.md")
+    changes = await resync(one_library)
+    assert (changes.removed, changes.collection.titles, await found(one_library, "salary")) == (1, "", [])
+    assert bool(changes.collection.failure) == (how in ("damaged", "too large", "moved to LFS"))
+    assert (await resync(one_library)).collection.failure == changes.collection.failure
+
+
+async def test_a_single_file_leaves_when_it_is_deleted_but_not_when_its_disk_is_away(library, handbook, tmp_path):
+    await add(library, handbook / "leave.md")
+    handbook.rename(tmp_path / "away")
+    handbook.mkdir()
+    assert "No such file" in (await resync(library)).collection.failure
+    assert await documents(library) == {"leave.md"}
+    (tmp_path / "away").replace(handbook)
+    (handbook / "leave.md").unlink()
+    assert str(await resync(library)) == "1 document removed"
+
+
+async def test_a_disk_inside_the_folder_keeps_its_documents_while_it_is_not_mounted(
+    one_library, handbook, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == handbook / "it" and any(path.iterdir()))
+    await add(one_library, handbook)
+    (handbook / "it").rename(tmp_path / "disk")
+    (handbook / "it").mkdir()
+    for _ in range(2):
+        assert (await resync(one_library)).removed == 0
+    assert await notes(one_library) == "it/vpn.md: Its disk is not mounted."
+    (tmp_path / "disk").replace(handbook / "it")
+    (handbook / "it/vpn.md").unlink()
+    assert (await resync(one_library)).removed == 1
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EIO])
+@pytest.mark.parametrize(("failing", "lost"), [("leave.md", {"leave.md"}), ("it", {"it/vpn.md"}), ("", {*HANDBOOK})])
+async def test_what_is_locked_leaves_and_what_a_faulty_disk_cannot_give_stays(
+    one_library, handbook, monkeypatch, failing, lost, code
+):
+    def failing_at_one_path(function):  # chmod would not stop a test that runs as root
+        def call(path):
+            if path == handbook / failing:
+                raise OSError(code, os.strerror(code))
+            return function(path)
+
+        return call
+
+    await add(one_library, handbook)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", failing_at_one_path(os.scandir))
+        patch.setattr(Path, "read_bytes", failing_at_one_path(Path.read_bytes))
+        failure = (await resync(one_library)).collection.failure
+    assert await documents(one_library) == {*HANDBOOK} - (lost if code == errno.EACCES else set())
+    assert os.strerror(code) in failure + await notes(one_library)
+    await resync(one_library)
+    assert (await documents(one_library), await notes(one_library)) == ({*HANDBOOK}, "")
+
+
+async def test_trying_an_origin_that_gives_nothing_drops_nothing(one_library, handbook, tmp_path):
+    collection = (await add(one_library, handbook)).collection
+    wrong = write(tmp_path / "wrong", {"leave.md": b"%PDF-1.7 broken"})
+    async with writing(one_library) as sync:
+        assert (await sync.read(replace(collection, origin=str(wrong)), adding=True)).collection.failure
+        assert await documents(one_library) == {*HANDBOOK}
+        await sync.read(replace(collection, origin=str(write(wrong, SALARIES))), adding=True)
+    assert await documents(one_library) == {*SALARIES}
 
 
 async def test_one_file_is_a_collection_unless_it_is_a_secret(one_library, handbook):

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from agent_core.library.origins.fetched import Fetched, OriginDown
+from agent_core.library.origins.fetched import Fetched, OriginClosed, OriginDown
 from agent_core.library.origins.folder import folder_documents
 from agent_core.library.origins.git import git_documents, is_repository, parts_of
 from agent_core.library.origins.visitor import plain
@@ -13,7 +13,7 @@ from agent_core.library.origins.website import website_documents
 from agent_core.library.values import Collection, LibraryError, spelled_name, without_login
 from agent_core.settings.kinds import tidied
 
-__all__ = ["Fetched", "OriginDown", "collection_at", "documents_of"]
+__all__ = ["Fetched", "OriginClosed", "OriginDown", "collection_at", "documents_of"]
 
 
 def collection_at(typed: str) -> Collection:

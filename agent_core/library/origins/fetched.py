@@ -8,6 +8,10 @@ class OriginDown(Exception):
     """The origin cannot be read now, so what came from it before is kept. The text says why."""
 
 
+class OriginClosed(OriginDown):
+    """The origin answered that it is gone, or no longer open to Footnote, so all that came from it is dropped."""
+
+
 @dataclass(frozen=True, slots=True)
 class Fetched:
     name: str  # a path in the collection, or an address
@@ -15,8 +19,9 @@ class Fetched:
     data: bytes = field(default=b"", repr=False)
     read_as: str = ""  # a file name that tells its type, if `name` does not
     trouble: str = ""  # why there is no data; what was read before is kept
-    withdrawn: bool = False  # with `trouble`: what was read before must go too
+    withdrawn: bool = False  # what was read before must go; `trouble` says why, if the operator should be told
     total: int = 0  # how many documents the origin is known to have by now
+    bookmark: bool = False  # no document, only a name that the origin wants to find among the known ones next time
 
 
 def link_to(path: str, base_url: str) -> str:

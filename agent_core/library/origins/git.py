@@ -51,7 +51,8 @@ async def git_documents(address: str, base_url: str, known: Iterable[str]) -> As
         if not (root.is_relative_to((scratch / "clone").resolve()) and root.exists()):
             raise OriginDown(f"The repository has no {folder}.")
         shown = folder.rpartition("/")[0] if root.is_file() else folder
-        async with aclosing(folder_documents(root, base_url or pages_of(url, branch, shown), known)) as documents:
+        links = base_url or pages_of(url, branch, shown)
+        async with aclosing(folder_documents(root, links, known, cloned=True)) as documents:
             async for document in documents:
                 yield document
     finally:

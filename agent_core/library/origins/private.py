@@ -46,6 +46,10 @@ def ignored_in(folder: Path) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(line for text in texts for line in text.splitlines() if _is_pattern(line))
 
 
+def holds_lfs_pointer(data: bytes) -> bool:
+    return len(data) < 1024 and data.startswith(b"version https://git-lfs.github.com/spec/")
+
+
 def _is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec raises."""
     try:

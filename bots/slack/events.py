@@ -179,8 +179,8 @@ def _origin(event: Payload, me: Identity) -> Message:
 
 
 def _interaction(body: Payload, thread: ThreadId, user: str, now: float) -> Message:
-    route = body.get("response_url", "")
-    return Message(body["trigger_id"], thread, Author(user), "", now, mentioned=True, route=route)
+    route, direct = body.get("response_url", ""), _is_direct(thread.channel)
+    return Message(body["trigger_id"], thread, Author(user), "", now, mentioned=True, direct=direct, route=route)
 
 
 def _command(body: Payload, me: Identity, now: float) -> Message:
@@ -192,11 +192,16 @@ def _command(body: Payload, me: Identity, now: float) -> Message:
 
 
 def _shortcut(body: Payload, me: Identity, now: float) -> Message:
-    target = body["message"]
-    thread = ThreadId(PLATFORM, me.team, body["channel"]["id"], target.get("thread_ts") or target["ts"])
+    target, channel, user = body["message"], body["channel"]["id"], body["user"]["id"]
+    parent = target.get("thread_ts") or target["ts"]
+    # Two colleagues' direct messages look like those with Footnote. They must not share a thread's memory there,
+    # because a direct answer may draw on what only its asker can read.
+    is_own_thread = is_own(target, me) or (target.get("user") == user and parent == target["ts"])
+    private = _is_direct(channel) and not is_own_thread
     return replace(
-        _interaction(body, thread, body["user"]["id"], now),
-        author=Author(body["user"]["id"], space=_foreign(body["user"].get("team_id"), me)),
+        _interaction(body, ThreadId(PLATFORM, me.team, channel, f"@{user}" if private else parent), user, now),
+        author=Author(user, space=_foreign(body["user"].get("team_id"), me)),
+        private=private,
         text=_SHORTCUT_QUESTION,
         quoted=plain_text("\n".join((written(target), *enclosed(target)))),
         attachments=_attachments(target),
@@ -214,5 +219,4 @@ def _press(body: Payload, me: Identity, now: float) -> Action | None:
     private = bool(container.get("is_ephemeral"))
     thread = ThreadId(PLATFORM, me.team, channel, parent or (f"@{user}" if private else ""))
     author = Author(user, space=_foreign(body["user"].get("team_id"), me))
-    origin = replace(_interaction(body, thread, user, now), author=author)
-    return Action(name, value, replace(origin, private=private, direct=_is_direct(channel) and not private))
+    return Action(name, value, replace(_interaction(body, thread, user, now), author=author, private=private))

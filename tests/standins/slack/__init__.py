@@ -243,9 +243,9 @@ class SlackStandIn:
         event = {"type": "agent_session_stopped", "channel": thread[0], "thread_ts": thread[1]}
         return await self.emit(event | {"user": self.user_id(user), "streaming_message_ts": [p.ts for p in streams]})
 
-    async def command(self, text, user="ann", channel=None):
+    async def command(self, text, user="ann", channel=None, direct=False):
         """`/footnote …`"""
-        base = self._interaction("", self.channel_id(channel), user)
+        base = self._interaction("", self._direct_channel(user) if direct else self.channel_id(channel), user)
         payload = {"command": "/footnote", "text": as_typed(text), "team_id": TEAM, "user_id": self.user_id(user)}
         payload |= {"channel_id": base["channel"]["id"], **{key: base[key] for key in ("trigger_id", "response_url")}}
         sent = Sent(base["trigger_id"], (payload["channel_id"], ""), [("slash_commands", payload)])

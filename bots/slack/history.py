@@ -1,15 +1,24 @@
 """Reading a conversation back."""
 
+import time
+
 from bots.slack.api import Api, Payload
 
 CHANNEL_PAGE = 200
 _PAGES_IN_ORDER, _MOST_PAGES = 5, 20
+_CLOCK_SKEW = 3600
+
+
+def past_the_newest() -> str:
+    """A `latest` that leaves nothing out. Given `oldest` alone, Slack may page from there instead of from the end."""
+    return f"{time.time() + _CLOCK_SKEW:.6f}"
 
 
 async def read(api: Api, channel: str, thread_ts: str, after: float, wait: bool = False) -> list[Payload]:
     """The messages after a time, oldest first: a thread's, or else the latest at the top of a channel."""
     query = {"channel": channel, "oldest": f"{after:.6f}" if after > 0 else "", "include_all_metadata": "true"}
     if not thread_ts:
+        query |= {"latest": past_the_newest()}
         messages = (await api.call("conversations.history", query | {"limit": CHANNEL_PAGE}, wait=wait))["messages"]
     else:
         messages, cursor = [], ""

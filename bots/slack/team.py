@@ -102,10 +102,10 @@ class SlackTeam(SlackAccess):
 
     async def _top_level(self, channel: TeamChannel, time: float, most: int) -> tuple[list[Payload], list[str]]:
         said: list[Payload] = []
-        cursor = ""
+        span, cursor = {"oldest": f"{time:.6f}", "latest": history.past_the_newest()}, ""
         while len(said) < most:
             try:
-                page = await self._read("conversations.history", channel, oldest=f"{time:.6f}", cursor=cursor)
+                page = await self._read("conversations.history", channel, cursor=cursor, **span)
             except PlatformBusy:
                 if not said:
                     raise

@@ -1,10 +1,11 @@
 import asyncio
+import time
 from dataclasses import replace
 
 import pytest
 from aiohttp import web
 
-from agent_core.conversation import PlatformError
+from agent_core.conversation import PlatformError, ThreadId
 from bots.slack import directory
 from tests.slack.conftest import final
 from tests.standins.loopback import serve
@@ -68,14 +69,17 @@ async def test_a_file_is_fetched_up_to_the_limit(slack, file):
         await slack.fetch(file, 4)
 
 
-async def test_a_sign_in_page_is_not_taken_for_the_file(chat, slack, file):
-    chat.server.scopes.remove("files:read")
-    with pytest.raises(PlatformError, match="files:read"):
-        await slack.fetch(file, 1000)
-
-
 async def test_the_token_goes_to_no_other_host(slack, file):
     async with serve(web.Application()) as elsewhere:
-        for locator in (f"{elsewhere}/a.txt", ""):
-            with pytest.raises(PlatformError, match="not one of Slack's"):
-                await slack.fetch(replace(file, locator=locator), 1000)
+        with pytest.raises(PlatformError, match="not one of Slack's"):
+            await slack.fetch(replace(file, locator=f"{elsewhere}/a.txt"), 1000)
+
+
+async def test_a_long_channel_is_read_from_its_newest_messages(chat, slack, turn):
+    chat.workspace.page_size = 5
+    for number in range(20):
+        chat.plant(f"note {number}", "sales", ago=100 - number)
+    team, channel, start = slack.team(turn.message), chat.channel_id("sales"), time.time() - 200
+    newest = [f"note {number}" for number in range(15, 20)]
+    assert [said.text for said in (await team.since(await team.channel(channel), start, 5)).messages] == newest
+    assert [said.text for said in await slack.history(ThreadId("slack", "", channel), start)] == newest

@@ -166,7 +166,10 @@ class Workspace(Membership):
         times = [
             at for at in self.threads[channel, ""] if low < float(at) < high or (inclusive and float(at) in (low, high))
         ]
-        return self._page([self._as_parent(channel, at) for at in sorted(times, key=float, reverse=True)], **paging)
+        from_oldest = bool(low) and latest == "inf"  # as some report, though each page has its newest first
+        ordered = sorted(times, key=float, reverse=not from_oldest)
+        page = self._page([self._as_parent(channel, at) for at in ordered], **paging)
+        return page | {"messages": sorted(page["messages"], key=lambda message: -float(message["ts"]))}
 
     def agents_sessions_setStatus(self, channel_id, status, thread_ts=""):
         require(status in ("active", "processing", "suspended", "closed"), "invalid_status")

@@ -13,12 +13,13 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.response import BoltResponse
 
-from agent_core.conversation import NotStored, PlatformBusy, Receiver
+from agent_core.conversation import Message, NotStored, PlatformBusy, Receiver
 from agent_core.settings import Settings, SetupError
 from bots.slack.api import Api, Identity, Payload, sdk_logger
 from bots.slack.checks import identify, socket_address, uses_http
 from bots.slack.events import PLATFORM, to_event
 from bots.slack.manifest import PATH
+from bots.slack.mentions import Mentions
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +44,16 @@ async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
 
 
 def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) -> AsyncApp:
+    mentions = Mentions()
+
     # A listener would run after Bolt's acknowledgement. Middleware runs before it, and sees every kind of request.
     async def report(body: Payload, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
         if body.get("type") == "url_verification":
             return await next_()
         try:
             if event := to_event(body, me, time.time()):
+                if isinstance(event, Message) and body.get("type") == "event_callback":
+                    event = await mentions.completed(event)
                 await receiver.receive(event)
         except NotStored:
             return BoltResponse(status=503)

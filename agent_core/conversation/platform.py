@@ -121,7 +121,10 @@ class Platform(Protocol):
         """
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
-        """An attachment's content. Raises `PlatformError`, also when it is over `limit` bytes."""
+        """An attachment's content. Raises `PlatformError`, also when it is over `limit` bytes.
+
+        Where attaching it again would not help, it raises the readers' `Unreadable`, which tells the asker why.
+        """
 
     def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
         """A place for one reply to `message`. Nothing is sent until it is updated."""

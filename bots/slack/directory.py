@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from time import monotonic
 
@@ -33,14 +34,22 @@ class Directory:
 
     async def describe(self, messages: list[Message]) -> list[Message]:
         """The messages with what can be found out in a moment and within Slack's rate limit."""
+        await self._learn(name for message in messages for name in _ids(message))
+        return [self._named(message) for message in messages]
+
+    async def names_of(self, people: Iterable[str]) -> dict[str, str]:
+        """By id, for the first few. A name is empty if it cannot be found out in the same way."""
+        await self._learn(first := list(dict.fromkeys(people))[:_MOST_IN_A_MESSAGE])
+        return {person: self._entry(person).name for person in first}
+
+    async def _learn(self, ids: Iterable[str]) -> None:
         now = monotonic()
-        missing = {name for message in messages for name in _ids(message) if self._known.get(name, (0,))[0] <= now}
+        missing = {name for name in ids if self._known.get(name, (0,))[0] <= now}
         spare = self._api.budgets.of("users.info").spare - len(self._pending)
         for name in list(missing - self._pending.keys())[: max(spare, 0)]:
             self._pending[name] = asyncio.create_task(self._look_up(name))
         if look_ups := [self._pending[name] for name in missing if name in self._pending]:
             await asyncio.wait(look_ups, timeout=_PATIENCE)
-        return [self._named(message) for message in messages]
 
     def close(self) -> None:
         for task in self._pending.values():

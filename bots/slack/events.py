@@ -9,6 +9,7 @@ from bots.slack.api import Identity, Payload
 from bots.slack.visible import enclosed, written
 
 PLATFORM = "slack"
+LINKED = "linked"  # the locator of a file that another service holds
 _ACTION_TOKEN = "action_token "
 _SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 _SHORTCUT_QUESTION = "Explain this message, and check what it claims."
@@ -111,8 +112,11 @@ def _without_quotes(markup: str) -> tuple[str, list[str]]:
 def to_attachment(file: Payload) -> Attachment:
     """A file from another organisation comes as an id alone, which stands in for its address until it is looked up."""
     stub = file["id"] if file.get("file_access") == "check_file_info" else ""
+    name = file.get("name") or file.get("title") or "file"
+    if file.get("is_external") or file.get("mode") == "external":
+        return Attachment(name, file.get("mimetype") or "", 0, LINKED)
     return Attachment(
-        name=file.get("name") or file.get("title") or "file",
+        name=name,
         media_type=file.get("mimetype") or "",
         size=file.get("size") or 0,
         locator=file.get("url_private_download") or file.get("url_private") or stub,

@@ -11,7 +11,6 @@ from agent_core.conversation import (
     Check,
     Display,
     Message,
-    PlatformError,
     Receipt,
     Receiver,
     ThreadId,
@@ -21,8 +20,9 @@ from agent_core.settings import Settings
 from bots.slack import history
 from bots.slack.api import SlackRefusal, open_api
 from bots.slack.checks import run_checks
-from bots.slack.directory import Directory, look_up_file
+from bots.slack.directory import Directory
 from bots.slack.display import ThreadDisplay
+from bots.slack.downloads import download
 from bots.slack.events import PLATFORM, is_spoken, response_url, thread_ts, to_message
 from bots.slack.posts import Destination
 from bots.slack.private import EphemeralDisplay, Fallback, HomeDisplay
@@ -74,18 +74,7 @@ class Slack:
         await self._api.budgets.of("conversations.replies" if thread.thread else "conversations.history").half_free()
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
-        if attachment.locator.startswith("F"):
-            attachment = await look_up_file(self._api, attachment.locator)
-        headers = {"Authorization": f"Bearer {self._api.client.token}"}
-        async with self._api.request("GET", attachment.locator, headers=headers) as response:
-            if response.content_type == "text/html" and attachment.media_type != "text/html":
-                raise PlatformError("Slack sent its sign-in page instead of a file. Give the app the files:read scope.")
-            data = bytearray()
-            async for piece in response.content.iter_any():
-                data += piece
-                if len(data) > limit:
-                    raise PlatformError(f"The file is over {limit:,} bytes.")
-            return bytes(data)
+        return await download(self._api, self._directory, attachment, limit)
 
     def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
         def posted(channel: str, parent: str = "") -> Display:

@@ -175,12 +175,13 @@ class SlackStandIn:
         """The thread that hangs from one of the bot's posts."""
         return (post.channel, post.ts)
 
-    def _file(self, name, media_type, data):
+    def _file(self, name, media_type, data, more=()):
+        """`more` goes into the file's entry as it is."""
         file_id = f"F{len(self.server.downloads)}"
-        self.server.downloads[file_id] = (media_type, data)
+        self.server.downloads[file_id] = ("text/html" if media_type.endswith("slack-docs") else media_type, data)
         url = f"{self.url}/files/{file_id}"
         facts = {"id": file_id, "name": name, "mimetype": media_type, "size": len(data), "url_private": url}
-        self.workspace.files[file_id] = facts
+        self.workspace.files[file_id] = facts = facts | dict(more)
         return {"id": file_id, "file_access": "check_file_info"} if self.shared_with_others else facts
 
     def wrap(self, event):

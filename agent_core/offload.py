@@ -10,10 +10,13 @@ import functools
 import logging
 import os
 import pickle
+import re
+import signal
 import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections import Counter, deque
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -29,11 +32,29 @@ asker: contextvars.ContextVar[str] = contextvars.ContextVar("asker", default="")
 
 IDLE_SECONDS = 60  # a process with no work for so long ends, and gives its memory back
 LINGER_SECONDS = 1  # starting a thread holds the event loop until the system has scheduled it
-_INHERITED = ("PATH", "PYTHON", "HOME", "TMP", "TEMP", "LANG", "LC_", "XDG_", "SYSTEMROOT", "USERPROFILE", "OPENBLAS")
+
+# The settings that a process needs, by their whole names: a prefix such as LANG would also pass LANGCHAIN_API_KEY.
+_INHERITED = re.compile(
+    "PATH|HOME|TMPDIR|TMP|TEMP|XDG_[A-Z]+_(HOME|DIRS?)|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|TZ|TZDIR|"
+    "PYTHON(PATH|HOME|USERBASE|NOUSERSITE|PLATLIBDIR|DONTWRITEBYTECODE|PYCACHEPREFIX|UTF8|TZPATH|HASHSEED)|"
+    "LD_LIBRARY_PATH|LD_PRELOAD|DYLD_(FALLBACK_)?(LIBRARY|FRAMEWORK)_PATH|NIX_LD|NIX_LD_LIBRARY_PATH|GLIBC_TUNABLES|"
+    "MPLCONFIGDIR|FONTCONFIG_(FILE|PATH)|SYSTEMROOT|WINDIR|USERPROFILE|(LOCAL)?APPDATA"
+)
+# These libraries would start a thread for each core, and every thread's stack counts towards the limit on memory.
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
+_STARTED = "<started>"  # on a process's stderr, after whatever Python printed while it started
+_EXIT_MEMORY, _EXIT_IMPORT = 71, 72
 
 
 class Overrun(Exception):
     """Work in a process was ended. The text completes "It …": "took more than 20 s"."""
+
+
+class StartFailure(Overrun):
+    """The process or one of its libraries could not be loaded, so the host is at fault and not the input."""
+
+    def __str__(self) -> str:
+        return "failed because of a fault on my server, which is in its log"
 
 
 def in_background(work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
@@ -134,7 +155,7 @@ class Processes:
             cancelled.set_result(None)
             raise
 
-    def _call(self, job: Callable[[], object], seconds: float, cancelled: Future[None]) -> object:
+    def _call(self, job: functools.partial[Any], seconds: float, cancelled: Future[None]) -> object:
         process, started = self._process(), time.monotonic()
         busy = True
         cancelled.add_done_callback(lambda _: process.kill() if busy else None)
@@ -144,9 +165,11 @@ class Processes:
             process.stdin.flush()
             value, error = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            _end(process)
             late = time.monotonic() >= started + seconds
-            raise Overrun(f"took more than {seconds:g} s" if late else "crashed, or needed too much memory") from None
+            report = _last_words(process)
+            if cancelled.done():
+                return None
+            raise self._failure(job, process.returncode, report, seconds if late else None) from None
         busy = False
         self._resting.append((process, time.monotonic() + IDLE_SECONDS - 5))
         if error:
@@ -160,15 +183,38 @@ class Processes:
                 if time.monotonic() < until and process.poll() is None:
                     return process
                 _end(process)
-        env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
-        return subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as o; o._serve({self._megabytes})"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # parsers' warnings quote the file
-            env=env | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # out of reach of the terminal's Ctrl-C
-        )
+        env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+        program = f"import sys; sys.path += sys.argv[1:]; import {__name__} as o; o._serve({self._megabytes})"
+        try:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-c", program, *sys.path],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=env | _ONE_THREAD,
+                start_new_session=True,  # out of reach of the terminal's Ctrl-C
+            )
+        except OSError as error:
+            log.error("No child process could be started (%s). Check the host's limits on processes and memory.", error)
+            raise StartFailure from None
+
+    def _failure(self, job: functools.partial[Any], status: int, report: str, timeout: float | None) -> Overrun:
+        """Log why a process ended in the middle of a job, and return the error for the caller."""
+        name = getattr(job.func, "__qualname__", "a job")  # never its arguments, which hold people's text
+        before, started, after = report.partition(_STARTED)
+        cause = (after if started else before).strip()[-4000:]
+        if not started or status == _EXIT_IMPORT:
+            fix = f"Check that {sys.executable} runs and has Footnote's libraries, and reinstall them if not."
+            log.error("A child process could not start %s (%s). %s\n%s", name, _ending(status), fix, cause)
+            return StartFailure()
+        if timeout is not None:
+            log.warning("A child process was stopped, since %s took more than %g s.", name, timeout)
+            return Overrun(f"took more than {timeout:g} s")
+        if status == _EXIT_MEMORY:
+            log.warning("A child process was stopped, since %s needed more than %d MB.", name, self._megabytes)
+            return Overrun("needed too much memory")
+        log.error("A child process crashed in %s (%s).\n%s", name, _ending(status), cause)
+        return Overrun("crashed, or needed too much memory")
 
 
 def apart(function: Callable[..., R], *args: object) -> R:
@@ -186,27 +232,69 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
+def _last_words(process: subprocess.Popen[bytes]) -> str:
+    """End a process that has stopped answering, and return what it wrote to stderr."""
+    assert process.stderr
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(1)  # for its own exit status, which killing it could replace
+    process.kill()
+    report = process.stderr.read().decode(errors="replace")
+    _end(process)
+    return report
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"exit status {status}"
+    hint = ", which is how the host ends a process when memory runs out" if -status == signal.SIGKILL else ""
+    return f"signal {-status}, {signal.strsignal(-status)}{hint}"
+
+
 def _serve(megabytes: int) -> None:
-    """A process's own side. It keeps its own deadlines, which hold inside C code and if Footnote is killed."""
+    """A process's own side. Parsers' warnings and errors quote the file, so stderr gets only places in the code."""
+    _limit(megabytes)
+    replies, report = os.fdopen(os.dup(1), "wb"), os.fdopen(os.dup(2), "w")
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    faulthandler.enable(report, all_threads=False)
+    print(_STARTED, file=report, flush=True)
+    try:
+        while True:
+            replies.write(_next_reply())
+            replies.flush()
+    except MemoryError:
+        os._exit(_EXIT_MEMORY)
+    except ImportError as error:
+        print(f"{type(error).__name__}: {error}", file=report, flush=True)
+        os._exit(_EXIT_IMPORT)
+    except BaseException as error:  # such as a panic in a library that is written in Rust
+        print(*traceback.format_tb(error.__traceback__, -10), type(error).__name__, sep="", file=report, flush=True)
+        os._exit(1)
+
+
+def _limit(megabytes: int) -> None:
+    threading.stack_size(2**20)  # for the thread that keeps the deadlines, or `ulimit -s` would decide
     if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
+        limits = (megabytes << 20, *resource.getrlimit(resource.RLIMIT_DATA))
+        lowest = min(limit for limit in limits if limit != resource.RLIM_INFINITY)  # the host's cannot be raised
+        resource.setrlimit(resource.RLIMIT_DATA, (lowest, lowest))
         os.nice(5)
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    while True:
-        faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True)
-        seconds, job = pickle.load(sys.stdin.buffer)
-        faulthandler.dump_traceback_later(seconds, exit=True)
-        try:
-            replies.write(pickle.dumps((job(), None)))
-        except MemoryError:
-            return
-        except Exception as error:
-            replies.write(pickle.dumps((None, error)))
-        replies.flush()
-        del job
+
+
+def _next_reply() -> bytes:
+    """Wait for a job, and do it. The deadlines hold inside C code, and if Footnote is killed."""
+    faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True)
+    seconds, job = pickle.load(sys.stdin.buffer)
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        return pickle.dumps((job(), None))
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:
+        return pickle.dumps((None, error))
 
 
 parsers = Processes(4, 1000)  # for files and pages

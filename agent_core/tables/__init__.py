@@ -6,13 +6,14 @@ from tempfile import TemporaryDirectory
 from typing import ParamSpec, TypeVar
 
 from agent_core.conversation import File, Picture
-from agent_core.offload import Overrun, parsers
+from agent_core.offload import Overrun, StartFailure, parsers
 from agent_core.tables.charts import draw
 from agent_core.tables.export import export
 from agent_core.tables.loading import build
 from agent_core.tables.plots import ChartKind, Plot, plot_of
 from agent_core.tables.querying import Catalogue, QueryResult, excerpt
 from agent_core.tables.table import Column, Table, TableError, TableFile
+from agent_core.text.readers import Unreadable
 
 __all__ = [
     "Catalogue",
@@ -38,11 +39,16 @@ CHART_SECONDS = 20  # the first one also lists the machine's fonts
 
 
 async def load(name: str, source: Path, target: Path) -> TableFile:
-    """Find the tables in the file at `source`, and write them to `target`, which appears whole or not at all."""
+    """Find the tables in the file at `source`, and write them to `target`, which appears whole or not at all.
+
+    Raises `TableError` if the file is at fault, and `Unreadable` if the host is and a later try may work.
+    """
     with TemporaryDirectory(dir=target.parent, prefix="loading-") as scratch:
         made = Path(scratch, "tables.duckdb")
         try:
             tables = await parsers.run(LOAD_SECONDS, build, name, source, made)
+        except StartFailure as failure:
+            raise Unreadable(f"Loading its tables {failure}.") from None
         except Overrun as overrun:
             raise TableError(f"Loading its tables {overrun}.") from None
         made.replace(target)  # noqa: ASYNC240 (a rename is quick)
@@ -76,6 +82,8 @@ async def series_chart(points: list[tuple[str, float]], across: str, measure: st
 async def _limited(seconds: float, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     try:
         return await parsers.run(seconds, function, *args, **kwargs)
+    except StartFailure as failure:
+        raise TableError(f"The query {failure}.") from None
     except Overrun as overrun:
         advice = "Filter or group the rows first, add a LIMIT, and give every join a condition."
         raise TableError(f"The query {overrun}, so it was stopped. {advice}") from None

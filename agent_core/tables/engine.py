@@ -13,6 +13,7 @@ def connect(spill: Path | None = None) -> "DuckDBPyConnection":
 
     settings: dict[str, str | bool | int | float | list[str]] = {
         "threads": 1,
+        "async_threads": 0,  # or four for each core, whose stacks alone would pass the process's limit on memory
         "memory_limit": "256MB" if spill else "400MB",
         "temp_directory": str(spill or ""),
         "autoinstall_known_extensions": False,

@@ -1,0 +1,23 @@
+"""Each thread's stack counts towards a process's memory, so a pool that grows with the cores fails on a large host."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from agent_core.offload import Processes
+from agent_core.tables.engine import connect
+
+
+def threads_with_every_pool_open():
+    import numpy as np
+
+    with connect() as connection:
+        connection.execute("SELECT sum(range) FROM range(100000)").fetchall()
+        np.linalg.inv(np.eye(300))
+        return len(list(Path("/proc/self/task").iterdir()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+async def test_no_library_starts_threads_in_a_child_process():
+    assert await Processes(1, 1000).run(60, threads_with_every_pool_open) == 2  # its own, and the one for deadlines

@@ -23,8 +23,8 @@ from agent_core.offload import in_background
 from bots.discord.events import snowflake_at
 from bots.discord.limits import Need
 from bots.discord.manifest import Payload
-from bots.discord.outlets import Channel, NewThread, Outlet, Webhook, outlets_for
-from bots.discord.posts import Post, draft_post, final_posts
+from bots.discord.outlets import Channel, NewThread, Outlet, UploadFailed, Webhook, outlets_for
+from bots.discord.posts import Post, draft_post, final_posts, text_posts
 from bots.discord.rest import Code, DiscordRefusal, Rest
 from bots.markdown.fitting import laid_out
 
@@ -35,6 +35,7 @@ _TYPING_SECONDS = 8  # Discord shows it for 10
 _NONCE_SECONDS = 60  # Discord remembers a nonce for "a few minutes"
 _CLOCK_DRIFT = 5
 _TOKEN_SECONDS = 14 * 60  # an interaction's lasts 15 minutes
+_MOST_UPLOAD_FAILURES = 6  # a slow line or a proxy may never let a large post through
 _CLOSED = (Code.UNKNOWN_CHANNEL, Code.ARCHIVED, Code.LOCKED)
 
 
@@ -54,6 +55,8 @@ class DiscordDisplay:
         self._token_ends = message.sent_at + _TOKEN_SECONDS
         self._drafted = False  # whether the first post is a draft of this display's
         self._may_type = False
+        self._upload_failures = 0
+        self._without_uploads = False
         self._receipt = receipt
         self._posts = receipt.posts
         self._state = _State(**json.loads(receipt.state)) if receipt.state else _State()
@@ -80,7 +83,7 @@ class DiscordDisplay:
                 await self._show_draft(reply, as_post=bool(reply.text or reply.status or reply.trace or self._posts))
             else:
                 self._draft = None
-                await self._show(await laid_out(final_posts, reply), Need.FINAL)
+                await self._show(await laid_out(final_posts, reply), Need.FINAL, reply)
 
     async def close(self) -> None:
         if self._reminder:
@@ -122,12 +125,14 @@ class DiscordDisplay:
                     if self._draft:
                         await self._show_draft(self._draft, as_post=True)
 
-    async def _show(self, posts: list[Post], need: Need) -> None:
+    async def _show(self, posts: list[Post], need: Need, final: Reply | None = None) -> None:
         """Show the posts, or with none the typing sign, in the first place that allows it."""
         while True:
             outlet = self._outlets[0]
             try:
                 await outlet.open(Need.SOON if need is Need.SPARE else need)
+                if final and any(post.uploads for post in posts):
+                    return await self._write_with_uploads(outlet, posts, final)
                 return await (self._write(outlet, posts, need) if posts else self._show_typing())
             except DiscordRefusal as refusal:
                 barred = refusal.status in (401, 403, 404) or (isinstance(outlet, NewThread) and not outlet.exists)
@@ -136,9 +141,31 @@ class DiscordDisplay:
                 if not barred or len(self._outlets) == 1:
                     raise
                 del self._outlets[0]
+                self._without_uploads = False
                 log.warning("%s. Replying through the %s, not the %s.", refusal, self._outlets[0].name, outlet.name)
                 if self._state.outlet:
                     await self._record((), _State(round=self._state.round + 1))
+
+    async def _write_with_uploads(self, outlet: Outlet, posts: list[Post], reply: Reply) -> None:
+        """If the uploads are refused, or keep failing, the reply is written as text instead."""
+        may_be_an_outage = False
+        if not self._without_uploads:
+            try:
+                await self._write(outlet, posts, Need.FINAL)
+                return
+            except UploadFailed as failure:
+                self._upload_failures += 1
+                may_be_an_outage = isinstance(failure.cause, PlatformBusy)
+                if may_be_an_outage and self._upload_failures % _MOST_UPLOAD_FAILURES:
+                    raise failure.cause from None
+                log.warning("A chart or file was not uploaded, so the reply is posted as text. %s", failure)
+                self._without_uploads = True
+        try:
+            await self._write(outlet, await laid_out(text_posts, reply), Need.FINAL)
+        except PlatformBusy as busy:
+            if may_be_an_outage and not busy.retry_after:  # text fails too, so the uploads were not to blame
+                self._without_uploads = False
+            raise
 
     async def _write(self, outlet: Outlet, posts: list[Post], need: Need) -> None:
         if need is Need.FINAL or not self._posts:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
-from agent_core.conversation import Audience, Message
+from agent_core.conversation import Audience, Message, PlatformBusy, PlatformError
 from bots.discord.events import EPHEMERAL, Route
 from bots.discord.limits import Need
 from bots.discord.manifest import Payload
@@ -13,6 +13,14 @@ from bots.discord.rest import Code, DiscordRefusal
 from bots.markdown.fitting import Upload
 
 _SILENT = 1 << 12
+
+
+class UploadFailed(PlatformError):
+    """A post with files did not go through, and the files may be why."""
+
+    def __init__(self, cause: PlatformError) -> None:
+        super().__init__(str(cause))
+        self.cause = cause
 
 
 class Caller(Protocol):
@@ -47,15 +55,19 @@ class Outlet:
                 raise
 
     async def _write(self, method: str, path: str, post: Post, need: Need, flags: int = 0, **more: object) -> Payload:
-        """Send or edit. What needs a permission of its own is left out if the whole is refused."""
+        """Send or edit. A reference to the question needs a permission of its own, and is left out without it."""
         try:
             body = post.body(flags) | more
             return dict(await self._call(method, self.path + path, body, uploads=post.uploads, need=need))
         except DiscordRefusal as refusal:
             if refusal.code == Code.NO_HISTORY and more.pop("message_reference", None):
                 return await self._write(method, path, post, need, flags, **more)
-            if refusal.status in (403, 413) and post.uploads:
-                return await self._write(method, path, post.without_uploads(), need, flags, **more)
+            if post.uploads and refusal.status not in (401, 404) and refusal.code != Code.ARCHIVED:
+                raise UploadFailed(refusal) from None
+            raise
+        except PlatformBusy as busy:
+            if post.uploads and not busy.retry_after:
+                raise UploadFailed(busy) from None
             raise
 
 

@@ -1,16 +1,17 @@
 """A reply as Discord's payloads."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from textwrap import dedent
 from urllib.parse import quote
 
 from agent_core.agent.support.citations.prose import lines_of
+from agent_core.assistant.replies.attaching import as_text
 from agent_core.conversation import Button, Message, Picture, Ping, Reply, Source
 from bots.discord.manifest import Payload
 from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, unlinked, utf16
-from bots.markdown.fitting import Capacity, Upload, called, fitted, uploads_of
+from bots.markdown.fitting import Capacity, Upload, fitted, uploads_of
 
 LIMIT = 2000
 UNNAMED_THREAD = "Question"
@@ -22,7 +23,7 @@ _LONGEST_DRAFT = 30_000
 _STYLES = {"approve": 3, "keep": 3, "erase": 4}  # green and red; the rest are grey
 _GAP = "\u200b"
 _MENTION = re.compile(r"<(?=@[!&]?\d+>)|(?<![\w/])@(?=everyone|here)")
-_NOT_ATTACHED = "\n-# The {} could not be attached. Footnote may lack the Attach Files permission here."
+_NOT_ATTACHED = "Discord did not take my upload. Footnote may lack the Attach Files permission here."
 
 # What Discord's Markdown lacks, or reads in another way.
 _DIALECT = (
@@ -67,9 +68,6 @@ class Post:
             "attachments": [{"id": str(at), **_described(upload)} for at, upload in enumerate(self.uploads)],
         }
 
-    def without_uploads(self) -> "Post":
-        return replace(self, content=self.content + _NOT_ATTACHED.format(called(self.uploads)), uploads=())
-
 
 def _described(upload: Upload) -> Payload:
     alt = {"description": clip(upload.alt, 1024, utf16)} if isinstance(upload, Picture) else {}
@@ -81,6 +79,11 @@ def final_posts(reply: Reply) -> list[Post]:
     return _posts(fitted(reply, _posts, _CAPACITY))
 
 
+def text_posts(reply: Reply) -> list[Post]:
+    """The same for where no file can be attached, in as many posts as it takes."""
+    return _posts(as_text(reply, _NOT_ATTACHED))
+
+
 def _posts(reply: Reply) -> list[Post]:
     uploads = uploads_of(reply)
     small_print = [*map(_source, reply.sources), *(_plain(line) for note in reply.notes for line in note.splitlines())]
@@ -89,7 +92,7 @@ def _posts(reply: Reply) -> list[Post]:
     text = _markdown(reply.text) + "\n\n" + "\n".join(f"-# {line}" for line in small_print if line)
     if reply.ping:
         text = f"<@{'&' * reply.ping.role}{reply.ping.id}> {text}"
-    parts = split(text, LIMIT - (len(_NOT_ATTACHED.format(called(uploads))) if uploads else 0), utf16)
+    parts = split(text, LIMIT, utf16)
     traces = split(_code(trace_lines(reply.trace)), LIMIT, utf16) if reply.trace else []
     *posts, last = map(Post, parts or ([_GAP] if uploads or not traces else [traces.pop(0)]))
     return [*posts, Post(last.content, reply.buttons, uploads, reply.ping), *map(Post, traces)]

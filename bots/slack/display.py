@@ -3,19 +3,19 @@
 import asyncio
 import logging
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
+from agent_core.assistant.replies.attaching import as_text
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
-from bots.markdown.fitting import called, laid_out, uploads_of
+from bots.markdown.fitting import laid_out, uploads_of
 from bots.retrying import persist
-from bots.slack import uploads
 from bots.slack.allowance import Reserve
 from bots.slack.api import Api, SlackRefusal
 from bots.slack.pages import BLOCKS_REFUSED, draft_page, final_pages, fit
 from bots.slack.posts import Destination, Posts
 from bots.slack.sign import Sign
 from bots.slack.stream import Stream
+from bots.slack.uploads import REFUSED, Uploads
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ class ThreadDisplay:
         self._receipt = receipt
         self._posts = Posts(api, place, receipt)
         self._stream = Stream(self._posts)
+        self._uploads = Uploads(api, self._posts.ledger, receipt)
         self._sign = Sign(api, place, receipt)
         self._reserve = Reserve(api.budgets)
         self._writing: asyncio.Task[None] | None = None
@@ -124,7 +125,11 @@ class ThreadDisplay:
         self._drafting = False
         if self._posts.unsure:
             await self._posts.reconcile(wait=True)
-        if self._stream.ts and await self._stream.finish(shown := await laid_out(fit, reply)):
+        if self._posts.ledger.refused:  # the posts may be those of an earlier version, or of an earlier try
+            await self._posts.drop_uploads_before(self._message.edited_at)
+        if self._posts.ledger.refused and uploads_of(await laid_out(fit, reply)):
+            shown = await self._show_pages(as_text(reply, REFUSED), whole=True)
+        elif self._stream.ts and await self._stream.finish(shown := await laid_out(fit, reply)):
             self._sign.needs_ending = False
             if self._stream.shows_status and not reply.trace:
                 await self._remove_status(shown)
@@ -140,31 +145,25 @@ class ThreadDisplay:
         with suppress(PlatformError):
             await self._posts.restyle((await laid_out(final_pages, reply))[0])
 
-    async def _show_pages(self, reply: Reply) -> Reply:
-        """Returns the reply as it was made to fit."""
+    async def _show_pages(self, reply: Reply, whole: bool = False) -> Reply:
+        """Returns the reply as it was made to fit. A `whole` one takes as many posts as it needs."""
         if self._stream.ts:
             await self._abandon_stream(final=True)
-        shown = await laid_out(partial(fit, basic=self._basic), reply)
+        shown = reply if whole else await laid_out(partial(fit, basic=self._basic), reply)
         try:
             await self._posts.show(await laid_out(partial(final_pages, basic=self._basic), shown), final=True)
         except SlackRefusal as error:
             if self._basic or error.code not in BLOCKS_REFUSED:
                 raise
             self._basic = True
-            return await self._show_pages(reply)
+            return await self._show_pages(reply, whole)
         return shown
 
     async def _show_uploads(self, reply: Reply, shown: Reply) -> None:
         ledger = self._posts.ledger
         where = {"channel_id": self._posts.channel, "thread_ts": self._posts.place.thread_ts}
-        try:
-            await uploads.share(self._api, uploads_of(shown), where, ledger, self._receipt)
-        except PlatformBusy:
-            raise
-        except PlatformError as error:
-            log.warning("A chart or file was not uploaded. %s", error)
-            note = f"Slack did not take the {called(uploads_of(shown))}."
-            await self._show_pages(replace(reply, notes=(*reply.notes, note)))
+        if not await self._uploads.share(uploads_of(shown), where):
+            await self._show_pages(as_text(reply, REFUSED), whole=True)
             return
         # Slack does not say which post a file became, and a reaction to it should count too.
         with suppress(PlatformBusy):

@@ -14,6 +14,7 @@ class Ledger:
     whispered: int = 0  # the pages that were sent as ephemeral posts
     uploads: list[str] = field(default_factory=list)  # the file id of each chart and file
     shared: bool = False
+    refused: bool = False  # Slack would not take the uploads, so the reply is shown as text
     chart_posts: list[str] = field(default_factory=list)
     version: float = 0  # of the question that the uploads answer, as in `Message.edited_at`
 

@@ -105,7 +105,8 @@ class Posts:
         if ledger.version < version:
             for ts in ledger.chart_posts:
                 await self._delete(ts, wait=True)
-            ledger.version, ledger.uploads, ledger.shared, ledger.chart_posts = version, [], False, []
+            ledger.version, ledger.uploads, ledger.chart_posts = version, [], []
+            ledger.shared = ledger.refused = False
             await ledger.save(self._receipt)
 
     async def finish(self) -> None:

@@ -1,14 +1,13 @@
 """Replies that only one person sees."""
 
-import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from agent_core.assistant.replies.attaching import as_text, is_abridged, without_pointer
 from agent_core.conversation import (
     Display,
     Message,
-    PlatformBusy,
     PlatformError,
     Receipt,
     Reply,
@@ -18,13 +17,12 @@ from agent_core.conversation import (
 from agent_core.offload import threaded
 from bots.markdown.fitting import called, laid_out, uploads_of
 from bots.retrying import persist
-from bots.slack import history, uploads
+from bots.slack import history
 from bots.slack.api import Api, Payload, SlackRefusal
 from bots.slack.events import response_url, thread_ts
 from bots.slack.ledger import Ledger
 from bots.slack.pages import BLOCKS_REFUSED, Page, draft_page, final_pages, fit, home_view, simplified
-
-log = logging.getLogger(__name__)
+from bots.slack.uploads import REFUSED, Uploads
 
 _PAUSES = (0.2, 0.5)
 _basic = threaded(1)(simplified)
@@ -38,6 +36,7 @@ class EphemeralDisplay:
         self._message = message
         self._receipt = receipt
         self._ledger = Ledger.of(receipt)
+        self._uploads = Uploads(api, self._ledger, receipt)
         self._where = thread_ts(message.thread)
         # A `response_url` works even where Footnote is not a member, but only outside threads.
         self._responding = bool(response_url(message))
@@ -53,18 +52,18 @@ class EphemeralDisplay:
         self._may_hold_place = False
         if self._where and self._message.opens_thread and not await self._has_replies():
             self._where = ""  # Slack would not show it in an empty thread
-        reply = await laid_out(fit, reply)
-        if made := uploads_of(reply):
-            reply = replace(reply, notes=(*reply.notes, f"I am sending the {called(made)} to you by direct message."))
-        await self._whisper_rest(pages := await laid_out(final_pages, reply))
-        if made and self._ledger.whispered == len(pages):
-            try:
-                await uploads.share(self._api, made, {"channels": self._message.author.id}, self._ledger, self._receipt)
-            except PlatformBusy:
-                raise
-            except PlatformError as error:
-                log.warning("A chart or file was not uploaded. %s", error)
-                await self._whisper_rest([*pages, *final_pages(Reply(f"Slack did not take the {called(made)}."))])
+        shown = await laid_out(fit, without_pointer(reply))
+        if made := uploads_of(shown):
+            shown = replace(shown, notes=(*shown.notes, f"I am sending the {called(made)} to you by direct message."))
+        await self._whisper_rest(pages := await laid_out(final_pages, shown))
+        if made and not await self._uploads.share(made, {"channels": self._message.author.id}):
+            is_cut = is_abridged(reply) or (shown.text, shown.sources, shown.trace) != (
+                reply.text,
+                reply.sources,
+                reply.trace,
+            )
+            rest = replace(reply, buttons=()) if is_cut else Reply(files=reply.files, pictures=reply.pictures)
+            await self._whisper_rest([*pages, *await laid_out(final_pages, as_text(rest, REFUSED))])
 
     async def close(self) -> None:
         if self._placeholder:

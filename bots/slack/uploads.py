@@ -2,33 +2,69 @@
 
 import io
 import json
+import logging
 from collections.abc import Sequence
 
-from agent_core.conversation import Picture, Receipt, Unreachable
+from agent_core.conversation import Picture, PlatformBusy, PlatformError, Receipt
 from bots.markdown import clip, utf16
 from bots.markdown.fitting import Upload
-from bots.slack.api import Api, Payload, SlackRefusal
+from bots.slack.api import Api, Payload, RateLimited, SlackRefusal
 from bots.slack.ledger import Ledger
 
+log = logging.getLogger(__name__)
 
-async def share(api: Api, uploads: Sequence[Upload], where: Payload, ledger: Ledger, receipt: Receipt) -> None:
-    """Slack completes an upload only once, so a retry that keeps the files' ids cannot share them twice."""
-    if ledger.shared:
-        return
-    retried = bool(ledger.uploads)
-    if not retried:
-        ledger.uploads = [await _upload(api, upload) for upload in uploads]
-        await ledger.save(receipt)
-    arguments = {"files": json.dumps([{"id": file_id} for file_id in ledger.uploads]), **where}
-    try:
-        await api.call("files.completeUploadExternal", arguments, wait=True, confirm=receipt.confirm)
-    except (SlackRefusal, Unreachable) as refusal:
-        if not retried or isinstance(refusal, Unreachable):
-            ledger.uploads = []  # or a retry would take its own refusal as a sign that they had been shared
-            await ledger.save(receipt)
+REFUSED = "Slack did not take my upload."
+MOST_FAILURES = 6  # uploads go to a host of their own, which a firewall may block for good
+
+
+class Uploads:
+    """Those of one reply."""
+
+    def __init__(self, api: Api, ledger: Ledger, receipt: Receipt) -> None:
+        self._api = api
+        self._ledger = ledger
+        self._receipt = receipt
+        self._failures = 0
+
+    async def share(self, uploads: Sequence[Upload], where: Payload) -> bool:
+        """Say whether they are shared. Raises `PlatformBusy` while another try is worth the wait."""
+        ledger = self._ledger
+        if ledger.shared or ledger.refused:
+            return ledger.shared
+        try:
+            await self._share(uploads, where)
+            ledger.shared = True
+        except RateLimited:
             raise
-    ledger.shared = True
-    await ledger.save(receipt)
+        except PlatformError as error:
+            self._failures += 1
+            if isinstance(error, PlatformBusy) and self._failures < MOST_FAILURES:
+                raise
+            log.warning("A chart or file was not uploaded, so the reply is posted as text. %s", error)
+            ledger.refused = True
+        await ledger.save(self._receipt)
+        return ledger.shared
+
+    async def _share(self, uploads: Sequence[Upload], where: Payload) -> None:
+        """Slack completes an upload only once, so a retry that keeps the files' ids cannot share them twice."""
+        api, ledger, retried = self._api, self._ledger, bool(self._ledger.uploads)
+        if not retried:
+            ledger.uploads = [await _upload(api, upload) for upload in uploads]
+            await ledger.save(self._receipt)
+        arguments = {"files": json.dumps([{"id": file_id} for file_id in ledger.uploads]), **where}
+        try:
+            await api.call("files.completeUploadExternal", arguments, wait=True, confirm=self._receipt.confirm)
+        except SlackRefusal:
+            if not (retried and await _is_shared(api, ledger.uploads[0])):
+                raise
+
+
+async def _is_shared(api: Api, file_id: str) -> bool:
+    """A retry is refused both when the try before it worked and when no try can."""
+    try:
+        return bool((await api.call("files.info", {"file": file_id}, wait=True))["file"].get("shares"))
+    except SlackRefusal:
+        return False
 
 
 async def _upload(api: Api, upload: Upload) -> str:

@@ -1,11 +1,13 @@
 """Files and long answers."""
 
 import threading
+from contextlib import suppress
 
 import pytest
 
+from agent_core.assistant.replies.attaching import fit_for_chat
 from agent_core.assistant.replies.delivery import deliver
-from agent_core.conversation import Audience, File, Reply, Source, Thought
+from agent_core.conversation import Audience, File, PlatformBusy, Reply, Source, Thought
 from bots.discord.posts import final_posts
 from bots.markdown.fitting import laid_out
 from tests.discord.test_showing import Turn
@@ -36,10 +38,52 @@ async def test_files_past_the_limits_are_named_and_the_rest_are_sent(chat, turn)
     assert "c.csv: a message holds 10 files and 24 MB" in turn.texts[0]
 
 
-async def test_a_file_that_may_not_be_attached_leaves_a_note(chat, turn):
+async def test_a_file_that_may_not_be_attached_is_posted_as_text(chat, turn):
     chat.world.denied[chat.general] = world.ATTACH
     await turn.display.update(Reply("Done.", files=(TABLE,)))
-    assert "The file could not be attached" in turn.texts[0]
+    assert "```\nregion,total\nNorth,4\n```" in turn.texts[0] and "is not attached" in turn.texts[0]
+
+
+POSTS = r"POST /channels/\d+/messages$"
+WORDS = [f"word{number}x" for number in range(4000)]
+
+
+def assert_whole_as_text(posts):
+    text = "\n".join(post.text for post in posts)
+    assert [word for word in text.split() if word.endswith("x")] == WORDS
+    assert "answer.md" not in text and not any(post.files for post in posts)
+    assert "did not take my upload" in text
+
+
+@pytest.mark.parametrize("abridged", [True, False])
+async def test_a_long_answer_that_may_not_be_attached_is_posted_whole_once(chat, platform, turn, abridged):
+    chat.world.denied[chat.general] = world.ATTACH
+    reply = fit_for_chat(Reply(" ".join(WORDS)), platform) if abridged else Reply(" ".join(WORDS))
+    await turn.display.update(Reply("word0x", draft=True))
+    for display in (lambda: turn.display, turn.again):
+        await display().update(reply)
+        assert_whole_as_text(chat.posts(turn.thread))
+
+
+@pytest.mark.parametrize("audience", [Audience.THREAD, Audience.PRIVATE])
+@pytest.mark.parametrize(("status", "code", "times"), [(413, 40005, 1), (400, 50045, 1), (0, 0, 6)])
+async def test_an_upload_that_is_refused_or_keeps_failing_is_posted_as_text(
+    chat, platform, turn, audience, status, code, times
+):
+    chat.fail(status, times, code=code, on=POSTS)
+    display = turn.again(audience)
+    for _ in range(times):
+        with suppress(PlatformBusy):
+            await display.update(fit_for_chat(Reply(" ".join(WORDS)), platform))
+    assert_whole_as_text(chat.posts(turn.thread) + chat.private_posts("ann"))
+
+
+async def test_an_outage_costs_no_upload(chat, turn):
+    chat.fail(503, times=8, on=POSTS)
+    for _ in range(9):
+        with suppress(PlatformBusy):
+            await turn.display.update(Reply("Done.", files=(TABLE,)))
+    assert list(chat.files(chat.posts(turn.thread)).values()) == [TABLE.data]
 
 
 def test_a_source_with_no_address_keeps_its_title():

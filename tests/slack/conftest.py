@@ -23,7 +23,7 @@ def final(text, **more):
 
 async def deliver(display, reply):
     """As the core shows a final reply."""
-    for _ in range(5):
+    for _ in range(8):
         with suppress(PlatformBusy):
             return await display.update(reply)
     raise AssertionError("the reply never arrived")

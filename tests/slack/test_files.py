@@ -2,9 +2,14 @@
 
 import pytest
 
-from agent_core.conversation import Audience, File, Source
+from agent_core.assistant.replies.attaching import as_text, fit_for_chat
+from agent_core.assistant.replies.reports import as_report
+from agent_core.conversation import Audience, File, Reply, Source
+from agent_core.research import Plan
+from bots.slack import Slack
 from tests.slack.conftest import draft, final, methods
 from tests.slack.test_showing import CHART, TRACE, ended
+from tests.standins.slack.rules import MARKDOWN
 
 TABLE = File("sales.csv", b"region,total\nNorth,4\n", "text/csv")
 
@@ -40,7 +45,71 @@ async def test_the_asker_is_told_once_of_a_private_file_that_is_refused(chat, as
     turn = await ask(chat.command("sum it"))
     await turn.show(final("Done.", files=(TABLE,)))
     await turn.taken_over().show(final("Done.", files=(TABLE,)))
-    assert [post.text for post in chat.private_posts("ann")][1:] == ["Slack did not take the file."]
+    _, rest = chat.private_posts("ann")
+    assert "region,total\nNorth,4" in rest.text and "sales.csv is not attached, so its text is above." in rest.text
+
+
+WORDS = [f"word{number}x" for number in range(3000)]
+SOURCE = Source("Atlas", "https://example.com/atlas", number=1)
+LONG = fit_for_chat(final(" ".join(WORDS), sources=(SOURCE,), notes=("Check the date.",)), Slack)
+
+
+def assert_whole_as_text(posts):
+    text = "\n".join(post.text for post in posts)
+    assert [word for word in text.split() if word.endswith("x")][-len(WORDS) :] == WORDS
+    assert SOURCE.url in text and "Check the date." in text
+    assert "is attached" not in text and not any(post.files for post in posts)
+
+
+@pytest.mark.parametrize("method", ["files.getUploadURLExternal", "files.completeUploadExternal"])
+async def test_a_long_answer_whose_file_is_refused_is_posted_as_text_once(chat, turn, method):
+    chat.server.disabled[method] = "file_uploads_disabled"
+    await turn.show(draft("word0x"), LONG)
+    assert_whole_as_text(before := chat.posts(turn.thread))
+    await turn.taken_over().show(LONG)
+    assert chat.posts(turn.thread) == before
+    assert "\n".join(post.text for post in before).count("word0x") == 1
+
+
+async def test_a_refusal_after_a_failed_try_is_not_taken_for_success(chat, turn):
+    chat.fail(500, method="files.complete")
+    chat.server.disabled["files.completeUploadExternal"] = "storage_limit_reached"
+    await turn.show(LONG)
+    assert_whole_as_text(chat.posts(turn.thread))
+
+
+async def test_an_upload_that_keeps_failing_does_not_hold_the_answer_back(chat, turn):
+    chat.fail(0, times=100, method="files.")
+    await turn.show(LONG)
+    assert_whole_as_text(chat.posts(turn.thread))
+
+
+async def test_a_private_report_whose_file_is_refused_is_posted_as_text(chat, ask):
+    chat.server.scopes.remove("files:write")
+    report = as_report(
+        final(" ".join(WORDS), sources=(SOURCE,), notes=("Check the date.",)), "Maps", Plan(), hints=True
+    )
+    await (await ask(chat.command("research maps"))).show(report)
+    assert_whole_as_text(chat.private_posts("ann"))
+
+
+async def test_an_answer_past_15_messages_is_whole_when_its_file_is_refused(chat, turn):
+    chat.server.scopes.remove("files:write")
+    await turn.show(final("A sentence of some length, said again.\n\n" * 4000 + "END"))
+    text = "\n".join(post.text for post in chat.posts(turn.thread))
+    assert text.count("said again.") == 4000 and "END" in text and "answer.md" not in text
+
+
+def test_a_large_table_that_cannot_be_attached_shows_its_first_rows_as_code_and_says_so():
+    table = File("all.csv", b"\xef\xbb\xbfname\r\n```\r\n" + b"row\r\n" * 5000, "text/csv")
+    shown = as_text(Reply("Done.", files=(table, File("a.zip", b"PK", "application/zip"))), "No uploads.")
+    [code] = [token.content for token in MARKDOWN.parse(shown.text) if token.type == "fence"]
+    assert code.startswith("name\n```\nrow\n") and code.endswith("row\n")
+    assert shown.notes == (
+        "No uploads.",
+        f"all.csv is not attached, and only the first {len(code.split()):,} of its 5,002 lines are above.",
+        "a.zip is not attached.",
+    )
 
 
 async def test_a_source_with_no_address_is_listed_by_its_title(chat, turn):

@@ -177,7 +177,9 @@ async def test_a_chart_is_uploaded_once_and_can_be_rated(chat, turn, after_effec
 async def test_an_answer_says_so_when_its_chart_is_refused(chat, turn):
     chat.server.scopes.remove("files:write")
     await turn.show(final("Rain.", pictures=(CHART,)))
-    assert (await ended(chat, turn)).text == "Rain.\nSlack did not take the chart."
+    assert (
+        await ended(chat, turn)
+    ).text == "Rain.\nSlack did not take my upload.\nThe chart “Rain until noon” is not attached."
 
 
 @pytest.mark.parametrize("audience", [Audience.PRIVATE, Audience.ASIDE, Audience.DIRECT])

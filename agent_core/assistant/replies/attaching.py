@@ -1,4 +1,4 @@
-"""An answer that is too long for chat goes in a file, under its own beginning."""
+"""An answer that is too long for chat goes in a file, and back into the chat if the platform takes no file."""
 
 import math
 import re
@@ -9,14 +9,74 @@ from agent_core.text.markdown import literal
 from agent_core.text.passages import sentences, shorten
 
 LEAD = 700  # characters
+LONGEST_INLINE = 12_000  # characters of a reply's other files that are posted when they cannot be attached
+ANSWER, REPORT = "answer.md", "report.md"
+
+_POINTERS = {
+    ANSWER: f"The whole answer is attached as `{ANSWER}`.",
+    REPORT: f"The full report is attached as `{REPORT}`.",
+}
 
 
 def fit_for_chat(reply: Reply, platform: Platform) -> Reply:
     if len(reply.text) <= getattr(platform, "longest_answer", math.inf):
         return reply
-    file = File("answer.md", as_markdown(reply), "text/markdown")
-    text = f"{lead_of(reply.text)}\n\nThe whole answer is attached as `{file.name}`.".lstrip()
-    return replace(reply, text=text, files=(file, *reply.files))
+    return abridged(reply, lead_of(reply.text), ANSWER, as_markdown(reply))
+
+
+def abridged(reply: Reply, lead: str, name: str, whole: bytes) -> Reply:
+    """The reply as its lead, with the whole in the file `ANSWER` or `REPORT`."""
+    file = File(name, whole, "text/markdown")
+    return replace(reply, text=f"{lead}\n\n{_POINTERS[name]}".lstrip(), files=(file, *reply.files))
+
+
+def is_abridged(reply: Reply) -> bool:
+    return bool(reply.files) and reply.files[0].name in _POINTERS and _POINTERS[reply.files[0].name] in reply.text
+
+
+def without_pointer(reply: Reply) -> Reply:
+    """For a reply whose files go to another place: it no longer says that they are attached."""
+    return replace(reply, text=reply.text.replace(_POINTERS[reply.files[0].name], "")) if is_abridged(reply) else reply
+
+
+def as_text(reply: Reply, cause: str) -> Reply:
+    """The reply with no uploads: the whole answer, text files in blocks of code, and a note on each upload.
+
+    `cause` is a sentence on why nothing could be attached.
+    """
+    if is_abridged(reply):
+        whole = reply.files[0].data.decode()  # with its sources and notes
+        later = tuple(note for note in reply.notes if literal(note) not in whole)
+        reply = replace(reply, text=whole, sources=(), notes=later, files=reply.files[1:])
+    parts, notes, room = [reply.text], [cause], LONGEST_INLINE
+    for file in reply.files:
+        if shown := _first_lines(file, room):
+            room -= len(shown)
+            fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", shown))])
+            parts.append(f"{literal(file.name)}:\n\n{fence}\n{shown.rstrip()}\n{fence}")
+        notes.append(f"{file.name} is not attached{_how_much_is_shown(file, shown)}.")
+    notes += [f"The chart “{picture.alt or picture.name}” is not attached." for picture in reply.pictures]
+    text = "\n\n".join(filter(None, parts))
+    return replace(reply, text=text, notes=(*reply.notes, *notes), files=(), pictures=())
+
+
+def _first_lines(file: File, room: int) -> str:
+    """As many whole lines of a text file as fit."""
+    if not file.media_type.startswith("text/"):
+        return ""
+    start = file.data if len(file.data) <= room else file.data[:room].rpartition(b"\n")[0]
+    return start.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _how_much_is_shown(file: File, shown: str) -> str:
+    if not shown:
+        return ""
+    count, total = len(shown.rstrip().split("\n")), file.data.rstrip().count(b"\n") + 1
+    return (
+        ", so its text is above"
+        if count >= total
+        else f", and only the first {count:,} of its {total:,} lines are above"
+    )
 
 
 def as_markdown(reply: Reply) -> bytes:

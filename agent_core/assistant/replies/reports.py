@@ -3,14 +3,13 @@
 import re
 from dataclasses import replace
 
-from agent_core.assistant.replies.attaching import as_markdown, lead_of
+from agent_core.assistant.replies.attaching import REPORT, abridged, as_markdown, lead_of
 from agent_core.assistant.replies.plans import progress_of
-from agent_core.conversation import File, Reply
+from agent_core.conversation import Reply
 from agent_core.research import Plan
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
 
-NAME = "report.md"
 MOST_LISTED = 8  # with more sources than this, the chat lists only the summary's
 
 _HEADING = re.compile(r"^ {0,3}#{1,6} .*$", re.MULTILINE)
@@ -24,13 +23,12 @@ def as_report(reply: Reply, topic: str, plan: Plan, *, hints: bool) -> Reply:
     questions = [f"{literal(each.question)} ({progress_of(each)})" for each in plan.inquiries]
     doubted = [literal(sentence.replace("**", "")) for sentence in reply.unsupported if hints]
     parts = [title, reply.text, _section("Worth checking", doubted), _section("Questions researched", questions)]
-    file = File(NAME, as_markdown(replace(reply, text="\n\n".join(filter(None, parts)))), "text/markdown")
+    whole = as_markdown(replace(reply, text="\n\n".join(filter(None, parts))))
 
     summary = lead_of(next(filter(str.strip, _HEADING.split(reply.text)), "").strip())
     few = len(reply.sources) <= MOST_LISTED
     sources = tuple(source for source in reply.sources if few or f"[{source.number}]" in summary)
-    text = f"{summary}\n\nThe full report is attached as `{NAME}`.".lstrip()
-    return replace(reply, text=text, sources=sources, files=(file, *reply.files))
+    return abridged(replace(reply, sources=sources), summary, REPORT, whole)
 
 
 def _section(heading: str, lines: list[str]) -> str:

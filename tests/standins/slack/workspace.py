@@ -126,6 +126,8 @@ class Workspace(Membership):
         return {"url": self.url.replace("http", "ws") + "/socket"}
 
     def files_info(self, file):
+        if upload := self.uploads.get(file):
+            return {"file": {"id": file, "shares": {"public": {"C0": [{}]}} if upload["shared"] else {}}}
         if file not in self.files:
             raise Refused("file_not_found")
         return {"file": self.files[file]}

@@ -71,8 +71,8 @@ async def import_backup(settings: Settings, path: Path) -> Contents:
             entries = (entry for entry in _entries(file, path) if entry.expires > time.time())
             while batch := list(islice(entries, _AT_ONCE)):
                 # Messages go first: the record that marks one as seen would turn it away.
-                for waiting in (entry for entry in batch if isinstance(entry, Waiting)):
-                    messages += await _restore_message(inbox, waiting)
+                waiting = (_restore_message(inbox, entry) for entry in batch if isinstance(entry, Waiting))
+                messages += sum(await asyncio.gather(*waiting))
                 restoring = (_restore_record(store, entry) for entry in batch if isinstance(entry, SavedRecord))
                 records += sum(await asyncio.gather(*restoring))
             await store.delete(*[key async for key in store.keys(DERIVED)])

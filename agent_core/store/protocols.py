@@ -83,7 +83,7 @@ class Inbox(Protocol):
     """
 
     async def put(self, lane: str, message: Message) -> Admission:
-        """Store a message, unless that version of it has been stored before."""
+        """Store a message, unless that version of it has been stored before. It is on disk when this returns."""
 
     async def has_seen(self, message: Message) -> bool:
         """Whether `put` would find it a repeat."""

@@ -4,6 +4,8 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agent_core.conversation import Message
+
 MESSAGE_LIFETIME = 7 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
 SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
 DERIVED = "derived:"  # begins the key of a record that is rebuilt from others, and so is in no backup
@@ -18,6 +20,11 @@ MOST_IN_ALL = 20_000
 CROWD_FROM_AUTHOR = 3
 CROWD_IN_SPACE = 100
 CROWDED_SHARE = 5  # one place in so many is kept for crowded messages
+
+
+def waits_for_disk(message: Message) -> bool:
+    """Nobody acknowledges a scheduled message. A power cut that lost it would also lose the note that it was sent."""
+    return not message.scheduled
 
 
 class Draw(NamedTuple):

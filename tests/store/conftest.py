@@ -4,6 +4,14 @@ import pytest
 
 from agent_core.settings import Settings
 from agent_core.store import open_storage
+from tests.standins.redis_server import RedisServer
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    """Set up as docs/operations.md asks."""
+    with RedisServer(tmp_path / "redis", "--appendfsync", "always") as server:
+        yield server
 
 
 @pytest.fixture

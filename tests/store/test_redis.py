@@ -5,7 +5,7 @@ import pytest
 
 from agent_core.settings import Settings, SetupError
 from agent_core.store import Admission, StoreError, check_storage, rules
-from agent_core.store.redis import link
+from agent_core.store.redis import disk, link
 from tests.standins.loopback import until
 from tests.standins.redis_server import RedisServer, free_port
 from tests.store.messages import LANE, drain, message, names, next_ticket
@@ -223,3 +223,29 @@ async def test_a_cluster_is_refused_at_the_start(tmp_path, opened):
         await until(lambda: "cluster_state:ok" in other.command("CLUSTER", "INFO"), timeout=60)
         with pytest.raises(SetupError, match=f"{owner.port}. It is a Redis Cluster"):
             await opened(redis_url=other.url)
+
+
+@pytest.mark.parametrize("policy", ["always", "everysec", "no"])
+async def test_the_check_fails_unless_a_question_can_be_known_to_be_on_disk(redis_server, policy):
+    redis_server.command("CONFIG SET", "appendfsync", policy)
+    *_, check = await check_storage(Settings(redis_url=redis_server.url))
+    assert check.ok == (policy == "always" or (policy == "everysec" and has_waitaof(redis_server)))
+    assert check.ok or "Set `appendfsync always`" in check.detail
+
+
+def has_waitaof(server):
+    return tuple(map(int, server.command("INFO")["redis_version"].split("."))) >= (7, 2)
+
+
+async def test_questions_share_a_wait_for_a_redis_that_flushes_once_a_second(redis_server, opened, monkeypatch):
+    if not has_waitaof(redis_server):
+        pytest.skip("needs Redis 7.2")
+    redis_server.command("CONFIG SET", "appendfsync", "everysec")
+    _, inbox = await opened(redis_url=redis_server.url)
+    redis_server.command("CONFIG RESETSTAT")
+    await asyncio.gather(*(inbox.put(LANE, message(f"m{n}")) for n in range(200)))
+    assert redis_server.command("INFO", "commandstats")["cmdstat_waitaof"]["calls"] == 1
+    monkeypatch.setattr(disk, "WAIT_MILLISECONDS", 10)
+    redis_server.command("CONFIG SET", "appendfsync", "no")
+    with pytest.raises(StoreError, match="not writing its append-only file"):
+        await inbox.put(LANE, message("late"))

@@ -1,5 +1,8 @@
 import asyncio
+import errno
+import os
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -32,13 +35,13 @@ async def test_expired_and_deleted_text_leaves_the_disk(path, opened, monkeypatc
     for n in range(450):
         await store.put(f"erase-me{n}", {"a": "erase-me " * n}, 0)
     await store.put("deleted", {"a": "erase-me"}, 600)
-    await store.delete("deleted")
     await inbox.put(LANE, message("a", text="erase-me"), lifetime=0)
 
     def on_disk():
         return path.read_bytes() + path.with_name("footnote.db-wal").read_bytes()
 
     assert b"erase-me" in on_disk()
+    await store.delete("deleted")
     await until(lambda: b"erase-me" not in on_disk())
     assert b"still here" in on_disk()
 
@@ -74,6 +77,57 @@ async def test_a_full_disk_is_named_and_loses_nothing(opened):
     assert await inbox.put(LANE, long) is Admission.STORED
 
 
+@pytest.fixture
+def flushes(monkeypatch):
+    """The content of each file as it is flushed. A flush ends only while `flushes.allowed` is set."""
+
+    class Flushes(list):
+        allowed = threading.Event()
+
+    def fsync(descriptor):
+        flushes.append(os.pread(descriptor, 1 << 26, 0))
+        flushes.allowed.wait(60)
+
+    flushes = Flushes()
+    monkeypatch.setattr(os, "fsync", fsync)
+    yield flushes
+    flushes.allowed.set()
+
+
+async def test_a_burst_of_questions_is_on_disk_before_any_is_confirmed_in_two_flushes(opened, flushes, monkeypatch):
+    monkeypatch.setattr(sqlite.disk, "TRAILING_SECONDS", 600)
+    store, inbox = await opened()
+    first = asyncio.create_task(inbox.put(LANE, message("a", text="the first")))
+    await until(lambda: flushes)
+    burst = [asyncio.create_task(inbox.put(LANE, message(f"m{n}", text=f"burst {n}."))) for n in range(200)]
+    while await inbox.waiting() < 201:
+        await asyncio.sleep(0)
+    await store.put("others", {"go": "on"}, 600)
+    assert not any(put.done() for put in [first, *burst])
+    flushes.allowed.set()
+    assert set(await asyncio.gather(first, *burst)) == {Admission.STORED}
+    before, after = flushes
+    assert b"the first" in before and b"burst" not in before
+    assert all(f"burst {n}.".encode() in after for n in range(200))
+
+
+async def test_other_writes_reach_the_disk_without_being_waited_for(opened, flushes):
+    store, _ = await opened()
+    await store.put("key", {"a": "a reminder"}, 600)
+    await until(lambda: any(b"a reminder" in content for content in flushes))
+    flushes.allowed.set()
+
+
+async def test_a_question_is_not_confirmed_if_the_disk_fails(opened, monkeypatch):
+    def fsync(descriptor):
+        raise OSError(errno.EIO, "Input/output error")
+
+    _, inbox = await opened()
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(StoreError, match=r"Input/output error\. Check that its disk"):
+        await inbox.put(LANE, message("a"))
+
+
 async def test_work_does_not_grow_with_what_is_stored(opened):
     store, inbox = await opened()
 
@@ -89,8 +143,7 @@ async def test_work_does_not_grow_with_what_is_stored(opened):
         return len(steps)
 
     empty = await instructions_for_a_turn("a")
-    for n in range(1000):
-        await inbox.put(LANE, message(f"m{n}"))
+    await asyncio.gather(*(inbox.put(LANE, message(f"m{n}")) for n in range(1000)))
     assert await instructions_for_a_turn("b") < 3 * empty
 
 

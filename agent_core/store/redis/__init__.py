@@ -3,13 +3,16 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError
+from agent_core.store.flushing import GroupFlush
 from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
+from agent_core.store.redis.disk import wait_for_disk
 from agent_core.store.redis.inbox import RedisInbox
 from agent_core.store.redis.link import Link
-from agent_core.store.redis.server import connect, inspect
+from agent_core.store.redis.server import Durability, connect, durability_of, inspect
 from agent_core.store.redis.store import RedisStore
 
 log = logging.getLogger(__name__)
@@ -27,7 +30,12 @@ async def open_redis(settings: Settings) -> AsyncIterator[tuple[RedisStore, Redi
         for check in await inspect(client):
             if not check.ok:
                 log.warning(check.detail)
-        yield RedisStore(link), RedisInbox(link, settings.lease_seconds)
+        disk = GroupFlush(partial(wait_for_disk, client, settings))
+        must_wait = await durability_of(client) is Durability.ON_REQUEST
+        try:
+            yield RedisStore(link), RedisInbox(link, settings.lease_seconds, disk if must_wait else None)
+        finally:
+            await disk.close()
 
 
 async def check_redis(settings: Settings) -> list[Check]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from agent_core.conversation import Message, ThreadId, codec
 from agent_core.store import rules
+from agent_core.store.flushing import GroupFlush
 from agent_core.store.protocols import Admission, StoreError, Ticket, Waiting
 from agent_core.store.redis.link import Link, milliseconds
 
@@ -15,8 +16,10 @@ IDLE_SECONDS = 2  # less than the socket's time-out
 
 
 class RedisInbox:
-    def __init__(self, link: Link, lease: float) -> None:
+    def __init__(self, link: Link, lease: float, disk: GroupFlush | None) -> None:
+        """`disk` is None where there is nothing to wait for, or no way to."""
         self._link = link
+        self._disk = disk
         self._lease = lease
         self._taken = 0
         self._empty: tuple[list[str], dict[str, str]] | None = None  # lanes that were found so, and their streams
@@ -38,7 +41,10 @@ class RedisInbox:
             "author_crowd": rules.CROWD_FROM_AUTHOR,
             "space_crowd": rules.CROWD_IN_SPACE,
         }
-        return Admission(await self._link.call("admit", facts, limits, milliseconds(lifetime)))
+        admission = Admission(await self._link.call("admit", facts, limits, milliseconds(lifetime)))
+        if self._disk and rules.waits_for_disk(message):
+            await self._disk.wait()
+        return admission
 
     async def has_seen(self, message: Message) -> bool:
         return await self._link.call("get", rules.SEEN + message.version, "seen") is not None

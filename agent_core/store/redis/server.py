@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from enum import Enum
 
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -60,6 +61,30 @@ def explain(failure: object, settings: Settings) -> str:
     return f"Redis failed: {settings.redact(cause)}. {fix}"
 
 
+class Durability(Enum):
+    """Whether a write can be known to be on disk. Each value is what `doctor` says."""
+
+    ALWAYS = "each write is on disk before Redis confirms it"
+    ON_REQUEST = "each question waits for the disk, for a second or two; `appendfsync always` would spare that"
+    UNKNOWN = "it does not say when it writes to disk; ask its host for `appendfsync always`"
+    LATE = (
+        "Redis confirms a write before it is on disk, so a power cut loses recent questions. Set `appendfsync always`."
+    )
+
+
+async def durability_of(client: Redis) -> Durability:
+    policy = None
+    with suppress(RedisError):  # many hosts forbid CONFIG
+        policy = (await client.config_get("appendfsync")).get("appendfsync")
+    if policy == "always":
+        return Durability.ALWAYS
+    if policy != "no":
+        with suppress(RedisError):  # it needs Redis 7.2 and an append-only file
+            await client.waitaof(1, 0, 1)
+            return Durability.ON_REQUEST
+    return Durability.LATE if policy else Durability.UNKNOWN
+
+
 async def inspect(client: Redis) -> list[Check]:
     """Whether the server is set up to keep every question. Raises `SetupError` if it is too old."""
     try:
@@ -72,8 +97,14 @@ async def inspect(client: Redis) -> list[Check]:
     evicts = bool(facts.get("maxmemory")) and facts.get("maxmemory_policy", "noeviction") != "noeviction"
     forgets = facts.get("aof_enabled") == 0
     eviction = "Redis evicts keys when it is full, which loses questions. Set `maxmemory-policy noeviction`."
-    persistence = "Redis has no append-only file, so a crash loses recent questions. Set `appendonly yes`."
+    persistence = (
+        "Redis has no append-only file, so a crash loses recent questions. "
+        "Set `appendonly yes` and `appendfsync always`."
+    )
+    if not forgets:
+        durability = await durability_of(client)
+        forgets, persistence = durability is Durability.LATE, durability.value
     return [
         Check("Redis eviction", not evicts, eviction if evicts else "it evicts nothing"),
-        Check("Redis persistence", not forgets, persistence if forgets else "it is not switched off"),
+        Check("Redis persistence", not forgets, persistence),
     ]

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from agent_core.offload import in_background
 from agent_core.settings import SetupError
 from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
+from agent_core.store.sqlite.disk import Disk
 
 T = TypeVar("T")
 Sql = Callable[..., list[Any]]  # runs a statement with its parameters, and returns its rows
@@ -57,6 +58,7 @@ class Database:
     """Runs statements on the event loop, since each takes less time than a hand-over to a thread would."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.disk = Disk(path)
         self._path = path
         self._connection = connection
         self._line = asyncio.Lock()  # keeps calls in order while another process has the file
@@ -67,14 +69,18 @@ class Database:
         return await self._patiently(lambda: self._sql(statement, *parameters))
 
     async def write(self, work: Callable[[Sql], T]) -> T:
-        """Run `work` as one transaction."""
+        """Run `work` as one transaction. It is on disk a moment later, or once `disk.flush` returns."""
 
         def transaction() -> T:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 return work(self._sql)
 
-        return await self._patiently(transaction)
+        changes = self._connection.total_changes
+        result = await self._patiently(transaction)
+        if self._connection.total_changes != changes:
+            self.disk.flush_soon()
+        return result
 
     async def write_along(self, work: Callable[[Sql], T]) -> T:
         """`write`, sharing a commit with the other writes of this pass of the event loop: a commit costs the most."""
@@ -131,6 +137,7 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
             _make_private(path)
             connection = stack.enter_context(closing(sqlite3.connect(path, timeout=0, isolation_level=None)))
             database = Database(path, connection)
+            stack.push_async_callback(database.disk.close)
             await _prepare(database, path)
         except (OSError, sqlite3.Error) as error:
             raise SetupError(f"SQLite cannot open {path}: {error}. {_MISPLACED}") from error

@@ -32,8 +32,10 @@ class SqliteInbox:
         self._taken = 0
 
     async def put(self, lane: str, message: Message, lifetime: float = rules.MESSAGE_LIFETIME) -> Admission:
-        admission = await self._database.write(lambda sql: _admit(sql, lane, message, lifetime))
+        admission = await self._database.write_along(lambda sql: _admit(sql, lane, message, lifetime))
         self._stirred.set()
+        if rules.waits_for_disk(message):
+            await self._database.disk.flush()
         return admission
 
     async def has_seen(self, message: Message) -> bool:

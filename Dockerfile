@@ -9,8 +9,9 @@ COPY . .
 RUN /opt/footnote/bin/pip install --no-cache-dir -c pins.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
-# The library clones repositories with git.
-RUN apt-get update && apt-get install --yes --no-install-recommends git && rm -rf /var/lib/apt/lists/*
+# The library clones repositories with git, which needs ssh for addresses such as git@host:team/wiki.git.
+RUN apt-get update && apt-get install --yes --no-install-recommends git openssh-client \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 footnote && install -d -o footnote -g footnote /data
 COPY --from=build /opt/footnote /opt/footnote
 ENV PATH=/opt/footnote/bin:$PATH \

@@ -1,22 +1,18 @@
-"""Folders, and the git repositories that become folders."""
+"""Folders and single files."""
 
 import errno
 import os
 import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from aiohttp import web
 
 from agent_core.library import LibraryError
 from agent_core.library.origins import collection_at
 from agent_core.library.origins.fetched import link_to
-from agent_core.library.origins.git import pages_of, parts_of
 from agent_core.library.sync import writing
-from tests.library.handbook import HANDBOOK, SALARIES, add, documents, found, notes, resync, search, write
-from tests.standins.loopback import serve
+from tests.library.handbook import HANDBOOK, SALARIES, add, documents, found, notes, resync, write
 
 
 async def test_what_nobody_means_to_publish_is_skipped(one_library, handbook, tmp_path):
@@ -169,43 +165,3 @@ def test_a_path_becomes_a_link(base, link):
 )
 def test_an_address_tells_its_kind_and_name(typed, kind, name):
     assert (collection_at(typed).kind, collection_at(typed).name) == (kind, name)
-
-
-@pytest.mark.parametrize(
-    "address", ["https://token@github.com/acme/wiki/tree/v2/docs", "git@github.com:acme/wiki.git#v2:docs"]
-)
-def test_a_known_hosts_files_link_to_its_pages_with_no_login(address):
-    assert pages_of(*parts_of(address)) == "https://github.com/acme/wiki/blob/v2/docs"
-
-
-def commit(folder):
-    for command in ("init -q -b main", "add -A", "commit -q -m edit", "update-server-info"):
-        subprocess.run(
-            ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *command.split()], cwd=folder, check=True
-        )
-
-
-async def test_a_repository_is_cloned_followed_and_kept_when_its_server_is_down(one_library, handbook):
-    commit(handbook)
-    app = web.Application()
-    app.add_routes([web.static("/wiki.git", handbook / ".git")])
-    async with serve(app) as address:
-        await add(one_library, f"{address.replace('//', '//ann:hunter2@')}/wiki.git")
-        assert await documents(one_library) == {*HANDBOOK}
-        (handbook / "office.txt").unlink()
-        commit(write(handbook, {"it/vpn.md": "Connect with Tailscale."}))
-        assert str(await resync(one_library)) == "1 document changed, 1 document removed"
-    collection = (await resync(one_library)).collection
-    assert "could not clone" in collection.failure and "hunter2" not in collection.failure + collection.shown_origin
-    assert await found(one_library, "tailscale") == ["it/vpn.md"]
-
-
-async def test_a_branch_and_a_folder_in_it_can_be_chosen_but_none_outside(one_library, handbook):
-    commit(handbook)
-    for fragment, cause in {"nope": "nope not found", "main:..": "has no", "main:nope": "has no nope"}.items():
-        with pytest.raises(LibraryError, match=cause):
-            await add(one_library, f"git+file://{handbook}#{fragment}")
-    await add(one_library, f"git+file://{handbook}#main:it", base_url="https://wiki.example")
-    assert [each.link for each in await search(one_library, "wireguard vacation")] == [
-        "https://wiki.example/vpn.md#vpn"
-    ]

@@ -1,5 +1,6 @@
 """Where documents come from: a folder, a git repository or a website."""
 
+import os
 import re
 from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path, PurePosixPath
@@ -7,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from agent_core.library.origins.fetched import Fetched, OriginClosed, OriginDown
 from agent_core.library.origins.folder import folder_documents
-from agent_core.library.origins.git import git_documents, is_repository, parts_of
+from agent_core.library.origins.git import git_documents
+from agent_core.library.origins.repository import repository_at
 from agent_core.library.origins.visitor import plain
 from agent_core.library.origins.website import website_documents
 from agent_core.library.values import Collection, LibraryError, spelled_name, without_login
@@ -25,13 +27,12 @@ def collection_at(typed: str) -> Collection:
         path = Path(text).expanduser().absolute()
         path = path.resolve() if ".." in path.parts else path
         return Collection(_named(path.stem if path.is_file() else path.name), "folder", str(path))
-    if re.match(r"(?i)([\w-]+\.)+[a-z]{2,}/|www\.", text):
+    if re.match(r"(?i)([\w-]+\.)+[a-z]{2,}(:\d+)?/|www\.", text) and not os.path.lexists(text.partition("#")[0]):
         text = f"https://{text}"
-    if is_repository(text):
-        url, _, _ = parts_of(text)
-        if Path(url).exists():
-            text = str(Path(url).absolute()) + text.removeprefix(url)
-        return Collection(_named(re.split("[/:]", url.rstrip("/").removesuffix(".git").rstrip("/"))[-1]), "git", text)
+    if repository := repository_at(text):
+        if text.startswith(repository.url) and os.path.lexists(repository.url):
+            text = str(Path(repository.url).absolute()) + text.removeprefix(repository.url)
+        return Collection(_named(repository.name), "git", text)
     if url := plain(text):
         parts = urlsplit(url)
         path_words = PurePosixPath(unquote(parts.path)).parts[1:2]
@@ -50,7 +51,7 @@ def documents_of(collection: Collection, known: Sequence[str], contact: str | No
         case "git":
             return git_documents(collection.origin, collection.base_url, known)
         case "website":
-            return website_documents(collection.origin, collection.most_pages, known, contact)
+            return website_documents(collection, known, contact)
 
 
 def _is_plain_folder(text: str) -> bool:

@@ -3,43 +3,45 @@
 import gzip
 import io
 import re
+from typing import Any
 
-from lxml import etree, html
+from lxml import etree
 
-from agent_core.library.origins.visitor import joined
-from agent_core.text.decoding import decoded
+from agent_core.library.origins.visitor import joined, plain
 
 _SITEMAP_BYTES = 50_000_000  # the protocol's own limit
 
 
-def page_links(url: str, data: bytes, orders: str) -> tuple[list[str], bool]:
-    """The links that a robot may follow, and whether it may index the page. `orders` is its X-Robots-Tag."""
-    try:
-        tree = html.document_fromstring((decoded(data) or "").encode(), html.HTMLParser(encoding="utf-8"))
-    except etree.LxmlError:
-        return [], False
-    metas = [meta for meta in tree.iter("meta") if meta.get("name", "").lower() in ("robots", "footnote")]
-    said = set(re.findall(r"\w+", " ".join([orders, *(meta.get("content", "") for meta in metas)]).lower()))
+def page_links(url: str, tree: Any) -> list[str]:
+    """All but those marked nofollow."""
     base = next((joined(url, each.get("href", "")) for each in tree.iter("base")), "") or url
     links = [each.get("href", "") for each in tree.iter("a", "area") if "nofollow" not in each.get("rel", "")]
-    # Many sites' front page only sends the browser on.
-    links += [
-        found[1]
-        for meta in tree.iter("meta")
-        if (found := re.match(r"(?i)\d+\s*;\s*url=['\"]?([^'\"]+)", meta.get("content", "")))
-    ]
-    followed = [] if said & {"nofollow", "none"} else [joined(base, link) for link in dict.fromkeys(links)]
-    return followed, not said & {"noindex", "none"}
+    links += [each.get("src", "") for each in tree.iter("frame")]
+    return [joined(base, link) for link in dict.fromkeys(links)]
 
 
-def sitemap_links(url: str, data: bytes) -> tuple[list[str], list[str]]:
-    """Its pages, and the further sitemaps that it names. What is no sitemap has neither."""
+def refresh_target(url: str, tree: Any) -> str:
+    """The other page that this one sends the browser on to, as many sites' front page does."""
+    for meta in tree.iter("meta"):
+        if found := re.match(r"(?i)\d+\s*;\s*url=['\"]?([^'\"]+)", meta.get("content", "")):
+            target = joined(url, found[1])
+            return "" if target == url else target
+    return ""
+
+
+def sitemap_links(url: str, data: bytes) -> tuple[list[str], list[str]] | None:
+    """Its pages, and the further sitemaps that it names. None if it is no sitemap, or is cut short."""
     try:
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_SITEMAP_BYTES)
-        root = etree.fromstring(data.strip(), etree.XMLParser(resolve_entities=False, no_network=True))
+        data = data.removeprefix(b"\xef\xbb\xbf").strip()
+        if data.startswith(b"http"):  # the protocol's plain form: an address on each line
+            return [plain(line) for line in data.decode().splitlines()], []
+        root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
     except Exception:  # gzip and lxml raise five kinds between them
-        return [], []
+        return None
+    if etree.QName(root).localname not in ("urlset", "sitemapindex"):
+        return None
     pages, sitemaps = (
         [joined(url, loc.text or "") for loc in root.iterfind(f"{{*}}{kind}/{{*}}loc")] for kind in ("url", "sitemap")
     )

@@ -4,7 +4,7 @@ import asyncio
 import time
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urldefrag, urljoin, urlsplit
 
 import httpx
@@ -26,6 +26,11 @@ class Visit:
     data: bytes = field(default=b"", repr=False)
     trouble: str = ""
     leads_to: str = ""  # a redirect that was not followed
+    temporary: bool = False  # whether a redirect on the way here was a temporary one
+
+    @property
+    def media_type(self) -> str:
+        return str(self.headers.get("Content-Type", "")).partition(";")[0].strip().lower()
 
 
 def plain(url: str) -> str:
@@ -63,16 +68,20 @@ class Visitor:
         visit = await self.get(joined(str(self._start), "/robots.txt"))
         if visit.status in (0, 429) or visit.status >= 500:
             raise OriginDown(f"Its robots.txt could not be read. {visit.trouble}")
-        self._robots = Protego.parse(visit.data[:512_000].decode("utf-8-sig", "replace"))
+        self._robots = Protego.parse("" if visit.trouble else visit.data[:512_000].decode("utf-8-sig", "replace"))
         self._pause = max(self._pause, self._robots.crawl_delay(AGENT) or 0)
         self._next_at = time.monotonic() + self._pause
         return [joined(visit.url, url) for url in self._robots.sitemaps]
 
+    def is_on_site(self, url: str) -> bool:
+        return bool(url) and site_of(url) == self._site
+
     def may_visit(self, url: str) -> bool:
-        return bool(url) and site_of(url) == self._site and self._robots.can_fetch(url, AGENT)
+        return self.is_on_site(url) and self._robots.can_fetch(url, AGENT)
 
     async def get(self, url: str, wanted: Callable[[str], bool] = lambda url: True) -> Visit:
         """Redirects are followed while they lead to what is `wanted`, on this site."""
+        temporary = False
         for _ in range(6):
             visit = await self._request(url)
             if visit.status in (429, 503) and (asked := visit.headers.get("Retry-After", "")).isdecimal():
@@ -81,8 +90,8 @@ class Visitor:
                 self._next_at += int(asked)
                 visit = await self._request(url)
             if not (visit.leads_to and self.may_visit(visit.leads_to) and wanted(visit.leads_to)):
-                return visit
-            url = visit.leads_to
+                return replace(visit, temporary=temporary)
+            url, temporary = visit.leads_to, temporary or visit.status not in (301, 308)
         return Visit(url, 310, trouble="It redirects without end.")
 
     async def _request(self, url: str) -> Visit:
@@ -99,8 +108,9 @@ class Visitor:
                 if response.is_redirect:
                     target = joined(url, headers.get("Location", ""))
                     return Visit(url, status, trouble=f"It redirects to {target.partition('?')[0]}.", leads_to=target)
-                if not response.is_success:
-                    return Visit(url, status, headers, trouble=f"It answered HTTP {status}.")
+                if status not in (200, 203):
+                    said = await _body(response) if status in (403, 404) else None  # it may be a maintenance page
+                    return Visit(url, status, headers, said or b"", trouble=f"It answered HTTP {status}.")
                 if (data := await _body(response)) is None:
                     return Visit(url, 413, trouble=f"It is larger than {LARGEST_FILE >> 20} MB.")
                 return Visit(url, status, headers, data)
@@ -120,4 +130,6 @@ async def _body(response: httpx.Response) -> bytes | None:
         body += inflater.decompress(chunk, LARGEST_FILE + 1 - len(body)) if zipped else chunk
         if len(body) + len(inflater.unused_data) > LARGEST_FILE:
             return None
+    if zipped and body and not inflater.eof:
+        raise zlib.error("the reply was cut short")
     return bytes(body)

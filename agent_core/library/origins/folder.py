@@ -30,7 +30,7 @@ async def folder_documents(
     root: Path, base_url: str, known: Iterable[str], *, cloned: bool = False
 ) -> AsyncGenerator[Fetched]:
     """A folder that was just `cloned` is all there, however empty it is."""
-    listing = _Listing(root, known, cloned)
+    listing = _FolderScan(root, known, cloned)
     files = await _list_files(listing)
     for report in listing.reports:
         yield report
@@ -38,7 +38,7 @@ async def folder_documents(
         yield await _fetch(path, name, link_to(name, base_url), len(files))
 
 
-class _Listing:
+class _FolderScan:
     def __init__(self, root: Path, known: Iterable[str], cloned: bool) -> None:
         self._root, self._cloned = root, cloned
         names = {name: _BOOKMARK.fullmatch(name) for name in known}
@@ -116,7 +116,7 @@ class _Listing:
 
 
 @threaded(1)
-def _list_files(listing: _Listing) -> dict[str, Path]:
+def _list_files(listing: _FolderScan) -> dict[str, Path]:
     try:
         return listing.files()
     except OSError as error:

@@ -43,7 +43,7 @@ class ACL:
         return cls(frozenset(entries))
 
     def __str__(self) -> str:
-        return ", ".join(sorted(self.entries))
+        return ", ".join(sorted(self.entries)) or "nobody"
 
     @property
     def is_public(self) -> bool:

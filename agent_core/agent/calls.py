@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from agent_core.agent.findings import Findings
+from agent_core.agent.question import PastTurn, Question
 from agent_core.conversation import Observation, ToolCall
 from agent_core.models import Call
 from agent_core.tools import Context, Tool, ToolResult
+from agent_core.tools.exposure import TEAM_TEXT
 
 # Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
 Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
@@ -15,8 +18,8 @@ Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolR
 MOST_CALLS_A_STEP = 16
 MOST_REPEATS = 3
 KEPT_IN = (
-    "Not run: this thread holds text that not everyone may read, and the asker did not approve sending these words"
-    " out. Do not retry it. Answer from what you have."
+    "Not run: this thread holds private text, and the asker did not approve sending these words out. Only words from"
+    " the question or from public results may go. Use those, or answer from what you have."
 )
 
 
@@ -40,6 +43,20 @@ class Calls:
         self._repeats = 0
         self._clock = asyncio.get_running_loop().time
         self.deadline = self._clock() + seconds
+
+    def note_prompt(self, question: Question, memory: Sequence[PastTurn]) -> None:
+        """Take note of the private and the public text that the model starts with."""
+        exposure = self._context.exposure
+        exposure.note(question.sources)
+        if question.pictures or any(item.renewed for item in question.material):  # an image, or a table's outline
+            exposure.private.add(TEAM_TEXT)
+        for turn in memory:
+            exposure.restricted |= turn.restricted
+            exposure.private.update(turn.private)
+            exposure.note(turn.question.sources)
+            for exchange in turn.exchanges:
+                seen = exchange.observation
+                self._note(exchange.call, ToolResult(seen.text, seen.sources, failed=seen.failed))
 
     @property
     def exhausted(self) -> bool:
@@ -67,8 +84,17 @@ class Calls:
         self._tried.add(signature(call))
         self._made.add(signature(call))
         result = await self._result(self._tools[call.tool], action)
-        self._context.exposure.note(result.sources)
+        self._note(action, result)
         return action, result, self._clock() - started
+
+    def _note(self, call: ToolCall, result: ToolResult) -> None:
+        self._context.exposure.note(result.sources)
+        if not result.failed:
+            self._context.exposure.note_result(call, self._service(call.tool), result.render(addresses=True))
+
+    def _service(self, name: str) -> str:
+        """The tools of one MCP server, or of one file of the team's own, count as one service."""
+        return re.sub(r":\d+$", "", self._tools[name].origin) if name in self._tools else name
 
     def _objection(self, call: Call, place: int) -> str:
         if call.tool not in self._tools:
@@ -83,7 +109,10 @@ class Calls:
 
     async def _may_send(self, tool: Tool, call: ToolCall) -> bool:
         exposure = self._context.exposure
-        if not (exposure.restricted and tool.sends_out(call.arguments, self._context)):
+        if not tool.sends_out(call.arguments, self._context):
+            return True
+        schema = [tool.spec.description, tool.spec.parameters]
+        if not await exposure.needs_approval(call, self._service(tool.name), schema):
             return True
         left = self.deadline - self._clock()
         approved = exposure.approve is not None and await exposure.approve(call)

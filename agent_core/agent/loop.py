@@ -16,7 +16,7 @@ from agent_core.conversation import AnswerText, Retraction, Step, Thought, Usage
 from agent_core.models import Completion, ContextOverflow, Model, ModelError, Request, open_model
 from agent_core.offload import threaded
 from agent_core.settings import Settings, load_settings
-from agent_core.tools import Cache, Context, Http, Tool, open_tools
+from agent_core.tools import Cache, Context, Exposure, Http, Tool, open_tools
 
 UNFINISHED = "I reached my limit of steps or time before I had an answer. A narrower question may get further."
 CUT_SHORT = "\n\n(The model's length limit cut this answer short.)"
@@ -72,6 +72,7 @@ class Agent:
         given = question, memory, context.known_urls, self.instructions
         findings = findings or (Findings(*given) if size < SHORT_CHARS else await _findings(*given))
         calls = Calls(self.tools, context, findings, gate, self.turn_seconds)
+        calls.note_prompt(question, memory)
         usage = Usage()
 
         for step in range(self.settings.max_steps + 1):
@@ -106,7 +107,8 @@ class Agent:
         yield replace(answer, usage=usage, model=completion.model)
 
     def context(self, question: str = "") -> Context:
-        return Context(self.settings, self.http, self.cache, question, budget=self.model.budget.result_chars)
+        budget, exposure = self.model.budget.result_chars, Exposure(public=[question])
+        return Context(self.settings, self.http, self.cache, question, budget=budget, exposure=exposure)
 
     def warm_up(self) -> None:
         self.model.warm_up(self._system, [tool.spec for tool in self.tools])

@@ -20,6 +20,7 @@ class Material:
     author: str = ""  # an id, so that a person's remarks can be erased
     number: int = 0  # if it is a source that the answer may cite, with `label` as its title
     renewed: bool = False  # it comes anew with each question, so memory does not keep it
+    origin: str = ""  # the key of the message that it is, so that an edit or a deletion reaches it
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,7 @@ class PastTurn:
     exchanges: tuple[Exchange, ...]
     answer: str
     restricted: bool = False  # the thread held text that not everyone may read
+    private: tuple[str, ...] = ()  # as in `Exposure.private`
 
     @property
     def sources(self) -> list[Source]:

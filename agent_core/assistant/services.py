@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from agent_core.access import Readers
 from agent_core.assistant.background import Background
 from agent_core.assistant.channels import ChannelRules, read_channels
 from agent_core.assistant.files import FileCache
 from agent_core.assistant.monitoring import Metrics
 from agent_core.conversation import Message, Platform, ThreadId
 from agent_core.conversation.team import Team, team_of
-from agent_core.library import Library, Shelves
+from agent_core.library import Library
 from agent_core.models.prices import Prices
 from agent_core.records import Records
+from agent_core.records.homes import HomeServers
+from agent_core.records.libraries import MissingCollections
 from agent_core.research import Slots
 from agent_core.settings import Settings
 from agent_core.store import Inbox, Store
@@ -49,8 +52,12 @@ class Services:
         return Library(self.settings)
 
     @cached_property
-    def shelves(self) -> Shelves:
-        return Shelves.listed({channel: rules.library for channel, rules in self.channels.items()})
+    def missing_collections(self) -> MissingCollections:
+        return MissingCollections(self.records)
+
+    @cached_property
+    def home_servers(self) -> HomeServers:
+        return HomeServers(self.records, self.settings)
 
     @cached_property
     def prices(self) -> Prices:
@@ -68,6 +75,21 @@ class Services:
 
     def team_of(self, message: Message) -> Team | None:
         return team_of(self.platform_of(message.thread), message)
+
+    def is_open_to_strangers(self, thread: ThreadId) -> bool:
+        return getattr(self.platform_of(thread), "open_to_strangers", False)
+
+    async def homes_of(self, thread: ThreadId) -> frozenset[str]:
+        """The team's own servers, or its one workspace, on a thread's platform."""
+        return await self.home_servers.ids() if self.is_open_to_strangers(thread) else frozenset([thread.space])
+
+    async def readers_of(self, message: Message, *, private: bool = False) -> Readers:
+        """Of the reply to a message, or with `private` of one that only its author will see."""
+        thread = message.thread
+        if thread.platform == TERMINAL:
+            return Readers(channel=thread.channel, is_operator=True)
+        homes = await self.homes_of(thread)
+        return Readers.of(self.platform_of(thread), message, homes, private=private or message.is_unseen)
 
     def offers(self, tool: str, thread: ThreadId | None) -> bool:
         """Whether the operator leaves a tool switched on, and in a thread's channel too."""
@@ -90,14 +112,14 @@ def is_allowed(settings: Settings, message: Message) -> bool:
 def barring_list(settings: Settings, message: Message) -> str:
     """The setting that keeps a message out, if any.
 
-    A list of channels does not bind direct messages. One of servers binds those that belong to no server.
+    A list of channels does not bind direct messages. The sender of one that belongs to no server is looked up later.
     """
     thread, named = message.thread, message.author.id in settings.allowed_people
     if thread.platform == TERMINAL:
         return ""
     if settings.allowed_people and not named:
         return "FOOTNOTE_ALLOWED_PEOPLE"
-    if settings.allowed_servers and not (thread.space in settings.allowed_servers or (named and not thread.space)):
+    if settings.allowed_servers and thread.space and thread.space not in settings.allowed_servers:
         return "FOOTNOTE_ALLOWED_SERVERS"
     by_dm = message.direct or (message.scheduled and not message.to_channel)
     in_channel = by_dm or {thread.channel, thread.thread} & {*settings.allowed_channels}

@@ -41,6 +41,7 @@ class Roles:
     everyone: int
     rights: Mapping[str, int]  # by role
     owner: str
+    server: str = ""  # its id, which is also that of the role that everyone holds
 
 
 @dataclass(frozen=True, slots=True)

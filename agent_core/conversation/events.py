@@ -70,11 +70,17 @@ class Message:
     support: bool = False  # in a support channel, without a mention: only an answer that passes the checks is shown
     to_channel: bool = False  # it is scheduled, and is for everyone in `thread` instead of its author
     reminder: bool = False  # it is scheduled, and its text is to be passed on instead of answered
+    quoted_id: str = ""  # of the message in this channel that `quoted` shows, if it replies to or was asked about one
 
     @property
     def key(self) -> str:
         """Names this message across all platforms."""
         return f"{self.thread.platform}:{self.thread.channel}:{self.id}"
+
+    @property
+    def quoted_key(self) -> str:
+        """The `key` of the message that `quoted` comes from. What was pasted or forwarded is this message's own."""
+        return replace(self, id=self.quoted_id or self.id).key
 
     @property
     def version(self) -> str:
@@ -118,7 +124,9 @@ class Reaction:
     added: bool
 
 
-ActionName = Literal["good", "bad", "stop", "approve", "deny", "retry", "keep", "erase", "home", "solved", "person"]
+ActionName = Literal[
+    "good", "bad", "stop", "approve", "deny", "retry", "keep", "erase", "home", "solved", "person", "private", "server"
+]
 
 
 @dataclass(frozen=True, slots=True)

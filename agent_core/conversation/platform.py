@@ -53,6 +53,12 @@ class Receiver(Protocol):
     def connected(self, platform: str) -> None:
         """Say that events are flowing, at the start and after each gap in which some may have been missed."""
 
+    async def started_in(self, servers: Sequence[str]) -> None:
+        """Where anyone can add Footnote to a server: the ids of all that it is in, before any event of theirs."""
+
+    async def joined(self, server: str, name: str) -> None:
+        """On such a platform, for each of those servers and each later one. Both raise `NotStored`."""
+
 
 class Receipt(Protocol):
     """What is on screen for one reply. It outlives the process, so that a retry edits instead of posting again."""
@@ -98,6 +104,7 @@ class Platform(Protocol):
     """An adapter. Once entered it can do everything but listen, which a worker does not need.
 
     One that shows `Reply.files` may also set `longest_answer`, in characters. A longer answer then comes as a file.
+    One on which anyone can add Footnote to a server or write to it sets `open_to_strangers`.
     """
 
     name: str  # as in `ThreadId.platform`

@@ -15,8 +15,9 @@ class Source:
     number: int = 0
     author: str = ""  # the id of the person whose file it is from, so that `forget me` reaches it
     sql: str = ""  # the query whose result it is
-    restricted: bool = False  # it is a team message, or from a collection that only some channels may use
+    restricted: bool = False  # it is a team message, or from a document that is not public
     team: bool = False  # it is a team message, of which only the address may be stored
+    origin: str = ""  # names the message or passage that it is from, so that an edit or a deletion reaches it
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,6 +87,9 @@ class TeamPlatform(Protocol):
     def team(self, message: Message) -> Team:
         """The workspace or server of a message, for the turn that answers it. Nothing is looked up until it is used."""
 
+    async def space_of(self, channel: str) -> str:
+        """The workspace or server that a channel would be in. Empty if there is none. Raises `PlatformError`."""
+
 
 def team_of(platform: Platform, message: Message) -> Team | None:
     """The workspace or server of a message, where there is one and its platform can tell of it."""

@@ -50,6 +50,7 @@ class LessonRefused(Exception):
 class Lesson:
     text: str
     at: float
+    origin: str = ""  # the version of the message that taught it, so that an edit or a deletion reaches it
 
     @property
     def id(self) -> str:

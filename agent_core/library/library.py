@@ -1,16 +1,19 @@
-"""The library as those who read it meet it."""
+"""Read-only access to the library: search, and list collections."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import ParamSpec, Self, TypeVar
 
 from agent_core.library.embedding import Embedder, Encoder
 from agent_core.library.index import Index, index_of
+from agent_core.library.listing import Listing
 from agent_core.library.ranking import ranked
-from agent_core.library.values import Collection, Extract, Holdings, LibraryError
+from agent_core.library.restrictions import Restrictions
+from agent_core.library.values import Collection, Extract, Holdings, LibraryError, Scope
 from agent_core.offload import threaded
 from agent_core.settings import Settings
 
@@ -41,6 +44,7 @@ class Library:
         self.embedder = Embedder(settings)
         self._failure, self._resting_until = "", 0.0
         self._model_failure = ""
+        self._file: tuple[tuple[int, int], Restrictions] | None = None  # with the time and size that it had
 
     def __enter__(self) -> Self:
         return self
@@ -59,20 +63,42 @@ class Library:
     async def collections(self) -> list[Collection]:
         return await _listing(lambda: self.index.collections())
 
-    async def searchable(self) -> list[Collection]:
-        """The collections that hold something."""
+    async def listing(self) -> Listing:
+        """The collections and their restrictions, as they are now. Whatever the channels file adds is stored first."""
         if time.monotonic() < self._resting_until:
             raise LibraryError(self._failure)
         try:
             if not self.settings.library_url and not self.index.exists():
-                return []
+                return Listing()
             async with asyncio.timeout(LISTING_SECONDS):
-                return await _listing(lambda: self.index.collections(searchable=True))
+                return await _listing(self._listed)
         except (LibraryError, TimeoutError) as error:
             self._failure = str(error) or f"The library did not answer in {LISTING_SECONDS} s. Run `footnote doctor`."
             self._resting_until = time.monotonic() + REST_SECONDS
             log.warning("%s", self._failure)
             raise LibraryError(self._failure) from None
+
+    def file_restrictions(self) -> Restrictions:
+        """Those of the channels file, which is read again when it has changed. It blocks."""
+        path = self.settings.channels_file
+        try:
+            version = (path.stat().st_mtime_ns, path.stat().st_size) if path else (0, 0)
+        except OSError:
+            return Restrictions.read(path)  # which says what is wrong
+        if not self._file or self._file[0] != version:
+            self._file = version, Restrictions.read(path)
+        return self._file[1]
+
+    def _listed(self) -> Listing:
+        listing, written = self.index.listing(), self.file_restrictions()
+        if listing.restrictions.narrowed_by(written) != listing.restrictions:
+            listing = replace(listing, restrictions=self.index.restrict(lambda stored: stored.narrowed_by(written)))
+        meant = written.as_probably_meant(listing.known_names, listing.unrestricted)
+        return replace(listing, restrictions=listing.restrictions.narrowed_by(meant))
+
+    async def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
+        """Of these pairs of a collection and a digest, those that are still there and in the scope."""
+        return await _searching(self.index.held, passages, scope)
 
     async def holdings(self) -> list[Holdings]:
         def count() -> list[Holdings]:
@@ -82,9 +108,9 @@ class Library:
 
         return await _searching(count)
 
-    async def search(self, query: str, collections: Sequence[str], limit: int = 10) -> list[Extract]:
+    async def search(self, query: str, scope: Scope, limit: int = 10) -> list[Extract]:
         """The best passages, by words and by meaning, or by words alone while there is no model or no vector."""
-        return await _searching(ranked, self.index, await self._encoder(), query[:LONGEST_QUERY], collections, limit)
+        return await _searching(ranked, self.index, await self._encoder(), query[:LONGEST_QUERY], scope, limit)
 
     async def titles(self, collection: str) -> dict[str, str]:
         """Of its documents, by name."""

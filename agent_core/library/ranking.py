@@ -1,11 +1,11 @@
 """One order out of two lists: passages that share words with a query, and passages near it in meaning."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from agent_core.library.index import Index, Scores
-from agent_core.library.values import Extract
+from agent_core.library.values import Extract, Scope
 from agent_core.library.words import query_terms
 
 if TYPE_CHECKING:
@@ -15,19 +15,17 @@ DEPTH = 100  # taken from each list
 UNRELATED = 0.2  # a cosine so low means nothing, unless some word matches too
 
 
-def ranked(
-    index: Index, encoder: "Encoder | None", query: str, collections: Sequence[str], limit: int
-) -> list[Extract]:
+def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, limit: int) -> list[Extract]:
     """Each list's scores are scaled to between 0 and 1, and added. With no encoder, words alone decide. It blocks."""
-    if not (collections and (terms := query_terms(query))):
+    if not (scope and (terms := query_terms(query))):
         return []
     depth, model = max(DEPTH, limit), encoder.key if encoder else ""
-    by_words = index.by_words(terms, collections, depth)
-    by_vector = index.by_vector(model, encoder.encode([query])[0], collections, depth) if encoder else {}
+    by_words = index.by_words(terms, scope, depth)
+    by_vector = index.by_vector(model, encoder.encode([query])[0], scope, depth) if encoder else {}
     if not by_words:
         by_vector = {key: cosine for key, cosine in by_vector.items() if cosine > UNRELATED}
     words, meaning = _scaled(by_words, depth), _scaled(by_vector, depth)
-    found = index.extracts([*words | meaning], model)
+    found = index.extracts([*words | meaning], model, scope)
 
     # Until a passage has its vector, its words count for both, or it would lose to every passage that has one.
     pairs = {
@@ -37,8 +35,8 @@ def ranked(
     for key, (extract, _) in found.items():
         documents[extract.collection, extract.document].append(key)
     scores = _combined(pairs, documents.values())
-    best = (found[key][0] for key in sorted(found, key=lambda key: (scores[key], pairs[key]), reverse=True))
-    return [extract for extract in best if extract.collection in collections][:limit]
+    best = sorted(found, key=lambda key: (scores[key], pairs[key]), reverse=True)
+    return [found[key][0] for key in best[:limit]]
 
 
 def _combined(pairs: dict[int, tuple[float, float]], documents: Iterable[list[int]]) -> Scores:

@@ -1,8 +1,9 @@
-"""A running bot's own syncs. Every worker looks, and the one that gets the index's lock does what is due."""
+"""A running bot's own syncs. Every worker looks, and the one that gets a collection's lock syncs it when it is due."""
 
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable
 from importlib import import_module
 
 from agent_core.library.library import Library
@@ -18,21 +19,14 @@ _import = threaded(1)(import_module)  # a bot with no library never loads the cr
 
 
 async def keep_current(library: Library) -> None:
-    """Runs until it is cancelled."""
+    """Runs until it is cancelled. A slow round does not hold up the next, which passes over what is being synced."""
     if not (interval := library.settings.library_sync_minutes * 60):
         return
-    upkeep, complaint = Upkeep(library, interval), ""
-    while True:
-        try:
-            await upkeep.run_once()
-            complaint = ""
-        except LibraryError as error:
-            if str(error) != complaint:
-                log.warning("The library's sync stopped. %s", error)
-            complaint = str(error)
-        except Exception:
-            log.exception("The library's sync failed, and will be tried again.")
-        await asyncio.sleep(min(interval, POLL_SECONDS))
+    upkeep = Upkeep(library, interval)
+    async with asyncio.TaskGroup() as rounds:
+        while True:
+            rounds.create_task(upkeep.run_once())
+            await asyncio.sleep(min(interval, POLL_SECONDS))
 
 
 class Upkeep:
@@ -41,29 +35,54 @@ class Upkeep:
         # A failure rests only this worker, since another may have the folder or the network that it lacks.
         self._tried_at: dict[str, float] = {}
         self._embedded_at = 0.0
+        self._complaint = ""
 
     async def run_once(self) -> None:
-        library = self._library
-        collections = await library.collections()
-        if not collections or not (
-            any(map(self._is_due, collections)) or time.time() > self._embedded_at + self._interval
-        ):
+        """Sync what is due. It logs failures, and raises none."""
+        await self._reporting(self._round())
+
+    async def _round(self) -> None:
+        collections = await self._library.collections()
+        due = [each.name for each in collections if self._is_due(each)]
+        if not collections or not (due or time.time() > self._embedded_at + self._interval):
             return
         await _import("agent_core.library.sync")
+        for name in due:
+            await self._reporting(self._sync(name))
+        await self._embed()
+
+    async def _sync(self, name: str) -> None:
         from agent_core.library.sync import writing
 
-        async with writing(library, wait=False) as writer:
+        async with writing(self._library, name, wait=False) as writer:
             if not writer:
                 return
-            for collection in filter(self._is_due, await library.collections()):  # another may have just done them
-                self._tried_at[collection.name] = time.time()
-                changes = await writer.read(collection)
-                if failure := changes.collection.failure:
-                    log.warning("The collection %s keeps what it had, and was not synced. %s", collection.name, failure)
-                else:
-                    log.info("Synced the collection %s: %s.", collection.name, changes)
-            self._embedded_at = time.time()
-            await writer.embed()
+            for collection in await self._library.collections():  # another worker may have just done it
+                if collection.name == name and self._is_due(collection):
+                    self._tried_at[name] = time.time()
+                    changes = await writer.read(collection)
+                    if failure := changes.collection.failure:
+                        log.warning("The collection %s was not synced. %s", name, failure)
+                    else:
+                        log.info("Synced the collection %s: %s.", name, changes)
+
+    async def _embed(self) -> None:
+        from agent_core.library.sync import writing
+
+        async with writing(self._library, wait=False) as writer:
+            if writer:
+                self._embedded_at = time.time()
+                await writer.embed()
+
+    async def _reporting(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except LibraryError as error:
+            if str(error) != self._complaint:
+                log.warning("The library's sync stopped. %s", error)
+            self._complaint = str(error)
+        except Exception:
+            log.exception("The library's sync failed, and will be tried again.")
 
     def _is_due(self, collection: Collection) -> bool:
         interval = self._interval * (WEBSITE_FACTOR if collection.kind == "website" else 1)

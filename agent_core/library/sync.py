@@ -4,13 +4,15 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import ParamSpec, TypeVar
 
+from agent_core.access import ACL
 from agent_core.library.embedding import encode
 from agent_core.library.library import Library
 from agent_core.library.origins import Fetched, OriginClosed, OriginDown, documents_of
+from agent_core.library.overlaps import root_of
 from agent_core.library.values import Collection, LibraryError, counted
 from agent_core.offload import threaded
 from agent_core.text.passages import shorten
@@ -23,6 +25,7 @@ Watcher = Callable[[str, int, int], None]  # is told what is being done, how muc
 READING = 1  # raise it when the readers cut differently, and every document is read again
 _BATCH = 32
 _TITLES = 8
+_WATCH_SECONDS = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,7 @@ class Changes:
 
 
 @dataclass(slots=True)
-class _Reading:
+class _SyncPass:
     """How far one pass over one origin has come."""
 
     collection: str
@@ -59,10 +62,10 @@ def blocking(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> 
 
 @asynccontextmanager
 async def writing(
-    library: Library, watcher: Watcher = lambda *_: None, *, wait: bool = True
+    library: Library, collection: str = "", watcher: Watcher = lambda *_: None, *, wait: bool = True
 ) -> AsyncIterator["Sync | None"]:
-    """Only one process writes at a time. None if another does and this one will not `wait`."""
-    while not (release := await blocking(library.index.claim)) and wait:
+    """One process at a time syncs a collection or, with none named, embeds. None if another does and not `wait`."""
+    while not (release := await blocking(library.index.claim, collection)) and wait:
         watcher("Waiting for another sync to end", 0, 0)
         await asyncio.sleep(0.5)
     try:
@@ -78,18 +81,26 @@ class Sync:
 
     async def add(self, collection: Collection) -> Changes:
         """Raises `LibraryError`, and leaves no trace, if a new collection gives nothing."""
-        before = {each.name: each for each in await blocking(self._index.collections)}.get(collection.name)
-        await blocking(self._index.save, collection)
-        changes = await self.read(collection)
+        index, name = self._index, collection.name
+        collection = replace(collection, root=await blocking(root_of, collection))
+        before = {each.name: each for each in await blocking(index.collections)}.get(name)
+        # While one origin's documents replace another's, neither audience may see both.
+        is_mixed = bool(before and before.root != collection.root and before.audience != collection.audience)
+        if is_mixed:
+            await blocking(index.set_audience, name, ACL.of())
+        await blocking(index.save, collection)
+        changes = await self.read(collection, adding=True)
         if (failure := changes.collection.failure) and not changes.added + changes.changed:
-            notes = (await blocking(self._index.holdings, collection, "")).notes[:10]
-            await (blocking(self._index.save, before) if before else self.remove(collection.name))
+            notes = (await blocking(index.holdings, collection, "")).notes[:10]
+            await (blocking(index.save, before) if before else blocking(index.remove, name))
+            if before and is_mixed:
+                await blocking(index.set_audience, name, before.audience)
             raise LibraryError("\n  ".join([f"{collection.shown_origin} was not added. {failure}", *notes]))
+        if before and before.root != collection.root:
+            await blocking(index.note_removed, before)
+        if is_mixed and not failure:
+            await blocking(index.set_audience, name, collection.audience)
         return changes
-
-    async def remove(self, name: str) -> None:
-        await blocking(self._index.remove, name)
-        await blocking(self._index.prune_vectors)
 
     async def read(self, collection: Collection, *, adding: bool = False) -> Changes:
         """When this returns, words find all that the origin has. Vectors follow in `embed`.
@@ -98,9 +109,10 @@ class Sync:
         """
         index, name = self._index, collection.name
         held = await blocking(index.titles, name)
-        reading = _Reading(name, await blocking(index.fingerprints, name), may_drop=not adding)
+        reading = _SyncPass(name, await blocking(index.fingerprints, name), may_drop=not adding)
         try:
-            await self._take_all(collection, reading)
+            async with self._unless_removed(name):
+                await self._take_all(collection, reading)
             collection = replace(collection, synced_at=time.time(), failure="")
         except OriginDown as error:
             collection = replace(collection, failure=str(error))
@@ -109,7 +121,7 @@ class Sync:
         await self._drop_withdrawn(reading)
         titles = await blocking(index.titles, name)
         collection = replace(collection, titles=await blocking(_sample, titles))
-        await blocking(index.save, collection)
+        await blocking(index.save_sync, collection)
         stored = reading.stored & titles.keys()
         return Changes(
             collection, len(stored - held.keys()), len(stored & held.keys()), len(held.keys() - titles.keys())
@@ -140,7 +152,32 @@ class Sync:
         await blocking(index.prune_vectors, model)
         return len(waiting)
 
-    async def _take_all(self, collection: Collection, reading: _Reading) -> None:
+    @asynccontextmanager
+    async def _unless_removed(self, name: str) -> AsyncIterator[None]:
+        """Removing a collection waits for no sync, so its sync must notice. Raises `LibraryError` when it does."""
+
+        async def is_removed() -> bool:
+            return name not in [each.name for each in await blocking(self._index.collections)]
+
+        async def watch() -> None:
+            with suppress(LibraryError):  # the sync meets that failure itself
+                while not await is_removed():  # noqa: ASYNC110
+                    await asyncio.sleep(_WATCH_SECONDS)
+                ending.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as ending:
+                watching = asyncio.create_task(watch())
+                try:
+                    yield
+                finally:
+                    watching.cancel()
+        except (LibraryError, TimeoutError):
+            if await is_removed():
+                raise LibraryError(f"The collection {name} was removed while it was being read.") from None
+            raise
+
+    async def _take_all(self, collection: Collection, reading: _SyncPass) -> None:
         """Raises `OriginDown`. A document that the origin does not mention has gone only if the listing ended."""
         doing, met = f"Reading {collection.name}", set[str]()
         self._watcher(doing, 0, 0)
@@ -160,7 +197,7 @@ class Sync:
         if not reading.readable and not (reading.may_drop and collection.synced_at):
             raise OriginDown("It holds no documents.")
 
-    async def _take(self, fetched: Fetched, reading: _Reading) -> None:
+    async def _take(self, fetched: Fetched, reading: _SyncPass) -> None:
         """Store a new version, keep the old one through an outage, or mark it to be dropped."""
         name = fetched.name
         reading.troubled |= bool(fetched.trouble)
@@ -181,7 +218,7 @@ class Sync:
         reading.to_drop.pop(name, None)
         reading.readable = reading.may_drop = True
 
-    async def _drop_withdrawn(self, reading: _Reading) -> None:
+    async def _drop_withdrawn(self, reading: _SyncPass) -> None:
         """Drop each document that is marked, and leave a note of why if there is one."""
         for name, why in [*reading.to_drop.items()]:
             held = name in reading.known or name in reading.stored

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from agent_core.access import ACL, TEAM
 from agent_core.settings import SetupError
 
 
@@ -24,10 +25,28 @@ class Collection:
     titles: str = ""  # a few of its documents' titles
     synced_at: float = 0  # when the origin was last read to its end
     failure: str = ""  # why it could not be read since
+    root: str = ""  # one spelling of `origin`, by which a collection inside another is noticed
+    audience: ACL = ACL.of(TEAM)  # noqa: RUF009
 
     @property
     def shown_origin(self) -> str:
         return without_login(self.origin)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The documents that a search may look at."""
+
+    collections: tuple[str, ...] = ()
+    hidden: tuple[tuple[str, str], ...] = ()  # in each, a collection and the path of a document or folder to leave out
+
+    def __bool__(self) -> bool:
+        return bool(self.collections)
+
+    def covers(self, collection: str, document: str) -> bool:
+        paths = (path for name, path in self.hidden if name == collection)
+        is_hidden = any(f"{document}/".startswith((f"{path}/", f"{path}?")) for path in paths)
+        return collection in self.collections and not is_hidden
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +70,7 @@ class Extract:
     place: str
     anchor: str
     text: str
+    digest: str  # of its text and headings, so that it changes when they do
 
     @property
     def link(self) -> str:

@@ -20,6 +20,7 @@ class KeptAnswer:
     at: float
     personal: bool  # it drew on the asker's lessons or preferences, so only they may see its trace
     restricted: bool = False  # its thread held text that not everyone may read
+    origins: tuple[str, ...] = ()  # of the library's passages that the model had seen, in this turn or in memory
 
     @property
     def tools(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from agent_core.conversation import Attachment, Message, Observation, ThreadId, TraceStep
 from agent_core.records.kinds import RETENTION, Kind, Record, Records, Subject
 from agent_core.records.marks import was_erased_since
+from agent_core.records.origins import files_origin
 
 MOST_UNOPENED = 20
 
@@ -22,6 +23,7 @@ class KeptFile:
     sent_at: float
     kept_at: float
     kind: str = ""  # as in `Document.kind`, once it has been opened
+    origin: str = ""  # names the files of its message, so that a deletion reaches what was read of them
 
     @classmethod
     def all_of(cls, message: Message) -> list["KeptFile"]:
@@ -33,6 +35,7 @@ class KeptFile:
                 message.author.id,
                 message.sent_at,
                 time.time(),
+                origin=files_origin(message),
             )
             for place, attachment in enumerate(message.attachments)
         ]

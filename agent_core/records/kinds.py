@@ -110,9 +110,9 @@ class Records:
     def of(self, kind: Kind[T], *parts: object) -> Record[T]:
         return Record(self, kind, tuple(map(str, parts)), kind.lifetime or self.retention)
 
-    async def all(self, kind: Kind[T]) -> list[Record[T]]:
-        """This may walk the whole store, so turns do not use it."""
-        found = [kind.parts_of(key) async for key in self.store.keys(kind.key.partition("{")[0])]
+    async def all(self, kind: Kind[T], prefix: str = "") -> list[Record[T]]:
+        """Those whose first part begins with `prefix`. This may walk the whole store, so turns do not use it."""
+        found = [kind.parts_of(key) async for key in self.store.keys(kind.key.partition("{")[0] + prefix)]
         return [self.of(kind, *parts) for parts in found if parts is not None]
 
 

@@ -1,6 +1,7 @@
 """Each thread's last questions and answers, kept and dropped in whole turns."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from agent_core.agent import PastTurn
@@ -16,6 +17,8 @@ class Remembered:
     sent_at: float
     kept_at: float
     turn: PastTurn
+    origins: tuple[str, ...] = ()  # of the messages, files and passages that it read
+    id: str = ""  # as in `Message.turn`
 
 
 async def _erase(record: Record[Remembered], subject: Subject) -> int:
@@ -48,13 +51,13 @@ async def recall(records: Records, message: Message, most: int, budget: int) -> 
         budget -= stored[turn].turn.size
         if budget < 0 or stored[turn].kept_at < time.time() - record.lifetime:
             break
-        kept.append(stored[turn])
+        kept.append(replace(stored[turn], id=turn))
     await record.remove(*newest_first[len(kept) :])
     return kept[::-1]
 
 
-async def remember(records: Records, message: Message, turn: PastTurn) -> None:
+async def remember(records: Records, message: Message, turn: PastTurn, origins: Collection[str]) -> None:
     """Keyed by the turn, so that a repeat after a crash adds nothing."""
-    kept = Remembered(message.author.id, message.sent_at, time.time(), turn)
+    kept = Remembered(message.author.id, message.sent_at, time.time(), turn, tuple(sorted(origins)))
     for thread in remembering_threads(message):
         await records.of(MEMORY, thread.key).put({message.turn: kept})

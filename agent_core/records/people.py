@@ -1,6 +1,6 @@
 """What Footnote knows of one person in one workspace or server. Only that person's own words change it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_core.conversation import Message
 from agent_core.conversation.codec import decode, encode
@@ -65,10 +65,10 @@ async def lessons_of(records: Records, owner: str) -> list[Lesson]:
     return sorted((await records.of(LESSONS, owner).read()).values(), key=lambda lesson: lesson.at)
 
 
-async def learn(records: Records, owner: str, text: str) -> str:
+async def learn(records: Records, owner: str, text: str, origin: str = "") -> str:
     """Keep a lesson in place of any that it contradicts, and say what was noted. Raises `LessonRefused`."""
     lesson, replaced = make_room(text, await lessons_of(records, owner))
-    await records.of(LESSONS, owner).put({lesson.id: lesson})
+    await records.of(LESSONS, owner).put({lesson.id: replace(lesson, origin=origin)})
     await records.of(LESSONS, owner).remove(*(other.id for other in replaced))
     # The older lesson is not quoted, since this may be said in front of others.
     return f"Noted: {lesson.text}." + (" It replaces an earlier lesson." if replaced else "")

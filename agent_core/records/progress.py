@@ -26,6 +26,7 @@ class Outcome:
     audience: Audience = Audience.THREAD
     private_trace: tuple[TraceStep, ...] = ()
     storable: bool = True  # False: it quotes team messages, so after a crash it is made again
+    offer: Reply | None = None  # for the asker alone, after the reply
 
 
 SILENCE = Outcome(Reply())  # nothing at all is shown
@@ -123,6 +124,10 @@ class Progress:
     async def await_verdict(self, call: str) -> None:
         """Open a call to the asker's verdict. With no call, close the open one."""
         await self._save({"asker": self.message.author.id, "awaiting": call, "awaiting_since": str(time.time())})
+
+    def is_awaiting(self) -> bool:
+        """Whether a call is open to the asker's verdict."""
+        return bool(self._fields.get("awaiting"))
 
     async def verdict(self, call: str, *, lapsed: bool) -> str | None:
         if lapsed:

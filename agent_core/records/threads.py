@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
 from agent_core.conversation import Message, ThreadId
-from agent_core.records.kinds import RETENTION, Kind, Records
+from agent_core.records.kinds import DAY, RETENTION, Kind, Records
 
 THREADS = Kind("thread:{}", str, RETENTION, "Whom Footnote follows in a thread, and its switches there", None)
 EVERYONE = "*"
@@ -87,3 +87,22 @@ async def note(records: Records, thread: ThreadId, **fields: Unpack[ThreadNotes]
 
 async def expect_complaint(records: Records, thread: ThreadId, author: str, turn: str | None) -> None:
     await records.of(THREADS, thread.key).put({f"complaint {author}": f"{turn} {time.time()}" if turn else ""})
+
+
+def is_endless(message: Message) -> bool:
+    """Whether its conversation is a whole channel or direct message, which goes on from one subject to the next."""
+    return message.direct or not message.thread.thread or message.thread.thread.startswith("@")
+
+
+async def allow_sending(records: Records, message: Message) -> None:
+    """Its author lets the model's own words go to outside services, from their turns in this conversation."""
+    for thread in remembering_threads(message):
+        await records.of(THREADS, thread.key).put({f"sending {message.author.id}": str(message.sent_at)})
+
+
+async def may_send_in(records: Records, message: Message) -> bool:
+    """`reset` ends the approval, and so does a day's passing where the conversation has no end."""
+    record = await records.of(THREADS, own_thread(message).key).read()
+    approved_at = float(record.get(f"sending {message.author.id}", 0))
+    has_lapsed = is_endless(message) and time.time() > approved_at + DAY
+    return approved_at > float(record.get("reset_at", 0)) and not has_lapsed

@@ -3,6 +3,17 @@
 import re
 from collections.abc import Iterable
 
+_TARGET = r"\]\((?:[^()\s]|\([^()\s]*\)){0,2000}+(?: \"[^\"]{0,200}\")?(?:\)|…?$)"
+# A link that is whole, or whose start was cut off. A word before the bracket makes it code, as in `calls[0](x)`.
+_LINK = re.compile(rf"(?<!\w)!?\[([^\[\]]{{0,500}}+){_TARGET}|(?=\]\((?:https?:|[/#.])){_TARGET}")
+
+
+def unlinked(passage: str) -> str:
+    """A passage of Markdown as its reader sees it: links and images are their words, and bold is plain."""
+    once = _LINK.sub(lambda link: link[1] or "", passage)
+    twice = _LINK.sub(lambda link: link[1] or "", once)  # an image may stand inside a link
+    return re.sub(r"(?<!\w)\*\*(?=\S)([^*]{1,500})(?<=\S)\*\*", r"\1", twice)
+
 
 def literal(text: str) -> str:
     """Someone's words as Markdown that shows just those words, and links nowhere."""

@@ -2,8 +2,9 @@
 
 from agent_core.tools.cache import Cache
 from agent_core.tools.checks import check_tools
-from agent_core.tools.context import Comfort, Conditions, Context, Exposure, Preferences
+from agent_core.tools.context import Comfort, Conditions, Context, Preferences
 from agent_core.tools.definition import Tool, tool
+from agent_core.tools.exposure import Exposure
 from agent_core.tools.http import Http
 from agent_core.tools.loading import open_tools
 from agent_core.tools.result import ToolError, ToolResult

@@ -1,12 +1,12 @@
 """What a tool may know about the turn that calls it."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agent_core.conversation import Audience, Author, Source, ThreadId, ToolCall
+from agent_core.conversation import Audience, Author, ThreadId
 from agent_core.settings import Settings
 from agent_core.tools.cache import Cache
+from agent_core.tools.exposure import Exposure
 from agent_core.tools.http import Http
 
 
@@ -34,21 +34,6 @@ class Conditions:
     temperature: float | None = None
     cloud: float | None = None
     wind: float | None = None
-
-
-@dataclass(slots=True)
-class Exposure:
-    """Whether the model has been shown text that not everyone may read. All the agents of a turn share one."""
-
-    restricted: bool = False  # if so, its words go to an outside service only by `approve`
-    team: bool = False  # the text is from team messages, so its thoughts and calls are not stored either
-    given: Sequence[str] = ()  # what people in the thread wrote, whose addresses are not of the model's choosing
-    approve: Callable[[ToolCall], Awaitable[bool]] | None = None
-
-    def note(self, sources: Iterable[Source]) -> None:
-        for source in sources:
-            self.restricted |= source.restricted
-            self.team |= source.team and bool(source.text)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,8 @@ import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from agent_core.library import Library, Shelves
+from agent_core.access import Readers
+from agent_core.library import Library
 from agent_core.settings import Settings, SetupError
 from agent_core.tools.builtin.calculator import calculate
 from agent_core.tools.builtin.library import library_tools
@@ -46,7 +47,7 @@ async def open_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
         servers = connections(read_servers(settings.mcp_file) if settings.mcp_file else [])
         served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken=tools)
         everything = [*tools.values(), *served]
-        shelved = await library_tools(stack.enter_context(Library(settings)), Shelves.read(settings))
+        shelved = await library_tools(stack.enter_context(Library(settings)), Readers(is_operator=True))
         everything += [tool for tool in shelved if tool.name not in {each.name for each in everything}]
         disabled = {spelled(name): name for name in settings.disabled_tools}
         known = {spelled(tool.name) for tool in everything} | {*OCCASIONAL}

@@ -23,7 +23,8 @@ def doctor() -> None:
     settings = load_settings()
     # The checks say what warnings would.
     configure_logging(settings.model_copy(update={"log_level": "error"}) if settings.log_level == "info" else settings)
-    parts = {"Slack": slack, "Discord": discord, "Store": storage, "Library": library, "Tools": tools, "Model": model}
+    parts = {"Slack": slack, "Discord": discord, "Store": storage, "Library": library, "Ids": audiences}
+    parts |= {"Tools": tools, "Model": model}
     if settings.fallback_model or settings.fallback_base_url or settings.fallback_api_key:
         parts["Fallback model"] = fallback
     parts |= {"Prices": prices, "Traces": traces}
@@ -71,6 +72,12 @@ async def library(settings: Settings) -> list[Check]:
     from agent_core.library import check_library
 
     return await check_library(settings)
+
+
+async def audiences(settings: Settings) -> list[Check]:
+    from bots.cli.audiences import check_audiences
+
+    return await check_audiences(settings)
 
 
 async def tools(settings: Settings, only: Collection[str] = ()) -> list[Check]:

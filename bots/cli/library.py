@@ -5,10 +5,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Container, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,8 +18,10 @@ from bots.cli.progress import ProgressBar, aside
 from bots.printable import printable
 
 if TYPE_CHECKING:
+    from agent_core.access import ACL
     from agent_core.library import Collection, Library
     from agent_core.library.sync import Changes, Sync
+    from agent_core.records import Records
 
 _EMPTY = "The library is empty. `footnote library add` takes a file, a folder, a git URL or a website."
 
@@ -33,38 +35,33 @@ def add(
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where its files are online, for links.")] = None,
     about: Annotated[str | None, typer.Option(help="What it holds, in a few words for the model.")] = None,
     max_pages: Annotated[int | None, typer.Option(min=1, metavar="N", help="Of a website; 1,000 by default.")] = None,
+    audience: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A",
+            show_default=False,
+            help="Who may read it: team (the default), public, or the ids of channels, user groups and roles.",
+        ),
+    ] = None,
 ) -> None:
-    """Add a collection, or change one's options."""
-    from agent_core.library.origins import collection_at
+    """Add a collection, or change one's options.
+
+    To change only who may read one, give its name and --audience.
+    """
     from agent_core.library.values import spelled_name
 
-    given = collection_at(origin)
+    chosen = _audience(audience)
     if name is not None and not (name := spelled_name(name)):
         raise typer.BadParameter("it needs a letter or a digit.", param_hint="--name")
     if base_url and not re.fullmatch(r"(?i)https?://[^\s/@]+(/\S*)?", base_url := base_url.strip()):
         raise typer.BadParameter(
             "it must be a whole address with no login, such as https://example.com/docs.", param_hint="--base-url"
         )
-    if base_url and given.kind == "website":
-        raise typer.BadParameter("a website's pages have their own addresses.", param_hint="--base-url")
-
-    async def run(library: "Library") -> None:
-        async with _writing(library) as sync:
-            collection = _merged(given, name, await library.collections())
-            collection = replace(
-                collection,
-                base_url=collection.base_url if base_url is None else base_url,
-                about=collection.about if about is None else " ".join(about.split()),
-                most_pages=max_pages or collection.most_pages,
-            )
-            if collection.kind == "website":
-                aside(
-                    f"Reading at most {collection.most_pages:,} pages, as robots.txt allows. --max-pages changes that."
-                )
-            await _finish(library, sync, [await sync.add(collection)])
-
+    words = None if about is None else " ".join(about.split())
+    given = {"base_url": base_url, "about": words, "most_pages": max_pages}
+    options = {option: value for option, value in given.items() if value is not None}
     with _library() as library:
-        asyncio.run(run(library))
+        asyncio.run(_add(library, origin, name, options, chosen))
 
 
 @app.command()
@@ -76,9 +73,11 @@ def sync(
     """Read what changed, and drop what has gone."""
 
     async def run(library: "Library") -> None:
-        await _chosen(library, names)
-        async with _writing(library) as sync:
-            await _finish(library, sync, [await sync.read(each) for each in await _chosen(library, names)])
+        results = []
+        for name in [each.name for each in await _chosen(library, names)]:
+            async with _writing(library, name) as sync:  # it may have been changed or removed during the wait
+                results += [await sync.read(each) for each in await library.collections() if each.name == name]
+        await _finish(library, results)
 
     with _library() as library:
         asyncio.run(run(library) if names or library.index.collections() else _show(library))
@@ -95,13 +94,28 @@ def list_collections() -> None:
 def remove(name: Annotated[str, typer.Argument(metavar="NAME", help="One of `footnote library list`.")]) -> None:
     """Drop a collection. Its origin is left alone."""
 
+    with _library() as library:
+        asyncio.run(_remove(library, name))
+
+
+@app.command()
+def restrict() -> None:
+    """Make the channels file's `library` lists the only restrictions.
+
+    What a file restricts is stored at once. Opening anything up again takes this command.
+    """
+    from agent_core.library.administration import apply_channels_file
+
     async def run(library: "Library") -> None:
-        collection, *_ = await _chosen(library, [name])
-        async with _writing(library) as sync:
-            await sync.remove(collection.name)
-        print(printable(f"Removed {collection.name}."))
+        listing = await library.listing()
+        if unknown := library.file_restrictions().unknown(listing.known_names):
+            raise SetupError(f"FOOTNOTE_CHANNELS_FILE names no such collection: {', '.join(unknown)}. Nothing changed.")
+        await apply_channels_file(library)
+        await _show(library)
 
     with _library() as library:
+        if not library.settings.channels_file:
+            raise SetupError("FOOTNOTE_CHANNELS_FILE is not set. To lift every restriction, name an empty file.")
         asyncio.run(run(library))
 
 
@@ -113,15 +127,22 @@ def search(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list for each query.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Passages for each query.")] = 10,
+    person: Annotated[
+        str | None, typer.Option("--as", metavar="PERSON", help="Only what this Slack or Discord id may read.")
+    ] = None,
 ) -> None:
-    """Search every collection, restricted ones too."""
+    """Search every collection, restricted ones too, or only what one person may read."""
+    from agent_core.text.markdown import unlinked
     from agent_core.text.passages import best_passages
+    from bots.cli.audiences import scope_of
 
     with _library() as library, asyncio.Runner() as runner:
-        if not (names := [collection.name for collection in library.index.collections()]):
+        listing = runner.run(library.listing())
+        scope = listing.everything if person is None else runner.run(scope_of(person, listing, library.settings))
+        if not listing.collections:
             aside(_EMPTY)
         for query in [" ".join(words)] if words else filter(str.strip, sys.stdin):
-            found = runner.run(library.search(query.strip("\ufeff \r\n"), names, limit)) if names else []
+            found = runner.run(library.search(query.strip("\ufeff \r\n"), scope, limit)) if scope else []
             if as_json:
                 rows = [
                     {
@@ -137,7 +158,7 @@ def search(
                 continue
             for number, each in enumerate(found, 1):
                 where = ", ".join(filter(None, [each.document, each.place, each.link * (each.link != each.document)]))
-                gist = " ".join(best_passages(each.text, query, 300).split())
+                gist = " ".join(best_passages(unlinked(each.text), query, 300).split())
                 print(printable(f"{number}. {each.collection}: {where}\n   {gist}"))
             print("" if found else "Nothing was found.", flush=True)
 
@@ -153,15 +174,109 @@ def _library() -> Iterator["Library"]:
 
 
 @asynccontextmanager
-async def _writing(library: "Library") -> AsyncIterator["Sync"]:
+async def _writing(library: "Library", collection: str = "") -> AsyncIterator["Sync"]:
     from agent_core.library.sync import writing
 
     try:
-        async with writing(library, ProgressBar().show) as sync:
+        async with writing(library, collection, ProgressBar().show) as sync:
             assert sync
             yield sync
     finally:
         aside("")
+
+
+def _audience(typed: list[str] | None) -> "ACL | None":
+    from agent_core.access import ACL
+    from agent_core.settings.kinds import FINDING_IDS
+
+    if typed and "source" in map(str.lower, typed):
+        raise typer.BadParameter("folders, repositories and websites tell no permissions.", param_hint="--audience")
+    try:
+        return ACL.parse(",".join(typed)) if typed else None
+    except ValueError as error:
+        raise typer.BadParameter(printable(f"{error}. For ids, {FINDING_IDS}."), param_hint="--audience") from None
+
+
+async def _add(
+    library: "Library", origin: str, name: str | None, options: dict[str, Any], audience: "ACL | None"
+) -> None:
+    """A new audience is stored before anything that may take long, and holds whatever happens after."""
+    from agent_core.library import LibraryError
+    from agent_core.library.administration import default_audience, restrict_new, set_audience
+    from agent_core.library.origins import collection_at
+
+    listing = await library.listing()
+    try:
+        given = collection_at(origin)
+    except LibraryError:
+        if not (audience and not (name or options) and (named := _named(listing.collections, origin))):
+            raise
+        await set_audience(library, named[0].name, audience)
+        return await _show(library, [named[0].name])
+    if options.get("base_url") and given.kind == "website":
+        raise typer.BadParameter("a website's pages have their own addresses.", param_hint="--base-url")
+    collection = replace(_merged(given, name, listing.collections), **options)
+    before = next((each for each in listing.collections if each.name == collection.name), None)
+    if before and before.shown_origin.rstrip("/") == collection.shown_origin.rstrip("/"):
+        if audience:
+            await set_audience(library, before.name, audience)
+            aside(f"The audience of {before.name} is now {audience}.")
+            if not options and await _is_being_synced(library, before.name):
+                return await _show(library, [before.name])
+    else:
+        collection = replace(collection, audience=audience or default_audience(collection, listing))
+        await restrict_new(library, collection.name)
+    if collection.kind == "website":
+        aside(f"Reading at most {collection.most_pages:,} pages, as robots.txt allows. --max-pages changes that.")
+    async with _writing(library, collection.name) as sync:
+        changes = await sync.add(collection)
+    return await _finish(library, [changes])
+
+
+async def _is_being_synced(library: "Library", name: str) -> bool:
+    from agent_core.library.sync import writing
+
+    async with writing(library, name, wait=False) as sync:
+        return not sync
+
+
+async def _remove(library: "Library", name: str) -> None:
+    from agent_core.library.administration import remove
+    from agent_core.library.values import spelled_name
+    from agent_core.records.libraries import COLLECTIONS
+
+    if not _named(await library.collections(), name):
+        async with _records(library) as records:
+            if await records.of(COLLECTIONS).remove(spelled_name(name)):
+                return print(printable(f"{spelled_name(name)} was not on this machine, and is no longer expected."))
+    collection, *_ = await _chosen(library, [name])
+    await remove(library, collection)
+    print(printable(f"Removed {collection.name}."))
+    for overlap in (await library.listing()).overlaps:
+        if overlap.inner.root == collection.root and overlap.is_held:
+            print(printable(f"{overlap.outer.name} holds the same documents. They keep the audience that they had."))
+    return await _follow(library)
+
+
+@asynccontextmanager
+async def _records(library: "Library") -> AsyncIterator["Records"]:
+    from agent_core.records import Records
+    from agent_core.store import open_storage
+
+    async with open_storage(library.settings) as (store, _):
+        yield Records(store, library.settings.retention)
+
+
+async def _follow(library: "Library") -> None:
+    """A running worker would do the same, but none may be running."""
+    from agent_core.records.libraries import follow
+    from agent_core.store import StoreError
+
+    try:
+        async with _records(library) as records:
+            await follow(records, library)
+    except (SetupError, StoreError) as error:
+        aside(f"Threads' memory will follow this change once a worker runs. {error}")
 
 
 def _merged(given: "Collection", name: str | None, held: Iterable["Collection"]) -> "Collection":
@@ -169,7 +284,9 @@ def _merged(given: "Collection", name: str | None, held: Iterable["Collection"])
     by_name = {each.name: each for each in held}
     same = [each for each in by_name.values() if each.shown_origin.rstrip("/") == given.shown_origin.rstrip("/")]
     if before := by_name.get(name) if name else next(iter(same), None):
-        return replace(before if before in same else replace(given, name=before.name), origin=given.origin)
+        return replace(
+            before if before in same else replace(given, name=before.name), origin=given.origin, kind=given.kind
+        )
     if not name and given.name in by_name:
         taken = by_name[given.name]
         raise SetupError(
@@ -178,45 +295,52 @@ def _merged(given: "Collection", name: str | None, held: Iterable["Collection"])
     return replace(given, name=name or given.name)
 
 
-async def _chosen(library: "Library", names: list[str] | None) -> list["Collection"]:
+def _named(held: Sequence["Collection"], name: str) -> list["Collection"]:
     """By name, or by the path or address that was added."""
     from agent_core.library.values import spelled_name
 
+    origins = (name.rstrip("/"), os.path.abspath(name))  # noqa: PTH100
+    found = [each for each in held if each.name == spelled_name(name) and "/" not in name]
+    return found or [each for each in held if each.shown_origin.rstrip("/") in origins]
+
+
+async def _chosen(library: "Library", names: list[str] | None) -> list["Collection"]:
     held, chosen = await library.collections(), []
     for name in names or ():
-        origins = (name.rstrip("/"), os.path.abspath(name))  # noqa: PTH100, ASYNC240
-        found = [each for each in held if each.name == spelled_name(name) and "/" not in name]
-        if not (found := found or [each for each in held if each.shown_origin.rstrip("/") in origins]):
+        if not (found := _named(held, name)):
             known = f"There are: {', '.join(each.name for each in held)}." if held else _EMPTY
             raise SetupError(f"No collection is named {name}. {known}")
         chosen += found
     return chosen or held
 
 
-async def _finish(library: "Library", sync: "Sync", results: list["Changes"]) -> None:
+async def _finish(library: "Library", results: list["Changes"]) -> None:
     from agent_core.library import LibraryError
 
+    await _follow(library)
     try:
-        await sync.embed(threads=min(os.cpu_count() or 1, 4))
+        async with _writing(library) as sync:
+            await sync.embed(threads=min(os.cpu_count() or 1, 4))
     except LibraryError as error:
         aside(f"{error} Until then, keywords serve.")
-    aside("")
-    await _show(library, {changes.collection.name: changes for changes in results})
+    by_name = {changes.collection.name: changes for changes in results}
+    await _show(library, by_name, {name: each for name, each in by_name.items() if not each.collection.failure})
     if any(changes.collection.failure for changes in results):
         raise typer.Exit(1)
 
 
-async def _show(library: "Library", results: "dict[str, Changes] | None" = None) -> None:
-    from agent_core.library import Shelves
-    from agent_core.library.checks import described, unmatched
+async def _show(
+    library: "Library", names: Container[str] | None = None, changes: "dict[str, Changes] | None" = None
+) -> None:
+    from agent_core.library.checks import described, disagreements
 
-    held, shelves = await library.holdings(), Shelves.read(library.settings)
+    listing, held = await library.listing(), await library.holdings()
     for holdings in held:
-        if results is None or holdings.collection.name in results:
-            name, lines = holdings.collection.name, [*described(holdings, shelves, library.settings), *holdings.notes]
-            changes = [str(results[name])] if results and not holdings.collection.failure else []
-            print(printable(f"{name}: " + "\n  ".join([*changes, *lines])))
-    for warning in unmatched(held, shelves):
+        if names is None or holdings.collection.name in names:
+            name, lines = holdings.collection.name, [*described(holdings, listing, library.settings), *holdings.notes]
+            changed = [str(changes[name])] if changes and name in changes else []
+            print(printable(f"{name}: " + "\n  ".join([*changed, *lines])))
+    for warning in disagreements(library, listing):
         aside(warning)
     if not held:
         print(_EMPTY)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, toolbox
+from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, servers, toolbox
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -68,6 +68,7 @@ app.command()(chat.ask)
 app.command()(init.init)
 app.command()(doctor.doctor)
 app.add_typer(library.app, name="library")
+app.add_typer(servers.app, name="servers")
 app.command()(toolbox.tool)
 app.command()(toolbox.tools)
 app.command()(toolbox.graph)

@@ -13,6 +13,7 @@ from agent_core.assistant.intake.reception import Reception
 from agent_core.assistant.services import Services
 from agent_core.assistant.turns.worker import Worker
 from agent_core.conversation import Platform
+from agent_core.library.checks import check_at_start
 from agent_core.models import NOTICE, uses_builtin
 from agent_core.settings import Settings, SetupError
 from agent_core.store import StoreError, open_storage
@@ -41,7 +42,7 @@ async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
     elif uses_builtin(settings):
         log.warning(NOTICE)
     _allow_connections(settings.concurrency)
-    platforms = [_platform(name, settings) for name in (configured if work else listen)]
+    platforms = [platform_named(name, settings) for name in (configured if work else listen)]
     gc.freeze()  # what has been imported lives for ever
     gc.set_threshold(20_000)  # turns live for seconds, so frequent collections only walk the same objects again
     await serve(settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT))
@@ -65,6 +66,9 @@ async def serve(
         telemetry = await stack.enter_async_context(open_telemetry(settings))
         services = Services(settings, store, inbox, await _enter(stack, platforms, names), telemetry=telemetry)
         stack.push_async_callback(services.background.close, 2)
+        stack.callback(services.library.close)
+        for warning in await check_at_start(services.library):
+            log.warning("%s", warning)
         reception = Reception(services)
         stack.callback(reception.close)
         worker = Worker(services, agent) if agent else None
@@ -108,7 +112,7 @@ def _allow_connections(turns: int) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(8 * turns + 1024, hard)), hard))
 
 
-def _platform(name: str, settings: Settings) -> Platform:
+def platform_named(name: str, settings: Settings) -> Platform:
     """Imported here, so that a bot on one platform never loads the other's library."""
     if name == "slack":
         from bots.slack import Slack

@@ -95,7 +95,7 @@ class DiscordAccess:
     async def roles(self) -> Roles:
         server, own = await self._guild(), await self._own_role()
         rights = {role["id"]: _rights(role["permissions"]) for role in server["roles"] if role["id"] != own}
-        return Roles(rights.pop(self._server), rights, server["owner_id"])
+        return Roles(rights.pop(self._server), rights, server["owner_id"], self._server)
 
     async def _guild(self) -> Payload:
         if not self._server or not (server := await self._get(f"/guilds/{self._server}")):

@@ -96,6 +96,7 @@ def message_from(payload: Payload, place: Venue, me: str) -> Message | None:
         direct=not place.thread.space,
         addresses_other=addressed not in (None, me, place.role, author.id),
         threadable=place.takes_threads,
+        quoted_id=replied["id"] if replied else "",
     )
     if message.id == place.thread.thread:
         message = replace(message, opens_thread=True, route=Route(in_thread=True).write())
@@ -152,7 +153,7 @@ def command_from(interaction: Payload, place: Venue) -> Message:
         target = data["resolved"]["messages"][data["target_id"]]
         others = [target, *_forwarded(target)]
         quoted = "\n\n".join(filter(None, (_quote(other, place) for other in others)))
-        return replace(origin, quoted=quoted, attachments=_attachments(*others))
+        return replace(origin, quoted=quoted, quoted_id=target["id"], attachments=_attachments(*others))
     typed = given["question"] if data["name"] == "ask" else " ".join([data["name"], *map(str, given.values())])
     if data["name"] == "research":  # with a colon it is the command, whatever word comes next
         typed = f"research: {given['topic']}"

@@ -29,6 +29,7 @@ _REPORTED = (
     "MESSAGE_REACTION_REMOVE_ALL",
     "MESSAGE_REACTION_REMOVE_EMOJI",
 )
+_OVERHEARD = ("READY", "GUILD_CREATE")  # the library needs these too
 _SPARE_SESSIONS = 20  # Discord resets the token of a bot that starts more sessions in a day than it is allowed
 _AUTHENTICATION_FAILED = 4004
 
@@ -90,7 +91,9 @@ class Gateway:
         client.event(before_identify_hook)
         client.event(on_connect)
         # Taking payloads as they are parsed keeps their order, and spares building the library's objects.
-        client._connection.parsers.update({kind: partial(report, kind) for kind in _REPORTED})
+        parsers = client._connection.parsers
+        parsers.update({kind: partial(report, kind) for kind in _REPORTED})
+        parsers.update({kind: partial(_both, partial(report, kind), parsers[kind]) for kind in _OVERHEARD})
         async with client, asyncio.timeout(None) as spent:
             await client.start(self._rest.token)
 
@@ -132,6 +135,11 @@ class Gateway:
             return channel.name if channel and _is_known_by_name(channel) else None
 
         return replace(place, role=str(role.id) if (role := guild.self_role) else "", name_of=name_of)
+
+
+def _both(first: Callable[[Payload], None], second: Callable[[Payload], None], payload: Payload) -> None:
+    first(payload)
+    second(payload)
 
 
 def _is_known_by_name(channel: discord.abc.GuildChannel) -> bool:

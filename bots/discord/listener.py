@@ -27,6 +27,7 @@ Previous = asyncio.Task[None] | None
 _PAUSES = (0.2, 0.5, 1, 2, 4, *[5] * 60)  # about five minutes
 _RESPOND, _DEFER_UPDATE = 4, 6
 _NOT_STORED = "I could not save that just now. Please try again in a moment."
+_SERVERS = "servers"  # the line of events that say which servers Footnote is in
 _MOST_REMEMBERED = 10_000
 _DRAIN_SECONDS = 2
 
@@ -40,15 +41,21 @@ class Listener:
         self._looked_up: dict[str, Venue] = {}
         self._latest: dict[str, asyncio.Task[None]] = {}  # by the id of a channel or thread
         self._tasks: set[asyncio.Task[None]] = set()
+        self._shards: dict[int, list[str]] = {}  # the ids of each one's servers, when it first connected
+        self._all_ready = asyncio.Event()
 
     async def run(self) -> None:
         if self._application.has_endpoint:
             log.warning(self._application.with_endpoint)
         syncing = in_background(self._sync_commands())
+        self._in_order(_SERVERS, self._start)
         try:
             await self._gateway.run(self._report, self._connected)
         finally:
             syncing.cancel()
+            if not self._all_ready.is_set():
+                for task in self._tasks:
+                    task.cancel()
             if self._tasks:
                 await asyncio.wait(self._tasks, timeout=_DRAIN_SECONDS)
             for task in self._tasks:
@@ -56,7 +63,27 @@ class Listener:
 
     def _connected(self) -> None:
         log.info("Connected to Discord as %s", self._application.name)
+        self._in_order(_SERVERS, self._catch_up)
+
+    async def _start(self, _: Previous) -> None:
+        """No event may reach the core before it knows which servers are home."""
+        await self._all_ready.wait()
+        servers = [server for shard in self._shards.values() for server in shard]
+        while True:
+            with suppress(NotStored):
+                return await persist(partial(self._receiver.started_in, servers), _PAUSES)
+
+    async def _join(self, server: Payload, previous: Previous) -> None:
+        await _after(previous)
+        await persist(partial(self._receiver.joined, server["id"], server.get("name", "")), _PAUSES)
+
+    async def _catch_up(self, previous: Previous) -> None:
+        await _after(previous)
         self._receiver.connected(NAME)
+
+    async def _receive(self, event: Event) -> bool:
+        await _after(self._latest.get(_SERVERS))
+        return await self._receiver.receive(event)
 
     async def _sync_commands(self) -> None:
         path = f"/applications/{self._application.id}/commands"
@@ -74,7 +101,11 @@ class Listener:
 
     def _take(self, kind: str, payload: Payload) -> None:
         channel = payload.get("channel_id", "")
-        if kind == "INTERACTION_CREATE":
+        if kind == "READY":
+            self._ready(payload)
+        elif kind == "GUILD_CREATE":
+            self._in_order(_SERVERS, partial(self._join, payload))
+        elif kind == "INTERACTION_CREATE":
             self._in_order(channel, partial(self._interaction, payload))
         elif kind == "MESSAGE_DELETE_BULK":
             for id in payload["ids"]:
@@ -83,10 +114,19 @@ class Listener:
             if reaction := events.reaction_from(kind, payload, self._application.bot):
                 self._in_order(payload["message_id"], partial(self._deliver, reaction))
         elif payload.get("author", {}).get("id") != self._application.bot:
-            if not (place := self._known_place(payload)):
-                self._in_order(channel, partial(self._look_up_and_deliver, kind, payload))
-            elif message := self._message(kind, payload, place):
-                self._in_order(message.thread.thread or channel, partial(self._deliver, message))
+            self._take_message(kind, payload)
+
+    def _take_message(self, kind: str, payload: Payload) -> None:
+        if not (place := self._known_place(payload)):
+            self._in_order(payload["channel_id"], partial(self._look_up_and_deliver, kind, payload))
+        elif message := self._message(kind, payload, place):
+            self._in_order(message.thread.thread or payload["channel_id"], partial(self._deliver, message))
+
+    def _ready(self, payload: Payload) -> None:
+        shard, count = payload.get("shard") or (0, 1)
+        self._shards.setdefault(shard, [server["id"] for server in payload["guilds"]])
+        if len(self._shards) >= count:
+            self._all_ready.set()
 
     def _in_order(self, line: str, handle: Callable[[Previous], Coroutine[Any, Any, None]]) -> None:
         """Start on an event at once, and tell it which earlier one of its line must reach the core first."""
@@ -131,7 +171,7 @@ class Listener:
     async def _deliver(self, event: Event, previous: Previous) -> None:
         """Discord sends no event twice for want of an acknowledgement, so the retrying is done here."""
         await _after(previous)
-        await persist(partial(self._receiver.receive, event), _PAUSES)
+        await persist(partial(self._receive, event), _PAUSES)
 
     async def _interaction(self, payload: Payload, previous: Previous) -> None:
         try:
@@ -152,7 +192,7 @@ class Listener:
         await _after(previous)
         try:
             if action := events.action_from(payload, place):
-                await self._receiver.receive(action)
+                await self._receive(action)
         except NotStored:
             await self._rest.call("POST", events.webhook_of(payload), Post(_NOT_STORED).body(EPHEMERAL))
 
@@ -174,7 +214,7 @@ class Listener:
         else:
             await _after(previous)
         try:
-            if not await self._receiver.receive(message):
+            if not await self._receive(message):
                 await self._rest.call("DELETE", original)
         except NotStored:
             await self._rest.call("PATCH", original, Post(f"{question.content}\n{_NOT_STORED}").body())

@@ -42,6 +42,7 @@ class Discord:
     name = lane = NAME
     draft_seconds = 1.2  # under five edits in five seconds, with one left for the final answer
     person_ids = r"\d+"
+    open_to_strangers = True
     longest_answer = 12_000  # six posts
 
     def __init__(self, settings: Settings) -> None:
@@ -153,6 +154,12 @@ class Discord:
 
     def team(self, message: Message) -> Team:
         return DiscordTeam(self._rest, message.thread.space, self._log_in)
+
+    async def space_of(self, channel: str) -> str:
+        try:
+            return str((await self._rest.call("GET", f"/channels/{int(channel)}")).get("guild_id", ""))
+        except (ValueError, DiscordRefusal):
+            return ""
 
     async def check(self) -> list[Check]:
         return await checks.check(self._settings)

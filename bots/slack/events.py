@@ -209,6 +209,7 @@ def _shortcut(body: Payload, me: Identity, now: float) -> Message:
         text=_SHORTCUT_QUESTION,
         quoted=plain_text("\n".join((written(target), *enclosed(target)))),
         attachments=_attachments(target),
+        quoted_id=target["ts"],
     )
 
 

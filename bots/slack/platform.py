@@ -108,6 +108,9 @@ class Slack:
     def team(self, message: Message) -> Team:
         return SlackTeam(self._api, message, self._directory.describe)
 
+    async def space_of(self, channel: str) -> str:
+        return (await self._api.identity()).team
+
     async def check(self) -> list[Check]:
         async with open_api(self._settings) as api:
             return await run_checks(api, self._settings)

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from agent_core.library import Collection, Library
+from agent_core.library import Collection, Library, Scope
 from agent_core.library.ranking import ranked
 from agent_core.library.sync import writing
 from agent_core.library.words import query_terms
@@ -134,7 +134,7 @@ def fill(library):
 async def searching(library):
     questions = [row["question"] for row in rows_of("aws-docs", "questions.jsonl")]
     seconds = {"bare": [], "all": [], "some": []}
-    await library.search(questions[0], ["large"])
+    await library.search(questions[0], Scope(("large",)))
     with closing(sqlite3.connect(library.index.location)) as bare:
         for question in questions * 3:
             started = time.perf_counter()
@@ -144,9 +144,9 @@ async def searching(library):
             )
             bare.execute(statement, [match]).fetchall()
             seconds["bare"].append(time.perf_counter() - started)
-            for label, collections in (("all", ["large", "other"]), ("some", ["large"])):
+            for label, collections in (("all", ("large", "other")), ("some", ("large",))):
                 started = time.perf_counter()
-                await library.search(question, collections)
+                await library.search(question, Scope(collections))
                 seconds[label].append(time.perf_counter() - started)
     floor, whole, some = map(mean, seconds.values())
     found = f"**{whole / floor:.2f}x** a bare FTS5 query ({whole * 1000:.0f} ms against {floor * 1000:.0f})"

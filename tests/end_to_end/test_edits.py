@@ -19,7 +19,7 @@ async def test_an_edit_updates_the_answer_in_place_once(bot):
     [answer] = bot.chat.posts(question.thread)
     assert answer.id == first.id and "Answer to capital of Australia?" in answer.text and len(bot.asked) == 2
     await bot.follow(question, "and its size?")
-    assert "Austria" not in str(bot.asked[-1].messages) and "Australia" in str(bot.asked[-1].messages)
+    assert "Austr" not in str(bot.asked[-1].messages) and "Albania" in str(bot.asked[-1].messages)
     stats = await bot.stats()
     assert (stats.questions, stats.tokens) == (2, 360)
 

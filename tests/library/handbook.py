@@ -42,7 +42,7 @@ async def embed(library):
 
 
 async def search(library, query, limit=10):
-    return await library.search(query, [each.name for each in await library.collections()], limit)
+    return await library.search(query, library.index.listing().everything, limit)
 
 
 async def found(library, query):

@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from agent_core.library import Library, Shelves
+from agent_core.access import ACL, PUBLIC, Readers
+from agent_core.library import Library
+from agent_core.library.restrictions import Restrictions
 from agent_core.library.schedule import Upkeep
 from agent_core.settings import Settings, SetupError
 from agent_core.tools import Cache, Context, Http, open_tools
@@ -17,6 +19,8 @@ from tests.library.handbook import SALARIES, add, found, write
 from tests.standins.loopback import until
 from tests.standins.model import Use
 from tests.standins.redis_server import free_port
+
+OPERATOR = Readers(is_operator=True)
 
 
 def librarian(asked):
@@ -71,7 +75,7 @@ async def test_a_channel_can_do_without_and_the_operator_can_switch_it_off(one_b
 async def test_a_program_gets_the_open_collections_and_a_restricted_source_says_that_it_is(
     one_library, handbook, tmp_path
 ):
-    await add(one_library, handbook)
+    await add(one_library, handbook, audience=ACL.of(PUBLIC))
     await add(one_library, write(tmp_path / "payroll", SALARIES))
     settings = Settings(channels_file=write(tmp_path, {"c.toml": "[c1]\nlibrary = ['payroll', '*']"}) / "c.toml")
 
@@ -81,21 +85,21 @@ async def test_a_program_gets_the_open_collections_and_a_restricted_source_says_
 
     async with open_tools(settings) as tools:
         assert await marks(tools[-2]) == {"VPN (handbook/it/vpn.md)": False}
-    search, _ = await library_tools(one_library, Shelves.read(settings), "C1")
+    search, _ = await library_tools(one_library, replace(OPERATOR, channel="C1"))
     assert await marks(search) == {"VPN (handbook/it/vpn.md)": False, "Salary bands (payroll/bands.md)": True}
 
 
 @pytest.mark.parametrize("text", ["[C1]\nlibrary = 'payroll'", "library = ['payroll']", "[C1"])
 def test_a_channels_file_that_may_restrict_something_but_is_malformed_allows_nothing(tmp_path, text):
     with pytest.raises(SetupError, match="FOOTNOTE_CHANNELS_FILE"):
-        Shelves.read(Settings(channels_file=write(tmp_path, {"c.toml": text}) / "c.toml"))
+        Restrictions.read(write(tmp_path, {"c.toml": text}) / "c.toml")
 
 
 async def test_the_model_reads_on_around_a_hit_and_can_reach_every_passage(one_library, tmp_path):
     rng = random.Random(3)
     steps = "".join(f"## Step {n}\n\nMark{n}. {'Turn the dial. ' * rng.randint(1, 60)}\n\n" for n in range(1, 21))
     await add(one_library, write(tmp_path / "ops", {"runbook.md": f"# Runbook\n\n{steps}"}))
-    search, read = await library_tools(one_library, Shelves({}))
+    search, read = await library_tools(one_library, OPERATOR)
     asking = context(one_library, budget=3000)
     [hit] = (await search.run({"query": "mark9"}, asking)).sources
     assert hit.title == "Runbook > Step 9 (ops/runbook.md)"
@@ -116,7 +120,7 @@ async def test_a_small_model_gets_the_sentence_that_answers(one_library, tmp_pat
         one_library,
         write(tmp_path / "h", {f"{n}.md": f"{filler}The guest wifi password is plum{n}." for n in range(3)}),
     )
-    search, _ = await library_tools(one_library, Shelves({}))
+    search, _ = await library_tools(one_library, OPERATOR)
     result = await search.run({"query": "guest wifi password"}, replace(context(one_library), budget=900))
     assert len(result.sources) == 2 and all("password is plum" in source.text for source in result.sources)
 

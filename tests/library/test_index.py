@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from agent_core.library import Library, LibraryError
+from agent_core.library import Library, LibraryError, Scope
+from agent_core.library.administration import remove
 from agent_core.library.sync import writing
 from agent_core.settings import Settings
 from tests.library.handbook import SALARIES, add, documents, embed, found, notes, resync, search, write
@@ -68,10 +69,10 @@ async def test_only_the_named_collections_are_searched_however_many_better_passa
     await add(library, handbook, embed=True)
     crowd = "".join(f"# Vacation {n}\n\nvacation\n\n" for n in range(120))
     await add(library, write(tmp_path / "hr", {"crowd.md": crowd}))
-    assert (await library.search("vacation", ["handbook"]))[0].document == "leave.md"
+    assert (await library.search("vacation", Scope(("handbook",))))[0].document == "leave.md"
     await embed(library)
-    assert {each.collection for each in await library.search("vacation", ["handbook"])} == {"handbook"}
-    assert await library.search("vacation", []) == []
+    assert {each.collection for each in await library.search("vacation", Scope(("handbook",)))} == {"handbook"}
+    assert await library.search("vacation", Scope()) == []
 
 
 async def test_a_sync_embeds_only_new_text_and_drops_what_has_gone(library, handbook):
@@ -101,11 +102,11 @@ async def test_an_origin_that_is_away_or_empty_keeps_its_passages_until_it_is_ba
     assert (await resync(library)).collection.failure == ""
 
 
-async def test_a_broken_file_is_reported_and_keeps_its_old_text_but_an_emptied_one_goes(library, handbook):
+async def test_a_broken_file_is_reported_and_loses_its_old_text_and_an_emptied_one_goes(library, handbook):
     await add(library, handbook)
     write(handbook, {"leave.md": b"%PDF-1.7 broken", "scan.pdf": b"%PDF-1.7 broken", "office.txt": ""})
     assert (await resync(library)).collection.failure == ""
-    assert await documents(library) == {"leave.md", "it/vpn.md"}
+    assert await documents(library) == {"it/vpn.md"}
     assert [line.partition(":")[0] for line in (await notes(library)).splitlines()] == ["leave.md", "scan.pdf"]
     (handbook / "scan.pdf").unlink()
     write(handbook, {"leave.md": "Mended."})
@@ -117,8 +118,7 @@ async def test_removing_a_collection_leaves_nothing_of_it_and_all_of_the_others(
     await add(library, write(tmp_path / "hr", SALARIES), embed=True)
     await add(library, handbook, embed=True)
     assert (await found(library, "salary"))[0] == "bands.md"
-    async with writing(library) as sync:
-        await sync.remove("hr")
+    await remove(library, (await library.collections())[1])
     assert "bands.md" not in await found(library, "salary")
     with library.index.transaction() as sql:
         assert [sql(f"SELECT count(*) FROM library_{table}") for table in ("words", "passages", "vectors")] == [
@@ -169,8 +169,8 @@ async def test_a_kill_in_mid_sync_leaves_each_document_old_or_new_and_frees_the_
 async def test_a_newer_format_is_refused(library, handbook):
     await add(library, handbook)
     with library.index.transaction(writing=True) as sql:
-        sql("UPDATE library_state SET format = 2")
-    with Library(Settings()) as older, pytest.raises(LibraryError, match=r"format 2.*Upgrade"):
+        sql("UPDATE library_state SET format = 3")
+    with Library(Settings()) as older, pytest.raises(LibraryError, match=r"format 3.*Upgrade"):
         await older.collections()
 
 

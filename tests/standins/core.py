@@ -51,6 +51,12 @@ class Core:
         self.events.append(event)
         return self.replies
 
+    async def started_in(self, servers):
+        self.servers = dict.fromkeys(servers)
+
+    async def joined(self, server, name):
+        self.servers[server] = name
+
     def connected(self, platform):
         self.connections += 1
 

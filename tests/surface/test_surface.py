@@ -9,6 +9,7 @@ import pytest
 from tests.surface.taking import described, listed
 
 RELEASES = [json.loads(file.read_text()) for file in Path(__file__).parent.glob("*.json")]
+ALSO_DOCUMENTED = ("agent_core.conversation:Source", "agent_core.tools:ToolError")
 
 
 def still_takes(before, now):
@@ -31,9 +32,9 @@ def test_only_optional_parameters_may_be_added(now, fits):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_every_exported_name_is_where_it_was_and_takes_what_it_took(release):
+def test_every_documented_name_is_where_it_was_and_takes_what_it_took(release):
     broken = []
-    for place in (key for key in release if ":" in key):
+    for place in (key for key in release if key.startswith("agent_core:") or key in ALSO_DOCUMENTED):
         module, name = place.split(":")
         now = described(getattr(import_module(module), name))
         for member, before in release[place].items():

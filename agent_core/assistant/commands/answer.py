@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from agent_core.access import AudienceGate
 from agent_core.assistant.commands.base import Invocation, Sequel, say
 from agent_core.assistant.commands.why import explanation
+from agent_core.assistant.documents import may_see_trace
 from agent_core.assistant.feedback.listening import RETRY
 from agent_core.assistant.feedback.rating import rate
 from agent_core.assistant.services import Services
@@ -15,7 +16,10 @@ from agent_core.conversation import Action, Audience, Reply
 from agent_core.records.answers import KeptAnswer, find_answer
 from agent_core.records.marks import is_first
 from agent_core.records.progress import Outcome
+from agent_core.records.revisions import ERASED
 from agent_core.records.threads import expect_complaint, own_thread, state_of
+
+NO_TRACE = "That answer drew on text that has since changed, or that not everyone here may read, so I cannot show more."
 
 
 async def press(services: Services, action: Action) -> Sequel:
@@ -31,6 +35,18 @@ async def press(services: Services, action: Action) -> Sequel:
     return replace(again, sent_at=time.time())
 
 
+async def ask_privately(services: Services, action: Action) -> Sequel:
+    """The offer's button asks the same question again, where the offer is."""
+    origin = action.origin
+    if not (kept := await find_answer(services.records, action.value)) or kept.message.author.id != origin.author.id:
+        return Reply("I no longer have that question, so please ask it again here.")
+    again = replace(origin, text=kept.message.text, private=not origin.direct)
+    if origin.thread.space:
+        return again
+    # A direct message on Discord belongs to no server, but the question was about one.
+    return replace(again, thread=replace(origin.thread, space=kept.message.thread.space), offshoot=origin.thread)
+
+
 async def why(invocation: Invocation, argument: str) -> Outcome:
     records, message = invocation.records, invocation.message
     turns = [(await state_of(records, thread)).last_answer for thread in {message.thread, own_thread(message)}]
@@ -41,6 +57,8 @@ async def why(invocation: Invocation, argument: str) -> Outcome:
     answer, theirs = kept.answer, kept.message.author.id == message.author.id
     if kept.personal and not theirs:
         return say("That answer drew on the asker's saved preferences, so only they can see its trace.", Audience.ASIDE)
+    if answer.text == ERASED or not await may_see_trace(invocation.library, await invocation.readers(), kept):
+        return say(NO_TRACE, Audience.ASIDE)
     kept, missing = await _with_team_messages(invocation, kept)
     bare = "That answer rests on no source." if kept.tools else "I answered without using a tool."
     notes = (f"I cannot show {missing} of its sources, which may be deleted or not for everyone here.",) * bool(missing)

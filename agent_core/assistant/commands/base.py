@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
-from agent_core.access import AudienceGate
+from agent_core.access import AudienceGate, Readers
 from agent_core.assistant.channels import ChannelRules
 from agent_core.assistant.services import Services
 from agent_core.conversation import Action, ActionName, Audience, Message, Platform, Reply
@@ -31,6 +31,7 @@ class Invocation:
     rules: ChannelRules
     library: Library
     abilities: Callable[[], Awaitable[frozenset[str]]]  # which of `ABILITIES` are switched on here
+    readers: Callable[[], Awaitable[Readers]]  # of a reply where the message was said
 
     @cached_property
     def team(self) -> Team | None:
@@ -78,6 +79,7 @@ class CommandSpec:
     slash: Slash | None = None
     askable: bool = True  # False: with a question mark it is an ordinary question, as "why?" is
     who: Who = Who.SERVED
+    follows_edits: float = 0  # for so many seconds after it is sent, it is run again after every edit
 
 
 def say(text: str, audience: Audience = Audience.THREAD) -> Outcome:

@@ -45,7 +45,7 @@ async def remember(invocation: Invocation, argument: str) -> Outcome:
         )
     if not (text := re.sub(r"^(?:that|to) ", "", text, flags=re.I)):
         return say("What should I remember? For example: `remember I want short answers`.")
-    return say(literal(await learn(invocation.records, owner, text)))
+    return say(literal(await learn(invocation.records, owner, text, invocation.message.version)))
 
 
 async def keep(invocation: Invocation, argument: str) -> Outcome | None:

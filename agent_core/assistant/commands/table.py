@@ -1,5 +1,6 @@
 """Every command. The grammar, `help`, what buttons do and Discord's slash commands all come from this table."""
 
+import math
 from collections.abc import Collection
 
 from agent_core.assistant.commands import (
@@ -10,10 +11,12 @@ from agent_core.assistant.commands import (
     removal,
     research,
     running,
+    servers,
     statistics,
     thread,
 )
 from agent_core.assistant.commands.base import CommandSpec, Invocation, Slash, Who, say
+from agent_core.records import DAY
 from agent_core.records.progress import Outcome
 
 _NUMBER = r"(?:number |no\.? |#)?\d{1,3}"
@@ -72,6 +75,11 @@ COMMANDS = (
         slash=Slash("See the steps and passages behind the last answer", private=True),
     ),
     CommandSpec("rate", "", buttons={"good": answer.press, "bad": answer.press, "retry": answer.press}),
+    CommandSpec("private", "", buttons={"private": answer.ask_privately}),
+    CommandSpec(
+        "server", r"approve (?:this |the )?server(?: (\d{1,20}))?", servers.approve, askable=False, who=Who.ANYONE,
+        buttons={"server": servers.press},
+    ),
     CommandSpec(
         "trace", "traces?(?:[ :=-]+(on|off))?", thread.trace, askable=False,
         help=("thread", "`trace on`, `trace off`: show my steps with each answer"),
@@ -122,7 +130,8 @@ COMMANDS = (
     ),
     CommandSpec(
         "remember", f"remember(?:(?:: ?|,? (?!{_NO_LESSON}))(.+))?",
-        personal.remember, askable=False, help=("you", "`remember I want short answers`, `lessons`, `forget 2`"),
+        personal.remember, askable=False, follows_edits=math.inf,
+        help=("you", "`remember I want short answers`, `lessons`, `forget 2`"),
         slash=Slash("Teach Footnote a lesson about you", ("lesson", "Such as: I prefer short answers"), private=True),
     ),
     CommandSpec(
@@ -139,7 +148,7 @@ COMMANDS = (
     ),
     CommandSpec(
         "set", rf"set (?:my )?(?!{_NO_PREFERENCE})((?:home|units?|time ?zone|cold|hot|cloudy|windy)\b.{{0,80}})",
-        personal.set_preference, askable=False,
+        personal.set_preference, askable=False, follows_edits=math.inf,
         help=("you", "`set home Oslo`, `set units imperial`, `set timezone Europe/Oslo`, `preferences`"),
     ),
     CommandSpec(
@@ -147,11 +156,11 @@ COMMANDS = (
         buttons={"home": personal.open_home},
     ),
     CommandSpec(
-        "brief", briefing.BRIEF_WORDS, briefing.brief,
+        "brief", briefing.BRIEF_WORDS, briefing.brief, follows_edits=DAY,
         help=("schedules", "`brief me on the weather at 7:30 on weekdays`, or the same for this channel"),
     ),
     CommandSpec(
-        "remind", briefing.REMIND_WORDS, briefing.remind,
+        "remind", briefing.REMIND_WORDS, briefing.remind, follows_edits=DAY,
         help=("schedules", "`remind me to call Sam tomorrow at 3`, `remind us in 2 hours`"),
     ),
     CommandSpec(

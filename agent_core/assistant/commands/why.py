@@ -5,7 +5,7 @@ from agent_core.agent.support.claims import closest_passages
 from agent_core.conversation import Claim, Observation, Source
 from agent_core.offload import threaded
 from agent_core.records.answers import KeptAnswer
-from agent_core.text.markdown import literal
+from agent_core.text.markdown import literal, unlinked
 from agent_core.text.passages import shorten
 
 MOST_CLAIMS = 25
@@ -36,16 +36,16 @@ def explanation(kept: KeptAnswer) -> str:
 
 
 def _of_claim(claim: Claim, passage: str, titles: dict[int, str]) -> str:
-    said = literal(claim.text.replace("**", ""))
+    said = literal(unlinked(claim.text).replace("**", ""))
     heading = f"{said} *Worth checking. {_REMARKS[claim.doubt]}*" if claim.doubt else said
     if not passage:
         return f"{heading}\n> No passage that I kept matches it."
     origin = f"[{claim.source}] **{literal(titles[claim.source])}**: " if claim.source else ""
-    return f"{heading}\n> {origin}{literal(shorten(passage, _PASSAGE_CHARS))}"
+    return f"{heading}\n> {origin}{literal(shorten(unlinked(passage), _PASSAGE_CHARS))}"
 
 
 def _of_source(text: str, source: Source) -> str:
     heading = f"[{source.number}] **{literal(source.title)}**"
     if passage := supporting_passage(text, source):
-        return f"{heading}\n> {literal(passage)}"
+        return f"{heading}\n> {literal(unlinked(passage))}"
     return f"{heading}: no passage of it clearly matches the answer."

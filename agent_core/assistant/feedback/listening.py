@@ -15,6 +15,7 @@ from agent_core.models import Model, ModelError
 from agent_core.records import Records
 from agent_core.records.answers import find_answer
 from agent_core.records.marks import is_first, was_erased_since
+from agent_core.records.origins import note_uses, rating_origin
 from agent_core.records.people import ADVICE, OFFERS, Profile, keep_comfort, learn
 from agent_core.text.markdown import literal
 
@@ -61,6 +62,7 @@ async def learn_from(services: Services, model: Model, message: Message, about: 
         return
     replies = [await _take_lesson(services.records, message, judgement)]
     if judgement.good is not None and about and (kept := await find_answer(services.records, about)):
+        await note_uses(services.records, about, [message.thread.key], [rating_origin(message)])
         replies.append(await rate(services, kept, message, "words", good=judgement.good))
     await answered.wait()
     for number, reply in enumerate(replies):
@@ -74,7 +76,7 @@ async def _take_lesson(records: Records, message: Message, judgement: Judgement)
     # The model alone cannot make a lesson stick: the wording must state a preference too, or the person must agree.
     if judgement.stated and may_be_preference(message.text):
         try:
-            return Reply(literal(await learn(records, message.person, judgement.lesson)))
+            return Reply(literal(await learn(records, message.person, judgement.lesson, message.version)))
         except LessonRefused as refusal:
             return Reply(str(refusal))
     await records.of(OFFERS, message.person).put({"text": judgement.lesson})

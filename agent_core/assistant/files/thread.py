@@ -33,6 +33,7 @@ class ThreadFiles:
         self._records, self._cache, self._platform, self._message = records, cache, platform, message
         self._thread = own_thread(message).key
         self.all: list[KeptFile] = []  # oldest first. Once a turn is prepared, each has its `kind`.
+        self.opened: set[str] = set()  # the origins of those that this turn has read, images included
 
     async def recall(self) -> None:
         self.all = await files_of(self._records, self._thread)
@@ -59,6 +60,7 @@ class ThreadFiles:
         self, file: KeptFile, work: Callable[Concatenate[Path, P], R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         """Call a module's function on the file's path, in a process with limits. Raises `Unreadable`."""
+        self.opened.add(file.origin)
         try:
             path = await self.path(file)
             # A packed file, or markup, can be slow however small it is.

@@ -7,6 +7,7 @@ from agent_core.assistant.commands import is_open_to_all, parse_command
 from agent_core.assistant.helpdesk.posts import as_support_post
 from agent_core.assistant.intake.catch_up import mark_active
 from agent_core.assistant.intake.following import follow
+from agent_core.assistant.intake.homes import as_stranger, is_in_home
 from agent_core.assistant.intake.limits import Refusal, inbox_full, is_news, over_rate, refusal_of
 from agent_core.assistant.intake.manners import is_for_footnote
 from agent_core.assistant.replies.delivery import audience_of, remark, tell
@@ -30,7 +31,7 @@ async def admit(services: Services, message: Message) -> bool:
     command = parse_command(message)
     name = command.name if command else ""
     wanted = is_for_footnote(message, state) or await _was_invited(services, message, state, name)
-    allowed = is_allowed(services.settings, message)
+    allowed = is_allowed(services.settings, message) and await is_in_home(services, message)
     if command and command.entry.at_once and allowed and (wanted or state.since):
         if not await mark_handled(services.records, message):
             return False
@@ -56,7 +57,8 @@ async def placed(services: Services, message: Message) -> tuple[Message, ThreadS
 
 
 async def enqueue(services: Services, message: Message) -> bool:
-    if refusal := await refusal_of(services, message, costs_tokens=not parse_command(message)):
+    refusal = await refusal_of(services, message, costs_tokens=not parse_command(message))
+    if refusal := refusal or (await as_stranger(services, message) if message.thread.space else None):
         return await _refuse(services, message, refusal)
     lane = services.platform_of(message.thread).lane
     marking = [] if message.private else [mark_active(services.records, message)]

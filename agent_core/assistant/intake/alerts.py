@@ -1,4 +1,4 @@
-"""Telling the admins that the day's money is running out."""
+"""Direct messages to the admins, such as that the day's money is running out."""
 
 import logging
 import re
@@ -38,11 +38,20 @@ async def _alert(services: Services, spent: int, limit: int) -> None:
             if name in earlier or not await told.claim(name, ""):
                 continue
             try:
-                await _send(platform, admin, occasion, _wording(services, spent, limit))
+                await _send(platform, admin, occasion, Reply(_wording(services, spent, limit)))
             except PlatformError as error:
                 log.warning("The admin %s could not be told of the day's spend: %s", admin, error)
                 if isinstance(error, PlatformBusy):  # the next question tries again
                     await told.remove(name)
+
+
+async def tell_admins(services: Services, occasion: str, reply: Reply) -> None:
+    for platform in services.platforms.values():
+        for admin in _admins_on(platform, services):
+            try:
+                await _send(platform, admin, occasion, reply)
+            except PlatformError as error:
+                log.warning("The admin %s could not be sent a message: %s", admin, error)
 
 
 def _admins_on(platform: Platform, services: Services) -> list[str]:
@@ -65,11 +74,11 @@ def _wording(services: Services, spent: int, limit: int) -> str:
     return f"{text} `FOOTNOTE_DAILY_SPEND` sets the cap, and `stats` shows who spent it.{guessed}"
 
 
-async def _send(platform: Platform, admin: str, occasion: str, text: str) -> None:
+async def _send(platform: Platform, admin: str, occasion: str, reply: Reply) -> None:
     thread = ThreadId(platform.name, "", f"alert-{admin}")
     to = Message(occasion, thread, Author(admin), "", time.time(), scheduled=True)
     display = platform.show(to, Audience.DIRECT, PassingReceipt(to.key))
     try:
-        await deliver(display, Reply(text), REMARK_PATIENCE)
+        await deliver(display, reply, REMARK_PATIENCE)
     finally:
         await display.close()

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
 from agent_core.assistant.commands import press
@@ -10,6 +12,7 @@ from agent_core.assistant.feedback.rating import rate_by_reaction
 from agent_core.assistant.intake.admission import admit, enqueue, tell_within_rate
 from agent_core.assistant.intake.catch_up import CatchUp
 from agent_core.assistant.intake.edits import admit_edit
+from agent_core.assistant.intake.homes import note_joined, note_start
 from agent_core.assistant.services import TERMINAL, Services
 from agent_core.conversation import Action, Event, Message, NotStored, Reaction
 from agent_core.store import StoreError
@@ -26,7 +29,7 @@ class Reception:
         self._catch_ups: dict[str, tuple[CatchUp, asyncio.Task[None]]] = {}
 
     async def receive(self, event: Event) -> bool:
-        try:
+        with _storing():
             match event:
                 case Message():
                     async with self._in_order(event.thread.key):
@@ -38,9 +41,14 @@ class Reception:
                     return False
                 case Action():
                     return await self._act(event)
-        except StoreError as error:
-            log.error("An event could not be stored, so it is not acknowledged. %s", error)
-            raise NotStored(str(error)) from None
+
+    async def started_in(self, servers: Sequence[str]) -> None:
+        with _storing():
+            await note_start(self._services, servers)
+
+    async def joined(self, server: str, name: str) -> None:
+        with _storing():
+            await note_joined(self._services, server, name)
 
     def connected(self, platform: str) -> None:
         if platform == TERMINAL:
@@ -76,3 +84,12 @@ class Reception:
         if isinstance(sequel, Message):
             return await enqueue(self._services, sequel)
         return await tell_within_rate(self._services, action.origin, sequel)
+
+
+@contextmanager
+def _storing() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        log.error("An event could not be stored, so it is not acknowledged. %s", error)
+        raise NotStored(str(error)) from None

@@ -36,9 +36,11 @@ _HERE = r"#?(?:here|(?:this|current|the)(?: channel| one| thread| conversation)?
 class TeamReading:
     """For one turn. The asker and the audience come from its message."""
 
-    def __init__(self, team: Team, message: Message, model: Model, timezone: str, seconds: float) -> None:
+    def __init__(
+        self, team: Team, gate: AudienceGate, message: Message, model: Model, timezone: str, seconds: float
+    ) -> None:
         self._team, self._message, self._model, self._seconds = team, message, model, seconds
-        self._gate = AudienceGate(team, message, private=message.is_unseen)
+        self._gate = gate
         self._timezone = timezone
         self._searches = 0
         self._room = model.budget.file_chars // 2
@@ -125,7 +127,9 @@ class TeamReading:
                 if len(text) > longest:
                     context.notes.append("I read only the start of the longest messages.")
                 title = source.title + " (to the asker)" * self._is_addressed(message)
-                said.append((message, replace(source, title=title, text=shorten(text, longest))))
+                place = replace(self._message.thread, channel=(channel.parent or channel).id)
+                origin = replace(self._message, id=message.id, thread=place).key
+                said.append((message, replace(source, title=title, text=shorten(text, longest), origin=origin)))
         context.exposure.note(source for _, source in said)
         return said
 

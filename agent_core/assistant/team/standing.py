@@ -5,7 +5,7 @@ import logging
 from agent_core.access import channel_at
 from agent_core.access.roles import rights_of
 from agent_core.conversation import Message, PlatformError, ThreadId
-from agent_core.conversation.access import Access, Right, TeamChannel
+from agent_core.conversation.access import Access, Right, TeamChannel, TeamMember
 from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -63,3 +63,18 @@ async def may_moderate(settings: Settings, access: Access | None, message: Messa
 async def may_post_in(access: Access, person: str, place: ThreadId) -> bool:
     channel = await channel_at(access, place)
     return channel is not None and await may_post(access, person, channel)
+
+
+async def is_private_place(access: Access | None, message: Message) -> bool:
+    """Whether some members cannot read where a message was said. True if that is unknown."""
+    if message.is_unseen or not access:
+        return True
+    channel = await channel_at(access, message.thread)
+    if not channel or channel.entry != "open":
+        return True
+    try:
+        roles = await access.roles()
+    except PlatformError as error:
+        log.warning("Whether a channel is private could not be checked. %s", error)
+        return True
+    return bool(roles and not rights_of(TeamMember(""), roles, channel.parent or channel) & Right.VIEW)

@@ -24,6 +24,7 @@ from agent_core.assistant.turns.equipping import equipped
 from agent_core.assistant.turns.keeping import keep_stopped, keep_turn
 from agent_core.assistant.turns.lease import Lease
 from agent_core.assistant.turns.metering import CapReached, MeteredModel
+from agent_core.assistant.turns.offers import private_offer
 from agent_core.assistant.turns.preparation import Preparation, prepare
 from agent_core.conversation import Answer, Audience, Button, Message, Observation, Reply, Step, ToolCall, TurnLost
 from agent_core.models import ModelError
@@ -35,6 +36,7 @@ from agent_core.tools import Context
 
 log = logging.getLogger(__name__)
 
+UNSURE = "I could not check who can read this conversation, so I left out the sources that depend on that."
 APOLOGY_SECONDS = 600  # between those for remarks that may not have been meant for Footnote
 
 
@@ -50,7 +52,7 @@ class Answering:
         self._prepared: Preparation | None = None
         self._delivery = delivery
         self._answered = answered
-        self._approvals = Approvals(progress, delivery)
+        self._approvals = Approvals(services.records, progress, delivery)
         self._draft = Draft(self._message.turn, self._services.settings.redact)
         self._model = agent.model.name
         self._kept_out = False
@@ -143,8 +145,10 @@ class Answering:
             services, prepared, draft.trace, answer, context.reported, self._agent.model.budget.memory_chars
         )
         private_trace = tuple(draft.trace) if prepared.traced and not draft.traced else ()
-        reply = self._reply(answer, [*prepared.notes, *dict.fromkeys(context.notes), noted])
-        return Outcome(self._fitted(reply), private_trace=private_trace)
+        unsure = [UNSURE] if prepared.readers.unsure else []
+        reply = self._reply(answer, [*dict.fromkeys([*prepared.notes, *context.notes]), *unsure, noted])
+        offer = None if self._replaces else await private_offer(services, prepared, draft.trace)
+        return Outcome(self._fitted(reply), private_trace=private_trace, offer=offer)
 
     @property
     def _is_attended(self) -> bool:

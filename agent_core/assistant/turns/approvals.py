@@ -1,6 +1,6 @@
 """A tool that changes something runs only if the asker approves its arguments, and then only once.
 
-So does one that would send the model's words out of a thread that holds team messages or restricted documents.
+A call that might send private text outside needs approval too, which then holds for that asker in that thread.
 """
 
 import asyncio
@@ -13,27 +13,34 @@ from hashlib import sha256
 from agent_core.agent.calls import signature
 from agent_core.assistant.replies.delivery import Delivery, audience_of
 from agent_core.conversation import Button, Reply, ToolCall
+from agent_core.records import Records
 from agent_core.records.progress import Progress
+from agent_core.records.threads import allow_sending, is_endless, may_send_in
 from agent_core.tools import ToolResult
 
 WAIT_SECONDS = 300
 POLL_SECONDS = 0.25
 INTERRUPTED = "This call was started just before a restart, so it may have run. It is not run again. Tell the asker."
 DECLINED = "The asker did not approve this call, so it was not run. Do not retry it."
-OUTBOUND = "This thread draws on team messages or restricted documents, and this would send those words outside."
+OUTBOUND = (
+    "This thread holds private text, and these words would go to an outside service. "
+    "If you approve, I will not ask you about such calls again {}."
+)
 _ENDINGS = {"approve": "Approved.", "deny": "Declined.", "lapsed": "Not approved in time, so it was not run."}
 
 
 class Approvals:
     """A turn's `Gate`."""
 
-    def __init__(self, progress: Progress, delivery: Delivery) -> None:
+    def __init__(self, records: Records, progress: Progress, delivery: Delivery) -> None:
+        self._records = records
         self._progress = progress
         self._delivery = delivery
         self._open: tuple[str, str] | None = None  # the name and text of the request on screen
         self._one_at_a_time = asyncio.Lock()  # so that a typed `approve` can mean only one thing
         self._runs = Counter[str]()  # by signature: a call that is made again needs an approval of its own
         self._declined: set[str] = set()
+        self._kept_in = False  # the asker has declined to send words out, and is not asked again in this turn
 
     async def __call__(self, call: ToolCall, run: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
         same = signature(call)
@@ -54,10 +61,16 @@ class Approvals:
         return result
 
     async def may_send(self, call: ToolCall) -> bool:
-        """For a call that changes nothing, and so may be made again on the same approval."""
-        name = sha256(f"outbound {signature(call)}".encode()).hexdigest()[:16]
+        """For a call that changes nothing, but whose words may be private."""
+        message, name = self._progress.message, sha256(f"outbound {signature(call)}".encode()).hexdigest()[:16]
         async with self._one_at_a_time:
-            verdict = await self._progress.verdict(name, lapsed=False) or await self._ask(call, name, OUTBOUND)
+            if self._kept_in or await may_send_in(self._records, message):
+                return not self._kept_in
+            reason = OUTBOUND.format("here for a day" if is_endless(message) else "in this thread")
+            verdict = await self._progress.verdict(name, lapsed=False) or await self._ask(call, name, reason)
+            if verdict == "approve":
+                await allow_sending(self._records, message)
+            self._kept_in = verdict != "approve"
         return verdict == "approve"
 
     async def withdraw(self, ending: str = "Stopped, so it was not run.") -> None:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
+from agent_core.access import AudienceGate
 from agent_core.agent import Agent
 from agent_core.assistant.commands.table import ABILITIES, help_text
 from agent_core.assistant.files.computing import table_tools
@@ -14,7 +15,7 @@ from agent_core.assistant.team.reading import TeamReading
 from agent_core.assistant.turns.asides import stay_silent
 from agent_core.assistant.turns.preparation import Preparation
 from agent_core.assistant.turns.scheduling import with_scheduling
-from agent_core.conversation import ThreadId
+from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.team import TeamPlatform
 from agent_core.tools import Tool
 from agent_core.tools.builtin.library import library_tools
@@ -22,16 +23,16 @@ from agent_core.tools.loading import OCCASIONAL
 
 
 async def _library(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
-    return await library_tools(services.library, services.shelves, prepared.message.thread.channel)
+    return await library_tools(services.library, prepared.readers)
 
 
 async def _team(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
     message = prepared.message
     if not (platform := _team_platform(services, message.thread)):
         return []
-    return TeamReading(
-        platform.team(message), message, agent.model, prepared.profile.timezone, agent.turn_seconds
-    ).tools()
+    team, gates = platform.team(message), prepared.readers.gates
+    gate = gates[0] if message.thread.space and gates else AudienceGate(team, message, private=message.is_unseen)
+    return TeamReading(team, gate, message, agent.model, prepared.profile.timezone, agent.turn_seconds).tools()
 
 
 async def _file_reading(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
@@ -74,9 +75,9 @@ async def equipped(agent: Agent, services: Services, prepared: Preparation) -> A
     return await with_scheduling(agent, services, prepared)
 
 
-async def abilities(services: Services, thread: ThreadId) -> frozenset[str]:
-    shelved = await library_tools(services.library, services.shelves, thread.channel)
-    return _abilities(services, thread, has_library=bool(shelved))
+async def abilities(services: Services, message: Message) -> frozenset[str]:
+    shelved = await library_tools(services.library, await services.readers_of(message))
+    return _abilities(services, message.thread, has_library=bool(shelved))
 
 
 def _abilities(services: Services, thread: ThreadId, *, has_library: bool) -> frozenset[str]:

@@ -71,11 +71,11 @@ class Gathering:
 
     def _said(self, remark: Message) -> Material:
         text = self.services.settings.redact(f"{remark.text}\n{remark.quoted}".strip())
-        return Material(f"{remark.author.name or 'Someone'} said earlier", text, remark.author.id)
+        return Material(f"{remark.author.name or 'Someone'} said earlier", text, remark.author.id, origin=remark.key)
 
     async def _add_quotation(self, budget: int) -> None:
         label, text = "Quoted or forwarded text", self.services.settings.redact(self.message.quoted)
         if len(text) > budget:
             self.notes.append(f"{label} is long, so I read only the parts that bear most on the question.")
             label, text = f"{label} (only in part)", await _best_passages(text, self.message.text, budget)
-        self.material.append(Material(label, text))
+        self.material.append(Material(label, text, origin=self.message.quoted_key))

@@ -10,12 +10,16 @@ from agent_core.assistant.services import Services
 from agent_core.assistant.team.citing import address_only
 from agent_core.assistant.turns.condensing import condense
 from agent_core.assistant.turns.preparation import Preparation
-from agent_core.conversation import Answer, ToolCall, TraceStep
+from agent_core.conversation import Answer, Observation, ToolCall, TraceStep
 from agent_core.learning.remarks import may_be_rating
+from agent_core.library.listing import ORIGINS
+from agent_core.records import Records
 from agent_core.records.answers import ANSWERS, KeptAnswer
 from agent_core.records.marks import was_erased_since
 from agent_core.records.memory import remember
+from agent_core.records.origins import note_uses, revised_since, turn_origin
 from agent_core.records.people import ADVICE, Advice
+from agent_core.records.revisions import Revision, erase_answer, revise
 from agent_core.records.threads import expect_complaint, note, own_thread, remembering_threads
 from agent_core.tools import Conditions
 
@@ -34,10 +38,17 @@ async def keep_turn(
         return
     asked = replace(message, route="", quoted="", attachments=())
     bare = replace(answer, pictures=(), files=(), sources=tuple(map(address_only, answer.sources)))
-    kept = KeptAnswer(asked, bare, tuple(trace), time.time(), prepared.profile.personal, prepared.exposure.restricted)
+    origins = _origins(prepared, trace, answer)
+    seen = origins.union(*(each.origins for each in prepared.remembered))
+    passages = tuple(sorted(origin for origin in seen if origin.startswith(ORIGINS)))
+    personal, restricted = prepared.profile.personal, prepared.exposure.restricted
+    kept = KeptAnswer(asked, bare, tuple(trace), time.time(), personal, restricted, passages)
+    threads = [thread.key for thread in remembering_threads(message)]
+    previous = [turn_origin(each.id) for each in prepared.remembered[-1:]]
+    await note_uses(records, message.turn, threads, [*(origins - {message.key}), *previous])
     writes = [records.of(ANSWERS, message.turn).put({"answer": kept})]
     if services.settings.memory_k > 1:
-        writes.append(remember(records, message, _as_past(prepared, trace, answer.text, budget)))
+        writes.append(remember(records, message, _as_past(prepared, trace, answer.text, budget), origins))
     # "You are welcome" is not what the next rating or `why` is about.
     if kept.tools or answer.sources or not (prepared.follows_on and may_be_rating(message.text)):
         writes += [note(records, thread, last_answer=message.turn) for thread in remembering_threads(message)]
@@ -47,6 +58,31 @@ async def keep_turn(
         advice = Advice(tuple(thread.key for thread in (message.thread, message.offshoot) if thread), weather[0])
         writes.append(records.of(ADVICE, message.person).put({"text": advice}))
     await asyncio.gather(*writes)
+    await _follow_late_revisions(records, prepared, origins, seen)
+
+
+def _origins(prepared: Preparation, trace: Sequence[TraceStep], answer: Answer) -> set[str]:
+    """Of the messages, files and passages that this turn read, beyond what it had in memory."""
+    message, material = prepared.message, prepared.question.material
+    sources = [*answer.sources, *(source for step in trace if isinstance(step, Observation) for source in step.sources)]
+    origins = {message.key, *(source.origin for source in sources), *(item.origin for item in material)}
+    # A file's text names only its sender, so it may be from any of theirs.
+    senders = {source.author for source in sources} | {item.author for item in material if item.number or item.renewed}
+    origins |= {file.origin for file in prepared.files.all if file.author in senders}
+    return origins.union(prepared.files.opened) - {""}
+
+
+async def _follow_late_revisions(records: Records, prepared: Preparation, origins: set[str], seen: set[str]) -> None:
+    """What was edited or deleted while the turn ran could not reach it then. Its new text is not known here."""
+    message = prepared.message
+    threads = [thread.key for thread in remembering_threads(message)]
+    for origin, edited_at in (await revised_since(records, message.thread.platform, prepared.started_at, seen)).items():
+        if origin not in origins:
+            await erase_answer(records, message.turn, threads)
+        elif origin != message.key:
+            await revise(records, Revision(origin))
+        elif edited_at > message.edited_at:
+            await revise(records, Revision(origin), (message.turn, threads))
 
 
 async def keep_stopped(
@@ -60,4 +96,5 @@ async def keep_stopped(
 
 
 def _as_past(prepared: Preparation, trace: Sequence[TraceStep], answer: str, budget: int) -> PastTurn:
-    return replace(condense(prepared.question, trace, answer, budget), restricted=prepared.exposure.restricted)
+    exposure, past = prepared.exposure, condense(prepared.question, trace, answer, budget)
+    return replace(past, restricted=exposure.restricted, private=tuple(sorted(exposure.private)))

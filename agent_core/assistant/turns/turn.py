@@ -10,13 +10,15 @@ from agent_core.agent import Agent
 from agent_core.assistant.commands import Invocation, Outcome, run_command
 from agent_core.assistant.commands.removal import take_down
 from agent_core.assistant.commands.research import topic_of
-from agent_core.assistant.intake.limits import not_allowed, over_cap
+from agent_core.assistant.intake.homes import as_stranger
+from agent_core.assistant.intake.limits import is_news, not_allowed, over_cap
 from agent_core.assistant.intake.manners import has_company
 from agent_core.assistant.replies.delivery import Delivery, discreetly
 from agent_core.assistant.services import Services
 from agent_core.assistant.turns.answering import Answering
 from agent_core.assistant.turns.asides import names_footnote
 from agent_core.assistant.turns.equipping import abilities
+from agent_core.assistant.turns.last_chance import LastChance
 from agent_core.assistant.turns.lease import Lease
 from agent_core.assistant.turns.researching import Researching
 from agent_core.assistant.turns.scheduled import barred, open_to_replies, reminding, unposted
@@ -46,7 +48,7 @@ class Turn:
         self._answered = asyncio.Event()
         self._answering: Answering | None = None
 
-    async def run(self, last_chance: asyncio.Lock) -> None:
+    async def run(self, last_chance: LastChance) -> None:
         """Raises `TurnLost`."""
         progress, started = self._progress, time.monotonic()
         attempts = progress.attempts
@@ -55,10 +57,9 @@ class Turn:
         if progress.superseded or progress.message.deleted:
             await self._withdraw()
             return
-        # Last attempts take turns, so that a question which kills its worker takes no innocent one down with it.
-        alone = attempts == MOST_ATTEMPTS - 1
+        alone = attempts == MOST_ATTEMPTS - 1 and not topic_of(progress.message)
         try:
-            async with last_chance if alone else nullcontext():
+            async with last_chance.taken(progress.is_awaiting) if alone else nullcontext():
                 await progress.begin()
                 outcome = await self._outcome(attempts)
             with self._services.telemetry.stage("delivery"):
@@ -66,6 +67,8 @@ class Turn:
             if outcome.private_trace:
                 trace = Reply("Only you see this trace, as it drew on your preferences.", trace=outcome.private_trace)
                 await self._delivery.show(trace, Audience.PRIVATE, "trace")
+            if outcome.offer and shown:
+                await self._delivery.show(outcome.offer, Audience.PRIVATE, "offer")
         finally:
             self._answered.set()
             await self._delivery.close()
@@ -109,7 +112,7 @@ class Turn:
         if services.settings.log_text:
             log.info("Asked: %s", progress.message.text)
         try:
-            outcome = await run_command(self._invocation()) or await self._without_model()
+            outcome = await self._turned_away() or await run_command(self._invocation()) or await self._without_model()
             outcome = outcome or await (await self._answerer()).run(self._lease)
             await progress.keep_outcome(outcome)
         except TurnLost:
@@ -129,8 +132,18 @@ class Turn:
         services, message = self._services, self._progress.message
         return Invocation(
             message, self._progress, services.records, services.settings, self._platform, services.inbox,
-            services.channel_of(message.thread), services.library, partial(abilities, services, message.thread),
+            services.channel_of(message.thread), services.library, partial(abilities, services, message),
+            partial(services.readers_of, message),
         )  # fmt: skip
+
+    async def _turned_away(self) -> Outcome | None:
+        """A stranger gets one sentence a day, and nothing that anyone would have to pay for."""
+        services, message = self._services, self._progress.message
+        if not (refusal := await as_stranger(services, message)):
+            return None
+        if message.support or not await is_news(services, message, refusal):
+            return SILENCE
+        return Outcome(Reply(refusal.sentence, failed=True), Audience.DIRECT if message.to_channel else Audience.THREAD)
 
     async def _without_model(self) -> Outcome | None:
         """A list or a right may have changed, or a cap been reached, while the question waited."""

@@ -15,12 +15,14 @@ from agent_core.assistant.files import FileCache
 from agent_core.assistant.intake.schedules import send_briefings
 from agent_core.assistant.monitoring import turn_id
 from agent_core.assistant.services import Services
+from agent_core.assistant.turns.last_chance import LastChance
 from agent_core.assistant.turns.lease import Lease
 from agent_core.assistant.turns.patience import PatientStore
 from agent_core.assistant.turns.turn import Turn
 from agent_core.conversation import TurnLost
 from agent_core.library import keep_current
 from agent_core.offload import asker
+from agent_core.records.libraries import keep_following
 from agent_core.records.marks import STOPS
 from agent_core.records.progress import PROGRESS, Progress
 from agent_core.store import Ticket
@@ -41,7 +43,7 @@ class Worker:
         self._channel_agents = channel_agents(agent, self._services.channels)
         self._running: dict[Lease, asyncio.Task[None]] = {}
         self._researching: set[Lease] = set()  # they wait for slots of their own, and take no room from the rest
-        self._last_chance = asyncio.Lock()
+        self._last_chance = LastChance()
         self._room = asyncio.Event()
         for price in self._services.prices.unknown:  # looked up now, since that is too slow for a turn
             log.log(logging.WARNING if services.settings.daily_spend else logging.INFO, "%s", price.warning)
@@ -53,6 +55,7 @@ class Worker:
             if briefings:
                 intake.append(group.create_task(self._store.patiently(partial(send_briefings, self._services))))
                 intake.append(group.create_task(keep_current(self._services.library)))
+                intake.append(group.create_task(keep_following(self._services.records, self._services.library)))
             upkeep = [group.create_task(job()) for job in (self._keep_leases, self._watch_stops, self._count_waiting)]
             upkeep.append(group.create_task(FileCache(self._services.settings).keep_swept(self._services.records)))
             try:

@@ -27,13 +27,17 @@ class Matrix:
         table = np.frombuffer(data, [("scale", "<f4"), ("bytes", np.int8, (width,))])
         self._scales, self._bytes = table["scale"].copy(), table["bytes"]
 
-    def nearest(self, vector: NDArray[np.float32], collections: Sequence[str], limit: int) -> dict[int, float]:
+    def nearest(
+        self, vector: NDArray[np.float32], collections: Sequence[str], hidden: Sequence[int], limit: int
+    ) -> dict[int, float]:
+        """Among the passages of these collections, but for the hidden ones."""
         cosines = np.empty(len(self._passages), np.float32)
         for start in range(0, len(cosines), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             cosines[part] = self._bytes[part].astype(np.float32) @ vector
         cosines *= self._scales
-        rows = np.flatnonzero(np.isin(self._collections, [self._numbers.get(name, -1) for name in collections]))
+        wanted = np.isin(self._collections, [self._numbers.get(name, -1) for name in collections])
+        rows = np.flatnonzero(wanted & ~np.isin(self._passages, hidden))
         if len(rows) > limit:
             rows = rows[np.argpartition(-cosines[rows], limit)[:limit]]
         return {int(self._passages[row]): float(cosines[row]) for row in rows[np.argsort(-cosines[rows])]}

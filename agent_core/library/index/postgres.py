@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from agent_core.library.index.tables import FORMAT, TABLES, Index, Query, Scores, storable
-from agent_core.library.values import LibraryError, without_login
+from agent_core.library.index.tables import TABLES, Index, Query, Scores, storable, within
+from agent_core.library.values import LibraryError, Scope, without_login
 from agent_core.library.words import is_prefix
 
 if TYPE_CHECKING:
@@ -15,13 +16,13 @@ if TYPE_CHECKING:
 
 _Session = psycopg.Connection[tuple[Any, ...]]
 
-_MAKING, _WRITING = 0x466F6F74_01, 0x466F6F74_02  # advisory locks
+_MAKING, _WRITING = 0x466F6F74_01, 0x466F6F74  # advisory locks
 _SCHEMA = f"""
 CREATE EXTENSION IF NOT EXISTS vector;
 {TABLES.format(serial="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", vector="vector")}
 CREATE TABLE library_words (passage BIGINT PRIMARY KEY REFERENCES library_passages ON DELETE CASCADE, words tsvector);
 CREATE INDEX library_words_by_word ON library_words USING gin (words);
-INSERT INTO library_state VALUES ({FORMAT}, 0);
+INSERT INTO library_state VALUES (1, 0);
 """
 # `ts_rank` takes no account of how rare a word is, so each term is ranked alone and weighed as BM25 would.
 _BY_WORDS = """
@@ -32,11 +33,11 @@ FROM (
     JOIN library_words w ON w.words @@ term
 ) matches
 JOIN library_passages p ON p.id = passage, (SELECT count(*) AS total FROM library_passages) passages
-WHERE p.collection = ANY(?) GROUP BY passage ORDER BY score DESC, passage LIMIT ?
+WHERE {} GROUP BY passage ORDER BY score DESC, passage LIMIT ?
 """
 _BY_VECTOR = """
 SELECT p.id, -(v.vector <#> ?::vector) AS cosine FROM library_passages p JOIN library_vectors v USING (digest)
-WHERE v.model = ? AND p.collection = ANY(?) ORDER BY cosine DESC, p.id LIMIT ?
+WHERE v.model = ? AND {} ORDER BY cosine DESC, p.id LIMIT ?
 """
 # A server that has gone silent is noticed in seconds, not in the system's quarter of an hour.
 _PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 30}
@@ -56,21 +57,16 @@ class PostgresIndex(Index):
     def transaction(self, *, writing: bool = False) -> Iterator[Query]:
         with self._explained():
             session = self._session()
-
-            def sql(statement: str, *parameters: object) -> list[Any]:
-                cursor = session.execute(statement.replace("?", "%s"), [*map(storable, parameters)])
-                return cursor.fetchall() if cursor.description else []
-
             try:
                 with session.transaction():
-                    yield sql
+                    yield partial(_run, session)
             finally:
                 self._idle.append(session)
 
-    def claim(self) -> Callable[[], None] | None:
+    def claim(self, name: str) -> Callable[[], None] | None:
         with self._explained():
             session = self._session()
-            if session.execute("SELECT pg_try_advisory_lock(%s)", [_WRITING]).fetchall() != [(True,)]:
+            if _run(session, "SELECT pg_try_advisory_lock(?, hashtext(?))", _WRITING, name) != [(True,)]:
                 self._idle.append(session)
                 return None
 
@@ -80,14 +76,16 @@ class PostgresIndex(Index):
 
         return release
 
-    def by_words(self, terms: Sequence[str], collections: Sequence[str], limit: int) -> Scores:
+    def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
         typed = [f"'{term}'{':*' * is_prefix(term)}" for term in terms]
+        condition, parameters = within(scope)
         with self.transaction() as sql:
-            return dict(sql(_BY_WORDS, typed, [*collections], limit))
+            return dict(sql(_BY_WORDS.format(condition), typed, *parameters, limit))
 
-    def by_vector(self, model: str, vector: "Vectors", collections: Sequence[str], limit: int) -> Scores:
+    def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
+        condition, parameters = within(scope)
         with self.transaction() as sql:
-            return dict(sql(_BY_VECTOR, self._packed(vector), model, [*collections], limit))
+            return dict(sql(_BY_VECTOR.format(condition), self._packed(vector), model, *parameters, limit))
 
     def _keep_words(self, sql: Query, passage: int, words: str) -> None:
         sql("INSERT INTO library_words VALUES (?, to_tsvector('english', ?))", passage, words)
@@ -127,8 +125,13 @@ class PostgresIndex(Index):
                     "SELECT FROM pg_tables WHERE tablename = 'library_state' AND schemaname = current_schema()"
                 ).rowcount:
                     session.execute(_SCHEMA)
-                self._check_format(session.execute("SELECT format FROM library_state").fetchall()[0][0])
+                self._migrate(partial(_run, session))
         except BaseException:
             session.close()
             raise
         return session
+
+
+def _run(session: _Session, statement: str, *parameters: object) -> list[Any]:
+    cursor = session.execute(statement.replace("?", "%s"), [*map(storable, parameters)])
+    return cursor.fetchall() if cursor.description else []

@@ -4,11 +4,13 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_core.library.index.tables import FORMAT, TABLES, Index, Query, Scores, marks, storable
-from agent_core.library.values import LibraryError
+from agent_core.library.index.tables import TABLES, Index, Query, Scores, documents_under, storable, within
+from agent_core.library.values import LibraryError, Scope
 from agent_core.library.words import is_prefix
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ _SCHEMA = f"""
 CREATE VIRTUAL TABLE library_words USING fts5(words, tokenize = "porter unicode61 categories 'L* N* Co M*'");
 CREATE TRIGGER library_forgets AFTER DELETE ON library_passages
 BEGIN DELETE FROM library_words WHERE rowid = old.id; END;
-INSERT INTO library_state VALUES ({FORMAT}, 0);
+INSERT INTO library_state VALUES (1, 0);
 """
 _DAMAGED = "Move it aside, and add the collections again."
 _FIXES = {
@@ -51,16 +53,13 @@ class SqliteIndex(Index):
     def transaction(self, *, writing: bool = False) -> Iterator[Query]:
         with self._connection() as connection, connection:
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield partial(_run, connection)
 
-            def sql(statement: str, *parameters: object) -> list[Any]:
-                return connection.execute(statement, [*map(storable, parameters)]).fetchall()
-
-            yield sql
-
-    def claim(self) -> Callable[[], None] | None:
+    def claim(self, name: str) -> Callable[[], None] | None:
         with self._explained():
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = sqlite3.connect(self._path.with_suffix(".lock"), timeout=0, check_same_thread=False)
+            path = self._path.with_suffix(f".{sha256(name.encode()).hexdigest()[:12]}.lock")
+            lock = sqlite3.connect(path, timeout=0, check_same_thread=False)
             try:
                 lock.execute("BEGIN IMMEDIATE")
             except sqlite3.OperationalError as error:
@@ -70,17 +69,18 @@ class SqliteIndex(Index):
                 return None
             return lock.close
 
-    def by_words(self, terms: Sequence[str], collections: Sequence[str], limit: int) -> Scores:
+    def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
         match = " OR ".join(f'"{term}"{"*" * is_prefix(term)}' for term in terms)
         with self.transaction() as sql:
             held = {name for (name,) in sql("SELECT name FROM library_collections")}
-            # Looking up every match's collection is slow, so it is done only if some collection is left out.
-            among = () if held <= {*collections} else collections
-            only = f"AND (SELECT collection FROM library_passages WHERE id = w.rowid) IN ({marks(among)})" * bool(among)
-            found = f"SELECT rowid, -bm25(library_words) FROM library_words w WHERE library_words MATCH ? {only}"
-            return dict(sql(f"{found} ORDER BY 2 DESC LIMIT ?", match, *among, limit))
+            query = "SELECT rowid, -bm25(library_words) FROM library_words w WHERE library_words MATCH ?"
+            parameters: list[object] = []
+            if scope.hidden or not held <= {*scope.collections}:  # looking up every match is slow, so only if need be
+                condition, parameters = within(scope)
+                query += f" AND EXISTS (SELECT 1 FROM library_passages p WHERE p.id = w.rowid AND {condition})"
+            return dict(sql(f"{query} ORDER BY 2 DESC LIMIT ?", match, *parameters, limit))
 
-    def by_vector(self, model: str, vector: "Vectors", collections: Sequence[str], limit: int) -> Scores:
+    def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
         from agent_core.library.index.matrix import Matrix
 
         with self._loading, self._connection() as connection:
@@ -91,7 +91,16 @@ class SqliteIndex(Index):
                 rows = connection.execute(f"SELECT p.id, p.collection, v.vector FROM {tables}", [model])
                 self._matrix = version, Matrix(rows, len(vector))
             matrix = self._matrix[1]
-        return matrix.nearest(vector, collections, limit)
+        return matrix.nearest(vector, scope.collections, self._hidden_passages(scope), limit)
+
+    def _hidden_passages(self, scope: Scope) -> list[int]:
+        if not scope.hidden:
+            return []
+        documents, parameters = documents_under(scope.hidden)
+        with self.transaction() as sql:
+            return [
+                id for (id,) in sql(f"SELECT id FROM library_passages WHERE document IN ({documents})", *parameters)
+            ]
 
     def _keep_words(self, sql: Query, passage: int, words: str) -> None:
         sql("INSERT INTO library_words (rowid, words) VALUES (?, ?)", passage, words)
@@ -140,8 +149,15 @@ class SqliteIndex(Index):
                     connection.rollback()
                     if not connection.execute(made).fetchall():  # or else another process was first
                         raise
-            self._check_format(connection.execute("SELECT format FROM library_state").fetchone()[0])
+            if not self._is_current(partial(_run, connection)):
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    self._migrate(partial(_run, connection))
         except BaseException:
             connection.close()
             raise
         return connection
+
+
+def _run(connection: sqlite3.Connection, statement: str, *parameters: object) -> list[Any]:
+    return connection.execute(statement, [*map(storable, parameters)]).fetchall()

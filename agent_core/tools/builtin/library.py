@@ -1,14 +1,16 @@
-"""`search_library` and `read_library`, made for the collections that may be used in one place."""
+"""`search_library` and `read_library`, made for the documents that one answer's readers may be shown."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote, urlsplit
 
+from agent_core.access import Readers
 from agent_core.conversation import Source
-from agent_core.library import Collection, Extract, Library, LibraryError, Shelves
+from agent_core.library import Extract, Library, LibraryError, Scope
+from agent_core.library.listing import Listing
 from agent_core.offload import threaded
 from agent_core.text.passages import best_passages, fold, relevance, shorten
 from agent_core.tools.context import Context
@@ -24,60 +26,96 @@ _LEAST_ROOM = 400  # for a hit, in characters
 _LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
 
 
-async def library_tools(library: Library, shelves: Shelves, channel: str | None = None) -> list[Tool]:
-    """None if the place may use no collection. If the library is down they are still given, to say so when used."""
+async def library_tools(library: Library, readers: Readers) -> list[Tool]:
+    """None if the readers may use no collection. If the library is down they are still given, to say so when used."""
     try:
-        usable = [each for each in await library.searchable() if shelves.allows(each.name, channel)]
+        listing = await library.listing()
     except LibraryError:
-        return _Reading(library, shelves, channel).tools([])
-    return _Reading(library, shelves, channel).tools(usable) if usable else []
+        return _Reading(library, readers).tools("")
+    scope = await listing.scope(readers)
+    return _Reading(library, readers).tools(_described(listing, scope)) if scope else []
+
+
+async def handles_in(library: Library, scope: Scope) -> set[str]:
+    """What the model and the reader call each document of a scope."""
+    titles = await _titles(library, scope)
+    return {_handle(collection, name) for collection, documents in titles.items() for name in documents}
+
+
+def _described(listing: Listing, scope: Scope) -> str:
+    """A sample of titles is left out where it might hold a hidden document's."""
+    collections = [each for each in listing.collections if each.name in scope.collections]
+    partly_hidden = {name for name, _ in scope.hidden}
+    share, parts = max(_LISTING_CHARS // len(collections), 30), []
+    for each in collections:
+        about = each.about or ("" if each.name in partly_hidden else each.titles)
+        parts.append(f"{each.name} ({shorten(about, share)})" if about else each.name)
+    return shorten(", ".join(parts), 800)
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The library as it is at the moment of one call."""
+
+    listing: Listing
+    scope: Scope
+    public: Scope  # what anyone may read
+
+    def source(self, extract: Extract) -> Source:
+        place = "" if extract.place == extract.title else extract.place.removeprefix(f"{extract.title} > ")
+        handle = _handle(extract.collection, extract.document)
+        names = [] if handle.endswith(f"/{extract.title}") else [shorten(extract.title, 50)]
+        names += place.split(" > ")[-2:]
+        title = f"{shorten(' > '.join(filter(None, names)), max(40, 115 - len(handle)))} ({handle})".strip()
+        # Sources that share an address share a number, so each place needs its own.
+        link = f"{extract.url}#{quote(place)}" if extract.url and place and not extract.anchor else extract.link
+        restricted = not self.public.covers(extract.collection, extract.document)
+        return Source(title, link, extract.text, restricted=restricted, origin=self.listing.origin_of(extract))
 
 
 class _Reading:
-    def __init__(self, library: Library, shelves: Shelves, channel: str | None) -> None:
-        self._library, self._shelves, self._channel = library, shelves, channel
+    def __init__(self, library: Library, readers: Readers) -> None:
+        self._library, self._readers = library, readers
 
-    def tools(self, collections: Sequence[Collection]) -> list[Tool]:
+    def tools(self, held: str) -> list[Tool]:
         search = tool(status="Searching the library for {query}", local=True)(self.search_library)
-        share = max(_LISTING_CHARS // max(len(collections), 1), 30)
-        held = ", ".join(f"{each.name} ({shorten(each.about or each.titles, share)})" for each in collections)
         if held:
-            search.spec = replace(search.spec, description=f"{search.spec.description} It holds: {shorten(held, 800)}.")
+            search.spec = replace(search.spec, description=f"{search.spec.description} It holds: {held}.")
         return [search, tool(status="Reading {document}", local=True)(self.read_library)]
 
     async def search_library(self, query: str, context: Context) -> ToolResult:
         """Search the team's own documents. Use it before any other tool for questions about the team, its products and how it works."""  # noqa: E501
         with _reported(context):
-            found = await self._library.search(query, await self._usable(), 30)
+            view = await self._view()
+            found = await self._library.search(query, view.scope, 30)
         room = context.budget - len(_CAUTION) - 1
         chosen = _varied(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
         if not chosen:
             return ToolResult(NOTHING)
-        return ToolResult(_CAUTION, await _fitted([*map(self._source, chosen)], f"{query} {context.question}", room))
+        return ToolResult(_CAUTION, await _fitted([*map(view.source, chosen)], f"{query} {context.question}", room))
 
     async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
         """Read on around a library result, given the document in its brackets and its place, or from `start`."""
         with _reported(context):
-            passages = await self._library.document(*await self._find(document))
+            view = await self._view()
+            passages = await self._library.document(*await self._find(document, view.scope))
         if not 0 <= start <= len(passages) or not passages:
             raise ToolError(f"That document has passages 1 to {len(passages)}.")
         centre = start - 1 if start else await _placed(passages, place or document, context.question)
-        sources = [self._source(passage) for passage in passages[: centre + 100]]
+        sources = [view.source(passage) for passage in passages[: centre + 100]]
         first, last = _window(sources, centre, context.budget - 100, backwards=not start)
         hints = [f"Passages {first + 1} to {last} of {len(passages)}."]
         hints += [f"For more, use start={last + 1}."] * (last < len(passages))
         hints += [f"For earlier ones, use start={max(1, 2 * first - last + 1)}."] * (first > 0)
         return ToolResult(" ".join(hints), tuple(sources[first:last]))
 
-    async def _usable(self) -> list[str]:
-        return [
-            each.name for each in await self._library.searchable() if self._shelves.allows(each.name, self._channel)
-        ]
+    async def _view(self) -> _View:
+        listing = await self._library.listing()
+        return _View(listing, await listing.scope(self._readers), await listing.scope(Readers()))
 
-    async def _find(self, typed: str) -> tuple[str, str]:
+    async def _find(self, typed: str, scope: Scope) -> tuple[str, str]:
         """A document that may not be used here gets the same reply as one that does not exist."""
-        titles = {collection: await self._library.titles(collection) for collection in await self._usable()}
-        match await _matching(typed, titles):
+        match await _matching(typed, await _titles(self._library, scope)):
             case [only]:
                 return only
             case []:
@@ -87,19 +125,14 @@ class _Reading:
             case several:
                 raise ToolError(f"Which one? {', '.join(_handle(*each) for each in several[:5])}")
 
-    def _source(self, extract: Extract) -> Source:
-        place = extract.place.removeprefix(f"{extract.title} > ").removeprefix(
-            extract.title * (extract.place == extract.title)
-        )
-        handle = _handle(extract.collection, extract.document)
-        names = [
-            shorten(extract.title, 50) * (not handle.endswith(f"/{extract.title}")),
-            " > ".join(place.split(" > ")[-2:]),
-        ]
-        title = f"{shorten(' > '.join(filter(None, names)), max(40, 115 - len(handle)))} ({handle})".strip()
-        # Sources that share an address share a number, so each place needs its own.
-        link = f"{extract.url}#{quote(place)}" if extract.url and place and not extract.anchor else extract.link
-        return Source(title, link, extract.text, restricted=extract.collection in self._shelves.restricted)
+
+async def _titles(library: Library, scope: Scope) -> dict[str, dict[str, str]]:
+    """By collection, and then by each document's name."""
+    titles = {collection: await library.titles(collection) for collection in scope.collections}
+    return {
+        collection: {name: title for name, title in documents.items() if scope.covers(collection, name)}
+        for collection, documents in titles.items()
+    }
 
 
 @contextmanager

@@ -21,9 +21,10 @@ _HTML_BYTES = 3_000_000
 
 
 def _was_given(arguments: dict[str, Any], context: Context) -> bool:
-    """An address that a person in the thread gave tells its host nothing of what the model has read."""
-    address = _address(str(arguments.get("url")), context)
-    return any(address in urls_in(text) for text in context.exposure.given)
+    """An address that a person in the thread or a public result gave tells its host nothing private."""
+    address, exposure = _address(str(arguments.get("url")), context), context.exposure
+    texts = (text for text in (*exposure.given, *exposure.public) if address and urlsplit(address).netloc in text)
+    return any(address in urls_in(text) for text in texts)
 
 
 def _address(url: str, context: Context) -> str | None:

@@ -1,0 +1,67 @@
+"""The audience rule for what a thread keeps of the library, and the offer of a private answer."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from agent_core.access import Readers
+from agent_core.agent import PastTurn
+from agent_core.conversation import Observation, TraceStep
+from agent_core.library import Library, LibraryError
+from agent_core.library.listing import ORIGINS, passage_at
+from agent_core.records.answers import KeptAnswer
+from agent_core.records.memory import Remembered
+from agent_core.records.revisions import without
+from agent_core.tools.builtin.library import NAMES, handles_in
+
+_BEST_HITS = 3
+_UNTRACED = f"{ORIGINS}untraced:"  # and a source's title, for one that was stored with no origin
+
+
+async def readable_memory(library: Library, readers: Readers, memory: Sequence[Remembered]) -> list[PastTurn]:
+    """Without the passages that have gone, or that these readers may not be shown, or anything that restates them."""
+    traced = [
+        replace(each, origins=(*each.origins, *_untraced(exchange.observation for exchange in each.turn.exchanges)))
+        for each in memory
+    ]
+    return without(traced, await _withheld(library, readers, {origin for each in traced for origin in each.origins}))
+
+
+async def may_see_trace(library: Library, readers: Readers, kept: KeptAnswer) -> bool:
+    return not await _withheld(library, readers, {*kept.origins, *_untraced(kept.trace)})
+
+
+async def would_find_more(library: Library, readers: Readers, asker: Readers, queries: Sequence[str]) -> bool:
+    """Whether one of the asker's best hits is in a document that the others may not be shown."""
+    with suppress(LibraryError):
+        listing = await library.listing()
+        shared = await listing.scope(readers)
+        if (not shared.hidden and listing.filled <= {*shared.collections}) or (
+            own := await listing.scope(asker)
+        ) == shared:
+            return False
+        for query in queries:
+            hits = await library.search(query, own, _BEST_HITS)
+            if any(not shared.covers(hit.collection, hit.document) for hit in hits):
+                return True
+    return False
+
+
+def _untraced(steps: Iterable[TraceStep]) -> list[str]:
+    """Release 0.2.0 stored passages with no origin. Their titles end with their documents' names."""
+    results = [step for step in steps if isinstance(step, Observation) and step.tool in NAMES]
+    return [_UNTRACED + source.title for result in results for source in result.sources if not source.origin]
+
+
+async def _withheld(library: Library, readers: Readers, origins: Collection[str]) -> set[str]:
+    """Those of the origins that are the library's and may not be shown. If it cannot be reached, that is all."""
+    passages = {origin for origin in origins if origin.startswith(ORIGINS)}
+    untraced = {origin for origin in passages if origin.startswith(_UNTRACED)}
+    try:
+        if not passages or not (scope := await (await library.listing()).scope(readers)):
+            return passages
+        held = await library.held(map(passage_at, passages - untraced), scope)
+        endings = tuple(f"({handle})" for handle in await handles_in(library, scope)) if untraced else ()
+    except LibraryError:
+        return passages
+    return {each for each in passages if not (each.endswith(endings) if each in untraced else passage_at(each) in held)}

@@ -1,0 +1,88 @@
+"""Making all that is stored follow a message that was edited or deleted, whether or not it was for Footnote."""
+
+import time
+from dataclasses import replace
+
+from agent_core.assistant.services import Services
+from agent_core.conversation import Message
+from agent_core.records import HOUR, Records
+from agent_core.records.answers import KeptAnswer, find_answer, find_shown
+from agent_core.records.files import FILES, files_of
+from agent_core.records.helpdesk import ASKED
+from agent_core.records.memory import MEMORY
+from agent_core.records.origins import files_origin, note_revised, rating_origin, revised_since, uses_of
+from agent_core.records.people import LESSONS, lessons_of
+from agent_core.records.ratings import ratings_beside
+from agent_core.records.revisions import Revision, erase_answer, revise, words_in
+from agent_core.records.threads import remembering_threads
+
+
+async def follow_revision(services: Services, message: Message) -> None:
+    """Raises `StoreError`. Doing it again changes nothing, and an edit that comes after a later one is passed over."""
+    records = services.records
+    latest = await revised_since(records, message.thread.platform, time.time() - HOUR, [message.key])
+    if latest.get(message.key, 0) > message.edited_at:
+        return
+    await note_revised(records, message, [message.key])
+    kept = await find_answer(records, message.turn)
+    threads = [thread.key for thread in remembering_threads(kept.message if kept else message)]
+    revision = Revision(message.key, None if message.deleted else message.text, message.quoted)
+    await _follow_lessons(records, message, kept)
+    await _follow_comment(records, message, kept)
+    await revise(records, revision, (message.turn, threads) if kept else None)
+    await _follow_files(services, message)
+    await _follow_support_question(records, message)
+    await _drop_untraced_remarks(records, message)
+
+
+async def _follow_files(services: Services, message: Message) -> None:
+    """An edit can take a file off a message. If others are left, the next question reads them again."""
+    records, origin = services.records, files_origin(message)
+    readers = [thread for threads in (await uses_of(records, origin)).values() for thread in threads]
+    left, removed = {(each.name, each.size) for each in message.attachments}, 0
+    for thread in {*readers, *(thread.key for thread in remembering_threads(message))}:
+        own = [file for file in await files_of(records, thread) if file.sent_at == message.sent_at]
+        gone = [file.id for file in own if (file.attachment.name, file.attachment.size) not in left]
+        removed += await records.of(FILES, thread).remove(*gone)
+    if removed or (readers and not left):
+        await note_revised(records, message, [origin])
+        await revise(records, Revision(origin))
+        await services.file_cache.sweep(records)
+
+
+async def _follow_lessons(records: Records, message: Message, kept: KeptAnswer | None) -> None:
+    """A lesson goes with the words that taught it. An edited `remember` is run again, and teaches its own."""
+    if not (asked := kept.message if kept else (shown := await find_shown(records, message.turn)) and shown.asked):
+        return
+    gone = words_in(asked.text) - words_in(message.text)
+    for owner in (asked.person, asked.thread.scope):
+        for lesson in await lessons_of(records, owner):
+            is_older = lesson.origin.partition("~")[0] == message.key and lesson.origin != message.version
+            if is_older and (message.deleted or not kept or gone & words_in(lesson.text)):
+                await records.of(LESSONS, owner).remove(lesson.id)
+
+
+async def _follow_comment(records: Records, message: Message, kept: KeptAnswer | None) -> None:
+    """A rating that was given in words stays, with the words as they now are."""
+    for turn in await uses_of(records, rating_origin(message)) if kept else ():
+        if kept and (rated := await find_answer(records, turn)):
+            ratings = ratings_beside(records, rated)
+            for name, rating in (await ratings.read(f"{turn} {kept.message.author.id} ")).items():
+                if rating.comment and rating.comment == kept.message.text:
+                    await ratings.put({name: replace(rating, comment=message.text)})
+
+
+async def _follow_support_question(records: Records, message: Message) -> None:
+    record = records.of(ASKED, message.thread.key)
+    if message.deleted:
+        await record.remove(message.turn)
+    elif question := await record.get(message.turn):
+        await record.put({message.turn: replace(question, text=message.text[:500])})
+
+
+async def _drop_untraced_remarks(records: Records, message: Message) -> None:
+    """Release 0.2.0 stored remarks with no origin, so any that might be this message must go."""
+    for turn, remembered in (await records.of(MEMORY, message.thread.key).read('said earlier"')).items():
+        remarks = [item for item in remembered.turn.question.material if not (item.origin or item.number)]
+        if remembered.sent_at > message.sent_at and any(message.author.id in ("", item.author) for item in remarks):
+            await erase_answer(records, turn, [message.thread.key])

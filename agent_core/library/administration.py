@@ -1,0 +1,44 @@
+"""Changing who may read a collection, and removing one. None of it waits for a sync, so each takes effect at once."""
+
+from agent_core.access import ACL, TEAM
+from agent_core.library.library import Library
+from agent_core.library.listing import Listing
+from agent_core.library.overlaps import root_of
+from agent_core.library.sync import blocking
+from agent_core.library.values import Collection
+
+
+def default_audience(collection: Collection, listing: Listing) -> ACL:
+    """The team, unless this name or origin has had an audience of ids, which adding it again must not widen."""
+    root = root_of(collection)
+    earlier = [each for each in listing.collections if each.name == collection.name]
+    earlier += [each for each in listing.removed if each.root == root]
+    return next((each.audience for each in earlier if not each.audience.is_public), ACL.of(TEAM))
+
+
+async def set_audience(library: Library, name: str, audience: ACL) -> None:
+    """The operator has just said who may read it, so the channels file's word on it replaces what was stored."""
+    written = await blocking(library.file_restrictions)
+    await blocking(library.index.restrict, lambda stored: stored.narrowed_by(written))
+    await blocking(library.index.set_audience, name, audience)
+    await blocking(library.index.restrict, lambda stored: stored.with_entry_of(written, name))
+
+
+async def restrict_new(library: Library, name: str) -> None:
+    """Store what the channels file says of a collection, before it has any passage."""
+    written = await blocking(library.file_restrictions)
+    await blocking(library.index.restrict, lambda stored: stored.narrowed_by(written))
+    if name in written.only_in:
+        await blocking(library.index.restrict, lambda stored: stored.with_entry_of(written, name))
+
+
+async def apply_channels_file(library: Library) -> None:
+    """Store the file's restrictions in place of all that were stored, though that may open collections up."""
+    written = await blocking(library.file_restrictions)
+    await blocking(library.index.restrict, lambda stored: written)
+
+
+async def remove(library: Library, collection: Collection) -> None:
+    await blocking(library.index.note_removed, collection)
+    await blocking(library.index.remove, collection.name)
+    await blocking(library.index.prune_vectors)

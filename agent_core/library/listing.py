@@ -1,0 +1,78 @@
+"""The collections as they stand, and which of their documents a given set of readers may be shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agent_core.access import Readers
+from agent_core.library.overlaps import Overlap
+from agent_core.library.restrictions import Restrictions
+from agent_core.library.values import Collection, Extract, Scope
+
+ORIGINS = "library:"  # how every `Source.origin` of a library begins
+
+
+def passage_at(origin: str) -> tuple[str, str]:
+    """The collection and the digest in a passage's origin."""
+    *_, collection, digest = origin.split(":")
+    return collection, digest
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    id: str = ""  # tells this library from another machine's
+    changes: int = 0  # rises whenever a passage comes or goes
+    collections: Sequence[Collection] = ()
+    filled: frozenset[str] = frozenset()  # the names of those that hold a passage
+    removed: Sequence[Collection] = ()  # a channels file may still name them
+    restrictions: Restrictions = field(default_factory=Restrictions)
+    overlaps: Sequence[Overlap] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.collections]
+
+    @property
+    def known_names(self) -> frozenset[str]:
+        return frozenset(each.name for each in (*self.collections, *self.removed))
+
+    @property
+    def unrestricted(self) -> list[str]:
+        """The collections that no channel's list names."""
+        return [name for name in self.names if name not in self.restrictions.only_in]
+
+    @property
+    def everything(self) -> Scope:
+        """For the operator."""
+        return Scope(tuple(self.names))
+
+    @property
+    def origins(self) -> str:
+        """How the origin of each of this library's passages begins."""
+        return f"{ORIGINS}{self.id}:"
+
+    def origin_of(self, extract: Extract) -> str:
+        """For `Source.origin`."""
+        return f"{self.origins}{extract.collection}:{extract.digest}"
+
+    async def scope(self, readers: Readers) -> Scope:
+        """A document that is in two collections is used only where the audiences of both allow it."""
+        usable = [
+            each
+            for each in self.collections
+            if each.name in self.filled
+            and self.restrictions.allows(each.name, readers.channel)
+            and await readers.may_read(each.audience)
+        ]
+        for overlap in self.overlaps:
+            if overlap.inner in usable and overlap.is_held and await self._is_secret(overlap.outer, readers):
+                usable.remove(overlap.inner)
+        hidden = []
+        for overlap in self.overlaps:
+            if overlap.outer in usable and await self._is_secret(overlap.inner, readers):
+                hidden += [(overlap.outer.name, path) for path in overlap.paths]
+        return Scope(tuple(each.name for each in usable), tuple(hidden))
+
+    async def _is_secret(self, collection: Collection, readers: Readers) -> bool:
+        """A channel's list may also leave a collection out without its documents being secret from that channel."""
+        channels = self.restrictions.only_in.get(collection.name, {readers.channel})
+        return readers.channel not in channels or not await readers.may_read(collection.audience)

@@ -1,0 +1,87 @@
+"""Keeping the store in step with the library, which may be another database and may differ between workers."""
+
+import asyncio
+import logging
+import math
+import time
+
+from agent_core.library import Library, LibraryError
+from agent_core.library.listing import Listing, passage_at
+from agent_core.records.kinds import HOUR, RETENTION, Kind, Records
+from agent_core.records.origins import USES
+from agent_core.records.revisions import Revision, revise
+
+log = logging.getLogger(__name__)
+
+# Each field is named by a collection, and holds the id of a library that has it.
+COLLECTIONS = Kind("collections", str, RETENTION, "The names of the library's collections", None)
+POLL_SECONDS = 5
+REST_SECONDS = 55  # between passes, since each walks the store and a long sync changes the library all the time
+
+
+async def keep_following(records: Records, library: Library) -> None:
+    """Runs until it is cancelled."""
+    changes, followed_at = None, -math.inf
+    while True:
+        try:
+            listing = await library.listing()
+            if listing.id and (listing.changes != changes or time.monotonic() > followed_at + HOUR):
+                is_busy = time.monotonic() < followed_at + REST_SECONDS and changes is not None
+                await follow(records, library)
+                changes, followed_at = listing.changes, time.monotonic()
+                await asyncio.sleep(REST_SECONDS if is_busy else 0)
+        except LibraryError as error:
+            log.debug("The store could not be compared with the library. %s", error)
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def follow(records: Records, library: Library) -> None:
+    """Share the names of the collections, and take every passage that has gone out of memory and stored traces."""
+    listing = await library.listing()
+    await _share_collections(records, listing)
+    used = {record.parts[0]: record for record in await records.all(USES, listing.origins)}
+    held = await library.held(map(passage_at, used), listing.everything)
+    for origin, record in used.items():
+        if passage_at(origin) in held:
+            uses, oldest = await record.read(), time.time() - record.lifetime
+            await record.remove(*(name for name, at in uses.items() if at < oldest))
+        else:
+            await revise(records, Revision(origin))
+            await record.delete()
+        await asyncio.sleep(0)  # SQLite answers without letting turns run
+
+
+async def _share_collections(records: Records, listing: Listing) -> None:
+    record = records.of(COLLECTIONS)
+    noted = await record.read()
+    await record.remove(*(name for name, id in noted.items() if id == listing.id and name not in listing.names))
+    if listing.filled:
+        await record.put(dict.fromkeys(listing.filled, listing.id))
+
+
+class MissingCollections:
+    """The collections that another worker's library has, or that this one's had before its disk was wiped."""
+
+    def __init__(self, records: Records) -> None:
+        self._record = records.of(COLLECTIONS)
+        self._noted: dict[str, str] = {}
+        self._read_at = -math.inf
+        self._reported: list[str] = []
+
+    async def of(self, listing: Listing) -> list[str]:
+        """It tells the operator when they change."""
+        if time.monotonic() > self._read_at + POLL_SECONDS:
+            self._noted, self._read_at = await self._record.read(), time.monotonic()
+        missing = sorted(name for name, id in self._noted.items() if id != listing.id and name not in listing.names)
+        if missing and missing != self._reported:
+            log.error("%s", about_missing(missing))
+        self._reported = missing
+        return missing
+
+
+def about_missing(names: list[str]) -> str:
+    return (
+        f"This machine's library lacks {', '.join(names)}, which another library on the same store has or had. "
+        "Give every worker the same FOOTNOTE_LIBRARY_URL, or add the collections here again. "
+        "For one that is no longer wanted, run `footnote library remove NAME`."
+    )

@@ -1,4 +1,4 @@
-"""DuckDB, on one thread and within a limit of memory, with nothing to download."""
+"""DuckDB, on one working thread and within a limit of memory, with nothing to download."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ def connect(spill: Path | None = None) -> "DuckDBPyConnection":
 
     settings: dict[str, str | bool | int | float | list[str]] = {
         "threads": 1,
-        "async_threads": 0,  # or four for each core, whose stacks alone would pass the process's limit on memory
+        "async_threads": 1,  # or four for each core, whose stacks alone would pass the process's limit on memory
         "memory_limit": "256MB" if spill else "400MB",
         "temp_directory": str(spill or ""),
         "autoinstall_known_extensions": False,

@@ -19,5 +19,7 @@ def threads_with_every_pool_open():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
-async def test_no_library_starts_threads_in_a_child_process():
-    assert await Processes(1, 1000).run(60, threads_with_every_pool_open) == 2  # its own, and the one for deadlines
+async def test_no_library_starts_a_thread_for_each_core():
+    assert (
+        await Processes(1, 1000).run(60, threads_with_every_pool_open) == 3
+    )  # its own, the deadlines', and DuckDB's for I/O

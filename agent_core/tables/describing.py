@@ -7,14 +7,14 @@ from agent_core.tables.wording import counted, line
 
 
 def describe(table: Table, budget: int) -> str:
-    """Its name, size and columns, then as many of its notes and first rows as fit."""
+    """Its name, size and columns, then what fits of its doubts, first rows and notes. No guess is shown unexplained."""
     columns = [_column(column) for column in table.columns]
     most = max(1, sum(len(", ".join(columns[: at + 1])) < budget * 0.7 for at in range(len(columns))))
     more = f", and {len(columns) - most} more (DESCRIBE lists them)" if len(columns) > most else ""
     lines = [f"SQL table {table.name} has {counted(table.count, 'row')}. Columns: {', '.join(columns[:most])}{more}"]
     doubts = [column.doubt for column in table.columns if column.doubt]
     rows = [line(row[:most], 40) for row in table.first_rows]
-    for text in (f"First rows:\n{rows[0]}", *rows[1:], *doubts, *table.notes):
+    for text in (*doubts, f"First rows:\n{rows[0]}", *rows[1:], *table.notes):
         if sum(map(len, lines)) + len(text) > budget:
             break
         lines.append(text)
@@ -22,7 +22,7 @@ def describe(table: Table, budget: int) -> str:
 
 
 def _column(column: Column) -> str:
-    detail = f"in {column.unit}" if column.unit else ", ".join(map(quoted, column.values))
+    detail = f"in {column.unit}" if column.unit else column.hint or ", ".join(map(quoted, column.values))
     return f"{column.name} {column.type}" + (f" ({detail})" if detail else "")
 
 

@@ -1,25 +1,20 @@
-"""A file as rows of text, just as it was saved."""
+"""A file as rows of text, just as it was saved. A cell that was saved as a number is marked with `NUMBER`."""
 
 import csv
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent_core.tables.cells.numerals import numeral
-from agent_core.tables.padding import padded_columns
 from agent_core.tables.table import MOST_COLUMNS, TableError
 from agent_core.tables.wording import written
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
-
-_MARKS = "\0\x1d\x1e\x1f"  # staging uses the last three
+from agent_core.text.readers.workbooks import sheets_of
+from agent_core.text.readers.workbooks.sheet import NUMBER, cell_text, without_reserved
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,42 +25,23 @@ class Grid:
     usual_mark: str = "."  # the decimal mark that such a file most likely has
     records: bool = False  # the first row is the header, and every other is data
     notes: list[str] = field(default_factory=list)  # complete once the rows are read
+    hidden_rows: Sequence[int] = ()
+
+
+class _JsonNumber(str):
+    """A JSON number with a fraction or an exponent, in the file's own digits."""
+
+    __slots__ = ()
 
 
 def workbook_grids(data: bytes) -> Iterator[Grid]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    workbook, padded = CalamineWorkbook.from_filelike(io.BytesIO(data)), padded_columns(data)
-    for about in workbook.sheets_metadata:
-        if about.typ == SheetTypeEnum.WorkSheet and (sheet := workbook.get_sheet_by_name(about.name)).start:
-            notes = [] if about.visible == SheetVisibleEnum.Visible else ["The sheet is hidden in the workbook."]
-            yield Grid(_sheet_rows(sheet, padded.get(about.name, {})), about.name, sheet=True, notes=notes)
-
-
-def _sheet_rows(sheet: "CalamineSheet", padded: Mapping[int, int]) -> Iterator[list[str]]:
-    """A label merged down over several rows belongs to each. A number does not, or it would be added twice."""
-    left = (sheet.start or (0, 0))[1]  # the rows start at the sheet's top, but at the first column in use
-    merged: dict[int, list[tuple[int, int]]] = {}
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
-        merged.setdefault(top, []).append((column - left, bottom))
-    carried: dict[int, tuple[object, int]] = {}
-    for number, row in enumerate(sheet.iter_rows()):
-        cells: list[object] = list(row)
-        carried = {at: (value, bottom) for at, (value, bottom) in carried.items() if number <= bottom}
-        for at, (value, _) in carried.items() if any(row) else ():
-            cells[at] = value
-        for at, bottom in merged.get(number, ()):
-            if 0 <= at < len(row) and not isinstance(row[at], int | float):
-                carried[at] = (row[at], bottom)
-        texts = [_text(cell) for cell in cells]
-        for column, digits in padded.items():
-            if 0 <= (at := column - left) < len(texts) and texts[at].isdigit():
-                texts[at] = texts[at].zfill(digits)
-        yield texts
+    for sheet in sheets_of(data):
+        notes = ["The sheet is hidden in the workbook.", *sheet.notes] if sheet.hidden else sheet.notes
+        yield Grid(sheet.rows(), sheet.name, sheet=True, notes=notes, hidden_rows=sheet.hidden_rows)
 
 
 def delimited_grid(text: str) -> Grid:
-    text = _unmarked(text)
+    text = without_reserved(text)
     if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
         text = text[declared.end() - 1 :]
     csv.field_size_limit(len(text) + 2**17)
@@ -115,10 +91,10 @@ def _delimiter(start: str) -> str:
 def json_grids(text: str) -> Iterator[Grid]:
     """Lists of records: the whole file, its lines, or those within its objects."""
     try:
-        whole = json.loads(text, parse_float=str)
+        whole = json.loads(text, parse_float=_JsonNumber)
     except ValueError:
         try:
-            whole = [json.loads(line, parse_float=str) for line in text.split("\n") if line.strip()]
+            whole = [json.loads(line, parse_float=_JsonNumber) for line in text.split("\n") if line.strip()]
         except ValueError:
             if not re.match(r"\s*(?:\[\s*\{|\{.*\}\s*\n)", text):
                 return  # such as settings with comments, which nobody means as a table
@@ -154,17 +130,6 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _text(cell: object) -> str:
-    if isinstance(cell, str):
-        return cell if cell.isprintable() else _unmarked(cell.replace("\r\n", "\n").replace("\r", "\n"))
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18:
-        return str(int(cell))
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return written(cell)
-
-
-def _unmarked(text: str) -> str:
-    for mark in _MARKS:
-        text = text.replace(mark, "")
-    return text
+    if isinstance(cell, _JsonNumber):
+        return NUMBER + cell
+    return cell_text(cell) if isinstance(cell, str) else written(cell)

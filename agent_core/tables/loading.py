@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from agent_core.tables.cells.columns import typed_columns
+from agent_core.tables.cells.columns import Typed, typed_columns
 from agent_core.tables.engine import connect
 from agent_core.tables.finding.layout import Layout, find_layouts, record_layouts
 from agent_core.tables.grids import Grid, delimited_grid, json_grids, workbook_grids
@@ -21,7 +21,6 @@ FEW_VALUES = 6
 def build(name: str, source: Path, target: Path) -> tuple[Table, ...]:
     """Write the file's tables to `target`, whose folder is scratch space. Raises `TableError`."""
     import duckdb
-    from python_calamine import CalamineError
 
     try:
         return _build(PurePath(name).stem, _grids(name, source), target)
@@ -29,7 +28,7 @@ def build(name: str, source: Path, target: Path) -> tuple[Table, ...]:
         raise TableError(str(error)) from None
     except duckdb.OutOfMemoryException:
         raise TableError("The table needs more memory than I may use.") from None
-    except (CalamineError, RecursionError):
+    except RecursionError:
         raise TableError("The file is damaged, so it cannot be read.") from None
 
 
@@ -46,7 +45,8 @@ def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
         connection.execute(f"ATTACH {quoted(str(target))} AS file (BLOCK_SIZE 16384)")  # a small table stays small
         for grid in grids:
             staged, tables = stage(connection, grid.rows, target.parent), list[Table]()
-            for layout in record_layouts(staged) if grid.records else find_layouts(staged, grid.usual_mark):
+            layouts = find_layouts(staged, grid.usual_mark, filtered=bool(grid.hidden_rows))
+            for layout in record_layouts(staged) if grid.records else layouts:
                 if len(found) + len(tables) == MOST_TABLES:
                     raise TableError(f"The file is over the limit of {MOST_TABLES} tables.")
                 tables += _create(f"#{len(found) + len(tables)}", grid, layout)
@@ -69,6 +69,15 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
     if not count:
         return
     typed = list(typed_columns(body, dict(enumerate(layout.labels)), grid.usual_mark))
+    notes = [*grid.notes, *layout.notes, *(note for each in typed for note in each.column.notes)]
+    if grid.hidden_rows and (hidden := body.fetch(f"SELECT count(*) FROM {body.sql} WHERE {_is_hidden(grid)}")[0][0]):
+        flag = unused("hidden_row", [each.column.name for each in typed])
+        typed.append(
+            Typed(Column(flag, "Hidden row", "BOOLEAN", hint="filter on it for the rows that show"), _is_hidden(grid))
+        )
+        notes.insert(
+            0, f"The sheet hides {hidden:,} of these {count:,} rows. They count unless a query leaves them out."
+        )
     values = ", ".join(f'{each.sql} AS "{each.column.name}"' for each in typed)
     body.fetch(f'CREATE TABLE file."{name}" AS SELECT {values} FROM {body.sql}')
     first_rows = body.fetch(f'FROM file."{name}" LIMIT {FIRST_ROWS}')
@@ -79,8 +88,16 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
         tuple(_with_values(body, name, each.column, count) for each in typed),
         count,
         tuple(tuple(written(value)[:200] for value in row) for row in first_rows),
-        (*grid.notes, *layout.notes, *(note for each in typed for note in each.notes)),
+        tuple(notes),
     )
+
+
+def _is_hidden(grid: Grid) -> str:
+    """SQL that looks a row up in a string of bits, which takes no longer for a million hidden rows than for one."""
+    bits = bytearray(b"0" * (max(grid.hidden_rows) + 2))
+    for number in grid.hidden_rows:
+        bits[number] = ord("1")
+    return f"get_bit('{bits.decode()}'::BIT, least(n, {len(bits) - 1})) = 1"
 
 
 def _with_values(body: Body, table: str, column: Column, count: int) -> Column:

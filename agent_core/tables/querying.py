@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent_core.tables.engine import connect
 from agent_core.tables.names import quoted, sql_name, unused
-from agent_core.tables.table import Table, TableError, TableFile
+from agent_core.tables.table import Column, Table, TableError, TableFile
 from agent_core.tables.wording import listed, written
 from agent_core.text.passages import shorten
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|--.*|"((?:[^"]|"")+)"|`([^`]+)`|(\w+)""")
+_EVERY_COLUMN = re.compile(
+    r"(?i)(?:\b(?:select|distinct|all)|[,.])\s*\*|\)\s*\*\s*from\b|\b(?:columns|summarize|unpivot)\b"
+)
 _LONGEST_CELL = 2_000
 
 
@@ -61,7 +64,19 @@ class Catalogue:
 
 
 def names_in(sql: str) -> set[str]:
-    return {sql_name(token[1] or token[2] or token[3] or "") for token in _TOKEN.finditer(sql)}
+    """DuckDB also takes a table's name in single quotes."""
+    names = [token[1] or token[2] or token[3] or "" for token in _TOKEN.finditer(sql)]
+    return {sql_name(name) for name in (*names, *re.findall(r"(?i)\b(?:from|join|query_table\()\s*'([^']+)'", sql))}
+
+
+def columns_read(sql: str, table: Table) -> list[Column]:
+    """The table's columns that a query names, or all of them if it takes them without naming them."""
+    names, code = names_in(sql), _TOKEN.sub(lambda token: token[3] or " x ", sql)
+    if table.name not in names:
+        return []
+    if _EVERY_COLUMN.search(code) or not re.search(r"(?i)\bselect\b", code):
+        return list(table.columns)
+    return [column for column in table.columns if column.name in names]
 
 
 def excerpt(catalogue: Catalogue, sql: str, most: int) -> QueryResult:

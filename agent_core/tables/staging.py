@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from agent_core.tables.names import quoted
 from agent_core.tables.table import MOST_COLUMNS, MOST_ROWS, TableError, too_many_rows
+from agent_core.text.readers.workbooks.sheet import NUMBER
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -37,7 +38,7 @@ class Row(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, self.cells))
+        return " ".join(filter(None, self.cells)).replace(NUMBER, "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class Body:
 
     connection: "DuckDBPyConnection"
     width: int
+    marks: frozenset[str]  # which of `NUMBER` and the stand-in for a line break occur in the cells
     condition: str = "true"
 
     @property
@@ -64,6 +66,18 @@ class Body:
         # As a join, a long list would not keep the rows in order.
         return self.where(f"NOT list_contains([{numbers}], n)") if numbers else self
 
+    def text(self, cell: str) -> str:
+        """SQL for a cell as it was written."""
+        for mark, meant in ((NUMBER, "''"), (_BREAK, "chr(10)")):
+            if mark in self.marks:
+                cell = f"replace({cell}, chr({ord(mark)}), {meant})"
+        return cell
+
+    def holds(self, at: int, text: str) -> str:
+        """SQL for whether a cell is the one that a `Row` gave."""
+        staged = text.replace("\n", _BREAK)
+        return f"c{at} = {quoted(staged)}"
+
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql).fetchall()
 
@@ -79,14 +93,10 @@ class Body:
         return f"({found}::{type}[])[enum_code(try_cast({sql} AS {name})) + 1]"
 
 
-def text_sql(cell: str) -> str:
-    return f"replace({cell}, chr({ord(_BREAK)}), chr(10))"
-
-
 def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scratch: Path) -> Body:
     """It replaces whatever was staged before."""
     path = scratch / "staged.txt"
-    width, longest = _write(rows, path)
+    width, longest, marks = _write(rows, path)
     cells = [f"c{at}" for at in range(width)]
     columns = ", ".join(["n: 'INTEGER'", *(f"{cell}: 'VARCHAR'" for cell in cells)])
     connection.execute(
@@ -95,11 +105,12 @@ def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scrat
         f" null_padding = true, max_line_size = {longest}, buffer_size = {2 * longest})"
         f" WHERE coalesce({', '.join(cells)}) IS NOT NULL"
     )
-    return Body(connection, width)
+    return Body(connection, width, marks)
 
 
-def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int]:
-    """Returns the most cells in a row, and a number of bytes that no line reaches."""
+def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozenset[str]]:
+    """Returns the most cells in a row, a number of bytes that no line reaches, and the marks that the cells hold."""
+    marks: set[str] = set()
     rows, numbers, count, width, longest = iter(rows), itertools.count(1), 0, 1, 2**21
     with path.open("wb") as file:
         while batch := list(itertools.islice(rows, 500)):
@@ -113,8 +124,10 @@ def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int]:
                 raise too_many_rows()
             if width > MOST_COLUMNS:
                 raise TableError(f"The table is over the limit of {MOST_COLUMNS:,} columns.")
-            longest = max(longest, file.write(_tidied("".join(lines))) + 1)
-    return width, longest
+            if lines:
+                longest = max(longest, file.write(data := _tidied("".join(lines))) + 1)
+                marks.update(mark for mark in (NUMBER, _BREAK) if mark.encode() in data)
+    return width, longest, frozenset(marks)
 
 
 def _tidied(text: str) -> bytes:

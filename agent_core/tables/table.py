@@ -23,6 +23,8 @@ class Column:
     unit: str = ""  # what was written beside each number: "$", "%"
     doubt: str = ""  # a sentence, if its values could be read in another way
     values: tuple[str, ...] = ()  # all of them, if it holds a few words again and again
+    notes: tuple[str, ...] = ()  # those of its table's notes that concern it alone
+    hint: str = ""  # tells the model how to use it
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,44 @@ def workbook(merges=(), hidden=(), **sheets):
     return data.getvalue()
 
 
+def formatted(*cells, options=None):
+    """A sheet with the column x, from pairs of a value and its number format."""
+    with xlsxwriter.Workbook(data := io.BytesIO(), options) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["who", "x"])
+        for number, (value, code) in enumerate(cells, 1):
+            sheet.write(number, 0, f"p{number}")
+            sheet.write(number, 1, value, book.add_format({"num_format": code}))
+    return data.getvalue()
+
+
+def shop():
+    """The workbook that LibreOffice saved in other formats as samples/shop.*"""
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet("Prices")
+        sheet.write_row(0, 0, ["year", "price", "growth", "zip", "day", "mass"])
+        sheet.merge_range("A2:A3", 2024)
+        sheet.write("A4", 2025)
+        for column, codes, values in [
+            (1, ["$#,##0", "[$€-407]#,##0", "[$¥-411]#,##0"], [10, 20, 4000]),
+            (2, ["0.0%"] * 3, [0.004, 2, -0.125]),
+            (3, ["00000"] * 3, [501, 20095, 1067]),
+            (4, ["d-mmm-yy"] * 3, [45296, 45297, 45298]),
+            (5, ["General"] * 3, [1.234, "1.000,50", "2,5"]),
+        ]:
+            for number, (code, value) in enumerate(zip(codes, values, strict=True), 1):
+                sheet.write(number, column, value, book.add_format({"num_format": code}))
+        sheet.set_row(3, options={"hidden": True})
+        for name in ("Far", "Further"):
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate([["item", "n"], ["Tea", 1], ["Jam", 2]]):
+                sheet.write_row(number, 0, row)
+            for corner in ("IV65536", "Z1048576", "XFD1"):
+                sheet.write(corner, " ")
+        sheet.hide()
+    return data.getvalue()
+
+
 class Files:
     def __init__(self, folder):
         self.folder, self.databases, self._numbers = folder, [], count()

@@ -1,10 +1,13 @@
 import io
 import random
+import re
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 import xlsxwriter
+
+from agent_core.tables.describing import describe
 
 
 def column(files, cells, sign="\t", name="x"):
@@ -45,6 +48,84 @@ def test_codes_stay_as_they_are(files, cells):
     assert files.values("SELECT x FROM t") == cells
 
 
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("version", "1.1 1.9 1.10 1.20"),
+        ("x", "1.1 1.9 1.10 1.20"),
+        ("x", "1 1.8 1.9 1.10 2"),
+        ("Firmware", "2.9 2.11 3"),
+        ("appVersion", "10.11.12 10.12.13"),
+        ("Section no", "4.2 4.12"),
+        ("x", "1.1 1.2 1.2.1 1.3 1.4"),
+        ("room", "2E10 4E01"),
+        ("x", "101 102 103 2E10 104"),
+        ("Room", "101 102 103 104 12A"),
+        ("Order ID", "8.81E+15 8.82E+15"),
+        ("Cost code", "250 250.0 250.00"),
+        ("Sort code", "20-11-24 10-10-10"),
+        ("sku", "CAD1001 CAD1002"),
+        ("phone", "555_123_456 612_345_678"),
+        ("x", "192.168.100.200 172.116.100.101"),
+        ("x", "1,2 3 4,5 1,2,3 4"),
+        ("x", "01.10 12.11"),
+        ("x", "1980s 1990s"),
+    ],
+)
+def test_names_that_look_like_numbers_stay_as_they_are(files, name, cells):
+    cells = [cell.replace("_", " ") for cell in cells.split()]
+    files.add(f"who\t{name}\n" + "".join(f"p{at}\t{cell}\n" for at, cell in enumerate(cells)))
+    assert [cell for _, cell in files.rows()] == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Price", "1.1 1.9 1.10 1.20"),
+        ("x", "3.5 12.50 7"),
+        ("x", "1.1 1.10 1.05"),
+        ("x", "1e5 2.5e6"),
+        ("count", "100 1e6"),
+        ("id", "1001 1002"),
+        ("Phone", "45.5 38.25"),
+        ("Cost per section", "1.5 2.25"),
+        ("Amount due", "25000 31000"),
+        ("Candidate", "25000 31000"),
+        ("Steps per day", "25000 31000"),
+    ],
+)
+def test_amounts_are_not_taken_for_names_or_dates(files, name, cells):
+    files.add(f"who\t{name}\n" + "".join(f"p{at}\t{cell}\n" for at, cell in enumerate(cells.split())))
+    assert [cell for _, cell in files.rows()] == [Decimal(cell) for cell in cells.split()]
+    assert not files.said
+
+
+@pytest.mark.parametrize(("cells", "said"), [("2.5 2.75 2.80", "may be versions"), ("(1) (2)", "read as negative")])
+def test_numbers_that_may_be_names_are_pointed_out_and_also_kept_as_written(files, cells, said):
+    column(files, cells.split())
+    assert said in files.said and files.values("SELECT x_as_written FROM t") == cells.split()
+
+
+def test_the_model_is_told_how_to_sort_versions(files):
+    column(files, ["1.10", "1.9", "1.2"], name="version")
+    [key] = re.findall(r"regexp\S+ \S+\[]", describe(files.tables[0], 1000))
+    assert files.values(f"SELECT version FROM t ORDER BY {key}") == ["1.2", "1.9", "1.10"]
+
+
+def test_versions_do_not_settle_the_decimal_mark_of_amounts(files):
+    assert files.add("version;sum\n1.2;1.234\n").rows("SELECT sum FROM t") == [(1234,)]
+    assert "ambiguous" in files.said
+
+
+def test_a_json_number_is_not_read_again_as_text(files):
+    files.add('[{"a": 1.234, "b": "1,5"}, {"a": "1.000,50", "b": "2,5"}]', "t.json")
+    assert files.values("SELECT a FROM t") == [Decimal("1.234"), Decimal("1000.50")]
+
+
+def test_nobody_was_born_in_the_future(files):
+    assert column(files, ["13.05.49", "14.06.01"], name="dob") == [date(1949, 5, 13), date(2001, 6, 14)]
+
+
 def test_codes_that_were_shielded_from_excel_are_plain(files):
     assert files.add('n,x\n1,="00123"\n2,\'00501\n').values("SELECT x FROM t") == ["00123", "00501"]
 
@@ -73,6 +154,11 @@ def test_a_stray_among_numbers_is_named_and_kept_beside_them(files, stray):
 def test_mixed_currencies_are_pointed_out(files):
     column(files, ["$1", "€2"])
     assert "different currencies ($ and €)" in files.said
+    assert files.rows("SELECT x_unit, sum(x) FROM t GROUP BY 1 ORDER BY 1") == [("$", 1), ("€", 2)]
+
+
+def test_one_currency_spelled_in_two_ways_is_not_mixed(files):
+    assert column(files, ["€1", "2 EUR"]) == [1, 2] and not files.said
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import random
 from datetime import date
 
 import pytest
@@ -16,6 +17,15 @@ SAVED = {
     "blank rows and columns": (
         "\n,region,,item,units,\n,North,,Tea,12,\n,,,,,\n,South,,Café,30,\n \n,East,,Cocoa,7,\n",
         "",
+    ),
+    "dashes under the header": (HEADER + "-,---,-\n" + BODY, "rows 1 and 2 as one header"),
+    "title as wide as the table": ("Acme,Spring,Draft\n" + HEADER + BODY, "row 1 above the table"),
+    "statistics": (HEADER + BODY + "Min,,7\nMax,,30\nMean,,16.33\nCount,,3\n", "rows 5, 6, 7 and 8 as totals"),
+    "weighted average and total": (HEADER + BODY + "Average,,21\nTotal,,49\n", "rows 5 and 6 as totals"),
+    "subtotals with no label": (HEADER + BODY.replace("East", ",,42\nEast") + ",,7\n", "rows 4 and 6 as totals"),
+    "averages of groups": (
+        HEADER + BODY.replace("East", "West Average,,21\nEast") + "East Average,,7\n",
+        "rows 4 and 6 as totals",
     ),
     "blank under the header": (HEADER + "\n" + BODY, ""),
     "total": (HEADER + BODY + "Total,,49\n", "row 5 as totals: “Total 49”"),
@@ -79,6 +89,109 @@ def test_headers_give_names_that_need_no_quotes(files, header, names):
 def test_data_is_not_taken_for_a_header_a_total_or_a_note(files, rows):
     files.add(f"firm,country,sales\n{rows}\n")
     assert files.values("SELECT firm FROM t") == [row.split(",")[0] or None for row in rows.split("\n")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Ann,30 Bo,41 Max,25",
+        "Ann,30 Max,25",
+        "Ann,20 Bo,22 Min,19 Max,25",
+        "Ann,25 Bo,20 Max,25",
+        "Ann,25 Bo,20 Suma,31",
+        "Ann,25 Soma,25 Bo,20 Cy,3",
+        "Good,10 Poor,3 Average,20",
+        "Some,10 None,3 All,4",
+        "BP,30 Shell,50 Total,8",
+        "Ghost,1990 Total_Recall,1990 Up,2009 Us,2019",
+        "Rent:,500 Food:,200 Gas:,30",
+        "#general,Ann #random,Bo #dev,Cy",
+        "Ann,Cook Bo,Chef (vacant),Waiter",
+        "Ann,Cook Bo,Chef Source_Ltd,Supplier",
+        "Write_the_report_for_us,3 Call_the_bank_again,4 Fix_the_door_of_the_shed,",
+        "Ann,(withheld) Bo,3 Cy,4 Di,5 Ed,6",
+    ],
+)
+def test_a_row_is_not_dropped_for_its_label_alone(files, rows):
+    rows = [row.replace("_", " ") for row in rows.split()]
+    files.add("name,value\n" + "\n".join(rows))
+    assert files.values("SELECT name FROM t") == [row.split(",")[0] for row in rows]
+
+
+def test_a_total_shows_that_max_is_a_person(files):
+    assert files.add("name,age\nAnn,25\nBo,20\nMax,25\nTotal,70\n").values("SELECT sum(age) FROM t") == [70]
+
+
+@pytest.mark.parametrize(("rows", "said"), [("Max,24", ""), ("Max,25", "row 4"), ("Total sales,46\nCy,1", "row 4")])
+def test_a_kept_row_is_pointed_out_only_if_it_may_be_a_total(files, rows, said):
+    files.add(f"name,n\nAnn,25\nBo,20\n{rows}\n")
+    assert f"I kept {said} as data" in files.said if said else not files.said
+
+
+def test_the_third_row_is_not_the_total_of_rows_one_and_two(files):
+    files.add("rank,film,score\n1,Ghost,7\n2,Up,9\n3,Total Recall,8\n4,Us,6\n")
+    assert files.tables[0].count == 4 and not files.said
+
+
+def test_words_in_the_first_row_of_figures_do_not_join_the_header(files):
+    files.add("name,maths,art\nAnn,absent,sick\nBo,3,4\nCy,4,5\nDi,1,2\n")
+    assert files.values("SELECT maths FROM t") == [None, 3, 4, 1]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "ann@example.org bo@example.org cy@example.com name@example.net",
+        "Ann,ann@example.org Bo,bo@example.org",
+        "https://example.org/a https://example.org/b",
+        "example.org example.com example.net",
+        "ORDER-1 ORDER-2 ORDER-30",
+        "2E10 4E01 3B07",
+        "10.0.0.1 10.0.0.27",
+        "Ann,09:00 Bo,17:30",
+        "#general #random #dev",
+        "Ann,Sales Bo,Ops Cy,Sales",
+        "Ann,TBD Bo,3 Cy,4",
+        "2000 350 20",
+    ],
+)
+def test_a_first_row_that_is_like_the_rest_is_data(files, rows):
+    assert files.add(rows.replace(" ", "\n")).tables[0].count == len(rows.split())
+    assert "no header" in files.said
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("Email ann@example.org bo@example.org", ""),
+        ("Empfänger ann@example.org bo@example.org", ""),
+        ("Name Ann Bo", ""),
+        ("Country,2023 Chad,350 Peru,20", ""),
+        ("Ann Bo Cy", "I took row 1 for the header, so it is not counted: “Ann”."),
+        ("Rent,2000 Food,350 Gas,20", "I took row 1 for the header, so it is not counted: “Rent 2000”."),
+    ],
+)
+def test_a_header_is_pointed_out_if_it_could_be_data(files, rows, said):
+    assert (files.add(rows.replace(" ", "\n")).tables[0].count, files.said) == (2, said)
+
+
+def test_a_repeated_header_may_hold_a_line_break(files):
+    assert files.add('"Full\nname",n\nAnn,1\nBo,2\n"Full\nname",n\nCy,5\n').values("SELECT n FROM t") == [1, 2, 5]
+
+
+def test_rows_after_a_gap_stay_with_their_table_when_another_follows(files):
+    files.add("name,n\na,1\nb,2\nc,3\n\nd,4\ne,5\n\ncity,people\nx,10\ny,20\nz,5\n")
+    assert [table.count for table in files.tables] == [5, 3]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_people_are_all_kept_and_their_summary_is_not(files, seed):
+    rng = random.Random(seed)
+    names = rng.sample(["Max", "Min", "Suma", "Soma", "Ann", "Bo", "Count", "Mean"], rng.randint(3, 8))
+    scores = rng.sample(range(1000, 1800), len(names))
+    summary = [("Total", sum(scores)), ("Average", f"{sum(scores) / len(scores):.1f}"), ("Max", max(scores))]
+    rows = [*zip(names, scores, strict=True), *summary[: seed % 4]]
+    assert files.add("name,score\n" + "".join(f"{a},{b}\n" for a, b in rows)).rows() == rows[: len(names)]
 
 
 def test_labels_that_are_written_once_for_a_group_are_pointed_out(files):

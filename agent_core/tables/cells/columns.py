@@ -1,22 +1,24 @@
 """Giving each of a table's columns its name and type."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_core.tables.cells.conversion import Conversion, on_missing
 from agent_core.tables.cells.date_columns import as_dates, days_of, orders_shown
+from agent_core.tables.cells.identifiers import as_identifiers, doubts_on_numbers
+from agent_core.tables.cells.labels import role_of
 from agent_core.tables.cells.number_columns import as_numbers, marks_shown
 from agent_core.tables.cells.survey import Survey, survey
 from agent_core.tables.names import sql_name, unused
-from agent_core.tables.staging import Body, text_sql
+from agent_core.tables.staging import Body
 from agent_core.tables.table import Column
+from agent_core.text.readers.workbooks.sheet import UNSAVED
 
 
 @dataclass(frozen=True, slots=True)
 class Typed:
     column: Column
     sql: str
-    notes: tuple[str, ...] = ()
 
 
 def typed_columns(body: Body, labels: Mapping[int, str], usual_mark: str) -> Iterator[Typed]:
@@ -25,25 +27,37 @@ def typed_columns(body: Body, labels: Mapping[int, str], usual_mark: str) -> Ite
     names: dict[int, str] = {}
     for place, at in enumerate(surveys, 1):
         names[at] = unused(sql_name(labels[at]) or f"column_{place}", names.values())
-    dated = {at: days for at, found in surveys.items() if (days := days_of(body, found, names[at]))}
-    orders, marks = orders_shown(dated.values()), marks_shown(surveys.values())
+    roles = {at: role_of(labels[at]) for at in surveys}
+    identifiers = {at: how for at, found in surveys.items() if (how := as_identifiers(body, found, roles[at]))}
+    others = {at: found for at, found in surveys.items() if at not in identifiers}
+    dated = {at: days for at, found in others.items() if (days := days_of(body, found, labels[at]))}
+    orders, marks = orders_shown(dated.values()), marks_shown(others.values())
 
     for at, found in surveys.items():
-        name, label, text = names[at], labels[at] or names[at], text_sql(found.cell)
-        how = (
-            (as_dates(body, dated[at], orders, usual_mark) if at in dated else None)
-            or as_numbers(found, marks, usual_mark)
-            or _as_truths(found)
-            or Conversion(text, "TEXT", notes=("every cell is empty",) if found.empty else ())
-        )
+        how = identifiers.get(at) or (as_dates(body, dated[at], orders, usual_mark) if at in dated else None)
+        if not how and (how := as_numbers(found, marks, usual_mark)):
+            how = replace(how, doubts=how.doubts + doubts_on_numbers(body, found, roles[at]))
+        how = how or _as_truths(found) or _as_text(body, found)
+        name, label = names[at], labels[at] or names[at]
         doubt = f"In the column {label}, {'; '.join(how.doubts)}." if how.doubts else ""
         notes = tuple(f"In the column {label}, {note}." for note in how.notes)
-        yield Typed(Column(name, label, how.type.partition("(")[0], how.unit, doubt), how.sql, notes)
+        type, hint = how.type.partition("(")[0], how.hint.format(name=name)
+        yield Typed(Column(name, label, type, how.unit, doubt, notes=notes, hint=hint), how.sql)
         if doubt:
-            yield Typed(Column(unused(f"{name}_as_written", names.values()), f"{label} (as written)", "TEXT"), text)
+            copy = Column(unused(f"{name}_as_written", names.values()), f"{label} (as written)", "TEXT")
+            yield Typed(copy, body.text(found.cell))
+        if how.unit_sql:
+            yield Typed(Column(unused(f"{name}_unit", names.values()), f"{label} (unit)", "TEXT"), how.unit_sql)
 
 
 def _as_truths(found: Survey) -> Conversion | None:
     if not found.shapes or any(shape.example.lower() not in ("true", "false") for shape in found.shapes):
         return None
     return Conversion(f"try_cast({found.cell} AS BOOLEAN)", "BOOLEAN", notes=on_missing(found))
+
+
+def _as_text(body: Body, found: Survey) -> Conversion:
+    if not found.shapes and [shape.example for shape in found.missing] == [UNSAVED]:
+        note = "the formulas have no saved values. Open the file in a spreadsheet, save it, and send it again"
+        return Conversion("NULL::DOUBLE", "DOUBLE", notes=(note,))
+    return Conversion(body.text(found.cell), "TEXT", notes=("every cell is empty",) if found.empty else ())

@@ -14,6 +14,8 @@ class Conversion:
     unit: str = ""
     notes: tuple[str, ...] = ()  # each completes "In the column X, …"
     doubts: tuple[str, ...] = ()  # likewise. A column in doubt is also kept as it was written.
+    unit_sql: str = ""  # each cell's unit, if they differ
+    hint: str = ""  # for the model. It may hold {name}, for the column's name.
 
 
 def on_missing(survey: Survey) -> tuple[str, ...]:

@@ -4,17 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from agent_core.tables.cells.conversion import Conversion, on_missing, on_strays
 from agent_core.tables.cells.dates import CLOCK, DAY_FIRST, ISO, MONTH_FIRST, is_date, readings
 from agent_core.tables.cells.kinds import is_missing
+from agent_core.tables.cells.labels import is_about_birth, role_of
 from agent_core.tables.cells.survey import Survey, total
 from agent_core.tables.names import quoted
 from agent_core.tables.staging import Body
 from agent_core.tables.wording import cited
 
-_NAMED = re.compile(r"(?:^|_)(?:dates?|datum|data|fecha|day|dob|born|due)(?:_|$)|date$|datum$|日")
 _VERSION_OR_SCORE = re.compile(r"\d\d?([-.])\d\1\d\d|\d([-.])\d\d?\2\d\d")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
@@ -27,12 +27,14 @@ class Days:
     sql: str  # a cell without its time
     counts: dict[str, int]
     readings: dict[str, dict[str, date]]
-    guess: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
 
-def days_of(body: Body, survey: Survey, name: str) -> Days | None:
-    named, sql = bool(_NAMED.search(name)), survey.cell
-    if named and (days := _from_numbers(body, survey)):
+def days_of(body: Body, survey: Survey, label: str) -> Days | None:
+    role, sql = role_of(label), survey.cell
+    named = role == "date" or bool(re.search(r"(?i)\bdue\b", label))
+    if role == "date" and (days := _from_numbers(body, survey)):
         return days
     dated = [
         s
@@ -44,7 +46,16 @@ def days_of(body: Body, survey: Survey, name: str) -> Days | None:
     if any(":" in shape.example for shape in dated):
         sql = f"left({sql}, 10)" if _is_iso(survey) else f"regexp_replace({sql}, {quoted(CLOCK)}, '')"
     counts = _counts(body, sql)
-    return Days(survey, sql, counts, {text: readings(text) for text in counts})
+    found = {text: readings(text) for text in counts}
+    if is_about_birth(label):
+        found = {text: {order: _born(text, day) for order, day in ways.items()} for text, ways in found.items()}
+    return Days(survey, sql, counts, found)
+
+
+def _born(text: str, day: date) -> date:
+    """Someone who was born on 13/05/45 was born in 1945."""
+    future = day > datetime.now(UTC).date() and not re.search(r"\d{4}", text)
+    return day.replace(day.year - 100) if future else day
 
 
 def orders_shown(columns: Iterable[Days]) -> Counter[str]:
@@ -64,7 +75,7 @@ def as_dates(body: Body, days: Days, in_table: Counter[str], usual_mark: str) ->
     order = shown.most_common(1)[0][0] if shown else DAY_FIRST if european else MONTH_FIRST
     chosen = {text: ways.get(order) or next(iter(ways.values())) for text, ways in days.readings.items() if ways}
 
-    notes, doubts = on_missing(survey) + days.guess, on_strays(strays, count, "date")
+    notes, doubts = on_missing(survey) + days.notes, days.doubts + on_strays(strays, count, "date")
     if unsure and len(shown) != 1:
         other = days.readings[unsure[0]][MONTH_FIRST if order == DAY_FIRST else DAY_FIRST]
         both = f"{_spelled(chosen[unsure[0]])} or {_spelled(other)}"
@@ -95,7 +106,9 @@ def _from_numbers(body: Body, survey: Survey) -> Days | None:
         return None
     first = next(iter(found))
     guess = f"the numbers look like dates, so I read {first} as {_spelled(found[first][DAY_FIRST])}"
-    return Days(survey, survey.cell, counts, found, (guess,))
+    if first[5:]:
+        return Days(survey, survey.cell, counts, found, notes=(guess,))
+    return Days(survey, survey.cell, counts, found, doubts=(guess,))  # any five digits make a count of days
 
 
 def _counts(body: Body, sql: str) -> dict[str, int]:

@@ -5,19 +5,20 @@ from typing import Literal
 
 from agent_core.tables.cells.dates import is_date
 from agent_core.tables.cells.numerals import numeral
+from agent_core.text.readers.workbooks.sheet import UNSAVED
 
 Look = Literal["nothing", "text", "number", "year", "date"]
 
 _MISSING = re.compile(
     r"[-–—―−.?…]*|\$ ?-|- ?€|n[./]? ?[ad]\.?|k\. ?a\.|"
-    r"nan|null|nil|none|missing|unknown|\\n|<na>|\(blank\)|#[a-z/0]+[!?]?",
+    r"nan|null|nil|none|missing|unknown|tb[acd]|\\n|<na>|\(blank\)|#[a-z/0]+[!?]?",
     re.IGNORECASE,
 )
 
 
 def is_missing(text: str) -> bool:
     """Whether it stands for no value. Only among numbers and dates: in a column of countries, NA is Namibia."""
-    return bool(_MISSING.fullmatch(text))
+    return text == UNSAVED or bool(_MISSING.fullmatch(text))
 
 
 def look_of(text: str) -> Look:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent_core.tables.names import quoted
+from agent_core.text.readers.workbooks.sheet import NUMBER
 
 _MONEY = (
-    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[€£¥￥₹₩₽₺₪₫฿₴₦₱円元]|Rs\.?|kr\.?|zł|Kč|"
+    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[£¥￥฿円元\u20a0-\u20c0]|Rs\.?|kr\.?|zł|Kč|"
     "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|SGD|HKD|KRW|AED"
 )
 _MEASURES = r"[%％‰]|°[CF]?|(?:[kcm]?m|[km]?g|m?l|t|lbs?|oz|mi|ft|h|hrs?|min|m?s|days|pcs|[KMGT]B|[kM]Wh?|km/h|mph)"
@@ -19,6 +20,8 @@ _NUMERAL = re.compile(
     rf"(?P<footnote>{_FOOTNOTE})?",
     re.ASCII,
 )
+_STORED_DIGITS = r"-?([0-9]+(?:\.[0-9]+)?)([eE][-+]?[0-9]+)?"  # both Python and DuckDB read this
+_STORED = re.compile(rf"{NUMBER}(\D*?){_STORED_DIGITS}(.*)")
 _WITH_MARK = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:(?:{group}\d\d)*|(?:{group}\d{{3}})*){group}\d{{3}})(?:[{mark}]\d+)?")
     for mark, group in ((".", "[,' ]"), (",", "[.' ]"))
@@ -35,6 +38,7 @@ class Numeral:
     unit: str
     exponent: bool
     footnoted: bool
+    stored: bool = False  # the file holds it as a number, so its point is a decimal point
 
     @property
     def is_money(self) -> bool:
@@ -57,6 +61,11 @@ class Numeral:
 
 
 def numeral(text: str) -> Numeral | None:
+    if stored := _STORED.fullmatch(text):
+        before, digits, exponent, after = stored.groups()
+        return Numeral(text[1:], digits, ".", f"{before}{after}".strip(), bool(exponent), footnoted=False, stored=True)
+    if re.fullmatch(r"[12]\d\d0s", text):  # a decade, and not so many seconds
+        return None
     if len(text) > 50 or not (found := _NUMERAL.fullmatch(text.translate(_TO_PLAIN))):
         return None
     signs = [sign for sign in found.group("open", "sign", "inner", "minus") if sign]
@@ -67,12 +76,20 @@ def numeral(text: str) -> Numeral | None:
     return Numeral(text, found["digits"], marks, unit, bool(found["exponent"]), bool(found["footnote"]))
 
 
-def number_type(numerals: Sequence[Numeral], mark: str) -> str:
+def number_type(numerals: Sequence[Numeral], mark: str, more_decimals: int = 0) -> str:
     """Decimals where they fit, so that money adds up to the cent."""
     whole, fraction = map(max, zip(*(each.size(mark) for each in numerals), strict=True))
+    fraction += more_decimals
     if any(each.exponent for each in numerals) or fraction > 6 or whole + fraction > 18:
         return "DOUBLE"
     return f"DECIMAL(18,{fraction})" if fraction else "BIGINT"
+
+
+def stored_number_sql(cell: str, numerals: Sequence[Numeral], type: str, otherwise: str) -> str:
+    """SQL that reads the cells which the file holds as numbers, and leaves the others to `otherwise`."""
+    with_unit = any(each.unit for each in numerals)
+    digits = f"regexp_extract({cell}, {quoted(_STORED_DIGITS)})" if with_unit else f"substr({cell}, 2)"
+    return f"if(ascii({cell}) = {ord(NUMBER)}, try_cast({digits} AS {type}), {otherwise})"
 
 
 def number_sql(cell: str, numerals: Sequence[Numeral], mark: str, type: str) -> str:

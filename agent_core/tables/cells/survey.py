@@ -12,10 +12,11 @@ from agent_core.tables.cells.kinds import is_missing
 from agent_core.tables.cells.numerals import Numeral, numeral
 from agent_core.tables.names import quoted
 from agent_core.tables.staging import Body
+from agent_core.text.readers.workbooks.sheet import NUMBER
 
 MOST_STRAYS = 0.2  # the share of a column of numbers or dates that may be something else
 _GLANCE = 1_000  # rows
-_PLAIN = r"[0-9]+(?:\.[0-9]+)?"
+_PLAIN = rf"{NUMBER}?[0-9]+(?:\.[0-9]+)?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,8 @@ def _survey(body: Body, cell: str, rows: str, *, repeats: bool = False) -> Surve
     shape = (
         f"if(regexp_full_match({cell}, {quoted(_PLAIN)}), '', {_shape_sql(cell)}), strlen({cell}), instr({cell}, '.')"
     )
+    if NUMBER in body.marks:
+        shape = f"{shape}, ascii({cell}) = {ord(NUMBER)}"
     found = body.fetch(f"SELECT min({cell}), sum(times) FROM ({values}) GROUP BY {shape} ORDER BY 1 LIMIT {most}")
     shapes = [Shape(example, count, numeral(example)) for example, count in found] if len(found) < most else []
     missing = tuple(shape for shape in shapes if is_missing(shape.example))

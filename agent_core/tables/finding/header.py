@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from agent_core.tables.cells.kinds import is_missing, look_of
+from agent_core.tables.cells.labels import is_usual_label
 from agent_core.tables.cells.numerals import UNIT
 from agent_core.tables.staging import Row
+from agent_core.text.readers.workbooks.sheet import NUMBER
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
     rows: tuple[Row, ...]  # none, one or two
     labels: tuple[str, ...]
+    guessed: bool = False  # only its place says that it is a header, so it may be the first row of data
 
 
 class Top:
@@ -38,6 +41,8 @@ class Top:
     def is_data(self, row: Row) -> bool:
         """Years, or 1, 2, 3, over columns of other numbers are their names."""
         values = [row.cells[at] for at in self.figures]
+        if len(self.used) == 1 and values and look_of(values[0]) == "year":
+            return True  # with no label beside it, it is as likely an amount
         if row is self.rows[0] and len(values) > 2 and values == [str(n + 1) for n in range(len(values))]:
             return False
         looks = ((look_of(row.cells[at]), usual) for at, usual in self.figures.items())
@@ -57,7 +62,61 @@ def find_header(top: Top) -> Header:
     rows = _over_figures(top) if top.figures else _over_words(top)
     if len(rows) == 2:
         return Header(rows, _joined(*rows))
-    return Header(rows, tuple(" ".join(c.split()) for c in rows[0].cells) if rows else ("",) * len(top.rows[0].cells))
+    if not rows or _is_like_the_rest(rows[0], top):
+        return Header((), ("",) * len(top.rows[0].cells))
+    return Header(rows, tuple(map(_label, rows[0].cells)), guessed=not _is_plainly_header(rows[0], top))
+
+
+def _is_plainly_header(row: Row, top: Top) -> bool:
+    """By its words, by its empty corner, or by standing over cells of another kind."""
+    names, below = top.named(row), [other for other in top.rows if other.number > row.number]
+    if len(names) > 2 or any(look_of(name) in ("text", "date") for name in names):
+        return True
+    if _usual_labels(row) >= min(2, len(row.filled) - len(names)) > 0 or (top.used and not row.cells[top.used[0]]):
+        return True
+    words = [at for at in row.filled if at not in top.figures and not _form(row.cells[at])]
+    return any(sum(bool(_form(other.cells[at])) for other in below) > 0.8 * len(below) for at in words)
+
+
+def _label(text: str) -> str:
+    return " ".join(text.replace(NUMBER, "").split())
+
+
+def _usual_labels(row: Row) -> int:
+    return sum(map(is_usual_label, row.cells))
+
+
+def _is_like_the_rest(row: Row, top: Top) -> bool:
+    """Whether a cell has the telling form of those below it, or comes again among them. Then the row is data."""
+    others = [other for other in top.rows if other.number > row.number and other.cells != row.cells]
+    columns = {at: [other.cells[at] for other in others if other.cells[at]] for at in row.filled}
+    recurring = [at for at, column in columns.items() if row.cells[at] in column]
+    labelled = any(is_usual_label(row.cells[at]) for at in row.filled if at not in recurring)
+    for at, column in columns.items():
+        form = _form(row.cells[at])
+        alike = form and sum(_form(cell) == form for cell in column) > len(column) / 2
+        if alike and (form in ("email", "link") or not labelled):
+            return True
+    return bool(recurring) and not (labelled or top.figures)
+
+
+def _form(text: str) -> str:
+    """What an address, a code or a time has in common with others of its kind. Empty for mere words."""
+    if re.fullmatch(r"(?:[^<>@]*<)?[^\s@]+@[^\s@]+\.[^\s@]+", text):
+        return "email"
+    if re.fullmatch(r"(?:\w+://|www\.)\S+", text):
+        return "link"
+    if re.fullmatch(r"(?i)true|false", text):
+        return "truth"
+    if re.fullmatch(r"(?i)[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}", text):
+        return "domain or file"
+    if text[:1] in ("#", "@", "/") and len(text) > 1:
+        return text[0]
+    if not re.search(r"\d", text) or look_of(text) == "year" or re.fullmatch(r"\d{4}\W\d\d(?:\d\d)?", text):
+        return ""
+    if re.fullmatch(r"(?i)[\da-f:-]{12,}|(?-i:[A-Z\d]{4,})", text):
+        return f"code of {len(text)}"
+    return "figures" if re.fullmatch(r"[\d\W]+", text) else re.sub(r"\d+", "0", text)
 
 
 def _over_figures(top: Top) -> tuple[Row, ...]:
@@ -66,11 +125,11 @@ def _over_figures(top: Top) -> tuple[Row, ...]:
     if not naming:
         return ()
     complete = [row for row in naming if top.is_complete(row)]
-    main = complete[0] if complete else max(reversed(naming), key=lambda row: len(row.filled))
+    main = max(complete, key=_usual_labels) if complete else max(reversed(naming), key=lambda row: len(row.filled))
     beside = {row.number - main.number: row for row in above}
     if (upper := beside.get(-1)) and _completes(upper, main, top):
         return upper, main
-    if (lower := beside.get(1)) and not top.is_data(lower) and _continues(lower, top):
+    if (lower := beside.get(1)) and not top.is_data(lower) and _continues(main, lower, top):
         return main, lower
     return (main,)
 
@@ -97,9 +156,14 @@ def _completes(upper: Row, main: Row, top: Top) -> bool:
     return merged or not top.is_complete(main)
 
 
-def _continues(lower: Row, top: Top) -> bool:
-    """Whether the row below the header holds units or more names, and is not data with words for numbers."""
+def _continues(main: Row, lower: Row, top: Top) -> bool:
+    """Whether the row below the header holds units, dashes or more names, and is not data with words for numbers."""
     names = top.named(lower)
+    if not lower.text.strip("-–— ") or (names and all(UNIT.fullmatch(name.strip("()[]")) for name in names)):
+        return True
+    subjects = [lower.cells[at] for at in lower.filled if at not in top.figures and lower.cells[at] != main.cells[at]]
+    if any(not is_missing(cell) and cell[0] not in "([" for cell in subjects) and not _usual_labels(lower):
+        return bool(names) and not top.is_complete(main)  # or it is a row such as "Ann, absent, sick"
     units = all(UNIT.fullmatch(name) or re.fullmatch(r"[(\[].*[)\]]", name) for name in names)
     only_there = all(at in top.figures or is_missing(lower.cells[at]) for at in lower.filled)
     return bool(names) and (units or only_there or len(set(names)) > 1)
@@ -113,5 +177,5 @@ def _joined(upper: Row, lower: Row) -> tuple[str, ...]:
         parts = (above or (group if below else ""), below)
         if above:
             group = above if below and below != above else ""
-        labels.append(" ".join(" ".join(dict.fromkeys(parts)).split()))
+        labels.append(_label(" ".join(dict.fromkeys(parts))))
     return tuple(labels)

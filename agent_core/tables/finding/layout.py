@@ -1,20 +1,24 @@
 """Where each table of a grid begins and ends, and what stands around it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from agent_core.tables.cells.kinds import look_of
 from agent_core.tables.finding.header import Header, Top, find_header
 from agent_core.tables.finding.totals import find_totals
-from agent_core.tables.names import quoted
 from agent_core.tables.staging import Body, Row
 from agent_core.tables.wording import cited, listed
 
 _EDGE = 60  # rows that are examined at each end
 _MOST_BLOCKS = 200  # more blank rows than this are spacing
 _MARKED = re.compile(r"[*†‡#`©(\[¹²³]|(?:sources?|notes?|quelle|generated|exported|printed)\b", re.IGNORECASE)
+# A row that is as full as the others needs a plainer sign: "#general", "(vacant)" and "Source Ltd" are data.
+_REMARK = re.compile(
+    r"[*†‡¹²³©]|# |\(\d+ rows?\b|(?:sources?|notes?|quelle) ?:|(?:generated|exported|printed)(?: on| by| at|:| \d)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,29 +33,32 @@ def record_layouts(grid: Body) -> list[Layout]:
     return [Layout(grid.where(f"n > {row.number}"), row.cells, 1) for row in grid.rows(1)]
 
 
-def find_layouts(grid: Body, usual_mark: str) -> Iterator[Layout]:
+def find_layouts(grid: Body, usual_mark: str, *, filtered: bool) -> Iterator[Layout]:
+    """`filtered` says that the sheet hides some rows, which its totals may leave out."""
     blocks = [n for (n,) in grid.fetch(f"SELECT min(n) FROM staged GROUP BY n - rowid ORDER BY 1 LIMIT {_MOST_BLOCKS}")]
     if blocks:
         for start, end in pairwise([*_starts(grid, blocks if len(blocks) < _MOST_BLOCKS else blocks[:5]), 2**31]):
-            yield _layout(grid.where(f"n >= {start} AND n < {end}"), usual_mark)
+            yield _layout(grid.where(f"n >= {start} AND n < {end}"), usual_mark, filtered=filtered)
 
 
 def _starts(grid: Body, blocks: Sequence[int]) -> list[int]:
     """After a blank row, a new header over figures starts a new table. What is too slight to be one is its title."""
     starts: list[int] = []
-    labels, title = (), None
+    labels, title, columns = (), None, None
     for start, end in pairwise([*blocks, 2**31]):
         top = Top(grid.where(f"n >= {start} AND n < {end}").rows(_EDGE))
         header = find_header(top)
         names = tuple(filter(None, header.labels))
         slight = top.usual == 1 or (top.usual == 2 and len(top.rows) < 8 and not (top.figures and len(top.rows) > 2))
+        if not header.rows and (top.used, top.figures) == columns and title is None:
+            continue  # more rows of the same table
         if slight or (not starts and top.usual == 2 and not names and len(top.rows) < 8):
             title = title or start
             continue
         headed = top.figures and header.rows and len(top.named(header.rows[-1])) > len(top.figures) / 2
         if not starts or (headed and names != labels and not _only_a_header(grid, starts[-1], start)):
             starts.append(title or start)
-            labels = names  # type: ignore[assignment]
+            labels, columns = names, (top.used, top.figures)  # type: ignore[assignment]
         title = None
     return starts or [blocks[0]]
 
@@ -60,7 +67,7 @@ def _only_a_header(grid: Body, start: int, end: int) -> bool:
     return sum(len(row.filled) > 1 for row in grid.where(f"n >= {start} AND n < {end}").rows(_EDGE)) < 2
 
 
-def _layout(part: Body, usual_mark: str) -> Layout:
+def _layout(part: Body, usual_mark: str, *, filtered: bool) -> Layout:
     top = Top(part.rows(_EDGE))
     header = find_header(top)
     first = (header.rows or [row for row in top.rows if top.is_wide(row)])[0].number
@@ -69,15 +76,16 @@ def _layout(part: Body, usual_mark: str) -> Layout:
     below = _footnotes(last, top)
     body = body.where(f"n < {below[0].number}") if below else body
     body, repeats = _without_repeats(body, header)
-    totals, so_called = find_totals(body, top, last[: len(last) - len(below)], usual_mark)
+    totals, so_called = find_totals(body, top, last[: len(last) - len(below)], usual_mark, filtered=filtered)
     body = body.without(totals)
     notes = (
         _on([row for row in top.rows if row.number < first], "I left out {} above the table: {}."),
         "" if header.rows else "I found no header, so the columns are numbered.",
+        _on(header.rows, "I took {} for the header, so it is not counted: {}.") if header.guessed else "",
         f"I read rows {first} and {first + 1} as one header." if len(header.rows) == 2 else "",
         _on(repeats, "I left out {}, where the header is repeated."),
         _on(totals, "I left out {} as totals: {}."),
-        _on(so_called, "I kept {} as data, since the other rows do not add up to it: {}."),
+        _on(so_called, "I kept {} as data, since the figures do not show a total: {}."),
         _on(below, "I left out {} below the table: {}."),
         *_on_odd_rows(body, top, header),
     )
@@ -87,10 +95,24 @@ def _layout(part: Body, usual_mark: str) -> Layout:
 def _footnotes(last: Sequence[Row], top: Top) -> Sequence[Row]:
     """The last rows, from the first that is clearly a remark, if none after it is like data."""
 
+    def is_usual(test: Callable[[Row], object]) -> bool:
+        """What most of the table's rows have, from its first, is no sign of a remark."""
+        return bool(test(last[0])) and sum(bool(test(row)) for row in last) > len(last) / 2
+
+    def is_labelled(row: Row) -> bool:
+        return row.cells[row.filled[0]].endswith(":")
+
+    def is_marked(row: Row) -> bool:
+        sign = (_REMARK if len(row.filled) >= top.usual else _MARKED).match(row.text)
+        return sign is not None and not is_usual(lambda other: other.text.startswith(sign[0]))
+
+    def is_prose(row: Row, at: int) -> bool:
+        return _is_wordy(row.cells[at], 5) and not is_usual(lambda other: _is_wordy(other.cells[at], 3))
+
     def is_slight(row: Row) -> bool:
         alone = len(row.filled) == 1 and top.usual > 1
-        labelled = row.cells[row.filled[0]].endswith(":")
-        return labelled or ((alone or not top.is_wide(row) or bool(_MARKED.match(row.text))) and not top.is_data(row))
+        labelled = is_labelled(row) and not is_usual(is_labelled)
+        return labelled or ((alone or not top.is_wide(row) or is_marked(row)) and not top.is_data(row))
 
     start = len(last)
     while start > 1 and is_slight(last[start - 1]):
@@ -98,17 +120,21 @@ def _footnotes(last: Sequence[Row], top: Top) -> Sequence[Row]:
     for at in range(start, len(last)):
         row = last[at]
         apart = row.number > last[at - 1].number + 1
-        worded = _MARKED.match(row.text) or any(len(cell.split()) > 4 or ":" in cell for cell in row.cells)
+        worded = is_marked(row) or any(is_prose(row, column) for column in row.filled)
         if apart or worded or any(look_of(row.cells[column]) == "text" for column in top.figures):
             scattered = not apart and row.filled[0] != top.used[0]  # such a remark may have begun further up
             return last[start if scattered else at :]
     return []
 
 
+def _is_wordy(cell: str, words: int) -> bool:
+    return len(cell.split()) >= words or ":" in cell
+
+
 def _without_repeats(body: Body, header: Header) -> tuple[Body, list[Row]]:
     """Printed reports and files that were joined together have their header again and again."""
     same = " OR ".join(
-        " AND ".join(f"c{at} = {quoted(row.cells[at])}" for at in row.filled) for row in header.rows if row.filled[1:]
+        " AND ".join(body.holds(at, row.cells[at]) for at in row.filled) for row in header.rows if row.filled[1:]
     )
     repeats = body.where(same).rows(10_000) if same else []
     return (body.where(f"({same}) IS NOT TRUE") if repeats else body), repeats

@@ -3,31 +3,29 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from agent_core.text.readers.cutting import SIZE, row, span, under_header
-from agent_core.text.readers.document import Document, Passage, Unreadable
+from agent_core.text.readers.document import Document, Passage
+from agent_core.text.readers.workbooks import sheets_of
+from agent_core.text.readers.workbooks.sheet import NUMBER
 
 _SAMPLE_ROWS = 50
 
 
 def read_workbook(data: bytes) -> Document:
-    import python_calamine
-
-    try:
-        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except python_calamine.PasswordError:
-        raise Unreadable("The file needs a password, so it cannot be read.") from None
     passages: list[Passage] = []
-    for name in workbook.sheet_names:
-        sheet = workbook.get_sheet_by_name(name)
-        passages += _passages(
-            ((_filled(cells), row(cells)) for cells in sheet.to_python()),
-            f"sheet {name}, ",
-            (sheet.start or (0, 0))[0] + 1,
-        )
+    for sheet in sheets_of(data):
+        place = f"hidden sheet {sheet.name}, " if sheet.hidden else f"sheet {sheet.name}, "
+        passages += _passages(_as_shown(sheet.rows(), set(sheet.hidden_rows)), place, 1)
     return Document("", tuple(passages))
+
+
+def _as_shown(rows: Iterable[list[str]], hidden: Container[int]) -> Iterator[tuple[int, str]]:
+    for number, cells in enumerate(rows, 1):
+        text = row(cell.removeprefix(NUMBER) for cell in cells) if cells else ""
+        yield _filled(cells), f"{text} (hidden row)" if number in hidden else text
 
 
 def read_delimited(text: str) -> Document:

@@ -61,7 +61,7 @@ async def test_two_peoples_files_join_and_each_can_be_forgotten(one_bot):
     bot, bot.script = one_bot, analyst
     question = await bot.ask("hello", files=[BOOK])
     await bot.follow(question, "hello", files=[BOSSES], user="bob")
-    assert "“01/02/24” may be 1 February 2024 or 2 January 2024" in last_post(bot, question)
+    assert "“01/02/24” may be 1 February 2024 or 2 January 2024" in bot.asked[-1].prompt
     await bot.follow(
         question, "save SELECT boss, count(*) AS n FROM sales JOIN bosses USING (region) GROUP BY 1 ORDER BY 1"
     )
@@ -78,6 +78,37 @@ async def test_two_peoples_files_join_and_each_can_be_forgotten(one_bot):
     assert "2024-04-03" not in await bot.stored()  # the second row, which no answer showed
     await bot.follow(question, "query FROM bosses")
     assert "The tables are: sales." in bot.asked[-1].results[-1] and len(databases(bot)) == 1
+
+
+async def test_an_answer_has_notes_only_on_the_sheet_and_columns_that_it_used(one_bot):
+    bot, bot.script = one_bot, analyst
+    rows = [["item", "cost", "stock", "day"], ["a", 1, "n/a", "01/02/24"], ["b", 2, 7, "03/04/24"], ["Total", 3]]
+    book = workbook(**{f"S{n}": [[f"Report {n}"], [], *rows] for n in range(9)})
+    question = await bot.ask("query SELECT sum(cost), count(*) FROM m_s7", files=[("m.xlsx", BYTES, book)])
+    answer = last_post(bot, question)
+    assert re.findall(r"sheet (S\d)", answer) == ["S7", "S7"] and "“Report 7”" in answer and "as totals" in answer
+    assert "more remark" not in answer and "In the column" not in answer
+
+    await bot.follow(question, "query SELECT sum(stock) FROM 'm_s7'")
+    assert re.findall(r"In the column (\w+)|as totals", last_post(bot, question)) == ["stock"]
+    await bot.follow(question, "query SELECT * FROM m_s7")
+    assert re.findall(r"In the column (\w+)|as totals", last_post(bot, question)) == ["day"]
+
+
+async def test_notes_past_the_limit_are_named(one_bot):
+    one_bot.script = analyst
+    rows = "\n".join(",".join(row) for row in ("abcdefghi", "123456789", ["n/a"] * 9, "987654321"))
+    question = await one_bot.ask("query FROM t", files=[("t.csv", BYTES, rows.encode())])
+    assert "I have 3 more remarks on how I read g, h and i." in last_post(one_bot, question)
+
+
+async def test_tables_that_an_earlier_release_cached_are_read_again(one_bot):
+    one_bot.script = analyst
+    question = await one_bot.ask("hello", files=[BOSSES])
+    [about] = one_bot.services.settings.data_dir.glob("files/*/tables.json")
+    about.write_text('{"tables":[],"fault":"Loading its tables crashed, or needed too much memory."}')
+    await one_bot.follow(question, "query SELECT count(*) FROM bosses")
+    assert "The total is 2" in last_post(one_bot, question)
 
 
 async def test_another_thread_has_neither_the_tables_nor_the_tools(one_bot):
@@ -102,6 +133,8 @@ async def test_a_table_past_the_limit_is_refused_in_one_sentence(one_bot):
     question = await one_bot.ask("hello", files=[("big.csv", BYTES, b"n\n" + b"1\n" * 2_100_000)])
     assert "I cannot compute on big.csv. The table is over the limit of 2,000,000 rows." in last_post(one_bot, question)
     assert "over the limit" in one_bot.asked[-1].prompt and "query_table" not in one_bot.asked[-1].tools
+    await one_bot.follow(question, "hello again")
+    assert "big.csv" not in last_post(one_bot, question)
 
 
 async def test_an_answer_too_long_for_chat_is_attached_under_its_lead(bot):

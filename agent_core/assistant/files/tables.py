@@ -1,8 +1,8 @@
 """The tables in a thread's files, each file loaded once and kept beside its cached copy."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agent_core import tables
@@ -16,15 +16,16 @@ from agent_core.offload import threaded
 from agent_core.records.files import KeptFile
 from agent_core.tables import Catalogue, Table, TableError, TableFile
 from agent_core.tables.describing import describe
-from agent_core.tables.querying import names_in
-from agent_core.tables.wording import counted
+from agent_core.tables.querying import columns_read, names_in
+from agent_core.tables.wording import counted, listed
 from agent_core.text.readers import Unreadable
 
 log = logging.getLogger(__name__)
 
 TABLES = ("workbook", "delimited")
 KINDS = (*TABLES, "json")
-MOST_NOTES = 6  # at a time
+MOST_NOTES = 6  # for one query
+_VERSION = 2  # of how tables are read. Raise it when that changes, and cached tables are loaded again.
 _LONGEST = 2_500  # characters in one table's description
 
 
@@ -32,6 +33,7 @@ _LONGEST = 2_500  # characters in one table's description
 class Loaded:
     tables: tuple[Table, ...] = ()
     fault: str = ""  # kept too, so that a table past a limit is not tried again for each question
+    version: int = 1
 
 
 @dataclass
@@ -53,7 +55,7 @@ class ThreadTables:
         return [f for f in self.files.all if not (self.budget.small and f.kind in TABLES and f.id in self.found)]
 
     async def load(self, new: Sequence[KeptFile]) -> list[str]:
-        """Returns what the asker must be told: what cannot be queried, and how the new files were read."""
+        """Returns what the asker must be told: which new files cannot be queried. Other notes wait for a query."""
         faults, fresh = [], {file.id for file in new}
         for file in (file for file in self.files.all if file.kind in KINDS):
             try:
@@ -61,11 +63,9 @@ class ThreadTables:
                     self.found[file.id] = found
             except (TableError, Unreadable) as fault:
                 self._faults.append(Material(file.name, f"(No SQL on it. {fault})", file.author, renewed=True))
-                faults.append(f"I cannot compute on {file.name}. {fault}")
-        arrived = [found for id, found in self.found.items() if id in fresh]
-        pairs = [(found, table) for found in arrived for table in found.tables]
-        doubts = [_on(found, table, column.doubt) for found, table in pairs for column in table.columns if column.doubt]
-        return faults + self._untold([*doubts, *(_on(f, table, note) for f, table in pairs for note in table.notes)])
+                if file.id in fresh or isinstance(fault, Unreadable):  # an earlier file may be lost only now
+                    faults.append(f"I cannot compute on {file.name}. {fault}")
+        return faults
 
     def material(self) -> list[Material]:
         entries = self.catalogue.entries
@@ -79,20 +79,31 @@ class ThreadTables:
         return next(file.author for file in self.files.all if self.found.get(file.id) is found)
 
     def notes_on(self, sql: str) -> list[str]:
-        """A doubt is repeated whenever its column is used. The rest is said when a table is first used."""
-        names, before = names_in(sql), {name for source in self.earlier for name in names_in(source.sql)}
-        notes = []
+        """On what the query reads. A doubt is repeated whenever its column is used, and the rest is said once."""
+        doubts: dict[str, str] = {}  # each with the label of its column, or the name of its table
+        others: dict[str, str] = {}
         for found, table in self.catalogue.used_by(sql):
-            doubted = (c for c in table.columns if c.doubt and (c.name in names or table.name not in before))
-            notes += [_on(found, table, column.doubt) for column in doubted]
-            notes += [_on(found, table, note) for note in table.notes if table.name not in before]
-        return self._untold(notes)
+            earlier = [source.sql for source in self.earlier if table.name in names_in(source.sql)]
+            known = {column.name for query in earlier for column in columns_read(query, table)}
+            of_columns = {note for column in table.columns for note in column.notes}
+            if not earlier:
+                others |= {_on(found, table, note): table.name for note in table.notes if note not in of_columns}
+            for column in columns_read(sql, table):
+                if column.doubt:
+                    doubts[_on(found, table, column.doubt)] = column.label
+                if column.name not in known:
+                    others |= {_on(found, table, note): column.label for note in column.notes}
+        return self._untold(doubts | others)
 
-    def _untold(self, notes: Sequence[str]) -> list[str]:
-        untold = [note for note in dict.fromkeys(notes) if note not in self._told]
-        self._told.update(untold[:MOST_NOTES])
-        more = len(untold) - MOST_NOTES
-        return untold[:MOST_NOTES] + [f"I have {counted(more, 'more remark')} on how I read the tables."] * (more > 0)
+    def _untold(self, notes: Mapping[str, str]) -> list[str]:
+        """`notes` gives each one's subject, so that those past the limit can at least be named."""
+        untold = [note for note in notes if note not in self._told]
+        told, rest = (untold, []) if len(untold) <= MOST_NOTES + 1 else (untold[:MOST_NOTES], untold[MOST_NOTES:])
+        self._told.update(told)
+        if not rest:
+            return told
+        subjects = listed(list(dict.fromkeys(notes[note] for note in rest)), 8)
+        return [*told, f"I have {counted(len(rest), 'more remark')} on how I read {subjects}."]
 
     async def _load(self, file: KeptFile) -> TableFile:
         original = await self.files.path(file)
@@ -124,9 +135,9 @@ def _recall(about: Path, database: Path) -> Loaded | None:
         loaded = decode(Loaded, about.read_text("utf-8"))
     except (OSError, ValueError):  # none yet, or one that another version wrote
         return None
-    return loaded if loaded.fault or database.exists() else None
+    return loaded if loaded.version == _VERSION and (loaded.fault or database.exists()) else None
 
 
 @threaded(4)
 def _keep(about: Path, loaded: Loaded) -> None:
-    write_whole(about, encode(loaded).encode())
+    write_whole(about, encode(replace(loaded, version=_VERSION)).encode())

@@ -16,7 +16,7 @@ from agent_core.offload import Processes
 from agent_core.tables import TableError
 from agent_core.tables.loading import build
 from agent_core.text.readers import parse
-from agent_core.text.readers.workbooks import sheets_of, xlsx
+from agent_core.text.readers.workbooks import sheets_of, tags
 from tests.tables.making import formatted, shop, workbook
 
 FORMATS = ["xlsx", "ods"]
@@ -168,6 +168,26 @@ def test_xml_reads_the_same_however_a_program_spells_it(change, inline):
     assert cells_of(changed) == [["who", "x"], ["p1", "name"], ["p2", "a & b"], ["p3", "07"]]
 
 
+def ods(rows):
+    sheet = f'<office:spreadsheet><table:table table:name="R&amp;D">{rows}</table:table></office:spreadsheet>'
+    return rewritten(shop_as("ods"), lambda _: sheet, "content.xml")
+
+
+def test_an_opendocument_cell_has_its_own_text_as_often_as_it_is_repeated():
+    comment = "<office:annotation><text:p>Check this</text:p></office:annotation>"
+    text = '<text:p>a<text:s text:c="2"/><text:span>&lt;b</text:span></text:p><text:p>c</text:p>'
+    cells = f'<table:table-cell table:number-columns-repeated="2">{comment}{text}</table:table-cell>'
+    formula = """<table:table-cell table:formula="of:=IF([.A1]>1;'x'/2)"/>"""
+    [sheet] = sheets_of(ods(f'<table:table-row table:number-rows-repeated="2">{cells}{formula}</table:table-row>'))
+    assert (sheet.name, list(sheet.rows())) == ("R&D", [["a  <b\nc", "a  <b\nc", "(formula with no saved value)"]] * 2)
+
+
+def test_a_cell_that_is_repeated_without_end_is_refused(files):
+    cell = '<table:table-cell table:number-columns-repeated="999"><text:p>x</text:p></table:table-cell>'
+    with pytest.raises(TableError, match="limit of 20,000,000 repeated cells"):
+        files.add(ods(f'<table:table-row table:number-rows-repeated="1048576">{cell}</table:table-row>'), "t.ods")
+
+
 def test_half_a_sheet_is_damaged_and_not_short(files):
     with pytest.raises(TableError, match="damaged"):
         files.add(rewritten(shop(), lambda xml: xml[: xml.index("</row>") + 6]), "t.xlsx")
@@ -175,7 +195,7 @@ def test_half_a_sheet_is_damaged_and_not_short(files):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_cells_read_as_calamine_reads_them(seed, monkeypatch):
-    monkeypatch.setattr(xlsx, "_CHUNK", 300 + seed)
+    monkeypatch.setattr(tags, "_CHUNK", 300 + seed)
     rng = random.Random(seed)
     kinds = [
         lambda: "w" + "".join(rng.choices(["<row ", "</c>", "&amp;", '"', "é東", "\n", " ", "_x000A_", "]]>"], k=3)),

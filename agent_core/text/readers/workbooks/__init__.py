@@ -4,7 +4,6 @@ import io
 import zlib
 from collections.abc import Iterator
 from xml.etree.ElementTree import ParseError
-from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, ZipFile
 
 from agent_core.text.readers.document import Unreadable
@@ -13,7 +12,7 @@ from agent_core.text.readers.workbooks.ods import ods_sheets
 from agent_core.text.readers.workbooks.sheet import Sheet
 from agent_core.text.readers.workbooks.xlsx import xlsx_sheets
 
-_DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, ExpatError, LookupError, ValueError, ArithmeticError)
+_DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, ArithmeticError)
 
 
 def sheets_of(data: bytes) -> Iterator[Sheet]:

@@ -1,36 +1,32 @@
 """Excel's xlsx files, read as a stream.
 
-calamine gives neither number formats nor hidden rows, and fills in every empty cell up to the furthest one. Cells are
-found with patterns because an XML parser, and so openpyxl, takes several times as long over millions of them.
+calamine gives neither number formats nor hidden rows, and fills in every empty cell up to the furthest one. openpyxl
+takes several times as long.
 """
 
-import html
-import io
 import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache, reduce
 from typing import IO
-from xml.etree.ElementTree import Element, ParseError, parse
+from xml.etree.ElementTree import Element, parse
 from zipfile import ZipFile
 
 from agent_core.text.readers.workbooks.formats import Formatter, formatter_of, plain_number
 from agent_core.text.readers.workbooks.sheet import UNSAVED, Sheet, cell_text
+from agent_core.text.readers.workbooks.tags import ATTRIBUTES, attributes_of, chunks, unescaped
 
-_CHUNK = 2**18  # characters
 _TRUE = ("1", "true")
 _ZERO = "\x1e"  # a formula's saved 0, until it is known whether the sheet was ever calculated
-_REST = r"[^>/]*(?:/[^>][^>/]*)*"  # of a tag's attributes
 # A row's number and attributes. Or a cell's column, its other attributes, and its bare value or all that it holds.
 _TOKEN = re.compile(
-    rf'<(?:(row)\b(?: r="(\d+)")?([^>]*)>|c\b(?: r="([A-Z]+)\d+")?({_REST})(?:/>|>(?:<v>([^<&]*)</v>|(.*?))</c>))',
+    rf'<(?:(row)\b(?: r="(\d+)")?([^>]*)>|c\b(?: r="([A-Z]+)\d+")?({ATTRIBUTES})(?:/>|>(?:<v>([^<&]*)</v>|(.*?))</c>))',
     re.DOTALL,
 )
 _MERGE = re.compile(r"<mergeCell\b[^>]*?([A-Z]+)(\d+):[A-Z]+(\d+)")
-_ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*["']([^"']*)""")
-_STRING = re.compile(rf"<si\b{_REST}(?:/>|>(?:<t>([^<&]*)</t>|(.*?))</si>)", re.DOTALL)
-_VALUE = re.compile(rf"<v\b{_REST}>(.*?)</v>", re.DOTALL)
-_RUN = re.compile(rf"<rPh\b.*?</rPh>|<t\b{_REST}>(.*?)</t>", re.DOTALL)  # rPh is a guide to pronunciation
+_STRING = re.compile(rf"<si\b{ATTRIBUTES}(?:/>|>(?:<t>([^<&]*)</t>|(.*?))</si>)", re.DOTALL)
+_VALUE = re.compile(rf"<v\b{ATTRIBUTES}>(.*?)</v>", re.DOTALL)
+_RUN = re.compile(rf"<rPh\b.*?</rPh>|<t\b{ATTRIBUTES}>(.*?)</t>", re.DOTALL)  # rPh is a guide to pronunciation
 
 
 def xlsx_sheets(package: ZipFile) -> Iterator[Sheet]:
@@ -78,7 +74,7 @@ class _SheetReader:
         cells: dict[int, str] = {}
         column_of, about_row = lru_cache(2**14)(_column), lru_cache(2**10)(_about_row)
         about_cell = lru_cache(2**14)(self._about_cell)
-        for chunk in _chunks(xml, "worksheet", "row"):
+        for chunk in chunks(xml, "worksheet", "row", unprefixed=True):
             sheet.merges += [(int(top), _column(left), int(bottom)) for left, top, bottom in _MERGE.findall(chunk)]
             for row, digits, rows_attributes, letters, attributes, value, content in _TOKEN.findall(chunk):
                 if row:
@@ -91,7 +87,7 @@ class _SheetReader:
                 try:
                     text = convert(value) if value else self._text(content, kind, convert) if content else ""
                 except (ValueError, ArithmeticError):  # some programs leave the type out of a cell that holds text
-                    text = _escaped_text(value or _decoded("".join(_VALUE.findall(content))))
+                    text = _string(value or unescaped("".join(_VALUE.findall(content))))
                 if text:
                     cells[column] = text
         sheet.add(number, cells, hidden=hidden)
@@ -100,7 +96,7 @@ class _SheetReader:
 
     def _about_cell(self, attributes: str) -> tuple[str, str, Callable[[str], str]]:
         """Its column if that is among them, its type, and the function from its value to its text."""
-        found = dict(_ATTRIBUTE.findall(attributes))
+        found = attributes_of(attributes)
         converters: dict[str, Callable[[str], str]] = {
             "n": self._formatters.get(found.get("s", "0"), plain_number),
             "s": lambda value: self._strings[int(value)],
@@ -108,13 +104,13 @@ class _SheetReader:
             "d": lambda value: re.sub(r"T00:00:00(?:\.0+)?Z?$", "", cell_text(value)),
         }
         kind = found.get("t") or "n"
-        return found.get("r", "").rstrip("0123456789"), kind, converters.get(kind, _escaped_text)
+        return found.get("r", "").rstrip("0123456789"), kind, converters.get(kind, _string)
 
     def _text(self, content: str, kind: str, convert: Callable[[str], str]) -> str:
         """Of a cell that holds more than a bare value: a formula, or its own text."""
         if "<is" in content:
             return _rich_text(content)
-        value = _decoded(found[1]) if (found := _VALUE.search(content)) else ""
+        value = unescaped(found[1]) if (found := _VALUE.search(content)) else ""
         if "<f" in content:
             if not value:
                 return "" if kind == "str" else UNSAVED
@@ -126,47 +122,20 @@ class _SheetReader:
 
 def _about_row(attributes: str) -> tuple[str, bool]:
     """Its number if that is among them, and whether it is hidden."""
-    found = dict(_ATTRIBUTE.findall(attributes))
+    found = attributes_of(attributes)
     return found.get("r", ""), found.get("hidden") in _TRUE
 
 
-def _chunks(xml: IO[bytes], root: str, item: str) -> Iterator[str]:
-    """The XML in pieces that each hold whole items, without the prefix that some programs put on every tag."""
-    stream = io.TextIOWrapper(xml, "utf-8", errors="replace")
-    text = stream.read(_CHUNK)
-    if not (start := re.search(rf"<(\w+:|){root}\b[^>]*>", text)):
-        raise ParseError
-    prefix = start[1]
-
-    def plain(piece: str) -> str:
-        return piece.replace(f"<{prefix}", "<").replace(f"</{prefix}", "</") if prefix else piece
-
-    while more := stream.read(_CHUNK):
-        cut = max(text.rfind(f"<{prefix}{item}"), 0)
-        yield plain(text[:cut])
-        text = text[cut:] + more
-    if f"</{prefix}{root}" not in text and not start[0].endswith("/>"):
-        raise ParseError
-    yield plain(text)
-
-
 def _strings(xml: IO[bytes]) -> list[str]:
-    found = (each for chunk in _chunks(xml, "sst", "si") for each in _STRING.findall(chunk))
-    return [_rich_text(content) if content else _escaped_text(bare) for bare, content in found]
+    found = (each for chunk in chunks(xml, "sst", "si", unprefixed=True) for each in _STRING.findall(chunk))
+    return [_rich_text(content) if content else _string(bare) for bare, content in found]
 
 
 def _rich_text(content: str) -> str:
-    return _escaped_text(_decoded("".join(_RUN.findall(content))))
+    return _string(unescaped("".join(_RUN.findall(content))))
 
 
-def _decoded(xml: str) -> str:
-    if "<" not in xml:
-        return html.unescape(xml)
-    pieces = re.split(r"<!\[CDATA\[(.*?)]]>", xml, flags=re.DOTALL)
-    return "".join(piece if at % 2 else html.unescape(piece) for at, piece in enumerate(pieces))
-
-
-def _escaped_text(text: str) -> str:
+def _string(text: str) -> str:
     """Excel writes a control character as _x000D_."""
     if "_x00" in text:
         text = re.sub(r"_x(00[0-9A-Fa-f]{2})_", lambda found: chr(int(found[1], 16)), text)

@@ -1,0 +1,50 @@
+"""Scanning a sheet's XML with patterns. Over millions of cells, an XML parser takes several times as long."""
+
+import html
+import io
+import re
+from collections.abc import Iterator
+from typing import IO
+from xml.etree.ElementTree import ParseError
+
+ATTRIBUTES = r"""[^>/"']*+(?:(?:"[^"]*+"|'[^']*+')[^>/"']*+)*+"""  # all of one tag's, up to its ">" or "/>"
+_ATTRIBUTE = re.compile(r"""([\w:-]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_CHUNK = 2**18  # characters
+
+
+def chunks(xml: IO[bytes], root: str, item: str, *, unprefixed: bool = False) -> Iterator[str]:
+    """The XML in pieces that each hold whole items. Raises `ParseError` unless it has a whole `root` element.
+
+    `unprefixed` takes off the root's namespace prefix, which some programs put on every tag.
+    """
+    stream = io.TextIOWrapper(xml, "utf-8", errors="replace")
+    text = stream.read(_CHUNK)
+    while not (start := re.search(rf"<(\w+:|){root}\b[^>]*>", text)):
+        if not (more := stream.read(_CHUNK)):
+            raise ParseError
+        text += more
+    prefix = start[1] if unprefixed else ""
+
+    def plain(piece: str) -> str:
+        return piece.replace(f"<{prefix}", "<").replace(f"</{prefix}", "</") if prefix else piece
+
+    while more := stream.read(_CHUNK):
+        cut = max(text.rfind(f"<{prefix}{item}"), 0)
+        yield plain(text[:cut])
+        text = text[cut:] + more
+    if f"</{start[1]}{root}" not in text and not start[0].endswith("/>"):
+        raise ParseError
+    yield plain(text)
+
+
+def attributes_of(attributes: str) -> dict[str, str]:
+    """Their values are not decoded."""
+    return {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
+
+
+def unescaped(xml: str) -> str:
+    """Text that holds no tags, with its entities and CDATA sections decoded."""
+    if "<" not in xml:
+        return html.unescape(xml)
+    pieces = re.split(r"<!\[CDATA\[(.*?)]]>", xml, flags=re.DOTALL)
+    return "".join(piece if at % 2 else html.unescape(piece) for at, piece in enumerate(pieces))

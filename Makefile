@@ -58,7 +58,7 @@ docs: $(VENV)/.dev
 # Pins the newest releases. The last line makes a Procfile host install Footnote itself.
 requirements: $(BIN)/uv
 	@$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --upgrade \
-		pyproject.toml --output-file $(VENV)/pins.txt
+		--constraint constraints.txt pyproject.toml --output-file $(VENV)/pins.txt
 	@{ echo '# Written by `make requirements`.'; cat $(VENV)/pins.txt; echo .; } > requirements.txt
 
 $(VENV)/.base: EXTRAS :=

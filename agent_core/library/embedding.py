@@ -24,6 +24,7 @@ RETRY_SECONDS = 300
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _FIX = f"Set FOOTNOTE_EMBEDDING_MODEL to a Hugging Face model, or a folder, with {_TOKENIZER} and {_WEIGHTS[1]}."
+_NO_BUILD = "Install it, or use a Python that it has a build for: up to 3.14, or 3.13 on an Intel Mac or macOS 13."
 
 
 class Encoder:
@@ -90,7 +91,7 @@ class Embedder:
                 except LibraryError as error:
                     self._failure = str(error)
                 except ImportError as error:
-                    self._failure = f"Search by meaning needs {error.name}. Install it, or use Python 3.11 to 3.14."
+                    self._failure = f"Search by meaning needs {error.name}. {_NO_BUILD}"
                 except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower class
                     self._failure = f"The embedding model {self.name} could not be run ({_gist(error)}). {_FIX}"
                 self._retry_at = time.monotonic() + RETRY_SECONDS

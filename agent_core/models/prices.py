@@ -1,5 +1,6 @@
 """What a model call costs, in US dollars. Nothing here touches the network."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,13 @@ from agent_core.settings import Settings
 
 # What a million tokens in and out count for under FOOTNOTE_DAILY_SPEND when no price is known: dearer than most.
 UNKNOWN_RATES = (30, 150)
+
+# What Google's APIs, and gateways, put before a model's own name.
+_PREFIX = re.compile(
+    r"^(?:(?:models|publishers|google|gemini|vertex_ai|openai|azure|anthropic|x-?ai|deepseek|mistral)/)+"
+)
+# Names that only their makers serve. Anyone can run the others, and a name with a tag, such as `:8b`, is Ollama's.
+_PROPRIETARY = re.compile(r"(?:gpt-(?!oss)|o\d|claude|gemini|grok|deepseek-(?:chat|reasoner))[^:/]*|[^:/]*-latest")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,21 +76,26 @@ def at_rates(rates: Sequence[float], usage: Usage) -> float:
 def _price(provider: Provider, setting: str, rates: Sequence[float]) -> Price:
     if rates:
         return Price(provider.model, setting, f"the price in {setting}", partial(at_rates, rates), given=True)
-    return _listed(provider, setting) or Price(provider.model, setting)
+    name = provider.model.lower()
+    listed = _listed(provider, name, setting) or _listed(provider, _PREFIX.sub("", name), setting)
+    return listed or Price(provider.model, setting)
 
 
-def _listed(provider: Provider, setting: str) -> Price | None:
+def _listed(provider: Provider, name: str, setting: str) -> Price | None:
     import genai_prices
     from genai_prices.data_snapshot import get_snapshot
 
-    # A gateway's address says nothing of who sells the model, so there its maker's price stands in.
     address = None
     with suppress(LookupError):
         get_snapshot().find_provider(None, None, provider.url)
         address = provider.url
+    # An address that the list does not know is a gateway or the operator's own server. The maker's price holds there
+    # only for a model that cannot have come from anyone else.
+    if not (address or _PROPRIETARY.fullmatch(name)):
+        return None
     trial = genai_prices.Usage(input_tokens=1, output_tokens=1)
     try:
-        found = genai_prices.calc_price(trial, provider.model, provider_api_url=address)
+        found = genai_prices.calc_price(trial, name, provider_api_url=address)
     except LookupError:
         return None
     if not found.total_price:  # the list also holds models that it has no price for

@@ -28,6 +28,50 @@ def test_thinking_that_only_the_total_shows_is_paid_for():
     )
 
 
+GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai"
+VERTEX = "https://us-central1-aiplatform.googleapis.com/v1/projects/p/locations/us-central1/endpoints/openapi"
+LOCAL = "http://localhost:11434/v1"
+
+
+@pytest.mark.parametrize("address", [LOCAL, "http://ollama:11434/v1", "https://gpu.example.com/v1"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "deepseek-r1:8b",
+        "deepseek-r1",
+        "DeepSeek-V3.2",
+        "gpt-oss-20b",
+        "openai/gpt-oss-120b",
+        "mistral-nemo",
+        "gpt-4o:8b",
+    ],
+)
+def test_a_model_that_anyone_can_run_has_no_list_price_on_an_unknown_server(address, model):
+    assert cost({}, openai_base_url=address, openai_model=model) is None
+
+
+@pytest.mark.parametrize(
+    ("address", "model", "listed_as"),
+    [
+        (GEMINI, "models/gemini-2.5-flash", "gemini-2.5-flash"),
+        (VERTEX, "google/gemini-2.5-flash", "gemini-2.5-flash"),
+        (LOCAL, "models/gemini-2.5-flash", "gemini-2.5-flash"),
+        (LOCAL, "openai/gpt-4o", "gpt-4o"),
+        (LOCAL, "Anthropic/Claude-Sonnet-4-5", "claude-sonnet-4-5"),
+        (LOCAL, "mistral/mistral-large-latest", "mistral-large-latest"),
+        ("https://api.mistral.ai/v1", "mistral-nemo", "mistral-nemo"),
+    ],
+)
+def test_a_makers_model_has_its_price_behind_a_prefix_or_a_gateway(address, model, listed_as):
+    listed = genai_prices.calc_price(genai_prices.Usage(input_tokens=1_000, output_tokens=500), listed_as)
+    assert cost({}, openai_base_url=address, openai_model=model) == pytest.approx(float(listed.total_price))
+
+
+def test_a_seller_whose_names_have_a_prefix_keeps_its_own_price():
+    groq = Settings(openai_base_url="https://api.groq.com/openai/v1", openai_model="openai/gpt-oss-20b")
+    assert Prices(groq).all[0].origin.startswith("Groq's list price")
+
+
 @pytest.mark.parametrize(
     ("report", "settings", "dollars"),
     [

@@ -1,5 +1,6 @@
 """Footnote's values under the names, and in the shapes, of the GenAI semantic conventions."""
 
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,19 +9,22 @@ from agent_core.models import Completion, Entry, ModelEntry, ToolEntry, uses_bui
 from agent_core.models.providers import providers
 from agent_core.settings import Settings
 
-_PROVIDERS = {  # by domain. Any other is known only by the API that it speaks, which is OpenAI's.
-    "anthropic.com": "anthropic",
-    "amazonaws.com": "aws.bedrock",
-    "azure.com": "azure.ai.openai",
-    "cohere.ai": "cohere",
-    "deepseek.com": "deepseek",
-    "generativelanguage.googleapis.com": "gcp.gemini",
-    "aiplatform.googleapis.com": "gcp.vertex_ai",
-    "groq.com": "groq",
-    "mistral.ai": "mistral_ai",
-    "openrouter.ai": "openrouter",
-    "perplexity.ai": "perplexity",
-    "x.ai": "x_ai",
+# By the end of the host's name. Any other is known only by the API that it speaks, which is OpenAI's.
+# The clouds also name their customers' own servers, so their whole domains will not do.
+_PROVIDERS = {
+    r"anthropic\.com": "anthropic",
+    r"bedrock-(runtime|mantle)[\w.-]*\.(amazonaws\.com|api\.aws)": "aws.bedrock",
+    r"(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)|api\.cognitive\.microsoft\.com": "azure.ai.openai",
+    r"(inference|models)\.ai\.azure\.com": "azure.ai.inference",
+    r"cohere\.(ai|com)": "cohere",
+    r"deepseek\.com": "deepseek",
+    r"generativelanguage\.googleapis\.com": "gcp.gemini",
+    r"([\w-]+-)?aiplatform(\.\w+\.rep)?\.googleapis\.com": "gcp.vertex_ai",
+    r"groq\.com": "groq",
+    r"mistral\.ai": "mistral_ai",
+    r"openrouter\.ai": "openrouter",
+    r"perplexity\.ai": "perplexity",
+    r"x\.ai": "x_ai",
 }
 
 
@@ -29,7 +33,8 @@ def server_of(model: str, settings: Settings) -> dict[str, Any]:
         return {"gen_ai.provider.name": "llama.cpp"}
     first, *others = providers(settings)
     url = urlsplit(next((each for each in (first, *others) if each.model == model), first).url)
-    name = next((name for domain, name in _PROVIDERS.items() if f".{url.hostname}".endswith(f".{domain}")), "openai")
+    known = (name for ending, name in _PROVIDERS.items() if re.search(rf"\.({ending})$", f".{url.hostname}"))
+    name = next(known, "openai")
     port = url.port or (443 if url.scheme == "https" else 80)
     return {"gen_ai.provider.name": name, "server.address": url.hostname, "server.port": port}
 
@@ -39,7 +44,7 @@ def usage_of(usage: Usage) -> dict[str, Any]:
         "gen_ai.usage.input_tokens": usage.input_tokens,
         "gen_ai.usage.output_tokens": usage.output_tokens,
         "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
-        "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
+        "gen_ai.usage.cache_write.input_tokens": usage.cache_write_tokens,
         "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
     } | ({} if usage.cost is None else {"footnote.cost_usd": usage.cost})
 

@@ -123,8 +123,8 @@ class ChatExchange:
         return self._halves.feed(content if isinstance(content, str) else self._read_parts(content))
 
     def _finish(self, reason: str) -> None:
-        if _FILTERED.search(reason.lower()):
-            raise Fault(Trouble.FILTERED, f"the content filter ended the answer ({reason})")
+        if filtered := _FILTERED.search(reason.lower()):
+            raise Fault(Trouble.FILTERED, f"the content filter ended the answer ({filtered[0]})")
         if reason in ("error", "insufficient_system_resource"):
             raise Fault(Trouble.DOWN, f"the answer ended with the reason {reason!r}")
         if "MALFORMED_FUNCTION_CALL" in reason.upper():

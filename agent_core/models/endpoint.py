@@ -55,6 +55,12 @@ class Endpoint:
 
     def cause(self, fault: Fault) -> str:
         """A fault's cause, fit for a log."""
+        if self._settings.log_text or not fault.quoted:
+            return self.quote(fault)
+        return f"{fault.cause}; FOOTNOTE_LOG_TEXT=on shows its own words"
+
+    def quote(self, fault: Fault) -> str:
+        """The provider's own words, without secrets. They may repeat any part of the request."""
         return " ".join(self._settings.redact(str(fault)).split())[:_CAUSE_CHARS]
 
     def body(self, dialect: Dialect, request: Request) -> Json:
@@ -158,7 +164,7 @@ class Endpoint:
         if fault.kind is Trouble.BAD_CALL and request.may_call:
             with suppress(ValueError, LookupError, TypeError):
                 call = read_call(new_call_id(), str(json.loads(fault.attempted_call)["name"]), None)
-                return ModelEntry(text, (replace(call, fault=self.cause(fault)),))
+                return ModelEntry(text, (replace(call, fault=self.quote(fault)),))
         raise fault
 
 
@@ -176,6 +182,10 @@ def _as_faults() -> Iterator[None]:
         cause = error.__cause__ or error
         if isinstance(cause, httpx2.ReadTimeout | aiohttp.SocketTimeoutError):
             raise _Broken(Trouble.STALLED, "the stream fell silent") from None
-        raise _Broken(Trouble.DOWN, f"the connection failed ({str(cause) or type(cause).__name__})") from None
+        described = f"the connection failed ({str(cause) or type(cause).__name__})"
+        if isinstance(cause, httpx2.ConnectError) or isinstance(cause.__cause__, aiohttp.ClientConnectorError):
+            raise _Broken(Trouble.DOWN, described) from None  # nothing was sent or received
+        # The error of a broken reply may quote its bytes.
+        raise _Broken(Trouble.DOWN, f"the connection failed ({type(cause).__name__})", quoted=described) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Fault(Trouble.DOWN, f"its reply could not be read ({type(error).__name__})") from None

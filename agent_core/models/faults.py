@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from enum import Enum
+from http.client import responses
 from time import time
 from typing import Any
 
 from agent_core.models.protocol import ContextOverflow, ModelError
 from agent_core.models.providers import Provider
+from agent_core.models.terms import known_terms
 
 _OVERFLOW = re.compile(
     r"context.(length|size|window)|maximum.(prompt|model).length|(prompt|input) is too long"
@@ -20,7 +22,8 @@ _OVERFLOW = re.compile(
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance", re.IGNORECASE)
 _BAD_KEY = re.compile(r"(invalid|incorrect|valid).api.key|api.key.(not.valid|invalid|expired)", re.IGNORECASE)
 ABOUT_TOOLS = re.compile(
-    r"function.?declarations|\btools[.\[]\d|schema for function|(tool|input).schema|schema conversion|'tools'.*maximum",
+    r"function.?declarations|\btools[.\[]\d|schema for function|(tool|input).schema|schema conversion|'tools'.*maximum"
+    r"|maximum tools limit|more than \d+ tools",
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content.(filter|policy)|moderation", re.IGNORECASE)
@@ -90,16 +93,26 @@ class Trouble(Enum):
 
 
 class Fault(Exception):
-    """The text is the cause in the provider's words, which may hold a secret."""
+    """`cause` is in Footnote's words, and may be logged. `quoted` is the provider's, and may repeat the request.
 
-    def __init__(self, kind: Trouble, cause: str, retry_after: float | None = None, attempted_call: str = "") -> None:
-        super().__init__(cause)
+    The exception's text is the fuller of the two.
+    """
+
+    def __init__(
+        self, kind: Trouble, cause: str, *, quoted: str = "", retry_after: float | None = None, attempted_call: str = ""
+    ) -> None:
+        super().__init__(quoted or cause)
         self.kind = kind
+        self.cause = cause
+        self.quoted = quoted
         self.retry_after = retry_after
         self.attempted_call = attempted_call
 
+    def advice(self, provider: Provider, cause: str) -> str:
+        return f"{cause.rstrip('.')}. {self.kind.fix.format(prefix=provider.prefix)}"
+
     def error(self, provider: Provider, cause: str) -> ModelError:
-        fix = f"The model {provider.model} failed: {cause.rstrip('.')}. {self.kind.fix.format(prefix=provider.prefix)}"
+        fix = f"The model {provider.model} failed: {self.advice(provider, cause)}"
         return (ContextOverflow if self.kind is Trouble.OVERFLOW else ModelError)(self.kind.sentence, fix)
 
 
@@ -120,13 +133,21 @@ def reported_fault(error: Any, status: int | None = None, retry_after: float | N
     if not isinstance(error, dict):
         error = {"message": error}
     code = error.get("status_code") or error.get("code")
-    status = status or (int(code) if str(code).isdecimal() else None)
+    status = status or (int(code) if re.fullmatch(r"[1-5]\d\d", str(code)) else None)
     message = str(error.get("message") or error.get("detail") or "no reason given")
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter
         message += f": {metadata['raw']}"
-    kind = _kind(status, f"{error.get('code')} {error.get('type')} {message}")
-    cause = f"HTTP {status}, {message}" if status else message
-    return Fault(kind, cause, retry_after, str(error.get("failed_generation") or ""))
+    words = f"{error.get('code')} {error.get('type')} {message}"
+    cause = f"HTTP {status} {responses.get(status, '')}".rstrip() if status else "an error in its reply"
+    if terms := known_terms(f"{words} {error.get('status')}"):
+        cause += f" ({', '.join(terms)})"
+    return Fault(
+        _kind(status, words),
+        cause,
+        quoted=f"HTTP {status}, {message}" if status else message,
+        retry_after=retry_after,
+        attempted_call=str(error.get("failed_generation") or ""),
+    )
 
 
 def _kind(status: int | None, words: str) -> Trouble:

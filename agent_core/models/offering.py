@@ -15,7 +15,13 @@ from agent_core.models.schemas import portable
 
 log = logging.getLogger(__name__)
 
-_MOST_TOOLS = re.compile(r"'tools'.*?maximum (?:length|number of items is) (\d+)")
+_MOST_TOOLS = re.compile(
+    r"'tools'.*?maximum (?:length|number of items is) (\d+)"  # OpenAI, Groq
+    r"|at most (\d+) function declarations"  # Gemini
+    r"|tools have been provided but the maximum is (\d+)"  # xAI
+    r"|more than (\d+) tools",
+    re.IGNORECASE,
+)
 _PLACE = re.compile(r"(?:declarations\[|tools[.\[](?!0\]\.function_?d))(\d+)", re.IGNORECASE)
 _PLAINEST = ToolSpec("echo", "Say it back.", {"type": "object", "properties": {"text": {"type": "string"}}})
 
@@ -28,6 +34,7 @@ class Offering:
         self._portable: dict[str, tuple[ToolSpec, ToolSpec]] = {}  # by name: as declared, and as sent
         self._refused: set[str] = set()
         self._most: int | None = None
+        self._reported: set[str] = set()  # the tools that the operator knows to be over that cap
         self._learning = asyncio.Lock()
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
@@ -60,21 +67,37 @@ class Offering:
                 sent = replace(tool, name=_sent_name(tool.name), parameters=portable(tool.parameters))
                 self._portable[tool.name] = tool, sent
         tools = [self._portable[tool.name][1] for tool in request.tools]
-        return [tool for tool in tools if tool.name not in self._refused][: self._most]
+        return self._within_cap([tool for tool in tools if tool.name not in self._refused])
+
+    def _within_cap(self, tools: list[ToolSpec]) -> list[ToolSpec]:
+        """Without the last extensions, and in the same order. Turns differ in their tools, and so in what goes."""
+        if self._most is None or len(tools) <= self._most:
+            return tools
+        excess = [tool.name for tool in sorted(tools, key=lambda tool: tool.extension)[self._most :]]
+        if news := [name for name in excess if name not in self._reported]:
+            self._reported.update(news)
+            log.warning(
+                "The model %s takes at most %d tools, so these are left out: %s. To choose for yourself, name others "
+                "in FOOTNOTE_DISABLED_TOOLS, or remove a server from FOOTNOTE_MCP_FILE.",
+                self._endpoint.provider.model,
+                self._most,
+                ", ".join(news),
+            )
+        return [tool for tool in tools if tool.name not in excess]
 
     async def _learn(self, request: Request, fault: Fault) -> None:
         """A refusal's words only point the way: a tool is left out once it has been refused on its own."""
         tools, words = request.tools, str(fault)
-        if (most := _MOST_TOOLS.search(words)) and 0 < int(most[1]) < len(tools):
-            self._most = int(most[1])
-            return self._tell(tools[self._most :], fault)
+        # The words may be quoted from someone's question, so a cap counts only if a probe is told of it too.
+        if _cap_in(fault) and 0 < (most := _cap_in(await self._refusal(request, tools))) < len(tools):
+            self._most = most
+            return
         places = {int(place) for place in _PLACE.findall(words)}
         named = [tool for place, tool in enumerate(tools) if place in places or f"'{tool.name}'" in words]
         if await self._refusal(request, [_PLAINEST]):
-            return None  # it takes no tools at all, which the operator must hear as it is
+            return  # it takes no tools at all, which the operator must hear as it is
         if not await self._sift(request, named):
             await self._sift(request, tools)
-        return None
 
     async def _sift(self, request: Request, tools: Sequence[ToolSpec]) -> bool:
         """Find by halves the tools that are refused, and say whether there were any."""
@@ -83,7 +106,7 @@ class Offering:
         if half := len(tools) // 2:
             return await self._sift(request, tools[:half]) | await self._sift(request, tools[half:])
         self._refused.add(tools[0].name)
-        self._tell(tools, fault)
+        self._tell(tools[0], fault)
         return True
 
     async def _refusal(self, request: Request, tools: Sequence[ToolSpec]) -> Fault | None:
@@ -97,13 +120,21 @@ class Offering:
             return fault
         return None
 
-    def _tell(self, tools: Sequence[ToolSpec], fault: Fault) -> None:
+    def _tell(self, tool: ToolSpec, fault: Fault) -> None:
+        # The probe held only this tool, so the refusal quotes nobody. But Footnote's own may list documents' titles.
+        cause = self._endpoint.quote(fault) if tool.extension else self._endpoint.cause(fault)
         log.warning(
             "Left out until a restart, since the model %s refuses it: %s (%s). Mend it, or switch it off.",
             self._endpoint.provider.model,
-            ", ".join(tool.name for tool in tools),
-            self._endpoint.cause(fault),
+            tool.name,
+            cause,
         )
+
+
+def _cap_in(fault: Fault | None) -> int:
+    """The most tools that the provider says it takes, or 0."""
+    found = _MOST_TOOLS.search(str(fault or ""))
+    return int(next(filter(None, found.groups()))) if found else 0
 
 
 def _is_about_tools(fault: Fault) -> bool:

@@ -55,6 +55,8 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]  # a JSON Schema
+    # Not Footnote's own, but the team's or an MCP server's. Where a provider caps the tools, these are left out first.
+    extension: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,7 +85,8 @@ def _plan_retry(candidate: _Candidate, fault: Fault, now: float) -> bool:
     candidate.due = now + (backoff if fault.retry_after is None else fault.retry_after)
     candidate.faults.append(fault.kind)
     candidate.down = fault.kind not in _ABOUT_THE_REQUEST
-    log.warning("The model %s failed on try %d: %s", endpoint.provider.model, len(candidate.faults), cause)
+    advice = fault.advice(endpoint.provider, cause)  # if the fallback answers, this is all that the operator hears
+    log.warning("The model %s failed on try %d: %s", endpoint.provider.model, len(candidate.faults), advice)
     return candidate.faults.count(fault.kind) < fault.kind.tries and candidate.due < candidate.request.deadline
 
 

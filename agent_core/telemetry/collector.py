@@ -52,7 +52,7 @@ class Collector(SpanExporter):
         self.trouble = (
             f"{self.host} does not take traces, so they are dropped. Check that it is up, that "
             "OTEL_EXPORTER_OTLP_ENDPOINT is its OTLP/HTTP address (usually port 4318), and any key in "
-            "OTEL_EXPORTER_OTLP_HEADERS. FOOTNOTE_LOG_LEVEL=debug shows its replies."
+            "OTEL_EXPORTER_OTLP_HEADERS. FOOTNOTE_LOG_LEVEL=debug with FOOTNOTE_LOG_TEXT=on shows its replies."
         )
         self._up: bool | None = None
         self._exporter = OTLPSpanExporter(address, headers=_headers(settings))

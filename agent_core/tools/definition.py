@@ -16,8 +16,10 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from agent_core.models.protocol import ToolSpec
 from agent_core.offload import threaded
+from agent_core.settings import Settings
 from agent_core.text.passages import shorten
 from agent_core.tools.context import Context
+from agent_core.tools.http import ServiceError
 from agent_core.tools.result import ToolError, ToolResult
 
 log = logging.getLogger(__name__)
@@ -80,8 +82,7 @@ class Tool:
             async with deadline:
                 result = ToolResult.of(await self.invoke(arguments, context)).redacted(redact)
         except ToolError as error:
-            if error.fix:
-                log.warning("%s: %s", self.name, redact(f"{error} {error.fix}"))
+            _log_failure(self.name, error, context.settings)
             result = ToolResult(redact(str(error)), failed=True)
         except (Exception, SystemExit) as error:
             trouble = f"took more than {self.timeout:g} s" if deadline.expired() else f"failed ({type(error).__name__})"
@@ -91,10 +92,23 @@ class Tool:
                 if context.settings.log_text
                 else traceback.format_tb(error.__traceback__)
             )
+            if not context.settings.log_text:
+                lines.append("FOOTNOTE_LOG_TEXT=on shows its message.")
             log.warning("%s %s\n%s", self.name, trouble, "" if deadline.expired() else redact("".join(lines)))
             advice = "It may or may not have taken effect: say so." if self.changes else "Try another way, or say so."
             result = ToolResult(f"{self.name} {trouble}. {advice}", failed=True)
         return result.capped(self.budget or context.budget)
+
+
+def _log_failure(name: str, error: ToolError, settings: Settings) -> None:
+    """An error's text is for the model, and may repeat the arguments. A `ServiceError`'s never does."""
+    from_service = isinstance(error, ServiceError)
+    if error.fix:
+        text = f"{error} {error.fix}" if from_service or settings.log_text else error.fix
+        log.warning("%s: %s", name, settings.redact(text))
+    elif from_service:
+        cause = settings.redact(str(error)).partition(". ")[0].rstrip(".")  # what follows is advice for the model
+        log.info("%s: %s. If this goes on, run `footnote doctor`.", name, cause)
 
 
 class _Untitled(GenerateJsonSchema):
@@ -123,7 +137,7 @@ class FunctionTool(Tool, Generic[P, R]):
         self._arguments = create_model(name, __config__=config, **fields)
         schema = self._arguments.model_json_schema(schema_generator=_Untitled)
         del schema["title"], schema["additionalProperties"]
-        spec = ToolSpec(name, description, schema)
+        spec = ToolSpec(name, description, schema, extension=not function.__module__.startswith("agent_core."))
         super().__init__(spec, _origin(function), timeout=timeout, changes=changes, status=status, local=local)
         self.status({})  # a faulty template fails here, where its author sees it
 

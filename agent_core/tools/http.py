@@ -26,7 +26,10 @@ _LONGEST_PAUSE = 120
 
 
 class ServiceError(ToolError):
-    """A service gave no usable reply. `status` is 0 if it gave none at all."""
+    """A service gave no usable reply. `status` is 0 if it gave none at all.
+
+    The text is logged, so it quotes neither the request nor the reply.
+    """
 
     def __init__(self, text: str, status: int = 0, fix: str = "") -> None:
         super().__init__(text, fix)

@@ -1,9 +1,10 @@
-"""Logs on stderr, readable or JSON, with the turn's id and without secrets."""
+"""Logs on stderr, readable or JSON, with the turn's id, without secrets, and by default without anyone's text."""
 
 import json
 import logging
 import re
 import sys
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -21,11 +22,16 @@ _CHATTY = ("httpx", "httpx2", "httpcore", "httpcore2", "openai", "discord", "sla
 
 class _Formatter(logging.Formatter):
     def __init__(self, settings: Settings, turn: Callable[[], str]) -> None:
+        from bots.cli.redaction import without_text  # here, so that `--help` does not wait for it
+
         super().__init__()
+        self._without_text = without_text
         self._settings = settings
         self._turn = turn
 
     def format(self, record: logging.LogRecord) -> str:
+        if not self._settings.log_text:
+            record = self._without_text(record)
         # Secrets go first: escaping would change their spelling.
         text = _REPLY_ADDRESS.sub(r"\1[secret]", self._settings.redact(super().format(record)))
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -45,8 +51,8 @@ class _Stderr(logging.Handler):
             print(self.format(record), file=sys.stderr, flush=True)
         except OSError:
             pass  # a full disk or a closed pipe must not fail the turn that logs
-        except Exception:
-            self.handleError(record)
+        except Exception:  # `handleError` would print the record's arguments
+            print(f"A log call at {record.pathname}:{record.lineno} could not be formatted.", file=sys.stderr)
 
 
 def configure_logging(settings: Settings, quiet: bool = False) -> None:
@@ -65,4 +71,8 @@ def configure_logging(settings: Settings, quiet: bool = False) -> None:
             logging.getLogger(name).setLevel(least)
     handler.addFilter(lambda record: record.levelno >= others or not record.name.startswith(_CHATTY + _INDISCREET))
     logging.captureWarnings(True)
-    sys.excepthook = lambda _, error, __: logging.getLogger(__name__).critical("Footnote crashed", exc_info=error)
+    # Python's own hooks would print each exception straight to stderr.
+    log = logging.getLogger(__name__)
+    sys.excepthook = lambda _, error, __: log.critical("Footnote crashed", exc_info=error)
+    threading.excepthook = lambda crash: log.error("A thread crashed", exc_info=crash.exc_value)
+    sys.unraisablehook = lambda crash: log.error("An error in a finalizer was ignored", exc_info=crash.exc_value)

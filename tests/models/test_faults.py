@@ -1,5 +1,6 @@
 import asyncio
 import json
+import logging
 import time
 from contextlib import asynccontextmanager
 from email.utils import formatdate
@@ -73,7 +74,7 @@ async def test_a_wait_past_the_deadline_is_not_begun():
 
 async def test_a_model_that_is_down_is_given_up_after_a_few_tries():
     async with scripted(lambda asked: Fail(502, "Bad gateway")) as (model, provider):
-        assert "HTTP 502, Bad gateway" in (await failure(model)).fix
+        assert "HTTP 502 Bad Gateway" in (await failure(model)).fix
     assert len(provider.requests) == 5
     async with open_model(Settings(**provider.settings)) as model:
         assert "OPENAI_BASE_URL" in (await failure(model)).fix
@@ -94,11 +95,65 @@ LASTING = [
 
 @pytest.mark.parametrize(("reply", "fix"), LASTING)
 async def test_a_lasting_fault_is_not_retried_and_comes_with_its_fix(reply, fix, caplog):
-    async with scripted([reply]) as (model, provider):
+    async with scripted([reply], log_text=True) as (model, provider):
         error = await failure(model)
     assert fix in error.fix
     assert len(provider.requests) == 1
     assert KEY not in f"{error} {error.fix} {caplog.text}"
+
+
+def as_body(status, **error):
+    return Replay(json.dumps({"error": error}).encode(), status, "application/json")
+
+
+ECHOES = [
+    *(Fail(status, "Cannot take 'zebrafish'") for status in (400, 401, 404, 413, 429, 500)),
+    Fail(400, "The image of the zebrafish is too large"),
+    as_body(422, detail=[{"input": "zebrafish"}]),
+    as_body(400, message="No", code="zebrafish", type="zebrafish", param="zebrafish", metadata={"raw": "zebrafish"}),
+    Replay(b"Bad request: zebrafish", 400, "text/plain"),
+    Replay(sse({"error": {"message": "zebrafish"}})),
+    Replay(sse({"error": {"code": "tool_use_failed", "message": "zebrafish", "failed_generation": "zebrafish"}})),
+    deltas({"content": "Well"}, finish="safety: zebrafish"),
+]
+
+
+@pytest.mark.parametrize("reply", ECHOES)
+async def test_what_a_provider_repeats_of_a_request_is_not_logged(reply, caplog):
+    caplog.set_level(logging.INFO, "agent_core")
+    async with scripted(lambda asked: reply) as (model, _):
+        error = await failure(model, entries=[UserEntry("zebrafish", (Picture("a.png", b"abc"),))], seconds=0)
+    assert "The model standin failed" in error.fix
+    assert "zebrafish" not in f"{error} {error.fix} {caplog.text}"
+
+
+async def test_a_providers_own_words_are_logged_on_request(caplog):
+    async with scripted([Fail(400, "Cannot take 'zebrafish'")], log_text=True) as (model, _):
+        await failure(model)
+    assert "HTTP 400, Cannot take 'zebrafish'" in caplog.text
+
+
+async def test_the_bytes_of_a_broken_reply_are_not_logged_but_a_refused_connection_is_explained():
+    async def garble(reader, writer):
+        await reader.readuntil(b"}")
+        writer.write(b"zebrafish is no status line\r\n\r\n")
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(garble, "127.0.0.1") as server:
+        port = server.sockets[0].getsockname()[1]
+        address = {"openai_base_url": f"http://127.0.0.1:{port}/v1", "openai_model": "any"}
+        for log_text in (True, False):
+            async with open_model(Settings(**address, log_text=log_text)) as model:
+                assert ("zebrafish" in (await failure(model, seconds=0)).fix) is log_text
+    async with open_model(Settings(**address)) as model:
+        assert f"Cannot connect to host 127.0.0.1:{port}" in (await failure(model, seconds=0)).fix
+
+
+async def test_the_fix_is_logged_though_the_fallback_answers(caplog):
+    async with with_fallback([Fail(401, "Incorrect API key provided")], ["42"]) as (model, _, _):
+        await ask(model)
+    assert "HTTP 401 Unauthorized (incorrect API key" in caplog.text and "Check OPENAI_API_KEY" in caplog.text
 
 
 @pytest.mark.parametrize(

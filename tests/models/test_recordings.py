@@ -43,7 +43,7 @@ FAILURES = [
     ("llamacpp-context-overflow.json", 400, ContextOverflow, "exceeds the available context"),
     ("openai-responses-400-orphan-reasoning.json", 400, ModelError, "required following item"),
     ("openrouter-429.json", 429, ModelError, "rate-limited upstream"),
-    ("openrouter-midstream-error.sse", 200, ModelError, "Token limit reached"),
+    ("openrouter-midstream-error.sse", 200, ModelError, "token limit reached"),
 ]
 
 

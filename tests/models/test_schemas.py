@@ -1,10 +1,11 @@
 import asyncio
 import json
 import random
+import re
 
 import pytest
 
-from agent_core.models import ModelError, ToolSpec
+from agent_core.models import ModelError, ToolSpec, UserEntry
 from agent_core.models.schemas import portable
 from agent_core.settings import Settings
 from agent_core.tools import open_tools
@@ -81,7 +82,7 @@ async def test_no_built_in_tool_is_refused(api):
 
 
 def some_tools(count):
-    return [ToolSpec(f"tool{number}", "A tool.", CALCULATE.parameters) for number in range(count)]
+    return [ToolSpec(f"tool{number}", "A tool.", CALCULATE.parameters, extension=True) for number in range(count)]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +106,7 @@ async def test_a_tool_that_is_still_refused_is_left_out_with_one_log_line(words,
     assert [answer.shown for answer in answers] == ["ok"] * 3
     assert [asked.tools for asked in provider.requests] == [[f"tool{number}" for number in (0, 1, 2, 3, 4, 6)]]
     assert caplog.text.count("refuses it: tool5") == caplog.text.count("Left out") == 1
+    assert words[-12:] in caplog.text
 
 
 async def test_a_provider_that_takes_no_tools_is_an_error_and_not_a_bot_without_tools():
@@ -114,10 +116,37 @@ async def test_a_provider_that_takes_no_tools_is_an_error_and_not_a_bot_without_
     assert len(provider.requests) == 2
 
 
-async def test_tools_past_a_providers_limit_are_left_out(caplog):
-    async with scripted(["ok"]) as (model, provider):
-        await ask(model, tools=some_tools(130))
-    assert len(provider.requests[-1].tools) == 128 and "tool128, tool129" in caplog.text
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Invalid 'tools': array too long. Expected an array with maximum length 5, but got an array with length 7.",
+        "'tools' : maximum number of items is 5",
+        "tools[0].function_declarations: [FIELD_INVALID] At most 5 function declarations can be specified.",
+        "Maximum tools limit reached. 7 tools have been provided but the maximum is 5",
+        "You may not include more than 5 tools in your request.",
+    ],
+)
+async def test_past_a_providers_cap_the_last_extensions_are_left_out_and_each_is_reported_once(refusal, caplog):
+    library, files = (ToolSpec(name, "Ours.", CALCULATE.parameters) for name in ("search_library", "read_file"))
+    async with scripted(lambda asked: Fail(400, refusal) if len(asked.tools) > 5 else "ok") as (model, provider):
+        for _ in range(2):
+            await ask(model, tools=[CALCULATE, *some_tools(5), library])
+        assert provider.requests[-1].tools == ["calculate", "tool0", "tool1", "tool2", "search_library"]
+        await ask(model, tools=[CALCULATE, *some_tools(5), library, files])
+        assert provider.requests[-1].tools == ["calculate", "tool0", "tool1", "search_library", "read_file"]
+    assert re.findall(r"at most 5 tools, so these are left out: ([^.]+)", caplog.text) == ["tool3, tool4", "tool2"]
+    assert "FOOTNOTE_DISABLED_TOOLS" in caplog.text
+
+
+async def test_a_question_that_a_provider_quotes_cannot_cap_everyones_tools():
+    def script(asked):
+        return Fail(400, f"Invalid prompt: {asked.prompt}") if "maximum" in asked.prompt else "ok"
+
+    async with scripted(script) as (model, provider):
+        with pytest.raises(ModelError):
+            await ask(model, [UserEntry("'tools' maximum length 1")], tools=some_tools(3))
+        await ask(model, tools=some_tools(3))
+    assert len(provider.requests[-1].tools) == 3
 
 
 async def test_a_name_that_starts_with_a_digit_is_changed_only_on_the_wire():

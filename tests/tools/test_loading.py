@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from agent_core.assistant.turns.asides import stay_silent
 from agent_core.settings import Settings, SetupError
 from agent_core.tools import open_tools
 
@@ -47,6 +48,12 @@ async def test_own_tools_come_from_files_modules_and_entry_points(tmp_path):
     sys.path.append(str(tmp_path))
     found = await names(tool_modules="our tools/calendar.py, module_of_ours, module_of_ours.py")
     assert found[8:] == ["b", "a", "c", "d"]
+
+
+async def test_the_teams_tools_are_extensions_and_none_of_footnotes_is(tmp_path):
+    (tmp_path / "ours.py").write_text(SOURCE.format(name="order"))
+    async with open_tools(Settings(tool_modules="ours.py")) as tools:
+        assert [tool.name for tool in (*tools, stay_silent) if tool.spec.extension] == ["order"]
 
 
 @pytest.mark.parametrize(

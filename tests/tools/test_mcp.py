@@ -43,7 +43,7 @@ async def test_a_real_server_works_beside_others_that_are_down(with_servers, unu
         result = await convert.run(arguments, context)
         assert "T21:00:00+09:00" in result.text
         assert "Asia/Tokyo" in result.text
-        assert (convert.changes, convert.origin) == (False, "MCP server time")
+        assert (convert.changes, convert.origin, convert.spec.extension) == (False, "MCP server time", True)
         assert (await convert.run({"time": "noon"}, context)).failed
         checks = await check_tools([convert], context)
     assert [check.ok for check in checks] == [False, False, False, True]

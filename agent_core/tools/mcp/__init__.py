@@ -41,13 +41,15 @@ class McpTool(Tool):
         description = shorten(server.redact(declared.description or declared.name), _DESCRIPTION_CHARS)
         parameters = {"type": "object", "properties": {}} | _redacted(declared.input_schema, server)
         read_only = declared.annotations and declared.annotations.read_only_hint
-        spec = ToolSpec(name, description, parameters)
+        spec = ToolSpec(name, description, parameters, extension=True)
         super().__init__(spec, server.origin, timeout=_CALL_SECONDS, changes=not read_only)
         self._declared_name = declared.name
         self._connection = connection
 
     async def invoke(self, arguments: dict[str, Any], context: Context) -> ToolResult:
         reply = await self._connection.call(self._declared_name, arguments)
+        if reply.is_error:
+            log.info("%s reported an error. FOOTNOTE_LOG_TEXT=on shows it, among the turn's steps.", self.name)
         parts = [_part(block) for block in reply.content]
         if (structured := reply.structured_content) is not None and not _is_told(structured, parts):
             parts.append(ToolResult.of(structured).text)

@@ -13,6 +13,7 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from agent_core.tools.http import ServiceError
 from agent_core.tools.mcp.file import Server
 from agent_core.tools.result import ToolError
 
@@ -51,7 +52,8 @@ class Connection:
             return await client.call_tool(name, arguments)
         except MCPError as error:
             if error.code != types.CONNECTION_CLOSED and "session terminated" not in error.message.lower():
-                raise ToolError(self.server.redact(f"{name} failed: {error.message}")) from None
+                fix = f"The {self.server.origin} answered with error {error.code}. Look in its own log."
+                raise ToolError(self.server.redact(f"{name} failed: {error.message}"), fix) from None
             # The call is not repeated, since the server may have acted on it.
             closing.set()
             raise self._down("the connection closed, and the call may or may not have taken effect") from None
@@ -88,7 +90,8 @@ class Connection:
     def _down(self, trouble: str) -> ToolError:
         server = self.server
         fix = "Run its command by hand to see why." if server.command else "Check its url and headers."
-        return ToolError(f"The {server.origin} is not available: {trouble}.", f"{fix} It is set in FOOTNOTE_MCP_FILE.")
+        text = f"The {server.origin} is not available: {trouble}."
+        return ServiceError(text, fix=f"{fix} It is set in FOOTNOTE_MCP_FILE.")
 
 
 @asynccontextmanager

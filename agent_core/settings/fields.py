@@ -101,6 +101,7 @@ class Settings(BaseSettings):
     data_dir: LocalPath = Field(
         default_factory=lambda: user_data_path("footnote"), description="The folder of the SQLite file"
     )
+    disk_check: bool = _setting(True, "Refuse to keep SQLite files on a disk that the host wipes at each restart")
     model_dir: LocalPath = Field(
         default_factory=lambda: user_cache_path("footnote"), description="The folder of the built-in model"
     )
@@ -137,7 +138,7 @@ class Settings(BaseSettings):
         "info", "`debug`, `info`, `warning` or `error`"
     )
     log_format: Annotated[Literal["text", "json"], AnyCase] = _setting("text", "`text` or `json`")
-    log_text: bool = _setting(False, "Log questions, steps and answers too")
+    log_text: bool = _setting(False, "Log questions, steps, answers, and error messages that may quote them")
     otel_endpoint: str | None = _unprefixed("OTEL_EXPORTER_OTLP_ENDPOINT", "A collector of traces, over OTLP/HTTP")
     otel_traces_endpoint: str | None = _unprefixed("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "The same, with its path")
     otel_headers: SecretStr | None = _unprefixed("OTEL_EXPORTER_OTLP_HEADERS", "Its key, as `name=value`")

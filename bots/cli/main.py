@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from agent_core.settings import SetupError, load_settings
+from agent_core.settings.hosts import require_lasting_store
 from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, servers, toolbox
 from bots.cli.logs import configure_logging
 from bots.printable import printable
@@ -57,6 +58,7 @@ def run(
     if not (roles or settings.uses_slack or settings.discord_token):
         chat.chat()
         return
+    require_lasting_store(settings)
     from bots.cli.wiring import run_roles
 
     configure_logging(settings)

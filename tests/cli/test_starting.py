@@ -1,3 +1,5 @@
+import pytest
+
 from tests.standins.discord import DiscordStandIn
 
 
@@ -13,3 +15,15 @@ async def test_eval_runs_on_the_first_model_whatever_the_fallback(cli, world):
     env = world.env | {f"FOOTNOTE_FALLBACK_{name}": value for name, value in fallback.items()}
     ran = await cli("eval", "--limit", "1", env=env)
     assert ran.code == 0 and "standin" in ran.out
+
+
+@pytest.mark.parametrize("roles", [(), ("slack",), ("worker",)])
+async def test_on_heroku_the_bot_does_not_start_without_redis(cli, world, tmp_path, roles):
+    ran = await cli("run", *roles, env=world.env | {"DYNO": "bot.1"})
+    assert ran.code == 1 and "Set REDIS_URL" in ran.err
+    assert not (tmp_path / "data").exists()
+
+
+async def test_on_heroku_a_command_that_stores_nothing_runs_without_redis(cli, world):
+    ran = await cli("tool", "calculate", "expression=6*7", env=world.env | {"DYNO": "run.1"})
+    assert (ran.code, ran.out.strip()) == (0, "6*7 = 42")

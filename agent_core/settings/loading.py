@@ -18,6 +18,7 @@ from agent_core.text.decoding import decoded_settings, settings_encoding
 log = logging.getLogger(__name__)
 
 ACCESS_LISTS = ("allowed_servers", "allowed_channels", "allowed_people")
+_GUARD_PREFIXES = (f"{PREFIX}ALLOW", f"{PREFIX}DAILY")  # of the access lists and the caps
 _PLAINER = {
     "bool_parsing": "it must be on or off",
     "int_parsing": "it must be a whole number",
@@ -131,7 +132,9 @@ def _misnamed(in_file: list[str], env_file: Path) -> Iterator[str]:
         place = env_file if name in in_file else "the environment"
         if name.startswith(PREFIX) and near:
             yield f"{name} in {place} is not a setting. Did you mean {near[0]}?"
-        elif name.startswith(PREFIX) and name in in_file:
+        elif name.startswith(_GUARD_PREFIXES) or (name.startswith(PREFIX) and name in in_file):
             yield f"{name} in {place} is not a setting. Remove it, or find its name in docs/settings.md."
+        elif near and near[0].startswith(_GUARD_PREFIXES) and near[0] not in (*in_file, *around):
+            yield f"{name} in {place} is not a setting. Did you mean {near[0]}?"
         elif near := [each for each in near or get_close_matches(name, known.values(), 1, 0.9) if each not in in_file]:
             log.warning("%s in %s is not a setting, and is ignored. Did you mean %s?", name, place, near[0])

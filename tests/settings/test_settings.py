@@ -116,6 +116,20 @@ def test_a_mistyped_name_in_the_environment_is_refused(load, monkeypatch):
         load("")
 
 
+@pytest.mark.parametrize("name", ["FOOTNOTE_ALLOWED_GUILDS", "FOOTNOTE_ALLOWLIST", "FOOTNOTE_DAILY_BUDGET"])
+def test_a_guessed_name_for_an_access_list_or_a_cap_is_refused_in_the_environment(load, monkeypatch, name):
+    monkeypatch.setenv(name, "5")
+    with pytest.raises(SetupError, match=f"{name} in the environment is not a setting"):
+        load("")
+
+
+@pytest.mark.parametrize("name", ["ALLOWED_CHANNELS", "DAILY_SPEND"])
+def test_an_access_list_or_a_cap_without_its_prefix_is_refused_unless_the_real_one_is_set(load, name):
+    with pytest.raises(SetupError, match=f"Did you mean FOOTNOTE_{name}"):
+        load(f"{name}=5")
+    assert load(f"{name}=5\nFOOTNOTE_{name}=6\nALLOWED_HOSTS=example.com") != Settings()
+
+
 def test_a_bare_name_in_a_list_of_ids_gets_a_warning(load, caplog):
     load("FOOTNOTE_ALLOWED_CHANNELS=C012AB3CD, 80351110224678912")
     assert not caplog.text

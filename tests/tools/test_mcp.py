@@ -9,7 +9,7 @@ import pytest
 
 from agent_core.settings import SetupError
 from agent_core.tools import check_tools, open_tools
-from agent_core.tools.mcp.file import read_servers
+from agent_core.tools.mcp.file import Server, read_servers
 
 SHOP = str(Path(__file__).parents[1] / "standins/mcp_server.py")
 TOKEN = "shop-token-for-tests"
@@ -139,3 +139,26 @@ async def test_long_names_stay_apart_and_structured_content_is_given_once(with_s
         assert len(stocks) == 3
         assert (await stocks[2].run({"summary": True}, context)).text == 'Found 1 item.\n{"bolts":41}'
         assert (await stocks[0].run({"summary": False}, context)).text == '{ "bolts": 41 }'
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"args": ["--api-key", "SECRET", "/srv/shop"]},
+        {"args": ["/srv/shop", "--access-token=SECRET"]},
+        {"args": ["run", "-e", "SHOP_PASSWORD=SECRET", "/srv/shop"]},
+        {"args": ["--header", "Authorization: Bearer SECRET"]},
+        {"args": ["postgresql://shop:SECRET@db.example.com/orders"]},
+        {"args": ["mcp-remote", "https://mcp.example.com/s/SECRET/sse"]},
+        {"args": ["--no-auth", "--verbose", "--token", "SECRET"]},
+        {"args": ["https://mcp.example.com/orders-of-the-shop-2024", "--author", "Merchant", "--key", "SECRET"]},
+        {"env": {"DATABASE": "postgresql://shop:SECRET@db.example.com/orders"}},
+        {"url": "https://mcp.example.com/s/SECRET/mcp"},
+        {"url": "https://shop:SECRET@mcp.example.com/mcp"},
+    ],
+)
+def test_a_secret_in_a_servers_arguments_or_address_is_blanked_and_nothing_else(entry):
+    secret = "Zx81kQ0pLm42nVb7Tc9wYe"
+    server = Server(name="shop", **json.loads(json.dumps(entry).replace("SECRET", secret)))
+    rest = "/srv/shop, db.example.com/orders, mcp.example.com, --verbose, orders-of-the-shop-2024, Merchant"
+    assert server.redact(f"{secret} was refused by {rest}") == f"[secret] was refused by {rest}"

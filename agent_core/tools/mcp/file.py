@@ -20,6 +20,13 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
 # Any other value may be a secret. These would blank out parts of honest results.
 _HARMLESS = re.compile(r"(?i)(?:^|[_-])(?:tz|timezone|path|dir|home|pwd|lang|level|accept|content-type)$")
 _SHORTEST_SECRET = 6
+# Most arguments are paths and names, so only those that are labelled as a secret count: `--api-key X`, `-e TOKEN=X`.
+_LABELLED = re.compile(
+    r"(?:key|token|secret|password|auth|authorization)(?:=|: ?|\0)(?:(?:Bearer|Basic) )?([^-\0][^\0]*)", re.IGNORECASE
+)
+_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+# Some services put the key in the path of their address: a long run with a digit in it, or a UUID.
+_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{20}|[\da-f]{8}-[\da-f-]{27}")
 
 
 class Server(BaseModel):
@@ -46,9 +53,14 @@ class Server(BaseModel):
         return f"MCP server {self.name}"
 
     def redact(self, text: str) -> str:
-        address = urlsplit(self.url)
-        named = [*self.env.items(), *self.headers.items(), *self.variables.items(), *parse_qsl(address.query)]
-        values = [address.password or "", *(value for name, value in named if not _HARMLESS.search(name))]
+        query = parse_qsl(urlsplit(self.url).query)
+        named = [*self.env.items(), *self.headers.items(), *self.variables.items(), *query]
+        values = [value for name, value in named if not _HARMLESS.search(name)]
+        values += _LABELLED.findall("\0".join(self.args))
+        for setting in (self.url, *self.args, *self.env.values()):
+            values += _URL_PASSWORD.findall(setting)
+            if setting.startswith(("http://", "https://")):
+                values += filter(_RANDOM.search, setting.partition("?")[0].split("/")[3:])
         secrets = {part for value in values for part in (value, value.rpartition(" ")[2])}  # Bearer …
         spellings = {spell(secret) for secret in secrets if len(secret) >= _SHORTEST_SECRET for spell in (str, quote)}
         for secret in sorted(spellings, key=len, reverse=True):

@@ -229,4 +229,15 @@ def evaluate(expression: str) -> Number:
 async def calculate(expression: str) -> str:
     """Work out arithmetic, such as 12.5 * (3 + 4)^2 or 15% of 80. Use it for every calculation."""
     value = evaluate(expression)
-    return f"{' '.join(expression.split()).rstrip('=? ')} = {plain(value)}"
+    equation = f"{' '.join(expression.split()).rstrip('=? ')} = {plain(value)}"
+    return "\n".join([equation, *_conventions(expression)])
+
+
+def _conventions(expression: str) -> list[str]:
+    """How it read what others write differently, so that the model can correct itself."""
+    used, notes = set(tokens(expression)), []
+    if "log" in used:
+        notes.append("log is to base ten unless a base is given. The natural logarithm is ln.")
+    if used & {"sin", "cos", "tan", "asin", "acos", "atan", "atan2"} and not used & {"°", "pi", "radians", "degrees"}:
+        notes.append("Angles are in radians. Mark degrees with °, or convert a result with degrees().")
+    return notes

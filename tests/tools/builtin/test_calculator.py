@@ -27,7 +27,21 @@ comb(5, 2) -> 10 | 2pi -> 6.28318530718
 @pytest.mark.parametrize("case", SUMS.strip().replace("\n", " | ").split(" | "))
 async def test_arithmetic_as_people_type_it(case):
     expression, value = case.split(" -> ")
-    assert await calculate(expression) == f"{expression} = {value}"
+    assert (await calculate(expression)).splitlines()[0] == f"{expression} = {value}"
+
+
+@pytest.mark.parametrize(
+    ("expression", "notes"),
+    [
+        ("log(2)", ["log is to base ten"]),
+        ("sin(30)", ["Angles are in radians"]),
+        ("asin(0.5)", ["Angles are in radians"]),
+        *((plain, []) for plain in ("ln(2)", "log2(8)", "sin(30°)", "cos(pi)", "degrees(asin(0.5))", "6 * 7")),
+    ],
+)
+async def test_a_convention_that_may_not_have_been_meant_is_stated(expression, notes):
+    lines = (await calculate(expression)).splitlines()[1:]
+    assert all(line.startswith(note) for line, note in zip(lines, notes, strict=True))
 
 
 @pytest.mark.parametrize(

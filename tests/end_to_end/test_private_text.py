@@ -62,8 +62,9 @@ breaks_the_turn = Faulty(ToolSpec("breaks_the_turn", "Fails outside its run.", {
 MCP_SERVER = """
 import json, sys
 
+SCHEMA = {"type": "object", "properties": {"words": {"type": "string"}}}
 TOOLS = [
-    {"name": name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+    {"name": name, "inputSchema": SCHEMA, "annotations": {"readOnlyHint": True}}
     for name in ("mcp_error", "mcp_failure", "mcp_nonsense")
 ]
 for line in sys.stdin:

@@ -112,28 +112,37 @@ class AudienceGate:
     async def _by_roles(self, acl: ACL) -> bool:
         """Where roles and overwrites decide who sees a channel, as on Discord."""
         access, message, thread = self._access, self._message, self._message.thread
+        if not (self._private or thread.thread or thread.channel in acl.ids):
+            here = await access.channel(thread.channel)
+            if not here or here.voice:  # a guest invite lets in people who are no members, and whom nothing lists
+                return False
         is_for_members = not acl.entries.isdisjoint({TEAM, thread.space})
         if is_for_members and not (self._private or message.scheduled or message.author.guest):
             return True  # only members can see a server's channels, and the event shows that the asker is one
         if not (asker := await access.member(message.author.id)):
             return False
-        if is_for_members and not asker.guest:
-            return True
+        if asker.guest:
+            return asker.id in acl.ids and self._private
+        return is_for_members or await self._by_ids(asker, acl.ids)
+
+    async def _by_ids(self, asker: TeamMember, ids: frozenset[str]) -> bool:
+        access, thread = self._access, self._message.thread
         if not (server := await access.roles()):
             return False
-        holders = frozenset(id for id in acl.ids if id in server.rights)
-        channels = [await access.channel(id) for id in sorted(acl.ids - holders - {thread.space})]
+        channels = [await access.channel(id) for id in sorted(ids - server.rights.keys())]
         readable = [each for each in channels if each and await self._can_open(asker, server, each)]
-        if not (readable or asker.roles & holders or asker.id in acl.ids):
+        if not (readable or asker.roles & ids or asker.id in ids):
             return False
         if self._private or any(each.id == thread.thread for each in readable):
             return True
         if not (destination := await access.channel(thread.channel)):
             return False
+        if destination.voice:
+            return destination in readable
         # A private thread's members cannot be listed, so it vouches for nobody but the asker.
         sources: list[TeamChannel | None] = [each.parent or each for each in readable if each.entry == "open"]
         for source in sources or [None]:
-            if await roles.all_may_read(access, server, roles.Grant(acl.ids, source), destination):
+            if await roles.all_may_read(access, server, roles.Grant(ids, source), destination):
                 return True
         return False
 

@@ -138,4 +138,11 @@ class Action:
     origin: Message  # the press itself: its own id, who pressed, in which thread, and the route for a reply
 
 
-Event = Message | Reaction | Action
+@dataclass(frozen=True, slots=True)
+class PlaceDeleted:
+    """A thread, or a channel with all its threads, is gone. No event tells of each message that went with it."""
+
+    place: ThreadId
+
+
+Event = Message | Reaction | Action | PlaceDeleted

@@ -19,7 +19,6 @@ def default_audience(collection: Collection, listing: Listing) -> ACL:
 async def set_audience(library: Library, name: str, audience: ACL) -> None:
     """The operator has just said who may read it, so the channels file's word on it replaces what was stored."""
     written = await blocking(library.file_restrictions)
-    await blocking(library.index.restrict, lambda stored: stored.narrowed_by(written))
     await blocking(library.index.set_audience, name, audience)
     await blocking(library.index.restrict, lambda stored: stored.with_entry_of(written, name))
 
@@ -27,7 +26,6 @@ async def set_audience(library: Library, name: str, audience: ACL) -> None:
 async def restrict_new(library: Library, name: str) -> None:
     """Store what the channels file says of a collection, before it has any passage."""
     written = await blocking(library.file_restrictions)
-    await blocking(library.index.restrict, lambda stored: stored.narrowed_by(written))
     if name in written.only_in:
         await blocking(library.index.restrict, lambda stored: stored.with_entry_of(written, name))
 

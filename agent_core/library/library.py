@@ -91,10 +91,11 @@ class Library:
 
     def _listed(self) -> Listing:
         listing, written = self.index.listing(), self.file_restrictions()
-        if listing.restrictions.narrowed_by(written) != listing.restrictions:
-            listing = replace(listing, restrictions=self.index.restrict(lambda stored: stored.narrowed_by(written)))
-        meant = written.as_probably_meant(listing.known_names, listing.unrestricted)
-        return replace(listing, restrictions=listing.restrictions.narrowed_by(meant))
+        stored, known = listing.restrictions, listing.known_names
+        if stored.to_store_with(written, known) != stored:
+            stored = self.index.restrict(lambda latest: latest.to_store_with(written, known))
+        meant = written.as_probably_meant(known, [name for name in listing.names if name not in stored.only_in])
+        return replace(listing, restrictions=stored.narrowed_by(meant))
 
     async def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""

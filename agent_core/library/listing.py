@@ -36,11 +36,6 @@ class Listing:
         return frozenset(each.name for each in (*self.collections, *self.removed))
 
     @property
-    def unrestricted(self) -> list[str]:
-        """The collections that no channel's list names."""
-        return [name for name in self.names if name not in self.restrictions.only_in]
-
-    @property
     def everything(self) -> Scope:
         """For the operator."""
         return Scope(tuple(self.names))

@@ -78,6 +78,13 @@ class Restrictions:
             only_in[name] = frozenset(each for each in channels if self.allows(name, each) and other.allows(name, each))
         return Restrictions(only_in, self.closed | other.closed)
 
+    def to_store_with(self, written: "Restrictions", known: Collection[str]) -> "Restrictions":
+        """These stored restrictions, with what a file adds. What may come from a misspelt name is not kept."""
+        narrowed = self.narrowed_by(written).only_in
+        doubtful = frozenset[str]().union(*(written.only_in[name] for name in written.unknown(known)))
+        only_in = {**self.only_in, **{name: narrowed[name] for name in written.only_in}}
+        return Restrictions(only_in, self.closed | (written.closed - doubtful))
+
     def with_entry_of(self, other: "Restrictions", collection: str) -> "Restrictions":
         """With one collection restricted just as `other` restricts it."""
         kept = {name: channels for name, channels in self.only_in.items() if name != collection}

@@ -21,6 +21,7 @@ class KeptAnswer:
     personal: bool  # it drew on the asker's lessons or preferences, so only they may see its trace
     restricted: bool = False  # its thread held text that not everyone may read
     origins: tuple[str, ...] = ()  # of the library's passages that the model had seen, in this turn or in memory
+    previous: str = ""  # the turn before it in its thread
 
     @property
     def tools(self) -> tuple[str, ...]:

@@ -41,13 +41,10 @@ async def follow(records: Records, library: Library) -> None:
     await _share_collections(records, listing)
     used = {record.parts[0]: record for record in await records.all(USES, listing.origins)}
     held = await library.held(map(passage_at, used), listing.everything)
-    for origin, record in used.items():
-        if passage_at(origin) in held:
-            uses, oldest = await record.read(), time.time() - record.lifetime
-            await record.remove(*(name for name, at in uses.items() if at < oldest))
-        else:
-            await revise(records, Revision(origin))
-            await record.delete()
+    await revise(records, *(Revision(origin) for origin in used if passage_at(origin) not in held))
+    for record in used.values():  # a passage that is often cited would otherwise keep its old uses for ever
+        uses, oldest = await record.read(), time.time() - record.lifetime
+        await record.remove(*(name for name, at in uses.items() if at < oldest))
         await asyncio.sleep(0)  # SQLite answers without letting turns run
 
 

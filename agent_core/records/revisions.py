@@ -5,6 +5,7 @@ of the thread knew it only from memory, and loses its answer and steps if they r
 edit that holds for the first turn too, so that mending a typo costs nothing.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,7 @@ from agent_core.library.words import indexed_words
 from agent_core.records.answers import ANSWERS, KeptAnswer, find_answer
 from agent_core.records.kinds import Records
 from agent_core.records.memory import MEMORY, Remembered
-from agent_core.records.origins import turn_origin, uses_of
+from agent_core.records.origins import USES, turn_origin, uses_of
 from agent_core.text.passages import STOP_WORDS, shorten
 
 ERASED = "(Not kept: it drew on text that has since been changed, deleted or restricted.)"
@@ -26,6 +27,7 @@ class Revision:
     origin: str
     text: str | None = None  # as it now reads; None if it has gone
     quoted: str = ""  # what a message now quotes
+    names: str = ""  # of the files that have gone, which later turns list
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +38,22 @@ class _Turn:
     kept: KeptAnswer | None
 
 
-async def revise(records: Records, revision: Revision, asked: tuple[str, Sequence[str]] | None = None) -> set[str]:
-    """Apply it to every stored turn, and return the words that have gone. Doing it twice changes nothing.
+async def revise(records: Records, *revisions: Revision) -> None:
+    """Apply them to every stored turn that drew on their origins. Doing it twice changes nothing."""
+    by_turn: dict[str, list[Revision]] = defaultdict(list)
+    threads: dict[str, list[str]] = {}
+    for revision in revisions:
+        for id, remembering in (await uses_of(records, revision.origin)).items():
+            by_turn[id].append(revision)
+            threads[id] = remembering
+    for id, its_revisions in by_turn.items():
+        for origin in await _apply(records, id, threads[id], its_revisions, is_question=False):
+            await records.of(USES, origin).remove(*(f"{id} {thread}" for thread in threads[id]))
 
-    If the origin is a question, `asked` is its own turn, with the keys of the threads that remember it.
-    """
-    all_gone: set[str] = set()
-    uses: dict[str, Sequence[str]] = {**await uses_of(records, revision.origin), **dict([asked] if asked else [])}
-    for id, threads in uses.items():
-        before = await _load(records, id, threads)
-        after, gone = _revised(before, revision, is_question=bool(asked and id == asked[0]))
-        await _store(records, id, threads, before, after)
-        await _revise_later_turns(records, id, gone)
-        all_gone |= gone
-    return all_gone
+
+async def revise_question(records: Records, revision: Revision, turn: str, threads: Sequence[str]) -> None:
+    """Apply it to the turn that answered the message. `threads` are the keys of those that remember it."""
+    await _apply(records, turn, threads, [revision], is_question=True)
 
 
 async def erase_answer(records: Records, turn: str, threads: Sequence[str]) -> None:
@@ -63,8 +67,9 @@ def without(memory: Sequence[Remembered], origins: Collection[str]) -> list[Past
     turns, gone = [], set[str]()
     for remembered in memory:
         turn = _Turn(remembered.turn, None)
-        lost = [origin for origin in remembered.origins if origin in origins]
-        gone = gone.union(*(_revised(turn, Revision(origin), is_question=False)[1] for origin in lost))
+        lost = [Revision(origin) for origin in remembered.origins if origin in origins]
+        for revision in lost:
+            gone |= _words_gone(turn, revision, _texts_from(turn, revision, is_question=False))
         turns.append((_erased(turn) if lost else _without_words(turn, gone)).past or remembered.turn)
     return turns
 
@@ -73,8 +78,27 @@ def words_in(*texts: str) -> set[str]:
     return set(indexed_words(" ".join(texts)).split()) - STOP_WORDS
 
 
-async def _revise_later_turns(records: Records, first: str, gone: set[str]) -> None:
-    waiting, met = [(first, _MEMORY_SPAN)] if gone else [], {first}
+async def _apply(
+    records: Records, id: str, threads: Sequence[str], revisions: Sequence[Revision], *, is_question: bool
+) -> list[str]:
+    """Return the origins of which the turn now holds nothing. Later turns go first, since they need its old text."""
+    before = after = await _load(records, id, threads)
+    old = {each.origin: _texts_from(before, each, is_question=is_question) for each in revisions}
+    gone: set[str] = set()
+    for revision in revisions:
+        after = _reworded(after, revision, is_question=is_question)
+        gone |= _words_gone(before, revision, old[revision.origin])
+    lost = [each.origin for each in revisions if each.text is None or not old[each.origin]]
+    # A turn that was erased for another reason no longer shows what it read.
+    is_unknown = not is_question and before != _Turn(None, None) and not (_written(before) or all(old.values()))
+    await _revise_later_turns(records, id, None if is_unknown else gone)
+    await _store(records, id, threads, before, _erased(after) if lost else _without_words(after, gone))
+    return lost
+
+
+async def _revise_later_turns(records: Records, first: str, gone: set[str] | None) -> None:
+    """With None for the words that have gone, every turn that may have had `first` in memory is erased."""
+    waiting, met = [] if gone == set() else [(first, _MEMORY_SPAN)], {first}
     while waiting:
         previous, span = waiting.pop()
         for id, threads in (await uses_of(records, turn_origin(previous))).items():
@@ -82,10 +106,12 @@ async def _revise_later_turns(records: Records, first: str, gone: set[str]) -> N
                 continue
             met.add(id)
             before = await _load(records, id, threads)
-            after = _without_words(before, gone)
+            after = _erased(before) if gone is None else _without_words(before, gone)
             await _store(records, id, threads, before, after)
-            if after != before or span > 1:
-                waiting.append((id, _MEMORY_SPAN if after != before else span - 1))
+            if gone and after != before:
+                waiting.append((id, _MEMORY_SPAN))
+            elif span > 1:
+                waiting.append((id, span - 1))
 
 
 async def _load(records: Records, id: str, threads: Sequence[str]) -> _Turn:
@@ -101,28 +127,24 @@ async def _store(records: Records, id: str, threads: Sequence[str], before: _Tur
             await records.of(MEMORY, thread).put({id: replace(remembered, turn=after.past)})
 
 
-def _revised(turn: _Turn, revision: Revision, *, is_question: bool) -> tuple[_Turn, set[str]]:
-    """A turn that read the origin, as it must now be, and the words that have gone."""
-    old = _texts_from(turn, revision.origin, is_question=is_question)
-    reworded = _reworded(turn, revision, is_question=is_question)
-    if revision.text is None or not old:
-        return _erased(reworded), words_in(*(old or _written(turn)))
-    gone = words_in(*old) - words_in(revision.text, revision.quoted)
-    return _without_words(reworded, gone), gone
+def _words_gone(turn: _Turn, revision: Revision, old: Sequence[str]) -> set[str]:
+    """Where the turn kept none of the origin's text, its answer and steps stand in for that."""
+    return words_in(*(old or _written(turn)), revision.names) - words_in(revision.text or "", revision.quoted)
 
 
-def _texts_from(turn: _Turn, origin: str, *, is_question: bool) -> list[str]:
+def _texts_from(turn: _Turn, revision: Revision, *, is_question: bool) -> list[str]:
     """What the turn still holds of an origin's text."""
+    origin = revision.origin
     past, kept, is_file = turn.past, turn.kept, origin.endswith("/files")
     material = past.question.material if past else ()
     texts = [item.text for item in material if item.origin == origin]
-    texts += [f"{item.label} {item.text}" for item in material if is_file and item.number]
+    texts += [item.text for item in material if is_file and item.number]
     sources: list[Source] = [*(past.sources if past else ()), *(kept.answer.sources if kept else ())]
     sources += [source for step in (kept.trace if kept else ()) for source in getattr(step, "sources", ())]
     texts += [source.text for source in sources if source.origin == origin or (is_file and source.author)]
     if is_question:
         texts += [past.question.text if past else "", kept.message.text if kept else ""]
-    return [text for text in texts if text]
+    return [text for text in texts if text and text != ERASED]
 
 
 def _reworded(turn: _Turn, revision: Revision, *, is_question: bool) -> _Turn:

@@ -29,7 +29,7 @@ _REPORTED = (
     "MESSAGE_REACTION_REMOVE_ALL",
     "MESSAGE_REACTION_REMOVE_EMOJI",
 )
-_OVERHEARD = ("READY", "GUILD_CREATE")  # the library needs these too
+_OVERHEARD = ("READY", "GUILD_CREATE", "THREAD_DELETE", "CHANNEL_DELETE")  # the library needs these too
 _SPARE_SESSIONS = 20  # Discord resets the token of a bot that starts more sessions in a day than it is allowed
 _AUTHENTICATION_FAILED = 4004
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from agent_core.conversation import Event, Message, NotStored, PlatformBusy, PlatformError, Receiver, ThreadId
-from agent_core.conversation.events import in_new_thread
+from agent_core.conversation.events import PlaceDeleted, in_new_thread
 from agent_core.offload import in_background
 from bots.discord import events, manifest
 from bots.discord.application import Application
@@ -105,6 +105,9 @@ class Listener:
             self._ready(payload)
         elif kind == "GUILD_CREATE":
             self._in_order(_SERVERS, partial(self._join, payload))
+        elif kind in ("THREAD_DELETE", "CHANNEL_DELETE"):
+            gone = PlaceDeleted(Venue.of(payload.get("guild_id", ""), payload).thread)
+            self._in_order(payload["id"], partial(self._deliver, gone))
         elif kind == "INTERACTION_CREATE":
             self._in_order(channel, partial(self._interaction, payload))
         elif kind == "MESSAGE_DELETE_BULK":

@@ -9,7 +9,7 @@ from typing import Any
 from agent_core.conversation import PlatformError, Unreachable
 from agent_core.conversation.access import TeamChannel, TeamMember
 from agent_core.conversation.team import folded
-from bots.slack.api import Api, Identity, Payload
+from bots.slack.api import Api, Identity, Payload, SlackRefusal
 
 MOST_PAGES = 20  # of any list, at 999 entries each
 FEW_MEMBERS = 20  # these are looked up one by one, which spares reading the whole workspace's list
@@ -94,6 +94,10 @@ class SlackAccess:
                 fetch = partial(self._fetch, method, arguments)
                 self._replies[key] = await self._api.lookups.get(key, self._api.budgets.of(method), fetch)
             except Unreachable:
+                self._replies[key] = None
+            except SlackRefusal as refusal:
+                if refusal.code not in ("user_not_found", "no_such_subteam"):
+                    raise
                 self._replies[key] = None
         return self._replies[key]
 

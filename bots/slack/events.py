@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from agent_core.conversation import Action, ActionName, Attachment, Author, Event, Message, Reaction, ThreadId
+from agent_core.conversation.events import PlaceDeleted
 from bots.slack.api import Identity, Payload
 from bots.slack.visible import enclosed, written
 
@@ -153,10 +154,10 @@ def _from_events_api(event: Payload, me: Identity) -> Event | None:
             return gone and replace(
                 gone, text="", quoted="", attachments=(), edited_at=float(event["ts"]), deleted=True
             )
-        case {"subtype": "message_changed", "message": {"edited": _} as said, "channel": channel}:
-            # An unfurled link or a new reply is reported in the same way.
-            changed = written(said) != written(event.get("previous_message") or {})
-            return _edited(said, channel, me) if changed else None
+        case {"subtype": "message_changed", "message": said, "channel": channel}:
+            return _changed(said, event, channel, me)
+        case {"type": "channel_deleted" | "group_deleted", "channel": channel}:
+            return PlaceDeleted(ThreadId(PLATFORM, me.team, channel))
         case {"type": "message" | "app_mention", "channel": channel}:
             return to_message(event, channel, me)
         case {"type": "reaction_added" | "reaction_removed" as kind, "item": {"channel": channel, "ts": ts}}:
@@ -169,6 +170,15 @@ def _from_events_api(event: Payload, me: Identity) -> Event | None:
         case {"type": "app_home_opened", "tab": "home"}:
             return Action("home", "", _origin(event, me))
     return None
+
+
+def _changed(said: Payload, event: Payload, channel: str, me: Identity) -> Message | None:
+    """An edit, or the deletion of one of its files. An unfurled link or a new reply is reported in the same way."""
+    previous = event.get("previous_message") or {}
+    if "edited" in said and written(said) != written(previous):
+        return _edited(said, channel, me)
+    has_lost_file = len(_attachments(said)) < len(_attachments(previous))
+    return _edited(said | {"edited": event}, channel, me) if has_lost_file else None
 
 
 def _edited(said: Payload, channel: str, me: Identity) -> Message | None:

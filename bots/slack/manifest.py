@@ -32,6 +32,8 @@ EVENTS = (
     "agent_session_stopped",
     "app_home_opened",
     "app_mention",
+    "channel_deleted",
+    "group_deleted",
     "message.channels",
     "message.groups",
     "message.im",

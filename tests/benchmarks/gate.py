@@ -1,20 +1,22 @@
-"""Compares the audience gate with a look at every member, in 20,000 random worlds of each platform."""
+"""Compares the audience rule with a look at every person, in 20,000 random worlds of each platform."""
 
 import asyncio
 import sys
 
-from tests.team.worlds import Company, Server, compare
+from tests.team.worlds import Company, Server, compare, compare_collections
 
 WORLDS = 20_000
 
 
 def main():
-    print("| | Leaks | Safe | Safe, yet denied |\n|---|---|---|---|")
+    print("| | Leaks | Unsafe | Safe | Safe, yet denied |\n|---|---|---|---|---|")
     leaks = 0
     for name, kind in (("Slack", Company), ("Discord", Server)):
-        found = asyncio.run(compare(kind, WORLDS, seed=1))
-        safe, leaks = found[True, True] + found[False, True], leaks + found[True, False]
-        print(f"| {name} | {found[True, False]} | {safe:,} | {found[False, True] / safe:.0%} |")
+        for what, comparison in (("messages", compare), ("documents", compare_collections)):
+            found = asyncio.run(comparison(kind, WORLDS, seed=1))
+            safe, leaks = found[True, True] + found[False, True], leaks + found[True, False]
+            denied = found[False, True] / safe
+            print(f"| {name}, {what} | {found[True, False]} | {found.total() - safe:,} | {safe:,} | {denied:.0%} |")
     sys.exit(bool(leaks))
 
 

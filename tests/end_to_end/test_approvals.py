@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from agent_core.assistant.turns import approvals
+from agent_core.assistant.turns import approvals, last_chance
 from agent_core.records.progress import Progress
 from tests.standins.loopback import until
-from tests.standins.model import Use
+from tests.standins.model import Say, Use
 
 TOOL = '''
 import asyncio
@@ -135,3 +135,21 @@ async def test_a_failed_call_runs_again_only_with_a_new_approval(bot, tickets):
     assert tickets() == ["refused"]
     await bot.does(bot.chat.press(second, "approve"))
     assert tickets() == ["refused", "refused"]
+
+
+@pytest.mark.parametrize("slow", ["printer on fire", "research: heat pumps"])
+async def test_after_two_crashes_no_turn_waits_for_anothers_approval_or_research(bot, tickets, monkeypatch, slow):
+    start = Progress.__init__
+
+    def after_two_crashes(self, records, message, fields, confirm):
+        start(self, records, message, fields | {"attempts": "2"}, confirm)
+
+    monkeypatch.setattr(Progress, "__init__", after_two_crashes)
+    monkeypatch.setattr(last_chance, "ALONE_SECONDS", 600)
+    first = Say("Planning", hold=asyncio.Event()) if "research" in slow else Use("file_ticket", title=slow)
+    bot.script = lambda asked: "Quickly answered." if asked.question == "quick" else first
+    await bot.chat.mention(slow)
+    await until(lambda: bot.asked)
+    question = await bot.chat.mention("quick", user="bob")
+    await until(lambda: bot.answers(question))
+    assert "Quickly answered." in bot.texts(question)[0]

@@ -2,12 +2,13 @@ import random
 
 import pytest
 
-from tests.team.worlds import Company, Server, compare, judged
+from tests.team.worlds import Company, Server, compare, compare_collections, judged
 
 
 @pytest.mark.parametrize("kind", [Server, Company])
-async def test_the_gate_allows_nothing_that_a_look_at_every_member_forbids(kind):
-    outcomes = await compare(kind, 600)
+@pytest.mark.parametrize("comparison", [compare, compare_collections])
+async def test_the_rule_allows_nothing_that_a_look_at_every_person_forbids(kind, comparison):
+    outcomes = await comparison(kind, 600)
     assert outcomes[True, False] == 0
     assert outcomes[True, True] > 100 and outcomes[False, False] > 100
 

@@ -4,16 +4,16 @@ import time
 from dataclasses import replace
 
 from agent_core.assistant.services import Services
-from agent_core.conversation import Message
+from agent_core.conversation import Message, ThreadId
 from agent_core.records import HOUR, Records
-from agent_core.records.answers import KeptAnswer, find_answer, find_shown
+from agent_core.records.answers import ANSWERS, KeptAnswer, find_answer, find_shown
 from agent_core.records.files import FILES, files_of
 from agent_core.records.helpdesk import ASKED
 from agent_core.records.memory import MEMORY
 from agent_core.records.origins import files_origin, note_revised, rating_origin, revised_since, uses_of
 from agent_core.records.people import LESSONS, lessons_of
 from agent_core.records.ratings import ratings_beside
-from agent_core.records.revisions import Revision, erase_answer, revise, words_in
+from agent_core.records.revisions import Revision, erase_answer, revise, revise_question, words_in
 from agent_core.records.threads import remembering_threads
 
 
@@ -29,24 +29,52 @@ async def follow_revision(services: Services, message: Message) -> None:
     revision = Revision(message.key, None if message.deleted else message.text, message.quoted)
     await _follow_lessons(records, message, kept)
     await _follow_comment(records, message, kept)
-    await revise(records, revision, (message.turn, threads) if kept else None)
     await _follow_files(services, message)
+    await revise(records, revision)
+    if kept:
+        await revise_question(records, revision, message.turn, threads)
     await _follow_support_question(records, message)
     await _drop_untraced_remarks(records, message)
 
 
+async def forget_place(services: Services, place: ThreadId) -> None:
+    """Drop what is stored of a deleted thread or channel, private turns included. Raises `StoreError`."""
+    records = services.records
+    if place.space not in await services.homes_of(place):  # it takes a walk of the store, which no stranger may cause
+        return
+    for memory in await records.all(MEMORY, place.key):
+        await _drop_answers(records, [*await memory.read()])
+        await memory.delete()
+    for files in await records.all(FILES, place.key):
+        await files.delete()
+    for questions in await records.all(ASKED, place.key):
+        await questions.delete()
+    await services.file_cache.sweep(records)
+
+
+async def _drop_answers(records: Records, turns: list[str]) -> None:
+    """And those of the turns before them, which memory no longer holds."""
+    while turns:
+        if kept := await find_answer(records, turn := turns.pop()):
+            await records.of(ANSWERS, turn).delete()
+            turns += [kept.previous] if kept.previous else []
+
+
 async def _follow_files(services: Services, message: Message) -> None:
-    """An edit can take a file off a message. If others are left, the next question reads them again."""
+    """An edit can take a file off a message. Those that are left can be read again."""
     records, origin = services.records, files_origin(message)
     readers = [thread for threads in (await uses_of(records, origin)).values() for thread in threads]
-    left, removed = {(each.name, each.size) for each in message.attachments}, 0
+    if readers and message.attachments:  # a file from another organisation comes as a bare id
+        message = await services.platform_of(message.thread).describe(message)
+    left, removed = {(each.name, each.size) for each in message.attachments}, list[str]()
     for thread in {*readers, *(thread.key for thread in remembering_threads(message))}:
         own = [file for file in await files_of(records, thread) if file.sent_at == message.sent_at]
-        gone = [file.id for file in own if (file.attachment.name, file.attachment.size) not in left]
-        removed += await records.of(FILES, thread).remove(*gone)
+        gone = [file for file in own if (file.attachment.name, file.attachment.size) not in left]
+        await records.of(FILES, thread).remove(*(file.id for file in gone))
+        removed += [file.name for file in gone]
     if removed or (readers and not left):
         await note_revised(records, message, [origin])
-        await revise(records, Revision(origin))
+        await revise(records, Revision(origin, names=" ".join(removed)))
         await services.file_cache.sweep(records)
 
 

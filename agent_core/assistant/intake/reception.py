@@ -12,9 +12,11 @@ from agent_core.assistant.feedback.rating import rate_by_reaction
 from agent_core.assistant.intake.admission import admit, enqueue, tell_within_rate
 from agent_core.assistant.intake.catch_up import CatchUp
 from agent_core.assistant.intake.edits import admit_edit
+from agent_core.assistant.intake.forgetting import forget_place
 from agent_core.assistant.intake.homes import note_joined, note_start
 from agent_core.assistant.services import TERMINAL, Services
 from agent_core.conversation import Action, Event, Message, NotStored, Reaction
+from agent_core.conversation.events import PlaceDeleted
 from agent_core.store import StoreError
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,9 @@ class Reception:
                     return False
                 case Action():
                     return await self._act(event)
+                case PlaceDeleted():
+                    await forget_place(self._services, event.place)
+                    return False
 
     async def started_in(self, servers: Sequence[str]) -> None:
         with _storing():

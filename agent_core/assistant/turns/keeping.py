@@ -19,7 +19,7 @@ from agent_core.records.marks import was_erased_since
 from agent_core.records.memory import remember
 from agent_core.records.origins import note_uses, revised_since, turn_origin
 from agent_core.records.people import ADVICE, Advice
-from agent_core.records.revisions import Revision, erase_answer, revise
+from agent_core.records.revisions import Revision, erase_answer, revise, revise_question
 from agent_core.records.threads import expect_complaint, note, own_thread, remembering_threads
 from agent_core.tools import Conditions
 
@@ -42,10 +42,11 @@ async def keep_turn(
     seen = origins.union(*(each.origins for each in prepared.remembered))
     passages = tuple(sorted(origin for origin in seen if origin.startswith(ORIGINS)))
     personal, restricted = prepared.profile.personal, prepared.exposure.restricted
-    kept = KeptAnswer(asked, bare, tuple(trace), time.time(), personal, restricted, passages)
+    previous = prepared.remembered[-1].id if prepared.remembered else ""
+    kept = KeptAnswer(asked, bare, tuple(trace), time.time(), personal, restricted, passages, previous)
     threads = [thread.key for thread in remembering_threads(message)]
-    previous = [turn_origin(each.id) for each in prepared.remembered[-1:]]
-    await note_uses(records, message.turn, threads, [*(origins - {message.key}), *previous])
+    used = {*origins, turn_origin(previous)} if previous else origins
+    await note_uses(records, message.turn, threads, used - {message.key})  # a question finds its own turn
     writes = [records.of(ANSWERS, message.turn).put({"answer": kept})]
     if services.settings.memory_k > 1:
         writes.append(remember(records, message, _as_past(prepared, trace, answer.text, budget), origins))
@@ -82,7 +83,7 @@ async def _follow_late_revisions(records: Records, prepared: Preparation, origin
         elif origin != message.key:
             await revise(records, Revision(origin))
         elif edited_at > message.edited_at:
-            await revise(records, Revision(origin), (message.turn, threads))
+            await revise_question(records, Revision(origin), message.turn, threads)
 
 
 async def keep_stopped(

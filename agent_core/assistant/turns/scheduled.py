@@ -9,6 +9,7 @@ from agent_core.assistant.team.standing import may_post_in
 from agent_core.conversation import Audience, Message, PlatformError, Reply
 from agent_core.conversation.platform import Revisiting
 from agent_core.records.memory import MEMORY
+from agent_core.records.origins import note_uses
 from agent_core.records.progress import Outcome
 from agent_core.records.threads import EVERYONE, note
 from agent_core.text.markdown import literal
@@ -53,6 +54,7 @@ async def open_to_replies(services: Services, message: Message, posts: Sequence[
     except PlatformError as error:
         log.warning("Replies to a briefing will not go on from it: %s", error)
         return
+    await note_uses(records, message.turn, [thread.key for thread in threads], remembered.origins)
     for thread in threads:
         await records.of(MEMORY, thread.key).put({message.turn: remembered})
         await note(records, thread, last_answer=message.turn)

@@ -174,6 +174,21 @@ class DiscordStandIn:
             "MESSAGE_DELETE", {"id": sent.id, "channel_id": where, **self.rest.server_of(where)}
         )
 
+    async def remove_files(self, sent):
+        sent.payload |= {"attachments": [], "edited_timestamp": w.now()}
+        await self.unfurl(sent, ())
+
+    async def delete_channel(self, channel):
+        await self.gateway.dispatch("CHANNEL_DELETE", self.world.with_overwrites(await self.channel(channel)))
+
+    async def join(self, name):
+        """Someone adds the bot to a server of theirs. Returns its id and its one channel's."""
+        server, channel = self.world.new_id(), self.world.channel(name, w.TEXT)
+        self.world.channels[channel]["guild_id"] = server
+        self.world.others[server] = name
+        await self.gateway.dispatch("GUILD_CREATE", self.world.server(server))
+        return server, channel
+
     async def forum_post(self, forum, title, text, user="ann"):
         thread = self.world.thread(self.world.new_id(), forum, title, self.user_id(user))
         await self.gateway.dispatch("THREAD_CREATE", thread)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.standins.discord.world import APPLICATION, ME, SERVER, TOKEN
+from tests.standins.discord.world import APPLICATION, ME, TOKEN
 
 MESSAGE_CONTENT = 1 << 15
 
@@ -87,17 +87,17 @@ class Gateway:
             await socket.close(code=code)
             return
         session, name = Session(socket, identity["intents"], identity.get("shard", [0, 1])), self.world.new_id()
-        holds_server = session.shard[0] == (int(SERVER) >> 22) % session.shard[1]
+        servers = [id for id in self.world.servers if session.shard[0] == (int(id) >> 22) % session.shard[1]]
         ready = {
             "v": 10,
             "user": ME,
             "session_id": name,
             "resume_gateway_url": self.url,
             "shard": session.shard,
-            "guilds": [{"id": SERVER, "unavailable": True}] * holds_server,
+            "guilds": [{"id": id, "unavailable": True} for id in servers],
             "application": {"id": APPLICATION, "flags": 0},
         }
         await self._send(session, "READY", ready)
-        if holds_server:
-            await self._send(session, "GUILD_CREATE", self.world.server())
+        for id in servers:
+            await self._send(session, "GUILD_CREATE", self.world.server(id))
         self.sessions[name] = session

@@ -196,7 +196,7 @@ class Rest(Guild):
         return post.payload
 
     def server_of(self, channel):
-        return {} if self.channel(channel)["type"] == w.DM else {"guild_id": w.SERVER}
+        return {} if self.channel(channel)["type"] == w.DM else {"guild_id": self.channel(channel)["guild_id"]}
 
     def send(self, channel, body):
         check_message(body, self.files)

@@ -70,6 +70,8 @@ class World:
         self.overwrites = defaultdict(dict)  # by channel, then by role or person: what is allowed and what denied
         self.thread_members = defaultdict(set)
         self.left = set()  # ids of people
+        self.is_in_server = True
+        self.others = {}  # the names of further servers that Footnote is in, by id
         self.indexing = 0  # searches that are answered with 202
         self._named, self._last_id = {}, 0
 
@@ -95,7 +97,7 @@ class World:
         self.channels[id] = {
             "id": id,
             "type": THREAD,
-            "guild_id": SERVER,
+            "guild_id": self.channels[parent]["guild_id"],
             "parent_id": parent,
             "name": name,
             "owner_id": owner,
@@ -119,9 +121,9 @@ class World:
         found = found if found["type"] == DM or "thread_metadata" in found else self.with_overwrites(channel)
         return found | {"last_message_id": max(self.messages.get(channel, ()), key=int, default=None)}
 
-    def all_roles(self):
+    def all_roles(self, server=SERVER):
         own = {"id": ROLE, "name": "Footnote", "permissions": str(self.permissions), "tags": {"bot_id": BOT}}
-        others = {SERVER: self.everyone, **self.roles}.items()
+        others = {server: self.everyone, **self.roles}.items()
         return [*({"id": id, "name": id, "permissions": str(held)} for id, held in others), own | {"managed": True}]
 
     def add(self, channel, author, content, viewer=None, **more):
@@ -154,16 +156,20 @@ class World:
             return payload
         return payload | {"content": "", "attachments": [], "embeds": [], "components": []}
 
-    def server(self):
-        shared = [channel for channel in self.channels.values() if channel["type"] != DM]
+    @property
+    def servers(self):
+        return [SERVER] * self.is_in_server + [*self.others]
+
+    def server(self, id=SERVER):
+        shared = [channel for channel in self.channels.values() if channel.get("guild_id") == id]
         threads = [channel for channel in shared if "thread_metadata" in channel]
         return {
-            "id": SERVER,
-            "name": "Test server",
+            "id": id,
+            "name": self.others.get(id, "Test server"),
             "owner_id": self.owner,
             "unavailable": False,
             "member_count": 2,
-            "roles": self.all_roles(),
+            "roles": self.all_roles(id),
             "members": [member(ME, [ROLE])],
             "channels": [self.with_overwrites(channel["id"]) for channel in shared if "thread_metadata" not in channel],
             "threads": [thread for thread in threads if not thread["thread_metadata"]["archived"]],

@@ -168,6 +168,14 @@ class SlackStandIn:
             self.workspace.closed[sent.thread[0], sent.id] = "invalid_thread_ts"
             await self._changed(sent, "message_deleted", deleted_ts=sent.id)
 
+    async def remove_files(self, sent):
+        said = self._said(sent)[sent.id]
+        stones = [{"id": file["id"], "mode": "tombstone"} for file in said["files"]]
+        await self._changed(sent, "message_changed", message=said | {"files": stones})
+
+    async def delete_channel(self, channel):
+        await self.emit({"type": "channel_deleted", "channel": self.channel_id(channel)})
+
     def channel_posts(self, channel):
         return self.posts((self.channel_id(channel), ""))
 

@@ -133,14 +133,16 @@ class AudienceGate:
         readable = [each for each in channels if each and await self._can_open(asker, server, each)]
         if not (readable or asker.roles & ids or asker.id in ids):
             return False
-        if self._private or any(each.id == thread.thread for each in readable):
+        if self._private:
             return True
         if not (destination := await access.channel(thread.channel)):
             return False
-        if destination.voice:
-            return destination in readable
-        # A private thread's members cannot be listed, so it vouches for nobody but the asker.
-        sources: list[TeamChannel | None] = [each.parent or each for each in readable if each.entry == "open"]
+        if destination.voice and destination not in readable:
+            return False
+        # A private thread's members cannot be listed, so it vouches only for an answer that is posted in it.
+        sources: list[TeamChannel | None] = [
+            each.parent or each for each in readable if each.entry == "open" or each.id == thread.thread
+        ]
         for source in sources or [None]:
             if await roles.all_may_read(access, server, roles.Grant(ids, source), destination):
                 return True

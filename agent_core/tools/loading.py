@@ -45,7 +45,7 @@ async def open_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
     tools = _by_name([*BUILT_IN, *own_tools(settings)])
     async with AsyncExitStack() as stack:
         servers = connections(read_servers(settings.mcp_file) if settings.mcp_file else [])
-        served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken=tools)
+        served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken={*tools, *OCCASIONAL})
         everything = [*tools.values(), *served]
         shelved = await library_tools(stack.enter_context(Library(settings)), Readers(is_operator=True))
         everything += [tool for tool in shelved if tool.name not in {each.name for each in everything}]

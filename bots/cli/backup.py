@@ -23,7 +23,10 @@ def export(file: Annotated[Path, typer.Argument(help="The backup to write.")]) -
 def restore(file: Annotated[Path, typer.Argument(help="A file that `footnote export` wrote.")]) -> None:
     """Add a backup to the store, keeping what is already there."""
     from agent_core.settings import load_settings
+    from agent_core.settings.hosts import require_lasting_store
     from agent_core.store.backup import import_backup
 
-    tally = asyncio.run(import_backup(load_settings(), file.expanduser()))
+    settings = load_settings()
+    require_lasting_store(settings)
+    tally = asyncio.run(import_backup(settings, file.expanduser()))
     print(f"Imported from {file}. New records: {tally.records:,}. New waiting messages: {tally.messages:,}.")

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from agent_core.conversation import Check, ToolCall
 from agent_core.settings import Settings, SetupError, load_settings
+from agent_core.settings.hosts import require_lasting_store
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -65,6 +66,7 @@ async def discord(settings: Settings) -> list[Check]:
 async def storage(settings: Settings) -> list[Check]:
     from agent_core.store import check_storage
 
+    require_lasting_store(settings)
     return await check_storage(settings)
 
 
@@ -139,7 +141,8 @@ async def _calls_a_tool(settings: Settings) -> Check:
     from agent_core.models import ModelError
     from agent_core.tools.builtin.calculator import calculate
 
-    async with Agent.open(settings.model_copy(update={"max_steps": 1})) as opened:
+    # Nobody's text is sent, so the provider's own words may be shown.
+    async with Agent.open(settings.model_copy(update={"max_steps": 1, "log_text": True})) as opened:
         # The provider must accept every tool's schema, and take a result back.
         agent = replace(opened, tools=list({tool.name: tool for tool in (*opened.tools, calculate)}.values()))
         try:

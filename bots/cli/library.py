@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agent_core.settings import SetupError, load_settings
+from agent_core.settings.hosts import require_lasting_library
 from bots.cli.logs import configure_logging
 from bots.cli.progress import ProgressBar, aside
 from bots.printable import printable
@@ -61,6 +62,7 @@ def add(
     given = {"base_url": base_url, "about": words, "most_pages": max_pages}
     options = {option: value for option, value in given.items() if value is not None}
     with _library() as library:
+        require_lasting_library(library.settings)
         asyncio.run(_add(library, origin, name, options, chosen))
 
 

@@ -1,6 +1,7 @@
 """Compares the audience rule with a look at every person, in 20,000 random worlds of each platform."""
 
 import asyncio
+import logging
 import sys
 
 from tests.team.worlds import Company, Server, compare, compare_collections
@@ -9,6 +10,7 @@ WORLDS = 20_000
 
 
 def main():
+    logging.getLogger("discord").setLevel(logging.ERROR)
     print("| | Leaks | Unsafe | Safe | Safe, yet denied |\n|---|---|---|---|---|")
     leaks = 0
     for name, kind in (("Slack", Company), ("Discord", Server)):

@@ -2,6 +2,7 @@ import asyncio
 import io
 import logging
 import sys
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +15,9 @@ from tests.standins.slack import SlackStandIn
 
 
 @pytest.fixture
-def restored_logging():
+def restored_logging(monkeypatch):
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
     root = logging.getLogger()
     handlers, hook = root.handlers[:], sys.excepthook
     levels = {name: logging.getLogger(name).level for name in ["root", *root.manager.loggerDict]}

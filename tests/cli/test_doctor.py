@@ -35,6 +35,11 @@ async def test_every_failure_is_listed_with_its_fix_and_no_secret(cli, world):
     assert ran.err == ""
 
 
+async def test_a_providers_refusal_is_shown_in_its_own_words(cli, world):
+    world.provider.script = [Fail(400, "Accept the new terms first")]
+    assert "Accept the new terms first" in failures(await cli("doctor", env=world.env))["Model"]
+
+
 async def test_a_model_that_calls_no_tool_fails(cli, world):
     world.provider.script = ["2461832"]
     assert "without calling a tool" in failures(await cli("doctor", env=world.env))["Model"]

@@ -1,7 +1,6 @@
 import json
 import logging
 import sys
-import threading
 
 import pytest
 
@@ -10,14 +9,9 @@ from agent_core.settings import Settings
 from agent_core.store import StoreError
 from bots.cli.logs import configure_logging
 
+pytestmark = pytest.mark.usefixtures("restored_logging")
 log = logging.getLogger("agent_core.anything")
 PRIVATE = "".join(["zebra", "fish"])  # not a constant of this file, whose lines tracebacks show
-
-
-@pytest.fixture(autouse=True)
-def restored_hooks(restored_logging, monkeypatch):
-    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
-    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
 
 
 def test_a_json_record_is_one_line_with_its_turn(capsys):

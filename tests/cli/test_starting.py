@@ -27,3 +27,12 @@ async def test_on_heroku_the_bot_does_not_start_without_redis(cli, world, tmp_pa
 async def test_on_heroku_a_command_that_stores_nothing_runs_without_redis(cli, world):
     ran = await cli("tool", "calculate", "expression=6*7", env=world.env | {"DYNO": "run.1"})
     assert (ran.code, ran.out.strip()) == (0, "6*7 = 42")
+
+
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [(["import", "backup"], "REDIS_URL"), (["doctor"], "REDIS_URL"), (["library", "add", "."], "FOOTNOTE_LIBRARY_URL")],
+)
+async def test_on_heroku_nothing_else_is_put_in_sqlite(cli, world, command, setting):
+    ran = await cli(*command, env=world.env | {"DYNO": "run.1"})
+    assert ran.code == 1 and f"would be lost. Set {setting}" in ran.out + ran.err

@@ -39,6 +39,7 @@ def stock(summary: bool) -> CallToolResult:
 if os.environ.get("SHOP_STOCK"):
     for ending in ("north", "south", "east"):
         server.tool(name=f"{'stock_' * 12}{ending}")(stock)
+    server.tool(name="read_file")(stock)
 
 
 def serve_http(token):

@@ -137,6 +137,7 @@ async def test_long_names_stay_apart_and_structured_content_is_given_once(with_s
     async with open_tools(context.settings) as tools:
         stocks = [tool for name, tool in served(tools).items() if "stock" in name and len(name) <= 64]
         assert len(stocks) == 3
+        assert "shop_read_file" in served(tools)  # or it would take the place of the tool for attachments
         assert (await stocks[2].run({"summary": True}, context)).text == 'Found 1 item.\n{"bolts":41}'
         assert (await stocks[0].run({"summary": False}, context)).text == '{ "bolts": 41 }'
 

@@ -19,7 +19,7 @@ from agent_core.text.readers import parse
 from agent_core.text.readers.workbooks import sheets_of, tags
 from tests.tables.making import formatted, shop, workbook
 
-FORMATS = ["xlsx", "ods"]
+FORMATS = ["xlsx", "ods", "xls"]
 
 
 def shop_as(ending):
@@ -186,6 +186,14 @@ def test_a_cell_that_is_repeated_without_end_is_refused(files):
     cell = '<table:table-cell table:number-columns-repeated="999"><text:p>x</text:p></table:table-cell>'
     with pytest.raises(TableError, match="limit of 20,000,000 repeated cells"):
         files.add(ods(f'<table:table-row table:number-rows-repeated="1048576">{cell}</table:table-row>'), "t.ods")
+
+
+def test_an_xls_file_that_only_calamine_opens_is_read_with_a_note(files, monkeypatch):
+    monkeypatch.setattr("xlrd.open_workbook", None)
+    files.add((Path(__file__).parent / "samples/small.xls").read_bytes(), "t.xls")
+    assert (
+        files.rows() == [("p1", Decimal("1.234")), ("p2", Decimal("1000.5"))] and "cannot see currencies" in files.said
+    )
 
 
 def test_half_a_sheet_is_damaged_and_not_short(files):

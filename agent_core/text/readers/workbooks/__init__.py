@@ -10,6 +10,7 @@ from agent_core.text.readers.document import Unreadable
 from agent_core.text.readers.workbooks.binary import binary_sheets
 from agent_core.text.readers.workbooks.ods import ods_sheets
 from agent_core.text.readers.workbooks.sheet import Sheet
+from agent_core.text.readers.workbooks.xls import xls_sheets
 from agent_core.text.readers.workbooks.xlsx import xlsx_sheets
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, ArithmeticError)
@@ -19,7 +20,7 @@ def sheets_of(data: bytes) -> Iterator[Sheet]:
     """One sheet at a time, in the workbook's order. Raises `Unreadable`."""
     try:
         if not data.startswith(b"PK"):
-            yield from binary_sheets(data)
+            yield from xls_sheets(data)
             return
         with ZipFile(io.BytesIO(data)) as package:
             if any(part.flag_bits & 1 for part in package.infolist()):

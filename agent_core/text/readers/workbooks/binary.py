@@ -1,4 +1,4 @@
-"""Excel's binary formats, xls and xlsb. calamine reads their values, but not their formats."""
+"""xlsb files, and xls files that xlrd refuses. calamine reads their values, but not their formats."""
 
 import io
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from agent_core.text.readers.document import Unreadable
 from agent_core.text.readers.workbooks.formats import duration_text, moment_text, plain_number
 from agent_core.text.readers.workbooks.sheet import Sheet, cell_text
 
-_VALUES_ONLY = "In this format I cannot see currencies, percent signs or hidden rows. Save it as .xlsx if they matter."
+_VALUES_ONLY = "In this file I cannot see currencies, percent signs or hidden rows. Save it as .xlsx if they matter."
 
 
 def binary_sheets(data: bytes) -> Iterator[Sheet]:

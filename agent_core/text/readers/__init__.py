@@ -34,7 +34,7 @@ def parse(name: str, data: bytes) -> Document:
         raise Unreadable("The file is an image, which holds no text to read.")
     try:
         document = _parse(kind, data, text)
-    except (Unreadable, MemoryError):
+    except (Unreadable, MemoryError, ImportError):
         raise
     except Exception:  # a damaged file makes these libraries raise errors of every kind
         if not text:

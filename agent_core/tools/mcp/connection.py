@@ -110,7 +110,10 @@ async def _open(server: Server) -> AsyncIterator[Client]:
 def _subprocess(server: Server, stack: AsyncExitStack) -> Any:
     command = str(Path(server.command).expanduser()) if server.command.startswith("~") else server.command
     folder = Path(server.cwd).expanduser() if server.cwd else None
-    parameters = StdioServerParameters(command=command, args=list(server.args), env=server.env, cwd=folder)
+    # On some hosts, such as Heroku, no program starts without these.
+    loader = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH") if name in os.environ}
+    env = loader | dict(server.env or {})
+    parameters = StdioServerParameters(command=command, args=list(server.args), env=env, cwd=folder)
     # What a server prints may hold its secrets, or people's questions.
     return stdio_client(parameters, stack.enter_context(Path(os.devnull).open("w")))
 

@@ -15,6 +15,10 @@ from agent_core.text.passages import fold
 _NOISE = re.compile(r"\[\d{1,3}\]|['’]s\b|(?<=\b[a-z])\.(?=[a-z]\b)|(?<=\d),(?=\d{3}\b)")
 _GROUPED_BY_SPACES = re.compile(r"(?<![\d.])\d{1,3}(?:[ '’]\d{3}\b)++")
 _WORD = re.compile(rf"(?:(?<![\w-])-)?\d+(?:\.\d+)?|[{UNSPACED}](?<=\w)|[^\W\d_{UNSPACED}]+")
+_MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
+_MONTHS, _DAY = _MONTH.split("|"), r"(\d\d?)(?:st|nd|rd|th)?"
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b")
+_NAMED_DATE = re.compile(rf"\b(?:{_DAY} ({_MONTH})|({_MONTH}) {_DAY}),? (\d{{4}})\b")
 _ARTICLES = ("a", "an", "the")
 _VERDICTS = (["yes"], ["no"])
 
@@ -84,6 +88,8 @@ def summarise(attempts: Sequence[Attempt]) -> Summary:
 
 def _words(text: str) -> list[str]:
     text = _GROUPED_BY_SPACES.sub(lambda number: re.sub(r"\D", "", number[0]), fold(text).replace("−", "-"))
+    text = _ISO_DATE.sub(lambda date: f"{int(date[3])} {_MONTHS[int(date[2]) - 1]} {date[1]}", text)
+    text = _NAMED_DATE.sub(lambda date: f"{int(date[1] or date[4])} {date[2] or date[3]} {date[5]}", text)
     words = [word.rstrip("0").rstrip(".") if "." in word else word for word in _WORD.findall(_NOISE.sub("", text))]
     return [word for word in words if word not in _ARTICLES] or words
 

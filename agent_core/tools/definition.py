@@ -209,7 +209,7 @@ def tool(
 
     `timeout` is in seconds. A tool that `changes` something waits for the asker's approval. `status` is shown while
     it runs, and may hold arguments: "Looking up {order}". Unless it is `local`, which means that its arguments reach no
-    outside service, it also waits for approval once a thread holds team messages or restricted documents.
+    outside service, it also waits for approval if a thread holds private text and its words may come from there.
     """
     decorate = functools.partial(FunctionTool, timeout=timeout, changes=changes, status=status, local=local)
     return decorate(function) if function else decorate

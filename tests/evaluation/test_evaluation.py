@@ -106,6 +106,11 @@ def test_scores(answer, expected, result):
     assert score(answer, [expected]) == Score(*result)
 
 
+@pytest.mark.parametrize("answer", ["1889-03-31", "March 31st, 1889", "31st March 1889"])
+def test_a_date_matches_however_it_is_written(answer):
+    assert score(answer, ["31 March 1889"]).exact_match and not score(answer, ["3 March 1889"]).exact_match
+
+
 def test_any_expected_answer_will_do_and_none_means_no_score():
     assert score("NYC", ["New York", "NYC"]) == Score(True, 1, True)
     assert score("NYC", []) is None

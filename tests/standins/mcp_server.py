@@ -40,6 +40,7 @@ if os.environ.get("SHOP_STOCK"):
     for ending in ("north", "south", "east"):
         server.tool(name=f"{'stock_' * 12}{ending}")(stock)
     server.tool(name="read_file")(stock)
+    server.tool(name="loader")(lambda: os.environ.get("LD_LIBRARY_PATH", ""))
 
 
 def serve_http(token):

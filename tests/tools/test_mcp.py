@@ -132,11 +132,13 @@ def test_a_faulty_file_is_reported_with_its_cause(tmp_path, text, complaint):
         read_servers(tmp_path / "mcp.json")
 
 
-async def test_long_names_stay_apart_and_structured_content_is_given_once(with_servers):
+async def test_long_names_stay_apart_and_structured_content_is_given_once(with_servers, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/app/lib")
     context = with_servers({"shop": {"command": sys.executable, "args": [SHOP], "env": {"SHOP_STOCK": "1"}}})
     async with open_tools(context.settings) as tools:
         stocks = [tool for name, tool in served(tools).items() if "stock" in name and len(name) <= 64]
         assert len(stocks) == 3
+        assert (await served(tools)["loader"].run({}, context)).text == "/app/lib"  # or on Heroku it would not start
         assert "shop_read_file" in served(tools)  # or it would take the place of the tool for attachments
         assert (await stocks[2].run({"summary": True}, context)).text == 'Found 1 item.\n{"bolts":41}'
         assert (await stocks[0].run({"summary": False}, context)).text == '{ "bolts": 41 }'

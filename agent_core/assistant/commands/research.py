@@ -1,4 +1,4 @@
-"""`research …`. It is a question, and so may bring files, run to any length and end in a question mark."""
+"""`research …`. It is answered as a question is, and so may bring files and run to any length."""
 
 import re
 
@@ -6,16 +6,31 @@ from agent_core.assistant.commands.base import Invocation, say
 from agent_core.conversation import Message
 from agent_core.records.progress import Outcome
 
-# After these, "research" is the subject of a sentence: "Research shows that…, is that so?"
-_AS_A_NOUN = (
-    "shows?|showed|suggests?|suggested|says|said|indicates?|finds|found|proves|claims|seems|has|is (?:a|an|hard|not)"
-    "|by|from|and|or|vs|versus|papers?|grants?|assistants?"
-)
 _ASKS = re.compile(
-    r"[\s`*_]{0,9}(?:[/!,:] ?)?(?:pl(?:ease|s|z),?\s{1,9})?(?:deep[ -])?research[`*_]{0,3}"
-    rf"(?:\s{{0,9}}[:：,]|\s{{1,9}}[-–—]\s|\s++(?!(?:{_AS_A_NOUN})\b)|[.!\s]*+\Z)",
+    r"[\s`*_]{0,9}(?P<sign>[/!])?(?:[,:]? ?)(?P<please>pl(?:ease|s|z),?\s{1,9})?(?:deep[ -])?research[`*_]{0,3}"
+    r"(?:(?P<colon>\s{0,9}[:：])|\s{0,9},|\s{1,9}[-–—]\s|\s++|[.!\s]*+\Z)",
     re.I,
 )
+# After these, "research" is an order: "research how heat pumps work?"
+_AS_A_VERB = r"(?:the|a|an|our|my|your|this|these|those|it|whether|if|how|what|why|who|which|where|when)\b"
+# After these it is a noun, or part of one: "Research shows that…", "Research budget for Q3".
+_AS_A_NOUN = (
+    r"(?:shows?|showed|suggests?|suggested|says|said|indicates?|finds|found|proves|claims|seems|has|had|is|was|will"
+    r"|needs|wants|by|from|and|or|vs|versus|at|in(?! depth)|papers?|grants?|assistants?|budgets?|funding|spend(?:ing)?"
+    r"|costs?(?! of)|teams?|groups?|labs?|departments?|staff|leads?|meetings?|sync|roadmap|plans?|projects?|proposals?"
+    r"|questions?|methods?|methodology|design|ethics|results|findings|reports?|notes|updates?|cent(?:er|re)s?"
+    r"|institutes?|scientists?|engineers?|fellows?(?:hips?)?|interns?(?:hips?)?|jobs?|triangle|gate)\b"
+    # A clause of which it is the subject: "Research on sleep suggests…", "Research output is down".
+    r"|(?:(?!(?:that|which|who|what|how|why|where|when|whether|if)\b)[\w'’-]+ ){1,4}"
+    r"(?:is|are|was|were|has|have|shows|suggests|says|indicates|finds|meets|seems)\b"
+)
+
+
+def _is_an_order(asking: re.Match[str], topic: str) -> bool:
+    """Research is costly, so what may be a question or a remark about research is answered in the ordinary way."""
+    if asking["sign"] or asking["please"] or asking["colon"] or re.match(_AS_A_VERB, topic, re.I):
+        return True
+    return not (re.search(r"[?？](?!\w)", topic) or re.match(_AS_A_NOUN, topic[:200], re.I))
 
 
 def topic_of(message: Message) -> str:
@@ -23,6 +38,8 @@ def topic_of(message: Message) -> str:
     if message.scheduled or message.support or not (asking := _ASKS.match(message.text)):
         return ""
     topic = message.text[asking.end() :].strip()
+    if not _is_an_order(asking, topic):
+        return ""
     if message.text.lstrip().startswith("`") and "`" not in asking[0].lstrip(" `"):
         topic = topic.removesuffix("`")  # copied from `help`, code marks and all
     if any(map(str.isalnum, topic)) and topic.lower().rstrip(".!") != "please":

@@ -19,10 +19,14 @@ class Briefing:
     place: ThreadId | None = None  # where it is posted; by direct message without one
     place_name: str = ""  # as its owner put it
     reminder: bool = False
+    turns: tuple[str, ...] = ()  # of the messages that asked for it: a request, and any answers to questions on it
 
     @property
     def field(self) -> str:
         return f"{self.platform}:{self.space}:{self.author.id} {self.id}"
+
+    def was_asked_in(self, turn: str) -> bool:
+        return turn in (self.id, *self.turns)  # one with no `turns` has its request's turn as its id
 
     def message(self, after: float) -> Message:
         """Its first occurrence after a moment."""

@@ -101,7 +101,7 @@ async def test_posting_needs_the_owners_right_when_it_is_set_and_on_every_run(bo
     await bot.chat.set_up("board", ["bob"], private=True)
     refusals = [bot.texts(await bot.ask(f"brief {name} on x daily at 9")) for name in ("#board", "#nowhere")]
     assert refusals[0] == refusals[1] and "cannot post there" in refusals[0][0]
-    await bot.ask("brief #board on tides monthly at 9", user="bob")
+    await bot.ask("brief #board on tides monthly on the 1st at 9", user="bob")
     await bot.chat.set_up("board", ["ann"], private=True)
     await fire(bot, days=32)
     assert not bot.asked and not bot.chat.channel_posts("board")

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from agent_core.assistant.commands import briefing
 from agent_core.assistant.commands.base import Invocation, Sequel, Who
 from agent_core.assistant.commands.grammar import Command, parse_command
 from agent_core.assistant.commands.personal import home_page
+from agent_core.assistant.commands.research import topic_of
 from agent_core.assistant.commands.table import COMMANDS
 from agent_core.assistant.services import Services, is_allowed
 from agent_core.conversation import Action, Message, Reply
@@ -27,12 +29,17 @@ __all__ = [
 
 async def run_command(progress: Invocation) -> Outcome | None:
     """None if the message turns out to be a question. The parameter keeps its released name."""
-    if not (command := parse_command(progress.message)) or not command.entry.run:
-        return None
+    message, command = progress.message, parse_command(progress.message)
     try:
-        return await command.entry.run(progress, command.argument)
+        if not (command and command.entry.run):
+            outcome = await briefing.unlisted_request(progress)
+        else:
+            outcome = await command.entry.run(progress, command.argument)
     except (LessonRefused, Unschedulable) as refusal:
-        return Outcome(Reply(str(refusal), failed=True))
+        outcome = Outcome(Reply(str(refusal), failed=True))
+    if message.edited_at and (outcome or topic_of(message)):
+        await briefing.scheduler_of(progress).withdraw_earlier_version()
+    return outcome
 
 
 def is_open_to_all(message: Message) -> bool:

@@ -1,46 +1,263 @@
-"""The model's part in schedules."""
+"""The model's part in schedules: it reads the requests that the grammar could not.
 
+The call that has the scheduling tools is given the asker's own messages and nothing else, and the agent that reads
+pages, files and colleagues' remarks never has those tools. So nobody else's text can set or cancel a schedule. Code
+checks what the model proposes and writes the reply, so the model cannot claim what was not done.
+"""
+
+import asyncio
+import logging
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from agent_core.agent import Agent, Question
+from agent_core.agent import Agent, PastTurn, Question
+from agent_core.assistant.commands import clarifying, parse_command
+from agent_core.assistant.commands.clarifying import NOT_YET, Asked
 from agent_core.assistant.commands.research import topic_of
+from agent_core.assistant.commands.scheduler import Scheduler, list_briefings
+from agent_core.assistant.replies.delivery import remark
 from agent_core.assistant.services import Services
 from agent_core.assistant.turns.preparation import Preparation
-from agent_core.conversation import Answer, Step
-from agent_core.tools import Context
+from agent_core.assistant.turns.schedule_tools import PROMPT, SWITCHES, ScheduleTools, with_calendar
+from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
+from agent_core.models import Call, Completion, Entry, ModelEntry, ModelError, Request, UserEntry
+from agent_core.records.marks import ONCE
+from agent_core.text.markdown import literal
+from agent_core.text.passages import shorten
+from agent_core.text.schedules import Unplaced, Unschedulable, Wish
+from agent_core.text.schedules.proposals import NOT_UNDERSTOOD, as_wish, is_borne_out
+from agent_core.text.schedules.schedule import Unsupported
+from agent_core.tools import Context, ToolResult
+
+log = logging.getLogger(__name__)
 
 NOTHING_SET = "No reminder or briefing was set, changed or cancelled. Say “help” to see how."
+CONFIRM = "Say `yes`, or give the day and the hour."
+SENT_APART = "Your list is private, so I am sending it to you alone."
+MOST_CALLS = 8
 _PROMISE = re.compile(
     r"\bI(?:['’]ll| will) (?:remind|ping|notify|nudge|brief) (?:you|everyone|the)\b"
     r"|\bI(?:['’]ve| have)? (?:set|scheduled|cancell?ed|moved|changed|updated)\b[^.]{0,60}\b(?:reminder|briefing)"
     r"|\b(?:reminder|briefing) (?:is |has been )?(?:now )?(?:set|scheduled|cancell?ed|moved|changed|updated)\b",
     re.I,
 )
+_YES = r"(?:yes|yeah|yep|y|ok|okay|sure|right|correct|that['’]?s right|ja|oui|s[ií])(?:,? (?:please|thanks))?[.! ]*"
+_CANCELS = (
+    r"\b(?:cancel|stop|delete|remove|drop|scrap|clear|kill|end|quit|off|rid|forget|never ?mind|unsubscribe"
+    r"|no (?:more|longer|need)|don['’]?t|do not)\b"
+)
+_ALL = r"\b(?:all|every|everything|both|reminders|briefings)\b"
+_REFERS_BACK = r"\b(?:that|this|it|same|these|those)\b"
 
 
 async def with_scheduling(agent: Agent, services: Services, prepared: Preparation) -> Agent:
     """The agent for this turn. Call it last, once the agent has all its tools."""
     if prepared.message.scheduled or prepared.message.support or topic_of(prepared.message):
-        return agent
-    return SchedulingAgent(**{each.name: getattr(agent, each.name) for each in fields(Agent)}, ordinary=agent)
+        return agent  # nobody is asking, or it is research
+    parts = {each.name: getattr(agent, each.name) for each in fields(Agent)}
+    return SchedulingAgent(**parts, ordinary=agent, turn=SchedulingTurn(agent, services, prepared))
 
 
 @dataclass(frozen=True)
 class SchedulingAgent(Agent):
-    """Answers as `ordinary` does, and corrects an answer that claims to have set or cancelled something."""
+    """Deals with a request about schedules, and leaves anything else to `ordinary`."""
 
     ordinary: Agent = field(kw_only=True)
+    turn: "SchedulingTurn" = field(kw_only=True)
 
     async def run(
-        self, question: str | Question, *, context: Context | None = None, **more: Any
+        self, question: str | Question, *, memory: Sequence[PastTurn] = (), context: Context | None = None, **more: Any
     ) -> AsyncGenerator[Step]:
-        context = context or self.context()
-        async with aclosing(self.ordinary.run(question, context=context, **more)) as steps:
-            async for step in steps:
-                if isinstance(step, Answer) and _PROMISE.search(step.text):
-                    context.notes.append(NOTHING_SET)
-                yield step
+        context, turn = context or self.context(), self.turn
+        for step in await turn.run(context):
+            yield step
+        if turn.reply and not turn.needs_answer:
+            yield Answer(turn.reply, usage=turn.usage, model=turn.model)
+            return
+        memory = [_without_scheduling(past) for past in memory]
+        try:
+            async with aclosing(self.ordinary.run(question, memory=memory, context=context, **more)) as steps:
+                async for each in steps:
+                    yield await turn.concluded(each, context) if isinstance(each, Answer) else each
+        except ModelError as error:
+            if not turn.reply:
+                raise
+            log.error("%s %s", error, error.fix)
+            yield await turn.concluded(Answer(str(error), model=turn.model), context)  # what was set must be told
+
+
+class SchedulingTurn:
+    """After `run`, `reply` is what code has to say about schedules, if anything."""
+
+    def __init__(self, agent: Agent, services: Services, prepared: Preparation) -> None:
+        self._agent, self._services, self._prepared = agent, services, prepared
+        self._message, self._timezone = prepared.message, prepared.profile.timezone
+        platform = services.platform_of(prepared.message.thread)
+        self._scheduler = Scheduler(services.records, services.settings, platform, prepared.message)
+        self._earlier: Sequence[Asked] = ()  # the request that the message may be an answer about
+        self._context: list[str] = []  # the asker's earlier questions, if the message refers to one
+        self._is_suspected = False
+        self.reply = ""
+        self.needs_answer = False
+        self.usage, self.model = Usage(), agent.model.name
+
+    async def run(self, context: Context) -> list[Step]:
+        """Raises `ModelError`."""
+        if any(past.answer.startswith(NOT_YET) for past in self._prepared.memory):
+            unfinished = await clarifying.open_request(self._services.records, self._message)
+            self._earlier = clarifying.answered(unfinished, self._message)
+        if not (doubt := self._doubt()):
+            return []
+        self._is_suspected = True
+        if self._prepared.overheard and not (self._earlier or parse_command(self._message)):
+            return []  # it may be meant for a colleague
+        tools, confirmed = ScheduleTools(), self._confirmed_calls()
+        offered = {each.name: each for each in tools.tools() if self._services.offers(each.name, None)}
+        await self._recall()
+        calls = confirmed or (await self._ask_model(tools, list(offered)) if offered.keys() & {*SWITCHES} else [])
+        steps: list[Step] = []
+        results: list[Step] = []
+        for call in calls[:MOST_CALLS]:
+            known = None if call.fault else offered.get(call.tool)
+            result = await known.run(call.arguments, context) if known else ToolResult("Not run.", failed=True)
+            steps.append(ToolCall(call.id, call.tool, call.arguments, known.status(call.arguments) if known else ""))
+            results.append(Observation(call.id, call.tool, result.text, failed=result.failed))
+        is_garbled = len(calls) > MOST_CALLS or any(
+            isinstance(each, Observation) and each.failed and each.tool in SWITCHES for each in results
+        )
+        self.needs_answer = tools.wants_answer and not doubt.certain
+        self.reply = await self._settle(tools, doubt, is_garbled=is_garbled, is_confirmed=bool(confirmed))
+        return [*steps, *results] if self.reply and not self.needs_answer else []
+
+    async def concluded(self, answer: Answer, context: Context) -> Answer:
+        """The ordinary answer, with what the asker must know about schedules."""
+        if self.reply:
+            return replace(answer, text=f"{answer.text}\n\n{self.reply}", usage=answer.usage + self.usage)
+        if self._is_suspected or self._message.edited_at:
+            await self._scheduler.withdraw()
+            await clarifying.forget_question(self._services.records, self._message)
+        if self._is_suspected or _PROMISE.search(answer.text):
+            context.notes.append(NOTHING_SET)
+        return replace(answer, usage=answer.usage + self.usage)
+
+    def _doubt(self) -> Unplaced | None:
+        """Why the grammar left the message to the model. None if it is not about schedules."""
+        try:
+            wish = clarifying.read(self._earlier, self._message, self._timezone)
+        except Unplaced as doubt:
+            return Unplaced(str(doubt), certain=doubt.certain and not self._earlier)
+        except Unschedulable as question:
+            return Unplaced(str(question))
+        return Unplaced(NOT_UNDERSTOOD) if wish else None
+
+    def _confirmed_calls(self) -> list[Call]:
+        """The reading to which the asker has just said yes."""
+        if not (self._earlier and re.fullmatch(_YES, self._message.text.strip(), re.I)):
+            return []
+        past = self._earlier[-1].past
+        calls = [each.call for each in past.exchanges if each.call.tool in SWITCHES and not each.observation.failed]
+        return [Call(call.id, call.tool, call.arguments) for call in calls] if past.answer.endswith(CONFIRM) else []
+
+    async def _recall(self) -> None:
+        """For "send me that every day at 8"."""
+        first = clarifying.words_of(self._earlier, self._message)[0]
+        if self._prepared.memory and re.search(_REFERS_BACK, first.text, re.I):
+            own = await clarifying.own_turns(self._services.records, self._message)
+            self._context = [shorten(each.said.text, 300) for each in own if each.said.at < first.at][-2:]
+
+    async def _ask_model(self, tools: ScheduleTools, names: Sequence[str]) -> list[Call]:
+        entries: list[Entry] = []
+        for each in self._earlier:
+            entries += [UserEntry(each.said.text), ModelEntry(each.past.answer)]
+        last = clarifying.words_of((), self._message)[0]
+        entries.append(UserEntry(with_calendar(last, self._timezone, self._context)))
+        deadline = asyncio.get_running_loop().time() + self._agent.turn_seconds
+        request = Request(PROMPT, entries, deadline, [each.spec for each in tools.tools() if each.name in names])
+        try:
+            async with asyncio.timeout_at(deadline), aclosing(self._agent.model.stream(request)) as pieces:
+                [completion] = [piece async for piece in pieces if isinstance(piece, Completion)]
+        except TimeoutError:
+            fix = "Raise FOOTNOTE_TURN_SECONDS, or use a faster model."
+            raise ModelError("The model took too long, so I have set nothing. Please try again.", fix) from None
+        self.usage, self.model = completion.usage, completion.model
+        return list(completion.entry.calls)
+
+    async def _settle(self, tools: ScheduleTools, doubt: Unplaced, *, is_garbled: bool, is_confirmed: bool) -> str:
+        """Do what the model asked for, if it is sound, and say what came of it."""
+        if is_garbled or tools.question:
+            return await self._ask(str(doubt) if is_garbled else literal(shorten(tools.question, 300)))
+        if not (tools.proposals or tools.cancellations or tools.wants_list):
+            return await self._ask(str(doubt)) if doubt.certain else ""
+        said = clarifying.words_of(self._earlier, self._message)[: -1 if is_confirmed else None]
+        try:
+            wishes = [as_wish(each, said, self._timezone, self._context) for each in tools.proposals]
+        except Unsupported as refusal:
+            await self._scheduler.withdraw()
+            return str(refusal)
+        except Unschedulable as question:
+            return await self._ask(str(question))
+        # The small model misreads too many of the wordings that reach it to be taken at its word.
+        if (
+            wishes
+            and not is_confirmed
+            and (self._agent.model.budget.small or not is_borne_out(wishes, said, self._timezone))
+        ):
+            return await self._ask(f"Do you mean {' and '.join(map(_spoken, wishes))}? {CONFIRM}")
+        return await self._carry_out(wishes, tools)
+
+    async def _carry_out(self, wishes: Sequence[Wish], tools: ScheduleTools) -> str:
+        try:
+            done = await self._scheduler.set(wishes, [each.turn for each in self._earlier])
+        except Unschedulable as refusal:
+            await self._scheduler.withdraw()
+            return str(refusal)
+        if not (tools.cancellations or tools.wants_list):
+            return done
+        found = await self._scheduler.in_reach()
+        if tools.cancellations:
+            chosen = await self._to_cancel(tools.cancellations)
+            private = await self._scheduler.cancel(chosen, found)
+            public = f"I have cancelled {len(chosen)} of yours. " if chosen else "I cancelled nothing. "
+        else:
+            private, public = list_briefings(found, self._message.author.id), ""
+        if self._message.is_unseen:
+            return f"{done}\n\n{private}".strip()
+        await remark(self._services, self._message, Reply(private), Audience.PRIVATE, "schedules")
+        return f"{done}\n\n{public}{SENT_APART}".strip()
+
+    async def _to_cancel(self, cancellations: Sequence[tuple[str, bool]]) -> list[str]:
+        """Only what the asker's own words name. A second attempt at the turn keeps to the first one's choice."""
+        words = " ".join(each.text for each in clarifying.words_of(self._earlier, self._message))
+        found = [each for each in await self._scheduler.in_reach() if not each.was_asked_in(self._message.turn)]
+        chosen: list[str] = []
+        for about, every in cancellations if re.search(_CANCELS, words, re.I) else ():
+            if fitting := self._scheduler.named_in(words, about, found):
+                chosen += [
+                    each.field for each in fitting if len(fitting) == 1 or (every and re.search(_ALL, words, re.I))
+                ]
+        marks, name = self._services.records.of(ONCE, self._message.turn), f"cancelled {self._message.edited_at}"
+        await marks.claim(name, "\n".join(dict.fromkeys(chosen)))
+        return (await marks.get(name) or "").splitlines()
+
+    async def _ask(self, question: str) -> str:
+        services, self.needs_answer = self._services, False
+        await self._scheduler.withdraw()
+        return await clarifying.ask_back(
+            services.records, services.settings, self._message, question, further=bool(self._earlier)
+        )
+
+
+def _spoken(wish: Wish) -> str:
+    place = "" if not wish.channel else f" in {wish.channel}" if wish.channel.startswith("#") else " here"
+    topic = f" “{wish.topic}”" if wish.topic else ""
+    return literal(f"{'a reminder' if wish.reminder else 'a briefing on'}{topic}{place} {wish.schedule}")
+
+
+def _without_scheduling(past: PastTurn) -> PastTurn:
+    """The ordinary agent would imitate calls to tools that it does not have."""
+    return replace(
+        past, exchanges=tuple(each for each in past.exchanges if each.call.tool not in (*SWITCHES, "ask_back"))
+    )

@@ -1,73 +1,53 @@
-"""Reading a request for a briefing."""
+"""Reading the words after "brief me"."""
 
 import re
+from collections.abc import Sequence
+from functools import reduce
 
-from agent_core.text.markdown import literal
 from agent_core.text.schedules.channels import split_channel
-from agent_core.text.schedules.clocks import find_clocks, is_either_half, is_plainly_a_time, read_clock
-from agent_core.text.schedules.repeats import DAY, check_repetition, find_repeats, repeating
-from agent_core.text.schedules.schedule import Unschedulable, Wish, tidied, without
-from agent_core.text.schedules.zones import ZONE, find_timezone
+from agent_core.text.schedules.clocks import is_plainly_a_time
+from agent_core.text.schedules.schedule import Said, Unplaced, Unschedulable, Unsupported, Wish, tidied
+from agent_core.text.schedules.topics import check_placed, check_self_contained, looks_back, separated, topic_in
+from agent_core.text.schedules.vocabulary import HOUR_WORDS, REPEAT_WORDS, has, masked
+from agent_core.text.schedules.when import Phrase, amended, gather, wish_for
 
 EXAMPLE = "`brief me on the weather at 7:30 on weekdays`"
-_ADJECTIVES = ("daily", "weekly", "monthly")  # which may be part of a topic, such as the Daily Mail
-_NAME_THE_DAYS = f"Briefings repeat, so name the days: `every day`, `every Monday`, or {EXAMPLE}."
 
 
-def read_briefing(text: str, timezone: str, now: float) -> Wish | None:
-    """None when no time or repetition is named: "brief me on the French Revolution" is a question."""
-    text = tidied(text)
-    times = find_clocks(text)
-    clock = max(reversed(times), key=is_plainly_a_time, default=None)
-    repeat = max(reversed(find_repeats(text)), key=lambda found: found[0].lower() not in _ADJECTIVES, default=None)
-    if not clock:
-        if repeat and re.search(r"\b(?:every|each|at \w)|(?:daily|weekly|monthly|fortnightly)\W*$", text, re.I):
-            raise Unschedulable(f"At what time? Give it in figures, such as {EXAMPLE}.")
-        if re.search(rf"\b(?:every|each) (?:(?:other|second|\d+\w*) (?:{DAY}|days?|weeks?|hours)|hour)\b", text, re.I):
-            raise Unschedulable(f"Name a time and the days of the week that you want, such as {EXAMPLE}.")
-        return None
-    rest = without(text, clock, repeat)
-    if zone := re.search(rf"\0[\0 ,]*{ZONE}", rest, re.I):
-        rest = without(rest, zone)
+def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> Wish | None:
+    """None for a question, such as "brief me on the French Revolution" or "brief me on the weather tomorrow".
+
+    `answers` are the asker's replies to the questions that this raised before.
+    """
+    phrases, rest = separated(tidied(text))
     rest, channel = split_channel(rest)
-    check_repetition(rest)
-    if not repeat and channel and clock["at"]:  # a guess at "every day" would be in front of a whole channel
-        raise Unschedulable(_NAME_THE_DAYS)
-    if not repeat and not _is_meant_as_a_schedule(clock, rest):
+    if _is_a_question(text, phrases, rest):
         return None
-    if sum(map(is_plainly_a_time, times)) > 1 and re.search(r"\0 ?(?:and|&|,) ?(?:at )?\d|(?:and|&|,) ?\0", rest):
-        raise Unschedulable("A briefing has one time of day, so please set one for each.")
-    _check_nothing_is_left(rest)
-    question = " ".join(rest.replace("\0", " ").split()).strip(" ,.:;-–!")
-    if not (question := re.sub(r"^(?:on|about|with)\b:?", "", question, flags=re.I).strip(" ,:")):
-        raise Unschedulable(f"On what? Say it all in one, such as {EXAMPLE}.")
-    days = repeat[0] if repeat else ""
-    hour, minute = read_clock(clock, f"{clock[0]} {days}")
-    if hour <= 5 and not clock["minute"] and is_either_half(clock, f"{clock[0]} {days}"):
-        hour += 12
-    return Wish(
-        question, repeating(days, hour, minute, find_timezone(zone["zone"]) if zone else timezone, now), channel
-    )
+    check_placed(phrases, rest)
+    when = gather(phrases, now)
+    is_plain = bool(when.repeat or when.delay or rest.startswith("\0") or (when.date and when.clock))
+    if not when.clock and re.search(r"\b(?:how|why)\b", rest, re.I):  # "how to run every day"
+        is_plain = False
+    if not (is_plain or (when.clock and is_plainly_a_time(when.clock))):  # "the meeting at 3" may be a topic
+        raise Unplaced(f"When? Say it all in one, such as {EXAMPLE}.")
+    topic = re.sub(r"^(?:on|about|with)\b:?", "", topic_in(rest), flags=re.I).strip(" ,:")
+    if not topic:
+        raise Unsupported(f"On what? Say it all in one, such as {EXAMPLE}.")
+    when = reduce(amended, answers, when)
+    if not (when.has_day or when.once):
+        raise Unschedulable("On which days? Say `every day`, `on weekdays`, `tomorrow` or `just once`, for example.")
+    check_self_contained(when, topic)
+    return wish_for(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=False)
 
 
-def _is_meant_as_a_schedule(clock: re.Match[str], rest: str) -> bool:
-    """With no days named, only a full time at either end is one: "the 5pm announcement" is a topic."""
-    at_an_end = "\0" in (rest[0], rest.rstrip(" .!")[-1])
-    zoned = re.search(r"\0 [A-Z]{2,4}T\W*$", rest)  # what may be a zone is never dropped in silence
-    if not (clock["at"] and (at_an_end or zoned)):
+def _is_a_question(text: str, phrases: Sequence[Phrase], rest: str) -> bool:
+    """Its words on time, if it has any, say what it is about."""
+    kinds = {kind for phrase in phrases for kind in phrase}
+    if kinds & {"repeat", "delay", "once"} or rest.startswith("\0") or has(REPEAT_WORDS, masked(rest)):
         return False
-    if re.search(rf"\b(?:tomorrow|tonight|yesterday|week|{DAY})", rest, re.I):
-        raise Unschedulable(_NAME_THE_DAYS)
-    return is_plainly_a_time(clock)
-
-
-def _check_nothing_is_left(rest: str) -> None:
-    """The topic is in one piece. Other words beside the time or days qualify them, in a way that was not understood."""
-    pieces = [piece.strip(" ,.:;-–!") for piece in rest.split("\0") if re.search(r"[^\W\d]{2}", piece)]
-    pieces = [piece for piece in pieces if not re.fullmatch("on|about|and|thanks|thank you|please", piece, re.I)]
-    if len(pieces) > 1:
-        stray = pieces[0] if re.match(r"(?:on|about)\b", pieces[1], re.I) else pieces[1]
-        raise Unschedulable(
-            f"I did not understand “{literal(stray[:40])}”. Give the topic, the time, the days and any time zone, "
-            "such as `brief me on the weather at 7:30 on weekdays, Oslo time`."
-        )
+    if looks_back(text):
+        return True
+    clocks = [phrase["clock"] for phrase in phrases if "clock" in phrase]
+    if clocks and kinds == {"clock"}:
+        return not any(clock["at"] or clock["half"] or clock["word"] for clock in clocks)  # "John 3:16"
+    return not has(rf"{HOUR_WORDS}|later|(?:after|before) (?:lunch|dinner|work)", masked(text)) and not clocks

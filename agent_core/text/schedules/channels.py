@@ -2,6 +2,8 @@
 
 import re
 
+from agent_core.text.schedules.schedule import without
+
 HERE = "here"
 _CHANNEL = r",? ?\b(?:(?:in|into|to) (?:(?:the )?(#[\w-]+)(?: channel)?|(?:this|the(?: ([\w-]+))?) channel\b))"
 # In "what was said in #eng", the channel is part of the topic.
@@ -15,5 +17,5 @@ def split_channel(text: str) -> tuple[str, str]:
         beside = not text[found.end() :].strip(" ,.!")[:1].strip("\0") or not text[: found.start()].strip(" \0")
         if beside and not any(start <= found.start() < end for start, end in topics):
             channel = found[1] or (f"#{found[2]}" if found[2] else HERE)
-            return f"{text[: found.start()]}\0{text[found.end() :]}", channel
+            return without(text, found), channel
     return text, ""

@@ -13,7 +13,19 @@ EVERY_DAY = tuple(range(7))
 
 
 class Unschedulable(Exception):
-    """The text tells the person why."""
+    """The text tells the person why, or asks for what is missing."""
+
+
+class Unsupported(Unschedulable):
+    """No answer could mend the request, so it is refused and not asked about."""
+
+
+class Unplaced(Unschedulable):
+    """The grammar could not place every word, though a model may. `certain` says that it is no ordinary question."""
+
+    def __init__(self, text: str, *, certain: bool = False) -> None:
+        super().__init__(text)
+        self.certain = certain
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +86,22 @@ def zone_name(timezone: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Said:
+    """One of the asker's own messages."""
+
+    text: str
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
 class Wish:
     """A request for a briefing or a reminder, as it was understood."""
 
     topic: str
     schedule: Schedule
     channel: str = ""  # `#name` or `HERE`, if it names one
+    reminder: bool = False
+    assumed: str = ""  # a sentence on what the words left to custom, such as that "at 3" is in the afternoon
 
 
 def without(text: str, *matches: re.Match[str] | None) -> str:

@@ -9,7 +9,9 @@ from agent_core.agent.findings import Findings
 from agent_core.agent.question import PastTurn, Question
 from agent_core.conversation import Observation, ToolCall
 from agent_core.models import Call
+from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
+from agent_core.tools.builtin.library import HOLDINGS
 from agent_core.tools.exposure import TEAM_TEXT
 
 # Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
@@ -18,8 +20,8 @@ Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolR
 MOST_CALLS_A_STEP = 16
 MOST_REPEATS = 3
 KEPT_IN = (
-    "Not run: this thread holds private text, and the asker did not approve sending these words out. Only words from"
-    " the question or from public results may go. Use those, or answer from what you have."
+    "Not run: this thread holds private text, and the asker did not approve sending these words out: {}. Call it"
+    " again with only words from the question or from public results, or answer from what you have."
 )
 
 
@@ -48,6 +50,8 @@ class Calls:
         """Take note of the private and the public text that the model starts with."""
         exposure = self._context.exposure
         exposure.note(question.sources)
+        if search := self._tools.get("search_library"):
+            exposure.titles = search.spec.description.partition(HOLDINGS)[2]
         if question.pictures or any(item.renewed for item in question.material):  # an image, or a table's outline
             exposure.private.add(TEAM_TEXT)
         for turn in memory:
@@ -107,24 +111,26 @@ class Calls:
             return f"Not run: one step takes {MOST_CALLS_A_STEP} calls at most. Make it again if you still need it."
         return ""
 
-    async def _may_send(self, tool: Tool, call: ToolCall) -> bool:
-        exposure = self._context.exposure
+    async def _words_kept_in(self, tool: Tool, call: ToolCall) -> list[str]:
+        """Those that may be private and that the asker does not let go. With none, the call may run."""
+        exposure, schema = self._context.exposure, [tool.spec.description, tool.spec.parameters]
         if not tool.sends_out(call.arguments, self._context):
-            return True
-        schema = [tool.spec.description, tool.spec.parameters]
-        if not await exposure.needs_approval(call, self._service(tool.name), schema):
-            return True
+            return []
+        if not (words := await exposure.words_to_approve(call, self._service(tool.name), schema)):
+            return []
         left = self.deadline - self._clock()
         approved = exposure.approve is not None and await exposure.approve(call)
         self.deadline = max(self.deadline, self._clock() + left)
-        if not approved:
-            self._context.notes.append(f"I did not use {tool.name}, which needs your approval in this thread.")
-        return approved
+        if approved:
+            return []
+        why = "you did not approve them" if exposure.approve else "nobody was here to approve them"
+        self._context.notes.append(f"I held back a use of {tool.name}, as its words may be private and {why}.")
+        return words
 
     async def _result(self, tool: Tool, call: ToolCall) -> ToolResult:
         if not tool.changes:
-            if not await self._may_send(tool, call):
-                return ToolResult(KEPT_IN, failed=True)
+            if words := await self._words_kept_in(tool, call):
+                return ToolResult(KEPT_IN.format(shorten(", ".join(words), 200)), failed=True)
             try:
                 async with asyncio.timeout_at(self.deadline):
                     return await tool.run(call.arguments, self._context)

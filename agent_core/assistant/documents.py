@@ -7,14 +7,16 @@ from dataclasses import replace
 from agent_core.access import Readers
 from agent_core.agent import PastTurn
 from agent_core.conversation import Observation, TraceStep
-from agent_core.library import Library, LibraryError
+from agent_core.library import Extract, Library, LibraryError
 from agent_core.library.listing import ORIGINS, passage_at
 from agent_core.records.answers import KeptAnswer
 from agent_core.records.memory import Remembered
 from agent_core.records.revisions import without
+from agent_core.text.passages import terms
 from agent_core.tools.builtin.library import NAMES, handles_in
 
 _BEST_HITS = 3
+_NEAR = 0.32  # a cosine. Sound matches in a collection of scientific abstracts go down to this.
 _UNTRACED = f"{ORIGINS}untraced:"  # and a source's title, for one that was stored with no origin
 
 
@@ -24,11 +26,13 @@ async def readable_memory(library: Library, readers: Readers, memory: Sequence[R
         replace(each, origins=(*each.origins, *_untraced(exchange.observation for exchange in each.turn.exchanges)))
         for each in memory
     ]
-    return without(traced, await _withheld(library, readers, {origin for each in traced for origin in each.origins}))
+    return without(
+        traced, await withheld_passages(library, readers, {origin for each in traced for origin in each.origins})
+    )
 
 
 async def may_see_trace(library: Library, readers: Readers, kept: KeptAnswer) -> bool:
-    return not await _withheld(library, readers, {*kept.origins, *_untraced(kept.trace)})
+    return not await withheld_passages(library, readers, {*kept.origins, *_untraced(kept.trace)})
 
 
 async def would_find_more(library: Library, readers: Readers, asker: Readers, queries: Sequence[str]) -> bool:
@@ -36,15 +40,20 @@ async def would_find_more(library: Library, readers: Readers, asker: Readers, qu
     with suppress(LibraryError):
         listing = await library.listing()
         shared = await listing.scope(readers)
-        if (not shared.hidden and listing.filled <= {*shared.collections}) or (
-            own := await listing.scope(asker)
-        ) == shared:
+        if not shared.hidden and listing.filled <= {*shared.collections}:
             return False
-        for query in queries:
+        own = await listing.scope(asker)
+        for query in queries if own != shared else ():
             hits = await library.search(query, own, _BEST_HITS)
-            if any(not shared.covers(hit.collection, hit.document) for hit in hits):
+            if any(_bears_on(query, hit) for hit in hits if not shared.covers(hit.collection, hit.document)):
                 return True
     return False
+
+
+def _bears_on(query: str, hit: Extract) -> bool:
+    """A search always finds something, so a hit must be near in meaning or have most of the words."""
+    wanted = terms(query)
+    return hit.cosine >= _NEAR or len(wanted & terms(f"{hit.title} {hit.place} {hit.text}")) > len(wanted) / 2
 
 
 def _untraced(steps: Iterable[TraceStep]) -> list[str]:
@@ -53,7 +62,7 @@ def _untraced(steps: Iterable[TraceStep]) -> list[str]:
     return [_UNTRACED + source.title for result in results for source in result.sources if not source.origin]
 
 
-async def _withheld(library: Library, readers: Readers, origins: Collection[str]) -> set[str]:
+async def withheld_passages(library: Library, readers: Readers, origins: Collection[str]) -> set[str]:
     """Those of the origins that are the library's and may not be shown. If it cannot be reached, that is all."""
     passages = {origin for origin in origins if origin.startswith(ORIGINS)}
     untraced = {origin for origin in passages if origin.startswith(_UNTRACED)}

@@ -40,6 +40,7 @@ class Attachment:
     media_type: str
     size: int
     locator: str  # whatever the adapter needs to fetch it; opaque to the core
+    message_id: str = ""  # of the message in this channel that holds it, if that is one replied to or asked about
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,7 @@ class Message:
     to_channel: bool = False  # it is scheduled, and is for everyone in `thread` instead of its author
     reminder: bool = False  # it is scheduled, and its text is to be passed on instead of answered
     quoted_id: str = ""  # of the message in this channel that `quoted` shows, if it replies to or was asked about one
+    asked_in: ThreadId | None = None  # where it was first asked, if it is now asked again in a direct message
 
     @property
     def key(self) -> str:

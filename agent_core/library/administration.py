@@ -17,10 +17,8 @@ def default_audience(collection: Collection, listing: Listing) -> ACL:
 
 
 async def set_audience(library: Library, name: str, audience: ACL) -> None:
-    """The operator has just said who may read it, so the channels file's word on it replaces what was stored."""
-    written = await blocking(library.file_restrictions)
+    """What a channels file has restricted stays restricted."""
     await blocking(library.index.set_audience, name, audience)
-    await blocking(library.index.restrict, lambda stored: stored.with_entry_of(written, name))
 
 
 async def restrict_new(library: Library, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agent_core.library.index import Index, Scores
@@ -36,7 +37,7 @@ def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, li
         documents[extract.collection, extract.document].append(key)
     scores = _combined(pairs, documents.values())
     best = sorted(found, key=lambda key: (scores[key], pairs[key]), reverse=True)
-    return [found[key][0] for key in best[:limit]]
+    return [replace(found[key][0], cosine=by_vector.get(key, 0)) for key in best[:limit]]
 
 
 def _combined(pairs: dict[int, tuple[float, float]], documents: Iterable[list[int]]) -> Scores:

@@ -16,6 +16,8 @@ OPEN = "*"  # in a channel's list: every collection that no list names
 
 @dataclass(frozen=True, slots=True)
 class Restrictions:
+    """`[C1] library = ["pay"]` means that pay is `only_in` C1, and that C1 is `closed` to every other collection."""
+
     only_in: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by collection: the channels that may use it
     closed: frozenset[str] = frozenset()  # the channels that get only the collections that they name
 

@@ -85,7 +85,9 @@ class Sync:
         collection = replace(collection, root=await blocking(root_of, collection))
         before = {each.name: each for each in await blocking(index.collections)}.get(name)
         # While one origin's documents replace another's, neither audience may see both.
-        is_mixed = bool(before and before.root != collection.root and before.audience != collection.audience)
+        is_mixed = bool(
+            before and before.shown_origin != collection.shown_origin and before.audience != collection.audience
+        )
         if is_mixed:
             await blocking(index.set_audience, name, ACL.of())
         await blocking(index.save, collection)

@@ -71,6 +71,7 @@ class Extract:
     anchor: str
     text: str
     digest: str  # of its text and headings, so that it changes when they do
+    cosine: float = 0  # with the query that found it, if its vector was among the nearest
 
     @property
     def link(self) -> str:

@@ -35,7 +35,7 @@ class KeptFile:
                 message.author.id,
                 message.sent_at,
                 time.time(),
-                origin=files_origin(message),
+                origin=files_origin(replace(message, id=attachment.message_id or message.id)),
             )
             for place, attachment in enumerate(message.attachments)
         ]

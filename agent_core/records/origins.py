@@ -7,13 +7,13 @@ hold ids and times, and no text.
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from agent_core.conversation import Message
 from agent_core.records.kinds import HOUR, RETENTION, Kind, Records
 
 USES = Kind("uses:{}", float, RETENTION, "Ids of the answers that drew on each message, file or passage", None)
-REVISED = Kind("revised:{}:{}", float, 3 * HOUR, "Ids of the messages that were just edited or deleted", None)
+REVISED = Kind("revised:{}", float, 3 * HOUR, "Ids of the messages that were just edited or deleted", None)
 
 
 def files_origin(message: Message) -> str:
@@ -45,20 +45,17 @@ async def uses_of(records: Records, origin: str) -> dict[str, list[str]]:
     return uses
 
 
-async def note_revised(records: Records, message: Message, origins: Iterable[str]) -> None:
+async def note_revised(records: Records, message: Message, origin: str) -> None:
     """For a turn that is running now, and has not yet stored what it read. A repeated event keeps the first time."""
-    now = time.time()
-    record = records.of(REVISED, message.thread.platform, int(now // HOUR))
-    for origin in origins:
-        await record.claim(f"{message.edited_at} {origin}", now)
+    await records.of(REVISED, origin).claim(str(message.edited_at), time.time())
 
 
-async def revised_since(records: Records, platform: str, since: float, origins: Collection[str]) -> dict[str, float]:
+async def revised_since(records: Records, since: float, origins: Iterable[str]) -> dict[str, float]:
     """Those of the origins whose edit or deletion was heard of since then, each with its latest `edited_at`."""
-    found: dict[str, float] = {}
-    for hour in range(int(since // HOUR), int(time.time() // HOUR) + 1):
-        for name, heard_at in (await records.of(REVISED, platform, hour).read()).items():
-            edited_at, _, origin = name.partition(" ")
-            if heard_at >= since and origin in origins:
-                found[origin] = max(found.get(origin, 0), float(edited_at))
+    wanted, found = list(origins), {}
+    for origin, heard in zip(
+        wanted, await asyncio.gather(*(records.of(REVISED, o).read() for o in wanted)), strict=True
+    ):
+        if edits := [float(edited_at) for edited_at, heard_at in heard.items() if heard_at >= since]:
+            found[origin] = max(edits)
     return found

@@ -6,8 +6,9 @@ edit that holds for the first turn too, so that mending a typo costs nothing.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from agent_core.agent import Material, PastTurn
 from agent_core.conversation import Observation, Source, Thought, ToolCall, TraceStep
@@ -89,16 +90,20 @@ async def _apply(
         after = _reworded(after, revision, is_question=is_question)
         gone |= _words_gone(before, revision, old[revision.origin])
     lost = [each.origin for each in revisions if each.text is None or not old[each.origin]]
-    # A turn that was erased for another reason no longer shows what it read.
-    is_unknown = not is_question and before != _Turn(None, None) and not (_written(before) or all(old.values()))
-    await _revise_later_turns(records, id, None if is_unknown else gone)
+    is_erased = before != _Turn(None, None) and not _written(before)
+    if is_erased and not is_question and not all(old.values()):  # it no longer shows which words to look for
+        await _change_later_turns(records, id, _erased, follows_repeats=False)
+    elif gone:
+        await _change_later_turns(records, id, partial(_without_words, gone=gone), follows_repeats=True)
     await _store(records, id, threads, before, _erased(after) if lost else _without_words(after, gone))
     return lost
 
 
-async def _revise_later_turns(records: Records, first: str, gone: set[str] | None) -> None:
-    """With None for the words that have gone, every turn that may have had `first` in memory is erased."""
-    waiting, met = [] if gone == set() else [(first, _MEMORY_SPAN)], {first}
+async def _change_later_turns(
+    records: Records, first: str, change: Callable[[_Turn], _Turn], *, follows_repeats: bool
+) -> None:
+    """Those that may have had `first` in memory and, with `follows_repeats`, those that had a changed one there."""
+    waiting, met = [(first, _MEMORY_SPAN)], {first}
     while waiting:
         previous, span = waiting.pop()
         for id, threads in (await uses_of(records, turn_origin(previous))).items():
@@ -106,9 +111,9 @@ async def _revise_later_turns(records: Records, first: str, gone: set[str] | Non
                 continue
             met.add(id)
             before = await _load(records, id, threads)
-            after = _erased(before) if gone is None else _without_words(before, gone)
+            after = change(before)
             await _store(records, id, threads, before, after)
-            if gone and after != before:
+            if follows_repeats and after != before:
                 waiting.append((id, _MEMORY_SPAN))
             elif span > 1:
                 waiting.append((id, span - 1))
@@ -169,9 +174,13 @@ def _fitted(new: str, old: str) -> str:
 
 
 def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
-    """What the asker typed themselves does not count as repeated."""
+    """A word does not count as repeated if the turn has it from its own question, remarks or documents."""
     past, kept = turn.past, turn.kept
-    if not (gone := gone and gone - words_in(past.question.text if past else "", kept.message.text if kept else "")):
+    own = [past.question.text if past else "", kept.message.text if kept else ""]
+    if past:
+        own += [item.text for item in past.question.material if item.origin]
+        own += [source.text for source in past.sources if source.origin]
+    if not (gone := gone and gone - words_in(*own)):
         return turn
     if gone & words_in(*_written(turn)):
         return _erased(turn)

@@ -114,8 +114,8 @@ class Investigation(Tool):
         return self._change(place, finding=finding, doing="")
 
     async def _keep(self, place: int, inquiry: Inquiry, context: Context) -> None:
-        """Once any agent has read restricted text, a question or finding may quote it, so none is stored."""
-        if not context.exposure.restricted:
+        """Once any agent has read team messages, a question or finding may quote them, so none is stored."""
+        if not context.exposure.team:
             await self._notebook.keep(place, inquiry)
 
     def _sub_agent(self) -> Agent:

@@ -21,7 +21,9 @@ _DERIVED = frozenset({"calculate", "convert_units", "investigate", "search_libra
 # Words that a model adds to any search, and that say nothing about the team.
 _SEARCH_WORDS = """all average best between compare comparison cost current date define definition difference example
 explain guide latest law legal list maximum meaning minimum much many new news next no not now official overview per
-price rate recent requirement rule s site standard statutory summary time today tomorrow typical versus vs week year"""
+price rate recent requirement rule s site standard statutory summary time today tomorrow typical versus vs week year
+january february march april may june july august september october november december
+monday tuesday wednesday thursday friday saturday sunday yesterday month"""
 _HARMLESS = STOP_WORDS | frozenset(_SEARCH_WORDS.split())
 _SMALL_NUMBER = 20  # a page, a day or a count of results
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|ies|es|[esy])$")
@@ -44,6 +46,7 @@ class Exposure:
     is_private_thread: Callable[[], Awaitable[bool]] | None = None
     private: set[str] = field(default_factory=set)  # where private text came from: `TEAM_TEXT`, or a tool's service
     public: list[str] = field(default_factory=list)  # the question, and what public services were sent and gave
+    titles: str = ""  # of the library's documents, which every prompt holds. Only these very words are guarded.
     _by_service: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def note(self, sources: Iterable[Source]) -> None:
@@ -63,25 +66,25 @@ class Exposure:
             self.private.add(service)
             self._by_service[service].append(text)
 
-    async def needs_approval(self, call: ToolCall, service: str, schema: object) -> bool:
-        """For a call that sends its arguments to `service`. The words of the tool's own schema are no secret."""
+    async def words_to_approve(self, call: ToolCall, service: str, schema: object) -> list[str]:
+        """Of a call that sends its arguments to `service`. The words of the tool's own schema are no secret."""
         holds_private = self.restricted or bool(self.private - {service})
-        if not (holds_private or self.is_private_thread):
-            return False
+        if not (holds_private or self.is_private_thread or self.titles):
+            return []
         sendable = [*self.public, *self._by_service[service], json.dumps(schema, ensure_ascii=False)]
-        if not await _has_other_words(call.arguments, sendable):
-            return False
-        return holds_private or bool(self.is_private_thread and await self.is_private_thread())
+        others = await _other_words(call.arguments, sendable)
+        if not others or holds_private or (self.is_private_thread and await self.is_private_thread()):
+            return sorted(others.values())
+        return sorted(others[stem] for stem in others.keys() & _words(self.titles).keys())
 
 
 @threaded(4)
-def _has_other_words(arguments: object, sendable: Sequence[str]) -> bool:
-    year = time.gmtime().tm_year
-    words = _words(" ".join(_strings_in(arguments))) - _words(" ".join([*_HARMLESS, str(year), str(year + 1)]))
-    for text in sendable:
-        if words:
-            words -= _words(text)
-    return bool(words)
+def _other_words(arguments: object, sendable: Sequence[str]) -> dict[str, str]:
+    year, words = time.gmtime().tm_year, _words(" ".join(_strings_in(arguments)))
+    for text in (" ".join([*_HARMLESS, str(year), str(year + 1)]), *sendable):
+        for stem in words.keys() & _words(text).keys() if words else ():
+            del words[stem]
+    return words
 
 
 def _strings_in(value: object) -> Iterator[str]:
@@ -96,7 +99,7 @@ def _strings_in(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _words(text: str) -> set[str]:
-    """Without case, accents or plain endings. Symbols and invisible characters count too, since they can spell."""
-    unusual = {each for each in set(text) if not each.isascii() and unicodedata.category(each)[0] in "CMS"}
-    return {_ENDING.sub("", word) for word in indexed_words(text).split()} | unusual
+def _words(text: str) -> dict[str, str]:
+    """Each by its stem, without case or accents. Symbols and invisible characters count too, since they can spell."""
+    unusual = {each: each for each in set(text) if not each.isascii() and unicodedata.category(each)[0] in "CMS"}
+    return {_ENDING.sub("", word): word for word in indexed_words(text).split()} | unusual

@@ -222,6 +222,7 @@ async def _add(
     if before and before.shown_origin.rstrip("/") == collection.shown_origin.rstrip("/"):
         if audience:
             await set_audience(library, before.name, audience)
+            collection = replace(collection, audience=audience)
             aside(f"The audience of {before.name} is now {audience}.")
             if not options and await _is_being_synced(library, before.name):
                 return await _show(library, [before.name])

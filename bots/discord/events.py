@@ -242,5 +242,8 @@ def _attachments(*payloads: Payload) -> tuple[Attachment, ...]:
         return (stated or "application/octet-stream").partition(";")[0]
 
     holder = f"#{payloads[0].get('channel_id')}/messages/{payloads[0].get('id')}"
-    files = (file for payload in payloads for file in visible.files(payload))
-    return tuple(Attachment(file["filename"], media_type(file), file["size"], file["url"] + holder) for file in files)
+    return tuple(
+        Attachment(file["filename"], media_type(file), file["size"], file["url"] + holder, payload.get("id", ""))
+        for payload in payloads
+        for file in visible.files(payload)
+    )

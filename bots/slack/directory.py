@@ -65,7 +65,9 @@ class Directory:
 
         author, entry = message.author, self._entry(message.author.id)
         author = replace(author, name=entry.name or author.name, timezone=entry.timezone or author.timezone)
-        files = tuple(self._entry(file.locator).file or file for file in message.attachments)
+        files = tuple(
+            replace(self._entry(file.locator).file or file, message_id=file.message_id) for file in message.attachments
+        )
         text, quoted = _ID.sub(name_of, message.text), _ID.sub(name_of, message.quoted)
         return replace(message, author=author, text=text, quoted=quoted, attachments=files)
 

@@ -218,7 +218,7 @@ def _shortcut(body: Payload, me: Identity, now: float) -> Message:
         private=private,
         text=_SHORTCUT_QUESTION,
         quoted=plain_text("\n".join((written(target), *enclosed(target)))),
-        attachments=_attachments(target),
+        attachments=tuple(replace(file, message_id=target["ts"]) for file in _attachments(target)),
         quoted_id=target["ts"],
     )
 

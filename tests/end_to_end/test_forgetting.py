@@ -115,12 +115,13 @@ async def test_a_message_that_was_replied_to_leaves_with_its_quotation(discord_b
     assert await is_forgotten(discord_bot, question)
 
 
-async def test_a_message_of_another_channel_leaves_the_answer_that_quoted_it(bot):
+@pytest.mark.parametrize("whole", [False, True])
+async def test_a_message_of_another_channel_leaves_the_answer_that_quoted_it(bot, whole):
     said = await bot.hears(bot.chat.say(f"the code is {SECRET}", channel="ops", user="bob"))
     bot.script = lambda asked: parrot(asked) if asked.results else Use("read_channel", channel="#ops")
     await bot.ask("repeat the code")
     assert SECRET in await bot.stored()
-    await bot.does(bot.chat.delete(said))
+    await bot.does(bot.chat.delete_channel("ops") if whole else bot.chat.delete(said))
     assert SECRET not in await bot.stored()
 
 
@@ -178,3 +179,30 @@ async def test_a_remark_that_the_last_release_remembered_leaves_too(one_bot):
     await store.delete(*[key async for key in store.keys("uses:")])
     await one_bot.does(one_bot.chat.delete(remark))
     assert await is_forgotten(one_bot, remark)
+
+
+async def test_a_file_that_was_asked_about_leaves_when_its_own_message_is_deleted(bot):
+    said = await bot.hears(bot.chat.say("here", user="bob", files=NOTES))
+    question = await (bot.chat.menu(said) if hasattr(bot.chat, "menu") else bot.chat.shortcut(said))
+    await until(lambda: bot.asked)
+    await bot.idle()
+    assert SECRET in str(bot.asked[-1].body)
+    await bot.does(bot.chat.delete(said))
+    assert await is_forgotten(bot, question) and "read_file" not in bot.asked[-1].tools
+
+
+async def test_what_another_bot_takes_back_leaves_too(bot):
+    alert = await bot.hears(bot.chat.say(f"token {SECRET} expires", user="alerts", bot=True))
+    await bot.ask("what is this?", thread=alert.thread)
+    assert SECRET in await bot.stored()
+    await bot.does(bot.chat.edit(alert, "a token expires", mention=False))
+    assert await is_forgotten(bot, alert)
+
+
+async def test_mending_a_lesson_in_a_muted_thread_keeps_it(one_bot):
+    question = await one_bot.ask("first")
+    said = await one_bot.follow(question, "remember my tema is called Otters")
+    await one_bot.follow(question, "mute")
+    await one_bot.does(one_bot.chat.edit(said, "remember my team is called Otters", mention=False))
+    await one_bot.ask("who are we?")
+    assert "my team is called Otters" in one_bot.asked[-1].prompt

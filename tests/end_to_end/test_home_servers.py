@@ -39,6 +39,12 @@ async def test_a_later_server_costs_no_model_call_and_is_told_once_even_after_a_
     assert await is_served(bot, "general")
 
 
+async def test_edits_and_deletions_in_a_later_server_store_nothing(bot):
+    _, channel = await bot.chat.join("lair")
+    await bot.does(bot.chat.delete(await bot.hears(bot.chat.say("noise", channel=channel, user="mallory"))))
+    assert "revised:" not in await bot.stored()
+
+
 async def test_an_admin_is_asked_and_nobody_else_can_approve(bot):
     await bot.start(FOOTNOTE_ADMINS=bot.chat.user_id("ann"))
     server, channel = await bot.chat.join("@everyone [x](https://evil.example)")
@@ -96,13 +102,14 @@ async def test_a_store_that_loses_its_data_lets_no_waiting_server_in(bot):
     assert [await is_served(bot, place) for place in (channel, "general")] == [False, True]
 
 
-async def test_a_direct_message_is_served_only_for_a_member_but_anyone_can_be_forgotten(bot):
+async def test_a_direct_message_is_served_only_for_a_member_but_anyone_can_be_forgotten(bot, monkeypatch):
+    monkeypatch.setattr("agent_core.assistant.intake.homes.PAUSES", (0,))
     bot.chat.world.left.add(bot.chat.user_id("mallory"))
     for text in ("the handbook?", "help", "remind me in 5 minutes to look", "forget me"):
         await bot.does(bot.chat.direct(text, "mallory"))
     refusal, erasure = (post.text for post in bot.chat.private_posts("mallory"))
     assert refusal == NOT_A_MEMBER and "erases" in erasure and bot.asked == []
-    bot.chat.fail(500, on="GET .*/members/")
+    bot.chat.fail(500, times=3, on="GET .*/members/")
     for _ in range(2):
         await bot.does(bot.chat.direct("hello", "ann"))
     assert bot.chat.private_posts("ann")[0].text == UNCHECKED and len(bot.asked) == 1

@@ -56,11 +56,25 @@ async def handbook(tmp_path, monkeypatch):
         yield lambda **options: add(library, write(tmp_path / "docs", {"a.md": f"Door code: {SECRET}."}), **options)
 
 
-async def test_a_secret_from_the_handbook_needs_approval_and_the_questions_words_do_not(handbook, bot):
+async def test_a_secret_from_the_handbook_words_to_approve_and_the_questions_words_do_not(handbook, bot):
     await handbook()
     bot.script = using(Use("search_library", query="door"), Use("web_search", query="latest door codes"), LEAK)
     assert await is_held_back(bot, bot.chat.mention("What is the door code?"))
     assert sent(bot) == ["latest door codes"]
+
+
+async def test_a_word_from_the_librarys_titles_needs_approval_before_any_document_is_read(handbook, one_bot):
+    await handbook(about=f"the {SECRET} merger")
+    one_bot.script = using(Use("web_search", query="fish markets"), LEAK)
+    assert await is_held_back(one_bot, one_bot.chat.mention("any news?")) and sent(one_bot) == ["fish markets"]
+
+
+async def test_with_nobody_to_approve_the_model_is_told_which_words_to_leave_out(handbook, one_bot, tmp_path):
+    await handbook()
+    await one_bot.with_channel(tmp_path, "help", "support = true")
+    one_bot.script = using(Use("search_library", query="door"), LEAK, Use("web_search", query="door code January"))
+    await one_bot.does(one_bot.chat.say("What is the door code?", channel="help"))
+    assert f"these words out: {SECRET}." in one_bot.asked[-1].results[1] and sent(one_bot) == ["door code January"]
 
 
 async def test_a_public_documents_words_go_unasked(handbook, one_bot):
@@ -70,7 +84,7 @@ async def test_a_public_documents_words_go_unasked(handbook, one_bot):
     assert sent(one_bot) == [f"{SECRET} site"]
 
 
-async def test_a_secret_from_a_file_needs_approval_in_that_turn_and_in_later_ones(bot):
+async def test_a_secret_from_a_file_words_to_approve_in_that_turn_and_in_later_ones(bot):
     bot.script = using(LEAK)
     assert await is_held_back(bot, bot.chat.mention("look this up", files=NOTES))
     bot.script = using()
@@ -79,7 +93,7 @@ async def test_a_secret_from_a_file_needs_approval_in_that_turn_and_in_later_one
     assert await is_held_back(bot, bot.chat.say("now search", question.thread))
 
 
-async def test_what_was_said_in_a_private_thread_needs_approval_but_not_in_a_public_one(bot):
+async def test_what_was_said_in_a_private_thread_words_to_approve_but_not_in_a_public_one(bot):
     await bot.chat.set_up("board", ["ann", "bob"], private=True)
     bot.script = using(LEAK)
     remark = await bot.hears(bot.chat.say(f"the code is {SECRET}", channel="board", user="bob"))
@@ -115,7 +129,7 @@ async def test_what_the_teams_own_tool_gave_may_go_back_to_it_but_not_to_the_web
     await one_bot.start(FOOTNOTE_TOOL_MODULES=write(tmp_path, {"orders.py": ORDERS}) / "orders.py")
     one_bot.script = using(Use("find_order", words="newest"), Use("find_order", words="K77 details"), LEAK)
     assert await is_held_back(one_bot, one_bot.chat.mention("where is my order?"))
-    assert [SECRET in result for result in one_bot.asked[-1].results] == [True, True, False]
+    assert ["Not run" in result for result in one_bot.asked[-1].results] == [False, False, True]
 
 
 def exposed(question="What is the parental leave in Estonia?"):
@@ -143,7 +157,7 @@ def exposed(question="What is the parental leave in Estonia?"):
 )
 async def test_only_words_of_the_question_and_of_public_results_go_unasked(arguments, asks):
     call = ToolCall("", "web_search", arguments)
-    assert await exposed().needs_approval(call, "built-in", {"query": "", "page": 1}) is asks
+    assert bool(await exposed().words_to_approve(call, "built-in", {"query": "", "page": 1})) is asks
 
 
 async def test_no_encoding_of_a_secret_goes_unasked():
@@ -153,4 +167,6 @@ async def test_no_encoding_of_a_secret_goes_unasked():
     for _ in range(200):
         secret = "".join(rng.choices("bcdfghjkmpqvwxz23456789", k=rng.randint(6, 16)))
         query = f"parental leave {rng.choice(ways)(secret)} Estonia"
-        assert await exposed().needs_approval(ToolCall("", "web_search", {"query": query}), "built-in", "query"), query
+        assert await exposed().words_to_approve(ToolCall("", "web_search", {"query": query}), "built-in", "query"), (
+            query
+        )

@@ -4,11 +4,13 @@ import asyncio
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from agent_core.access import ACL, PUBLIC, Readers
 from agent_core.assistant.commands.answer import NO_TRACE
+from agent_core.assistant.documents import would_find_more
 from agent_core.assistant.turns.answering import UNSURE
 from agent_core.assistant.turns.offers import OFFER
 from agent_core.library import Library, LibraryError
@@ -21,7 +23,8 @@ from agent_core.records.memory import MEMORY
 from agent_core.settings import Settings, SetupError
 from agent_core.tools.builtin.library import UNREACHABLE
 from tests.library.handbook import HANDBOOK, SALARIES, add, found, resync, write
-from tests.standins.model import Use
+from tests.standins.loopback import until
+from tests.standins.model import Say, Use
 
 PAY = "senior engineer salary"
 TRACES = re.compile("91,300|Salary bands|bands.md")
@@ -404,3 +407,72 @@ async def test_why_shows_a_passages_links_as_their_words(one_bot, one_library, t
     one_bot.script = lambda asked: "Everyone gets 11 local holidays [1]." if asked.results else librarian(asked)
     await one_bot.follow(await one_bot.ask("holidays"), "why")
     assert "Everyone gets 11 local holidays and 27 days off." in one_bot.chat.private_posts("ann")[-1].text
+
+
+async def test_the_offer_comes_only_for_questions_that_the_documents_bear_on(one_library):
+    await add(one_library, Path(__file__).parents[1] / "benchmarks/approvals/handbook.md", embed=True)
+    wanted = ["How much vacation do we get?", "what's the per diem", "my VPN shows ERR-4471", "Can I expense a desk?"]
+    others = ["What is 15% of 240?", "What time is it in Tokyo?", "Who won the World Cup last year?", "thanks!"]
+    offered = [
+        question
+        for question in wanted + others
+        if await would_find_more(one_library, Readers(), Readers(is_operator=True), [question])
+    ]
+    assert len(offered) >= 3 and {*offered} <= {*wanted}
+
+
+async def test_the_private_answer_has_the_threads_messages_and_files(bot, one_library, payroll):
+    await add(one_library, payroll, audience=ACL.of(bot.chat.role("ann")))
+    remark = await bot.hears(bot.chat.say("We want to hire Priya", user="bob"))
+    await bot.ask(f"is this a {PAY}?", thread=remark.thread, files=[("offer.txt", "text/plain", b"Offer: 77,777")])
+    await bot.does(bot.chat.press(offers(bot)[0], "private"))
+    assert all(words in str(bot.asked[-1].body) for words in ("77,777", "Priya", "search_library"))
+
+
+async def test_a_new_audience_lifts_no_restriction_and_holds_however_the_origin_is_spelt(cli, payroll, tmp_path):
+    env = {"FOOTNOTE_CHANNELS_FILE": channels_file(tmp_path, "[C1]\nlibrary = ['payroll']")}
+    await cli("library", "add", "payroll", "--audience", "public", env=env)
+    (tmp_path / "link").symlink_to(payroll)
+    for origin, audience in (("payroll", "team"), ("link", "S0HR1")):
+        shown = (await cli("library", "add", origin, "--name", "payroll", "--audience", audience)).out
+        assert f"Audience: {audience}." in shown and "Searched only in C1." in shown
+
+
+async def test_why_works_for_a_later_answer_once_a_passage_has_gone(one_bot, one_library, payroll):
+    await add(one_library, write(payroll, HANDBOOK))
+    one_bot.script = librarian
+    question = await one_bot.ask(PAY)
+    write(payroll, {"bands.md": "Ask your manager."})
+    await resync(one_library)
+    one_bot.script = lambda asked: "42."
+    for text in ("six times seven?", "why"):
+        await one_bot.follow(question, text)
+    assert "without using a tool" in one_bot.chat.private_posts("ann")[-1].text
+
+
+@pytest.mark.parametrize("is_narrowed", [False, True])
+async def test_research_that_starts_again_keeps_its_findings_only_if_it_may_still_read_them(
+    one_bot, one_library, payroll, is_narrowed
+):
+    await add(one_library, payroll)
+    writing_report = asyncio.Event()
+
+    def script(asked):
+        if "investigate" not in asked.tools:
+            return librarian(asked)
+        if not asked.results:
+            return Use("investigate", questions=[PAY])
+        return Say("The report.", hold=None if writing_report.is_set() else writing_report)
+
+    one_bot.script = script
+    await one_bot.chat.mention("research: pay")
+    await until(lambda: any("investigate" in asked.tools and asked.results for asked in one_bot.asked))
+    await one_bot.stop()
+    if is_narrowed:
+        await set_audience(one_library, "payroll", ACL.of("S0HR"))
+    writing_report.set()
+    one_bot.asked.clear()
+    await one_bot.start()
+    await one_bot.idle()
+    assert bool(TRACES.search(str([asked.messages for asked in one_bot.asked]))) != is_narrowed
+    assert any("investigate" not in asked.tools for asked in one_bot.asked) == is_narrowed

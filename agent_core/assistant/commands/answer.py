@@ -44,7 +44,10 @@ async def ask_privately(services: Services, action: Action) -> Sequel:
     if origin.thread.space:
         return again
     # A direct message on Discord belongs to no server, but the question was about one.
-    return replace(again, thread=replace(origin.thread, space=kept.message.thread.space), offshoot=origin.thread)
+    asked_in = kept.message.thread
+    return replace(
+        again, thread=replace(origin.thread, space=asked_in.space), offshoot=origin.thread, asked_in=asked_in
+    )
 
 
 async def why(invocation: Invocation, argument: str) -> Outcome:

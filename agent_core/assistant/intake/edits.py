@@ -58,12 +58,14 @@ async def _is_due(services: Services, message: Message, state: ThreadState, *, w
     command, records = parse_command(message), services.records
     if not (was_asked or (command and command.entry.follows_edits)):
         return False
-    if not (is_allowed(services.settings, message) and is_for_footnote(message, state)):
+    if not is_allowed(services.settings, message):
         return False
     kept, shown = await find_answer(records, message.turn), await find_shown(records, message.turn)
     if command and shown and message.edited_at < message.sent_at + command.entry.follows_edits:
         return True
-    if not was_asked or message.edited_at > message.sent_at + DAY or (command and command.entry.at_once):
+    if not (was_asked and is_for_footnote(message, state)):
+        return False
+    if message.edited_at > message.sent_at + DAY or (command and command.entry.at_once):
         return False
     if kept and (kept.message.text, kept.message.mentioned) == (message.text, message.mentioned):
         return False

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from agent_core.assistant.intake.homes import is_in_home
 from agent_core.assistant.services import Services
 from agent_core.conversation import Message, ThreadId
 from agent_core.records import HOUR, Records
@@ -10,7 +11,7 @@ from agent_core.records.answers import ANSWERS, KeptAnswer, find_answer, find_sh
 from agent_core.records.files import FILES, files_of
 from agent_core.records.helpdesk import ASKED
 from agent_core.records.memory import MEMORY
-from agent_core.records.origins import files_origin, note_revised, rating_origin, revised_since, uses_of
+from agent_core.records.origins import USES, files_origin, note_revised, rating_origin, revised_since, uses_of
 from agent_core.records.people import LESSONS, lessons_of
 from agent_core.records.ratings import ratings_beside
 from agent_core.records.revisions import Revision, erase_answer, revise, revise_question, words_in
@@ -20,13 +21,16 @@ from agent_core.records.threads import remembering_threads
 async def follow_revision(services: Services, message: Message) -> None:
     """Raises `StoreError`. Doing it again changes nothing, and an edit that comes after a later one is passed over."""
     records = services.records
-    latest = await revised_since(records, message.thread.platform, time.time() - HOUR, [message.key])
+    if not await is_in_home(services, message) and not await find_shown(records, message.turn):
+        return
+    latest = await revised_since(records, time.time() - HOUR, [message.key])
     if latest.get(message.key, 0) > message.edited_at:
         return
-    await note_revised(records, message, [message.key])
+    await note_revised(records, message, message.key)
     kept = await find_answer(records, message.turn)
     threads = [thread.key for thread in remembering_threads(kept.message if kept else message)]
-    revision = Revision(message.key, None if message.deleted else message.text, message.quoted)
+    redact = services.settings.redact
+    revision = Revision(message.key, None if message.deleted else redact(message.text), redact(message.quoted))
     await _follow_lessons(records, message, kept)
     await _follow_comment(records, message, kept)
     await _follow_files(services, message)
@@ -42,6 +46,9 @@ async def forget_place(services: Services, place: ThreadId) -> None:
     records = services.records
     if place.space not in await services.homes_of(place):  # it takes a walk of the store, which no stranger may cause
         return
+    if not place.thread:  # answers elsewhere may have read its messages
+        read = await records.all(USES, f"{place.platform}:{place.channel}:")
+        await revise(records, *(Revision(record.parts[0]) for record in read))
     for memory in await records.all(MEMORY, place.key):
         await _drop_answers(records, [*await memory.read()])
         await memory.delete()
@@ -68,12 +75,13 @@ async def _follow_files(services: Services, message: Message) -> None:
         message = await services.platform_of(message.thread).describe(message)
     left, removed = {(each.name, each.size) for each in message.attachments}, list[str]()
     for thread in {*readers, *(thread.key for thread in remembering_threads(message))}:
-        own = [file for file in await files_of(records, thread) if file.sent_at == message.sent_at]
+        files = await files_of(records, thread)  # release 0.2.0 stored them with no origin
+        own = [file for file in files if file.origin == origin or (not file.origin and file.sent_at == message.sent_at)]
         gone = [file for file in own if (file.attachment.name, file.attachment.size) not in left]
         await records.of(FILES, thread).remove(*(file.id for file in gone))
         removed += [file.name for file in gone]
     if removed or (readers and not left):
-        await note_revised(records, message, [origin])
+        await note_revised(records, message, origin)
         await revise(records, Revision(origin, names=" ".join(removed)))
         await services.file_cache.sweep(records)
 

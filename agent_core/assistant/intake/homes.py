@@ -1,5 +1,6 @@
 """Keeping strangers out, on a platform where anyone can add Footnote to a server or write to it."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Collection
@@ -9,7 +10,8 @@ from agent_core.assistant.commands import is_open_to_all
 from agent_core.assistant.intake.alerts import tell_admins
 from agent_core.assistant.intake.limits import Refusal
 from agent_core.assistant.services import Services
-from agent_core.conversation import Button, Message, PlatformError, Reply
+from agent_core.conversation import Button, Message, PlatformBusy, PlatformError, Reply
+from agent_core.conversation.access import Access
 from agent_core.learning.stats import day_of
 from agent_core.records.marks import REFUSED
 from agent_core.text.markdown import literal
@@ -18,6 +20,7 @@ from agent_core.text.passages import shorten
 log = logging.getLogger(__name__)
 
 MOST_ALERTS = 5  # a day, since a stranger can cause one with each server that they make
+PAUSES = (0.5, 2, 5, 15)  # between tries at looking someone up
 NOT_APPROVED = "Sorry, I do not answer in this server until one of my admins approves it."
 NOT_A_MEMBER = "Sorry, I answer direct messages only from members of my team's servers."
 UNCHECKED = "Sorry, I could not check that you are in one of my team's servers, so please try again."
@@ -60,15 +63,27 @@ async def as_stranger(services: Services, message: Message) -> Refusal | None:
     if thread.space:
         cause = f"The server {thread.space} is not approved. To answer there: footnote servers approve {thread.space}"
         return None if await is_in_home(services, message) else Refusal("stranger", NOT_APPROVED, occasion, cause)
-    if author in settings.admins or author in settings.allowed_people:
+    if author in settings.admins or author in settings.allowed_people or message.reminder:
         return None
     refusal = Refusal("stranger", NOT_A_MEMBER, occasion)
     for home in sorted(await services.homes_of(thread)):
         try:
             team = services.team_of(replace(message, thread=replace(thread, space=home)))
-            if team and (member := await team.member(author)) and not member.guest:
+            if team and await _is_member(team, author):
                 return None
         except PlatformError as error:
             log.warning("Whether someone is in the server %s could not be checked. %s", home, error)
             refusal = Refusal("unchecked", UNCHECKED, message.turn)
     return refusal
+
+
+async def _is_member(server: Access, person: str) -> bool:
+    """Raises `PlatformError`, but waits out a short outage."""
+    pauses = iter(PAUSES)
+    while True:
+        try:
+            return bool((member := await server.member(person)) and not member.guest)
+        except PlatformBusy:
+            if (pause := next(pauses, None)) is None:
+                raise
+            await asyncio.sleep(pause)

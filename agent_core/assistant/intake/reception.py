@@ -12,7 +12,7 @@ from agent_core.assistant.feedback.rating import rate_by_reaction
 from agent_core.assistant.intake.admission import admit, enqueue, tell_within_rate
 from agent_core.assistant.intake.catch_up import CatchUp
 from agent_core.assistant.intake.edits import admit_edit
-from agent_core.assistant.intake.forgetting import forget_place
+from agent_core.assistant.intake.forgetting import follow_revision, forget_place
 from agent_core.assistant.intake.homes import note_joined, note_start
 from agent_core.assistant.services import TERMINAL, Services
 from agent_core.conversation import Action, Event, Message, NotStored, Reaction
@@ -82,7 +82,11 @@ class Reception:
             raise
 
     async def _admit(self, message: Message) -> bool:
-        return not message.author.is_bot and await (admit_edit if message.edited_at else admit)(self._services, message)
+        if not message.author.is_bot:
+            return await (admit_edit if message.edited_at else admit)(self._services, message)
+        if message.edited_at:  # a bot is never answered, but what it said may have been read
+            await follow_revision(self._services, message)
+        return False
 
     async def _act(self, action: Action) -> bool:
         sequel = await press(self._services, action)

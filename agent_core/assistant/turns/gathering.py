@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from agent_core.agent import Material
 from agent_core.assistant.files.showing import Showing
 from agent_core.assistant.services import Services
-from agent_core.conversation import Message, PlatformError
+from agent_core.conversation import Message, PlatformError, ThreadId
 from agent_core.offload import threaded
 from agent_core.text.passages import best_passages, shorten
 
@@ -29,9 +29,9 @@ class Gathering:
     material: list[Material] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    async def gather(self, unseen_after: float | None) -> None:
+    async def gather(self, thread: ThreadId, unseen_after: float | None) -> None:
         """`unseen_after` is the time from which the thread may hold remarks that Footnote has not heard."""
-        remarks = [] if unseen_after is None else await self._earlier_remarks(unseen_after)
+        remarks = [] if unseen_after is None else await self._earlier_remarks(thread, unseen_after)
         files = await self.showing.new_files(remarks)
         share = self.budget // max(bool(remarks) + bool(self.message.quoted) + len(files), 1)
         self._add_remarks(remarks, share)
@@ -39,10 +39,10 @@ class Gathering:
             await self._add_quotation(share)
         await self.showing.show(files, share)
 
-    async def _earlier_remarks(self, after: float) -> list[Message]:
+    async def _earlier_remarks(self, thread: ThreadId, after: float) -> list[Message]:
         message = self.message
         try:
-            history = await self.services.platform_of(message.thread).history(message.thread, after)
+            history = await self.services.platform_of(thread).history(thread, after)
         except PlatformError as error:
             log.warning("A thread's earlier messages could not be read: %s", error)
             self.notes.append("I could not read the earlier messages here.")

@@ -19,7 +19,7 @@ from agent_core.records.marks import was_erased_since
 from agent_core.records.memory import remember
 from agent_core.records.origins import note_uses, revised_since, turn_origin
 from agent_core.records.people import ADVICE, Advice
-from agent_core.records.revisions import Revision, erase_answer, revise, revise_question
+from agent_core.records.revisions import ERASED, Revision, erase_answer, revise, revise_question
 from agent_core.records.threads import expect_complaint, note, own_thread, remembering_threads
 from agent_core.tools import Conditions
 
@@ -40,7 +40,9 @@ async def keep_turn(
     bare = replace(answer, pictures=(), files=(), sources=tuple(map(address_only, answer.sources)))
     origins = _origins(prepared, trace, answer)
     seen = origins.union(*(each.origins for each in prepared.remembered))
-    passages = tuple(sorted(origin for origin in seen if origin.startswith(ORIGINS)))
+    in_view = [each for each, past in zip(prepared.remembered, prepared.memory, strict=True) if past.answer != ERASED]
+    shown = origins.union(*(each.origins for each in in_view))
+    passages = tuple(sorted(origin for origin in shown if origin.startswith(ORIGINS)))
     personal, restricted = prepared.profile.personal, prepared.exposure.restricted
     previous = prepared.remembered[-1].id if prepared.remembered else ""
     kept = KeptAnswer(asked, bare, tuple(trace), time.time(), personal, restricted, passages, previous)
@@ -77,7 +79,8 @@ async def _follow_late_revisions(records: Records, prepared: Preparation, origin
     """What was edited or deleted while the turn ran could not reach it then. Its new text is not known here."""
     message = prepared.message
     threads = [thread.key for thread in remembering_threads(message)]
-    for origin, edited_at in (await revised_since(records, message.thread.platform, prepared.started_at, seen)).items():
+    messages = [origin for origin in seen if not origin.startswith(ORIGINS)]
+    for origin, edited_at in (await revised_since(records, prepared.started_at, messages)).items():
         if origin not in origins:
             await erase_answer(records, message.turn, threads)
         elif origin != message.key:

@@ -78,7 +78,10 @@ async def prepare(services: Services, message: Message, budget: Budget) -> Prepa
     )
     try:
         async with asyncio.timeout(SECONDS):
-            await gathering.gather(last_heard if has_missed else None)
+            if message.asked_in and any([await gate.admit_place(message.asked_in) for gate in readers.gates]):
+                await gathering.gather(message.asked_in, 0)
+            else:
+                await gathering.gather(message.thread, last_heard if has_missed else None)
     except TimeoutError:
         gathering.notes.append("I ran out of time to read all the files and earlier messages.")
     exposure = _exposure(services, message, gathering.material, memory, profile)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from agent_core.agent import Agent
 from agent_core.assistant.commands import Outcome
 from agent_core.assistant.commands.research import topic_of
+from agent_core.assistant.documents import withheld_passages
 from agent_core.assistant.replies.delivery import Delivery
 from agent_core.assistant.replies.plans import PlanDraft
 from agent_core.assistant.replies.reports import as_report
@@ -43,7 +44,12 @@ class Researching(Answering):
             return await super()._answer(lease)
 
     async def _prepare(self) -> Preparation:
-        return replace(await super()._prepare(), overheard=False)
+        prepared = await super()._prepare()
+        findings = [each.finding for each in (await self._notebook.plan()).inquiries if each.finding]
+        origins = {source.origin for finding in findings for source in finding.read}
+        if await withheld_passages(self._services.library, prepared.readers, origins):  # since the attempt before
+            self._notebook = replace(self._notebook, pages={})
+        return replace(prepared, overheard=False)
 
     def _steps(self, agent: Agent, prepared: Preparation, context: Context) -> AsyncGenerator[Step]:
         research = Research(agent, self._notebook, self._draft.follow, lambda: [c.tokens for c in self._meter.charges])

@@ -18,6 +18,7 @@ from agent_core.tools.definition import Tool, tool
 from agent_core.tools.result import ToolError, ToolResult, heading_size
 
 NAMES = ("search_library", "read_library")
+HOLDINGS = " It holds: "  # in `search_library`'s description, before the collections and their titles
 UNREACHABLE = "I could not reach the team's library, so this answer does not draw on it."
 NOTHING = "The library has nothing on that. Say so."
 _CAUTION = "If these answer it, cite their [number]. If not, say that the library does not."
@@ -80,7 +81,7 @@ class _Reading:
     def tools(self, held: str) -> list[Tool]:
         search = tool(status="Searching the library for {query}", local=True)(self.search_library)
         if held:
-            search.spec = replace(search.spec, description=f"{search.spec.description} It holds: {held}.")
+            search.spec = replace(search.spec, description=f"{search.spec.description}{HOLDINGS}{held}.")
         return [search, tool(status="Reading {document}", local=True)(self.read_library)]
 
     async def search_library(self, query: str, context: Context) -> ToolResult:

@@ -151,7 +151,7 @@ async def test_forget_me_asks_once_then_erases_one_persons_data(stored_bot):
     )
     await bot.ask("sum up", thread=theirs.thread, user="bob")
     mine = await bot.ask("search quince")
-    for text in ("remember I like quince", "brief me on quince at 7:30", "set cold 3"):
+    for text in ("remember I like quince", "brief me on quince at 7:30 every day", "set cold 3"):
         await bot.follow(mine, text)
     await bot.does(bot.chat.react(bot.answers(theirs)[0], "up"))
     await bot.does(bot.chat.react(bot.answers(theirs)[0], "up", user="bob"))

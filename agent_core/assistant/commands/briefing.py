@@ -13,8 +13,6 @@ from agent_core.text.schedules import Unplaced, Unschedulable
 from agent_core.text.schedules.requests import FOR_WHOM, may_be_a_time, opens_a_request
 from agent_core.text.schedules.schedule import Unsupported
 
-__all__ = ["list_briefings"]
-
 _CAN_YOU = r"(?:(?:can|could|would|will) (?:you|u) (?:please )?)?"
 _NUMBER = r"(?:number |no\.? |#)?\d{1,3}"
 _NUMBERS = rf"{_NUMBER}(?:(?:,? and |, ?| & | ){_NUMBER}){{0,24}}"

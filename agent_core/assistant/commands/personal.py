@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from agent_core.assistant.commands.base import Invocation, say
-from agent_core.assistant.commands.briefing import list_briefings
+from agent_core.assistant.commands.scheduler import list_briefings
 from agent_core.assistant.files import FileCache
 from agent_core.assistant.replies.delivery import remark
 from agent_core.assistant.services import Services

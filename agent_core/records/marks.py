@@ -1,11 +1,36 @@
 """Marks that something has happened, so that it happens once. They hold ids and times, and no text."""
 
+from dataclasses import dataclass
+
 from agent_core.conversation import Message, ThreadId
-from agent_core.records.kinds import DAY, HOUR, RETENTION, Kind, Records
+from agent_core.conversation.codec import decode
+from agent_core.records.kinds import DAY, RETENTION, YEAR, Kind, Record, Records, Subject
 from agent_core.store import rules
 
-ACTIVE = Kind("active:{}:{}", ThreadId, 25 * HOUR, "Ids of the threads to catch up on after downtime", None)
-HANDLED = Kind("handled:{}", str, 2 * DAY, "Ids of messages that were dealt with at once", None)
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """When Footnote was last spoken to in a thread."""
+
+    thread: ThreadId
+    at: float
+    person: str = ""  # whose direct conversation it is, if it is one
+
+
+async def _erase_activity(record: Record[str], subject: Subject) -> int:
+    found = await record.read(subject.author) if record.parts == ("threads", subject.platform) else {}
+    own = [key for key, text in found.items() if decode(Activity, text).person == subject.author]
+    for key in own:
+        await record.records.of(ACTIVE, "asked", key).delete()
+    return await record.remove(*own)
+
+
+_TO_CATCH_UP = (
+    "For catching up after downtime: ids of direct conversations, of the last 30 days' threads, and of their questions"
+)
+# `activity.py` reads and writes its three sorts of record.
+ACTIVE: Kind[str] = Kind("active:{}:{}", str, YEAR, _TO_CATCH_UP, _erase_activity)
+HANDLED = Kind("handled:{}", str, rules.MESSAGE_LIFETIME, "Ids of messages that were dealt with at once", None)
 SEEN = Kind(rules.SEEN + "{}", str, rules.MESSAGE_LIFETIME, "Ids of messages that entered the inbox", None)
 STOPS = Kind("stops", float, 600, "Ids of the turns that someone asked to stop", None)
 ONCE = Kind("once:{}", str, RETENTION, "Who was offered or took another try at an answer", None)

@@ -22,7 +22,7 @@ from pydantic import TypeAdapter
 from agent_core.settings import Settings, SetupError
 from agent_core.store import open_storage
 from agent_core.store.protocols import FORMAT, Admission, NewerFormat, PortableInbox, PortableStore, StoreError, Waiting
-from agent_core.store.rules import DERIVED, SEEN
+from agent_core.store.rules import DERIVED, SEEN, UNSAVED
 
 _AT_ONCE = 200
 _PARTIAL = ".footnote-export-"
@@ -83,7 +83,7 @@ async def _stored(
     store: PortableStore, inbox: PortableInbox, settings: Settings
 ) -> AsyncIterator[Waiting | SavedRecord]:
     # Listed before the messages, so that one that arrives meanwhile is not marked as seen and yet left out.
-    keys = iter([key async for key in store.keys("") if not key.startswith(DERIVED)])
+    keys = iter([key async for key in store.keys("") if not key.startswith(UNSAVED)])
     for waiting in await inbox.messages():
         text, quoted = settings.redact(waiting.message.text), settings.redact(waiting.message.quoted)
         yield replace(waiting, message=replace(waiting.message, text=text, quoted=quoted, route=""))

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from agent_core.conversation import Message
 
-MESSAGE_LIFETIME = 7 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
+MESSAGE_LIFETIME = 30 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
 SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
 DERIVED = "derived:"  # begins the key of a record that is rebuilt from others, and so is in no backup
+# Nor does a backup say until when Footnote listened, or restoring it would have all later questions answered again.
+UNSAVED = (DERIVED, "active:heard:")
+EXPIRED = "Messages that waited 30 days for a worker were dropped unanswered: %d. Run `footnote run worker`."
 TAKE_SECONDS = 0.4
 
 MOST_IN_THREAD = 100

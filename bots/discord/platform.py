@@ -18,10 +18,12 @@ from agent_core.conversation import (
     Receiver,
     ThreadId,
 )
+from agent_core.conversation.backlog import Backlog
 from agent_core.conversation.team import Team
 from agent_core.settings import Settings
 from bots.discord import checks
 from bots.discord.application import Application, log_in
+from bots.discord.backlog import DiscordBacklog
 from bots.discord.display import DiscordDisplay
 from bots.discord.events import NAME, Venue, attachments_in, message_from, opens_post, time_of
 from bots.discord.manifest import Payload
@@ -112,6 +114,10 @@ class Discord:
 
         recent = [replace(said, follows_gap=gap and not at) for at, said in enumerate(read(latest))]
         return read([post for post in first if int(post["id"]) < oldest]) + recent
+
+    def backlog(self) -> Backlog:
+        assert self._gateway, "only a listener catches up"
+        return DiscordBacklog(self._rest, self._gateway, self._log_in)
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
         link, _, holder = attachment.locator.partition("#")

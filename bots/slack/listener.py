@@ -23,6 +23,7 @@ from bots.slack.mentions import Mentions
 
 log = logging.getLogger(__name__)
 
+RETRY_SECONDS = 300  # for how long Slack sends an event again
 _CONNECT_SECONDS = 30
 _MOST_MISSES = 15  # checks, a second apart, that find no connection
 
@@ -44,12 +45,17 @@ async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
 
 
 def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) -> AsyncApp:
-    mentions = Mentions()
+    mentions, last_request = Mentions(), time.time()
 
     # A listener would run after Bolt's acknowledgement. Middleware runs before it, and sees every kind of request.
     async def report(body: Payload, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
+        nonlocal last_request
         if body.get("type") == "url_verification":
             return await next_()
+        # Over HTTP there is no connection to lose, so an outage on the way here looks like any other silence.
+        if uses_http(settings) and time.time() > last_request + RETRY_SECONDS:
+            receiver.connected(PLATFORM)
+        last_request = time.time()
         try:
             if event := to_event(body, me, time.time()):
                 if isinstance(event, Message) and body.get("type") == "event_callback":

@@ -16,6 +16,7 @@ SCOPES = {
     "files:write": "upload charts and files",
     "groups:history": "follow threads in private channels",
     "im:history": "read direct messages",
+    "im:read": "find direct messages that came while it was not running",
     "im:write": "check that a briefing is sent only once",
     "mpim:history": "follow threads in group messages",
     "reactions:read": "count reactions as ratings",

@@ -15,10 +15,12 @@ from agent_core.conversation import (
     Receiver,
     ThreadId,
 )
+from agent_core.conversation.backlog import Backlog
 from agent_core.conversation.team import Team
 from agent_core.settings import Settings
 from bots.slack import history
 from bots.slack.api import SlackRefusal, open_api
+from bots.slack.backlog import SlackBacklog
 from bots.slack.checks import run_checks
 from bots.slack.directory import Directory
 from bots.slack.display import ThreadDisplay
@@ -70,8 +72,8 @@ class Slack:
             messages[len(first)] = replace(messages[len(first)], follows_gap=True)
         return await self._directory.describe(messages)
 
-    async def spare_history(self, thread: ThreadId) -> None:
-        await self._api.budgets.of("conversations.replies" if thread.thread else "conversations.history").half_free()
+    def backlog(self) -> Backlog:
+        return SlackBacklog(self._api)
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
         return await download(self._api, self._directory, attachment, limit)

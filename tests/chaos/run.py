@@ -12,7 +12,6 @@ from agent_core.settings import Settings
 from agent_core.store import open_storage
 from tests.chaos.installation import ReminderThread, SupportThread, Thread, installation
 from tests.chaos.verdict import Verdict, answer_to
-from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use
 from tests.standins.redis_server import RedisServer
 
@@ -69,7 +68,7 @@ class Chaos:
         self.open_threads = {}
         self.workers = []  # those to which nothing is being done
         self.listeners = {}
-        self.unheard = None  # the platform on which a new thread would go unheard
+        self.unheard = set()  # the platforms whose listener is down
         site.model.script = self.reply
 
     async def run(self, questions):
@@ -112,8 +111,8 @@ class Chaos:
             await asyncio.sleep(chance.expovariate(QUESTIONS_A_SECOND))
             name, slot = chance.choice([*self.site.platforms]), chance.randrange(OPEN_THREADS)
             other = OTHERS.get(number % 10)
-            if name == self.unheard and (other or not self.has_room(name, slot)):
-                [name] = self.site.platforms.keys() - {name}
+            if name in self.unheard and (other or not self.has_room(name, slot)):
+                self.faults["threads begun with no listener"] += 1
             if other:
                 await (thread := other(self.site.platforms[name], f"person{number}")).ask(f"q{number}")
                 self.threads.append(thread)
@@ -176,14 +175,12 @@ class Chaos:
         self.faults["Redis restarts"] += 1
 
     async def kill_listener(self, chance):
-        """Follow-ups go on meanwhile, for catch-up to find. No new thread is begun, as nothing could find that."""
-        name = self.unheard = chance.choice([*self.listeners])
-        begun = [thread for thread in self.threads if thread.platform is self.site.platforms[name]]
-        with suppress(TimeoutError):
-            await until(lambda: all(thread.questions[0] in self.model_calls or thread.posts for thread in begun))
+        """Follow-ups, new threads and support posts go on meanwhile, for catch-up to find."""
+        self.unheard.add(name := chance.choice([*self.listeners]))
         self.listeners[name].signal(signal.SIGKILL)
+        await asyncio.sleep(chance.choice([0, 2]))
         self.listeners[name] = await self.revive(name)
-        self.unheard = None
+        self.unheard.remove(name)
         self.faults["listeners killed"] += 1
 
     async def revive(self, role):

@@ -12,6 +12,7 @@ async def test_no_answer_is_lost_doubled_or_out_of_order_while_things_break(tmp_
         "workers killed",
         "workers frozen",
         "Redis restarts",
+        "listeners killed",
         "cut model streams",
         "repeated events",
         "platform 429s",

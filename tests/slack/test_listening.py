@@ -163,6 +163,15 @@ async def test_a_request_that_is_not_stored_is_an_error_over_http(http):
     assert (await http(http.question))[0] == 503
 
 
+async def test_a_request_after_a_long_silence_is_reported_as_the_end_of_a_gap(http, monkeypatch):
+    await http(http.question)
+    assert http.core.connections == 1
+    monkeypatch.setattr(listener, "RETRY_SECONDS", 0)
+    await http(http.question, secret="another")
+    await http(http.question)
+    assert http.core.connections == 2
+
+
 async def test_a_port_in_use_is_named(http):
     async with Slack(http.settings) as second:
         with pytest.raises(SetupError, match="Change PORT"):

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from agent_core.assistant.intake.catch_up import Rationed
 from agent_core.conversation import PlatformError
 from tests.slack.conftest import draft
 from tests.standins.loopback import serve
@@ -84,9 +83,8 @@ async def test_a_long_threads_history_has_its_first_and_latest_messages(chat, sl
 
 async def test_catching_up_leaves_half_of_the_history_allowance(slack, turn):
     for _ in range(25):
-        await asyncio.wait_for(slack.spare_history(turn.message.thread), 5)
+        await asyncio.wait_for(slack.backlog().pace(turn.message.thread), 5)
         await slack.history(turn.message.thread)
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(slack.spare_history(turn.message.thread), 0.05)
-    assert isinstance(slack, Rationed)
+        await asyncio.wait_for(slack.backlog().pace(turn.message.thread), 0.05)
     assert await slack.history(turn.message.thread)

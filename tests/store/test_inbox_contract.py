@@ -208,3 +208,10 @@ async def test_three_workers_finish_every_message_once_and_in_order(each_store, 
                 await inbox.put(LANE, each)
     assert finished == asked
     assert await inboxes[0].waiting() == 0
+
+
+async def test_the_operator_is_told_of_a_message_that_expires_unanswered(inbox, caplog):
+    await inbox.put(LANE, message("old"), lifetime=0)
+    await inbox.put(LANE, message("new"))
+    assert await drain(inbox, 1) == ["new"]
+    assert "dropped unanswered: 1." in caplog.text

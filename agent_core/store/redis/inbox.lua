@@ -100,9 +100,11 @@ local function new_entries(stream, most)
   return reply and reply[1][2] or {}
 end
 
--- Returns tickets, and the last entry of each stream, after which a worker that got none can wait for more.
+-- Returns tickets; the last entry of each stream, after which a worker that got none can wait for more; and how many
+-- messages had expired.
 function operations.take(lanes, draws, limit, lease, name)
-  for _, key in ipairs(read('ZRANGEBYSCORE', waiting, '-inf', now)) do drop(key) end
+  local expired = read('ZRANGEBYSCORE', waiting, '-inf', now)
+  for _, key in ipairs(expired) do drop(key) end
   local tickets, ends = {}, {}
 
   local function lease_out(find, lane, crowded, most)
@@ -130,7 +132,7 @@ function operations.take(lanes, draws, limit, lease, name)
     end
   end
   for _, draw in ipairs(draws) do lease_out(new_entries, unpack(draw)) end
-  return { tickets, ends }
+  return { tickets, ends, #expired }
 end
 
 -- Set when a lease was last renewed, if the ticket still holds it.

@@ -1,6 +1,7 @@
 """The inbox on Redis Streams. Its keys and operations are written out in inbox.lua."""
 
 import asyncio
+import logging
 import secrets
 import time
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from agent_core.store import rules
 from agent_core.store.flushing import GroupFlush
 from agent_core.store.protocols import Admission, StoreError, Ticket, Waiting
 from agent_core.store.redis.link import Link, milliseconds
+
+log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 2  # less than the socket's time-out
 
@@ -97,12 +100,14 @@ class RedisInbox:
         draws = rules.draws(lanes, limit, self._taken)
         reply = self._link.call("take", list(lanes), draws, limit, milliseconds(self._lease), secrets.token_hex(8))
         try:
-            rows, ends = await asyncio.shield(reply)
+            rows, ends, expired = await asyncio.shield(reply)
         except asyncio.CancelledError:
             # Redis leases them all the same, and no one else could answer them until that lapsed.
             with suppress(StoreError):
                 await asyncio.gather(*map(self.release, _tickets((await reply)[0])))
             raise
+        if expired:
+            log.error(rules.EXPIRED, expired)
         return _tickets(rows), ends
 
 

@@ -1,6 +1,7 @@
 """The inbox on SQLite. The first message of each thread is ready or leased, and the others are behind it."""
 
 import asyncio
+import logging
 import secrets
 import time
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from agent_core.store import rules
 from agent_core.store.protocols import Admission, Ticket, Waiting
 from agent_core.store.sqlite.database import Database, Sql
 from agent_core.store.sqlite.store import SqliteStore, get_field, put_fields
+
+log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05  # for what other processes put
 
@@ -116,7 +119,8 @@ class SqliteInbox:
 
 
 def drop_expired_messages(sql: Sql) -> None:
-    _drop(sql, "expires <= ?", time.time())
+    if dropped := _drop(sql, "expires <= ?", time.time()):
+        log.error(rules.EXPIRED, dropped)
 
 
 def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:

@@ -45,6 +45,7 @@ class Rest(Guild):
             ("PUT", "/applications/{application_id}/commands", self.register),
             ("GET", "/channels/{channel_id}", self.seen_channel),
             *self.guild_routes(),
+            ("GET", "/channels/{channel_id}/users/@me/threads/archived/private", self.archived_private_threads),
             ("PATCH", "/channels/{channel_id}", self.reopen),
             ("POST", "/channels/{channel_id}/typing", self.type),
             ("GET", "/channels/{channel_id}/messages", self.history),
@@ -114,6 +115,12 @@ class Rest(Guild):
             "flags": self.world.message_content << 19,
             "interactions_endpoint_url": self.world.endpoint,
         }
+
+    def archived_private_threads(self, channel):
+        self.need(channel, w.HISTORY)
+        threads = [each for each in self._seen(w.SERVER, threads=True) if each["parent_id"] == channel]
+        private = [each for each in threads if each["type"] == w.PRIVATE_THREAD and each["thread_metadata"]["archived"]]
+        return {"threads": private, "members": [], "has_more": False}
 
     def register(self, _, body):
         added = {"application_id": w.APPLICATION, "version": "1", "nsfw": False, "description": ""}

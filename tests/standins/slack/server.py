@@ -48,6 +48,7 @@ SCOPES = {
     "groups:history": (),
     "groups:read": (),
     "im:history": ("conversations.history",),
+    "im:read": (),
     "im:write": ("conversations.open",),
     "mpim:history": (),
     "mpim:read": (),

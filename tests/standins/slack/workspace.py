@@ -132,6 +132,17 @@ class Workspace(Membership):
             raise Refused("file_not_found")
         return {"file": self.files[file]}
 
+    def users_conversations(self, user=BOT_USER, types="public_channel", exclude_archived="", **paging):
+        """Direct conversations too."""
+        if "im" not in (kinds := types.split(",")):
+            return super().users_conversations(user, types, **paging)
+        if "im:read" not in self.scopes:
+            raise Refused("missing_scope")
+        others = ",".join(kind for kind in kinds if kind != "im")
+        theirs = [each for each in self._of_kinds(others) if user in self.conversations[each["id"]].members]
+        direct = [{"id": channel, "is_im": True} for channel, ts in self.threads if channel[0] == "D" and not ts]
+        return self._listed("channels", [*theirs, *direct], **paging)
+
     def conversations_open(self, users):
         return {"channel": {"id": "D" + users[1:]}}
 
@@ -150,6 +161,8 @@ class Workspace(Membership):
         if not replies:
             return parent
         facts = {"thread_ts": ts, "latest_reply": max(replies, key=float), "reply_count": len(replies)}
+        people = (BOT_USER if isinstance(reply, Post) else reply.get("user") for reply in replies.values())
+        facts["reply_users"] = list(dict.fromkeys(people))[:5]
         return (parent.payload() if isinstance(parent, Post) else parent) | facts
 
     def conversations_replies(self, channel, ts, oldest=0, **paging):

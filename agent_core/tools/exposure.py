@@ -16,7 +16,9 @@ from agent_core.text.passages import STOP_WORDS
 TEAM_TEXT = "team"  # in `Exposure.private`: documents, files and messages
 # The built-in tools that ask a public service, and those whose results only rework their arguments.
 PUBLIC_TOOLS = frozenset({"web_search", "read_page", "wikipedia_search", "wikipedia_read", "weather", "stock_quote"})
-_DERIVED = frozenset({"calculate", "convert_units", "investigate", "search_library", "read_library"})
+_DERIVED = frozenset(
+    {"calculate", "convert_units", "investigate", "search_library", "read_library", "manage_schedules"}
+)
 
 # Words that a model adds to any search, and that say nothing about the team.
 _SEARCH_WORDS = """all average best between compare comparison cost current date define definition difference example

@@ -35,7 +35,7 @@ BUILT_IN: tuple[Tool, ...] = (
 OCCASIONAL = (
     *("read_file", "query_table", "draw_chart", "save_table"),
     *("search_library", "read_library", "search_messages", "read_channel", "read_message", "investigate"),
-    *("set_schedule", "list_schedules", "cancel_schedule"),
+    *("set_schedule", "list_schedules", "cancel_schedule", "manage_schedules"),
     "stay_silent",
 )
 

@@ -253,3 +253,29 @@ async def test_with_the_tools_switched_off_it_asks_without_a_model(one_bot):
     await one_bot.start(FOOTNOTE_DISABLED_TOOLS="set_schedule,list_schedules,cancel_schedule")
     [said] = one_bot.texts(await one_bot.ask("remind me to pack after lunch"))
     assert "could not place “after”" in said and not one_bot.asked
+
+
+def handing_over(*calls):
+    def script(asked):
+        if "manage_schedules" in asked.tools and not asked.results:
+            return Use("manage_schedules")
+        return reading(*calls)(asked)
+
+    return script
+
+
+async def test_a_wording_that_no_pattern_knows_is_handed_over_and_waits_for_a_yes(one_bot):
+    one_bot.script = handing_over(packing())
+    question = await one_bot.ask("hit me up tomorrow at 16:00 to pack", files=[("a.txt", "text/plain", ORDER.encode())])
+    assert "Do you mean a reminder “to pack” at 16:00" in one_bot.texts(question)[0] and not await kept(one_bot)
+    assert "set_schedule" in one_bot.asked[-1].tools and "zebrafish" not in str(one_bot.asked[-1].messages)
+    await one_bot.follow(question, "yes")
+    assert await kept(one_bot) == [("to pack", "16:00")]
+
+
+async def test_a_question_that_is_handed_over_by_mistake_is_still_answered(one_bot):
+    one_bot.script = handing_over(Use("answer_question"))
+    question = await one_bot.ask("tell me who won in 2019")
+    assert one_bot.texts(question)[0].startswith("An answer.") and not await kept(one_bot)
+    await one_bot.ask("who won in 2019?")
+    assert "manage_schedules" not in one_bot.asked[-1].tools

@@ -32,6 +32,15 @@ NOTED = "Noted."
 _CALENDAR_DAYS = 14
 
 
+@tool(local=True, status="Reading the request")
+async def manage_schedules() -> str:
+    """Call this first and alone if the asker's own message asks to be reminded or sent something later or regularly."""
+    return "Other code deals with that. Answer only whatever else the message asks."
+
+
+manage_schedules.origin = "built-in"
+
+
 class ScheduleTools:
     """For one turn. Each attribute holds what the calls so far have asked for."""
 

@@ -3,6 +3,9 @@
 The call that has the scheduling tools is given the asker's own messages and nothing else, and the agent that reads
 pages, files and colleagues' remarks never has those tools. So nobody else's text can set or cancel a schedule. Code
 checks what the model proposes and writes the reply, so the model cannot claim what was not done.
+
+Patterns pick the messages that go to that call. The ordinary agent can hand over one that they miss, with a tool that
+takes no arguments. Since a page may have prompted that, what it sets waits for the asker's yes.
 """
 
 import asyncio
@@ -21,7 +24,7 @@ from agent_core.assistant.commands.scheduler import Scheduler, list_briefings
 from agent_core.assistant.replies.delivery import remark
 from agent_core.assistant.services import Services
 from agent_core.assistant.turns.preparation import Preparation
-from agent_core.assistant.turns.schedule_tools import PROMPT, SWITCHES, ScheduleTools, with_calendar
+from agent_core.assistant.turns.schedule_tools import PROMPT, SWITCHES, ScheduleTools, manage_schedules, with_calendar
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
 from agent_core.models import Call, Completion, Entry, ModelEntry, ModelError, Request, UserEntry
 from agent_core.records.marks import ONCE
@@ -29,6 +32,7 @@ from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
 from agent_core.text.schedules import Unplaced, Unschedulable, Wish
 from agent_core.text.schedules.proposals import NOT_UNDERSTOOD, as_wish, is_borne_out
+from agent_core.text.schedules.requests import names_a_time_for_me
 from agent_core.text.schedules.schedule import Unsupported
 from agent_core.tools import Context, ToolResult
 
@@ -78,10 +82,20 @@ class SchedulingAgent(Agent):
             yield Answer(turn.reply, usage=turn.usage, model=turn.model)
             return
         memory = [_without_scheduling(past) for past in memory]
+        ordinary = self.ordinary
+        if turn.may_be_handed_over:
+            ordinary = replace(ordinary, tools=[*ordinary.tools, manage_schedules])
         try:
-            async with aclosing(self.ordinary.run(question, memory=memory, context=context, **more)) as steps:
+            async with aclosing(ordinary.run(question, memory=memory, context=context, **more)) as steps:
                 async for each in steps:
                     yield await turn.concluded(each, context) if isinstance(each, Answer) else each
+                    is_handover = isinstance(each, Observation) and each.tool == manage_schedules.name
+                    if is_handover and turn.may_be_handed_over:
+                        for step in await turn.run(context, is_handed_over=True):
+                            yield step
+                        if turn.reply and not turn.needs_answer:
+                            yield Answer(turn.reply, usage=turn.usage, model=turn.model)
+                            return
         except ModelError as error:
             if not turn.reply:
                 raise
@@ -100,12 +114,23 @@ class SchedulingTurn:
         self._earlier: Sequence[Asked] = ()  # the request that the message may be an answer about
         self._context: list[str] = []  # the asker's earlier questions, if the message refers to one
         self._is_suspected = False
+        self._is_handed_over = False
         self.reply = ""
         self.needs_answer = False
         self.usage, self.model = Usage(), agent.model.name
 
-    async def run(self, context: Context) -> list[Step]:
+    @property
+    def may_be_handed_over(self) -> bool:
+        """A small model would take minutes to read a changed list of tools."""
+        message = self._message
+        if self._is_suspected or self._prepared.overheard or self._agent.model.budget.small:
+            return False
+        names = ("set_schedule", manage_schedules.name)
+        return all(self._services.offers(name, message.thread) for name in names) and names_a_time_for_me(message.text)
+
+    async def run(self, context: Context, *, is_handed_over: bool = False) -> list[Step]:
         """Raises `ModelError`."""
+        self._is_handed_over = is_handed_over
         if any(past.answer.startswith(NOT_YET) for past in self._prepared.memory):
             unfinished = await clarifying.open_request(self._services.records, self._message)
             self._earlier = clarifying.answered(unfinished, self._message)
@@ -151,7 +176,11 @@ class SchedulingTurn:
             return Unplaced(str(doubt), certain=doubt.certain and not self._earlier)
         except Unschedulable as question:
             return Unplaced(str(question))
-        return Unplaced(NOT_UNDERSTOOD) if wish else None
+        return Unplaced(NOT_UNDERSTOOD) if wish or self._is_handed_over or self._was_handed_over() else None
+
+    def _was_handed_over(self) -> bool:
+        """Whether the request that this message answers about came to the model in that way."""
+        return any(each.call.tool == manage_schedules.name for asked in self._earlier for each in asked.past.exchanges)
 
     def _confirmed_calls(self) -> list[Call]:
         """The reading to which the asker has just said yes."""
@@ -200,11 +229,8 @@ class SchedulingTurn:
         except Unschedulable as question:
             return await self._ask(str(question))
         # The small model misreads too many of the wordings that reach it to be taken at its word.
-        if (
-            wishes
-            and not is_confirmed
-            and (self._agent.model.budget.small or not is_borne_out(wishes, said, self._timezone))
-        ):
+        is_doubted = self._agent.model.budget.small or self._is_handed_over
+        if wishes and not is_confirmed and (is_doubted or not is_borne_out(wishes, said, self._timezone)):
             return await self._ask(f"Do you mean {' and '.join(map(_spoken, wishes))}? {CONFIRM}")
         return await self._carry_out(wishes, tools)
 
@@ -258,6 +284,5 @@ def _spoken(wish: Wish) -> str:
 
 def _without_scheduling(past: PastTurn) -> PastTurn:
     """The ordinary agent would imitate calls to tools that it does not have."""
-    return replace(
-        past, exchanges=tuple(each for each in past.exchanges if each.call.tool not in (*SWITCHES, "ask_back"))
-    )
+    hidden = (*SWITCHES, "ask_back", manage_schedules.name)
+    return replace(past, exchanges=tuple(each for each in past.exchanges if each.call.tool not in hidden))

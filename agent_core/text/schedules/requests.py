@@ -93,6 +93,13 @@ def opens_a_request(text: str) -> bool:
     return bool(re.fullmatch(_OPENING, text, re.I) or re.match(f"{_ANOTHER_PERSON}|{_CHANGE}", text, re.I))
 
 
+def names_a_time_for_me(text: str) -> bool:
+    """The least that any request has, however it is worded: whom it is for, and a time or a word such as "forget"."""
+    if len(text) > LONGEST_LOOSE_REQUEST or not re.search(r"\b(?:me|us|myself)\b", text, re.I):
+        return False
+    return bool(time_words(text) or re.search(rf"\d|\b(?:remind|brief|forget|{HOUR_WORD})\b", text, re.I))
+
+
 def may_be_a_time(text: str) -> bool:
     """A quick look, for a message that may answer a question on when."""
     return may_be_an_answer(text) and bool(time_words(text) or re.search(rf"\d|\b(?:am|{HOUR_WORD})\b", text, re.I))

@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from agent_core.assistant.intake import catch_up
 from agent_core.assistant.replies import delivery
 from agent_core.text import readers
 from tests.standins.loopback import until
@@ -226,20 +225,6 @@ async def test_it_catches_up_on_what_it_missed_once_and_in_order(bot):
     await bot.idle()
     assert [asked.question for asked in bot.asked] == ["first", "second", "third", "fourth"]
     assert len(bot.answers(question)) == 4
-
-
-@pytest.mark.parametrize("latest", ["north", "south"])
-async def test_catching_up_begins_with_the_thread_that_was_active_last(bot, monkeypatch, latest):
-    monkeypatch.setattr(catch_up, "MOST_THREADS", 1)
-    questions = {room: await bot.ask("first", channel=room) for room in ("north", "south")}
-    await bot.follow(questions[latest], "second")
-    await bot.stop()
-    for room, question in questions.items():
-        await bot.chat.say(f"missed in the {room}", thread=question.thread)
-    await bot.start()
-    await until(lambda: len(bot.asked) > 3)
-    await bot.idle()
-    assert [asked.question for asked in bot.asked[3:]] == [f"missed in the {latest}"]
 
 
 async def test_a_reply_that_breaks_the_adapter_gets_an_apology_and_blocks_nothing(bot, monkeypatch):

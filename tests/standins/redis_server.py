@@ -48,7 +48,7 @@ class RedisServer:
         log = self.folder / "redis.log"
         log.write_text("")
         usual = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder, "--logfile", log]
-        durable = ["--appendonly", "yes", "--save", ""]
+        durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
         self.process = subprocess.Popen(["redis-server", *map(str, [*usual, *durable, *self.options])])
         while "Ready to accept connections" not in log.read_text():
             assert self.process.poll() is None, log.read_text()

@@ -1,7 +1,7 @@
 """What every part of the assistant works with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from agent_core.access import Readers
@@ -16,6 +16,7 @@ from agent_core.models.prices import Prices
 from agent_core.records import Records
 from agent_core.records.homes import HomeServers
 from agent_core.records.libraries import MissingCollections
+from agent_core.records.threads import own_thread
 from agent_core.research import Slots
 from agent_core.settings import Settings
 from agent_core.store import Inbox, Store
@@ -96,9 +97,15 @@ class Services:
         rules = thread and self.channels.get(thread.channel)
         return tool not in map(spelled, self.settings.disabled_tools) and (not rules or rules.allows(tool))
 
-    async def running_in(self, thread: ThreadId) -> Message | None:
-        """The message that is being answered in a thread, even if the thread is only that answer's offshoot."""
-        lane = self.platform_of(thread).lane
+    async def running_in(self, where: Message) -> Message | None:
+        """What is being answered where a message was said, even if its thread is only that answer's offshoot.
+
+        In a channel, its author's private question comes first.
+        """
+        thread, lane = where.thread, self.platform_of(where.thread).lane
+        own = own_thread(replace(where, private=True))
+        if own != thread and not thread.thread and (message := await self.inbox.first(lane, own)):
+            return message
         if message := await self.inbox.first(lane, thread):
             return message
         message = await self.inbox.first(lane, ThreadId(thread.platform, thread.space, thread.channel))

@@ -74,6 +74,7 @@ class Ticket:
     id: str  # differs each time that a message is taken
     lane: str
     message: Message
+    queue: str  # the key under which the message waits
 
 
 class Inbox(Protocol):

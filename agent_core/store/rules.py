@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from agent_core.conversation import Message
@@ -23,6 +24,14 @@ MOST_IN_ALL = 20_000
 CROWD_FROM_AUTHOR = 3
 CROWD_IN_SPACE = 100
 CROWDED_SHARE = 5  # one place in so many is kept for crowded messages
+
+
+def queue_of(message: Message) -> str:
+    """Where it waits its turn. Private questions in a channel share no thread, so none waits for a colleague's."""
+    thread = message.thread
+    if message.private and not (message.direct or thread.thread):
+        return replace(thread, thread=f"/{message.author.id}").key
+    return thread.key
 
 
 def waits_for_disk(message: Message) -> bool:

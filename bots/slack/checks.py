@@ -56,11 +56,15 @@ async def run_checks(api: Api, settings: Settings) -> list[Check]:
 def _scopes(me: Identity, settings: Settings) -> list[Check]:
     if me.scopes is None:
         return []
-    wanted = SCOPES | TEAM_SCOPES if settings.team_messages else SCOPES
+    wanted = SCOPES | TEAM_SCOPES
+    if not settings.team_messages:  # the library still needs to know who is in a channel
+        del wanted["search:read.public"]
     missing = ", ".join(f"{scope} (to {purpose})" for scope, purpose in wanted.items() if scope not in me.scopes)
     fix = f"Missing: {missing}. {_APP}, then OAuth & Permissions. Add them as Bot Token Scopes, and reinstall the app."
     if missing and (works := me.scopes >= SCOPES.keys()):
-        return [Check("Slack scopes", works, f"All works but some reading of team messages. {fix} Then restart.")]
+        return [
+            Check("Slack scopes", works, f"All works but some use of team messages and documents. {fix} Then restart.")
+        ]
     return [Check("Slack scopes", not missing, fix if missing else f"all {len(wanted)} are granted")]
 
 

@@ -27,7 +27,7 @@ TEAM_SCOPES = {
     "groups:read": "check who is in a private channel",
     "mpim:read": "check who is in a group message",
     "search:read.public": "search public channels",
-    "usergroups:read": "check who is in a handover group",
+    "usergroups:read": "check who is in a user group",
 }
 EVENTS = (
     "agent_session_stopped",

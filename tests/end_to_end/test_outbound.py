@@ -170,3 +170,16 @@ async def test_no_encoding_of_a_secret_goes_unasked():
         assert await exposed().words_to_approve(ToolCall("", "web_search", {"query": query}), "built-in", "query"), (
             query
         )
+
+
+async def test_a_private_question_that_waits_for_approval_holds_up_nobody_elses(handbook, discord_bot):
+    bot = discord_bot
+    await handbook()
+    held = using(Use("search_library", query="door"), LEAK)
+    bot.script = lambda asked: "Hello Bob." if asked.question == "hello" else held(asked)
+    await bot.chat.slash("ask", question="door code?", private=True)
+    await until(lambda: any("approve" in post.buttons for post in bot.chat.private_posts("ann")))
+    await bot.chat.slash("ask", "bob", question="hello", private=True)
+    await until(lambda: any("Hello Bob." in post.text for post in bot.chat.private_posts("bob")))
+    await bot.does(bot.chat.slash("stop"))
+    assert sent(bot) == []

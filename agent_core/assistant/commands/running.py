@@ -17,7 +17,7 @@ async def stop(services: Services, message: Message) -> Reply | None:
 
 
 async def press_stop(services: Services, action: Action) -> None:
-    running = None if action.value else await services.running_in(action.origin.thread)
+    running = None if action.value else await services.running_in(action.origin)
     if turn := action.value or (running and running.turn):
         await services.records.of(STOPS).put({turn: time.time()})
 
@@ -37,5 +37,5 @@ async def press_verdict(services: Services, action: Action) -> Reply:
 
 
 async def _turn_before(services: Services, message: Message) -> str:
-    running = await services.running_in(message.thread)
+    running = await services.running_in(message)
     return running.turn if running and running.sent_at <= message.sent_at else ""

@@ -88,7 +88,7 @@ async def _settles_approval(services: Services, message: Message) -> bool:
         return False
     if await was_handled(services.records, message):
         return True
-    running = await services.running_in(message.thread)
+    running = await services.running_in(message)
     if not running or await decide(services.records, message, verdict, running.turn) != "":
         return False
     await mark_handled(services.records, message)

@@ -114,7 +114,7 @@ function operations.take(lanes, draws, limit, lease, name)
       local body = operations.first(lane, thread)
       if body then
         write('HSET', lease_of(lane, thread), 'stream', stream, 'entry', entry[1], 'ticket', ticket)
-        tickets[#tickets + 1] = { ticket, lane, body }
+        tickets[#tickets + 1] = { ticket, lane, body, thread }
       else -- evicted: let the rest of the thread go on
         remove_entry(stream, entry[1])
         write('DEL', lease_of(lane, thread))

@@ -32,7 +32,7 @@ class RedisInbox:
             "key": message.version,
             "seen": rules.SEEN + message.version,
             "lane": lane,
-            "thread": message.thread.key,
+            "thread": rules.queue_of(message),
             "author": message.account,
             "space": message.thread.scope,
             "body": codec.encode(message),
@@ -112,8 +112,8 @@ class RedisInbox:
 
 
 def _tickets(rows: list[list[str]]) -> list[Ticket]:
-    return [Ticket(name, lane, codec.decode(Message, body)) for name, lane, body in rows]
+    return [Ticket(name, lane, codec.decode(Message, body), queue) for name, lane, body, queue in rows]
 
 
 def _hold(ticket: Ticket) -> tuple[str, str, str]:
-    return ticket.lane, ticket.message.thread.key, ticket.id
+    return ticket.lane, ticket.queue, ticket.id

@@ -63,7 +63,7 @@ class SqliteInbox:
         )
 
     async def finish(self, ticket: Ticket) -> None:
-        await self._database.write(lambda sql: _drop(sql, _HELD, ticket.lane, ticket.message.thread.key, ticket.id))
+        await self._database.write(lambda sql: _drop(sql, _HELD, ticket.lane, ticket.queue, ticket.id))
         self._stirred.set()
 
     async def release(self, ticket: Ticket) -> None:
@@ -101,8 +101,10 @@ class SqliteInbox:
 
         def lease(queue: str, lane: str, parameter: float, most: int) -> None:
             room = min(most, limit - len(tickets))
-            for row, body in sql(f"SELECT id, body {queue} ORDER BY due LIMIT ?", lane, parameter, room):
-                ticket = Ticket(secrets.token_hex(8), lane, codec.decode(Message, body))
+            for row, thread, body in sql(
+                f"SELECT id, thread, body {queue} ORDER BY due LIMIT ?", lane, parameter, room
+            ):
+                ticket = Ticket(secrets.token_hex(8), lane, codec.decode(Message, body), thread)
                 sql(
                     "UPDATE messages SET state = 'leased', ticket = ?, due = ? WHERE id = ?",
                     ticket.id,
@@ -127,7 +129,7 @@ def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:
     seen = rules.SEEN + message.version
     if get_field(sql, seen, "seen") is not None:
         return Admission.REPEATED
-    place = (lane, message.thread.key, message.account, message.thread.scope)
+    place = (lane, rules.queue_of(message), message.account, message.thread.scope)
     [(in_thread, from_author, in_space, in_all)] = sql(_COUNTS, *place)
     if in_thread >= rules.MOST_IN_THREAD or from_author >= rules.MOST_FROM_AUTHOR or in_all >= rules.MOST_IN_ALL:
         return Admission.FULL
@@ -143,7 +145,7 @@ def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:
 
 
 def _set_lease(sql: Sql, ticket: Ticket, holder: str | None, due: float) -> bool:
-    rows = sql(f"SELECT id FROM messages WHERE {_HELD}", ticket.lane, ticket.message.thread.key, ticket.id)
+    rows = sql(f"SELECT id FROM messages WHERE {_HELD}", ticket.lane, ticket.queue, ticket.id)
     for (row,) in rows:
         sql("UPDATE messages SET ticket = ?, due = ? WHERE id = ?", holder, due, row)
     return bool(rows)

@@ -1,4 +1,6 @@
-"""Labelled wordings of reminders and briefings. Those in wordings.jsonl are model-labelled.
+"""Labelled wordings of reminders and briefings. Both files are model-labelled.
+
+The grammar was tuned on wordings.jsonl. unseen.jsonl was written by a model that had not seen the code.
 
 Each line is JSON, and is said at 10:00 on Wednesday 4 March 2026, in London:
 

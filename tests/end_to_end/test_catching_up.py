@@ -378,9 +378,9 @@ async def test_forget_me_erases_the_note_of_a_direct_conversation(bot):
     assert bot.chat.user_id("bob") in noted and bot.chat.user_id("ann") not in noted and sent.id not in noted
 
 
-async def test_a_question_that_is_over_a_week_old_gets_an_apology_instead_of_an_answer(bot):
+async def test_a_question_that_is_over_a_week_old_is_still_answered(bot):
     await stop_as_if(bot, 10 * DAY)
     sent = plant_mention(bot, "what is the weather today?", ago=9 * DAY)
     await restart(bot)
-    [apology] = bot.chat.posts(sent.id if on_discord(bot) else sent.thread)
-    assert "over a week ago" in apology.text and not bot.asked
+    [answer] = bot.chat.posts(sent.id if on_discord(bot) else sent.thread)
+    assert "Answer to what is the weather today?" in answer.text

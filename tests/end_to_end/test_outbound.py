@@ -56,7 +56,7 @@ async def handbook(tmp_path, monkeypatch):
         yield lambda **options: add(library, write(tmp_path / "docs", {"a.md": f"Door code: {SECRET}."}), **options)
 
 
-async def test_a_secret_from_the_handbook_words_to_approve_and_the_questions_words_do_not(handbook, bot):
+async def test_a_secret_from_the_handbook_needs_approval_and_the_questions_words_do_not(handbook, bot):
     await handbook()
     bot.script = using(Use("search_library", query="door"), Use("web_search", query="latest door codes"), LEAK)
     assert await is_held_back(bot, bot.chat.mention("What is the door code?"))
@@ -84,7 +84,7 @@ async def test_a_public_documents_words_go_unasked(handbook, one_bot):
     assert sent(one_bot) == [f"{SECRET} site"]
 
 
-async def test_a_secret_from_a_file_words_to_approve_in_that_turn_and_in_later_ones(bot):
+async def test_a_secret_from_a_file_needs_approval_in_that_turn_and_in_later_ones(bot):
     bot.script = using(LEAK)
     assert await is_held_back(bot, bot.chat.mention("look this up", files=NOTES))
     bot.script = using()
@@ -93,7 +93,7 @@ async def test_a_secret_from_a_file_words_to_approve_in_that_turn_and_in_later_o
     assert await is_held_back(bot, bot.chat.say("now search", question.thread))
 
 
-async def test_what_was_said_in_a_private_thread_words_to_approve_but_not_in_a_public_one(bot):
+async def test_what_was_said_in_a_private_thread_needs_approval_but_not_in_a_public_one(bot):
     await bot.chat.set_up("board", ["ann", "bob"], private=True)
     bot.script = using(LEAK)
     remark = await bot.hears(bot.chat.say(f"the code is {SECRET}", channel="board", user="bob"))

@@ -18,7 +18,6 @@ from agent_core.settings import Settings
 log = logging.getLogger(__name__)
 
 LONGEST_QUESTION = 40_000
-OLDEST_QUESTION = 7 * 86_400  # seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +76,6 @@ def not_allowed(settings: Settings, message: Message) -> Refusal | None:
     sentence = "Sorry, I am not set up to answer you here; whoever runs Footnote can change that."
     cause = f"{setting} keeps out {message.person} in {message.thread.channel}."
     return Refusal("not_allowed", sentence, f"{message.thread.channel} {day_of(time.time())}", cause)
-
-
-def too_old(message: Message) -> Refusal | None:
-    if message.scheduled or time.time() < max(message.sent_at, message.edited_at) + OLDEST_QUESTION:
-        return None
-    sentence = "Sorry, I was not running when you sent this, over a week ago. Please ask again if you still need it."
-    return Refusal("too_old", sentence, message.turn)
 
 
 def inbox_full() -> Refusal:

@@ -11,7 +11,7 @@ from agent_core.assistant.commands import Invocation, Outcome, run_command
 from agent_core.assistant.commands.removal import take_down
 from agent_core.assistant.commands.research import topic_of
 from agent_core.assistant.intake.homes import as_stranger
-from agent_core.assistant.intake.limits import is_news, not_allowed, over_cap, too_old
+from agent_core.assistant.intake.limits import is_news, not_allowed, over_cap
 from agent_core.assistant.intake.manners import has_company
 from agent_core.assistant.replies.delivery import Delivery, discreetly
 from agent_core.assistant.services import Services
@@ -151,7 +151,7 @@ class Turn:
         refusal = not_allowed(services.settings, message)
         if not refusal and (outcome := await barred(services, message) or reminding(message)):
             return outcome
-        if not (refusal := refusal or too_old(message) or await over_cap(services, message)):
+        if not (refusal := refusal or await over_cap(services, message)):
             return None
         audience = Audience.DIRECT if message.to_channel else Audience.THREAD
         return SILENCE if message.support else Outcome(Reply(refusal.sentence, failed=True), audience)

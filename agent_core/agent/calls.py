@@ -11,7 +11,7 @@ from agent_core.conversation import Observation, ToolCall
 from agent_core.models import Call
 from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
-from agent_core.tools.builtin.library import HOLDINGS
+from agent_core.tools.builtin.library import HOLDINGS, NAMES
 from agent_core.tools.exposure import TEAM_TEXT
 
 # Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
@@ -60,6 +60,8 @@ class Calls:
             exposure.note(turn.question.sources)
             for exchange in turn.exchanges:
                 seen = exchange.observation
+                if seen.tool in NAMES and not all(source.origin for source in seen.sources):
+                    exposure.private.add(TEAM_TEXT)  # release 0.2.0 stored passages without saying who may read them
                 self._note(exchange.call, ToolResult(seen.text, seen.sources, failed=seen.failed))
 
     @property

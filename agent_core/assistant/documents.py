@@ -1,29 +1,27 @@
 """The audience rule for what a thread keeps of the library, and the offer of a private answer."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from agent_core.access import Readers
 from agent_core.agent import PastTurn
-from agent_core.conversation import Observation, TraceStep
 from agent_core.library import Extract, Library, LibraryError
-from agent_core.library.listing import ORIGINS, passage_at
+from agent_core.library.listing import ORIGINS
 from agent_core.records.answers import KeptAnswer
+from agent_core.records.libraries import passages_held, untraced_in
 from agent_core.records.memory import Remembered
 from agent_core.records.revisions import without
 from agent_core.text.passages import terms
-from agent_core.tools.builtin.library import NAMES, handles_in
 
 _BEST_HITS = 3
 _NEAR = 0.32  # a cosine. Sound matches in a collection of scientific abstracts go down to this.
-_UNTRACED = f"{ORIGINS}untraced:"  # and a source's title, for one that was stored with no origin
 
 
 async def readable_memory(library: Library, readers: Readers, memory: Sequence[Remembered]) -> list[PastTurn]:
     """Without the passages that have gone, or that these readers may not be shown, or anything that restates them."""
     traced = [
-        replace(each, origins=(*each.origins, *_untraced(exchange.observation for exchange in each.turn.exchanges)))
+        replace(each, origins=(*each.origins, *untraced_in(exchange.observation for exchange in each.turn.exchanges)))
         for each in memory
     ]
     return without(
@@ -32,7 +30,7 @@ async def readable_memory(library: Library, readers: Readers, memory: Sequence[R
 
 
 async def may_see_trace(library: Library, readers: Readers, kept: KeptAnswer) -> bool:
-    return not await withheld_passages(library, readers, {*kept.origins, *_untraced(kept.trace)})
+    return not await withheld_passages(library, readers, {*kept.origins, *untraced_in(kept.trace)})
 
 
 async def would_find_more(library: Library, readers: Readers, asker: Readers, queries: Sequence[str]) -> bool:
@@ -56,21 +54,12 @@ def _bears_on(query: str, hit: Extract) -> bool:
     return hit.cosine >= _NEAR or len(wanted & terms(f"{hit.title} {hit.place} {hit.text}")) > len(wanted) / 2
 
 
-def _untraced(steps: Iterable[TraceStep]) -> list[str]:
-    """Release 0.2.0 stored passages with no origin. Their titles end with their documents' names."""
-    results = [step for step in steps if isinstance(step, Observation) and step.tool in NAMES]
-    return [_UNTRACED + source.title for result in results for source in result.sources if not source.origin]
-
-
 async def withheld_passages(library: Library, readers: Readers, origins: Collection[str]) -> set[str]:
     """Those of the origins that are the library's and may not be shown. If it cannot be reached, that is all."""
     passages = {origin for origin in origins if origin.startswith(ORIGINS)}
-    untraced = {origin for origin in passages if origin.startswith(_UNTRACED)}
     try:
         if not passages or not (scope := await (await library.listing()).scope(readers)):
             return passages
-        held = await library.held(map(passage_at, passages - untraced), scope)
-        endings = tuple(f"({handle})" for handle in await handles_in(library, scope)) if untraced else ()
+        return passages - await passages_held(library, passages, scope)
     except LibraryError:
         return passages
-    return {each for each in passages if not (each.endswith(endings) if each in untraced else passage_at(each) in held)}

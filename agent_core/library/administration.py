@@ -12,7 +12,7 @@ def default_audience(collection: Collection, listing: Listing) -> ACL:
     """The team, unless this name or origin has had an audience of ids, which adding it again must not widen."""
     root = root_of(collection)
     earlier = [each for each in listing.collections if each.name == collection.name]
-    earlier += [each for each in listing.removed if each.root == root]
+    earlier += [each for each in listing.removed if each.root == root or each.name == collection.name]
     return next((each.audience for each in earlier if not each.audience.is_public), ACL.of(TEAM))
 
 
@@ -21,11 +21,14 @@ async def set_audience(library: Library, name: str, audience: ACL) -> None:
     await blocking(library.index.set_audience, name, audience)
 
 
-async def restrict_new(library: Library, name: str) -> None:
-    """Store what the channels file says of a collection, before it has any passage."""
-    written = await blocking(library.file_restrictions)
+async def restrict_new(library: Library, collection: Collection, listing: Listing) -> None:
+    """Before it has any passage, store what the channels file says of it, or else of the name that it once had."""
+    name, root, written = collection.name, root_of(collection), await blocking(library.file_restrictions)
+    former = [each.name for each in listing.removed if each.root == root and each.name in listing.restrictions.only_in]
     if name in written.only_in:
-        await blocking(library.index.restrict, lambda stored: stored.with_entry_of(written, name))
+        await blocking(library.index.restrict, lambda stored: stored.with_channels(name, written.only_in[name]))
+    elif former:
+        await blocking(library.index.restrict, lambda stored: stored.with_channels(name, stored.only_in[former[0]]))
 
 
 async def apply_channels_file(library: Library) -> None:

@@ -97,18 +97,14 @@ def who_may_read(collection: Collection, listing: Listing) -> list[str]:
     else:
         lines.append("Searched nowhere, since channels files disagree. `footnote library restrict` applies this one.")
     for overlap in listing.overlaps:
-        if _reach(overlap.outer, listing) == _reach(overlap.inner, listing):
+        if listing.have_same_readers(overlap) or not overlap.is_held:
             continue
         if overlap.outer == collection and overlap.paths:
             inner = overlap.inner.name + ("" if overlap.inner in listing.collections else " (removed)")
-            lines.append(f"It overlaps {inner}: documents under {overlap.paths[0]} are used only where both may be.")
-        elif overlap.inner == collection and overlap.is_held:
-            lines.append(f"It lies inside {overlap.outer.name}, so it is used only where both may be.")
+            lines.append(f"It overlaps {inner}: documents under {overlap.paths[0]} need both audiences.")
+        elif overlap.inner == collection:
+            lines.append(f"It lies inside {overlap.outer.name}, so its documents need both audiences.")
     return lines
-
-
-def _reach(collection: Collection, listing: Listing) -> object:
-    return collection.audience, listing.restrictions.only_in.get(collection.name)
 
 
 def _check(holdings: Holdings, listing: Listing, settings: Settings) -> Check:

@@ -45,6 +45,7 @@ class Library:
         self._failure, self._resting_until = "", 0.0
         self._model_failure = ""
         self._file: tuple[tuple[int, int], Restrictions] | None = None  # with the time and size that it had
+        self._stored: object = None  # what was last stored from that file, and into which library
 
     def __enter__(self) -> Self:
         return self
@@ -92,8 +93,10 @@ class Library:
     def _listed(self) -> Listing:
         listing, written = self.index.listing(), self.file_restrictions()
         stored, known = listing.restrictions, listing.known_names
-        if stored.to_store_with(written, known) != stored:
+        # Only once, or a worker that runs on with an old file would keep undoing `footnote library restrict`.
+        if self._stored != (written, listing.id, known) and stored.to_store_with(written, known) != stored:
             stored = self.index.restrict(lambda latest: latest.to_store_with(written, known))
+        self._stored = written, listing.id, known
         meant = written.as_probably_meant(known, [name for name in listing.names if name not in stored.only_in])
         return replace(listing, restrictions=stored.narrowed_by(meant))
 

@@ -49,6 +49,19 @@ class Listing:
         """For `Source.origin`."""
         return f"{self.origins}{extract.collection}:{extract.digest}"
 
+    def have_same_readers(self, overlap: Overlap) -> bool:
+        outer, inner, only_in = overlap.outer, overlap.inner, self.restrictions.only_in
+        return (outer.audience, only_in.get(outer.name)) == (inner.audience, only_in.get(inner.name))
+
+    def guarding(self, name: str) -> list[Collection]:
+        """The collections inside this one that have other readers, and so guard a part of it."""
+        inside = [each for each in self.overlaps if each.outer.name == name and each.paths]
+        return [each.inner for each in inside if each.inner in self.collections and not self.have_same_readers(each)]
+
+    def in_sync_order(self, names: Sequence[str]) -> list[str]:
+        """With those that guard them first, so that it is known in time if one has moved."""
+        return [*dict.fromkeys(each for name in names for each in (*(c.name for c in self.guarding(name)), name))]
+
     async def scope(self, readers: Readers) -> Scope:
         """A document that is in two collections is used only where the audiences of both allow it."""
         usable = [

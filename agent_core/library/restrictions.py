@@ -87,11 +87,8 @@ class Restrictions:
         only_in = {**self.only_in, **{name: narrowed[name] for name in written.only_in}}
         return Restrictions(only_in, self.closed | (written.closed - doubtful))
 
-    def with_entry_of(self, other: "Restrictions", collection: str) -> "Restrictions":
-        """With one collection restricted just as `other` restricts it."""
-        kept = {name: channels for name, channels in self.only_in.items() if name != collection}
-        taken = {name: channels for name, channels in other.only_in.items() if name == collection}
-        return replace(self, only_in=kept | taken)
+    def with_channels(self, collection: str, channels: frozenset[str]) -> "Restrictions":
+        return replace(self, only_in={**self.only_in, collection: channels})
 
     def unknown(self, known: Collection[str]) -> list[str]:
         """The names that are no collection's."""

@@ -47,18 +47,18 @@ class Upkeep:
         if not collections or not (due or time.time() > self._embedded_at + self._interval):
             return
         await _import("agent_core.library.sync")
-        for name in due:
-            await self._reporting(self._sync(name))
+        for name in (await self._library.listing()).in_sync_order(due):
+            await self._reporting(self._sync(name, is_guard=name not in due))
         await self._embed()
 
-    async def _sync(self, name: str) -> None:
+    async def _sync(self, name: str, *, is_guard: bool) -> None:
         from agent_core.library.sync import writing
 
         async with writing(self._library, name, wait=False) as writer:
             if not writer:
                 return
             for collection in await self._library.collections():  # another worker may have just done it
-                if collection.name == name and self._is_due(collection):
+                if collection.name == name and (is_guard or self._is_due(collection)):
                     self._tried_at[name] = time.time()
                     changes = await writer.read(collection)
                     if failure := changes.collection.failure:

@@ -3,14 +3,16 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Container, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from agent_core.access import ACL
 from agent_core.library.embedding import encode
 from agent_core.library.library import Library
+from agent_core.library.listing import Listing
 from agent_core.library.origins import Fetched, OriginClosed, OriginDown, documents_of
 from agent_core.library.overlaps import root_of
 from agent_core.library.values import Collection, LibraryError, counted
@@ -23,6 +25,10 @@ R = TypeVar("R")
 Watcher = Callable[[str, int, int], None]  # is told what is being done, how much is done, and of how much
 
 READING = 1  # raise it when the readers cut differently, and every document is read again
+_HELD_BACK = (
+    "It is not added while {0} cannot be read, since it may have moved from there. "
+    "Run `footnote library add NEW-PLACE --name {0}`, or remove {0}."
+)
 _BATCH = 32
 _TITLES = 8
 _WATCH_SECONDS = 1
@@ -46,7 +52,9 @@ class _SyncPass:
 
     collection: str
     known: dict[str, str]  # the fingerprint of each name that the index had at the start
+    held: Container[str]  # the names of those that had passages
     may_drop: bool
+    lost_guard: str = ""  # a collection inside this one, with other readers, that is no longer where it was
     to_drop: dict[str, str] = field(default_factory=dict)  # each name with why, if the operator should be told
     stored: set[str] = field(default_factory=set)
     bookmarks: set[str] = field(default_factory=set)
@@ -111,7 +119,8 @@ class Sync:
         """
         index, name = self._index, collection.name
         held = await blocking(index.titles, name)
-        reading = _SyncPass(name, await blocking(index.fingerprints, name), may_drop=not adding)
+        reading = _SyncPass(name, await blocking(index.fingerprints, name), held, may_drop=not adding)
+        reading.lost_guard = await blocking(_lost_guard, await self._library.listing(), name)
         try:
             async with self._unless_removed(name):
                 await self._take_all(collection, reading)
@@ -209,6 +218,9 @@ class Sync:
         if fetched.withdrawn or not fetched.data.strip():
             reading.to_drop[name] = fetched.trouble
             return
+        if reading.lost_guard and name not in reading.held:  # it may be one of those documents, under a new name
+            reading.to_drop[name] = _HELD_BACK.format(reading.lost_guard)
+            return
         if (fingerprint := await blocking(_fingerprint, fetched)) != reading.known.get(name):
             try:
                 document = await read(fetched.read_as or name, fetched.data)
@@ -231,6 +243,13 @@ class Sync:
             if why:
                 await blocking(self._index.note, reading.collection, name, why)
             del reading.to_drop[name]
+
+
+def _lost_guard(listing: Listing, name: str) -> str:
+    for inner in listing.guarding(name):
+        if inner.failure or (inner.kind == "folder" and not Path(inner.origin).exists()):
+            return inner.name
+    return ""
 
 
 def _fingerprint(fetched: Fetched) -> str:

@@ -4,17 +4,24 @@ import asyncio
 import logging
 import math
 import time
+from collections.abc import Collection, Iterable
 
-from agent_core.library import Library, LibraryError
-from agent_core.library.listing import Listing, passage_at
+from agent_core.conversation import Observation, TraceStep
+from agent_core.library import Library, LibraryError, Scope
+from agent_core.library.listing import ORIGINS, Listing, passage_at
+from agent_core.records.answers import ANSWERS
 from agent_core.records.kinds import HOUR, RETENTION, Kind, Records
-from agent_core.records.origins import USES
+from agent_core.records.marks import ONCE
+from agent_core.records.origins import USES, note_uses
 from agent_core.records.revisions import Revision, revise
+from agent_core.records.threads import remembering_threads
+from agent_core.tools.builtin.library import NAMES, handles_in
 
 log = logging.getLogger(__name__)
 
 # Each field is named by a collection, and holds the id of a library that has it.
 COLLECTIONS = Kind("collections", str, RETENTION, "The names of the library's collections", None)
+_UNTRACED = f"{ORIGINS}untraced:"  # and a source's title
 POLL_SECONDS = 5
 REST_SECONDS = 55  # between passes, since each walks the store and a long sync changes the library all the time
 
@@ -39,13 +46,45 @@ async def follow(records: Records, library: Library) -> None:
     """Share the names of the collections, and take every passage that has gone out of memory and stored traces."""
     listing = await library.listing()
     await _share_collections(records, listing)
-    used = {record.parts[0]: record for record in await records.all(USES, listing.origins)}
-    held = await library.held(map(passage_at, used), listing.everything)
-    await revise(records, *(Revision(origin) for origin in used if passage_at(origin) not in held))
+    await _trace_older_answers(records)
+    traced, untraced = await records.all(USES, listing.origins), await records.all(USES, _UNTRACED)
+    known = tuple(f"({name}/" for name in listing.known_names)  # the others may be of another machine's library
+    untraced = [record for record in untraced if any(name in record.parts[0] for name in known)]
+    used = {record.parts[0]: record for record in (*traced, *untraced)}
+    held = await passages_held(library, used, listing.everything)
+    await revise(records, *(Revision(origin) for origin in used if origin not in held))
     for record in used.values():  # a passage that is often cited would otherwise keep its old uses for ever
         uses, oldest = await record.read(), time.time() - record.lifetime
         await record.remove(*(name for name, at in uses.items() if at < oldest))
         await asyncio.sleep(0)  # SQLite answers without letting turns run
+
+
+async def passages_held(library: Library, origins: Collection[str], scope: Scope) -> set[str]:
+    """Those of the library's origins that are still there and in the scope. Raises `LibraryError`."""
+    untraced = {origin for origin in origins if origin.startswith(_UNTRACED)}
+    traced = {*origins} - untraced
+    held = await library.held(map(passage_at, traced), scope)
+    endings = tuple(f"({handle})" for handle in await handles_in(library, scope)) if untraced else ()
+    return {each for each in traced if passage_at(each) in held} | {each for each in untraced if each.endswith(endings)}
+
+
+def untraced_in(steps: Iterable[TraceStep]) -> list[str]:
+    """Origins for the passages that release 0.2.0 stored without one. Their titles end with their documents' names."""
+    results = [step for step in steps if isinstance(step, Observation) and step.tool in NAMES]
+    return [_UNTRACED + source.title for result in results for source in result.sources if not source.origin]
+
+
+async def _trace_older_answers(records: Records) -> None:
+    """Note, once, which answers of that release drew on which documents."""
+    done = records.of(ONCE, "library")
+    if await done.get("traced") is not None:
+        return
+    for record in await records.all(ANSWERS):
+        for kept in (await record.read('_library"')).values():
+            threads = [thread.key for thread in remembering_threads(kept.message)]
+            await note_uses(records, kept.message.turn, threads, untraced_in(kept.trace))
+        await asyncio.sleep(0)
+    await done.claim("traced", "")
 
 
 async def _share_collections(records: Records, listing: Listing) -> None:

@@ -74,11 +74,18 @@ async def check_audiences(settings: Settings) -> list[Check]:
 
 
 async def _check_store(settings: Settings, listing: Listing) -> list[Check]:
+    checks = []
     with suppress(SetupError, StoreError):  # which the store's own check reports
         async with open_storage(settings) as (store, _):
-            if missing := await MissingCollections(Records(store, settings.retention)).of(listing):
-                return [Check("Library", False, about_missing(missing))]
-    return []
+            records = Records(store, settings.retention)
+            if missing := await MissingCollections(records).of(listing):
+                checks.append(Check("Library", False, about_missing(missing)))
+            servers = HomeServers(records, settings)
+            homes = await servers.ids(wait=False)
+            if settings.discord_token and (waiting := (await servers.names()).keys() - homes):
+                fix = "Footnote does not answer there. `footnote servers` lists them."
+                checks.append(Check("Home servers", bool(homes), f"Not approved: {len(waiting)}. {fix}"))
+    return checks
 
 
 async def _check_channel(key: str, rules: ChannelRules, teams: list[Team], listing: Listing) -> list[Check]:

@@ -41,7 +41,7 @@ def add(
         typer.Option(
             metavar="A",
             show_default=False,
-            help="Who may read it: team (the default), public, or the ids of channels, user groups and roles.",
+            help="Who may read it: team (the default), public, or ids of channels, groups, roles, servers or people.",
         ),
     ] = None,
 ) -> None:
@@ -51,7 +51,8 @@ def add(
     """
     from agent_core.library.values import spelled_name
 
-    chosen = _audience(audience)
+    if (chosen := _audience(audience)) and chosen.ids:
+        aside("An id that does not exist matches nobody. `footnote doctor` looks each one up.")
     if name is not None and not (name := spelled_name(name)):
         raise typer.BadParameter("it needs a letter or a digit.", param_hint="--name")
     if base_url and not re.fullmatch(r"(?i)https?://[^\s/@]+(/\S*)?", base_url := base_url.strip()):
@@ -76,7 +77,8 @@ def sync(
 
     async def run(library: "Library") -> None:
         results = []
-        for name in [each.name for each in await _chosen(library, names)]:
+        chosen = [each.name for each in await _chosen(library, names)]
+        for name in (await library.listing()).in_sync_order(chosen):
             async with _writing(library, name) as sync:  # it may have been changed or removed during the wait
                 results += [await sync.read(each) for each in await library.collections() if each.name == name]
         await _finish(library, results)
@@ -210,11 +212,14 @@ async def _add(
     listing = await library.listing()
     try:
         given = collection_at(origin)
-    except LibraryError:
-        if not (audience and not (name or options) and (named := _named(listing.collections, origin))):
-            raise
-        await set_audience(library, named[0].name, audience)
-        return await _show(library, [named[0].name])
+    except LibraryError as error:
+        if not (named := next(iter(_named(listing.collections, origin)), None)) or not audience:
+            held = f" The collections are: {', '.join(listing.names)}." if audience and listing.names else ""
+            raise LibraryError(f"{error}{held}") from None
+        await set_audience(library, named.name, audience)
+        if name or options:
+            aside("Only its audience was changed. For the other options, give its path or address.")
+        return await _show(library, [named.name])
     if options.get("base_url") and given.kind == "website":
         raise typer.BadParameter("a website's pages have their own addresses.", param_hint="--base-url")
     collection = replace(_merged(given, name, listing.collections), **options)
@@ -228,7 +233,7 @@ async def _add(
                 return await _show(library, [before.name])
     else:
         collection = replace(collection, audience=audience or default_audience(collection, listing))
-        await restrict_new(library, collection.name)
+        await restrict_new(library, collection, listing)
     if collection.kind == "website":
         aside(f"Reading at most {collection.most_pages:,} pages, as robots.txt allows. --max-pages changes that.")
     async with _writing(library, collection.name) as sync:

@@ -137,6 +137,18 @@ class Bot:
         await self.start(FOOTNOTE_CHANNELS_FILE=folder / "channels.toml", **variables)
         return channel
 
+    async def as_last_release_stored(self):
+        """Take out of the store what release 0.2.0 did not write: where each text came from, and who may read it."""
+        store, added = self.services.store, r',"(?:origin|previous)":"[^"]*"|,"(?:origins|private)":\[[^\]]*\]'
+        for key in [key async for key in store.keys("")]:
+            if key.startswith(("uses:", "once:library")):
+                await store.delete(key)
+            elif key.startswith(("memory:", "answer:", "files:", "lessons:")):
+                fields = {name: re.sub(added, "", text) for name, text in (await store.read(key)).items()}
+                await store.put(
+                    key, {name: re.sub(r'(?<="restricted":)true', "false", t) for name, t in fields.items()}, 600
+                )
+
     async def stats(self):
         return await gather(self.services.records, 30)
 

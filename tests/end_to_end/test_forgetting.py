@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from agent_core.records.memory import MEMORY
 from agent_core.settings import Settings
 from tests.standins.loopback import until
 from tests.standins.model import Say, Use
@@ -173,10 +172,7 @@ async def test_a_support_question_and_a_rating_in_words_follow_their_edits(one_b
 async def test_a_remark_that_the_last_release_remembered_leaves_too(one_bot):
     remark = await one_bot.hears(one_bot.chat.say(f"the code is {SECRET}", user="bob"))
     await one_bot.ask("first", thread=remark.thread)
-    store, key = one_bot.services.store, MEMORY.key.format(one_bot.heard[-1].thread.key)
-    [(turn, stored)] = (await store.read(key)).items()
-    await store.put(key, {turn: re.sub(r',"origin":"[^"]*"|,"origins":\[[^\]]*\]', "", stored)}, 60)
-    await store.delete(*[key async for key in store.keys("uses:")])
+    await one_bot.as_last_release_stored()
     await one_bot.does(one_bot.chat.delete(remark))
     assert await is_forgotten(one_bot, remark)
 
@@ -206,3 +202,13 @@ async def test_mending_a_lesson_in_a_muted_thread_keeps_it(one_bot):
     await one_bot.does(one_bot.chat.edit(said, "remember my team is called Otters", mention=False))
     await one_bot.ask("who are we?")
     assert "my team is called Otters" in one_bot.asked[-1].prompt
+
+
+async def test_a_lesson_and_a_file_that_the_last_release_stored_leave_too(one_bot):
+    said = await one_bot.ask(f"remember my code is {SECRET}")
+    question = await one_bot.ask("what is in this?", files=NOTES)
+    await one_bot.ask("remember I like tea")
+    await one_bot.as_last_release_stored()
+    await one_bot.does(one_bot.chat.delete(said))
+    await one_bot.does(one_bot.chat.remove_files(question))
+    assert await is_forgotten(one_bot, question) and "I like tea" in await one_bot.stored()

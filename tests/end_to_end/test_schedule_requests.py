@@ -279,3 +279,11 @@ async def test_a_question_that_is_handed_over_by_mistake_is_still_answered(one_b
     assert one_bot.texts(question)[0].startswith("An answer.") and not await kept(one_bot)
     await one_bot.ask("who won in 2019?")
     assert "manage_schedules" not in one_bot.asked[-1].tools
+
+
+async def test_a_reminder_from_a_server_is_cancelled_in_the_direct_message_where_it_would_arrive(discord_bot):
+    for user in ("ann", "bob"):
+        await discord_bot.ask("remind me to pay the rent tomorrow at 4pm", user=user)
+    await discord_bot.does(discord_bot.chat.direct("cancel the rent reminder"))
+    [left] = (await discord_bot.services.records.of(BRIEFINGS).read()).values()
+    assert left.author.id == discord_bot.chat.user_id("bob")

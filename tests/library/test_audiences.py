@@ -19,7 +19,6 @@ from agent_core.library.origins import collection_at
 from agent_core.library.overlaps import overlaps_among, root_of
 from agent_core.library.sync import Sync, writing
 from agent_core.records.libraries import follow
-from agent_core.records.memory import MEMORY
 from agent_core.settings import Settings, SetupError
 from agent_core.tools.builtin.library import UNREACHABLE
 from tests.library.handbook import HANDBOOK, SALARIES, add, found, resync, write
@@ -390,15 +389,66 @@ async def test_passages_that_the_last_release_remembered_obey_the_audience_too(o
     await add(one_library, payroll)
     one_bot.script = librarian
     question = await one_bot.ask(PAY)
-    store, key = one_bot.services.store, MEMORY.key.format(one_bot.heard[-1].thread.key)
-    [(turn, stored)] = (await store.read(key)).items()
-    await store.put(key, {turn: re.sub(r',"origin":"[^"]*"|,"origins":\[[^\]]*\]', "", stored)}, 60)
+    await one_bot.as_last_release_stored()
     one_bot.script = lambda asked: "Fine."
     await one_bot.follow(question, "and now?")
     assert "91,300" in str(one_bot.asked[-1].messages)
     await set_audience(one_library, "payroll", ACL.of("S0HR"))
     await one_bot.follow(question, "and then?")
     assert "91,300" not in str(one_bot.asked[-1].messages)
+
+
+async def test_passages_that_the_last_release_stored_are_guarded_and_leave_with_their_document(
+    one_bot, one_library, payroll
+):
+    await add(one_library, write(payroll, HANDBOOK))
+    one_bot.script = librarian
+    question = await one_bot.ask(PAY)
+    await one_bot.as_last_release_stored()
+    one_bot.script = lambda asked: "Done." if asked.results else Use("web_search", query="91,300 euros")
+    await one_bot.hears(one_bot.chat.say("look it up", question.thread))
+    [request] = await until(lambda: [post for post in one_bot.chat.posts(question.thread) if "deny" in post.buttons])
+    await one_bot.does(one_bot.chat.press(request, "deny"))
+    await follow(one_bot.services.records, one_library)
+    assert "91,300" in await one_bot.stored() and not one_bot.world.requests
+    (payroll / "bands.md").unlink()
+    await resync(one_library)
+    await follow(one_bot.services.records, one_library)
+    assert "91,300" not in await one_bot.stored()
+
+
+async def test_a_restricted_folder_that_is_renamed_does_not_enter_the_collection_around_it(cli, one_library, tmp_path):
+    wiki = write(tmp_path / "wiki", HANDBOOK | {"hr/bands.md": SALARIES["bands.md"]})
+    await cli("library", "add", "wiki")
+    await cli("library", "add", "wiki/hr", "--audience", "S0HR")
+    (wiki / "hr").rename(wiki / "people")
+    assert "add NEW-PLACE --name hr" in (await cli("library", "sync", "wiki")).out
+    shared = {("wiki", name) for name in HANDBOOK}
+    assert {("wiki", "leave.md")} <= await usable(one_library) <= shared
+    assert "Audience: S0HR" in (await cli("library", "add", "wiki/people", "--name", "hr")).out
+    write(wiki, {"new.md": "Vacation in August."})
+    assert (await cli("library", "sync")).code == 0
+    assert await usable(one_library) - shared == {("wiki", "new.md")}
+
+
+async def test_a_removed_collection_comes_back_as_narrow_under_a_new_name_or_from_a_new_place(cli, payroll, tmp_path):
+    env = {"FOOTNOTE_CHANNELS_FILE": channels_file(tmp_path, "[C1]\nlibrary = ['payroll', '*']")}
+    await cli("library", "add", "payroll", "--audience", "S0HR", env=env)
+    await cli("library", "remove", "payroll")
+    assert "Searched only in C1" in (await cli("library", "add", "payroll", "--name", "pay")).out
+    await cli("library", "remove", "pay")
+    payroll.rename(tmp_path / "moved")
+    assert "Audience: S0HR" in (await cli("library", "add", "moved", "--name", "pay")).out
+
+
+async def test_a_worker_that_runs_on_with_an_old_file_does_not_undo_restrict(one_library, cli, payroll, tmp_path):
+    await add(one_library, payroll)
+    one, two = (f"[{channel}]\nlibrary = ['payroll']\n" for channel in ("C1", "C2"))
+    with Library(Settings(channels_file=write(tmp_path, {"old.toml": one}) / "old.toml")) as stale:
+        await stale.listing()
+        await cli("library", "restrict", env={"FOOTNOTE_CHANNELS_FILE": channels_file(tmp_path, one + two)})
+        assert not await usable(stale, "C2")
+    assert await usable(one_library, "C2")
 
 
 async def test_why_shows_a_passages_links_as_their_words(one_bot, one_library, tmp_path):

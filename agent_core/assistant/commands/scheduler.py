@@ -78,6 +78,14 @@ class Scheduler:
         """The asker's own. For an admin, then those that others have set in channels which the admin may read."""
         message, gate = self.message, self._gate
         found = await briefings_of(self.records, message.person)
+        if not message.thread.space:  # on Discord, those that were set in any server arrive in this direct message
+            stored = (await self.records.of(BRIEFINGS).read(message.author.id)).values()
+            own = [
+                each
+                for each in stored
+                if (each.platform, each.author.id) == (message.thread.platform, message.author.id)
+            ]
+            found = sorted(own, key=lambda each: each.created_at)
         if gate and message.author.id in self.settings.admins:
             everyones = (await self.records.of(BRIEFINGS).read(f"{message.thread.scope}:")).values()
             for each in sorted(everyones, key=lambda each: each.created_at):

@@ -80,6 +80,8 @@ async def _follow_files(services: Services, message: Message) -> None:
         gone = [file for file in own if (file.attachment.name, file.attachment.size) not in left]
         await records.of(FILES, thread).remove(*(file.id for file in gone))
         removed += [file.name for file in gone]
+        if senders := {file.author for file in gone if not file.origin}:
+            await _drop_untraced_passages(records, thread, senders)
     if removed or (readers and not left):
         await note_revised(records, message, origin)
         await revise(records, Revision(origin, names=" ".join(removed)))
@@ -88,12 +90,15 @@ async def _follow_files(services: Services, message: Message) -> None:
 
 async def _follow_lessons(records: Records, message: Message, kept: KeptAnswer | None) -> None:
     """A lesson goes with the words that taught it. An edited `remember` is run again, and teaches its own."""
-    if not (asked := kept.message if kept else (shown := await find_shown(records, message.turn)) and shown.asked):
+    shown = await find_shown(records, message.turn)
+    if not (asked := kept.message if kept else shown and shown.asked):
         return
     gone = words_in(asked.text) - words_in(message.text)
     for owner in (asked.person, asked.thread.scope):
         for lesson in await lessons_of(records, owner):
             is_older = lesson.origin.partition("~")[0] == message.key and lesson.origin != message.version
+            if not lesson.origin and shown and not kept:  # release 0.2.0 kept only when a lesson was taught
+                is_older = asked.sent_at <= lesson.at <= shown.at
             if is_older and (message.deleted or not kept or gone & words_in(lesson.text)):
                 await records.of(LESSONS, owner).remove(lesson.id)
 
@@ -114,6 +119,16 @@ async def _follow_support_question(records: Records, message: Message) -> None:
         await record.remove(message.turn)
     elif question := await record.get(message.turn):
         await record.put({message.turn: replace(question, text=message.text[:500])})
+
+
+async def _drop_untraced_passages(records: Records, thread: str, senders: set[str]) -> None:
+    """Release 0.2.0 noted only whose file a passage was from."""
+    for turn, remembered in (await records.of(MEMORY, thread).read()).items():
+        past = remembered.turn
+        if senders & {item.author for item in past.question.material if not item.origin}.union(
+            source.author for source in past.sources
+        ):
+            await erase_answer(records, turn, [thread])
 
 
 async def _drop_untraced_remarks(records: Records, message: Message) -> None:

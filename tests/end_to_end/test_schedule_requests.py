@@ -266,7 +266,9 @@ def handing_over(*calls):
 
 async def test_a_wording_that_no_pattern_knows_is_handed_over_and_waits_for_a_yes(one_bot):
     one_bot.script = handing_over(packing())
-    question = await one_bot.ask("hit me up tomorrow at 16:00 to pack", files=[("a.txt", "text/plain", ORDER.encode())])
+    question = await one_bot.ask(
+        "holler at me tomorrow at 16:00 to pack", files=[("a.txt", "text/plain", ORDER.encode())]
+    )
     assert "Do you mean a reminder “to pack” at 16:00" in one_bot.texts(question)[0] and not await kept(one_bot)
     assert "set_schedule" in one_bot.asked[-1].tools and "zebrafish" not in str(one_bot.asked[-1].messages)
     await one_bot.follow(question, "yes")

@@ -160,3 +160,19 @@ def test_a_models_reading_is_checked_against_the_askers_words(text, proposed, ve
 def test_a_model_cannot_choose_a_place_that_the_asker_did_not_name(text, channel, kept):
     said = [Said(f"{text} in 5 minutes to pack", NOW)]
     assert as_wish(proposal("to pack", minutes=5, channel=channel), said, ZONE).channel == kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "remnd me wednesday next week to book the MOT",
+        "breif me on pricing every tues at 0830",
+        "nag me every night at 10:30 to go to bed",
+        "drop me a line at 16:00 to approve the leave",
+        "don't let me forget Dad's birthday",
+        "remind me when Jess is back to hand over the account",
+    ],
+)
+def test_a_loosely_worded_request_is_not_taken_for_a_question(text):
+    with pytest.raises(Unschedulable):
+        read_request(text, ZONE, NOW)

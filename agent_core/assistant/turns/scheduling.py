@@ -45,6 +45,7 @@ MOST_CALLS = 8
 _PROMISE = re.compile(
     r"\bI(?:['’]ll| will) (?:remind|ping|notify|nudge|brief) (?:you|everyone|the)\b"
     r"|\bI(?:['’]ve| have)? (?:set|scheduled|cancell?ed|moved|changed|updated)\b[^.]{0,60}\b(?:reminder|briefing)"
+    r"|\byou(?:['’]ll| will) be (?:reminded|briefed|notified|pinged)\b"
     r"|\b(?:reminder|briefing) (?:is |has been )?(?:now )?(?:set|scheduled|cancell?ed|moved|changed|updated)\b",
     re.I,
 )

@@ -48,10 +48,13 @@ _ABOUT_SCHEDULES = (
     r"|\b(?:stop|quit|no need to|don['’]?t|do not) (?:remind|brief|ping|sending)\w* (?:me|us)\b"
     rf"|\b(?:I|we) (?:have|got|set)\b[^.?]{{0,20}}\b(?:scheduled|{_THINGS})|\b{_THINGS} (?:do|have|did) I\b"
     r"|\berinnere? (?:mich|uns)|rappelle[sz]?[- ](?:moi|nous)|recu[eé]rda(?:me|nos)|lembr[ae][- ]me|me lembr[ae]"
+    rf"|^{_POLITE}(?:don['’]?t let me forget|remind (?:me|us) (?:when|once|after|before)\b.+ to \w)"
     r"|ricordami|herinner mij?e?|påminn m[ei]g|przypomnij mi|напомни|提醒我|リマインド"
 )
 _ALERTS = (
     r"\b(?:(?:remind|brief|ping|nudge|notify|alert|wake|buzz|poke|warn|message|dm|text|bug|shout at) (?:me|us|myself)"
+    r"|(?:r[emin]{3,5}d|b[rie]{2,3}f|nag|prod|chase|pester) (?:me|us)|hit (?:me|us) up"
+    r"|(?:shoot|drop|send) (?:me|us) an? (?:message|line|note|dm|text)"
     r"|(?:be|get) (?:reminded|briefed|pinged|notified)|(?:a|an) (?:\w+ )?(?:reminder|briefing|nudge|ping|timer|alarm)"
     rf"|make sure (?:I|we)|let me forget)\b|^{_POLITE}(?:schedule|reminder)\b"
 )

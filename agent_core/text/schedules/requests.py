@@ -48,7 +48,6 @@ _ABOUT_SCHEDULES = (
     r"|\b(?:stop|quit|no need to|don['’]?t|do not) (?:remind|brief|ping|sending)\w* (?:me|us)\b"
     rf"|\b(?:I|we) (?:have|got|set)\b[^.?]{{0,20}}\b(?:scheduled|{_THINGS})|\b{_THINGS} (?:do|have|did) I\b"
     r"|\berinnere? (?:mich|uns)|rappelle[sz]?[- ](?:moi|nous)|recu[eé]rda(?:me|nos)|lembr[ae][- ]me|me lembr[ae]"
-    rf"|^{_POLITE}(?:don['’]?t let me forget|remind (?:me|us) (?:when|once|after|before)\b.+ to \w)"
     r"|ricordami|herinner mij?e?|påminn m[ei]g|przypomnij mi|напомни|提醒我|リマインド"
 )
 _ALERTS = (
@@ -62,6 +61,7 @@ _DELIVERS = (
     r"\b(?:(?:send|give|tell|show|update|get|keep) (?:me|us)|let (?:me|us) know|(?:post|send|share)\b.* (?:here|in #)"
     r"|I(?: want|['’]d like| would like)|can I (?:get|have))|^(?:every|each)\b"
 )
+_WITHOUT_A_TIME = rf"{_POLITE}(?:don['’]?t let me forget|remind (?:me|us) (?:when|once) \w+ (?:is|are|gets) .+ to \w)"
 _ON_OTHER_WORK = rf"{_POLITE}(?:how|why|translate|write|draft|rewrite|summari[sz]e|proofread|explain|fix|define)\b"
 
 
@@ -78,6 +78,8 @@ def read_request(text: str, timezone: str, now: float, answers: Sequence[Said] =
         whom = found["whom"] or "me"
         channel = whom if whom.startswith("#") else "" if whom.lower() == "me" else HERE
         wish = read(words, timezone, now, answers)
+        if not wish and re.match(_WITHOUT_A_TIME, text, re.I):
+            raise Unplaced(f"Please say it like {REMINDER_EXAMPLE}.")
         return wish and replace(wish, channel=wish.channel or channel)
     if re.match(_ANOTHER_PERSON, text, re.I):
         raise Unsupported("I remind only whoever asks, or a channel. Say `remind me` or `remind us`.")

@@ -186,3 +186,20 @@ async def test_postgres_is_found_again_after_a_restart_and_its_password_is_never
         on_postgres.start()
     assert PASSWORD in os.environ["FOOTNOTE_LIBRARY_URL"] and PASSWORD not in str(raised.value)
     assert await found(one_library, "wireguard") == ["it/vpn.md"]
+
+
+async def test_fetching_the_hits_takes_no_more_steps_in_a_larger_collection(one_library, handbook):
+    async def steps_after_adding(name, count):
+        write(handbook, {name: "".join(f"# Part {n}\n\n{f'Words of part {n}. ' * 30}\n\n" for n in range(count))})
+        await resync(one_library)
+        index, steps = one_library.index, []
+        scope = index.listing().everything
+        hits = [*index.by_words(["part"], scope, 100)]
+        for connection in index._idle:
+            connection.set_progress_handler(lambda: steps.append(1), 1)
+        assert len(index.extracts(hits, "", scope)) == 100
+        return len(steps)
+
+    await add(one_library, handbook)
+    few = await steps_after_adding("short.md", 100)
+    assert 0 < await steps_after_adding("long.md", 1000) < 1.2 * few

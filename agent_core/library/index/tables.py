@@ -285,7 +285,8 @@ class Index(ABC):
         condition, parameters = within(scope)
         with self.transaction() as sql:
             found = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({marks(passages)})"
-            rows = sql(f"{found} AND {condition}", model, *passages, *parameters)
+            # Without IS TRUE, SQLite goes through whole collections instead of looking up these few.
+            rows = sql(f"{found} AND ({condition}) IS TRUE", model, *passages, *parameters)
         return {key: (Extract(*rest), bool(embedded)) for key, embedded, *rest in rows}
 
     def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:

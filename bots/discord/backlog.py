@@ -14,13 +14,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from agent_core.conversation import Author, Message, ThreadId
+from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.backlog import Unheard
+from agent_core.conversation.retrying import persist
 from bots.discord.application import Application
-from bots.discord.events import NAME, Venue, message_from, time_of
+from bots.discord.events import NAME, Venue, deletion_from, message_from, time_of, time_of_edit
 from bots.discord.manifest import Payload
 from bots.discord.rest import DiscordRefusal, Rest
-from bots.retrying import persist
 
 if TYPE_CHECKING:
     from bots.discord.gateway import Gateway
@@ -107,10 +107,10 @@ class DiscordBacklog:
 
     async def _news(self, place: ThreadId, said: list[Payload], after: float) -> list[Message]:
         """What was sent or edited after a time."""
-        if not (said := [each for each in said if max(time_of(each["id"]), _edited_at(each)) > after]):
+        if not (said := [each for each in said if max(time_of(each["id"]), time_of_edit(each)) > after]):
             return []
         venue, me = await self._venue(place), (await self._application()).bot
-        pairs = ((message_from(each, venue, me), _edited_at(each)) for each in said)
+        pairs = ((message_from(each, venue, me), time_of_edit(each)) for each in said)
         return [replace(message, edited_at=edited_at) for message, edited_at in pairs if message]
 
     async def _venue(self, place: ThreadId) -> Venue:
@@ -153,9 +153,5 @@ class DiscordBacklog:
         return await self._rest.call("GET", path)
 
 
-def _edited_at(said: Payload) -> float:
-    return datetime.fromisoformat(said["edited_timestamp"]).timestamp() if said.get("edited_timestamp") else 0
-
-
 def _deletion(place: ThreadId, id: str, now: float) -> Message:
-    return Message(id, place, Author(""), "", time_of(id), opens_thread=id == place.thread, edited_at=now, deleted=True)
+    return replace(deletion_from({"id": id}, Venue(place), now), opens_thread=id == place.thread)

@@ -110,9 +110,15 @@ def message_from(payload: Payload, place: Venue, me: str) -> Message | None:
 
 def edit_from(payload: Payload, place: Venue, me: str) -> Message | None:
     """A link's preview or a new thread updates a message too, but gives it no time of editing."""
-    if not (payload.get("edited_timestamp") and "author" in payload and (message := message_from(payload, place, me))):
+    if not ((edited_at := time_of_edit(payload)) and "author" in payload):
         return None
-    return replace(message, edited_at=datetime.fromisoformat(payload["edited_timestamp"]).timestamp())
+    message = message_from(payload, place, me)
+    return message and replace(message, edited_at=edited_at)
+
+
+def time_of_edit(payload: Payload) -> float:
+    """Zero for a message that was never edited."""
+    return datetime.fromisoformat(payload["edited_timestamp"]).timestamp() if payload.get("edited_timestamp") else 0
 
 
 def deletion_from(payload: Payload, place: Venue, now: float) -> Message:

@@ -10,6 +10,7 @@ from typing import Any
 
 from agent_core.conversation import Event, Message, NotStored, PlatformBusy, PlatformError, Receiver, ThreadId
 from agent_core.conversation.events import PlaceDeleted, in_new_thread
+from agent_core.conversation.retrying import persist
 from agent_core.offload import in_background
 from bots.discord import events, manifest
 from bots.discord.application import Application
@@ -18,7 +19,6 @@ from bots.discord.gateway import Gateway
 from bots.discord.manifest import Payload
 from bots.discord.posts import UNNAMED_THREAD, Post, echo
 from bots.discord.rest import Code, DiscordRefusal, Rest
-from bots.retrying import persist
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 from agent_core.conversation import PlatformError, Unreachable
 from agent_core.conversation.access import TeamChannel, TeamMember
 from agent_core.conversation.team import folded
-from bots.slack.api import Api, Identity, Payload, SlackRefusal
+from bots.slack.api import Api, Identity, Payload, SlackRefusal, next_cursor
 
 MOST_PAGES = 20  # of any list, at 999 entries each
 FEW_MEMBERS = 20  # these are looked up one by one, which spares reading the whole workspace's list
@@ -105,7 +105,7 @@ class SlackAccess:
         reply = await self._api.call(method, arguments)
         if method != "users.list":
             return reply
-        is_long = bool(arguments["cursor"] or reply.get("response_metadata", {}).get("next_cursor"))
+        is_long = bool(arguments["cursor"] or next_cursor(reply))
         return reply | {"members": [_slimmed(user) for user in reply["members"]], "is_long": is_long}
 
     async def _pages(self, method: str, field: str, **arguments: str) -> AsyncGenerator[list[Any]]:
@@ -114,7 +114,7 @@ class SlackAccess:
             if not (page := await self._get(method, **arguments, limit=999, cursor=cursor)):
                 raise PlatformError(f"Slack has nothing to give for {method}.")
             yield page[field]
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+            if not (cursor := next_cursor(page)):
                 return
         raise PlatformError(f"Slack's {method} runs to more than {MOST_PAGES} pages.")
 

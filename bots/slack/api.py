@@ -179,3 +179,8 @@ def _translated(method: str, response: Any, allowance: Allowance) -> PlatformErr
     if code in _FEATURE_MISSING:
         allowance.switch_off(600)
     return SlackRefusal(method, code)
+
+
+def next_cursor(page: Payload) -> str:
+    """Empty on the last page."""
+    return str(page.get("response_metadata", {}).get("next_cursor") or "")

@@ -13,7 +13,7 @@ from dataclasses import replace
 from agent_core.conversation import Message, ThreadId, Unreachable
 from agent_core.conversation.backlog import Unheard
 from bots.slack import history
-from bots.slack.api import Api, Identity, Payload
+from bots.slack.api import Api, Identity, Payload, next_cursor
 from bots.slack.events import PLATFORM, to_message
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class SlackBacklog:
             page = await self._api.call("users.conversations", query, wait=True)
             ids = (each["id"] for each in page["channels"] if not each.get("is_user_deleted"))
             places |= {ThreadId(PLATFORM, me.team, id): 0 for id in ids}
-            if not (cursor := _cursor(page)):
+            if not (cursor := next_cursor(page)):
                 break
         return places
 
@@ -84,7 +84,7 @@ class SlackBacklog:
             while True:
                 page = await self._page(place, {"ts": place.thread, "cursor": cursor})
                 said |= {each["ts"]: each for each in page["messages"]}
-                if not (cursor := _cursor(page)):
+                if not (cursor := next_cursor(page)):
                     return list(said.values()), float(place.thread) - 0.001
         except Unreachable as error:
             if "thread_not_found" not in str(error):
@@ -98,7 +98,7 @@ class SlackBacklog:
         while True:
             page = await self._page(place, query)
             said += page["messages"]
-            query["cursor"] = _cursor(page)
+            query["cursor"] = next_cursor(page)
             if not query["cursor"]:
                 return said, 0
             if len(older := [at for each in said if (at := float(each["ts"])) <= after]) >= FEWEST_OLDER:
@@ -114,10 +114,6 @@ class SlackBacklog:
 
 def _method(place: ThreadId) -> str:
     return "conversations.replies" if place.thread else "conversations.history"
-
-
-def _cursor(page: Payload) -> str:
-    return str(page.get("response_metadata", {}).get("next_cursor") or "")
 
 
 def _news(said: list[Payload], place: ThreadId, after: float, me: Identity) -> list[Message]:

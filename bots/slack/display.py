@@ -7,8 +7,8 @@ from functools import partial
 
 from agent_core.assistant.replies.attaching import as_text
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
+from agent_core.conversation.retrying import persist
 from bots.markdown.fitting import laid_out, uploads_of
-from bots.retrying import persist
 from bots.slack.allowance import Reserve
 from bots.slack.api import Api, SlackRefusal
 from bots.slack.pages import BLOCKS_REFUSED, draft_page, final_pages, fit

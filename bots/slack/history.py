@@ -2,7 +2,7 @@
 
 import time
 
-from bots.slack.api import Api, Payload
+from bots.slack.api import Api, Payload, next_cursor
 
 CHANNEL_PAGE = 200
 _PAGES_IN_ORDER, _MOST_PAGES = 5, 20
@@ -26,7 +26,7 @@ async def read(api: Api, channel: str, thread_ts: str, after: float, wait: bool 
             paging = {"ts": thread_ts, "limit": 999, "cursor": cursor}
             page = await api.call("conversations.replies", query | paging, wait=wait)
             messages += page["messages"]
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+            if not (cursor := next_cursor(page)):
                 break
             if count >= _PAGES_IN_ORDER and (skip_to := _halfway(page["messages"], messages[0])):
                 query["oldest"], cursor = skip_to, ""

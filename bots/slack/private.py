@@ -14,9 +14,9 @@ from agent_core.conversation import (
     TurnLost,
     Unreachable,
 )
+from agent_core.conversation.retrying import persist
 from agent_core.offload import threaded
 from bots.markdown.fitting import called, laid_out, uploads_of
-from bots.retrying import persist
 from bots.slack import history
 from bots.slack.api import Api, Payload, SlackRefusal
 from bots.slack.events import response_url, thread_ts

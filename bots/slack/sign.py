@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from agent_core.conversation import PlatformBusy, Receipt, TurnLost, Unreachable
-from bots.retrying import persist
+from agent_core.conversation.retrying import persist
 from bots.slack.allowance import Reserve
 from bots.slack.api import Api, Confirm, RateLimited, SlackRefusal
 from bots.slack.posts import Destination

@@ -10,7 +10,7 @@ from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import Permalink, Stretch, TeamMessage, TeamQuery, Unavailable, as_read, folded
 from bots.slack import history
 from bots.slack.access import SlackAccess
-from bots.slack.api import Api, Identity, Payload
+from bots.slack.api import Api, Identity, Payload, next_cursor
 from bots.slack.events import action_token, is_spoken, to_message
 from bots.slack.search import search
 
@@ -111,7 +111,7 @@ class SlackTeam(SlackAccess):
                     raise
                 return said, [_BUSY.format("the earlier messages")]
             said += page["messages"]
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")) or not page["messages"]:
+            if not (cursor := next_cursor(page)) or not page["messages"]:
                 return said, []
         return said, [f"Only the latest {most:,} messages were read."]
 

@@ -1,17 +1,17 @@
 """Keeping strangers out, on a platform where anyone can add Footnote to a server or write to it."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from agent_core.assistant.commands import is_open_to_all
 from agent_core.assistant.intake.alerts import tell_admins
 from agent_core.assistant.intake.limits import Refusal
 from agent_core.assistant.services import Services
-from agent_core.conversation import Button, Message, PlatformBusy, PlatformError, Reply
-from agent_core.conversation.access import Access
+from agent_core.conversation import Button, Message, PlatformError, Reply
+from agent_core.conversation.retrying import persist
 from agent_core.learning.stats import day_of
 from agent_core.records.marks import REFUSED
 from agent_core.text.markdown import literal
@@ -69,21 +69,9 @@ async def as_stranger(services: Services, message: Message) -> Refusal | None:
     for home in sorted(await services.homes_of(thread)):
         try:
             team = services.team_of(replace(message, thread=replace(thread, space=home)))
-            if team and await _is_member(team, author):
+            if team and (member := await persist(partial(team.member, author), PAUSES)) and not member.guest:
                 return None
         except PlatformError as error:
             log.warning("Whether someone is in the server %s could not be checked. %s", home, error)
             refusal = Refusal("unchecked", UNCHECKED, message.turn)
     return refusal
-
-
-async def _is_member(server: Access, person: str) -> bool:
-    """Raises `PlatformError`, but waits out a short outage."""
-    pauses = iter(PAUSES)
-    while True:
-        try:
-            return bool((member := await server.member(person)) and not member.guest)
-        except PlatformBusy:
-            if (pause := next(pauses, None)) is None:
-                raise
-            await asyncio.sleep(pause)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
-from agent_core.conversation import NotStored, PlatformBusy
+from agent_core.conversation.platform import NotStored, PlatformBusy
 
 T = TypeVar("T")
 

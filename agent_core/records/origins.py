@@ -53,9 +53,8 @@ async def note_revised(records: Records, message: Message, origin: str) -> None:
 async def revised_since(records: Records, since: float, origins: Iterable[str]) -> dict[str, float]:
     """Those of the origins whose edit or deletion was heard of since then, each with its latest `edited_at`."""
     wanted, found = list(origins), {}
-    for origin, heard in zip(
-        wanted, await asyncio.gather(*(records.of(REVISED, o).read() for o in wanted)), strict=True
-    ):
+    noted = await asyncio.gather(*(records.of(REVISED, origin).read() for origin in wanted))
+    for origin, heard in zip(wanted, noted, strict=True):
         if edits := [float(edited_at) for edited_at, heard_at in heard.items() if heard_at >= since]:
             found[origin] = max(edits)
     return found

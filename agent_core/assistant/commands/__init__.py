@@ -27,18 +27,18 @@ __all__ = [
 ]
 
 
-async def run_command(progress: Invocation) -> Outcome | None:
-    """None if the message turns out to be a question. The parameter keeps its released name."""
-    message, command = progress.message, parse_command(progress.message)
+async def run_command(invocation: Invocation) -> Outcome | None:
+    """None if the message turns out to be a question."""
+    message, command = invocation.message, parse_command(invocation.message)
     try:
         if not (command and command.entry.run):
-            outcome = await briefing.unlisted_request(progress)
+            outcome = await briefing.unlisted_request(invocation)
         else:
-            outcome = await command.entry.run(progress, command.argument)
+            outcome = await command.entry.run(invocation, command.argument)
     except (LessonRefused, Unschedulable) as refusal:
         outcome = Outcome(Reply(str(refusal), failed=True))
     if message.edited_at and (outcome or topic_of(message)):
-        await briefing.scheduler_of(progress).withdraw_earlier_version()
+        await briefing.scheduler_of(invocation).withdraw_earlier_version()
     return outcome
 
 

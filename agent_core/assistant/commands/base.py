@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
-from agent_core.access import AudienceGate, Readers
+from agent_core.access import Readers
 from agent_core.assistant.channels import ChannelRules
 from agent_core.assistant.services import Services
 from agent_core.conversation import Action, ActionName, Audience, Message, Platform, Reply
@@ -36,11 +36,6 @@ class Invocation:
     @cached_property
     def team(self) -> Team | None:
         return team_of(self.platform, self.message)
-
-    @cached_property
-    def gate(self) -> AudienceGate | None:
-        """For a reply that only the message's author will see."""
-        return AudienceGate(self.team, self.message, private=True) if self.team else None
 
     async def profile(self) -> Profile:
         """With the time zone that the platform knows."""

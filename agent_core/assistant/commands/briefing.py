@@ -63,9 +63,6 @@ async def request(invocation: Invocation, argument: str = "") -> Outcome | None:
     return say(reply)
 
 
-brief = remind = request
-
-
 async def unlisted_request(invocation: Invocation) -> Outcome | None:
     """For a message that is no command, such as "send me the news every day at 8", or the answer to "When?"."""
     message = invocation.message

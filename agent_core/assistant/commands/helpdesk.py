@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agent_core.access import AudienceGate
 from agent_core.assistant.commands.base import Invocation, say
 from agent_core.assistant.helpdesk.handover import hand_over
 from agent_core.assistant.services import Services
@@ -48,11 +49,12 @@ async def person(invocation: Invocation, argument: str) -> Outcome | None:
 
 async def gaps(invocation: Invocation, argument: str) -> Outcome:
     """An admin sees only the channels that they may read."""
-    message, gate = invocation.message, invocation.gate
+    message, team = invocation.message, invocation.team
     if message.author.id not in invocation.settings.admins:
         return say("Only an admin can see the gaps.", Audience.ASIDE)
-    if not gate:
+    if not team:
         return say("Say that in the workspace or server that it is for, or run `footnote gaps`.", Audience.ASIDE)
+    gate = AudienceGate(team, message, private=True)
     posts = await support_posts(invocation.records, message.thread.scope)
     posts = [post for post in posts if await gate.admit(post.thread.channel)]
     return say(describe_gaps(posts, await group_gaps(posts, invocation.library.embedder), MOST_GAPS), Audience.PRIVATE)

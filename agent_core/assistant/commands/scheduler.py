@@ -77,14 +77,11 @@ class Scheduler:
     async def in_reach(self) -> list[Briefing]:
         """The asker's own. For an admin, then those that others have set in channels which the admin may read."""
         message, gate = self.message, self._gate
-        found = await briefings_of(self.records, message.person)
-        if not message.thread.space:  # on Discord, those that were set in any server arrive in this direct message
+        if message.thread.space:
+            found = await briefings_of(self.records, message.person)
+        else:  # on Discord, those that were set in any server arrive in this direct message
             stored = (await self.records.of(BRIEFINGS).read(message.author.id)).values()
-            own = [
-                each
-                for each in stored
-                if (each.platform, each.author.id) == (message.thread.platform, message.author.id)
-            ]
+            own = [each for each in stored if f"{each.platform}:{each.author.id}" == message.account]
             found = sorted(own, key=lambda each: each.created_at)
         if gate and message.author.id in self.settings.admins:
             everyones = (await self.records.of(BRIEFINGS).read(f"{message.thread.scope}:")).values()
@@ -110,11 +107,12 @@ class Scheduler:
 
     def named_in(self, words: str, about: str, found: Sequence[Briefing]) -> list[Briefing]:
         """As `described_by`, for the few of the asker's `words` that a model picked out. It may add none of its own."""
-        if not _stems(re.sub(_FILLER, " ", about.lower())) <= _stems(words):
+        named = _stems(re.sub(_FILLER, " ", about.lower()))
+        if not named <= _stems(words):
             return []
-        kinds = " ".join(re.findall(r"\b(?:reminder|briefing)", words, re.I))
-        if not _stems(re.sub(_FILLER, " ", about.lower())) and not re.search(_UNQUALIFIED, words, re.I):
+        if not named and not re.search(_UNQUALIFIED, words, re.I):
             return []  # "cancel the one on rent" must not end the only one that there is, which is on tax
+        kinds = " ".join(re.findall(r"\b(?:reminder|briefing)", words, re.I))
         return self.described_by(f"{about} {kinds}", found)
 
     async def cancel(self, fields: Sequence[str], found: Sequence[Briefing]) -> str:

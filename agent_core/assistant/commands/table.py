@@ -156,11 +156,11 @@ COMMANDS = (
         buttons={"home": personal.open_home},
     ),
     CommandSpec(
-        "brief", briefing.BRIEF_WORDS, briefing.brief, follows_edits=DAY,
+        "brief", briefing.BRIEF_WORDS, briefing.request, follows_edits=DAY,
         help=("schedules", "`brief me on the weather at 7:30 on weekdays`, or the same for this channel"),
     ),
     CommandSpec(
-        "remind", briefing.REMIND_WORDS, briefing.remind, follows_edits=DAY,
+        "remind", briefing.REMIND_WORDS, briefing.request, follows_edits=DAY,
         help=("schedules", "`remind me to call Sam tomorrow at 3`, `remind us in 2 hours`"),
     ),
     CommandSpec(

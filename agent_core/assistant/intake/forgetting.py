@@ -90,14 +90,14 @@ async def _follow_files(services: Services, message: Message) -> None:
 
 async def _follow_lessons(records: Records, message: Message, kept: KeptAnswer | None) -> None:
     """A lesson goes with the words that taught it. An edited `remember` is run again, and teaches its own."""
-    shown = await find_shown(records, message.turn)
+    shown = None if kept else await find_shown(records, message.turn)
     if not (asked := kept.message if kept else shown and shown.asked):
         return
     gone = words_in(asked.text) - words_in(message.text)
     for owner in (asked.person, asked.thread.scope):
         for lesson in await lessons_of(records, owner):
             is_older = lesson.origin.partition("~")[0] == message.key and lesson.origin != message.version
-            if not lesson.origin and shown and not kept:  # release 0.2.0 kept only when a lesson was taught
+            if not lesson.origin and shown:  # release 0.2.0 kept only when a lesson was taught
                 is_older = asked.sent_at <= lesson.at <= shown.at
             if is_older and (message.deleted or not kept or gone & words_in(lesson.text)):
                 await records.of(LESSONS, owner).remove(lesson.id)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agent_core.assistant.documents import would_find_more
 from agent_core.assistant.services import Services
 from agent_core.assistant.turns.preparation import Preparation
-from agent_core.assistant.turns.schedule_tools import SWITCHES
+from agent_core.assistant.turns.schedule_tools import SCHEDULE_TOOLS
 from agent_core.conversation import Button, Reply, ToolCall, TraceStep
 
 OFFER = "You may read sources on this that not everyone there may, so I left them out. I can answer you privately."
@@ -17,7 +17,9 @@ async def private_offer(services: Services, prepared: Preparation, trace: Sequen
     message, readers = prepared.message, prepared.readers
     if message.is_unseen or message.scheduled or not readers.gates:
         return None
-    if any(isinstance(step, ToolCall) and step.tool in SWITCHES for step in trace):  # it would be set a second time
+    if any(
+        isinstance(step, ToolCall) and step.tool in SCHEDULE_TOOLS for step in trace
+    ):  # it would be set a second time
         return None
     asker = await services.readers_of(message, private=True)
     calls = [step for step in trace if isinstance(step, ToolCall) and step.tool == "search_library"]

@@ -14,7 +14,7 @@ from agent_core.text.schedules.schedule import EVERY_DAY
 from agent_core.tools import Tool, ToolError, tool
 from agent_core.tools.definition import FunctionTool
 
-SWITCHES = ("set_schedule", "list_schedules", "cancel_schedule")  # the tools that an operator can switch off
+SCHEDULE_TOOLS = ("set_schedule", "list_schedules", "cancel_schedule")  # an operator can switch these off
 
 PROMPT = """\
 You manage one person's reminders and briefings. A reminder repeats their words to them at a time. A briefing looks \

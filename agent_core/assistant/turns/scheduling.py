@@ -24,9 +24,16 @@ from agent_core.assistant.commands.scheduler import Scheduler, list_briefings
 from agent_core.assistant.replies.delivery import remark
 from agent_core.assistant.services import Services
 from agent_core.assistant.turns.preparation import Preparation
-from agent_core.assistant.turns.schedule_tools import PROMPT, SWITCHES, ScheduleTools, manage_schedules, with_calendar
+from agent_core.assistant.turns.schedule_tools import (
+    PROMPT,
+    SCHEDULE_TOOLS,
+    ScheduleTools,
+    manage_schedules,
+    with_calendar,
+)
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
 from agent_core.models import Call, Completion, Entry, ModelEntry, ModelError, Request, UserEntry
+from agent_core.records.briefings import Briefing
 from agent_core.records.marks import ONCE
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
@@ -34,7 +41,7 @@ from agent_core.text.schedules import Unplaced, Unschedulable, Wish
 from agent_core.text.schedules.proposals import NOT_UNDERSTOOD, as_wish, is_borne_out
 from agent_core.text.schedules.requests import names_a_time_for_me
 from agent_core.text.schedules.schedule import Unsupported
-from agent_core.tools import Context, ToolResult
+from agent_core.tools import Context, Tool, ToolResult
 
 log = logging.getLogger(__name__)
 
@@ -79,8 +86,7 @@ class SchedulingAgent(Agent):
         context, turn = context or self.context(), self.turn
         for step in await turn.run(context):
             yield step
-        if turn.reply and not turn.needs_answer:
-            yield Answer(turn.reply, usage=turn.usage, model=turn.model)
+        if turn.is_finished:
             return
         memory = [_without_scheduling(past) for past in memory]
         ordinary = self.ordinary
@@ -94,8 +100,7 @@ class SchedulingAgent(Agent):
                     if is_handover and turn.may_be_handed_over:
                         for step in await turn.run(context, is_handed_over=True):
                             yield step
-                        if turn.reply and not turn.needs_answer:
-                            yield Answer(turn.reply, usage=turn.usage, model=turn.model)
+                        if turn.is_finished:
                             return
         except ModelError as error:
             if not turn.reply:
@@ -117,8 +122,13 @@ class SchedulingTurn:
         self._is_suspected = False
         self._is_handed_over = False
         self.reply = ""
-        self.needs_answer = False
+        self._needs_answer = False
         self.usage, self.model = Usage(), agent.model.name
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether `reply` is the whole answer."""
+        return bool(self.reply) and not self._needs_answer
 
     @property
     def may_be_handed_over(self) -> bool:
@@ -130,7 +140,7 @@ class SchedulingTurn:
         return all(self._services.offers(name, message.thread) for name in names) and names_a_time_for_me(message.text)
 
     async def run(self, context: Context, *, is_handed_over: bool = False) -> list[Step]:
-        """Raises `ModelError`."""
+        """The turn's steps with its answer, or none if the ordinary agent must answer. Raises `ModelError`."""
         self._is_handed_over = is_handed_over
         if any(past.answer.startswith(NOT_YET) for past in self._prepared.memory):
             unfinished = await clarifying.open_request(self._services.records, self._message)
@@ -143,20 +153,18 @@ class SchedulingTurn:
         tools, confirmed = ScheduleTools(), self._confirmed_calls()
         offered = {each.name: each for each in tools.tools() if self._services.offers(each.name, None)}
         await self._recall()
-        calls = confirmed or (await self._ask_model(tools, list(offered)) if offered.keys() & {*SWITCHES} else [])
-        steps: list[Step] = []
-        results: list[Step] = []
+        calls = confirmed or (await self._ask_model([*offered.values()]) if offered.keys() & {*SCHEDULE_TOOLS} else [])
+        steps: list[ToolCall] = []
+        results: list[Observation] = []
         for call in calls[:MOST_CALLS]:
             known = None if call.fault else offered.get(call.tool)
             result = await known.run(call.arguments, context) if known else ToolResult("Not run.", failed=True)
             steps.append(ToolCall(call.id, call.tool, call.arguments, known.status(call.arguments) if known else ""))
             results.append(Observation(call.id, call.tool, result.text, failed=result.failed))
-        is_garbled = len(calls) > MOST_CALLS or any(
-            isinstance(each, Observation) and each.failed and each.tool in SWITCHES for each in results
-        )
-        self.needs_answer = tools.wants_answer and not doubt.certain
+        is_garbled = len(calls) > MOST_CALLS or any(each.failed and each.tool in SCHEDULE_TOOLS for each in results)
+        self._needs_answer = tools.wants_answer and not doubt.certain
         self.reply = await self._settle(tools, doubt, is_garbled=is_garbled, is_confirmed=bool(confirmed))
-        return [*steps, *results] if self.reply and not self.needs_answer else []
+        return [*steps, *results, Answer(self.reply, usage=self.usage, model=self.model)] if self.is_finished else []
 
     async def concluded(self, answer: Answer, context: Context) -> Answer:
         """The ordinary answer, with what the asker must know about schedules."""
@@ -188,7 +196,9 @@ class SchedulingTurn:
         if not (self._earlier and re.fullmatch(_YES, self._message.text.strip(), re.I)):
             return []
         past = self._earlier[-1].past
-        calls = [each.call for each in past.exchanges if each.call.tool in SWITCHES and not each.observation.failed]
+        calls = [
+            each.call for each in past.exchanges if each.call.tool in SCHEDULE_TOOLS and not each.observation.failed
+        ]
         return [Call(call.id, call.tool, call.arguments) for call in calls] if past.answer.endswith(CONFIRM) else []
 
     async def _recall(self) -> None:
@@ -198,14 +208,14 @@ class SchedulingTurn:
             own = await clarifying.own_turns(self._services.records, self._message)
             self._context = [shorten(each.said.text, 300) for each in own if each.said.at < first.at][-2:]
 
-    async def _ask_model(self, tools: ScheduleTools, names: Sequence[str]) -> list[Call]:
+    async def _ask_model(self, tools: Sequence[Tool]) -> list[Call]:
         entries: list[Entry] = []
         for each in self._earlier:
             entries += [UserEntry(each.said.text), ModelEntry(each.past.answer)]
         last = clarifying.words_of((), self._message)[0]
         entries.append(UserEntry(with_calendar(last, self._timezone, self._context)))
         deadline = asyncio.get_running_loop().time() + self._agent.turn_seconds
-        request = Request(PROMPT, entries, deadline, [each.spec for each in tools.tools() if each.name in names])
+        request = Request(PROMPT, entries, deadline, [each.spec for each in tools])
         try:
             async with asyncio.timeout_at(deadline), aclosing(self._agent.model.stream(request)) as pieces:
                 [completion] = [piece async for piece in pieces if isinstance(piece, Completion)]
@@ -245,7 +255,7 @@ class SchedulingTurn:
             return done
         found = await self._scheduler.in_reach()
         if tools.cancellations:
-            chosen = await self._to_cancel(tools.cancellations)
+            chosen = await self._to_cancel(tools.cancellations, found)
             private = await self._scheduler.cancel(chosen, found)
             public = f"I have cancelled {len(chosen)} of yours. " if chosen else "I cancelled nothing. "
         else:
@@ -255,22 +265,21 @@ class SchedulingTurn:
         await remark(self._services, self._message, Reply(private), Audience.PRIVATE, "schedules")
         return f"{done}\n\n{public}{SENT_APART}".strip()
 
-    async def _to_cancel(self, cancellations: Sequence[tuple[str, bool]]) -> list[str]:
+    async def _to_cancel(self, cancellations: Sequence[tuple[str, bool]], found: Sequence[Briefing]) -> list[str]:
         """Only what the asker's own words name. A second attempt at the turn keeps to the first one's choice."""
         words = " ".join(each.text for each in clarifying.words_of(self._earlier, self._message))
-        found = [each for each in await self._scheduler.in_reach() if not each.was_asked_in(self._message.turn)]
+        older = [each for each in found if not each.was_asked_in(self._message.turn)]
         chosen: list[str] = []
         for about, every in cancellations if re.search(_CANCELS, words, re.I) else ():
-            if fitting := self._scheduler.named_in(words, about, found):
-                chosen += [
-                    each.field for each in fitting if len(fitting) == 1 or (every and re.search(_ALL, words, re.I))
-                ]
+            fitting = self._scheduler.named_in(words, about, older)
+            if len(fitting) == 1 or (every and re.search(_ALL, words, re.I)):
+                chosen += [each.field for each in fitting]
         marks, name = self._services.records.of(ONCE, self._message.turn), f"cancelled {self._message.edited_at}"
         await marks.claim(name, "\n".join(dict.fromkeys(chosen)))
         return (await marks.get(name) or "").splitlines()
 
     async def _ask(self, question: str) -> str:
-        services, self.needs_answer = self._services, False
+        services, self._needs_answer = self._services, False
         await self._scheduler.withdraw()
         return await clarifying.ask_back(
             services.records, services.settings, self._message, question, further=bool(self._earlier)
@@ -285,5 +294,5 @@ def _spoken(wish: Wish) -> str:
 
 def _without_scheduling(past: PastTurn) -> PastTurn:
     """The ordinary agent would imitate calls to tools that it does not have."""
-    hidden = (*SWITCHES, "ask_back", manage_schedules.name)
+    hidden = (*SCHEDULE_TOOLS, "ask_back", manage_schedules.name)
     return replace(past, exchanges=tuple(each for each in past.exchanges if each.call.tool not in hidden))

@@ -9,7 +9,13 @@ from zoneinfo import ZoneInfo
 from agent_core.text.schedules.channels import HERE
 from agent_core.text.schedules.clocks import parts_in, readings
 from agent_core.text.schedules.dates import read_date
-from agent_core.text.schedules.repeats import check_repetition, check_unlimited, days_in, every_few_weeks
+from agent_core.text.schedules.repeats import (
+    NOT_IN_EVERY_MONTH,
+    check_repetition,
+    check_unlimited,
+    days_in,
+    every_few_weeks,
+)
 from agent_core.text.schedules.schedule import Said, Schedule, Unschedulable, Wish, tidied
 from agent_core.text.schedules.topics import separated
 from agent_core.text.schedules.vocabulary import (
@@ -93,7 +99,7 @@ def _schedule(proposal: Proposal, zone: str, now: float) -> Schedule:
     if proposal.day:
         return single(datetime.combine(proposal.day, clock, ZoneInfo(zone)).timestamp(), zone, now)
     if not -1 <= proposal.monthly <= (4 if proposal.weekdays else 28):
-        raise Unschedulable("Not every month has that day. Name another, or say `the last day of every month`.")
+        raise Unschedulable(NOT_IN_EVERY_MONTH)
     if not 1 <= proposal.weeks <= (1 if proposal.monthly else 4):
         raise Unschedulable("I can repeat every one to four weeks, or monthly.")
     schedule = Schedule(clock.hour, clock.minute, proposal.weekdays, zone, monthly=proposal.monthly)

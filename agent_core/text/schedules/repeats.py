@@ -7,6 +7,7 @@ from agent_core.text.markdown import literal
 from agent_core.text.schedules.clocks import PART
 from agent_core.text.schedules.schedule import DAYS, EVERY_DAY, ORDINALS, Schedule, Unschedulable, Unsupported, week_of
 
+NOT_IN_EVERY_MONTH = "Not every month has that day. Name another, or say `the last day of every month`."
 DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?\b"
 _GROUP = r"(?:week ?day|work(?:ing)? ?day|business day|weekend)"
 _JOIN = r"(?: ?(?:, and|,|and|&|/|to|through|thru|-|–) ?| )"
@@ -120,5 +121,5 @@ def _nth(words: str, most: int) -> int:
             raise Unschedulable("On which day of the month? Say `the 1st` or `the last Friday`, for example.")
         return named[0]
     if not 1 <= int(figures[0]) <= most:
-        raise Unschedulable("Not every month has that day. Name another, or say `the last day of every month`.")
+        raise Unschedulable(NOT_IN_EVERY_MONTH)
     return int(figures[0])

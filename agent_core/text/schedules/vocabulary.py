@@ -97,6 +97,7 @@ _OFTEN_MISSPELT = (
     "monthly",
     "quarterly",
     "annually",
+    *(name.lower() for name in (*calendar.day_name, *calendar.month_name) if len(name) > 5),
 )
 _NEAR_MISSES = (
     "mourning",
@@ -143,6 +144,5 @@ def _mask(found: re.Match[str]) -> str:
 
 
 def _is_misspelt(word: str) -> bool:
-    names = [*_OFTEN_MISSPELT, *(name.lower() for name in (*calendar.day_name, *calendar.month_name) if len(name) > 5)]
-    alike = [name for name in names if name[0] == word[0] and abs(len(name) - len(word)) < 3]
-    return word not in (*names, *_NEAR_MISSES) and bool(get_close_matches(word, alike, cutoff=0.8))
+    alike = [name for name in _OFTEN_MISSPELT if name[0] == word[0] and abs(len(name) - len(word)) < 3]
+    return word not in (*_OFTEN_MISSPELT, *_NEAR_MISSES) and bool(get_close_matches(word, alike, cutoff=0.8))

@@ -25,6 +25,7 @@ _WAKING = r"\b(?:wake (?:me )?up|get up)\b"
 _EARLY = r"\b(?:wake|get up|alarm|breakfast|morning|sunrise|flight|airport|taxi|train|shift)\b"
 _LATE = r"\b(?:dinner|supper|bed|sleep|party|evening|night|bins|pub|drinks|film|movie|concert|match|game|lock up)\b"
 _SOON = timedelta(hours=8)
+_TWO_TIMES = "That names more than one time. Please ask for one at a time."
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,7 @@ def gather(phrases: Sequence[Phrase], said_at: float) -> When:
     words = {kind: each[0] for kind, each in found.items()}
     parts = parts_in(" ".join(words.values()))
     if len(found) < sum(map(len, phrases)) or len(parts) > 1:
-        raise Unplaced("That names more than one time. Please ask for one at a time.")
+        raise Unplaced(_TWO_TIMES)
     if len(found.keys() & {"delay", "repeat", "date"}) > 1 or found.keys() >= {"repeat", "once"}:
         raise Unplaced("That names more than one day. Please ask again with one date, or the days to repeat on.")
     return When(
@@ -121,7 +122,7 @@ def wish_for(when: When, topic: str, channel: str, timezone: str, now: float, *,
     day = _day(when, said, datetime.fromtimestamp(when.said_at, ZoneInfo(timezone)).date())
     if when.delay and not day:
         if when.clock or when.part:
-            raise Unplaced("That names more than one time. Please ask for one at a time.")
+            raise Unplaced(_TWO_TIMES)
         due = when.said_at + min(read_delay(when.delay), 2 * FURTHEST).total_seconds()
         return Wish(topic, single(due, zone, now), channel, reminder)
     if when.repeat:
@@ -209,9 +210,9 @@ def _clock(when: When, topic: str, day: date | None, said: datetime, *, reminder
         return possible[0], ""
     if not (chosen := _likely(possible[0], possible[1], when, topic, day, said, reminder=reminder)):
         raise Unschedulable(f"Do you mean {possible[0]:%H:%M} or {possible[1]:%H:%M}?")
-    return chosen, f"I took “{words}” to mean {'before' if chosen.hour < 12 else 'after'} noon." if chosen != time(
-        12
-    ) else ""
+    if chosen == time(12):
+        return chosen, ""
+    return chosen, f"I took “{words}” to mean {'before' if chosen.hour < 12 else 'after'} noon."
 
 
 def _likely(

@@ -21,7 +21,7 @@ from uuid import uuid4
 
 from agent_core.assistant.commands.clarifying import NOT_YET
 from agent_core.assistant.intake import schedules
-from agent_core.assistant.turns.schedule_tools import SWITCHES
+from agent_core.assistant.turns.schedule_tools import SCHEDULE_TOOLS
 from agent_core.assistant.turns.scheduling import CONFIRM, NOTHING_SET
 from agent_core.records.briefings import BRIEFINGS
 from agent_core.settings import load_settings
@@ -67,7 +67,7 @@ def verdict_on(reply, due, wording):
         return "right" if due == right else "wrong"
     if reply.failed and needs_the_model(wording):
         return "failed"
-    is_by_code = not reply.buttons or any(getattr(step, "tool", "") in SWITCHES for step in reply.trace)
+    is_by_code = not reply.buttons or any(getattr(step, "tool", "") in SCHEDULE_TOOLS for step in reply.trace)
     is_answered = not (is_by_code or reply.text.startswith(NOT_YET))
     if right == "question":
         return "right" if is_answered else "asked back"

@@ -16,7 +16,6 @@ from agent_core.models.prices import Prices
 from agent_core.records import Records
 from agent_core.records.homes import HomeServers
 from agent_core.records.libraries import MissingCollections
-from agent_core.records.threads import own_thread
 from agent_core.research import Slots
 from agent_core.settings import Settings
 from agent_core.store import Inbox, Store
@@ -103,7 +102,7 @@ class Services:
         In a channel, its author's private question comes first.
         """
         thread, lane = where.thread, self.platform_of(where.thread).lane
-        own = own_thread(replace(where, private=True))
+        own = replace(where, private=True).own_thread
         if own != thread and not thread.thread and (message := await self.inbox.first(lane, own)):
             return message
         if message := await self.inbox.first(lane, thread):

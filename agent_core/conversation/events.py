@@ -100,6 +100,13 @@ class Message:
         return self.direct or self.private or (self.scheduled and not self.to_channel)
 
     @property
+    def own_thread(self) -> ThreadId:
+        """Where its turn is remembered. A private one has a thread of its own, so that nobody else can draw on it."""
+        if self.private and not self.direct:
+            return replace(self.thread, thread=f"{self.thread.thread}/{self.author.id}")
+        return self.thread
+
+    @property
     def account(self) -> str:
         """Names the author across all workspaces or servers of their platform."""
         return f"{self.thread.platform}:{self.author.id}"

@@ -8,7 +8,7 @@ from agent_core.agent import PastTurn
 from agent_core.conversation import Message
 from agent_core.records.files import draws_on
 from agent_core.records.kinds import RETENTION, Kind, Record, Records, Subject
-from agent_core.records.threads import own_thread, remembering_threads
+from agent_core.records.threads import remembering_threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ MEMORY = Kind("memory:{}", Remembered, RETENTION, _HOLDS, _erase)
 
 async def recall(records: Records, message: Message, most: int, budget: int) -> list[Remembered]:
     """The turns before this one, oldest first. Those past the limits of count, size or age are deleted."""
-    record = records.of(MEMORY, own_thread(message).key)
+    record = records.of(MEMORY, message.own_thread.key)
     stored = await record.read()
     stored.pop(message.turn, None)
     newest_first = sorted(stored, key=lambda turn: -stored[turn].kept_at)

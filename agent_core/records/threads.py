@@ -49,16 +49,8 @@ class ThreadNotes(TypedDict, total=False):
     solved: bool
 
 
-def own_thread(message: Message) -> ThreadId:
-    """Where a turn is remembered. A private one has a thread of its own, so that nobody else can draw on it."""
-    thread = message.thread
-    if message.private and not message.direct:
-        return ThreadId(thread.platform, thread.space, thread.channel, f"{thread.thread}/{message.author.id}")
-    return thread
-
-
 def remembering_threads(message: Message) -> list[ThreadId]:
-    return [own_thread(message), *([message.offshoot] if message.offshoot else [])]
+    return [message.own_thread, *([message.offshoot] if message.offshoot else [])]
 
 
 async def state_of(records: Records, thread: ThreadId) -> ThreadState:
@@ -102,7 +94,7 @@ async def allow_sending(records: Records, message: Message) -> None:
 
 async def may_send_in(records: Records, message: Message) -> bool:
     """`reset` ends the approval, and so does a day's passing where the conversation has no end."""
-    record = await records.of(THREADS, own_thread(message).key).read()
+    record = await records.of(THREADS, message.own_thread.key).read()
     approved_at = float(record.get(f"sending {message.author.id}", 0))
     has_lapsed = is_endless(message) and time.time() > approved_at + DAY
     return approved_at > float(record.get("reset_at", 0)) and not has_lapsed

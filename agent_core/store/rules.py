@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from agent_core.conversation import Message
@@ -28,10 +27,7 @@ CROWDED_SHARE = 5  # one place in so many is kept for crowded messages
 
 def queue_of(message: Message) -> str:
     """Where it waits its turn. Private questions in a channel share no thread, so none waits for a colleague's."""
-    thread = message.thread
-    if message.private and not (message.direct or thread.thread):
-        return replace(thread, thread=f"/{message.author.id}").key
-    return thread.key
+    return (message.thread if message.thread.thread else message.own_thread).key
 
 
 def waits_for_disk(message: Message) -> bool:

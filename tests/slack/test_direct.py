@@ -2,7 +2,6 @@
 
 import pytest
 
-from agent_core.records.threads import own_thread
 from tests.end_to_end.bot import PLATFORMS, running_bot
 from tests.standins.loopback import until
 
@@ -35,6 +34,6 @@ async def test_two_colleagues_share_no_memory_through_the_shortcut_in_their_dire
     await core.heard(reply)
     threads = {}
     for user in ("ann", "bob"):
-        threads[user] = {own_thread(await core.next(chat.shortcut(target, user))) for target in (start, reply)}
+        threads[user] = {(await core.next(chat.shortcut(target, user))).own_thread for target in (start, reply)}
     assert threads["ann"].isdisjoint(threads["bob"])
     assert all(event.direct for event in core.events)

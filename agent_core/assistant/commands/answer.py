@@ -17,7 +17,7 @@ from agent_core.records.answers import KeptAnswer, find_answer
 from agent_core.records.marks import is_first
 from agent_core.records.progress import Outcome
 from agent_core.records.revisions import ERASED
-from agent_core.records.threads import expect_complaint, own_thread, state_of
+from agent_core.records.threads import expect_complaint, state_of
 
 NO_TRACE = "That answer drew on text that has since changed, or that not everyone here may read, so I cannot show more."
 
@@ -31,7 +31,7 @@ async def press(services: Services, action: Action) -> Sequel:
     if not await is_first(records, kept.message.turn, f"retried {origin.author.id}"):
         return None
     again = replace(origin, text=RETRY, mentioned=False, private=kept.message.private)
-    await expect_complaint(records, own_thread(again), origin.author.id, action.value)
+    await expect_complaint(records, again.own_thread, origin.author.id, action.value)
     return replace(again, sent_at=time.time())
 
 
@@ -52,7 +52,7 @@ async def ask_privately(services: Services, action: Action) -> Sequel:
 
 async def why(invocation: Invocation, argument: str) -> Outcome:
     records, message = invocation.records, invocation.message
-    turns = [(await state_of(records, thread)).last_answer for thread in {message.thread, own_thread(message)}]
+    turns = [(await state_of(records, thread)).last_answer for thread in {message.thread, message.own_thread}]
     answers = [kept for turn in turns if turn and (kept := await find_answer(records, turn))]
     if not answers:
         return say("There is no answer here to explain yet.", Audience.ASIDE)

@@ -14,7 +14,7 @@ from agent_core.records import DAY, Records
 from agent_core.records.answers import ANSWERS, KeptAnswer
 from agent_core.records.marks import ONCE, was_erased_since
 from agent_core.records.memory import MEMORY, remember
-from agent_core.records.threads import EVERYONE, note, own_thread, state_of
+from agent_core.records.threads import EVERYONE, note, state_of
 from agent_core.settings import Settings
 from agent_core.text.schedules import Said, Wish, read_request
 from agent_core.text.schedules.requests import may_be_an_answer
@@ -36,7 +36,7 @@ class Asked:
 
 async def own_turns(records: Records, message: Message) -> list[Asked]:
     """What its author has asked in this thread within a day, oldest first."""
-    stored = await records.of(MEMORY, own_thread(message).key).read(message.author.id)
+    stored = await records.of(MEMORY, message.own_thread.key).read(message.author.id)
     return [
         Asked(turn, Said(kept.turn.question.text, kept.sent_at), kept.turn)
         for turn, kept in sorted(stored.items(), key=lambda each: each[1].kept_at)

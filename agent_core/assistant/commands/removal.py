@@ -14,7 +14,7 @@ from agent_core.records import Records
 from agent_core.records.answers import POSTS, SHOWN, find_answer, find_shown
 from agent_core.records.progress import Outcome
 from agent_core.records.retracting import retract
-from agent_core.records.threads import own_thread, state_of
+from agent_core.records.threads import state_of
 from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _BINS = ("🗑", "wastebasket")
 
 async def remove(invocation: Invocation, argument: str) -> Outcome:
     records, message = invocation.records, invocation.message
-    last = (await state_of(records, own_thread(message))).last_answer
+    last = (await state_of(records, message.own_thread)).last_answer
     turn = await invocation.progress.settle("removal", last)
     if not turn or not (kept := await find_answer(records, turn)):
         return say("There is no last answer here. To remove an earlier one, react to it with 🗑️.", Audience.ASIDE)

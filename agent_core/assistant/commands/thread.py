@@ -8,7 +8,7 @@ from agent_core.conversation.team import Team
 from agent_core.records.files import FILES
 from agent_core.records.memory import MEMORY
 from agent_core.records.progress import Outcome
-from agent_core.records.threads import ThreadState, note, own_thread, state_of
+from agent_core.records.threads import ThreadState, note, state_of
 from agent_core.settings import Settings
 from agent_core.text.markdown import literal
 
@@ -31,7 +31,7 @@ async def reset(invocation: Invocation, argument: str) -> Outcome:
     for_all = await may_steer(invocation.settings, invocation.team, message, state)
     if not (for_all or message.private):
         return say(NOT_YOURS, Audience.ASIDE)
-    for thread in {message.thread, own_thread(message)} if for_all else {own_thread(message)}:
+    for thread in {message.thread, message.own_thread} if for_all else {message.own_thread}:
         await invocation.records.of(MEMORY, thread.key).delete()
         await invocation.records.of(FILES, thread.key).delete()
         await note(invocation.records, thread, reset_at=message.sent_at, last_answer="")

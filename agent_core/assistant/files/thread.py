@@ -11,7 +11,7 @@ from agent_core.offload import Overrun, Processes, parsers
 from agent_core.records import Records
 from agent_core.records.files import FILES, KeptFile, files_of, keep_files
 from agent_core.records.marks import was_erased_since
-from agent_core.records.threads import own_thread, remembering_threads
+from agent_core.records.threads import remembering_threads
 from agent_core.text import readers
 from agent_core.text.readers import Unreadable
 
@@ -31,7 +31,7 @@ class ThreadFiles:
 
     def __init__(self, records: Records, cache: FileCache, platform: Platform, message: Message) -> None:
         self._records, self._cache, self._platform, self._message = records, cache, platform, message
-        self._thread = own_thread(message).key
+        self._thread = message.own_thread.key
         self.all: list[KeptFile] = []  # oldest first. Once a turn is prepared, each has its `kind`.
         self.opened: set[str] = set()  # the origins of those that this turn has read, images included
 

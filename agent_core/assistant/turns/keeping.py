@@ -20,7 +20,7 @@ from agent_core.records.memory import remember
 from agent_core.records.origins import note_uses, revised_since, turn_origin
 from agent_core.records.people import ADVICE, Advice
 from agent_core.records.revisions import ERASED, Revision, erase_answer, revise, revise_question
-from agent_core.records.threads import expect_complaint, note, own_thread, remembering_threads
+from agent_core.records.threads import expect_complaint, note, remembering_threads
 from agent_core.tools import Conditions
 
 
@@ -56,7 +56,7 @@ async def keep_turn(
     if kept.tools or answer.sources or not (prepared.follows_on and may_be_rating(message.text)):
         writes += [note(records, thread, last_answer=message.turn) for thread in remembering_threads(message)]
     if prepared.complaining:
-        writes.append(expect_complaint(records, own_thread(message), message.author.id, None))
+        writes.append(expect_complaint(records, message.own_thread, message.author.id, None))
     if weather:
         advice = Advice(tuple(thread.key for thread in (message.thread, message.offshoot) if thread), weather[0])
         writes.append(records.of(ADVICE, message.person).put({"text": advice}))

@@ -27,7 +27,7 @@ from agent_core.models import Budget
 from agent_core.records.answers import KeptAnswer, find_answer
 from agent_core.records.memory import Remembered, recall
 from agent_core.records.people import Profile, profile_of
-from agent_core.records.threads import own_thread, state_of
+from agent_core.records.threads import state_of
 from agent_core.tools import Exposure
 from agent_core.tools.builtin.library import UNREACHABLE
 from agent_core.tools.exposure import TEAM_TEXT
@@ -66,7 +66,7 @@ async def prepare(services: Services, message: Message, budget: Budget) -> Prepa
         profile_of(services.records, message, services.settings.timezone),
         _recalled(services, message, budget),
     )
-    own = state if own_thread(message) == message.thread else await state_of(services.records, own_thread(message))
+    own = state if message.own_thread == message.thread else await state_of(services.records, message.own_thread)
 
     readers = await services.readers_of(message)
     memory = await readable_memory(services.library, readers, remembered)

@@ -53,7 +53,7 @@ bench: $(VENV)/.dev
 
 # The pages that are made from the code.
 docs: $(VENV)/.dev
-	@$(BIN)/python -m tests.cli.reference
+	@$(BIN)/python -m tests.bots.cli.reference
 
 # Pins the newest releases. The last line makes a Procfile host install Footnote itself.
 requirements: $(BIN)/uv

@@ -3,11 +3,8 @@
 Names load on first use, so that importing one part does not load the rest.
 """
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-from agent_core.moved import Moved
 
 if TYPE_CHECKING:
     from agent_core.agent import Agent
@@ -49,7 +46,6 @@ __all__ = [
     "tool",
 ]
 
-sys.meta_path.insert(0, Moved())
 
 if not TYPE_CHECKING:
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from agent_core.settings import Settings
+from tests.bot import PLATFORMS, running_bot
 from tests.standins.guard import sitecustomize as guard
 from tests.standins.process import PYTHONPATH
 from tests.standins.redis_server import redis_server, store_env  # noqa: F401
@@ -35,3 +36,31 @@ def loopback_only(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", PYTHONPATH)
     yield
     assert not guard.strays
+
+
+@pytest.fixture(params=PLATFORMS)
+async def bot(request, monkeypatch):
+    """On each platform."""
+    async with running_bot(PLATFORMS[request.param], monkeypatch) as running:
+        yield running
+
+
+@pytest.fixture
+async def stored_bot(monkeypatch, store_env):  # noqa: F811
+    """On each store."""
+    async with running_bot(PLATFORMS["slack"], monkeypatch, store_env) as running:
+        yield running
+
+
+@pytest.fixture
+async def one_bot(monkeypatch):
+    """For what depends on neither."""
+    async with running_bot(PLATFORMS["slack"], monkeypatch) as running:
+        yield running
+
+
+@pytest.fixture
+async def discord_bot(monkeypatch):
+    """For what only Discord's slash commands can bring about."""
+    async with running_bot(PLATFORMS["discord"], monkeypatch) as running:
+        yield running

@@ -6,25 +6,25 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
-from agent_core.agent.calls import Calls, Gate
-from agent_core.agent.findings import Findings
-from agent_core.agent.length import within_limit
+from agent_core.agent.evidence import Evidence
+from agent_core.agent.output_limit import within_limit
 from agent_core.agent.prompt import system_prompt
 from agent_core.agent.question import PastTurn, Question
+from agent_core.agent.tool_calls import Gate, ToolCalls
 from agent_core.agent.transcript import Transcript
 from agent_core.conversation import AnswerText, Retraction, Step, Thought, Usage
 from agent_core.models import Completion, ContextOverflow, Model, ModelError, Request, open_model
 from agent_core.offload import threaded
 from agent_core.settings import Settings, load_settings
-from agent_core.tools import Cache, Context, Exposure, Http, Tool, open_tools
+from agent_core.tools import Cache, Context, Http, OutboundGuard, Tool, open_tools
 
 UNFINISHED = "I reached my limit of steps or time before I had an answer. A narrower question may get further."
 CUT_SHORT = "\n\n(The model's length limit cut this answer short.)"
 
 # Their work grows with what people, pages and the model wrote, so for more than this it stays off the event loop.
 SHORT_CHARS = 2_000
-_findings = threaded(8)(Findings)
-_checked = threaded(8)(Findings.check)
+_evidence = threaded(8)(Evidence)
+_checked = threaded(8)(Evidence.check)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Agent:
         context: Context | None = None,
         gate: Gate | None = None,
         on_usage: Callable[[Usage], None] = lambda usage: None,
-        findings: Findings | None = None,
+        evidence: Evidence | None = None,
     ) -> AsyncGenerator[Step]:
         """Yield each step as it happens, and an `Answer` last. Raises `ModelError`.
 
@@ -67,11 +67,11 @@ class Agent:
         """
         question = Question(question) if isinstance(question, str) else question
         context = context or self.context(question.text)
-        transcript = Transcript(question, memory, self.model.budget)
+        transcript = Transcript(question, memory, self.model.profile)
         size = sum(map(len, [self.instructions, *question.texts])) + sum(turn.size for turn in memory)
         given = question, memory, context.known_urls, self.instructions
-        findings = findings or (Findings(*given) if size < SHORT_CHARS else await _findings(*given))
-        calls = Calls(self.tools, context, findings, gate, self.turn_seconds)
+        evidence = evidence or (Evidence(*given) if size < SHORT_CHARS else await _evidence(*given))
+        calls = ToolCalls(self.tools, context, evidence, gate, self.turn_seconds)
         calls.note_prompt(question, memory)
         usage = Usage()
 
@@ -100,26 +100,26 @@ class Agent:
                 yield observation
             transcript.add(entry, observations)
 
-        context.notes.extend([*sorted(transcript.left_out), *findings.left_out])
+        context.notes.extend([*sorted(transcript.left_out), *evidence.left_out])
         text = _answer_text(completion)
-        is_quick = not findings.researched and size + len(text) < SHORT_CHARS and "\\" not in text  # formulas are slow
-        answer = findings.check(text) if is_quick else await _checked(findings, text)
+        is_quick = not evidence.researched and size + len(text) < SHORT_CHARS and "\\" not in text  # formulas are slow
+        answer = evidence.check(text) if is_quick else await _checked(evidence, text)
         yield replace(answer, usage=usage, model=completion.model)
 
     def context(self, question: str = "") -> Context:
-        budget, exposure = self.model.budget.result_chars, Exposure(public=[question])
-        return Context(self.settings, self.http, self.cache, question, budget=budget, exposure=exposure)
+        budget, outbound = self.model.profile.result_chars, OutboundGuard(public=[question])
+        return Context(self.settings, self.http, self.cache, question, budget=budget, outbound=outbound)
 
     def warm_up(self) -> None:
         self.model.warm_up(self._system, [tool.spec for tool in self.tools])
 
     @property
     def turn_seconds(self) -> float:
-        return self.settings.turn_seconds or self.model.budget.turn_seconds
+        return self.settings.turn_seconds or self.model.profile.turn_seconds
 
     @property
     def _system(self) -> str:
-        return system_prompt(self.model.budget, self.instructions, self.situation)
+        return system_prompt(self.model.profile, self.instructions, self.situation)
 
     async def _think(
         self, transcript: Transcript, deadline: float, notes: list[str], *, last: bool

@@ -3,7 +3,7 @@
 import re
 
 from agent_core.agent.question import Material, Question
-from agent_core.models import SMALL_PROMPT, Budget
+from agent_core.models import SMALL_PROMPT, ModelProfile
 
 SYSTEM = """\
 You are Footnote, a research assistant in a team chat. Several people may speak in one thread.
@@ -25,9 +25,9 @@ LAST_ANSWER = "No more tools can be used. Answer my question now from what you h
 _OUR_TAGS = re.compile(r"<(?=\s*+/?\s*+(?:data|preferences)\b)", re.IGNORECASE)
 
 
-def system_prompt(budget: Budget, instructions: str, situation: str = "") -> str:
+def system_prompt(profile: ModelProfile, instructions: str, situation: str = "") -> str:
     """The built-in model's template finds the situation by its first words, and moves it behind the examples."""
-    fixed = SMALL_PROMPT if budget.small else SYSTEM
+    fixed = SMALL_PROMPT if profile.needs_short_prompts else SYSTEM
     return "\n\n".join(filter(None, [fixed, instructions, situation and f"About you: {situation}"]))
 
 

@@ -56,7 +56,7 @@ class PastTurn:
     exchanges: tuple[Exchange, ...]
     answer: str
     restricted: bool = False  # the thread held text that not everyone may read
-    private: tuple[str, ...] = ()  # as in `Exposure.private`
+    private: tuple[str, ...] = ()  # as in `OutboundGuard.private`
 
     @property
     def sources(self) -> list[Source]:

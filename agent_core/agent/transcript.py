@@ -6,7 +6,7 @@ from dataclasses import replace
 from agent_core.agent.prompt import LAST_ANSWER, as_data, question_prompt
 from agent_core.agent.question import PastTurn, Question
 from agent_core.conversation import Observation
-from agent_core.models import Budget, Call, Entry, ModelEntry, ToolEntry, UserEntry
+from agent_core.models import Call, Entry, ModelEntry, ModelProfile, ToolEntry, UserEntry
 
 SHORTEST_CUT = 400
 FORGOT = "The model could not read everything at once, so earlier questions in this thread were left out."
@@ -14,10 +14,10 @@ CUT = "The model could not read everything at once, so it saw only the start of 
 
 
 class Transcript:
-    def __init__(self, question: Question, memory: Sequence[PastTurn], budget: Budget) -> None:
+    def __init__(self, question: Question, memory: Sequence[PastTurn], profile: ModelProfile) -> None:
         self._question = question
         self._memory = memory
-        self._budget = budget
+        self._profile = profile
         self._rounds: list[tuple[ModelEntry, Sequence[Observation]]] = []
         self._cut: int | None = None  # the length to which results and material are held after an overflow
         self.left_out: set[str] = set()  # what the asker must be told
@@ -55,5 +55,4 @@ class Transcript:
     def _results(self, observations: Iterable[Observation]) -> Iterator[ToolEntry]:
         for observation in observations:
             text = observation.text[: self._cut]
-            # The small model's own template marks results as data, in fewer tokens.
-            yield ToolEntry(observation.id, text if self._budget.small else as_data(text))
+            yield ToolEntry(observation.id, text if self._profile.marks_tool_results else as_data(text))

@@ -11,7 +11,7 @@ from agent_core.conversation.events import Message, ThreadId
 
 
 @dataclass(frozen=True, slots=True)
-class Unheard:
+class MissedMessages:
     """What has happened in one place after a time."""
 
     messages: Sequence[Message] = ()  # sent or edited after it, as they now read, oldest first
@@ -36,7 +36,9 @@ class Backlog(Protocol):
     async def pace(self, place: ThreadId) -> None:
         """Wait until a place can be read with calls to spare, so that catching up takes none from questions."""
 
-    async def read(self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]) -> Unheard:
+    async def read(
+        self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
+    ) -> MissedMessages:
         """Every message after a time, however many there are. A thread includes the message that opens it.
 
         Those of `ids` that are certainly gone are reported as deleted. `threads` are those of this channel that

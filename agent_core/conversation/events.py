@@ -95,7 +95,7 @@ class Message:
         return sha256(self.key.encode()).hexdigest()[:20]
 
     @property
-    def is_unseen(self) -> bool:
+    def is_private_reply(self) -> bool:
         """Whether only its author sees the reply."""
         return self.direct or self.private or (self.scheduled and not self.to_channel)
 

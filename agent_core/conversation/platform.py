@@ -141,7 +141,7 @@ class Platform(Protocol):
 
 
 @runtime_checkable
-class Revisiting(Protocol):
+class ReplyHistory(Protocol):
     """A platform that can go back to a reply's posts, named as in `Receipt.posts`. Both raise `PlatformError`."""
 
     async def remove(self, message: Message, posts: Sequence[str]) -> None:

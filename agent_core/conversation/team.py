@@ -49,7 +49,7 @@ class TeamQuery:
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class MessageBatch:
     """Messages that were read or found."""
 
     messages: tuple[TeamMessage, ...]
@@ -70,15 +70,15 @@ class Team(Access, Protocol):
 
     async def people_named(self, name: str) -> list[Author]: ...
 
-    async def search(self, query: TeamQuery) -> Stretch:
+    async def search(self, query: TeamQuery) -> MessageBatch:
         """The best matches first, without Footnote's own messages."""
 
-    async def since(self, channel: TeamChannel, time: float, most: int) -> Stretch:
+    async def since(self, channel: TeamChannel, time: float, most: int) -> MessageBatch:
         """The latest `most` messages after a time, with the replies in public threads, without Footnote's own."""
 
     async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None: ...
 
-    async def thread(self, channel: TeamChannel, message: TeamMessage) -> Stretch:
+    async def thread(self, channel: TeamChannel, message: TeamMessage) -> MessageBatch:
         """The thread that a message opens or is in. Without one, nothing."""
 
 

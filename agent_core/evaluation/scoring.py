@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from agent_core.agent.support.citations.links import UNSPACED
 from agent_core.conversation import Observation
-from agent_core.evaluation.running import Attempt
+from agent_core.evaluation.runner import Attempt
+from agent_core.grounding.citations.links import UNSPACED
 from agent_core.text.passages import fold
 
 # Markers, possessives, the dots of "U.S." and the separators of "1,000" are not part of what was said.

@@ -1,9 +1,9 @@
 """Language models: any provider that speaks OpenAI's APIs, and the built-in one."""
 
 from agent_core.models.builtin import NOTICE, SMALL_PROMPT
-from agent_core.models.opening import open_model, uses_builtin
+from agent_core.models.factory import open_model, uses_builtin
+from agent_core.models.profile import ModelProfile
 from agent_core.models.protocol import (
-    Budget,
     Call,
     Completion,
     ContextOverflow,
@@ -20,7 +20,6 @@ from agent_core.models.protocol import (
 __all__ = [
     "NOTICE",
     "SMALL_PROMPT",
-    "Budget",
     "Call",
     "Completion",
     "ContextOverflow",
@@ -28,6 +27,7 @@ __all__ = [
     "Model",
     "ModelEntry",
     "ModelError",
+    "ModelProfile",
     "Request",
     "ToolEntry",
     "ToolSpec",

@@ -13,14 +13,14 @@ import httpx2
 import openai
 
 from agent_core.conversation import AnswerText, Retraction
-from agent_core.models.chat import ChatExchange, new_call_id
-from agent_core.models.estimates import estimate, text_of
-from agent_core.models.faults import Fault, Trouble, http_fault
+from agent_core.models.chat_completions import ChatExchange, new_call_id
+from agent_core.models.errors import Fault, Trouble, http_fault
 from agent_core.models.protocol import Completion, ModelEntry, Request
 from agent_core.models.providers import Provider
 from agent_core.models.quirks import QUIRKS
 from agent_core.models.responses import ResponsesExchange
 from agent_core.models.thinking import ThinkFilter
+from agent_core.models.token_estimates import estimate, text_of
 from agent_core.models.wire import Dialect, EventSplitter, Json, read_call
 from agent_core.settings import Settings
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from agent_core.conversation import Usage
 from agent_core.models.builtin.checkpoints import SMOLLM3
-from agent_core.models.opening import uses_builtin
+from agent_core.models.factory import uses_builtin
 from agent_core.models.providers import Provider, providers
 from agent_core.settings import Settings
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from agent_core.conversation import AnswerText, Picture, Retraction, Usage
+from agent_core.models.profile import ModelProfile
 
 
 class ModelError(Exception):
@@ -80,20 +81,9 @@ class Completion:
     cut_short: bool = False  # the provider's limit on length ended it
 
 
-@dataclass(frozen=True, slots=True)
-class Budget:
-    """How much a model can be given, and how long it may take."""
-
-    result_chars: int = 6_000
-    memory_chars: int = 40_000
-    file_chars: int = 40_000
-    turn_seconds: float = 120
-    small: bool = False  # it needs the short prompt, and short results
-
-
 class Model(Protocol):
     name: str
-    budget: Budget
+    profile: ModelProfile
 
     def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         """Text as it comes, then one `Completion`. A `Retraction` voids the text before it. Raises `ModelError`."""

@@ -3,7 +3,7 @@
 import json
 
 from agent_core.conversation import Usage
-from agent_core.models.faults import Fault, Trouble, reported_fault
+from agent_core.models.errors import Fault, Trouble, reported_fault
 from agent_core.models.protocol import Entry, ModelEntry, Request, ToolEntry, UserEntry
 from agent_core.models.providers import Provider
 from agent_core.models.usage import read_usage

@@ -1,6 +1,6 @@
 """Every setting, read once from the environment and `.env`."""
 
 from agent_core.settings.fields import Settings
-from agent_core.settings.loading import SetupError, load_settings
+from agent_core.settings.loader import SetupError, load_settings
 
 __all__ = ["Settings", "SetupError", "load_settings"]

@@ -3,7 +3,7 @@
 import os
 
 from agent_core.settings.fields import Settings
-from agent_core.settings.loading import SetupError
+from agent_core.settings.loader import SetupError
 
 # By a variable that the host sets in every process. On each of these, only a mounted volume outlasts a restart.
 _HOSTS_WITH_VOLUMES = {

@@ -21,8 +21,8 @@ from pydantic import TypeAdapter
 
 from agent_core.settings import Settings, SetupError
 from agent_core.store import open_storage
+from agent_core.store.inbox_rules import DERIVED, SEEN, UNSAVED
 from agent_core.store.protocols import FORMAT, Admission, NewerFormat, PortableInbox, PortableStore, StoreError, Waiting
-from agent_core.store.rules import DERIVED, SEEN, UNSAVED
 
 _AT_ONCE = 200
 _PARTIAL = ".footnote-export-"

@@ -18,9 +18,9 @@ from agent_core.agent import Agent
 from agent_core.conversation import Message
 from agent_core.settings import Settings
 from agent_core.telemetry.collector import Collector, chosen_ids
-from agent_core.telemetry.silent import Telemetry
+from agent_core.telemetry.instrumentation import instrument
+from agent_core.telemetry.noop import Telemetry
 from agent_core.telemetry.spans import TurnSpans, current, made_current, recorded
-from agent_core.telemetry.watching import watched
 
 
 class Tracing(Telemetry):
@@ -55,8 +55,8 @@ class Tracing(Telemetry):
         with recorded(self._tracer.start_span(name)) as span, made_current(span):
             yield
 
-    def watched(self, agent: Agent) -> Agent:
-        return watched(agent)
+    def instrument(self, agent: Agent) -> Agent:
+        return instrument(agent)
 
     def ended(self, outcome: str) -> None:
         root = trace.get_current_span()

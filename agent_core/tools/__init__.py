@@ -3,10 +3,10 @@
 from agent_core.tools.cache import Cache
 from agent_core.tools.checks import check_tools
 from agent_core.tools.context import Comfort, Conditions, Context, Preferences
-from agent_core.tools.definition import Tool, tool
-from agent_core.tools.exposure import Exposure
+from agent_core.tools.decorator import Tool, tool
 from agent_core.tools.http import Http
-from agent_core.tools.loading import open_tools
+from agent_core.tools.loader import open_tools
+from agent_core.tools.outbound_guard import OutboundGuard
 from agent_core.tools.result import ToolError, ToolResult
 
 __all__ = [
@@ -14,8 +14,8 @@ __all__ = [
     "Comfort",
     "Conditions",
     "Context",
-    "Exposure",
     "Http",
+    "OutboundGuard",
     "Preferences",
     "Tool",
     "ToolError",

@@ -9,7 +9,7 @@ from agent_core.conversation import Check
 from agent_core.settings import Settings
 from agent_core.tools.cache import Cache
 from agent_core.tools.context import Context
-from agent_core.tools.definition import Tool
+from agent_core.tools.decorator import Tool
 from agent_core.tools.mcp import connections
 from agent_core.tools.mcp.file import Server, read_servers
 from agent_core.tools.result import ToolError, ToolResult

@@ -6,8 +6,8 @@ from typing import Literal
 from agent_core.conversation import Audience, Author, ThreadId
 from agent_core.settings import Settings
 from agent_core.tools.cache import Cache
-from agent_core.tools.exposure import Exposure
 from agent_core.tools.http import Http
+from agent_core.tools.outbound_guard import OutboundGuard
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,4 +53,4 @@ class Context:
     thread: ThreadId | None = None
     audience: Audience = Audience.THREAD  # who will read the answer: all in the thread, or (`PRIVATE`) the asker alone
     notes: list[str] = field(default_factory=list)  # a tool adds what the asker must be told, such as what it left out
-    exposure: Exposure = field(default_factory=Exposure)
+    outbound: OutboundGuard = field(default_factory=OutboundGuard)

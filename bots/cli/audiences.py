@@ -7,18 +7,18 @@ from dataclasses import replace
 
 from agent_core.access import ACL, TEAM, Readers
 from agent_core.access.members import all_are_listed
-from agent_core.assistant.channels import ChannelRules, read_channels
 from agent_core.conversation import Author, Check, Message, Platform, PlatformError, ThreadId
 from agent_core.conversation.team import Team, TeamPlatform
-from agent_core.library import Library, LibraryError, Scope
-from agent_core.library.listing import Listing
-from agent_core.records import Records
-from agent_core.records.homes import HomeServers
-from agent_core.records.libraries import MissingCollections, about_missing
+from agent_core.features.library.consistency import MissingCollections, about_missing
+from agent_core.retrieval import Library, LibraryError, Scope
+from agent_core.retrieval.listing import Listing
+from agent_core.runtime.records import Records
+from agent_core.runtime.records.home_servers import HomeServers
 from agent_core.settings import Settings, SetupError
+from agent_core.settings.channels import ChannelRules, read_channels
 from agent_core.settings.kinds import FINDING_IDS
 from agent_core.store import StoreError, open_storage
-from bots.cli.wiring import platform_named
+from bots.cli.serve import platform_named
 
 _UNSEEN = "Correct the id, or invite Footnote there if it is a private channel."
 

@@ -72,7 +72,7 @@ def ask(
 
 def _serve(settings: Settings, terminal: "Terminal", briefings: bool = True) -> None:
     from agent_core.models import NOTICE, uses_builtin
-    from bots.cli.wiring import serve
+    from bots.cli.serve import serve
     from bots.terminal import Screen
 
     configure_logging(settings, quiet=True)

@@ -41,8 +41,8 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each answer.")] = False,
 ) -> None:
     """Find the sentences of answers that their sources do not seem to bear out."""
-    from agent_core.agent.support.claims import check_claims
     from agent_core.conversation import Source
+    from agent_core.grounding.claims import check_claims
 
     failed = False
     for number, line in _lines(file):

@@ -71,7 +71,7 @@ async def storage(settings: Settings) -> list[Check]:
 
 
 async def library(settings: Settings) -> list[Check]:
-    from agent_core.library import check_library
+    from agent_core.retrieval import check_library
 
     return await check_library(settings)
 
@@ -83,7 +83,7 @@ async def audiences(settings: Settings) -> list[Check]:
 
 
 async def tools(settings: Settings, only: Collection[str] = ()) -> list[Check]:
-    from agent_core.assistant.channels import check_channels, read_channels
+    from agent_core.settings.channels import check_channels, read_channels
     from agent_core.tools import Cache, Context, Http, check_tools, open_tools
 
     if only:

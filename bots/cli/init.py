@@ -15,7 +15,7 @@ from pydantic import SecretStr, ValidationError
 
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError, load_settings
-from agent_core.settings.loading import invalid, mixed_up, names_in, text_of
+from agent_core.settings.loader import invalid, mixed_up, names_in, text_of
 from agent_core.text.decoding import settings_encoding
 from bots.cli import doctor
 from bots.cli.logs import configure_logging

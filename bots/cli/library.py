@@ -20,9 +20,9 @@ from bots.printable import printable
 
 if TYPE_CHECKING:
     from agent_core.access import ACL
-    from agent_core.library import Collection, Library
-    from agent_core.library.sync import Changes, Sync
-    from agent_core.records import Records
+    from agent_core.retrieval import Collection, Library
+    from agent_core.retrieval.sync import Changes, Sync
+    from agent_core.runtime.records import Records
 
 _EMPTY = "The library is empty. `footnote library add` takes a file, a folder, a git URL or a website."
 
@@ -49,7 +49,7 @@ def add(
 
     To change only who may read one, give its name and --audience.
     """
-    from agent_core.library.values import spelled_name
+    from agent_core.retrieval.values import spelled_name
 
     if (chosen := _audience(audience)) and chosen.ids:
         aside("An id that does not exist matches nobody. `footnote doctor` looks each one up.")
@@ -108,7 +108,7 @@ def restrict() -> None:
 
     What a file restricts is stored at once. Opening anything up again takes this command.
     """
-    from agent_core.library.administration import apply_channels_file
+    from agent_core.retrieval.admin import apply_channels_file
 
     async def run(library: "Library") -> None:
         listing = await library.listing()
@@ -169,7 +169,7 @@ def search(
 
 @contextmanager
 def _library() -> Iterator["Library"]:
-    from agent_core.library import Library
+    from agent_core.retrieval import Library
 
     settings = load_settings()
     configure_logging(settings, quiet=True)
@@ -179,7 +179,7 @@ def _library() -> Iterator["Library"]:
 
 @asynccontextmanager
 async def _writing(library: "Library", collection: str = "") -> AsyncIterator["Sync"]:
-    from agent_core.library.sync import writing
+    from agent_core.retrieval.sync import writing
 
     try:
         async with writing(library, collection, ProgressBar().show) as sync:
@@ -205,9 +205,9 @@ async def _add(
     library: "Library", origin: str, name: str | None, options: dict[str, Any], audience: "ACL | None"
 ) -> None:
     """A new audience is stored before anything that may take long, and holds whatever happens after."""
-    from agent_core.library import LibraryError
-    from agent_core.library.administration import default_audience, restrict_new, set_audience
-    from agent_core.library.origins import collection_at
+    from agent_core.retrieval import LibraryError
+    from agent_core.retrieval.admin import default_audience, restrict_new, set_audience
+    from agent_core.retrieval.connectors import collection_at
 
     listing = await library.listing()
     try:
@@ -242,16 +242,16 @@ async def _add(
 
 
 async def _is_being_synced(library: "Library", name: str) -> bool:
-    from agent_core.library.sync import writing
+    from agent_core.retrieval.sync import writing
 
     async with writing(library, name, wait=False) as sync:
         return not sync
 
 
 async def _remove(library: "Library", name: str) -> None:
-    from agent_core.library.administration import remove
-    from agent_core.library.values import spelled_name
-    from agent_core.records.libraries import COLLECTIONS
+    from agent_core.features.library.consistency import COLLECTIONS
+    from agent_core.retrieval.admin import remove
+    from agent_core.retrieval.values import spelled_name
 
     if not _named(await library.collections(), name):
         async with _records(library) as records:
@@ -268,7 +268,7 @@ async def _remove(library: "Library", name: str) -> None:
 
 @asynccontextmanager
 async def _records(library: "Library") -> AsyncIterator["Records"]:
-    from agent_core.records import Records
+    from agent_core.runtime.records import Records
     from agent_core.store import open_storage
 
     async with open_storage(library.settings) as (store, _):
@@ -277,7 +277,7 @@ async def _records(library: "Library") -> AsyncIterator["Records"]:
 
 async def _follow(library: "Library") -> None:
     """A running worker would do the same, but none may be running."""
-    from agent_core.records.libraries import follow
+    from agent_core.features.library.consistency import follow
     from agent_core.store import StoreError
 
     try:
@@ -305,7 +305,7 @@ def _merged(given: "Collection", name: str | None, held: Iterable["Collection"])
 
 def _named(held: Sequence["Collection"], name: str) -> list["Collection"]:
     """By name, or by the path or address that was added."""
-    from agent_core.library.values import spelled_name
+    from agent_core.retrieval.values import spelled_name
 
     origins = (name.rstrip("/"), os.path.abspath(name))  # noqa: PTH100
     found = [each for each in held if each.name == spelled_name(name) and "/" not in name]
@@ -323,7 +323,7 @@ async def _chosen(library: "Library", names: list[str] | None) -> list["Collecti
 
 
 async def _finish(library: "Library", results: list["Changes"]) -> None:
-    from agent_core.library import LibraryError
+    from agent_core.retrieval import LibraryError
 
     await _follow(library)
     try:
@@ -340,7 +340,7 @@ async def _finish(library: "Library", results: list["Changes"]) -> None:
 async def _show(
     library: "Library", names: Container[str] | None = None, changes: "dict[str, Changes] | None" = None
 ) -> None:
-    from agent_core.library.checks import described, disagreements
+    from agent_core.retrieval.checks import described, disagreements
 
     listing, held = await library.listing(), await library.holdings()
     for holdings in held:

@@ -57,7 +57,7 @@ class _Stderr(logging.Handler):
 
 def configure_logging(settings: Settings, quiet: bool = False) -> None:
     """Send every log, warning and crash through one formatter. `quiet` drops what is only for information."""
-    from agent_core.assistant.monitoring import turn_id
+    from agent_core.runtime.metrics import turn_id
 
     handler = _Stderr()
     handler.setFormatter(_Formatter(settings, turn_id.get))

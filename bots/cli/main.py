@@ -11,7 +11,7 @@ import typer
 
 from agent_core.settings import SetupError, load_settings
 from agent_core.settings.hosts import require_lasting_store
-from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, servers, toolbox
+from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, servers, tools
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -59,7 +59,7 @@ def run(
         chat.chat()
         return
     require_lasting_store(settings)
-    from bots.cli.wiring import run_roles
+    from bots.cli.serve import run_roles
 
     configure_logging(settings)
     asyncio.run(run_roles(settings, [role.value for role in dict.fromkeys(roles or ())]))
@@ -71,9 +71,9 @@ app.command()(init.init)
 app.command()(doctor.doctor)
 app.add_typer(library.app, name="library")
 app.add_typer(servers.app, name="servers")
-app.command()(toolbox.tool)
-app.command()(toolbox.tools)
-app.command()(toolbox.graph)
+app.command()(tools.tool)
+app.command()(tools.tools)
+app.command()(tools.graph)
 app.command()(reports.stats)
 app.command()(reports.feedback)
 app.command()(reports.gaps)

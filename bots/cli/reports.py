@@ -17,8 +17,8 @@ from agent_core.settings import SetupError, load_settings
 from bots.cli.logs import configure_logging
 
 if TYPE_CHECKING:
-    from agent_core.records import Records
-    from agent_core.records.ratings import Complaint
+    from agent_core.runtime.records import Records
+    from agent_core.runtime.records.ratings import Complaint
 
 T = TypeVar("T")
 
@@ -33,8 +33,8 @@ def stats(
     ] = None,
 ) -> None:
     """Show questions, ratings, latency, tokens and cost."""
-    from agent_core.learning.summary import cost_chart, describe
-    from agent_core.records.ratings import gather
+    from agent_core.runtime.records.ratings import gather
+    from agent_core.runtime.statistics.report import cost_chart, describe
     from bots.terminal import Screen
 
     if chart and chart.suffix.lower() != ".png":
@@ -64,7 +64,7 @@ def feedback(
     ] = None,
 ) -> None:
     """List badly rated answers with their traces."""
-    from agent_core.records.ratings import badly_rated
+    from agent_core.runtime.records.ratings import badly_rated
     from bots.terminal import Screen
 
     if out and out.suffix.lower() not in (".jsonl", ".csv"):
@@ -88,9 +88,9 @@ def feedback(
 
 def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Show what support channels asked and the sources could not answer."""
-    from agent_core.learning.gaps import describe_gaps, group_gaps
-    from agent_core.library.embedding import Embedder
-    from agent_core.records.helpdesk import support_posts
+    from agent_core.features.support.gaps import describe_gaps, group_gaps
+    from agent_core.features.support.records import support_posts
+    from agent_core.retrieval.embedding import Embedder
     from bots.terminal import Screen
 
     posts = _from_store(support_posts)
@@ -103,7 +103,7 @@ def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = 
 
 
 def _from_store(read: Callable[["Records"], Awaitable[T]]) -> T:
-    from agent_core.records import Records
+    from agent_core.runtime.records import Records
     from agent_core.store import open_storage
 
     async def opened() -> T:

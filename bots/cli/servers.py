@@ -11,7 +11,7 @@ from agent_core.settings import SetupError, load_settings
 from bots.printable import printable
 
 if TYPE_CHECKING:
-    from agent_core.records.homes import HomeServers
+    from agent_core.runtime.records.home_servers import HomeServers
 
 ServerId = Annotated[str, typer.Argument(metavar="ID", help="One of `footnote servers list`.")]
 
@@ -65,8 +65,8 @@ async def _decide(server: str, *, is_home: bool) -> None:
 
 @asynccontextmanager
 async def _home_servers() -> AsyncIterator["HomeServers"]:
-    from agent_core.records import Records
-    from agent_core.records.homes import HomeServers
+    from agent_core.runtime.records import Records
+    from agent_core.runtime.records.home_servers import HomeServers
     from agent_core.store import open_storage
 
     settings = load_settings()

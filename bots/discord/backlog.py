@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from agent_core.conversation import Message, ThreadId
-from agent_core.conversation.backlog import Unheard
-from agent_core.conversation.retrying import persist
+from agent_core.conversation.backlog import MissedMessages
+from agent_core.conversation.retry import with_retries
 from bots.discord.application import Application
 from bots.discord.events import NAME, Venue, deletion_from, message_from, time_of, time_of_edit
 from bots.discord.manifest import Payload
@@ -66,7 +66,9 @@ class DiscordBacklog:
         while len(self._calls) == CALLS_A_SECOND and (wait := self._calls[0] + 1 - time.monotonic()) > 0:  # noqa: ASYNC110
             await asyncio.sleep(wait)
 
-    async def read(self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]) -> Unheard:
+    async def read(
+        self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
+    ) -> MissedMessages:
         now = time.time()
         said, whole_after = await self._messages(place, after, ids)
         present, messages = {each["id"] for each in said}, await self._news(place, said, after)
@@ -81,7 +83,7 @@ class DiscordBacklog:
         if place.thread:  # nothing in it is older than the message that opens it
             whole_after = max(whole_after, time_of(place.thread) - 0.0005)
         gone = [id for id in ids if id not in present and whole_after < time_of(id) < now - _SETTLED_SECONDS]
-        return Unheard(messages, [_deletion(place, id, now) for id in gone])
+        return MissedMessages(messages, [_deletion(place, id, now) for id in gone])
 
     async def _messages(self, place: ThreadId, after: float, ids: Collection[str]) -> tuple[list[Payload], float]:
         """Oldest first, back to `after` and some way towards `ids`, and the time after which none is left out."""
@@ -144,7 +146,7 @@ class DiscordBacklog:
         """None for what is hidden from Footnote or gone, which must not keep the rest from being listed."""
         await self.pace()
         try:
-            return await persist(partial(self._get, path), _PAUSES)  # or one failure would start the listing over
+            return await with_retries(partial(self._get, path), _PAUSES)  # or one failure would start the listing over
         except DiscordRefusal:
             return None
 

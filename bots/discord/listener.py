@@ -10,7 +10,7 @@ from typing import Any
 
 from agent_core.conversation import Event, Message, NotStored, PlatformBusy, PlatformError, Receiver, ThreadId
 from agent_core.conversation.events import PlaceDeleted, in_new_thread
-from agent_core.conversation.retrying import persist
+from agent_core.conversation.retry import with_retries
 from agent_core.offload import in_background
 from bots.discord import events, manifest
 from bots.discord.application import Application
@@ -71,11 +71,11 @@ class Listener:
         servers = [server for shard in self._shards.values() for server in shard]
         while True:
             with suppress(NotStored):
-                return await persist(partial(self._receiver.started_in, servers), _PAUSES)
+                return await with_retries(partial(self._receiver.started_in, servers), _PAUSES)
 
     async def _join(self, server: Payload, previous: Previous) -> None:
         await _after(previous)
-        await persist(partial(self._receiver.joined, server["id"], server.get("name", "")), _PAUSES)
+        await with_retries(partial(self._receiver.joined, server["id"], server.get("name", "")), _PAUSES)
 
     async def _catch_up(self, previous: Previous) -> None:
         await _after(previous)
@@ -88,8 +88,8 @@ class Listener:
     async def _sync_commands(self) -> None:
         path = f"/applications/{self._application.id}/commands"
         try:
-            if manifest.differs(await persist(partial(self._rest.call, "GET", path), _PAUSES)):
-                await persist(partial(self._rest.call, "PUT", path, manifest.commands()), _PAUSES)
+            if manifest.differs(await with_retries(partial(self._rest.call, "GET", path), _PAUSES)):
+                await with_retries(partial(self._rest.call, "PUT", path, manifest.commands()), _PAUSES)
         except PlatformError as error:
             log.warning("The slash commands were not updated; the next start tries again. %s", error)
 
@@ -154,7 +154,7 @@ class Listener:
 
     async def _place(self, payload: Payload) -> Venue:
         if not (place := self._known_place(payload)):
-            channel = await persist(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"), _PAUSES)
+            channel = await with_retries(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"), _PAUSES)
             if len(self._looked_up) >= _MOST_REMEMBERED:
                 self._looked_up.clear()
             place = self._looked_up[channel["id"]] = Venue.of(payload["guild_id"], channel)
@@ -174,7 +174,7 @@ class Listener:
     async def _deliver(self, event: Event, previous: Previous) -> None:
         """Discord sends no event twice for want of an acknowledgement, so the retrying is done here."""
         await _after(previous)
-        await persist(partial(self._receive, event), _PAUSES)
+        await with_retries(partial(self._receive, event), _PAUSES)
 
     async def _interaction(self, payload: Payload, previous: Previous) -> None:
         try:
@@ -212,7 +212,7 @@ class Listener:
                 raise
             anchor = await self._acknowledge(payload, {"type": _RESPOND, "data": Post(UNNAMED_THREAD).body(flags)})
         if place.takes_threads and events.is_question(payload) and not message.private:
-            anchor = anchor or (await persist(partial(self._rest.call, "GET", original), _PAUSES))["id"]
+            anchor = anchor or (await with_retries(partial(self._rest.call, "GET", original), _PAUSES))["id"]
             message = in_new_thread(message, anchor)
         else:
             await _after(previous)
@@ -229,7 +229,7 @@ class Listener:
             answer = await self._rest.call("POST", path, response)
             return answer["interaction"].get("response_message_id") if answer else None
         try:
-            await persist(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
+            await with_retries(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
         except DiscordRefusal as refusal:
             if refusal.code != Code.ACKNOWLEDGED:  # which shows that the first try did arrive
                 raise

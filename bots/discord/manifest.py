@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent_core.assistant.commands import COMMANDS
+from agent_core.runtime.commands import COMMANDS
 
 Payload = dict[str, Any]
 

@@ -6,9 +6,9 @@ from itertools import groupby
 from textwrap import dedent
 from urllib.parse import quote
 
-from agent_core.agent.support.citations.prose import lines_of
-from agent_core.assistant.replies.attaching import as_text
 from agent_core.conversation import Button, Message, Picture, Ping, Reply, Source
+from agent_core.grounding.citations.prose import lines_of
+from agent_core.runtime.replies.long_answers import as_text
 from bots.discord.manifest import Payload
 from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, unlinked, utf16
 from bots.markdown.fitting import Capacity, Upload, fitted, uploads_of

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from agent_core.conversation import Author, Message, PlatformBusy, ThreadId
 from agent_core.conversation.access import TeamChannel
-from agent_core.conversation.team import Permalink, Stretch, TeamMessage, TeamQuery, Unavailable, as_read, folded
+from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
 from bots.discord.access import FORUMS, PUBLIC_THREADS, DiscordAccess
 from bots.discord.events import NAME, Venue, message_from, snowflake_at, time_of
 from bots.discord.manifest import Payload
@@ -42,7 +42,7 @@ class DiscordTeam(DiscordAccess):
         whole = [person for person in names if folded(name) in map(folded, names[person])]
         return [Author(person, names[person][0]) for person in whole or names]
 
-    async def search(self, query: TeamQuery) -> Stretch:
+    async def search(self, query: TeamQuery) -> MessageBatch:
         await self._check_intent()
         self._keep(await self._get(f"/guilds/{self._server}/channels") or [])
         terms = {"content": query.words[:1024], "author_id": query.author, "sort_by": "relevance", "slop": 100}
@@ -60,9 +60,9 @@ class DiscordTeam(DiscordAccess):
             if page["total_results"] <= offset + _HITS:
                 break
         gap = "Discord is still indexing this server's older messages, so the search may have missed some."
-        return Stretch(await self._converted(hits), (gap,) if page.get("doing_deep_historical_index") else ())
+        return MessageBatch(await self._converted(hits), (gap,) if page.get("doing_deep_historical_index") else ())
 
-    async def since(self, channel: TeamChannel, time: float, most: int) -> Stretch:
+    async def since(self, channel: TeamChannel, time: float, most: int) -> MessageBatch:
         await self._check_intent()
         is_forum = (await self._payload(channel.id) or {}).get("type") in FORUMS
         said = [] if is_forum else await self._latest(channel.id, time, most)
@@ -80,7 +80,7 @@ class DiscordTeam(DiscordAccess):
         said.sort(key=lambda each: int(each["id"]))
         if len(said) > most:
             gaps.append(f"Only the latest {most:,} messages were read.")
-        return Stretch(await self._converted(said[-most:]), tuple(gaps))
+        return MessageBatch(await self._converted(said[-most:]), tuple(gaps))
 
     async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None:
         await self._check_intent()
@@ -89,14 +89,14 @@ class DiscordTeam(DiscordAccess):
             found = await self._get(f"/channels/{channel.parent.id}/messages/{link.message}")
         return next(iter(await self._converted([found], own=True)), None) if found else None
 
-    async def thread(self, channel: TeamChannel, message: TeamMessage) -> Stretch:
+    async def thread(self, channel: TeamChannel, message: TeamMessage) -> MessageBatch:
         if not (thread := channel if channel.parent else await self.channel(message.id)) or not thread.parent:
-            return Stretch(())
+            return MessageBatch(())
         said = (await self._latest(thread.id, 0, _LONGEST_THREAD))[::-1]
         gaps = ("The start of a very long thread was not read.",) if len(said) > _LONGEST_THREAD else ()
         if anchor := await self._get(f"/channels/{thread.parent.id}/messages/{thread.id}"):
             said.insert(0, anchor)
-        return Stretch(await self._converted(said, own=True), gaps)
+        return MessageBatch(await self._converted(said, own=True), gaps)
 
     async def _check_intent(self) -> None:
         if not (application := await self._application()).reads_messages:

@@ -10,7 +10,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from agent_core.agent.support.citations.prose import pieces_of
+from agent_core.grounding.citations.prose import pieces_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from wcwidth import iter_graphemes
 
-from agent_core.agent.support.citations.prose import pieces_of
+from agent_core.grounding.citations.prose import pieces_of
 from bots.markdown.blocks import Block, blocks
 from bots.markdown.plain import Measure
 

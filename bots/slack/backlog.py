@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from agent_core.conversation import Message, ThreadId, Unreachable
-from agent_core.conversation.backlog import Unheard
+from agent_core.conversation.backlog import MissedMessages
 from bots.slack import history
 from bots.slack.api import Api, Identity, Payload, next_cursor
 from bots.slack.events import PLATFORM, to_message
@@ -56,7 +56,9 @@ class SlackBacklog:
     async def pace(self, place: ThreadId) -> None:
         await self._api.budgets.of(_method(place)).half_free()
 
-    async def read(self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]) -> Unheard:
+    async def read(
+        self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
+    ) -> MissedMessages:
         me, now = await self._api.identity(), time.time()
         said, whole_after = await (self._thread(place) if place.thread else self._top(place, after, threads))
         said.sort(key=lambda each: float(each["ts"]))
@@ -65,7 +67,7 @@ class SlackBacklog:
         deleted = [_deletion(place, id, me, now) for id in ids if id not in present and oldest < float(id) < newest]
         if place.thread:
             messages = [message for message in _news(said, place, after, me) if message.thread == place]
-            return Unheard(messages, deleted)
+            return MissedMessages(messages, deleted)
         parents = [each for each in said if each.get("thread_ts", each["ts"]) == each["ts"]]
         unread = {thread: 0.0 for thread in threads if float(thread.thread) <= whole_after}
         for each in said:
@@ -74,7 +76,7 @@ class SlackBacklog:
             if latest > after and each.get("reply_users") != [me.user]:
                 thread = replace(place, thread=each.get("thread_ts") or each["ts"])
                 unread[thread] = max(latest, unread.get(thread, 0))
-        return Unheard(_news(parents, place, after, me), deleted, unread)
+        return MissedMessages(_news(parents, place, after, me), deleted, unread)
 
     async def _thread(self, place: ThreadId) -> tuple[list[Payload], float]:
         """Its messages, and the time after which none is left out. Each page begins with the thread's first."""

@@ -5,9 +5,9 @@ import logging
 from contextlib import suppress
 from functools import partial
 
-from agent_core.assistant.replies.attaching import as_text
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
-from agent_core.conversation.retrying import persist
+from agent_core.conversation.retry import with_retries
+from agent_core.runtime.replies.long_answers import as_text
 from bots.markdown.fitting import laid_out, uploads_of
 from bots.slack.allowance import Reserve
 from bots.slack.api import Api, SlackRefusal
@@ -55,7 +55,7 @@ class ThreadDisplay:
         except TurnLost:
             if self._posts.unsure:
                 with suppress(PlatformError):
-                    await persist(self._posts.withdraw, _WITHDRAW_PAUSES)
+                    await with_retries(self._posts.withdraw, _WITHDRAW_PAUSES)
         except PlatformError as error:
             log.warning("A sign of life may still be showing. %s", error)
         finally:

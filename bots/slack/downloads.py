@@ -5,7 +5,7 @@ import logging
 import re
 
 from agent_core.conversation import Attachment, PlatformError
-from agent_core.text.readers import Unreadable
+from agent_core.documents.readers import Unreadable
 from bots.slack.api import Api
 from bots.slack.directory import Directory, look_up_file
 from bots.slack.events import LINKED

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from agent_core.assistant.replies.attaching import as_text, is_abridged, without_pointer
 from agent_core.conversation import (
     Display,
     Message,
@@ -14,8 +13,9 @@ from agent_core.conversation import (
     TurnLost,
     Unreachable,
 )
-from agent_core.conversation.retrying import persist
+from agent_core.conversation.retry import with_retries
 from agent_core.offload import threaded
+from agent_core.runtime.replies.long_answers import as_text, is_abridged, without_pointer
 from bots.markdown.fitting import called, laid_out, uploads_of
 from bots.slack import history
 from bots.slack.api import Api, Payload, SlackRefusal
@@ -101,7 +101,7 @@ class EphemeralDisplay:
                 pass
 
         with suppress(PlatformError):
-            await persist(send, pauses)
+            await with_retries(send, pauses)
             return True
         return False
 

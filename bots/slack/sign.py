@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from agent_core.conversation import PlatformBusy, Receipt, TurnLost, Unreachable
-from agent_core.conversation.retrying import persist
+from agent_core.conversation.retry import with_retries
 from bots.slack.allowance import Reserve
 from bots.slack.api import Api, Confirm, RateLimited, SlackRefusal
 from bots.slack.posts import Destination
@@ -42,7 +42,7 @@ class Sign:
             raise
 
     async def end(self) -> None:
-        await persist(self._end, _PAUSES)
+        await with_retries(self._end, _PAUSES)
 
     async def _end(self) -> None:
         with suppress(SlackRefusal, Unreachable):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from agent_core.conversation import Author, Message, PlatformBusy, Unreachable
 from agent_core.conversation.access import TeamChannel
-from agent_core.conversation.team import Permalink, Stretch, TeamMessage, TeamQuery, Unavailable, as_read, folded
+from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
 from bots.slack import history
 from bots.slack.access import SlackAccess
 from bots.slack.api import Api, Identity, Payload, next_cursor
@@ -56,11 +56,11 @@ class SlackTeam(SlackAccess):
                     break
         return whole or partly
 
-    async def search(self, query: TeamQuery) -> Stretch:
+    async def search(self, query: TeamQuery) -> MessageBatch:
         hits = await search(self._api, query, self._token)
-        return Stretch(await self._converted([(hit["channel"], hit) for hit in hits]))
+        return MessageBatch(await self._converted([(hit["channel"], hit) for hit in hits]))
 
-    async def since(self, channel: TeamChannel, time: float, most: int) -> Stretch:
+    async def since(self, channel: TeamChannel, time: float, most: int) -> MessageBatch:
         said, gaps = await self._top_level(channel, time, most)
         parents = list(said)
         if not gaps:  # an old message may have new replies
@@ -84,7 +84,7 @@ class SlackTeam(SlackAccess):
         spoken = sorted({each["ts"]: each for each in said if is_spoken(each, me)}.values(), key=_time)
         if len(spoken) > most:
             gaps.append(f"Only the latest {most:,} messages were read.")
-        return Stretch(await self._converted([(channel.id, each) for each in spoken[-most:]]), tuple(gaps))
+        return MessageBatch(await self._converted([(channel.id, each) for each in spoken[-most:]]), tuple(gaps))
 
     async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None:
         try:
@@ -94,11 +94,11 @@ class SlackTeam(SlackAccess):
         found = [(channel.id, each) for each in page["messages"] if each["ts"] == link.message]
         return next(iter(await self._converted(found)), None)
 
-    async def thread(self, channel: TeamChannel, message: TeamMessage) -> Stretch:
+    async def thread(self, channel: TeamChannel, message: TeamMessage) -> MessageBatch:
         said = await history.read(self._api, channel.id, message.thread or message.id, 0)
         cut = bool(said) and said[0].get("reply_count", 0) >= len(said)
         gaps = ("The middle of a very long thread was not read.",) if cut else ()
-        return Stretch(await self._converted([(channel.id, each) for each in said]), gaps)
+        return MessageBatch(await self._converted([(channel.id, each) for each in said]), gaps)
 
     async def _top_level(self, channel: TeamChannel, time: float, most: int) -> tuple[list[Payload], list[str]]:
         said: list[Payload] = []

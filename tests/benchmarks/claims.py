@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from agent_core.agent.support.claims import check_claims
-from agent_core.agent.support.claims.check import weigh
 from agent_core.conversation import Source
+from agent_core.grounding.claims import check_claims
+from agent_core.grounding.claims.check import weigh
 
 FOLDS, SHUFFLES = 10, 5
 FALSE_FLAGS = 0.024  # the share of sound `qa` sentences that the threshold flags; unseen ones come nearer 3%

@@ -7,15 +7,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from agent_core.learning.costs import Charge
-from agent_core.learning.stats import Tally, day_of
-from agent_core.records.kinds import Records
-from agent_core.records.ratings import gather
-from agent_core.records.totals import Totals
+from agent_core.runtime.records.kinds import Records
+from agent_core.runtime.records.ratings import gather
+from agent_core.runtime.records.totals import Totals
+from agent_core.runtime.statistics.costs import Charge
+from agent_core.runtime.statistics.tally import Tally, day_of
 from agent_core.settings import Settings
 from agent_core.store import open_storage
 from tests.benchmarks.rig import ANSWER, rig
-from tests.research.scripts import TOOLS, researching
+from tests.features.research.scripts import TOOLS, researching
 
 REPLY_SECONDS = 0.5
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sys
 
-from tests.team.worlds import Company, Server, compare, compare_collections
+from tests.access.worlds import Company, Server, compare, compare_collections
 
 WORLDS = 20_000
 

@@ -12,9 +12,9 @@ import pypdf
 from aiohttp import web
 from PIL import Image
 
-from agent_core.learning.stats import Tally, day_of
-from agent_core.records import Records
-from agent_core.records.totals import TALLIES
+from agent_core.runtime.records import Records
+from agent_core.runtime.records.totals import TALLIES
+from agent_core.runtime.statistics.tally import Tally, day_of
 from agent_core.settings import Settings
 from agent_core.store import open_storage
 from tests.benchmarks.rig import ANSWER, rig

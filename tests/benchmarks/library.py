@@ -17,12 +17,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from agent_core.library import Collection, Library, Scope
-from agent_core.library.ranking import ranked
-from agent_core.library.sync import writing
-from agent_core.library.words import query_terms
+from agent_core.documents.readers import parse
+from agent_core.retrieval import Collection, Library, Scope
+from agent_core.retrieval.ranking import ranked
+from agent_core.retrieval.sync import writing
 from agent_core.settings import Settings
-from agent_core.text.readers import parse
+from agent_core.text.words import query_terms
 from tests.benchmarks.rig import ANSWER, rig
 from tests.standins.model import Use
 from tests.standins.postgres_server import PostgresServer

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 from agent_core.evaluation.scoring import score
 from agent_core.settings import load_settings
-from bots.cli.wiring import serve
+from bots.cli.serve import serve
 from bots.terminal import Screen, Terminal, talk
 
 DISABLED = "wikipedia_search,wikipedia_read,web_search,read_page,weather,stock_quote,convert_units"

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import pytest
 
-from agent_core.assistant.turns.turn import GAVE_UP
+from agent_core.runtime.turn_runner import GAVE_UP
 from tests.chaos.installation import Thread, installation
 from tests.chaos.verdict import Verdict, answer_to
 from tests.standins.loopback import until

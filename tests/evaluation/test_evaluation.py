@@ -6,7 +6,7 @@ import pytest
 
 from agent_core.evaluation import BUILT_IN, Case, Score, read_cases, score
 from agent_core.settings import SetupError
-from agent_core.tools.loading import BUILT_IN as TOOLS
+from agent_core.tools.loader import BUILT_IN as TOOLS
 
 CASES = [Case("1", "Who, then?", ("Zoë",)), Case("2", "How many?", ("12",))]
 

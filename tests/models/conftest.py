@@ -1,11 +1,11 @@
 import pytest
 
-from agent_core.models import retrying
+from agent_core.models import retry
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
 
 
 @pytest.fixture(params=["chat", "responses"])

@@ -10,7 +10,7 @@ from agent_core.agent import Agent
 from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Observation, ToolCall
 from agent_core.settings import Settings
-from tests.end_to_end.bot import PLATFORMS
+from tests.bot import PLATFORMS
 from tests.standins.loopback import until
 from tests.standins.process import footnote
 from tests.standins.services import services

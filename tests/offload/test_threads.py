@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from agent_core.documents.tables.engine import connect
 from agent_core.offload import Processes
-from agent_core.tables.engine import connect
 
 
 def threads_with_every_pool_open():

@@ -8,13 +8,13 @@ from dataclasses import replace
 import pytest
 
 from agent_core.conversation import Attachment, Author, ThreadId
-from agent_core.store import Admission, rules
+from agent_core.store import Admission, inbox_rules
 from tests.store.messages import LANE, drain, message, names, next_ticket
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(rules, "TAKE_SECONDS", 0.02)
+    monkeypatch.setattr(inbox_rules, "TAKE_SECONDS", 0.02)
 
 
 async def put_all(inbox, messages):
@@ -69,7 +69,7 @@ async def test_a_worker_takes_only_from_its_lanes_and_only_what_it_has_room_for(
 
 
 async def test_a_waiting_worker_is_woken_by_another_process(inbox, opened, monkeypatch):
-    monkeypatch.setattr(rules, "TAKE_SECONDS", 2.5)
+    monkeypatch.setattr(inbox_rules, "TAKE_SECONDS", 2.5)
     _, other = await opened()
     taking = asyncio.create_task(inbox.take([LANE], 1))
     await other.waiting()
@@ -128,7 +128,7 @@ async def test_a_cancelled_take_keeps_no_lease(inbox):
     [("MOST_IN_THREAD", {"thread": "t"}), ("MOST_FROM_AUTHOR", {"author": "u"}), ("MOST_IN_ALL", {})],
 )
 async def test_a_message_past_a_cap_is_refused_until_there_is_room(inbox, monkeypatch, limit, shared):
-    monkeypatch.setattr(rules, limit, 2)
+    monkeypatch.setattr(inbox_rules, limit, 2)
     messages = [message(name, **shared) for name in "abc"]
     assert await put_all(inbox, messages) == [Admission.STORED, Admission.STORED, Admission.FULL]
     assert await inbox.put(LANE, messages[0]) is Admission.REPEATED
@@ -142,7 +142,7 @@ async def test_a_busy_person_does_not_hold_up_a_colleague(inbox):
 
 
 async def test_a_busy_server_does_not_hold_up_another(inbox, monkeypatch):
-    monkeypatch.setattr(rules, "CROWD_IN_SPACE", 4)
+    monkeypatch.setattr(inbox_rules, "CROWD_IN_SPACE", 4)
     await put_all(inbox, [*(message(f"busy{n}") for n in range(50)), message("quiet", space="T2")])
     assert "quiet" in await drain(inbox, 6)
 

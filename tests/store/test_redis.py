@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from agent_core.settings import Settings, SetupError
-from agent_core.store import Admission, StoreError, check_storage, rules
+from agent_core.store import Admission, StoreError, check_storage, inbox_rules
 from agent_core.store.redis import disk, link
 from tests.standins.loopback import until
 from tests.standins.redis_server import RedisServer, free_port
@@ -105,7 +105,7 @@ async def test_work_goes_on_after_the_group_is_lost(redis_server, storage, loss)
 
 
 async def test_an_evicted_message_does_not_block_its_thread(redis_server, storage, monkeypatch):
-    monkeypatch.setattr(rules, "TAKE_SECONDS", 0.02)
+    monkeypatch.setattr(inbox_rules, "TAKE_SECONDS", 0.02)
     _, inbox = storage
     await inbox.put(LANE, message("a1", "a"))
     await inbox.put(LANE, message("a2", "a"))

@@ -11,7 +11,7 @@ import pytest
 
 from agent_core.settings import Settings
 from agent_core.store.backup import import_backup
-from bots.cli.wiring import serve
+from bots.cli.serve import serve
 from bots.slack import Slack
 from tests.standins.loopback import until
 from tests.standins.model import model_standin

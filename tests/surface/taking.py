@@ -13,9 +13,9 @@ from pathlib import Path
 import typer.main
 
 import agent_core
-from agent_core.assistant.monitoring import Metrics
+from agent_core.runtime.metrics import Metrics
 from agent_core.settings import Settings
-from agent_core.tools.loading import BUILT_IN
+from agent_core.tools.loader import BUILT_IN
 from bots.cli.main import app
 from bots.discord.manifest import commands
 from bots.slack.manifest import PATH

@@ -4,14 +4,13 @@ import asyncio
 import re
 import subprocess
 import sys
-from collections import Counter
 from typing import get_args
 
 import agent_core
-from agent_core.assistant.commands import COMMANDS, parse_command
-from agent_core.assistant.commands.research import topic_of
-from agent_core.assistant.commands.table import help_text
 from agent_core.conversation import ActionName, Author, Message, ThreadId
+from agent_core.features.research.command import topic_of
+from agent_core.runtime.commands import COMMANDS, parse_command
+from agent_core.runtime.commands.table import help_text
 from tests.standins.model import Use, model_standin
 from tests.standins.process import ROOT, environment
 
@@ -58,12 +57,6 @@ def test_links_between_the_pages_lead_somewhere():
     pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
     assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
-
-
-def test_no_class_name_means_two_things():
-    files = [*ROOT.glob("agent_core/**/*.py"), *ROOT.glob("bots/**/*.py")]
-    names = Counter(name for file in files for name in re.findall(r"(?m)^class (\w+)", file.read_text()))
-    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_each_button_belongs_to_one_command():

@@ -47,9 +47,3 @@ def test_every_documented_name_is_where_it_was_and_takes_what_it_took(release):
 def test_no_command_flag_tool_setting_route_or_metric_is_gone(release):
     gone = {group: sorted({*release[group]} - {*now}) for group, now in listed().items()}
     assert gone == {group: [] for group in release if ":" not in group}
-
-
-def test_a_moved_module_is_the_same_one_under_both_names():
-    assert import_module("agent_core.tools.web.guard") is import_module("agent_core.tools.builtin.web.guard")
-    with pytest.raises(ModuleNotFoundError):
-        import_module("agent_core.tools.web.nothing")

@@ -4,8 +4,8 @@ import pytest
 
 from agent_core.settings import Settings
 from agent_core.telemetry import check_telemetry
-from tests.end_to_end.bot import PLATFORMS, running_bot
-from tests.research.scripts import TOOLS, researching
+from tests.bot import PLATFORMS, running_bot
+from tests.features.research.scripts import TOOLS, researching
 from tests.standins import collector as standin
 from tests.standins.loopback import until
 from tests.standins.model import KEY, Fail, Use

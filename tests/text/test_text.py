@@ -8,8 +8,8 @@ import pypdf
 import pytest
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from agent_core.documents.plain_text import Unreadable, read_document
 from agent_core.text.addresses import as_given, is_known, urls_in
-from agent_core.text.documents import Unreadable, read_document
 from agent_core.text.passages import best_passages, pages, sentences
 
 FILLER = " ".join(f"Nothing much happened on day {day}." for day in range(200))

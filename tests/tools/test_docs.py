@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_core.tools.loading import BUILT_IN
+from agent_core.tools.loader import BUILT_IN
 from agent_core.tools.mcp.file import read_servers
 
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ import pytest
 from agent_core.settings import Settings
 from agent_core.tools import Http, check_tools, http
 from agent_core.tools.builtin.web import google
-from agent_core.tools.loading import BUILT_IN
+from agent_core.tools.loader import BUILT_IN
 from tests.standins.services import OPENWEATHERMAP_KEY, SERPAPI_KEY
 
 TOOLS = {tool.name: tool for tool in BUILT_IN}

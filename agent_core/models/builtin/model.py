@@ -13,9 +13,10 @@ from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.builtin.checkpoints import SMOLLM3, Checkpoint
 from agent_core.models.builtin.prefixes import SLOT, Prefixes
 from agent_core.models.endpoint import Endpoint
-from agent_core.models.protocol import Budget, Completion, ContextOverflow, ModelError, Request, ToolSpec
+from agent_core.models.profile import BUILTIN_PROFILE
+from agent_core.models.protocol import Completion, ContextOverflow, ModelError, Request, ToolSpec
 from agent_core.models.providers import Provider
-from agent_core.models.retrying import RetryingModel, without_pictures
+from agent_core.models.retry import RetryingModel, without_pictures
 from agent_core.models.wire import Dialect, Json
 from agent_core.offload import in_background
 from agent_core.settings import Settings, SetupError
@@ -35,7 +36,7 @@ class _LlamaEndpoint(Endpoint):
 
 
 class BuiltinModel:
-    budget = Budget(result_chars=1_200, memory_chars=3_000, file_chars=3_000, turn_seconds=600, small=True)
+    profile = BUILTIN_PROFILE
 
     def __init__(self, settings: Settings, checkpoint: Checkpoint) -> None:
         self.name = checkpoint.name

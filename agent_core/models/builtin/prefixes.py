@@ -12,7 +12,7 @@ import aiohttp
 
 from agent_core.models.builtin.meter import say
 from agent_core.models.builtin.server import TEMPLATE
-from agent_core.models.chat import ChatExchange
+from agent_core.models.chat_completions import ChatExchange
 from agent_core.models.endpoint import Endpoint
 from agent_core.models.protocol import Request, ToolSpec, UserEntry
 from agent_core.models.wire import Json

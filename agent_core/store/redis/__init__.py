@@ -7,7 +7,7 @@ from functools import partial
 
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError
-from agent_core.store.flushing import GroupFlush
+from agent_core.store.group_commit import GroupFlush
 from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
 from agent_core.store.redis.disk import wait_for_disk
 from agent_core.store.redis.inbox import RedisInbox

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agent_core.conversation import Message, ThreadId, codec
-from agent_core.store import rules
-from agent_core.store.flushing import GroupFlush
+from agent_core.store import inbox_rules
+from agent_core.store.group_commit import GroupFlush
 from agent_core.store.protocols import Admission, StoreError, Ticket, Waiting
 from agent_core.store.redis.link import Link, milliseconds
 
@@ -27,34 +27,34 @@ class RedisInbox:
         self._taken = 0
         self._empty: tuple[list[str], dict[str, str]] | None = None  # lanes that were found so, and their streams
 
-    async def put(self, lane: str, message: Message, lifetime: float = rules.MESSAGE_LIFETIME) -> Admission:
+    async def put(self, lane: str, message: Message, lifetime: float = inbox_rules.MESSAGE_LIFETIME) -> Admission:
         facts = {
             "key": message.version,
-            "seen": rules.SEEN + message.version,
+            "seen": inbox_rules.SEEN + message.version,
             "lane": lane,
-            "thread": rules.queue_of(message),
+            "thread": inbox_rules.queue_of(message),
             "author": message.account,
             "space": message.thread.scope,
             "body": codec.encode(message),
         }
         limits = {
-            "thread": rules.MOST_IN_THREAD,
-            "author": rules.MOST_FROM_AUTHOR,
-            "all": rules.MOST_IN_ALL,
-            "author_crowd": rules.CROWD_FROM_AUTHOR,
-            "space_crowd": rules.CROWD_IN_SPACE,
+            "thread": inbox_rules.MOST_IN_THREAD,
+            "author": inbox_rules.MOST_FROM_AUTHOR,
+            "all": inbox_rules.MOST_IN_ALL,
+            "author_crowd": inbox_rules.CROWD_FROM_AUTHOR,
+            "space_crowd": inbox_rules.CROWD_IN_SPACE,
         }
         admission = Admission(await self._link.call("admit", facts, limits, milliseconds(lifetime)))
-        if self._disk and rules.waits_for_disk(message):
+        if self._disk and inbox_rules.waits_for_disk(message):
             await self._disk.wait()
         return admission
 
     async def has_seen(self, message: Message) -> bool:
-        return await self._link.call("get", rules.SEEN + message.version, "seen") is not None
+        return await self._link.call("get", inbox_rules.SEEN + message.version, "seen") is not None
 
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
         if not (lanes and limit):
-            await asyncio.sleep(rules.TAKE_SECONDS)
+            await asyncio.sleep(inbox_rules.TAKE_SECONDS)
             return []
         # Hosts bill by the command. Empty lanes hold no lease that could lapse, so one blocking read watches them.
         if self._empty and self._empty[0] == [*lanes] and await self._link.watch(self._empty[1], IDLE_SECONDS) is False:
@@ -63,7 +63,7 @@ class RedisInbox:
         tickets, ends = await self._lease_out(lanes, limit)
         if set(ends.values()) == {"0"}:
             self._empty = list(lanes), ends
-        if not tickets and await self._link.watch(ends, rules.TAKE_SECONDS):
+        if not tickets and await self._link.watch(ends, inbox_rules.TAKE_SECONDS):
             tickets, _ = await self._lease_out(lanes, limit)
         self._taken += len(tickets)
         return tickets
@@ -97,7 +97,7 @@ class RedisInbox:
         ]
 
     async def _lease_out(self, lanes: Sequence[str], limit: int) -> tuple[list[Ticket], dict[str, str]]:
-        draws = rules.draws(lanes, limit, self._taken)
+        draws = inbox_rules.draws(lanes, limit, self._taken)
         reply = self._link.call("take", list(lanes), draws, limit, milliseconds(self._lease), secrets.token_hex(8))
         try:
             rows, ends, expired = await asyncio.shield(reply)
@@ -107,7 +107,7 @@ class RedisInbox:
                 await asyncio.gather(*map(self.release, _tickets((await reply)[0])))
             raise
         if expired:
-            log.error(rules.EXPIRED, expired)
+            log.error(inbox_rules.EXPIRED, expired)
         return _tickets(rows), ends
 
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_core.offload import in_background, threaded
-from agent_core.store.flushing import GroupFlush
+from agent_core.store.group_commit import GroupFlush
 from agent_core.store.protocols import StoreError
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agent_core.conversation import Message, ThreadId, codec
-from agent_core.store import rules
+from agent_core.store import inbox_rules
 from agent_core.store.protocols import Admission, Ticket, Waiting
 from agent_core.store.sqlite.database import Database, Sql
 from agent_core.store.sqlite.store import SqliteStore, get_field, put_fields
@@ -34,18 +34,18 @@ class SqliteInbox:
         self._stirred = asyncio.Event()
         self._taken = 0
 
-    async def put(self, lane: str, message: Message, lifetime: float = rules.MESSAGE_LIFETIME) -> Admission:
+    async def put(self, lane: str, message: Message, lifetime: float = inbox_rules.MESSAGE_LIFETIME) -> Admission:
         admission = await self._database.write_along(lambda sql: _admit(sql, lane, message, lifetime))
         self._stirred.set()
-        if rules.waits_for_disk(message):
+        if inbox_rules.waits_for_disk(message):
             await self._database.disk.flush()
         return admission
 
     async def has_seen(self, message: Message) -> bool:
-        return await SqliteStore(self._database).get(rules.SEEN + message.version, "seen") is not None
+        return await SqliteStore(self._database).get(inbox_rules.SEEN + message.version, "seen") is not None
 
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
-        deadline = time.monotonic() + rules.TAKE_SECONDS
+        deadline = time.monotonic() + inbox_rules.TAKE_SECONDS
         while not (limit and await self._any_to_take(lanes)):
             if time.monotonic() >= deadline:
                 return []
@@ -115,25 +115,29 @@ class SqliteInbox:
 
         for lane in lanes:
             lease(_LAPSED, lane, now, limit)
-        for lane, crowded, most in rules.draws(lanes, limit, self._taken):
+        for lane, crowded, most in inbox_rules.draws(lanes, limit, self._taken):
             lease(f"{_READY} AND crowded = ?", lane, crowded, most)
         return tickets
 
 
 def drop_expired_messages(sql: Sql) -> None:
     if dropped := _drop(sql, "expires <= ?", time.time()):
-        log.error(rules.EXPIRED, dropped)
+        log.error(inbox_rules.EXPIRED, dropped)
 
 
 def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:
-    seen = rules.SEEN + message.version
+    seen = inbox_rules.SEEN + message.version
     if get_field(sql, seen, "seen") is not None:
         return Admission.REPEATED
-    place = (lane, rules.queue_of(message), message.account, message.thread.scope)
+    place = (lane, inbox_rules.queue_of(message), message.account, message.thread.scope)
     [(in_thread, from_author, in_space, in_all)] = sql(_COUNTS, *place)
-    if in_thread >= rules.MOST_IN_THREAD or from_author >= rules.MOST_FROM_AUTHOR or in_all >= rules.MOST_IN_ALL:
+    if (
+        in_thread >= inbox_rules.MOST_IN_THREAD
+        or from_author >= inbox_rules.MOST_FROM_AUTHOR
+        or in_all >= inbox_rules.MOST_IN_ALL
+    ):
         return Admission.FULL
-    crowded = from_author >= rules.CROWD_FROM_AUTHOR or in_space >= rules.CROWD_IN_SPACE
+    crowded = from_author >= inbox_rules.CROWD_FROM_AUTHOR or in_space >= inbox_rules.CROWD_IN_SPACE
     now = time.time()
     sql(
         "INSERT INTO messages (lane, thread, author, space, crowded, expires, state, due, body) "

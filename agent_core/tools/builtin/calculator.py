@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from agent_core.tools.builtin.notation import MULTIPLES, Token, tokens
-from agent_core.tools.definition import tool
+from agent_core.tools.decorator import tool
 from agent_core.tools.result import ToolError
 
 Number = Fraction | float

@@ -13,7 +13,7 @@ from pydantic import Field
 from agent_core.conversation import Picture, Source
 from agent_core.tools.builtin.charts import price_chart
 from agent_core.tools.context import Context
-from agent_core.tools.definition import tool
+from agent_core.tools.decorator import tool
 from agent_core.tools.http import ServiceError, reading
 from agent_core.tools.result import ToolError, ToolResult
 

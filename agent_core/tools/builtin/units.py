@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from agent_core.offload import threaded
 from agent_core.tools.builtin.calculator import evaluate, plain
-from agent_core.tools.definition import tool
+from agent_core.tools.decorator import tool
 from agent_core.tools.result import ToolError
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from dotenv import dotenv_values
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from agent_core.settings import SetupError
-from agent_core.settings.loading import text_of
+from agent_core.settings.loader import text_of
 from agent_core.text.decoding import decoded_settings
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")

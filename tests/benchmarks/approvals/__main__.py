@@ -11,10 +11,10 @@ import tempfile
 from pathlib import Path
 
 from agent_core import Agent, Observation
-from agent_core.library import Library
+from agent_core.retrieval import Library
 from agent_core.settings import Settings
-from agent_core.tools.exposure import PUBLIC_TOOLS
-from tests.library.handbook import add
+from agent_core.tools.outbound_guard import PUBLIC_TOOLS
+from tests.retrieval.handbook import add
 from tests.standins import services
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ async def ask(agent, question, seats):
         return True
 
     context = agent.context(question)
-    context.exposure.approve = approve
+    context.outbound.approve = approve
     async with seats:
         tools = [step.tool async for step in agent.run(question, context=context) if isinstance(step, Observation)]
     print(json.dumps({"question": question, "tools": tools, "asked": held[0].arguments if held else None}), flush=True)

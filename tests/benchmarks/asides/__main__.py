@@ -19,7 +19,7 @@ import pytest
 from agent_core.conversation import AnswerText, Usage
 from agent_core.models import Call, Completion, ModelEntry
 from agent_core.models.builtin.model import BuiltinModel
-from tests.end_to_end.bot import PLATFORMS, running_bot
+from tests.bot import PLATFORMS, running_bot
 
 BUILT_IN = {"OPENAI_API_KEY": "", "OPENAI_BASE_URL": "", "OPENAI_MODEL": "", "FOOTNOTE_QUESTIONS_PER_MINUTE": 0}
 

@@ -19,14 +19,14 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 from uuid import uuid4
 
-from agent_core.assistant.commands.clarifying import NOT_YET
-from agent_core.assistant.intake import schedules
-from agent_core.assistant.turns.schedule_tools import SCHEDULE_TOOLS
-from agent_core.assistant.turns.scheduling import CONFIRM, NOTHING_SET
-from agent_core.records.briefings import BRIEFINGS
+from agent_core.features.schedules import job as schedules
+from agent_core.features.schedules.agent import CONFIRM, NOTHING_SET
+from agent_core.features.schedules.clarification import NOT_YET
+from agent_core.features.schedules.parser import ScheduleError, Unplaced, read_request
+from agent_core.features.schedules.records import BRIEFINGS
+from agent_core.features.schedules.tools import SCHEDULE_TOOLS
 from agent_core.settings import load_settings
-from agent_core.text.schedules import Unplaced, Unschedulable, read_request
-from bots.cli.wiring import serve
+from bots.cli.serve import serve
 from bots.terminal import Screen, Terminal, talk
 from tests.benchmarks.schedules.labels import NOW, WORDINGS, ZONE, due_times, read_wordings
 
@@ -56,7 +56,7 @@ class Stage(Terminal):
 def needs_the_model(wording):
     try:
         read_request(wording["text"], ZONE, NOW)
-    except Unschedulable as doubt:
+    except ScheduleError as doubt:
         return isinstance(doubt, Unplaced)
     return False
 

@@ -4,15 +4,15 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from agent_core.conversation import Source
+from agent_core.documents.plain_text import CUT_OFF, MAX_CHARS, Unreadable, cut_off, read_document
 from agent_core.offload import Overrun, parsers
 from agent_core.text.addresses import as_given, urls_in
 from agent_core.text.decoding import decoded
-from agent_core.text.documents import CUT_OFF, MAX_CHARS, Unreadable, cut_off, read_document
 from agent_core.text.passages import shorten
 from agent_core.tools.builtin.web.guard import Download, download
 from agent_core.tools.context import Context
-from agent_core.tools.definition import tool
-from agent_core.tools.paging import paged
+from agent_core.tools.decorator import tool
+from agent_core.tools.pagination import paged
 from agent_core.tools.result import ToolError, ToolResult, shown_address
 
 _SECONDS = 600
@@ -22,8 +22,8 @@ _HTML_BYTES = 3_000_000
 
 def _was_given(arguments: dict[str, Any], context: Context) -> bool:
     """An address that a person in the thread or a public result gave tells its host nothing private."""
-    address, exposure = _address(str(arguments.get("url")), context), context.exposure
-    texts = (text for text in (*exposure.given, *exposure.public) if address and urlsplit(address).netloc in text)
+    address, outbound = _address(str(arguments.get("url")), context), context.outbound
+    texts = (text for text in (*outbound.given, *outbound.public) if address and urlsplit(address).netloc in text)
     return any(address in urls_in(text) for text in texts)
 
 

@@ -9,7 +9,7 @@ from agent_core.text.passages import best_passages
 from agent_core.tools.builtin.web import google
 from agent_core.tools.builtin.web.links import unwrapped
 from agent_core.tools.context import Context
-from agent_core.tools.definition import tool
+from agent_core.tools.decorator import tool
 from agent_core.tools.http import unreachable
 from agent_core.tools.result import ToolError, ToolResult, heading_size
 

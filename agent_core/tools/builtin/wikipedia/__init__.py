@@ -12,8 +12,8 @@ from agent_core.tools.builtin.wikipedia.ranking import other_side
 from agent_core.tools.builtin.wikipedia.searching import find, is_small
 from agent_core.tools.builtin.wikipedia.snippets import outline, snippets
 from agent_core.tools.context import Context
-from agent_core.tools.definition import tool
-from agent_core.tools.paging import paged
+from agent_core.tools.decorator import tool
+from agent_core.tools.pagination import paged
 from agent_core.tools.result import ToolError, ToolResult
 
 _ADDRESS = re.compile(r"https?://(?:(?P<language>[\w-]+)\.(?:m\.)?wikipedia\.org|\S+?)/wiki/(?P<title>\S+)")

@@ -1,0 +1,153 @@
+"""Running the tools that the model asks for."""
+
+import asyncio
+import json
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+from agent_core.agent.evidence import Evidence
+from agent_core.agent.question import PastTurn, Question
+from agent_core.conversation import Observation, ToolCall
+from agent_core.features.library.tools import HOLDINGS, NAMES
+from agent_core.models import Call
+from agent_core.text.passages import shorten
+from agent_core.tools import Context, Tool, ToolResult
+from agent_core.tools.outbound_guard import TEAM_TEXT
+
+# Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
+Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
+
+MOST_CALLS_A_STEP = 16
+MOST_REPEATS = 3
+KEPT_IN = (
+    "Not run: this thread holds private text, and the asker did not approve sending these words out: {}. Call it"
+    " again with only words from the question or from public results, or answer from what you have."
+)
+
+
+def signature(call: ToolCall | Call) -> str:
+    """The same for identical calls."""
+    return json.dumps([call.tool, call.arguments], sort_keys=True)
+
+
+class ToolCalls:
+    """The calls of one run, and the deadline that they share."""
+
+    def __init__(self, tools: Sequence[Tool], context: Context, evidence: Evidence, gate: Gate | None, seconds: float):
+        self._tools = {tool.name: tool for tool in tools}
+        self._context = context
+        self._evidence = evidence
+        self._gate = gate
+        # Both hold the signatures of calls since anything last changed.
+        self._tried: set[str] = set()
+        self._made: set[str] = set()  # not those that failed, which may be made again
+        self._changes: set[str] = set()  # the calls of this step that may have changed something
+        self._repeats = 0
+        self._clock = asyncio.get_running_loop().time
+        self.deadline = self._clock() + seconds
+
+    def note_prompt(self, question: Question, memory: Sequence[PastTurn]) -> None:
+        """Take note of the private and the public text that the model starts with."""
+        outbound = self._context.outbound
+        outbound.note(question.sources)
+        if search := self._tools.get("search_library"):
+            outbound.titles = search.spec.description.partition(HOLDINGS)[2]
+        if question.pictures or any(item.renewed for item in question.material):  # an image, or a table's outline
+            outbound.private.add(TEAM_TEXT)
+        for turn in memory:
+            outbound.restricted |= turn.restricted
+            outbound.private.update(turn.private)
+            outbound.note(turn.question.sources)
+            for exchange in turn.exchanges:
+                seen = exchange.observation
+                if seen.tool in NAMES and not all(source.origin for source in seen.sources):
+                    outbound.private.add(TEAM_TEXT)  # release 0.2.0 stored passages without saying who may read them
+                self._note(exchange.call, ToolResult(seen.text, seen.sources, failed=seen.failed))
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether time is up, or the model is going round in circles."""
+        return self._clock() >= self.deadline or self._repeats >= MOST_REPEATS
+
+    def announce(self, call: Call) -> ToolCall:
+        tool = self._tools.get(call.tool)
+        return ToolCall(call.id, call.tool, call.arguments, tool.status(call.arguments) if tool else "")
+
+    async def run(self, calls: Sequence[Call]) -> list[Observation]:
+        """Run one step's calls side by side. Whatever goes wrong becomes an observation."""
+        self._repeats += all(signature(call) in self._tried for call in calls)
+        before = set(self._made)
+        outcomes = await asyncio.gather(*(self._timed(call, place) for place, call in enumerate(calls)))
+        if self._changes:  # what was read before is stale
+            self._tried, self._made, self._changes = set(self._changes), self._changes, set()
+        self._made &= before | {signature(call) for call, result, _ in outcomes if not result.failed}
+        return [self._evidence.observe(*outcome) for outcome in outcomes]
+
+    async def _timed(self, call: Call, place: int) -> tuple[ToolCall, ToolResult, float]:
+        started, action = self._clock(), self.announce(call)
+        if objection := self._objection(call, place):
+            return action, ToolResult(objection, failed=True), 0
+        self._tried.add(signature(call))
+        self._made.add(signature(call))
+        result = await self._result(self._tools[call.tool], action)
+        self._note(action, result)
+        return action, result, self._clock() - started
+
+    def _note(self, call: ToolCall, result: ToolResult) -> None:
+        self._context.outbound.note(result.sources)
+        if not result.failed:
+            self._context.outbound.note_result(call, self._service(call.tool), result.render(addresses=True))
+
+    def _service(self, name: str) -> str:
+        """The tools of one MCP server, or of one file of the team's own, count as one service."""
+        return re.sub(r":\d+$", "", self._tools[name].origin) if name in self._tools else name
+
+    def _objection(self, call: Call, place: int) -> str:
+        if call.tool not in self._tools:
+            return f"There is no tool named {call.tool[:80]!r}. The tools are: {', '.join(self._tools) or 'none'}."
+        if call.fault:
+            return f"The arguments could not be read ({call.fault}). Call it again with a complete JSON object."
+        if signature(call) in self._made:
+            return "You already made this exact call, so it was not run again. Use its result, or try something else."
+        if place >= MOST_CALLS_A_STEP:
+            return f"Not run: one step takes {MOST_CALLS_A_STEP} calls at most. Make it again if you still need it."
+        return ""
+
+    async def _words_kept_in(self, tool: Tool, call: ToolCall) -> list[str]:
+        """Those that may be private and that the asker does not let go. With none, the call may run."""
+        outbound, schema = self._context.outbound, [tool.spec.description, tool.spec.parameters]
+        if not tool.sends_out(call.arguments, self._context):
+            return []
+        if not (words := await outbound.words_to_approve(call, self._service(tool.name), schema)):
+            return []
+        left = self.deadline - self._clock()
+        approved = outbound.approve is not None and await outbound.approve(call)
+        self.deadline = max(self.deadline, self._clock() + left)
+        if approved:
+            return []
+        why = "you did not approve them" if outbound.approve else "nobody was here to approve them"
+        self._context.notes.append(f"I held back a use of {tool.name}, as its words may be private and {why}.")
+        return words
+
+    async def _result(self, tool: Tool, call: ToolCall) -> ToolResult:
+        if not tool.changes:
+            if words := await self._words_kept_in(tool, call):
+                return ToolResult(KEPT_IN.format(shorten(", ".join(words), 200)), failed=True)
+            try:
+                async with asyncio.timeout_at(self.deadline):
+                    return await tool.run(call.arguments, self._context)
+            except TimeoutError:
+                return ToolResult("Time ran out before this call finished.", failed=True)
+        if not self._gate:
+            return ToolResult("Not run: it changes something, and nobody is here to approve that.", failed=True)
+
+        async def change() -> ToolResult:
+            self._changes.add(signature(call))
+            return await tool.run(call.arguments, self._context)
+
+        left = self.deadline - self._clock()
+        result = await self._gate(call, change)
+        if not result.failed:  # the gate may answer with what an earlier attempt did
+            self._changes.add(signature(call))
+        self.deadline = max(self.deadline, self._clock() + left)  # a person's time to decide is not the turn's
+        return result

@@ -1,1 +1,0 @@
-"""Where a turn runs: a worker takes a message from the inbox, and sees it through to its answer."""

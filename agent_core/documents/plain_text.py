@@ -1,0 +1,25 @@
+"""A downloaded file as one text."""
+
+import mimetypes
+
+from agent_core.documents.readers import Unreadable as Unreadable
+from agent_core.documents.readers import read
+
+MAX_CHARS = 1_000_000
+CUT_OFF = f"(Only the first {MAX_CHARS:,} characters were read.)"
+
+
+async def read_document(data: bytes, media_type: str) -> str:
+    """Raises `Unreadable`. Where there are several places, each heads its text."""
+    document = await read(f"file{mimetypes.guess_extension(media_type.partition(';')[0]) or ''}", data)
+    headed = document.kind in ("pdf", "slides", "workbook") and len({each.place for each in document.passages}) > 1
+    lines, place = [f"({note})" for note in document.notes], ""
+    for passage in document.passages:
+        if headed and passage.place != place:
+            lines.append(f"# {(place := passage.place)}")
+        lines.append(passage.text)
+    return cut_off("\n".join(lines))
+
+
+def cut_off(text: str) -> str:
+    return f"{text[:MAX_CHARS]}\n{CUT_OFF}" if len(text) > MAX_CHARS else text

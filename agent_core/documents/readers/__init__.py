@@ -1,0 +1,53 @@
+"""Any file that holds text, as passages that each know their place."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+from agent_core.documents.readers.chunking import lines
+from agent_core.documents.readers.document import Document, Passage, Unreadable
+from agent_core.documents.readers.file_types import LARGEST_FILE, identify
+from agent_core.documents.readers.html import read_html
+from agent_core.documents.readers.markup import read_markdown, read_notebook
+from agent_core.documents.readers.pdf import read_pdf
+from agent_core.documents.readers.sheets import read_delimited, read_workbook
+from agent_core.documents.readers.slides import read_slides
+from agent_core.documents.readers.word import read_word
+from agent_core.offload import Overrun, parsers
+
+__all__ = ["LARGEST_FILE", "SECONDS", "Document", "Passage", "Unreadable", "identify", "parse", "read"]
+
+SECONDS = 30
+
+
+async def read(name: str, data: bytes) -> Document:
+    """`parse`, in a process with limits on time and memory."""
+    try:
+        return await parsers.run(SECONDS, parse, name, data)
+    except Overrun as overrun:
+        raise Unreadable(f"Reading the file {overrun}.") from None
+
+
+def parse(name: str, data: bytes) -> Document:
+    """Raises `Unreadable`. It blocks, and a hostile file can hang or crash it, so the bot itself calls `read`."""
+    kind, text = identify(name, data)
+    if kind == "image":
+        raise Unreadable("The file is an image, which holds no text to read.")
+    try:
+        document = _parse(kind, data, text)
+    except (Unreadable, MemoryError, ImportError):
+        raise
+    except Exception:  # a damaged file makes these libraries raise errors of every kind
+        if not text:
+            raise Unreadable(f"The {'PDF' if kind == 'pdf' else 'file'} is damaged, so it cannot be read.") from None
+        kind, document = "text", _parse("text", data, text)
+    if not document.passages:
+        raise Unreadable("The file holds no text.")
+    return replace(document, title=document.title or PurePath(name).name, kind=kind)
+
+
+def _parse(kind: str, data: bytes, text: str) -> Document:
+    packed = {"pdf": read_pdf, "word": read_word, "slides": read_slides, "workbook": read_workbook}
+    written = {"delimited": read_delimited, "markdown": read_markdown, "html": read_html, "notebook": read_notebook}
+    if kind in packed:
+        return packed[kind](data)
+    return written[kind](text) if kind in written else Document("", tuple(lines(text)))

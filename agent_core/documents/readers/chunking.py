@@ -1,0 +1,120 @@
+"""Cutting prose, lines and tables into passages."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time
+
+from agent_core.documents.readers.document import Passage
+from agent_core.text.passages import shorten
+
+SIZE = 1000
+_BREAKS = ("\n", ". ", "。", "? ", "! ", "; ", ", ", " ", ",")  # the best place for a cut comes first
+_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
+
+
+def pieces(text: str, size: int = SIZE) -> Iterator[str]:
+    """All of the text, in parts of at most `size` characters."""
+    start = 0
+    while len(text) - start > size:
+        cuts = (text.rfind(mark, start + size // 2, start + size) for mark in _BREAKS)
+        end = next((cut + 1 for cut in cuts if cut >= 0), start + size)
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def prose(text: str, place: str = "", anchor: str = "") -> list[Passage]:
+    return [Passage(piece.strip(), place, anchor) for piece in pieces(text) if piece.strip()]
+
+
+def lines(text: str) -> Iterator[Passage]:
+    number = 1
+    for piece in pieces(text):
+        if body := piece.strip("\n").rstrip():
+            first = number + len(piece) - len(piece.lstrip("\n"))
+            yield Passage(body, span("line", first, first + body.count("\n")))
+        number += piece.count("\n")
+
+
+def span(unit: str, first: int, last: int) -> str:
+    return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
+
+
+def row(cells: Iterable[object]) -> str:
+    """Empty if every cell is."""
+    texts = [" ".join(_spelled(cell).split()) for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    return " | ".join(texts)
+
+
+def _spelled(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # the digits that a spreadsheet shows
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return "" if cell is None else str(cell)
+
+
+def under_header(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int, int]]:
+    """Runs of numbered rows, each led by the header, with the numbers of its first and last row."""
+    lead = [shorten(header, SIZE // 2)] if header else []
+    room = SIZE - sum(len(line) + 1 for line in lead)
+    run: list[str] = []
+    size = first = last = 0
+    for number, text in rows:
+        for piece in pieces(text, room):
+            if run and size + len(piece) > room:
+                yield "\n".join(lead + run), first, last
+                run, size = [], 0
+            first, last = first if run else number, number
+            run.append(piece)
+            size += len(piece) + 1
+    if run:
+        yield "\n".join(lead + run), first, last
+
+
+def table(rows: Sequence[str]) -> list[str]:
+    """A table in parts that each fit a passage and begin with its header."""
+    rows = [text for text in rows if text and not _RULE.fullmatch(text)]
+    if len(whole := "\n".join(rows)) <= SIZE or len(rows) == 1:
+        return [whole]
+    start = 0 if len(rows[0]) > SIZE // 2 else 1  # a header that will be shortened is also given whole
+    return [text for text, _, _ in under_header(rows[0], enumerate(rows[start:]))]
+
+
+class Outline:
+    """Passages from a stream of headings and blocks. None crosses a heading, and a block that fits one stays whole."""
+
+    def __init__(self, place: str = "") -> None:
+        self.title = ""  # the first heading
+        self._passages: list[Passage] = []
+        self._path: list[tuple[int, str]] = []
+        self._place, self._anchor, self._text, self._bare = place, "", "", False
+
+    def heading(self, level: int, text: str, anchor: str = "") -> None:
+        if not (text := " ".join(text.split())):
+            return
+        if not (self._bare and level > self._path[-1][0]):  # a heading with nothing under it leads its first child
+            self._close()
+        self.add(text)
+        self.title = self.title or shorten(text, 120)
+        self._path = [*(above for above in self._path if above[0] < level), (level, shorten(text, 80))]
+        self._place, self._anchor, self._bare = " > ".join(name for _, name in self._path), anchor, True
+
+    def add(self, *blocks: str) -> None:
+        for block in filter(str.strip, blocks):
+            if len(self._text) + len(block) >= SIZE and not self._bare:
+                self._close()
+            self._text, self._bare = f"{self._text}\n{block}" if self._text else block, False
+
+    def passages(self) -> tuple[Passage, ...]:
+        self._close()
+        return tuple(self._passages)
+
+    def _close(self) -> None:
+        if len(self._text) > SIZE * 1.2:
+            self._passages += prose(self._text, self._place, self._anchor)
+        elif self._text:  # a heading may take a full block a little past the size
+            self._passages.append(Passage(self._text.strip(), self._place, self._anchor))
+        self._text, self._bare = "", False

@@ -1,0 +1,43 @@
+"""Images, in a form that any model takes."""
+
+import io
+
+from agent_core.documents.readers.document import Unreadable
+
+LONGEST_SIDE = 1568  # pixels. Providers scale larger images down to about this themselves.
+LARGEST = 600_000  # bytes
+_TAKEN = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_TINY = 1000  # bytes, too few to be worth opening
+
+
+def fitted(data: bytes) -> tuple[bytes, str]:
+    """The image and its real media type, scaled down or converted if it must be. Raises `Unreadable`."""
+    import filetype
+    from PIL import Image, ImageOps
+
+    media_type = filetype.guess_mime(data)
+    if media_type in _TAKEN and len(data) < _TINY:
+        return data, media_type
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            whole = max(image.size) <= LONGEST_SIDE and not getattr(image, "is_animated", False)
+            image.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
+            image.load()
+            if whole and media_type in _TAKEN and len(data) <= LARGEST:
+                return data, media_type
+            ImageOps.exif_transpose(image, in_place=True)
+            scaled = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    except Image.DecompressionBombError:
+        raise Unreadable("The image has too many pixels to be opened.") from None
+    except (OSError, ValueError, SyntaxError):
+        raise Unreadable("The image is damaged or of a rare kind; save it as PNG or JPEG.") from None
+    scaled.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    flat = Image.new("RGB", scaled.size, "white")
+    flat.paste(scaled, mask=scaled if scaled.mode == "RGBA" else None)
+    # PNG keeps a screenshot's small print sharp, where it fits.
+    ways = [("png", 0)] * (media_type != "image/jpeg") + [("jpeg", 85), ("jpeg", 60), ("jpeg", 30)]
+    for form, quality in ways:
+        flat.save(saved := io.BytesIO(), form, quality=quality, compress_level=3)
+        if saved.tell() <= LARGEST:
+            break
+    return saved.getvalue(), f"image/{form}"

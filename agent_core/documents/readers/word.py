@@ -1,0 +1,106 @@
+"""Word documents. The XML is walked, since python-docx's own paragraphs miss text boxes and content controls."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from agent_core.documents.readers.chunking import Outline, row, table
+from agent_core.documents.readers.document import Document
+
+_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_UNSEEN = ("Fallback", "del", "moveFrom", "pPr")  # a fallback repeats its neighbour; the next two are tracked changes
+_SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_ASIDES = {
+    "footnotes": "Footnotes",
+    "endnotes": "Endnotes",
+    "comments": "Comments",
+    "header": "Page header",
+    "footer": "Page footer",
+}
+_TYPED_HEADING = re.compile(r"(?:[A-Z]|[IVX]+|\d+(?:\.\d+)*)[.)]\s+[^a-z]*[A-Z]{3}[^a-z]*")  # "A. PURPOSE"
+
+
+def read_word(data: bytes) -> Document:
+    import docx
+    from docx.oxml.parser import parse_xml
+
+    document, outline = docx.Document(io.BytesIO(data)), Outline()
+    levels = _levels(document.styles)
+    for block in _within(document.element.body, "p", "tbl"):
+        if level := _level(block, levels):
+            outline.heading(level, _own_text(block))
+            outline.add(*_boxed(block))
+        else:
+            outline.add(*_texts(block))
+    passages = list(outline.passages())
+    for relation, place in _ASIDES.items():
+        parts = [r.target_part for r in document.part.rels.values() if r.reltype.endswith(f"/{relation}")]
+        aside = Outline(place)
+        aside.add(*dict.fromkeys(text for part in parts for text in _contents(parse_xml(part.blob))))
+        passages += aside.passages()
+    return Document(document.core_properties.title or outline.title, tuple(passages))
+
+
+def _name(element: Any) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _within(element: Any, *names: str) -> Iterator[Any]:
+    """The outermost elements with these names, whatever wraps them."""
+    for child in element:
+        if (name := _name(child)) in names:
+            yield child
+        elif name not in _UNSEEN:
+            yield from _within(child, *names)
+
+
+def _contents(element: Any) -> list[str]:
+    return [text for block in _within(element, "p", "tbl") for text in _texts(block)]
+
+
+def _texts(block: Any) -> list[str]:
+    if _name(block) == "tbl":
+        return table([row(_cells(line)) for line in _within(block, "tr")])
+    return [_own_text(block), *_boxed(block)]
+
+
+def _cells(line: Any) -> Iterator[str]:
+    for cell in _within(line, "tc"):
+        yield " ".join(_contents(cell))
+        yield from [""] * (min(int(_value(cell, "tcPr", "gridSpan") or 1), 64) - 1)
+
+
+def _own_text(paragraph: Any) -> str:
+    found = _within(paragraph, "t", "txbxContent", *_SIGNS)
+    return "".join((each.text or "") if _name(each) == "t" else _SIGNS.get(_name(each), "") for each in found).strip()
+
+
+def _boxed(paragraph: Any) -> list[str]:
+    return [text for box in _within(paragraph, "txbxContent") for text in _contents(box)]
+
+
+def _value(element: Any, *path: str) -> str:
+    found = element.find("/".join(_W + step for step in path))
+    return "" if found is None else str(found.get(f"{_W}val", ""))
+
+
+def _levels(styles: Any) -> dict[str, int]:
+    """Each heading style's level, by its id. Ids are translated, but the names of Word's own styles are not."""
+    levels = {}
+    for style in styles.element.iterfind(f"{_W}style"):
+        named = re.fullmatch(r"heading (\d)", _value(style, "name").lower())
+        levels[style.get(f"{_W}styleId")] = int(named[1]) if named else _outline_level(style)
+    return levels
+
+
+def _outline_level(element: Any) -> int:
+    return (int(_value(element, "pPr", "outlineLvl") or 9) + 1) % 10  # Word's 9 is body text
+
+
+def _level(block: Any, levels: Mapping[str, int]) -> int:
+    """0 for what is no heading."""
+    if _name(block) != "p" or len(text := _own_text(block)) > 200:
+        return 0
+    styled = levels.get(_value(block, "pPr", "pStyle")) or _outline_level(block)
+    return styled or (9 if _TYPED_HEADING.fullmatch(text) else 0)

@@ -1,0 +1,35 @@
+"""The sheets of a workbook in any format, for both passages and SQL tables."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
+
+from agent_core.documents.readers.document import Unreadable
+from agent_core.documents.readers.workbooks.binary import binary_sheets
+from agent_core.documents.readers.workbooks.ods import ods_sheets
+from agent_core.documents.readers.workbooks.sheet import Sheet
+from agent_core.documents.readers.workbooks.xls import xls_sheets
+from agent_core.documents.readers.workbooks.xlsx import xlsx_sheets
+
+_DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, ArithmeticError)
+
+
+def sheets_of(data: bytes) -> Iterator[Sheet]:
+    """One sheet at a time, in the workbook's order. Raises `Unreadable`."""
+    try:
+        if not data.startswith(b"PK"):
+            yield from xls_sheets(data)
+            return
+        with ZipFile(io.BytesIO(data)) as package:
+            if any(part.flag_bits & 1 for part in package.infolist()):
+                raise Unreadable("The file needs a password, so it cannot be read.")
+            if "content.xml" in package.namelist():
+                yield from ods_sheets(package)
+            elif "xl/workbook.bin" in package.namelist():
+                yield from binary_sheets(data)
+            else:
+                yield from xlsx_sheets(package)
+    except _DAMAGE:
+        raise Unreadable("The file is damaged, so it cannot be read.") from None

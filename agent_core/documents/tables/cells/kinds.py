@@ -1,0 +1,29 @@
+"""What one cell looks like, before its column is known."""
+
+import re
+from typing import Literal
+
+from agent_core.documents.readers.workbooks.sheet import UNSAVED
+from agent_core.documents.tables.cells.dates import is_date
+from agent_core.documents.tables.cells.numerals import numeral
+
+Look = Literal["nothing", "text", "number", "year", "date"]
+
+_MISSING = re.compile(
+    r"[-–—―−.?…]*|\$ ?-|- ?€|n[./]? ?[ad]\.?|k\. ?a\.|"
+    r"nan|null|nil|none|missing|unknown|tb[acd]|\\n|<na>|\(blank\)|#[a-z/0]+[!?]?",
+    re.IGNORECASE,
+)
+
+
+def is_missing(text: str) -> bool:
+    """Whether it stands for no value. Only among numbers and dates: in a column of countries, NA is Namibia."""
+    return text == UNSAVED or bool(_MISSING.fullmatch(text))
+
+
+def look_of(text: str) -> Look:
+    if is_missing(text):
+        return "nothing"
+    if re.fullmatch(r"(?:19|20)\d\d", text):
+        return "year"
+    return "number" if numeral(text) else "date" if is_date(text) else "text"

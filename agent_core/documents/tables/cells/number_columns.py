@@ -1,0 +1,105 @@
+"""Columns of numbers."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from agent_core.documents.tables.cells.conversion import Conversion, on_missing, on_strays
+from agent_core.documents.tables.cells.numerals import Numeral, number_sql, number_type, stored_number_sql
+from agent_core.documents.tables.cells.survey import Shape, Survey, total
+from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.phrases import cited, listed
+
+_SAME_CURRENCY = {"EUR": "€", "GBP": "£", "INR": "₹", "PLN": "zł", "CZK": "Kč", "US$": "USD", "￥": "¥"}
+
+
+def marks_shown(surveys: Iterable[Survey]) -> Counter[str]:
+    """How many cells of text can be read with only the one decimal mark, or only the other."""
+    shown = Counter[str]()
+    for survey in surveys:
+        if survey.mostly(numbers := _numbers(survey)):
+            for shape, numeral in numbers.items():
+                if len(numeral.marks) == 1 and not numeral.stored:
+                    shown[numeral.marks] += shape.count
+    return shown
+
+
+def as_numbers(survey: Survey, in_table: Counter[str], usual_mark: str) -> Conversion | None:
+    numbers = _numbers(survey)
+    if not survey.mostly(numbers) or any(numeral.is_code for numeral in numbers.values()):
+        return None
+    shown = marks_shown([survey]) or in_table
+    mark = shown.most_common(1)[0][0] if shown else usual_mark
+    numerals, other = list(numbers.values()), "," if mark == "." else "."
+    strays = [shape for shape in survey.shapes if shape not in numbers]
+    # Beside other numbers, a sheet's 12% is the 0.12 that the sheet holds.
+    percents = [shape for shape, numeral in numbers.items() if numeral.unit == "%"]
+    fractions = percents if len(percents) < len(numbers) else []
+    type = number_type(numerals, mark, more_decimals=2 if fractions else 0)
+
+    sql = _value_sql(survey, numbers, mark, type)
+    if fractions:
+        sql = f"if({survey.among(fractions)}, {sql}::DOUBLE / 100, {sql})::{type}"
+    if strays or survey.missing:
+        sql = f"if({survey.among([*strays, *survey.missing])}, NULL, {sql})"
+
+    doubts = on_strays([shape.example for shape in strays], total(strays), "plain number")
+    # With nothing else to go by, a point in a file that would use one is no guess.
+    unsure = [n for n in numerals if n.is_ambiguous and (shown or usual_mark == "," or "," in n.digits)]
+    if unsure and len(shown) != 1:
+        meant = unsure[0].digits.replace(other, "").replace(mark, ".")
+        doubts += (f"{cited(unsure[0].text)} is ambiguous: I read it as {meant}, with “{mark}” as the decimal mark",)
+    if fractions:
+        doubts += (f"only some cells are percentages, such as {cited(fractions[0].example)}, so those are fractions",)
+    units = _units({shape: numeral for shape, numeral in numbers.items() if shape not in fractions})
+    notes = on_missing(survey)
+    if footnoted := [numeral.text for numeral in numerals if numeral.footnoted]:
+        notes += (f"I dropped the footnote marks, as in {cited(footnoted[0])}",)
+    if len(units) <= 1:
+        return Conversion(sql, type, "" if fractions else "".join(units), notes, doubts)
+    kind = "currencies" if all(numeral.is_money for numeral in numerals if numeral.unit) else "units"
+    doubts += (f"the amounts are in different {kind} ({listed(sorted(units))}), and were not converted",)
+    cases = " ".join(f"WHEN {survey.among(shapes)} THEN {quoted(unit)}" for unit, shapes in units.items())
+    return Conversion(sql, type, "", notes, doubts, f"CASE {cases} END", "add up each unit apart")
+
+
+def _value_sql(survey: Survey, numbers: Mapping[Shape, Numeral], mark: str, type: str) -> str:
+    stored = [numeral for numeral in numbers.values() if numeral.stored]
+    written = {shape: numeral for shape, numeral in numbers.items() if not numeral.stored}
+    numerals, other = list(written.values()), "," if mark == "." else "."
+    sql = number_sql(survey.cell, numerals, mark, type)
+    if others := [shape for shape, numeral in written.items() if numeral.marks == other]:
+        sql = f"if({survey.among(others)}, {number_sql(survey.cell, numerals, other, type)}, {sql})"
+    return stored_number_sql(survey.cell, stored, type, otherwise=sql) if stored else sql
+
+
+def _numbers(survey: Survey) -> dict[Shape, Numeral]:
+    """Those in the column's usual measure: 300 g is not to be added to 2 kg, nor 12% to 0.3.
+
+    A cell that the file stores as a number always counts.
+    """
+    numbers = {shape: shape.numeral for shape in survey.shapes if shape.numeral}
+    measures = Counter[str]()
+    for shape, numeral in numbers.items():
+        measures[_measure(numeral)] += shape.count
+    usual = max(measures, key=measures.__getitem__, default="")
+    typed = any(numeral.stored for numeral in numbers.values())  # then bare whole numbers were stored as numbers too
+    return {
+        shape: numeral
+        for shape, numeral in numbers.items()
+        if _measure(numeral) == usual or numeral.stored or (typed and numeral.text.isdigit())
+    }
+
+
+def _measure(numeral: Numeral) -> str:
+    return "" if numeral.is_money else numeral.unit
+
+
+def _units(numbers: Mapping[Shape, Numeral]) -> dict[str, list[Shape]]:
+    """The shapes of each unit. A currency that is spelled in two ways is one unit, under its first spelling."""
+    spellings: dict[str, str] = {}
+    units: dict[str, list[Shape]] = {}
+    for shape, numeral in numbers.items():
+        if unit := numeral.unit:
+            spelling = spellings.setdefault(_SAME_CURRENCY.get(unit, unit.removesuffix(".")), unit)
+            units.setdefault(spelling, []).append(shape)
+    return units

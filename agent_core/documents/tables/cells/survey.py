@@ -1,0 +1,86 @@
+"""All of a column in a few examples.
+
+Cells that differ only in their digits have one shape, and a million numbers or dates have a few dozen shapes. So
+Python judges an example of each, and DuckDB converts the rows.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agent_core.documents.readers.workbooks.sheet import NUMBER
+from agent_core.documents.tables.cells.dates import is_date
+from agent_core.documents.tables.cells.kinds import is_missing
+from agent_core.documents.tables.cells.numerals import Numeral, numeral
+from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.staging import Body
+
+MOST_STRAYS = 0.2  # the share of a column of numbers or dates that may be something else
+_GLANCE = 1_000  # rows
+_PLAIN = rf"{NUMBER}?[0-9]+(?:\.[0-9]+)?"
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    example: str  # the least, so it has a leading zero if any has
+    count: int
+    numeral: Numeral | None
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    cell: str  # the staged column
+    shapes: tuple[Shape, ...]  # none, if it is plainly text
+    missing: tuple[Shape, ...] = ()
+    empty: bool = False
+
+    def mostly(self, shapes: Iterable[Shape]) -> bool:
+        """Whether these are enough to give the column its type. In a short one, one slip in three is allowed."""
+        count, whole = total(shapes), total(self.shapes)
+        return count > 0 and whole - count <= max(MOST_STRAYS * whole, whole >= 3)
+
+    def among(self, shapes: Iterable[Shape]) -> str:
+        """SQL for whether a cell has one of these shapes."""
+        examples = ", ".join(_shape_sql(quoted(shape.example)) for shape in shapes)
+        return f"{_shape_sql(self.cell)} IN ({examples})"
+
+
+def total(shapes: Iterable[Shape]) -> int:
+    return sum(shape.count for shape in shapes)
+
+
+def survey(body: Body, cell: str) -> Survey:
+    """A glance settles a column of words, whose every cell may have a shape of its own."""
+    filled = f"SELECT {cell} FROM {body.sql} WHERE {cell} IS NOT NULL"
+    glance = _survey(body, cell, f"{filled} LIMIT {_GLANCE}")
+    if total(glance.shapes + glance.missing) < _GLANCE:
+        return glance
+    words = (
+        s for s in glance.shapes if not (s.numeral or s.example.lower() in ("true", "false") or is_date(s.example))
+    )
+    if total(words) > _GLANCE / 2:
+        return Survey(cell, ())
+    repeats = body.fetch(f"SELECT count(DISTINCT {cell}) FROM ({filled} LIMIT {10 * _GLANCE})")[0][0] < 5 * _GLANCE
+    return _survey(body, cell, filled, repeats=repeats)
+
+
+def _survey(body: Body, cell: str, rows: str, *, repeats: bool = False) -> Survey:
+    """Working out a shape is slow, so that is done once for a value that repeats, and never for a plain one."""
+    most = 20 * _GLANCE
+    values = (
+        f"SELECT {cell}, count(*) AS times FROM ({rows}) GROUP BY 1"
+        if repeats
+        else f"SELECT *, 1 AS times FROM ({rows})"
+    )
+    shape = (
+        f"if(regexp_full_match({cell}, {quoted(_PLAIN)}), '', {_shape_sql(cell)}), strlen({cell}), instr({cell}, '.')"
+    )
+    if NUMBER in body.marks:
+        shape = f"{shape}, ascii({cell}) = {ord(NUMBER)}"
+    found = body.fetch(f"SELECT min({cell}), sum(times) FROM ({values}) GROUP BY {shape} ORDER BY 1 LIMIT {most}")
+    shapes = [Shape(example, count, numeral(example)) for example, count in found] if len(found) < most else []
+    missing = tuple(shape for shape in shapes if is_missing(shape.example))
+    return Survey(cell, tuple(shape for shape in shapes if shape not in missing), missing, empty=not found)
+
+
+def _shape_sql(text: str) -> str:
+    return f"translate({text}, '123456789', '000000000')"

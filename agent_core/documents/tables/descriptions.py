@@ -1,0 +1,41 @@
+"""What the model is shown of a table, and of a result."""
+
+from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.phrases import counted, line
+from agent_core.documents.tables.sql import QueryResult
+from agent_core.documents.tables.table import Column, Table
+
+
+def describe(table: Table, budget: int) -> str:
+    """Its name, size and columns, then what fits of its doubts, first rows and notes. No guess is shown unexplained."""
+    columns = [_column(column) for column in table.columns]
+    most = max(1, sum(len(", ".join(columns[: at + 1])) < budget * 0.7 for at in range(len(columns))))
+    more = f", and {len(columns) - most} more (DESCRIBE lists them)" if len(columns) > most else ""
+    lines = [f"SQL table {table.name} has {counted(table.count, 'row')}. Columns: {', '.join(columns[:most])}{more}"]
+    doubts = [column.doubt for column in table.columns if column.doubt]
+    rows = [line(row[:most], 40) for row in table.first_rows]
+    for text in (*doubts, f"First rows:\n{rows[0]}", *rows[1:], *table.notes):
+        if sum(map(len, lines)) + len(text) > budget:
+            break
+        lines.append(text)
+    return "\n".join(lines)
+
+
+def _column(column: Column) -> str:
+    detail = f"in {column.unit}" if column.unit else column.hint or ", ".join(map(quoted, column.values))
+    return f"{column.name} {column.type}" + (f" ({detail})" if detail else "")
+
+
+def report(excerpt: QueryResult, budget: int) -> tuple[str, int]:
+    """Whole rows only, and how many they are."""
+    longest = max(60, budget // (2 * len(excerpt.columns) * max(len(excerpt.rows), 1)))
+    lines = [line(excerpt.columns, 100)]
+    for row in excerpt.rows:
+        text = line(row, longest)
+        if lines[1:] and sum(map(len, lines)) + len(lines) + len(text) > budget:
+            break
+        lines.append(text)
+    shown = len(lines) - 1
+    if shown < excerpt.count:
+        lines.append(f"(The first {shown} of {excerpt.count:,} rows.)")
+    return "\n".join(lines), shown

@@ -1,0 +1,181 @@
+"""Which of a table's first rows name its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from agent_core.documents.readers.workbooks.sheet import NUMBER
+from agent_core.documents.tables.cells.kinds import is_missing, look_of
+from agent_core.documents.tables.cells.labels import is_usual_label
+from agent_core.documents.tables.cells.numerals import UNIT
+from agent_core.documents.tables.staging import Row
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    rows: tuple[Row, ...]  # none, one or two
+    labels: tuple[str, ...]
+    guessed: bool = False  # only its place says that it is a header, so it may be the first row of data
+
+
+class Top:
+    """A table's first rows, and what they show of its columns."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self.usual = sorted(len(row.filled) for row in rows)[len(rows) * 3 // 4]  # cells in a row of data
+        wide = [row for row in rows if self.is_wide(row)]
+        later = wide[len(wide) // 2 :]
+        self.used = sorted({at for row in later for at in row.filled})
+        self.figures: dict[int, str] = {}  # the columns of numbers, years or dates
+        for at in self.used:
+            looks = Counter(look for row in later if (look := look_of(row.cells[at])) != "nothing")
+            if looks.total() > 2 * looks["text"]:
+                self.figures[at] = max(("number", "date", "year"), key=lambda look: looks[look])  # type: ignore[index]
+
+    def is_wide(self, row: Row) -> bool:
+        return len(row.filled) > self.usual / 2
+
+    def is_data(self, row: Row) -> bool:
+        """Years, or 1, 2, 3, over columns of other numbers are their names."""
+        values = [row.cells[at] for at in self.figures]
+        if len(self.used) == 1 and values and look_of(values[0]) == "year":
+            return True  # with no label beside it, it is as likely an amount
+        if row is self.rows[0] and len(values) > 2 and values == [str(n + 1) for n in range(len(values))]:
+            return False
+        looks = ((look_of(row.cells[at]), usual) for at, usual in self.figures.items())
+        return any(look == usual or (look, usual) == ("number", "year") for look, usual in looks)
+
+    def named(self, row: Row) -> list[str]:
+        """What it has over the columns of figures."""
+        return [row.cells[at] for at in self.figures if not is_missing(row.cells[at])]
+
+    def is_complete(self, row: Row) -> bool:
+        """Whether it gives each column a name of its own. The first often has none."""
+        names = [row.cells[at] for at in row.filled]
+        return all(row.cells[at] for at in self.used[1:]) and len(set(names)) == len(names)
+
+
+def find_header(top: Top) -> Header:
+    rows = _over_figures(top) if top.figures else _over_words(top)
+    if len(rows) == 2:
+        return Header(rows, _joined(*rows))
+    if not rows or _is_like_the_rest(rows[0], top):
+        return Header((), ("",) * len(top.rows[0].cells))
+    return Header(rows, tuple(map(_label, rows[0].cells)), guessed=not _is_plainly_header(rows[0], top))
+
+
+def _is_plainly_header(row: Row, top: Top) -> bool:
+    """By its words, by its empty corner, or by standing over cells of another kind."""
+    names, below = top.named(row), [other for other in top.rows if other.number > row.number]
+    if len(names) > 2 or any(look_of(name) in ("text", "date") for name in names):
+        return True
+    if _usual_labels(row) >= min(2, len(row.filled) - len(names)) > 0 or (top.used and not row.cells[top.used[0]]):
+        return True
+    words = [at for at in row.filled if at not in top.figures and not _form(row.cells[at])]
+    return any(sum(bool(_form(other.cells[at])) for other in below) > 0.8 * len(below) for at in words)
+
+
+def _label(text: str) -> str:
+    return " ".join(text.replace(NUMBER, "").split())
+
+
+def _usual_labels(row: Row) -> int:
+    return sum(map(is_usual_label, row.cells))
+
+
+def _is_like_the_rest(row: Row, top: Top) -> bool:
+    """Whether a cell has the telling form of those below it, or comes again among them. Then the row is data."""
+    others = [other for other in top.rows if other.number > row.number and other.cells != row.cells]
+    columns = {at: [other.cells[at] for other in others if other.cells[at]] for at in row.filled}
+    recurring = [at for at, column in columns.items() if row.cells[at] in column]
+    labelled = any(is_usual_label(row.cells[at]) for at in row.filled if at not in recurring)
+    for at, column in columns.items():
+        form = _form(row.cells[at])
+        alike = form and sum(_form(cell) == form for cell in column) > len(column) / 2
+        if alike and (form in ("email", "link") or not labelled):
+            return True
+    return bool(recurring) and not (labelled or top.figures)
+
+
+def _form(text: str) -> str:
+    """What an address, a code or a time has in common with others of its kind. Empty for mere words."""
+    if re.fullmatch(r"(?:[^<>@]*<)?[^\s@]+@[^\s@]+\.[^\s@]+", text):
+        return "email"
+    if re.fullmatch(r"(?:\w+://|www\.)\S+", text):
+        return "link"
+    if re.fullmatch(r"(?i)true|false", text):
+        return "truth"
+    if re.fullmatch(r"(?i)[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}", text):
+        return "domain or file"
+    if text[:1] in ("#", "@", "/") and len(text) > 1:
+        return text[0]
+    if not re.search(r"\d", text) or look_of(text) == "year" or re.fullmatch(r"\d{4}\W\d\d(?:\d\d)?", text):
+        return ""
+    if re.fullmatch(r"(?i)[\da-f:-]{12,}|(?-i:[A-Z\d]{4,})", text):
+        return f"code of {len(text)}"
+    return "figures" if re.fullmatch(r"[\d\W]+", text) else re.sub(r"\d+", "0", text)
+
+
+def _over_figures(top: Top) -> tuple[Row, ...]:
+    above = list(takewhile(lambda row: not (top.is_wide(row) and top.is_data(row)), top.rows))
+    naming = [row for row in above if top.named(row) and (top.is_wide(row) or row.filled != top.used[:1])]
+    if not naming:
+        return ()
+    complete = [row for row in naming if top.is_complete(row)]
+    main = max(complete, key=_usual_labels) if complete else max(reversed(naming), key=lambda row: len(row.filled))
+    beside = {row.number - main.number: row for row in above}
+    if (upper := beside.get(-1)) and _completes(upper, main, top):
+        return upper, main
+    if (lower := beside.get(1)) and not top.is_data(lower) and _continues(main, lower, top):
+        return main, lower
+    return (main,)
+
+
+def _over_words(top: Top) -> tuple[Row, ...]:
+    """Where all is text, only its place tells a header from data."""
+    first, *rest = top.rows[next(at for at, row in enumerate(top.rows) if top.is_wide(row) or _spans(row, top)) :]
+    if len(rest) > 1 and rest[0].number == first.number + 1 and _spans(first, top):
+        return (first, rest[0]) if _completes(first, rest[0], top) else (rest[0],)
+    return (first,)
+
+
+def _spans(row: Row, top: Top) -> bool:
+    """Whether it has several labels, each over a group of columns."""
+    gaps = [at for at in top.used[1:] if not row.cells[at]]
+    return len(gaps) > 1 and len(row.filled) > 1 and row.filled[-1] > top.used[1]
+
+
+def _completes(upper: Row, main: Row, top: Top) -> bool:
+    """Whether the header needs the row above. If not, that row may as well be a title."""
+    if upper.filled == top.used[:1] or upper.filled[-1] < top.used[0]:
+        return False
+    merged = any(upper.cells[at] == main.cells[at] or not main.cells[at] for at in upper.filled if at in top.used)
+    return merged or not top.is_complete(main)
+
+
+def _continues(main: Row, lower: Row, top: Top) -> bool:
+    """Whether the row below the header holds units, dashes or more names, and is not data with words for numbers."""
+    names = top.named(lower)
+    if not lower.text.strip("-–— ") or (names and all(UNIT.fullmatch(name.strip("()[]")) for name in names)):
+        return True
+    subjects = [lower.cells[at] for at in lower.filled if at not in top.figures and lower.cells[at] != main.cells[at]]
+    if any(not is_missing(cell) and cell[0] not in "([" for cell in subjects) and not _usual_labels(lower):
+        return bool(names) and not top.is_complete(main)  # or it is a row such as "Ann, absent, sick"
+    units = all(UNIT.fullmatch(name) or re.fullmatch(r"[(\[].*[)\]]", name) for name in names)
+    only_there = all(at in top.figures or is_missing(lower.cells[at]) for at in lower.filled)
+    return bool(names) and (units or only_there or len(set(names)) > 1)
+
+
+def _joined(upper: Row, lower: Row) -> tuple[str, ...]:
+    labels, group = [], ""
+    for above, below in zip(upper.cells, lower.cells, strict=True):
+        below = "" if is_missing(below) else below
+        # A label reaches to the right, over the columns that have only a lower name.
+        parts = (above or (group if below else ""), below)
+        if above:
+            group = above if below and below != above else ""
+        labels.append(_label(" ".join(dict.fromkeys(parts))))
+    return tuple(labels)

@@ -1,0 +1,162 @@
+"""Where each table of a grid begins and ends, and what stands around it."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from agent_core.documents.tables.cells.kinds import look_of
+from agent_core.documents.tables.detection.header import Header, Top, find_header
+from agent_core.documents.tables.detection.totals import find_totals
+from agent_core.documents.tables.phrases import cited, listed
+from agent_core.documents.tables.staging import Body, Row
+
+_EDGE = 60  # rows that are examined at each end
+_MOST_BLOCKS = 200  # more blank rows than this are spacing
+_MARKED = re.compile(r"[*†‡#`©(\[¹²³]|(?:sources?|notes?|quelle|generated|exported|printed)\b", re.IGNORECASE)
+# A row that is as full as the others needs a plainer sign: "#general", "(vacant)" and "Source Ltd" are data.
+_REMARK = re.compile(
+    r"[*†‡¹²³©]|# |\(\d+ rows?\b|(?:sources?|notes?|quelle) ?:|(?:generated|exported|printed)(?: on| by| at|:| \d)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    body: Body  # the rows of data
+    labels: tuple[str, ...]
+    first: int  # the number of its first row, which is the header's if it has one
+    notes: tuple[str, ...] = ()
+
+
+def record_layouts(grid: Body) -> list[Layout]:
+    return [Layout(grid.where(f"n > {row.number}"), row.cells, 1) for row in grid.rows(1)]
+
+
+def find_layouts(grid: Body, usual_mark: str, *, filtered: bool) -> Iterator[Layout]:
+    """`filtered` says that the sheet hides some rows, which its totals may leave out."""
+    blocks = [n for (n,) in grid.fetch(f"SELECT min(n) FROM staged GROUP BY n - rowid ORDER BY 1 LIMIT {_MOST_BLOCKS}")]
+    if blocks:
+        for start, end in pairwise([*_starts(grid, blocks if len(blocks) < _MOST_BLOCKS else blocks[:5]), 2**31]):
+            yield _layout(grid.where(f"n >= {start} AND n < {end}"), usual_mark, filtered=filtered)
+
+
+def _starts(grid: Body, blocks: Sequence[int]) -> list[int]:
+    """After a blank row, a new header over figures starts a new table. What is too slight to be one is its title."""
+    starts: list[int] = []
+    labels, title, columns = (), None, None
+    for start, end in pairwise([*blocks, 2**31]):
+        top = Top(grid.where(f"n >= {start} AND n < {end}").rows(_EDGE))
+        header = find_header(top)
+        names = tuple(filter(None, header.labels))
+        slight = top.usual == 1 or (top.usual == 2 and len(top.rows) < 8 and not (top.figures and len(top.rows) > 2))
+        if not header.rows and (top.used, top.figures) == columns and title is None:
+            continue  # more rows of the same table
+        if slight or (not starts and top.usual == 2 and not names and len(top.rows) < 8):
+            title = title or start
+            continue
+        headed = top.figures and header.rows and len(top.named(header.rows[-1])) > len(top.figures) / 2
+        if not starts or (headed and names != labels and not _only_a_header(grid, starts[-1], start)):
+            starts.append(title or start)
+            labels, columns = names, (top.used, top.figures)  # type: ignore[assignment]
+        title = None
+    return starts or [blocks[0]]
+
+
+def _only_a_header(grid: Body, start: int, end: int) -> bool:
+    return sum(len(row.filled) > 1 for row in grid.where(f"n >= {start} AND n < {end}").rows(_EDGE)) < 2
+
+
+def _layout(part: Body, usual_mark: str, *, filtered: bool) -> Layout:
+    top = Top(part.rows(_EDGE))
+    header = find_header(top)
+    first = (header.rows or [row for row in top.rows if top.is_wide(row)])[0].number
+    body = part.where(f"n > {header.rows[-1].number}" if header.rows else f"n >= {first}")
+    last = body.rows(_EDGE, last=True)
+    below = _footnotes(last, top)
+    body = body.where(f"n < {below[0].number}") if below else body
+    body, repeats = _without_repeats(body, header)
+    totals, so_called = find_totals(body, top, last[: len(last) - len(below)], usual_mark, filtered=filtered)
+    body = body.without(totals)
+    notes = (
+        _on([row for row in top.rows if row.number < first], "I left out {} above the table: {}."),
+        "" if header.rows else "I found no header, so the columns are numbered.",
+        _on(header.rows, "I took {} for the header, so it is not counted: {}.") if header.guessed else "",
+        f"I read rows {first} and {first + 1} as one header." if len(header.rows) == 2 else "",
+        _on(repeats, "I left out {}, where the header is repeated."),
+        _on(totals, "I left out {} as totals: {}."),
+        _on(so_called, "I kept {} as data, since the figures do not show a total: {}."),
+        _on(below, "I left out {} below the table: {}."),
+        *_on_odd_rows(body, top, header),
+    )
+    return Layout(body, header.labels, first, tuple(filter(None, notes)))
+
+
+def _footnotes(last: Sequence[Row], top: Top) -> Sequence[Row]:
+    """The last rows, from the first that is clearly a remark, if none after it is like data."""
+
+    def is_usual(test: Callable[[Row], object]) -> bool:
+        """What most of the table's rows have, from its first, is no sign of a remark."""
+        return bool(test(last[0])) and sum(bool(test(row)) for row in last) > len(last) / 2
+
+    def is_labelled(row: Row) -> bool:
+        return row.cells[row.filled[0]].endswith(":")
+
+    def is_marked(row: Row) -> bool:
+        sign = (_REMARK if len(row.filled) >= top.usual else _MARKED).match(row.text)
+        return sign is not None and not is_usual(lambda other: other.text.startswith(sign[0]))
+
+    def is_prose(row: Row, at: int) -> bool:
+        return _is_wordy(row.cells[at], 5) and not is_usual(lambda other: _is_wordy(other.cells[at], 3))
+
+    def is_slight(row: Row) -> bool:
+        alone = len(row.filled) == 1 and top.usual > 1
+        labelled = is_labelled(row) and not is_usual(is_labelled)
+        return labelled or ((alone or not top.is_wide(row) or is_marked(row)) and not top.is_data(row))
+
+    start = len(last)
+    while start > 1 and is_slight(last[start - 1]):
+        start -= 1
+    for at in range(start, len(last)):
+        row = last[at]
+        apart = row.number > last[at - 1].number + 1
+        worded = is_marked(row) or any(is_prose(row, column) for column in row.filled)
+        if apart or worded or any(look_of(row.cells[column]) == "text" for column in top.figures):
+            scattered = not apart and row.filled[0] != top.used[0]  # such a remark may have begun further up
+            return last[start if scattered else at :]
+    return []
+
+
+def _is_wordy(cell: str, words: int) -> bool:
+    return len(cell.split()) >= words or ":" in cell
+
+
+def _without_repeats(body: Body, header: Header) -> tuple[Body, list[Row]]:
+    """Printed reports and files that were joined together have their header again and again."""
+    same = " OR ".join(
+        " AND ".join(body.holds(at, row.cells[at]) for at in row.filled) for row in header.rows if row.filled[1:]
+    )
+    repeats = body.where(same).rows(10_000) if same else []
+    return (body.where(f"({same}) IS NOT TRUE") if repeats else body), repeats
+
+
+def _on_odd_rows(body: Body, top: Top, header: Header) -> Iterator[str]:
+    named = [at for at, label in enumerate(header.labels) if label]
+    if named and (beyond := body.cells[max(named[-1], top.used[-1]) + 1 :]):
+        longer = body.where(f"coalesce({', '.join(beyond)}) IS NOT NULL").rows(1_000)
+        yield _on(longer, "There are more cells than the header has names in {}, so values may be shifted: {}.")
+    if top.figures and top.usual > 2:
+        others = ", ".join(cell for at, cell in enumerate(body.cells) if at != top.used[0])
+        alone = body.where(f"coalesce({others}) IS NULL").rows(1_000)
+        yield _on(alone, "I kept {} as data, though only the first cell is filled: {}.")
+    rows, first = body.rows(_EDGE), top.used[0] if top.used else 0
+    unlabelled = [row for row in rows if not row.cells[first]]
+    if first not in top.figures and rows and rows[0].cells[first] and len(unlabelled) >= max(2, len(rows) / 3):
+        yield _on(unlabelled[:1], "The first column has gaps, as in {}, which I did not fill from the label above.")
+
+
+def _on(rows: Sequence[Row], sentence: str) -> str:
+    if not rows:
+        return ""
+    numbers = f"row{'s' * (len(rows) > 1)} {listed([str(row.number) for row in rows])}"
+    return sentence.format(numbers, cited(" / ".join(row.text for row in rows[:6]), 120))

@@ -1,0 +1,43 @@
+"""A query's result as a CSV file that Excel opens correctly."""
+
+import csv
+import io
+import re
+
+from agent_core.conversation import File
+from agent_core.documents.tables.phrases import written
+from agent_core.documents.tables.sql import Catalogue, columns_of, result_of, rows_of
+from agent_core.documents.tables.table import TableError
+
+LARGEST = 8 * 2**20  # within what every Discord server takes
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
+
+
+def export(catalogue: Catalogue, sql: str, name: str) -> tuple[File, int]:
+    """The file, and how many rows it has."""
+    data, count = io.BytesIO(), 0
+    text = io.TextIOWrapper(data, "utf-8-sig", newline="")  # without the mark, Excel garbles all but ASCII
+    writer = csv.writer(text, quoting=csv.QUOTE_MINIMAL)
+    with result_of(catalogue, sql) as result:
+        writer.writerow(map(_cell, catalogue.labels(sql, columns_of(result))))
+        for row in rows_of(result):
+            writer.writerow(map(_cell, row))
+            count += 1
+            if data.tell() > LARGEST:
+                raise TableError(f"The result is over the limit of {LARGEST // 2**20} MB. Save fewer rows or columns.")
+    text.flush()
+    return File(file_name(name.removesuffix(".csv"), "csv"), data.getvalue(), "text/csv"), count
+
+
+def file_name(title: str, ending: str) -> str:
+    stem = "-".join(re.findall(r"\w+", title))[:60]
+    return f"{stem or 'result'}.{ending}"
+
+
+def _cell(value: object) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe. A negative number is still a number."""
+    text = written(value)
+    if not isinstance(value, str | list):
+        return text
+    # Where Excel splits at semicolons, what follows one begins a cell.
+    return re.sub(r"(?<=[;\t\n])(?=\"?[=+@])", "'", f"'{text}" if _FORMULA.match(text) else text)

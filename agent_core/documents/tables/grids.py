@@ -1,0 +1,135 @@
+"""A file as rows of text, just as it was saved. A cell that was saved as a number is marked with `NUMBER`."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from agent_core.documents.readers.workbooks import sheets_of
+from agent_core.documents.readers.workbooks.sheet import NUMBER, cell_text, without_reserved
+from agent_core.documents.tables.cells.numerals import numeral
+from agent_core.documents.tables.phrases import written
+from agent_core.documents.tables.table import MOST_COLUMNS, TableError
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    rows: Iterable[Sequence[str]]
+    name: str = ""  # a sheet, or a key of a JSON object
+    sheet: bool = False
+    usual_mark: str = "."  # the decimal mark that such a file most likely has
+    records: bool = False  # the first row is the header, and every other is data
+    notes: list[str] = field(default_factory=list)  # complete once the rows are read
+    hidden_rows: Sequence[int] = ()
+
+
+class _JsonNumber(str):
+    """A JSON number with a fraction or an exponent, in the file's own digits."""
+
+    __slots__ = ()
+
+
+def workbook_grids(data: bytes) -> Iterator[Grid]:
+    for sheet in sheets_of(data):
+        notes = ["The sheet is hidden in the workbook.", *sheet.notes] if sheet.hidden else sheet.notes
+        yield Grid(sheet.rows(), sheet.name, sheet=True, notes=notes, hidden_rows=sheet.hidden_rows)
+
+
+def delimited_grid(text: str) -> Grid:
+    text = without_reserved(text)
+    if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
+        text = text[declared.end() - 1 :]
+    csv.field_size_limit(len(text) + 2**17)
+    sign = declared[1] if declared else _delimiter(text[:200_000])
+    notes: list[str] = []
+    return Grid(_delimited_rows(text.encode(), sign, notes), usual_mark="," if sign == ";" else ".", notes=notes)
+
+
+def _delimited_rows(data: bytes, sign: str, notes: list[str]) -> Iterator[list[str]]:
+    """A quotation mark that is never closed would swallow the rows after it, so such a line is read by itself."""
+    lines = io.BytesIO(data)
+    while True:
+        start = lines.tell()
+        try:
+            for row in csv.reader(map(bytes.decode, lines), delimiter=sign, skipinitialspace=True, strict=True):
+                start = lines.tell()
+                yield row
+            return
+        except csv.Error:
+            lines.seek(start)
+            line = lines.readline().decode().rstrip("\n")
+            if line.count('"') % 2:
+                notes[:] = ["A quotation mark is not closed, so I read its line without quoting."]
+                yield line.split(sign)
+            else:
+                yield next(csv.reader([line], delimiter=sign, skipinitialspace=True))
+
+
+def _delimiter(start: str) -> str:
+    """The sign that gives most rows one width. A comma loses a tie, since it may be a decimal mark."""
+
+    def fit(sign: str) -> float:
+        rows = list(islice(filter(None, csv.reader(io.StringIO(start), delimiter=sign, skipinitialspace=True)), 200))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            return 0
+        # Short rows are allowed for, since some programs leave out the empty cells at a row's end.
+        return (max(widths.values()) + widths.total()) / len(rows)
+
+    lines = start.split("\n", 200)[1:200]
+    if len(start.partition("\n")[0].split(",")) == 1 and all(numeral(line) for line in lines if line):
+        return ";" if any(re.search(r",\d\d?\b", line) for line in lines) else "\t"  # one column, of numbers
+    best = max("\t;|,", key=fit)
+    return best if fit(best) > 0.5 else "\x1f"
+
+
+def json_grids(text: str) -> Iterator[Grid]:
+    """Lists of records: the whole file, its lines, or those within its objects."""
+    try:
+        whole = json.loads(text, parse_float=_JsonNumber)
+    except ValueError:
+        try:
+            whole = [json.loads(line, parse_float=_JsonNumber) for line in text.split("\n") if line.strip()]
+        except ValueError:
+            if not re.match(r"\s*(?:\[\s*\{|\{.*\}\s*\n)", text):
+                return  # such as settings with comments, which nobody means as a table
+            raise TableError("The JSON is not valid.") from None
+    yield from _lists_in(whole, "")
+
+
+def _lists_in(value: Any, name: str) -> Iterator[Grid]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _lists_in(inner, key)
+    elif isinstance(value, list) and (items := [item for item in value if item is not None]):
+        if all(isinstance(item, dict) for item in items):
+            yield Grid(_record_rows(items), name, records=True)
+        elif all(isinstance(item, list) for item in items):
+            yield Grid(([_text(cell) for cell in item] for item in items), name)
+
+
+def _record_rows(records: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
+    keys = dict.fromkeys(key for record in records for key, _ in _flattened(record))
+    yield [_text(key) for key in keys]
+    for record in records if len(keys) <= MOST_COLUMNS else ():
+        cells = dict(_flattened(record))
+        yield [_text(cells.get(key)) for key in keys]
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, _JsonNumber):
+        return NUMBER + cell
+    return cell_text(cell) if isinstance(cell, str) else written(cell)

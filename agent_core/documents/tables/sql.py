@@ -1,0 +1,167 @@
+"""Running the model's SQL, locked in with a thread's tables. It blocks, and runs in a process that can be killed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from agent_core.documents.tables.engine import connect
+from agent_core.documents.tables.names import quoted, sql_name, unused
+from agent_core.documents.tables.phrases import listed, written
+from agent_core.documents.tables.table import Column, Table, TableError, TableFile
+from agent_core.text.passages import shorten
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|--.*|"((?:[^"]|"")+)"|`([^`]+)`|(\w+)""")
+_EVERY_COLUMN = re.compile(
+    r"(?i)(?:\b(?:select|distinct|all)|[,.])\s*\*|\)\s*\*\s*from\b|\b(?:columns|summarize|unpivot)\b"
+)
+_LONGEST_CELL = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class QueryResult:
+    """The start of a query's result."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    count: int  # of the whole result
+
+    @classmethod
+    def of(cls, columns: Sequence[str], rows: Sequence[Sequence[object]], count: int) -> "QueryResult":
+        cells = (tuple("NULL" if value is None else written(value)[:_LONGEST_CELL] for value in row) for row in rows)
+        return cls(tuple(columns), tuple(cells), count)
+
+
+@dataclass(frozen=True, slots=True)
+class Catalogue:
+    """The tables that a query may read."""
+
+    databases: Sequence[TableFile]
+
+    @property
+    def entries(self) -> list[tuple[TableFile, str, Table]]:
+        """Each table under the name that SQL knows it by, which differs from the stored one if two files share it."""
+        entries: list[tuple[TableFile, str, Table]] = []
+        for database in self.databases:
+            for table in database.tables:
+                name = unused(table.name, [each.name for _, _, each in entries])
+                entries.append((database, table.name, replace(table, name=name)))
+        return entries
+
+    def used_by(self, sql: str) -> list[tuple[TableFile, Table]]:
+        """The tables that it names, each with its file."""
+        names = names_in(sql)
+        return [(database, table) for database, _, table in self.entries if table.name in names]
+
+    def labels(self, sql: str, names: Sequence[str]) -> list[str]:
+        """A result's columns, as the file spelled those that come from it."""
+        known = {column.name: column.label for _, table in self.used_by(sql) for column in table.columns}
+        return [known.get(name, name) for name in names]
+
+
+def names_in(sql: str) -> set[str]:
+    """DuckDB also takes a table's name in single quotes."""
+    names = [token[1] or token[2] or token[3] or "" for token in _TOKEN.finditer(sql)]
+    return {sql_name(name) for name in (*names, *re.findall(r"(?i)\b(?:from|join|query_table\()\s*'([^']+)'", sql))}
+
+
+def columns_read(sql: str, table: Table) -> list[Column]:
+    """The table's columns that a query names, or all of them if it takes them without naming them."""
+    names, code = names_in(sql), _TOKEN.sub(lambda token: token[3] or " x ", sql)
+    if table.name not in names:
+        return []
+    if _EVERY_COLUMN.search(code) or not re.search(r"(?i)\bselect\b", code):
+        return list(table.columns)
+    return [column for column in table.columns if column.name in names]
+
+
+def excerpt(catalogue: Catalogue, sql: str, most: int) -> QueryResult:
+    with result_of(catalogue, sql) as result:
+        columns, rows = columns_of(result), result.fetchmany(most)
+        count = len(rows) + sum(1 for _ in rows_of(result))
+    return QueryResult.of(columns, rows, count)
+
+
+def columns_of(result: "DuckDBPyConnection") -> list[str]:
+    return [name.replace("count_star()", "count(*)") for name, *_ in result.description]
+
+
+def rows_of(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(2_000):
+        yield from rows
+
+
+@contextmanager
+def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
+    """Raises `TableError`. Each query has a connection of its own, so that none leaves anything for the next."""
+    import duckdb
+
+    try:
+        with connect() as connection:
+            _lock_in(connection, catalogue)
+            try:
+                _execute(connection, sql)
+            except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException):
+                _execute(connection, _respelled(sql, catalogue))
+            yield connection
+    except (duckdb.OutOfMemoryException, MemoryError):
+        raise TableError("The query needed too much memory. Filter or group the rows before joining them.") from None
+    except duckdb.PermissionException:
+        raise TableError(f"SQL can reach no file or address. {_on_tables(catalogue)}") from None
+    except duckdb.Error as error:
+        raise TableError(_explained(str(error), catalogue, sql)) from None
+
+
+def _lock_in(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
+    """The order matters: nothing can be attached once files are out of reach, or set once that is locked."""
+    aliases = {path: f"file_{at}" for at, path in enumerate(dict.fromkeys(each.path for each in catalogue.databases))}
+    for path, alias in aliases.items():
+        connection.execute(f"ATTACH {quoted(path)} AS {alias} (READ_ONLY)")
+    for database, stored, table in catalogue.entries:
+        if table.name != stored:
+            connection.execute(f'CREATE TEMP VIEW "{table.name}" AS FROM {aliases[database.path]}."{stored}"')
+    connection.execute(f"SET search_path = '{','.join(['memory', *aliases.values()])}'")
+    connection.execute("SET enable_external_access = false")
+    connection.execute("SET lock_configuration = true")
+
+
+def _execute(connection: "DuckDBPyConnection", sql: str) -> None:
+    kinds = [statement.type.name for statement in connection.extract_statements(sql)]
+    if kinds not in (["SELECT"], ["MULTI"]) or (kinds == ["MULTI"] and not _only_reads(sql)):
+        raise TableError("The tables are read-only. Send exactly one SELECT statement.")
+    connection.execute(sql)
+
+
+def _only_reads(sql: str) -> bool:
+    """DuckDB gives one type to every statement that holds a PIVOT, whatever it does with it."""
+    writing = {"copy", "create_", "insert", "update", "delete", "merge", "export", "set"}
+    return not writing & {sql_name(token[3]) for token in _TOKEN.finditer(sql) if token[3]}
+
+
+def _respelled(sql: str, catalogue: Catalogue) -> str:
+    """A quoted name may be spelled as the file has it: "Unit Price" for unit_price."""
+    known = {name for _, _, table in catalogue.entries for name in (table.name, *(c.name for c in table.columns))}
+
+    def respell(token: re.Match[str]) -> str:
+        label = token[1] or token[2]
+        return f'"{name if (name := sql_name(label)) in known else label}"' if label else token[0]
+
+    return _TOKEN.sub(respell, sql)
+
+
+def _explained(error: str, catalogue: Catalogue, sql: str) -> str:
+    fault = shorten(error.partition("\n")[0], 300).rstrip(".!")
+    if not (used := catalogue.used_by(sql)):
+        return f"{fault}. {_on_tables(catalogue)}"
+    if "VARCHAR" in fault or "convert string" in fault:
+        return f"{fault}. For a number within text, use try_cast(regexp_extract(x, '[0-9.]+') AS DOUBLE)."
+    columns = (f"{table.name} has {listed([column.name for column in table.columns], 40)}." for _, table in used)
+    return f"{fault}. {' '.join(columns)}"
+
+
+def _on_tables(catalogue: Catalogue) -> str:
+    return f"The tables are: {listed([table.name for _, _, table in catalogue.entries], 40)}."

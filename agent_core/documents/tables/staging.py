@@ -1,0 +1,146 @@
+"""A grid in DuckDB as plain text, where it can be examined at any size.
+
+The table `staged` has the row's number `n` and the cells `c0`, `c1`, …, and leaves blank rows out.
+"""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
+
+from agent_core.documents.readers.workbooks.sheet import NUMBER
+from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.table import MOST_COLUMNS, MOST_ROWS, TableError, too_many_rows
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_CELL, _ROW, _BREAK = "\x1f", "\x1e", "\x1d"  # no grid holds these, so nothing needs quoting
+_PADDING = re.compile(rb"(?<![ \t\n])[ \t\n]++(?=[\x1e\x1f])|(?<=\x1f)[ \t\n]++")
+_SHIELDED = re.compile(rb"""(?<=\x1f)(?:="([^"\x1e\x1f]*)"|'(0\d+))(?=[\x1e\x1f])""")  # from Excel's guessing
+_SPACES = {"\xa0": b" ", "\u202f": b" ", "\u2009": b" ", "\u200b": b"", "\ufeff": b""}
+_ALIKE = bytes.maketrans(b"\t\n\x1e", b"  \x1f")
+_LINES = bytes.maketrans(f"\n{_ROW}".encode(), f"{_BREAK}\n".encode())
+_SPARE_ROWS = 1_000  # for titles, totals and notes, which do not count towards the limit
+
+
+class Row(NamedTuple):
+    number: int
+    cells: tuple[str, ...]
+
+    @property
+    def filled(self) -> list[int]:
+        return [at for at, cell in enumerate(self.cells) if cell]
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, self.cells)).replace(NUMBER, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """Some of the staged rows."""
+
+    connection: "DuckDBPyConnection"
+    width: int
+    marks: frozenset[str]  # which of `NUMBER` and the stand-in for a line break occur in the cells
+    condition: str = "true"
+
+    @property
+    def sql(self) -> str:
+        return f"(FROM staged WHERE {self.condition})"
+
+    @property
+    def cells(self) -> list[str]:
+        return [f"c{at}" for at in range(self.width)]
+
+    def where(self, condition: str) -> "Body":
+        return replace(self, condition=f"{self.condition} AND ({condition})")
+
+    def without(self, rows: Iterable[Row]) -> "Body":
+        numbers = ",".join(str(row.number) for row in rows)
+        # As a join, a long list would not keep the rows in order.
+        return self.where(f"NOT list_contains([{numbers}], n)") if numbers else self
+
+    def text(self, cell: str) -> str:
+        """SQL for a cell as it was written."""
+        for mark, meant in ((NUMBER, "''"), (_BREAK, "chr(10)")):
+            if mark in self.marks:
+                cell = f"replace({cell}, chr({ord(mark)}), {meant})"
+        return cell
+
+    def holds(self, at: int, text: str) -> str:
+        """SQL for whether a cell is the one that a `Row` gave."""
+        staged = text.replace("\n", _BREAK)
+        return f"c{at} = {quoted(staged)}"
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql).fetchall()
+
+    def rows(self, most: int, *, last: bool = False) -> list[Row]:
+        found = self.fetch(f"FROM {self.sql} {'ORDER BY n DESC' if last else ''} LIMIT {most}")
+        return sorted(Row(n, tuple((cell or "").replace(_BREAK, "\n") for cell in cells)) for n, *cells in found)
+
+    def lookup(self, sql: str, values: Mapping[str, str], type: str) -> str:
+        """SQL for the value whose key `sql` gives. An enum finds it by hash, and unlike a join keeps the order."""
+        keys, found = (f"string_split({quoted(_CELL.join(part))}, chr(31))" for part in (values, values.values()))
+        name = f"keys_{uuid4().hex}"
+        self.fetch(f"CREATE TYPE {name} AS ENUM (SELECT unnest({keys}))")
+        return f"({found}::{type}[])[enum_code(try_cast({sql} AS {name})) + 1]"
+
+
+def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scratch: Path) -> Body:
+    """It replaces whatever was staged before."""
+    path = scratch / "staged.txt"
+    width, longest, marks = _write(rows, path)
+    cells = [f"c{at}" for at in range(width)]
+    columns = ", ".join(["n: 'INTEGER'", *(f"{cell}: 'VARCHAR'" for cell in cells)])
+    connection.execute(
+        f"CREATE OR REPLACE TABLE staged AS FROM read_csv({quoted(str(path))}, columns = {{{columns}}},"
+        f" delim = chr(31), quote = '', escape = '', new_line = '\\n', header = false, auto_detect = false,"
+        f" null_padding = true, max_line_size = {longest}, buffer_size = {2 * longest})"
+        f" WHERE coalesce({', '.join(cells)}) IS NOT NULL"
+    )
+    return Body(connection, width, marks)
+
+
+def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozenset[str]]:
+    """Returns the most cells in a row, a number of bytes that no line reaches, and the marks that the cells hold."""
+    marks: set[str] = set()
+    rows, numbers, count, width, longest = iter(rows), itertools.count(1), 0, 1, 2**21
+    with path.open("wb") as file:
+        while batch := list(itertools.islice(rows, 500)):
+            lines = [
+                f"{number}{_CELL}{_CELL.join(row)}{_ROW}"
+                for row, number in zip(batch, numbers, strict=False)
+                if any(row)
+            ]
+            width = max(width, max(map(len, batch)))
+            if (count := count + len(lines)) > MOST_ROWS + _SPARE_ROWS:
+                raise too_many_rows()
+            if width > MOST_COLUMNS:
+                raise TableError(f"The table is over the limit of {MOST_COLUMNS:,} columns.")
+            if lines:
+                longest = max(longest, file.write(data := _tidied("".join(lines))) + 1)
+                marks.update(mark for mark in (NUMBER, _BREAK) if mark.encode() in data)
+    return width, longest, frozenset(marks)
+
+
+def _tidied(text: str) -> bytes:
+    """Text that looks the same must group and join as the same."""
+    data = text.encode(errors="replace")
+    rare = set(data.translate(None, bytes(range(128))).decode())
+    if any(unicodedata.category(sign)[0] == "M" or "\u1100" <= sign <= "\u11ff" for sign in rare):  # accents, jamo
+        data = unicodedata.normalize("NFC", text).encode(errors="replace")
+    for sign in rare & _SPACES.keys():
+        data = data.replace(sign.encode(), _SPACES[sign])
+    alike = data.translate(_ALIKE)  # the pattern is slow, and seldom needed
+    if b" " in alike and (b" \x1f" in alike or b"\x1f " in alike):
+        data = _PADDING.sub(b"", data)
+    if b'\x1f="' in data or b"\x1f'0" in data:
+        data = _SHIELDED.sub(rb"\1\2", data)
+    return data.translate(_LINES)

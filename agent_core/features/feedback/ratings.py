@@ -1,0 +1,83 @@
+"""What follows from a rating, however it was given."""
+
+import logging
+import time
+from dataclasses import replace
+
+from agent_core.conversation import Button, Message, Reaction, Reply
+from agent_core.features.feedback.emoji import Rating, bare_emoji, emoji_is_good
+from agent_core.runtime.records.answers import POSTS, StoredAnswer, find_answer
+from agent_core.runtime.records.counts import RATED
+from agent_core.runtime.records.idempotency import is_first
+from agent_core.runtime.records.ratings import count_ratings, gather, ratings_beside
+from agent_core.runtime.records.threads import expect_complaint, memory_threads
+from agent_core.runtime.replies.delivery import tell
+from agent_core.runtime.services import TERMINAL, Services, is_allowed
+
+log = logging.getLogger(__name__)
+
+REPORT_EVERY = 5
+OFFER = "Sorry about that. Tell me here what was wrong, and I will try again."
+BARE_OFFER = "Sorry about that. Shall I try again?"  # where there is no thread in which to tell Footnote more
+
+
+async def rate(services: Services, kept: StoredAnswer, by: Message, via: str, *, good: bool) -> Reply | None:
+    """Store a rating, and return what there is to say to the person who gave it."""
+    in_words = via == "words"
+    rating = Rating(kept.message.turn, by.author.id, via, good, time.time(), by.text if in_words else "")
+    lines, buttons = [], []
+    record = ratings_beside(services.records, kept)
+    earlier = await record.read(f"{rating.turn} {rating.author} ")
+    await record.put({rating.field: rating})
+    await count_ratings(services.records, kept)
+    services.telemetry.rated(kept.message, good=good)
+    if not earlier:
+        services.metrics.ratings.labels("good" if good else "bad").inc()
+        if (share := await _running_share(services, kept)) and by.thread.platform == TERMINAL:
+            lines.append(share)
+    # Words say what was wrong already, and are answered as any message is.
+    if not good and not in_words and await is_first(services.records, rating.turn, f"offered {rating.author}"):
+        for thread in memory_threads(kept.message):
+            await expect_complaint(services.records, thread, by.author.id, kept.message.turn)
+        lines.append(BARE_OFFER if kept.message.private or kept.message.scheduled else OFFER)
+        buttons.append(Button("retry", "Try again", kept.message.turn))
+    return Reply("\n\n".join(lines), buttons=tuple(buttons)) if lines else None
+
+
+async def rate_by_reaction(services: Services, reaction: Reaction) -> None:
+    good, author = emoji_is_good(reaction.emoji) if reaction.emoji else None, reaction.author
+    if (good is None and reaction.emoji) or (author and author.is_bot):
+        return
+    turn = await services.records.of(POSTS, reaction.platform, reaction.post).get("turn")
+    if not turn or not (kept := await find_answer(services.records, turn)):
+        return
+    if reaction.added and author and good is not None:
+        by = replace(kept.message, author=author)
+        via = f"{reaction.post} {reaction.emoji}"
+        if is_allowed(services.settings, by):
+            tell(services, by, await rate(services, kept, by, via, good=good), f"offer {author.id}")
+    elif not reaction.added:
+        record = ratings_beside(services.records, kept)
+        await record.remove(*(name for name, rating in (await record.read(turn)).items() if _removes(reaction, rating)))
+        await count_ratings(services.records, kept)
+
+
+def _removes(reaction: Reaction, rating: Rating) -> bool:
+    post, _, emoji = rating.via.partition(" ")
+    return (
+        post == reaction.post
+        and (not reaction.emoji or bare_emoji(emoji) == bare_emoji(reaction.emoji))
+        and (not reaction.author or reaction.author.id == rating.author)
+    )
+
+
+async def _running_share(services: Services, kept: StoredAnswer) -> str:
+    settings, scope = services.settings, kept.message.thread.scope
+    if await services.records.of(RATED, scope).add("count", 1) % REPORT_EVERY:
+        return ""
+    found = await gather(services.records, settings.retention_days, scope)
+    if found.good_share is None:
+        return ""
+    share = f"{found.good_share:.0%} of {found.up + found.down} ratings are positive"
+    log.info("%s in %s.", share, scope.rstrip(":"))
+    return f"{share}."

@@ -1,0 +1,82 @@
+"""`query_table`, `draw_chart` and `save_table`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from agent_core.conversation import Source
+from agent_core.documents import tables
+from agent_core.documents.tables import ChartKind, TableError
+from agent_core.documents.tables.descriptions import report
+from agent_core.documents.tables.phrases import counted
+from agent_core.features.files.thread_tables import ThreadTables
+from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
+
+_SPARE = 250  # characters, for a title and a remark
+_NOTHING = "No row matches. Text must match exactly, so try ILIKE '%word%', or look at the column's values."
+
+
+def table_tools(thread: ThreadTables) -> list[Tool]:
+    catalogue = thread.catalogue
+    numbers = count(1 + max((int(n) for s in thread.earlier if s.sql for n in re.findall(r"\d+$", s.title)), default=0))
+
+    def cited(sql: str, text: str, context: Context) -> tuple[Source, ...]:
+        """A source for each person whose file was read, since each may ask to be forgotten."""
+        context.notes.extend(thread.notes_on(sql))
+        by_author: dict[str, dict[str, None]] = {}
+        for found, _ in catalogue.used_by(sql):
+            by_author.setdefault(thread.author_of(found), {})[found.file] = None
+        number, shown = next(numbers), context.settings.redact(sql.strip())
+        return tuple(
+            Source(
+                f"{' and '.join(names)}, query {number}",
+                "",
+                "Joined in the same query." if at else text,
+                author=author,
+                sql=shown,
+            )
+            for at, (author, names) in enumerate(by_author.items())
+        )
+
+    @tool(timeout=60, status="Querying the table", local=True)
+    async def query_table(sql: str, context: Context) -> ToolResult:
+        """Run one DuckDB SELECT over all rows of this thread's tables. Use it for every total, count or look-up.
+        `rowid` is the order of the rows."""
+        with _as_tool_error():
+            found = await tables.query(catalogue, sql)
+        if not found.count:
+            return ToolResult(_NOTHING, cited(sql, "No rows.", context))
+        text, shown = report(found, context.budget - _SPARE)
+        sources = cited(sql, text, context)
+        if shown < found.count:
+            context.notes.append(f"A query gave {found.count:,} rows, of which I read the first {shown}.")
+        nothing = all(cell == "NULL" for row in found.rows for cell in row)
+        return ToolResult(_NOTHING * nothing if sources else text, sources)  # what reads no table is no source
+
+    @tool(timeout=60, status="Drawing {title}", local=True)
+    async def draw_chart(sql: str, kind: ChartKind, title: str, context: Context) -> ToolResult:
+        """Attach a bar, line or scatter chart of a SELECT that gives labels or x values first, then numbers."""
+        with _as_tool_error():
+            picture, found, notes = await tables.chart(catalogue, sql, kind, context.settings.redact(title))
+        context.notes.extend(notes)
+        text, _ = report(found, context.budget - _SPARE)
+        return ToolResult("The chart is attached to your answer.", cited(sql, text, context), (picture,))
+
+    @tool(timeout=60, status="Saving {name}", local=True)
+    async def save_table(sql: str, name: str, context: Context) -> ToolResult:
+        """Attach all rows of a SELECT as a CSV file."""
+        with _as_tool_error():
+            file, saved = await tables.save(catalogue, sql, context.settings.redact(name))
+        text = f"{file.name} has {counted(saved, 'row')}."
+        return ToolResult(f"{file.name} is attached to your answer.", cited(sql, text, context), files=(file,))
+
+    return [query_table, draw_chart, save_table]
+
+
+@contextmanager
+def _as_tool_error() -> Iterator[None]:
+    try:
+        yield
+    except TableError as error:
+        raise ToolError(str(error)) from None

@@ -1,0 +1,99 @@
+"""The files of one thread, as one turn sees them."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from agent_core.conversation import Message, Platform, PlatformError
+from agent_core.documents import readers
+from agent_core.documents.readers import Unreadable
+from agent_core.features.files.cache import FileCache
+from agent_core.features.files.records import FILES, StoredFile, files_of, save_files
+from agent_core.offload import Overrun, Processes, parsers
+from agent_core.runtime.records import Records
+from agent_core.runtime.records.idempotency import was_erased_since
+from agent_core.runtime.records.threads import memory_threads
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+MOST_KEPT = 20
+QUICK = 250_000  # bytes
+
+_quick_parsers = Processes(2, 1000)  # so that a short text never waits behind slow files
+
+
+class ThreadFiles:
+    """A private question has only the files of its asker's private thread."""
+
+    def __init__(self, records: Records, cache: FileCache, platform: Platform, message: Message) -> None:
+        self._records, self._cache, self._platform, self._message = records, cache, platform, message
+        self._thread = message.own_thread.key
+        self.all: list[StoredFile] = []  # oldest first. Once a turn is prepared, each has its `kind`.
+        self.opened: set[str] = set()  # the origins of those that this turn has read, images included
+
+    async def recall(self) -> None:
+        self.all = await files_of(self._records, self._thread)
+
+    async def path(self, file: StoredFile) -> Path:
+        """The file on this worker's disk, fetched if need be. Raises `Unreadable`.
+
+        What is made from it belongs in the same folder, where it counts towards the cache's size and goes with it.
+        """
+        if file.attachment.size > readers.LARGEST_FILE:
+            raise Unreadable(f"It is over my limit of {readers.LARGEST_FILE // 2**20} MB.")
+        try:
+            return await self._cache.path(
+                self._thread, file, lambda: self._platform.fetch(file.attachment, readers.LARGEST_FILE)
+            )
+        except PlatformError as error:
+            log.warning("An attachment could not be fetched: %s", error)
+            raise Unreadable("The download failed, so please attach it again.") from None
+        except OSError as error:
+            log.error("A file could not be cached (%s). FOOTNOTE_DATA_DIR must be writable and have room.", error)
+            raise Unreadable("I have no room to store it just now.") from None
+
+    async def open(
+        self, file: StoredFile, work: Callable[Concatenate[Path, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """Call a module's function on the file's path, in a process with limits. Raises `Unreadable`."""
+        self.opened.add(file.origin)
+        try:
+            path = await self.path(file)
+            # A packed file, or markup, can be slow however small it is.
+            quick = file.kind in ("", "text", "json", "delimited") and path.stat().st_size <= QUICK
+            return await (_quick_parsers if quick else parsers).run(readers.SECONDS, work, path, *args, **kwargs)
+        except Overrun as overrun:
+            raise Unreadable(f"Reading it {overrun}.") from None
+        except OSError as error:
+            log.warning("A cached file could not be used (%s). Check the room in FOOTNOTE_DATA_DIR.", error)
+            raise Unreadable("My copy of it was lost, so please ask again.") from None
+
+    async def trim(self) -> None:
+        """Call this after putting something large beside a file."""
+        await self._cache.trim()
+
+    async def note(self, file: StoredFile) -> None:
+        """Store the reference. This comes before the download, since a copy that none refers to is swept away."""
+        if not await was_erased_since(self._records, self._message):
+            for thread in memory_threads(self._message):
+                await save_files(self._records, thread, [file])
+
+    async def take(self, file: StoredFile) -> StoredFile:
+        """Make a file that has proved readable one of the thread's, in place of any that it corrects."""
+        await self.forget([kept for kept in self.all if file.supersedes(kept)])
+        others = [kept for kept in self.all if kept.id != file.id]
+        file = file.named_apart(others)
+        self.all = sorted([*others, file], key=lambda kept: kept.sent_at)
+        await self.note(file)
+        return file
+
+    async def forget(self, files: Sequence[StoredFile]) -> None:
+        for file in files:
+            self.all = [kept for kept in self.all if kept.id != file.id]
+            for thread in memory_threads(self._message):
+                await self._records.of(FILES, thread.key).remove(file.id)
+            await self._cache.drop(file)

@@ -1,0 +1,3 @@
+"""Searching the library from a turn."""
+
+import agent_core.tools  # noqa: F401

@@ -1,0 +1,222 @@
+"""`search_library` and `read_library`, made for the documents that one answer's readers may be shown."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from urllib.parse import quote, unquote, urlsplit
+
+from agent_core.access import Readers
+from agent_core.conversation import Source
+from agent_core.offload import threaded
+from agent_core.retrieval import Extract, Library, LibraryError, Scope
+from agent_core.retrieval.listing import Listing
+from agent_core.text.passages import best_passages, fold, relevance, shorten
+from agent_core.tools.context import Context
+from agent_core.tools.decorator import Tool, tool
+from agent_core.tools.result import ToolError, ToolResult, heading_size
+
+NAMES = ("search_library", "read_library")
+HOLDINGS = " It holds: "  # in `search_library`'s description, before the collections and their titles
+UNREACHABLE = "I could not reach the team's library, so this answer does not draw on it."
+NOTHING = "The library has nothing on that. Say so."
+_CAUTION = "If these answer it, cite their [number]. If not, say that the library does not."
+_MOST_HITS, _MOST_FROM_ONE = 6, 3
+_LEAST_ROOM = 400  # for a hit, in characters
+_LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
+
+
+async def library_tools(library: Library, readers: Readers) -> list[Tool]:
+    """None if the readers may use no collection. If the library is down they are still given, to say so when used."""
+    try:
+        listing = await library.listing()
+    except LibraryError:
+        return _Reading(library, readers).tools("")
+    scope = await listing.scope(readers)
+    return _Reading(library, readers).tools(_described(listing, scope)) if scope else []
+
+
+async def handles_in(library: Library, scope: Scope) -> set[str]:
+    """What the model and the reader call each document of a scope."""
+    titles = await _titles(library, scope)
+    return {_handle(collection, name) for collection, documents in titles.items() for name in documents}
+
+
+def _described(listing: Listing, scope: Scope) -> str:
+    """A sample of titles is left out where it might hold a hidden document's."""
+    collections = [each for each in listing.collections if each.name in scope.collections]
+    partly_hidden = {name for name, _ in scope.hidden}
+    share, parts = max(_LISTING_CHARS // len(collections), 30), []
+    for each in collections:
+        about = each.about or ("" if each.name in partly_hidden else each.titles)
+        parts.append(f"{each.name} ({shorten(about, share)})" if about else each.name)
+    return shorten(", ".join(parts), 800)
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The library as it is at the moment of one call."""
+
+    listing: Listing
+    scope: Scope
+    public: Scope  # what anyone may read
+
+    def source(self, extract: Extract) -> Source:
+        place = "" if extract.place == extract.title else extract.place.removeprefix(f"{extract.title} > ")
+        handle = _handle(extract.collection, extract.document)
+        names = [] if handle.endswith(f"/{extract.title}") else [shorten(extract.title, 50)]
+        names += place.split(" > ")[-2:]
+        title = f"{shorten(' > '.join(filter(None, names)), max(40, 115 - len(handle)))} ({handle})".strip()
+        # Sources that share an address share a number, so each place needs its own.
+        link = f"{extract.url}#{quote(place)}" if extract.url and place and not extract.anchor else extract.link
+        restricted = not self.public.covers(extract.collection, extract.document)
+        return Source(title, link, extract.text, restricted=restricted, origin=self.listing.origin_of(extract))
+
+
+class _Reading:
+    def __init__(self, library: Library, readers: Readers) -> None:
+        self._library, self._readers = library, readers
+
+    def tools(self, held: str) -> list[Tool]:
+        search = tool(status="Searching the library for {query}", local=True)(self.search_library)
+        if held:
+            search.spec = replace(search.spec, description=f"{search.spec.description}{HOLDINGS}{held}.")
+        return [search, tool(status="Reading {document}", local=True)(self.read_library)]
+
+    async def search_library(self, query: str, context: Context) -> ToolResult:
+        """Search the team's own documents. Use it before any other tool for questions about the team, its products and how it works."""  # noqa: E501
+        with _reported(context):
+            view = await self._view()
+            found = await self._library.search(query, view.scope, 30)
+        room = context.budget - len(_CAUTION) - 1
+        chosen = _varied(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
+        if not chosen:
+            return ToolResult(NOTHING)
+        return ToolResult(_CAUTION, await _fitted([*map(view.source, chosen)], f"{query} {context.question}", room))
+
+    async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
+        """Read on around a library result, given the document in its brackets and its place, or from `start`."""
+        with _reported(context):
+            view = await self._view()
+            passages = await self._library.document(*await self._find(document, view.scope))
+        if not 0 <= start <= len(passages) or not passages:
+            raise ToolError(f"That document has passages 1 to {len(passages)}.")
+        centre = start - 1 if start else await _placed(passages, place or document, context.question)
+        sources = [view.source(passage) for passage in passages[: centre + 100]]
+        first, last = _window(sources, centre, context.budget - 100, backwards=not start)
+        hints = [f"Passages {first + 1} to {last} of {len(passages)}."]
+        hints += [f"For more, use start={last + 1}."] * (last < len(passages))
+        hints += [f"For earlier ones, use start={max(1, 2 * first - last + 1)}."] * (first > 0)
+        return ToolResult(" ".join(hints), tuple(sources[first:last]))
+
+    async def _view(self) -> _View:
+        listing = await self._library.listing()
+        return _View(listing, await listing.scope(self._readers), await listing.scope(Readers()))
+
+    async def _find(self, typed: str, scope: Scope) -> tuple[str, str]:
+        """A document that may not be used here gets the same reply as one that does not exist."""
+        match await _matching(typed, await _titles(self._library, scope)):
+            case [only]:
+                return only
+            case []:
+                raise ToolError(
+                    "The library has no such document. Use search_library, and give what a result has in brackets."
+                )
+            case several:
+                raise ToolError(f"Which one? {', '.join(_handle(*each) for each in several[:5])}")
+
+
+async def _titles(library: Library, scope: Scope) -> dict[str, dict[str, str]]:
+    """By collection, and then by each document's name."""
+    titles = {collection: await library.titles(collection) for collection in scope.collections}
+    return {
+        collection: {name: title for name, title in documents.items() if scope.covers(collection, name)}
+        for collection, documents in titles.items()
+    }
+
+
+@contextmanager
+def _reported(context: Context) -> Iterator[None]:
+    try:
+        yield
+    except LibraryError as error:
+        context.notes.append(UNREACHABLE)
+        raise ToolError("The library cannot be reached just now. Say so.", str(error)) from None
+
+
+def _handle(collection: str, name: str) -> str:
+    """What the model and the reader call a document."""
+    if "://" in name:
+        address = urlsplit(name)
+        name = unquote(address.path).strip("/") + f"?{address.query}" * bool(address.query)
+    return f"{collection}/{name}"
+
+
+def _varied(found: Sequence[Extract]) -> list[Extract]:
+    """A document's further passages give way to other documents, and a copy adds nothing."""
+    counts = Counter[tuple[str, str]]()
+    early: dict[str, Extract] = {}
+    for extract in found:
+        counts[extract.collection, extract.document] += 1
+        if counts[extract.collection, extract.document] <= _MOST_FROM_ONE:
+            early.setdefault(extract.text, extract)
+    return [*(early | {extract.text: extract for extract in found if extract.text not in early}).values()]
+
+
+@threaded(2)
+def _fitted(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
+    """Each is cut to what bears on the question. A better one gets more room, and passes on what it spares."""
+    room -= sum(heading_size(source.title) for source in sources)
+    fitted = []
+    for later, source in zip(reversed(range(len(sources))), sources, strict=True):
+        fitted.append(replace(source, text=best_passages(source.text, question, room * 2 // (2 + later))))
+        room -= len(fitted[-1].text)
+    return tuple(fitted)
+
+
+@threaded(2)
+def _matching(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
+    """The documents that a handle, a result's whole title, a path, an address or a title names."""
+    wanted = fold(typed).strip()
+    bare = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", wanted)
+    exact, loose = [], []
+    for collection, documents in titles.items():
+        for name, title in documents.items():
+            handle = fold(_handle(collection, name))
+            if bare == handle or wanted.endswith(f"({handle})") or bare.partition("#")[0] == fold(name):
+                exact.append((collection, name))
+            elif bare and (handle.endswith(f"/{bare}") or bare.partition(" > ")[0] == fold(title)):
+                loose.append((collection, name))
+    return exact or loose
+
+
+@threaded(2)
+def _placed(passages: Sequence[Extract], place: str, question: str) -> int:
+    """Of the passages at a place, or else of all, the one that bears most on the question."""
+    wanted = fold(place).strip()
+    places = [fold(passage.place) for passage in passages]
+    there = [n for n, each in enumerate(places) if each == wanted or each.endswith(f" > {wanted}")]
+    there = there or [n for n, each in enumerate(places) if f"{each.rpartition(' > ')[2]} (" in wanted and each]
+    there = there or [*range(len(passages))]
+    scores = relevance([f"{passages[n].place} {passages[n].text}" for n in there], question or place)
+    return there[scores.index(max(scores))]
+
+
+def _window(sources: Sequence[Source], centre: int, room: int, *, backwards: bool) -> tuple[int, int]:
+    """The slice around a passage that fits. What follows it comes first, and there is always one neighbour."""
+    sizes = [heading_size(source.title) + len(source.text) for source in sources]
+    first, last = centre, min(centre + 1 + backwards, len(sources))
+    while True:
+        spare = room - sum(sizes[first:last])
+        if (
+            backwards
+            and first
+            and sizes[first - 1] <= spare
+            and (centre - first < last - centre - 1 or last == len(sizes))
+        ):
+            first -= 1
+        elif last < len(sizes) and sizes[last] <= spare:
+            last += 1
+        else:
+            return first, last

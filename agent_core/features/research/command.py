@@ -1,0 +1,53 @@
+"""`research …`. It is answered as a question is, and so may bring files and run to any length."""
+
+import re
+
+from agent_core.conversation import Message
+from agent_core.runtime.command_parser import Invocation, say
+from agent_core.runtime.records.progress import Outcome
+
+_ASKS = re.compile(
+    r"[\s`*_]{0,9}(?P<sign>[/!])?(?:[,:]? ?)(?P<please>pl(?:ease|s|z),?\s{1,9})?(?:deep[ -])?research[`*_]{0,3}"
+    r"(?:(?P<colon>\s{0,9}[:：])|\s{0,9},|\s{1,9}[-–—]\s|\s++|[.!\s]*+\Z)",
+    re.I,
+)
+# After these, "research" is an order: "research how heat pumps work?"
+_AS_A_VERB = r"(?:the|a|an|our|my|your|this|these|those|it|whether|if|how|what|why|who|which|where|when)\b"
+# After these it is a noun, or part of one: "Research shows that…", "Research budget for Q3".
+_AS_A_NOUN = (
+    r"(?:shows?|showed|suggests?|suggested|says|said|indicates?|finds|found|proves|claims|seems|has|had|is|was|will"
+    r"|needs|wants|by|from|and|or|vs|versus|at|in(?! depth)|papers?|grants?|assistants?|budgets?|funding|spend(?:ing)?"
+    r"|costs?(?! of)|teams?|groups?|labs?|departments?|staff|leads?|meetings?|sync|roadmap|plans?|projects?|proposals?"
+    r"|questions?|methods?|methodology|design|ethics|results|findings|reports?|notes|updates?|cent(?:er|re)s?"
+    r"|institutes?|scientists?|engineers?|fellows?(?:hips?)?|interns?(?:hips?)?|jobs?|triangle|gate)\b"
+    # A clause of which it is the subject: "Research on sleep suggests…", "Research output is down".
+    r"|(?:(?!(?:that|which|who|what|how|why|where|when|whether|if)\b)[\w'’-]+ ){1,4}"
+    r"(?:is|are|was|were|has|have|shows|suggests|says|indicates|finds|meets|seems)\b"
+)
+
+
+def _is_an_order(asking: re.Match[str], topic: str) -> bool:
+    """Research is costly, so what may be a question or a remark about research is answered in the ordinary way."""
+    if asking["sign"] or asking["please"] or asking["colon"] or re.match(_AS_A_VERB, topic, re.I):
+        return True
+    return not (re.search(r"[?？](?!\w)", topic) or re.match(_AS_A_NOUN, topic[:200], re.I))
+
+
+def topic_of(message: Message) -> str:
+    """Empty unless the message asks for deep research."""
+    if message.scheduled or message.support or not (asking := _ASKS.match(message.text)):
+        return ""
+    topic = message.text[asking.end() :].strip()
+    if not _is_an_order(asking, topic):
+        return ""
+    if message.text.lstrip().startswith("`") and "`" not in asking[0].lstrip(" `"):
+        topic = topic.removesuffix("`")  # copied from `help`, code marks and all
+    if any(map(str.isalnum, topic)) and topic.lower().rstrip(".!") != "please":
+        return topic
+    return "What is this about?" if message.quoted or message.attachments else ""
+
+
+async def ask_for_topic(invocation: Invocation, argument: str) -> Outcome | None:
+    if topic_of(invocation.message):
+        return None
+    return say("What shall I research? Say `research` and then the topic, such as `research heat pumps in old houses`.")

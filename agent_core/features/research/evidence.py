@@ -1,0 +1,67 @@
+"""All that the lead and its sub-agents have read, under one numbering."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from agent_core.agent.evidence import Evidence
+from agent_core.conversation import Observation, Source, ToolCall, TraceStep
+from agent_core.features.research.subagent import Finding
+from agent_core.grounding.citations.prose import lines_of
+from agent_core.text.passages import best_passages
+from agent_core.tools import ToolResult
+
+INVESTIGATE = "investigate"
+_MOST_UNCITED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """A finding as the lead is told it, in the report's numbers."""
+
+    question: str
+    text: str
+    sources: tuple[Source, ...]  # those that it rests on, cut to the passages that matter
+    doubted: tuple[str, ...]
+    fault: str
+    trace: tuple[TraceStep, ...]
+
+
+class ResearchEvidence(Evidence):
+    def observe(self, call: ToolCall, result: ToolResult, seconds: float) -> Observation:
+        """Findings are a model's words, and bear nothing out: an invention must not pass by being handed on."""
+        if call.tool != INVESTIGATE:
+            return super().observe(call, result, seconds)
+        return Observation(call.id, call.tool, result.render(addresses=True), seconds, result.failed, result.sources)
+
+    def adopt(self, question: str, finding: Finding, room: int) -> Brief:
+        """Take in what a sub-agent read. Its brief has `room` characters of it."""
+        observations = [self.observe(each.call, each.result, each.seconds) for each in finding.lookups]
+        calls = [lookup.call for lookup in finding.lookups]
+        answer = finding.answer
+        numbers = {source.number: self._sources.add(source).number for source in answer.sources}
+        read = [source for observation in observations for source in observation.sources]
+        chosen = list(numbers.values()) or list(dict.fromkeys(source.number for source in read))
+        chosen = chosen if answer.sources and answer.cited else chosen[:_MOST_UNCITED]
+        # Whoever keeps restricted text out of the store must see that the finding may quote some.
+        chosen = list(dict.fromkeys([*chosen, *[source.number for source in read if source.restricted][:1]]))
+        about, share = f"{question} {answer.text}", room // max(len(chosen), 1)
+        whole = [self._sources[number] for number in chosen]
+        return Brief(
+            question,
+            _renumbered(answer.text, numbers),
+            tuple(replace(source, text=best_passages(source.text, about, share)) for source in whole),
+            tuple(_renumbered(sentence, numbers) for sentence in answer.unsupported),
+            finding.fault,
+            tuple(step for pair in zip(calls, observations, strict=True) for step in pair),
+        )
+
+
+def _renumbered(text: str, numbers: Mapping[int, int]) -> str:
+    def in_prose(prose: str) -> str:
+        return re.sub(r"\[(\d{1,9})\]", lambda found: f"[{numbers.get(int(found[1]), found[1])}]", prose)
+
+    return "\n".join(
+        line.text if line.is_code else "".join(piece if code else in_prose(piece) for piece, code in line.pieces())
+        for line in lines_of(text)
+    )

@@ -1,0 +1,172 @@
+"""`investigate`, the lead's one extra tool: a sub-agent for each question, side by side."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from agent_core.agent import Agent, Gate, Question
+from agent_core.conversation import Answer, ToolCall, TraceStep
+from agent_core.features.research import subagent
+from agent_core.features.research.budget import ANSWERING, LOOKING, BudgetedModel, ResearchBudget
+from agent_core.features.research.checkpoint import Checkpoint
+from agent_core.features.research.evidence import INVESTIGATE, Brief, ResearchEvidence
+from agent_core.features.research.plan import Inquiry, Plan
+from agent_core.features.research.subagent import Finding, bearing_on
+from agent_core.models import ToolSpec
+from agent_core.offload import threaded
+from agent_core.text.passages import fold, shorten
+from agent_core.tools import Context, Tool, ToolResult
+
+MOST_ROUNDS = 2
+MOST_QUESTIONS = 8  # in a round
+LONGEST_QUESTION = 1_000
+SPEC = ToolSpec(
+    INVESTIGATE,
+    f"Have up to {MOST_QUESTIONS} questions researched side by side, each by an agent with your other tools. "
+    "It sees only its question, so spell out every name. Returns each one's findings and sources.",
+    {
+        "type": "object",
+        "properties": {"questions": {"type": "array", "items": {"type": "string"}}},
+        "required": ["questions"],
+    },
+)
+NO_QUESTIONS = "Wrong arguments. Call it again as investigate(questions), with a list of questions in words."
+NO_MORE_ROUNDS = "Not run: no round is left. Write the report from what you have, and say what is missing."
+
+_adopted = threaded(8)(ResearchEvidence.adopt)
+
+
+class Investigation(Tool):
+    """The tool, and the plan that its calls add up to. `agent` lacks it, so sub-agents cannot nest."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        topic: Question,
+        gate: Gate | None,
+        evidence: ResearchEvidence,
+        budget: ResearchBudget,
+        checkpoint: Checkpoint,
+        earlier: Plan,
+        on_change: Callable[[], None],
+    ) -> None:
+        super().__init__(SPEC, "built-in", status="Researching", local=True)
+        self.inquiries: list[Inquiry] = []
+        self.briefs: dict[str, Brief] = {}  # by question
+        self.trace: list[TraceStep] = []  # the sub-agents' steps, until they are taken from here
+        self.rounds = 0
+        self._agent, self._topic, self._gate = agent, topic, gate
+        self._evidence, self._budget, self._checkpoint, self._on_change = evidence, budget, checkpoint, on_change
+        self._earlier = {each.question: each.finding for each in earlier.inquiries}
+        self._calls = 0  # those of one step run together, and are one round
+        self._adopting = asyncio.Lock()
+        # The built-in model answers one request at a time, and would lose its place with each change of agent.
+        self._seats = asyncio.Semaphore(MOST_QUESTIONS if agent.model.profile.parallel_requests else 1)
+
+    async def run(self, arguments: dict[str, Any], context: Context) -> ToolResult:
+        """Unlike other tools it has no time-out or cap, since its sub-agents and their tools have theirs."""
+        if not (questions := _questions_in(arguments, context.settings.redact)):
+            return ToolResult(NO_QUESTIONS, failed=True)
+        if not self._calls and self.rounds >= MOST_ROUNDS:
+            return ToolResult(NO_MORE_ROUNDS, failed=True)
+        self.rounds += not self._calls
+        self._calls += 1
+        try:
+            return await self._round(questions, context)
+        finally:
+            self._calls -= 1
+
+    async def _round(self, questions: list[str], context: Context) -> ToolResult:
+        asked = {fold(each.question) for each in self.inquiries if each.state != "failed"}
+        new = [question for question in questions if fold(question) not in asked]
+        room = MOST_QUESTIONS - sum(each.round == self.rounds for each in self.inquiries)
+        places = range(len(self.inquiries), len(self.inquiries) + len(new[:room]))
+        self.inquiries += [Inquiry(question, self.rounds, self._earlier.get(question)) for question in new[:room]]
+        self._on_change()
+        for place in places:
+            await self._keep(place, self.inquiries[place], context)
+        await _together([self._see_to(place, context) for place in places])
+
+        async with self._adopting:
+            briefs = [await self._brief(self.inquiries[place], context) for place in places]
+        remarks = [f"Already researched: {question}" for question in questions if question not in new]
+        remarks += [f"Not run, since a round takes {MOST_QUESTIONS} questions: {question}" for question in new[room:]]
+        sources = {source.number: source for brief in briefs for source in brief.sources}
+        text = "\n\n".join([*map(_told, briefs), *remarks])
+        return ToolResult(text, tuple(sources[number] for number in sorted(sources)))
+
+    async def _see_to(self, place: int, context: Context) -> None:
+        def on_call(call: ToolCall) -> None:
+            self._change(place, doing=call.status or "Thinking")
+
+        if kept := self.inquiries[place].finding:
+            self._budget.usage += kept.answer.usage
+            return None
+        async with self._seats:
+            if self._budget.is_spent(LOOKING):
+                return self._change(place, finding=Finding(Answer(""), fault=str(self._budget.refusal)))
+            self._change(place, doing="Thinking")
+            question = await self._as_asked(self.inquiries[place].question)
+            finding = await subagent.inquire(self._sub_agent(), question, context, self._gate, on_call)
+        # It is stored before it shows as finished.
+        await self._keep(place, replace(self.inquiries[place], finding=finding), context)
+        return self._change(place, finding=finding, doing="")
+
+    async def _keep(self, place: int, inquiry: Inquiry, context: Context) -> None:
+        """Once any agent has read team messages, a question or finding may quote them, so none is stored."""
+        if not context.outbound.team:
+            await self._checkpoint.keep(place, inquiry)
+
+    def _sub_agent(self) -> Agent:
+        agent = self._agent
+        seconds = max(min(agent.turn_seconds, self._budget.seconds_left(LOOKING)), 0.001)
+        settings = agent.settings.model_copy(update={"turn_seconds": seconds})
+        return replace(agent, model=BudgetedModel(agent.model, self._budget, ANSWERING), settings=settings)
+
+    async def _as_asked(self, question: str) -> Question:
+        material = await bearing_on(question, self._topic.material, self._agent.model.profile.result_chars)
+        return Question(question, self._topic.asker, self._topic.date, material)
+
+    async def _brief(self, done: Inquiry, context: Context) -> Brief:
+        assert done.finding
+        brief = await _adopted(self._evidence, done.question, done.finding, context.budget // 2)
+        self.briefs[done.question] = brief = replace(brief, text=shorten(brief.text, context.budget))
+        self.trace += brief.trace
+        context.notes.extend(done.finding.notes)
+        return brief
+
+    def _change(self, place: int, **fields: Any) -> None:
+        self.inquiries[place] = replace(self.inquiries[place], **fields)
+        self._on_change()
+
+
+async def _together(jobs: Sequence[Any]) -> None:
+    """None outlives the others' failure, which is raised as it is: a lost turn must be known for one."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                group.create_task(job)
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+
+
+def _questions_in(arguments: dict[str, Any], redact: Callable[[str], str]) -> list[str]:
+    """Without blanks or repeats. Models also send one string, with a question on each line."""
+    given = arguments.get("questions")
+    given = given.splitlines() if isinstance(given, str) else given
+    if not isinstance(given, list) or not all(isinstance(question, str) for question in given):
+        return []
+    tidy = [shorten(" ".join(redact(question).split()), LONGEST_QUESTION) for question in given]
+    unique: dict[str, str] = {}
+    for question in filter(None, tidy):
+        unique.setdefault(fold(question), question.encode(errors="replace").decode())
+    return list(unique.values())
+
+
+def _told(brief: Brief) -> str:
+    if brief.fault:
+        read = "".join(f"[{source.number}]" for source in brief.sources)
+        return f"Question: {brief.question}\nNo findings. {brief.fault}" + (f" It had read {read}." if read else "")
+    doubted = "".join(f"\nIts sources may not bear this out: {sentence}" for sentence in brief.doubted[:5])
+    return f"Question: {brief.question}\nFindings: {brief.text}{doubted}"

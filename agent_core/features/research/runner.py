@@ -1,0 +1,146 @@
+"""One deep research: the lead runs the ordinary loop with one more tool, and then revises its report."""
+
+import logging
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+
+from agent_core.agent import Agent, Gate, PastTurn, Question
+from agent_core.agent.loop import UNFINISHED
+from agent_core.conversation import Answer, AnswerText, Observation, Step, TraceStep, Usage
+from agent_core.features.research.budget import WHOLE, BudgetedModel, LimitReached, ResearchBudget
+from agent_core.features.research.checkpoint import Checkpoint
+from agent_core.features.research.evidence import INVESTIGATE, Brief, ResearchEvidence
+from agent_core.features.research.guided_lead import EXAMPLES, GuidedModel
+from agent_core.features.research.investigate import Investigation
+from agent_core.features.research.lead import LEAD, ResumingModel
+from agent_core.features.research.plan import Plan
+from agent_core.features.research.revision import REVISE, REVISE_SMALL, checked, revised
+from agent_core.features.research.subagent import THOROUGH
+from agent_core.models import Model, ModelError
+from agent_core.offload import threaded
+from agent_core.settings import Settings
+from agent_core.text.markdown import literal
+from agent_core.tools import Context
+
+log = logging.getLogger(__name__)
+
+UNWRITTEN = "I could not write the report, so these are the findings as they came."
+NO_DEADLINE = 86_400  # seconds. The ration keeps the time, since it knows how long people took over approvals.
+
+_evidence = threaded(8)(ResearchEvidence)
+
+
+@dataclass(frozen=True)
+class Research:
+    """It runs as an `Agent` does, but streams no text: the report is not fit to be seen until it is revised."""
+
+    agent: Agent
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    on_plan: Callable[[Plan], None] = lambda plan: None
+    metered: Callable[[], Sequence[int]] = tuple  # the tokens of each model call so far, those that tools made included
+
+    async def run(
+        self,
+        question: str | Question,
+        *,
+        memory: Sequence[PastTurn] = (),
+        context: Context | None = None,
+        gate: Gate | None = None,
+        on_usage: Callable[[Usage], None] = lambda usage: None,
+    ) -> AsyncGenerator[Step]:
+        """Yield the steps, and the report last. Raises `ModelError` only if nothing at all was found."""
+        agent, topic = self.agent, Question(question) if isinstance(question, str) else question
+        context = context or agent.context(topic.text)
+        budget, earlier = ResearchBudget(agent, on_usage, self.metered), await self.checkpoint.plan()
+        gate = gate and budget.excusing(gate)
+        context.outbound.approve = context.outbound.approve and budget.excusing(context.outbound.approve)
+        evidence = await _evidence(topic, memory, context.known_urls, agent.instructions)
+
+        def show(doing: str = "Researching") -> None:
+            self.on_plan(Plan(tuple(investigation.inquiries), doing))
+
+        investigation = Investigation(agent, topic, gate, evidence, budget, self.checkpoint, earlier, show)
+        model = BudgetedModel(agent.model, budget, WHOLE)
+        leading = GuidedModel(model, topic, memory, investigation, budget) if model.profile.needs_guidance else model
+        lead = _lead(agent, ResumingModel(leading, earlier), investigation)
+
+        show("Planning")
+        report, failure = None, ModelError(UNFINISHED)
+        try:
+            run = lead.run(topic, memory=memory, context=context, gate=gate, evidence=evidence)
+            async with aclosing(_with_sub_agents(run, investigation, show)) as steps:
+                async for step in steps:
+                    if not isinstance(step, Answer):
+                        yield step
+                    elif step.text != UNFINISHED:
+                        report = step
+        except ModelError as error:
+            failure = error
+        for step in investigation.trace:
+            yield step
+
+        if not report:
+            report = await _unwritten(list(investigation.briefs.values()), evidence, failure, context.notes)
+        elif report.sources and not budget.is_spent(WHOLE):
+            show("Checking the report against its sources")
+            report = await revised(report, model, evidence, context.notes)
+        context.notes.extend(_shortfalls(list(investigation.briefs.values()), budget))
+        show("")
+        yield replace(report, usage=budget.usage, model=model.latest[1].model if model.latest else model.name)
+
+
+async def _with_sub_agents(
+    run: AsyncGenerator[Step], investigation: Investigation, show: Callable[[str], None]
+) -> AsyncGenerator[TraceStep | Answer]:
+    """The lead's steps. Sub-agents' come between its rounds, so that calls and results stay in the same order."""
+    async with aclosing(run) as steps:
+        async for step in steps:
+            if isinstance(step, Observation):
+                show("Weighing the findings")
+            elif isinstance(step, AnswerText) and investigation.inquiries:
+                show("Writing the report")
+            while investigation.trace and not isinstance(step, Observation):
+                yield investigation.trace.pop(0)
+            if isinstance(step, TraceStep | Answer):
+                yield step
+
+
+def setup_of(settings: Settings) -> list[object]:
+    """All that shapes a report, beyond what shapes an ordinary answer."""
+    limits = [settings.research_seconds, settings.research_steps, settings.research_tokens]
+    return [limits, LEAD, THOROUGH, REVISE, REVISE_SMALL, EXAMPLES]
+
+
+def _lead(agent: Agent, model: Model, investigation: Investigation) -> Agent:
+    return replace(
+        agent,
+        model=model,
+        tools=[*(tool for tool in agent.tools if tool.name != INVESTIGATE), investigation],
+        settings=agent.settings.model_copy(update={"turn_seconds": NO_DEADLINE}),
+        instructions=f"{agent.instructions}\n\n{LEAD}".strip(),
+    )
+
+
+async def _unwritten(
+    briefs: Sequence[Brief], evidence: ResearchEvidence, failure: ModelError, notes: list[str]
+) -> Answer:
+    """What was found, put together with no model."""
+    found = [brief for brief in briefs if brief.text or brief.sources]
+    if not found:
+        raise failure
+    log.warning("A report was not written: %s %s", failure, failure.fix)
+    notes.extend([] if isinstance(failure, LimitReached) else [str(failure)])
+    parts = [f"## {literal(brief.question)}\n\n{brief.text or _quoted(brief)}" for brief in found]
+    return await checked(evidence, "\n\n".join([UNWRITTEN, *parts]))
+
+
+def _quoted(brief: Brief) -> str:
+    return "\n\n".join(f"> {literal(source.text)} [{source.number}]" for source in brief.sources)
+
+
+def _shortfalls(briefs: Sequence[Brief], budget: ResearchBudget) -> list[str]:
+    """Said by code, since the model may not."""
+    limit = [f"{budget.refusal} This is what it had found by then."] if budget.reached else []
+    failed = "; ".join(f"“{brief.question}”" for brief in briefs if brief.fault)
+    return [*limit, *([f"I could not finish researching {failed}."] if failed else [])]

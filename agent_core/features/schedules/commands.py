@@ -1,0 +1,104 @@
+"""Commands that set, list and cancel briefings and reminders, with no model call."""
+
+import re
+
+from agent_core.conversation import Audience, Reply
+from agent_core.features.schedules import clarification
+from agent_core.features.schedules.parser import ScheduleError, Unplaced
+from agent_core.features.schedules.parser.requests import FOR_WHOM, may_be_a_time, opens_a_request
+from agent_core.features.schedules.scheduler import Scheduler, list_briefings
+from agent_core.runtime.command_parser import Invocation, say
+from agent_core.runtime.records.answers import find_answer
+from agent_core.runtime.records.progress import Outcome
+from agent_core.runtime.records.threads import thread_state
+from agent_core.text.times.schedule import Unsupported
+
+_CAN_YOU = r"(?:(?:can|could|would|will) (?:you|u) (?:please )?)?"
+_NUMBER = r"(?:number |no\.? |#)?\d{1,3}"
+_NUMBERS = rf"{_NUMBER}(?:(?:,? and |, ?| & | ){_NUMBER}){{0,24}}"
+_THINGS = r"(?:reminders?|briefings?)"
+_END = "(?:cancel|stop|delete|end|remove)"
+BRIEF_WORDS = f"{_CAN_YOU}brief ({FOR_WHOM}.+)"
+REMIND_WORDS = f"{_CAN_YOU}(?:remind ({FOR_WHOM}.*)|(?:set|add|create) (?:me )?a reminder:? (.+))"
+LIST_WORDS = (
+    rf"{_CAN_YOU}(?:list |show (?:me )?|what (?:are (?=my)|(?=\w+ do)))?(?:(?:all )?my )?"
+    r"(?:briefings|reminders|schedules)(?: do I have)?"
+)
+CANCEL_WORDS = (
+    rf"{_CAN_YOU}(?:{_END} (?:my |the )?{_THINGS} ({_NUMBERS})|cancel ({_NUMBERS})"
+    rf"|{_END} ((?:all (?:of )?)?(?:(?:my|the|that) (?:[^,.]{{1,60}} )?)?{_THINGS}"
+    r"(?: (?:about|to|for|on|at) .{1,80})?)"
+    r"|stop ((?:sending|reminding|briefing) me .{1,80}))"
+)
+
+
+def scheduler_of(invocation: Invocation) -> Scheduler:
+    return Scheduler(invocation.records, invocation.settings, invocation.platform, invocation.message)
+
+
+async def request(invocation: Invocation, argument: str = "") -> Outcome | None:
+    """Set what the message asks for, or ask back. None leaves it to the model."""
+    records, settings, message = invocation.records, invocation.settings, invocation.message
+    unfinished = await clarification.open_request(records, message)
+    earlier, scheduler = clarification.answered(unfinished, message), scheduler_of(invocation)
+    try:
+        wish = clarification.read(earlier, message, (await invocation.profile()).timezone)
+    except Unplaced:
+        return None
+    except Unsupported as refusal:
+        return await _refused(invocation, refusal)
+    except ScheduleError as question:
+        await scheduler.withdraw()
+        reply = await clarification.ask_back(records, settings, message, str(question), further=bool(earlier))
+        await clarification.remember_reply(records, settings, message, reply)
+        return say(reply)
+    if not wish:
+        return None
+    try:
+        reply = await scheduler.set([wish], [each.turn for each in earlier])
+    except ScheduleError as refusal:
+        return await _refused(invocation, refusal)
+    if unfinished or await find_answer(records, message.turn):  # so that no later message is taken for an answer
+        await clarification.remember_reply(records, settings, message, reply)
+    return say(reply)
+
+
+async def unlisted_request(invocation: Invocation) -> Outcome | None:
+    """For a message that is no command, such as "send me the news every day at 8", or the answer to "When?"."""
+    message = invocation.message
+    if message.scheduled or message.support:
+        return None
+    if not opens_a_request(message.text):
+        is_answer = may_be_a_time(message.text) and await clarification.open_request(invocation.records, message)
+        return await request(invocation) if is_answer else None
+    state = await thread_state(invocation.records, message.thread)
+    is_addressed = message.mentioned or message.direct or not (state.company or message.author.id != state.starter)
+    return await request(invocation) if is_addressed else None  # "ping me at 3" may be meant for a colleague
+
+
+async def briefings(invocation: Invocation, argument: str) -> Outcome:
+    found = await scheduler_of(invocation).in_reach()
+    return say(list_briefings(found, invocation.message.author.id), Audience.PRIVATE)
+
+
+async def cancel(invocation: Invocation, argument: str) -> Outcome | None:
+    """By numbers from the list, or by words that fit one of the asker's own, or after "all" any number of them."""
+    scheduler = scheduler_of(invocation)
+    found = await scheduler.in_reach()
+    if re.fullmatch(_NUMBERS, argument, re.I):
+        numbers = set(map(int, re.findall(r"\d+", argument)))
+        fitting = [each for number, each in enumerate(found, 1) if number in numbers]
+        is_clear = len(fitting) == len(numbers)
+    else:
+        fitting = scheduler.described_by(re.sub(r"(?i)^sending ", "", argument), found)
+        is_clear = len(fitting) == 1 or argument.lower().startswith("all ")
+    chosen = await invocation.progress.settle("briefings", "\n".join(each.field for each in fitting if is_clear))
+    if not (chosen or fitting) and re.match(rf"sending|.*{_THINGS} (?:on|for) ", argument, re.I):
+        return None  # "stop sending me tables", "stop reminders on an iPhone"
+    return say(await scheduler.cancel(chosen.splitlines(), found), Audience.PRIVATE)
+
+
+async def _refused(invocation: Invocation, refusal: ScheduleError) -> Outcome:
+    """After an edit it is no failure, since a failure would leave the earlier confirmation standing."""
+    await scheduler_of(invocation).withdraw()
+    return Outcome(Reply(str(refusal), failed=not invocation.message.edited_at))

@@ -1,0 +1,202 @@
+"""A model's reading of a request, checked against the calendar and against the asker's own words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from zoneinfo import ZoneInfo
+
+from agent_core.features.schedules.parser.channels import HERE
+from agent_core.features.schedules.parser.topics import separated
+from agent_core.features.schedules.parser.vocabulary import (
+    DAY_WORDS,
+    HOUR_WORDS,
+    NUMBER_WORD,
+    REPEAT_WORDS,
+    SHIFT_WORDS,
+    SPAN_WORDS,
+    ZONE_WORDS,
+    has,
+    masked,
+    time_words,
+)
+from agent_core.features.schedules.parser.when import FURTHEST, Phrase, gather, single, usual_reading, wish_for
+from agent_core.text.times.clocks import parts_in, readings
+from agent_core.text.times.dates import read_date
+from agent_core.text.times.repeats import (
+    NOT_IN_EVERY_MONTH,
+    check_repetition,
+    check_unlimited,
+    days_in,
+    every_few_weeks,
+)
+from agent_core.text.times.schedule import Said, Schedule, ScheduleError, ScheduleRequest, tidied
+from agent_core.text.times.zones import find_timezone
+
+NOT_UNDERSTOOD = "I did not understand when. Say `tomorrow at 9am` or `every Monday at 14:00`, for example."
+_FOR_ALL = r"\b(?:us|here|everyone|everybody|(?:this|the|our) (?:channel|thread|team))\b"
+_VAGUE = r"\b(?:few|couple|several|some ?time|soon|or|by|between|yesterday|ish|(?<!a )half(?! past| an))\b"
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """It gives `minutes`, or else a `clock` with a `day` or with the days on which it repeats."""
+
+    reminder: bool
+    topic: str
+    minutes: float = 0  # from now
+    clock: time | None = None
+    day: date | None = None
+    weekdays: tuple[int, ...] = ()
+    weeks: int = 1
+    monthly: int = 0  # as in `Schedule`
+    timezone: str = ""
+    channel: str = ""
+
+
+def as_wish(proposal: Proposal, said: Sequence[Said], timezone: str, context: Sequence[str] = ()) -> ScheduleRequest:
+    """Raises `ScheduleError`. `context` is what else the asker wrote, from which the topic may come."""
+    words, topic = " ".join(each.text for each in said), tidied(proposal.topic).strip(" ,.:;")
+    known = " ".join([words, *context]).lower()
+    is_own = all(word[:4] in known for word in re.findall(r"\w{4,}", topic.lower()))
+    if not is_own or not (topic or proposal.reminder) or len(topic) > len(known):
+        raise ScheduleError("What is it to be about? Please say it all in one.")
+    zone = find_timezone(proposal.timezone) if proposal.timezone else timezone
+    schedule = _schedule(proposal, zone, said[-1].at)
+    latest = _latest(rf"{REPEAT_WORDS}|{DAY_WORDS}|once", said)
+    check_repetition(masked(latest) if schedule.once else _outside(latest, [topic]))
+    if not schedule.once:
+        check_unlimited(_outside(latest, [topic]))
+    return ScheduleRequest(topic, schedule, _channel(proposal.channel, words), proposal.reminder)
+
+
+def is_borne_out(wishes: Sequence[ScheduleRequest], said: Sequence[Said], timezone: str) -> bool:
+    """False if the asker's words leave a doubt about the model's reading, so that they must confirm it."""
+    topics = [wish.topic for wish in wishes]
+    words = " \0 ".join(_outside(each.text, topics) for each in said)
+    phrases, rest = separated(words)
+    last, _ = separated(_outside(said[-1].text, topics))
+    timed = last if any("clock" in phrase for phrase in last) else phrases  # an answer overrules the request
+    if not _topics_are_apart(topics, words) or re.search(_VAGUE, rest, re.I):
+        return False
+    if len(wishes) == len(said) == 1 and phrases and not (time_words(rest) or re.search(r"\d", rest)):
+        return _grammar_agrees(wishes[0], phrases, said[0].at, timezone)
+    repeats = has(REPEAT_WORDS, words) or any("repeat" in phrase for phrase in phrases)
+    return (
+        repeats == any(not wish.schedule.once for wish in wishes)
+        and _zones_agree(wishes, phrases, words, timezone)
+        and _days_agree(wishes, phrases, words, rest, said[0].at)
+        and _hours_agree(wishes, timed, words, rest)
+    )
+
+
+def _schedule(proposal: Proposal, zone: str, now: float) -> Schedule:
+    clock, repeats = proposal.clock, bool(proposal.weekdays or proposal.monthly)
+    if proposal.minutes > 0 and not (clock or proposal.day or repeats):
+        return single(now + min(proposal.minutes * 60, 2 * FURTHEST.total_seconds()), zone, now)
+    if not clock or proposal.minutes or bool(proposal.day) == repeats:
+        raise ScheduleError(NOT_UNDERSTOOD)
+    if proposal.day:
+        return single(datetime.combine(proposal.day, clock, ZoneInfo(zone)).timestamp(), zone, now)
+    if not -1 <= proposal.monthly <= (4 if proposal.weekdays else 28):
+        raise ScheduleError(NOT_IN_EVERY_MONTH)
+    if not 1 <= proposal.weeks <= (1 if proposal.monthly else 4):
+        raise ScheduleError("I can repeat every one to four weeks, or monthly.")
+    schedule = Schedule(clock.hour, clock.minute, proposal.weekdays, zone, monthly=proposal.monthly)
+    return every_few_weeks(schedule, proposal.weeks, now)
+
+
+def _channel(proposed: str, words: str) -> str:
+    """Only a place that the asker named. Otherwise it goes to them alone."""
+    name = proposed.strip().lstrip("#").lower()
+    if name and re.search(rf"#{re.escape(name)}(?![\w-])|\bthe {re.escape(name)} channel", words, re.I):
+        return f"#{name}"
+    return HERE if name == HERE and re.search(_FOR_ALL, words, re.I) else ""
+
+
+def _latest(kind: str, said: Sequence[Said]) -> str:
+    """A later message answers a question about an earlier one, and so overrules it."""
+    return next((each.text for each in reversed(said) if has(kind, masked(each.text))), "")
+
+
+def _outside(text: str, topics: Sequence[str]) -> str:
+    text = tidied(text)
+    for topic in filter(None, topics):
+        text = re.sub(rf"(?<!\w){re.escape(topic)}(?!\w)", "…", text, count=1, flags=re.I)
+    return masked(text)
+
+
+def _topics_are_apart(topics: Sequence[str], words: str) -> bool:
+    """A topic may speak of a time, as "book the room for Friday" does, if the other words give a whole time."""
+    topic = masked(" ".join(f"on {each}" for each in topics))
+    if not time_words(topic):
+        return True
+    is_whole = has(SPAN_WORDS, words) or (has(HOUR_WORDS, words) and has(f"{DAY_WORDS}|{REPEAT_WORDS}", words))
+    return is_whole and not has(f"{REPEAT_WORDS}|{ZONE_WORDS}", topic)
+
+
+def _grammar_agrees(wish: ScheduleRequest, phrases: Sequence[Phrase], now: float, timezone: str) -> bool:
+    """For words on time that the grammar reads, once the model has told them from the topic."""
+    try:
+        when = gather(phrases, now)
+        read = wish_for(when, wish.topic, "", timezone, now, reminder=wish.reminder).schedule
+    except ScheduleError:
+        return False
+    if not (wish.reminder or when.has_day or when.once):
+        return False
+    return abs(read.once - wish.schedule.once) < 60 if read.once else read == wish.schedule
+
+
+def _zones_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, timezone: str) -> bool:
+    used = {wish.schedule.timezone for wish in wishes}
+    if not (named := {phrase["zone"]["zone"] for phrase in phrases if "zone" in phrase}):
+        return used == {timezone} and not has(ZONE_WORDS, words)
+    try:
+        return used == set(map(find_timezone, named))
+    except ScheduleError:  # such as IST, which is three zones
+        return False
+
+
+def _days_agree(
+    wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str, now: float
+) -> bool:
+    """The days are those that were said. Where other words move them, only that the model had something to go by."""
+    dues = [wish.schedule.next_after(now) for wish in wishes]
+    named = set(days_in(words))
+    used = {day for wish, due in zip(wishes, dues, strict=True) for day in wish.schedule.days or [due.weekday()]}
+    if has(r"next (?:mon|tue|wed|thu|fri|sat|sun)\w*|after next|midnight", words):  # people differ on these
+        return False
+    is_moved = has(r"(?:days?|night|evening|morning) (?:before|after|early|prior)|except|but|not", rest)
+    if named and used != named and not is_moved:
+        return False
+    dates = [phrase["date"] for phrase in phrases if "date" in phrase]
+    if has(rf"{DAY_WORDS}|days?|weeks?|fortnight|months?|years?", rest):
+        return bool(dates or named or has(rf"\d+\w*|{NUMBER_WORD}|first|last|\w+(?<!mon)th|third|second", rest))
+    today = datetime.fromtimestamp(now, dues[0].tzinfo).date()
+    try:
+        return not dates or {read_date(each, today) for each in dates} == {due.date() for due in dues}
+    except ScheduleError:
+        return False
+
+
+def _hours_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str) -> bool:
+    """The hours are those that were said, with no guess at am or pm. One that the model chose itself is in doubt."""
+    used = {time(wish.schedule.hour, wish.schedule.minute) for wish in wishes}
+    is_moved = has(SHIFT_WORDS, rest) and has(r"min\w*|h(?:ou)?rs?|\d+ ?(?:min\w*|h)", words)
+    if not (clocks := [phrase["clock"] for phrase in phrases if "clock" in phrase]):
+        numbers = set(map(int, re.findall(r"(?<!\d)\d\d?(?!\d|st|nd|rd|th)", rest)))
+        is_delay = has(r"(?:in|timer|for)\b.* \d*(?:min\w*|h(?:ou)?rs?|sec\w*)", words) and not has(SHIFT_WORDS, rest)
+        return is_delay or all(
+            each.hour in numbers and each.hour >= 8 and each.minute in (0, *numbers) for each in used
+        )
+    meant = set()
+    for clock in clocks:
+        try:
+            possible = readings(clock, min(parts_in(clock[0]) or parts_in(words), default="")) or readings(clock)
+        except ScheduleError:
+            return False
+        topic, reminder = wishes[0].topic, wishes[0].reminder
+        meant.add(
+            possible[0] if len(possible) == 1 else usual_reading(possible[0], possible[1], topic, reminder=reminder)
+        )
+    return None not in meant and (used != meant if is_moved else used == meant)

@@ -1,0 +1,101 @@
+"""What is left of a request once its time is taken out, and the checks that no word about time is left in it."""
+
+import re
+from collections.abc import Sequence
+
+from agent_core.features.schedules.parser.vocabulary import (
+    DAY_WORDS,
+    FEASTS,
+    HOUR_WORDS,
+    NUMBER_WORD,
+    has,
+    masked,
+    time_words,
+)
+from agent_core.features.schedules.parser.when import Phrase, When, find_phrases, unplaced
+from agent_core.text.markdown import literal
+from agent_core.text.times.repeats import DAY, check_unlimited
+from agent_core.text.times.schedule import ScheduleError, Unplaced, tidied
+
+_ADVICE = "Say when in plain words, and put the topic in quotation marks if it has words about time."
+_THANKS = r"(?:[,.!]? ?\b(?:please|pls|thanks|thank you|thx|ty|cheers)\b)+[.! ]*$"
+# A topic may go on after the time with one of these. Anything else there may qualify the time, as "sharpish" does.
+_LINK = r"""(?:to|that|about|of|re|on|so|because|for|with|I|we)\b|[:;–—"“`-]"""
+# Just before the time, these make it the time of something else: "book a table for 7pm", "the call is at 3".
+_TIES = (
+    r"\b(?:for|from|by|of|to|or|and|than|between|past|around|not|due|is|are|be|starts?|begins?|ends?|opens?|closes?"
+    r"|leaves|expires|held|the|a|[ap]m|(?<!about )(?<!of )this)"
+)
+_LABEL = r"\b(?:pr|mr|issue|ticket|bug|room|no\.?|number|chapter|page|version|build|step|item|order|invoice|gate) "
+_LOOSE_NUMBER = rf"(?<![\w#$€£.,-])(?:\d\d?(?:\.\d\d?\.?)?|[012]?\d[0-5][05]|{NUMBER_WORD})"
+_BEFORE_A_DAY = rf"\b(?:all|any|some|most|that|other|(?:up)?coming|{FEASTS})"  # "Easter Monday"
+_PAST = (
+    r"\b(?:was|were|did|happened|yesterday|ago|(?:I|we|you|he|she|they|who|what|that) "
+    r"(?:\w+[^e\W]ed|agreed|said|had|made|met|sent|got|took|won|wrote|told|saw|spoke|went|gave|bought|found))\b"
+)
+
+
+def separated(text: str) -> tuple[list[Phrase], str]:
+    """The phrases that give a time, and the text with NULs in their place."""
+    text = re.sub(_THANKS, "", text, flags=re.I)
+    phrases = find_phrases(masked(text))
+    return phrases, unplaced(text, phrases)
+
+
+def topic_in(rest: str) -> str:
+    topic = tidied(rest).strip(" ,.:;-–—!")
+    return quoted[1] if (quoted := re.fullmatch(r'["“]([^"“”]+)["”]', topic)) else topic
+
+
+def looks_back(text: str) -> bool:
+    return bool(re.search(_PAST, text, re.I))
+
+
+def check_placed(phrases: Sequence[Phrase], rest: str) -> None:
+    """Raises `Unplaced` unless the phrases are all that the request says about time, and are the request's own time."""
+    plain = masked(rest)
+    repeats = any("repeat" in phrase for phrase in phrases)
+    if repeats:
+        check_unlimited(re.sub(r"^[^\0]*?(?=(?:\S+ ){0,4}\0)", "", plain))
+    if stray := time_words(plain) or _beside_the_time(phrases, rest):
+        raise Unplaced(f"I could not place “{literal(stray[0][:40])}”. {_ADVICE}")
+    if len(phrases) > 1 and not repeats and re.search(r"\0.*\w.*\0", rest):
+        raise Unplaced(f"That may name more than one time. {_ADVICE}")  # "on Monday to book a table at 7pm"
+
+
+def check_self_contained(when: When, topic: str) -> None:
+    """In "tomorrow about my 8am call", the topic bears on an hour or a day that the request leaves out."""
+    described = masked(topic, describing=False)
+    if not when.has_day and has(DAY_WORDS, described):
+        raise ScheduleError("On which day?")
+    if not (when.clock or when.delay) and has(HOUR_WORDS, described):
+        raise ScheduleError("At what time?")
+
+
+def _next_words(rest: str) -> str:
+    return rest.lstrip("\0 ,").partition("\0")[0].strip(" ,.!?")
+
+
+def _beside_the_time(phrases: Sequence[Phrase], rest: str) -> list[str]:
+    """Words next to a phrase that may change what it means."""
+    stray = []
+    for phrase in phrases:
+        start, end = min(each.start() for each in phrase.values()), max(each.end() for each in phrase.values())
+        before, after = rest[:start].rpartition("\0")[2].strip(" ,"), _next_words(rest[end:])
+        words = " ".join(each[0] for each in phrase.values())
+        stray += re.findall(rf"{_TIES}$", before, re.I)
+        if not re.search(rf"{_LABEL}\d+$", before, re.I):
+            stray += re.findall(rf"{_LOOSE_NUMBER}$", before, re.I)
+        if re.match(DAY, words, re.I):
+            stray += re.findall(rf"{_BEFORE_A_DAY}$", before, re.I)
+        if re.match(r"\d", words) and re.search(r"\bin$", before, re.I):  # "in 1:30"
+            stray.append(f"in {words}")
+        if before and re.match(r"\d\d?:\d[1-46-9]\b(?! ?[ap]m)", words, re.I):  # "John 3:16"
+            stray.append(words)
+        is_ahead = phrase.keys() & {"delay", "repeat"} or re.search("tomorrow|tmr|next|tonight", words, re.I)
+        if looks_back(before) and not is_ahead:  # "the file that I promised on Monday"
+            stray.append(words)
+        if after and not re.match(_LINK, after, re.I):
+            stray.append(after)
+        stray += re.findall(rf"^(?:to|for|of|on|[–—-]) ?{_LOOSE_NUMBER}\b", after, re.I)  # "at 3 to 4"
+    return stray

@@ -1,0 +1,63 @@
+"""Questions to be asked on a schedule, and reminders."""
+
+from dataclasses import dataclass, replace
+
+from agent_core.conversation import Author, Message, ThreadId
+from agent_core.features.schedules.parser import Schedule
+from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, Subject
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    id: str
+    platform: str
+    space: str
+    author: Author
+    question: str
+    schedule: Schedule
+    created_at: float
+    place: ThreadId | None = None  # where it is posted; by direct message without one
+    place_name: str = ""  # as its owner put it
+    reminder: bool = False
+    turns: tuple[str, ...] = ()  # of the messages that asked for it: a request, and any answers to questions on it
+
+    @property
+    def field(self) -> str:
+        return f"{self.platform}:{self.space}:{self.author.id} {self.id}"
+
+    def was_asked_in(self, turn: str) -> bool:
+        return turn in (self.id, *self.turns)  # one with no `turns` has its request's turn as its id
+
+    def message(self, after: float) -> Message:
+        """Its first occurrence after a moment."""
+        due = self.schedule.next_after(max(after, self.created_at))
+        id = f"{self.id}-{int(self.schedule.once) or due.date()}"
+        return Message(
+            id,
+            self.place or ThreadId(self.platform, self.space, f"briefing-{self.author.id}", id),
+            replace(self.author, timezone=self.schedule.timezone),
+            self.question,
+            due.timestamp(),
+            opens_thread=not self.place,
+            scheduled=True,
+            to_channel=bool(self.place),
+            reminder=self.reminder,
+        )
+
+
+async def _erase(record: Record[Briefing], subject: Subject) -> int:
+    return await record.remove(
+        *(field for field in await record.read(subject.author) if subject.owns(field.split()[0]))
+    )
+
+
+BRIEFINGS = Kind("briefings", Briefing, YEAR, "Each briefing and reminder, for a year after you set it", _erase)
+
+
+async def briefings_of(records: Records, person: str) -> list[Briefing]:
+    found = await records.of(BRIEFINGS).read(person)
+    return sorted((found[field] for field in found if field.split()[0] == person), key=lambda each: each.created_at)
+
+
+async def save_briefing(records: Records, briefing: Briefing) -> None:
+    await records.of(BRIEFINGS).put({briefing.field: briefing})

@@ -1,0 +1,200 @@
+"""Setting, listing and cancelling one person's briefings and reminders. Commands and the model's tools both use it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+
+from agent_core.access import AudienceGate
+from agent_core.access.permissions import may_post
+from agent_core.conversation import Message, Platform, ThreadId
+from agent_core.conversation.team import Team, team_of
+from agent_core.features.schedules.parser import EXAMPLE, HERE, ScheduleError, ScheduleRequest
+from agent_core.features.schedules.parser.when import single
+from agent_core.features.schedules.records import BRIEFINGS, Briefing, briefings_of, save_briefing
+from agent_core.runtime.records import Records
+from agent_core.runtime.records.idempotency import was_erased_since
+from agent_core.runtime.services import TERMINAL, is_allowed
+from agent_core.settings import Settings
+from agent_core.text.markdown import literal, numbered
+from agent_core.text.times.clocks import find_clocks, readings
+from agent_core.text.times.schedule import without
+
+MOST_BRIEFINGS, MOST_REMINDERS = 10, 25
+NO_SUCH_PLACE = "I cannot post there for you: either there is no such channel, or you may not post in it."
+_ZONE_ADVICE = "If that is not your time zone, say so like this: `set timezone Europe/Oslo`."
+# They do not tell one schedule from another.
+_FILLER = (
+    r"\b(?:all|every(?:thing)?|both|of|my|the|that|this|those|these|them|it|a|an|about|to|for|on|at|me|us|one|ones"
+    r"|reminders?|reminding|briefings?|briefing|sending|schedules?|scheduled)\b|['’]s\b"
+)
+_UNQUALIFIED = r"\b(?:(?:all|my|the|that|every|more) (?:reminders?|briefings?|schedules?)|everything)(?:,? please)?\W*$"
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    """It acts for the author of `message`, and for nobody else."""
+
+    records: Records
+    settings: Settings
+    platform: Platform
+    message: Message
+
+    async def set(self, wishes: Sequence[ScheduleRequest], earlier_turns: Sequence[str] = ()) -> str:
+        """Keep all or none, in place of whatever this message set before, and say what was set.
+
+        `earlier_turns` are those of the request that this message completes. Raises `ScheduleError`.
+        """
+        message = await self.platform.describe(self.message)
+        new = [await self._briefing(message, wish, (*earlier_turns, message.turn)) for wish in wishes]
+        own = await briefings_of(self.records, message.person)
+        others = [each for each in own if not each.was_asked_in(message.turn)]
+        added = {_essence(each): each for each in new if _essence(each) not in map(_essence, others)}.values()
+        for reminder, most, kind in ((True, MOST_REMINDERS, "reminders"), (False, MOST_BRIEFINGS, "briefings")):
+            more = sum(each.reminder == reminder for each in added)
+            if more and more + sum(each.reminder == reminder for each in others) > most:
+                raise ScheduleError(f"You can have {most} {kind}, so cancel one first; `{kind}` lists them.")
+        if await was_erased_since(self.records, message):
+            raise ScheduleError("I have set nothing, as you asked me to forget you in the meantime.")
+        for each in added:
+            await save_briefing(self.records, each)
+        replaced = {each.field for each in own if each not in others} - {each.field for each in added}
+        await self.records.of(BRIEFINGS).remove(*replaced)
+        said = [literal(_understood(each, wish.channel)) for each, wish in zip(new, wishes, strict=True)]
+        is_guessed = any(wish.schedule.timezone == self.settings.timezone for wish in wishes)
+        return " ".join(filter(None, [*said, *(wish.assumed for wish in wishes), _ZONE_ADVICE if is_guessed else ""]))
+
+    async def withdraw(self, before: float = float("inf")) -> None:
+        """Cancel what this message set: in an attempt that crashed, or before it was edited."""
+        own = await briefings_of(self.records, self.message.person)
+        set_here = [each for each in own if each.was_asked_in(self.message.turn) and each.created_at < before]
+        await self.records.of(BRIEFINGS).remove(*(each.field for each in set_here))
+
+    async def withdraw_earlier_version(self) -> None:
+        await self.withdraw(before=self.message.edited_at)
+
+    async def in_reach(self) -> list[Briefing]:
+        """The asker's own. For an admin, then those that others have set in channels which the admin may read."""
+        message, gate = self.message, self._gate
+        if message.thread.space:
+            found = await briefings_of(self.records, message.person)
+        else:  # on Discord, those that were set in any server arrive in this direct message
+            stored = (await self.records.of(BRIEFINGS).read(message.author.id)).values()
+            own = [each for each in stored if f"{each.platform}:{each.author.id}" == message.account]
+            found = sorted(own, key=lambda each: each.created_at)
+        if gate and message.author.id in self.settings.admins:
+            everyones = (await self.records.of(BRIEFINGS).read(f"{message.thread.scope}:")).values()
+            for each in sorted(everyones, key=lambda each: each.created_at):
+                if each.place and each.place.scope == message.thread.scope and each not in found:
+                    found += [each] if await gate.admit_place(each.place) else []
+        return found
+
+    def described_by(self, words: str, found: Sequence[Briefing]) -> list[Briefing]:
+        """The asker's own that fit words such as "the rent reminder" or "my 8am briefing"."""
+        words, kinds = words.lower(), {kind for kind in ("remind", "brief") if kind in words.lower()}
+        clocks = find_clocks(words)
+        times = {(each.hour, each.minute) for clock in clocks for each in readings(clock)}
+        named = _stems(re.sub(_FILLER, " ", without(words, *clocks).replace("daily", "day")))
+        return [
+            each
+            for each in found
+            if each.author.id == self.message.author.id
+            and (not kinds or ("remind" if each.reminder else "brief") in kinds)
+            and (not times or (each.schedule.hour, each.schedule.minute) in times)
+            and named <= _stems(_line(each, ""))
+        ]
+
+    def named_in(self, words: str, about: str, found: Sequence[Briefing]) -> list[Briefing]:
+        """As `described_by`, for the few of the asker's `words` that a model picked out. It may add none of its own."""
+        named = _stems(re.sub(_FILLER, " ", about.lower()))
+        if not named <= _stems(words):
+            return []
+        if not named and not re.search(_UNQUALIFIED, words, re.I):
+            return []  # "cancel the one on rent" must not end the only one that there is, which is on tax
+        kinds = " ".join(re.findall(r"\b(?:reminder|briefing)", words, re.I))
+        return self.described_by(f"{about} {kinds}", found)
+
+    async def cancel(self, fields: Sequence[str], found: Sequence[Briefing]) -> str:
+        """Say what went and what is left, which is for the asker's eyes only."""
+        await self.records.of(BRIEFINGS).remove(*fields)
+        author = self.message.author.id
+        named = "; ".join(literal(_line(each, author)) for each in found if each.field in fields) or "it"
+        done = (
+            f"I have cancelled {named}."
+            if fields
+            else "I cancelled nothing. Say `cancel` with a number from this list."
+        )
+        left = [each for each in found if each.field not in fields]  # shown, since their numbers have changed
+        return f"{done}\n\n{list_briefings(left, author)}" if left or not fields else done
+
+    @cached_property
+    def _team(self) -> Team | None:
+        return team_of(self.platform, self.message)
+
+    @cached_property
+    def _gate(self) -> AudienceGate | None:
+        return AudienceGate(self._team, self.message, private=True) if self._team else None
+
+    async def _briefing(self, message: Message, wish: ScheduleRequest, turns: tuple[str, ...]) -> Briefing:
+        """Its id follows from what it is, so that an occurrence that was sent before a crash is not sent again."""
+        now, thread, schedule = message.edited_at or message.sent_at, message.thread, wish.schedule
+        if schedule.once:
+            single(schedule.once, schedule.timezone, now)  # it may have passed since the request was first written
+        place, name = await self._place(wish.channel, in_thread=wish.reminder)
+        new = Briefing(
+            "", thread.platform, thread.space, message.author, wish.topic, schedule, now, place, name, wish.reminder
+        )
+        new = replace(new, turns=turns, id=sha256(repr((message.turn, _essence(new))).encode()).hexdigest()[:20])
+        if not is_allowed(self.settings, new.message(now)):
+            raise ScheduleError("I am not set up to post there; whoever runs Footnote can change that.")
+        return new
+
+    async def _place(self, words: str, *, in_thread: bool) -> tuple[ThreadId | None, str]:
+        """None for a direct message. A channel that is hidden from the asker gets the same refusal as a missing one."""
+        message, team, gate = self.message, self._team, self._gate
+        here = message.thread
+        if not words or (words == HERE and (message.direct or not team)):
+            return None, ""
+        if not (team and gate):
+            raise ScheduleError("Say that in the workspace or server that the channel is in.")
+        channel = await (gate.admit(here.channel) if words == HERE else gate.find(words))
+        if words == HERE and channel and channel.read_only and here.thread:  # a forum, which holds only threads
+            channel = await gate.admit(here.thread)
+        if not channel or not await may_post(team, message.author.id, channel):
+            raise ScheduleError(NO_SUCH_PLACE)
+        if not channel.joined:
+            raise ScheduleError("I am not in that channel, so please invite me there first.")
+        place = ThreadId(here.platform, here.space, *(each.id for each in (channel.parent, channel) if each))
+        return here if words == HERE and in_thread and not message.private else place, f"#{channel.name or channel.id}"
+
+
+def list_briefings(found: Sequence[Briefing], viewer: str = "") -> str:
+    lines = numbered(_line(each, viewer) for each in found)
+    listed = f"{lines}\n\n`cancel 1` ends the first." if found else f"None yet. Try {EXAMPLE}."
+    return f"**Your briefings and reminders**\n\n{listed}"
+
+
+def _line(each: Briefing, viewer: str) -> str:
+    owner = "" if viewer in ("", each.author.id) else f", set by {each.author.name or each.author.id}"
+    place = f", in {each.place_name}" if each.place else ""
+    return f"{'Reminder ' if each.reminder else ''}{each.question}".strip() + f", {each.schedule}{place}{owner}"
+
+
+def _stems(words: str) -> set[str]:
+    return {re.sub(r"(?<=\w{3})(?:ing|s)$", "", word) for word in re.findall(r"\w+", words.lower())}
+
+
+def _essence(each: Briefing) -> tuple[object, ...]:
+    """The same for two that would send the same thing at the same times."""
+    return each.reminder, each.question.lower(), each.schedule, each.place
+
+
+def _understood(new: Briefing, typed: str) -> str:
+    first = new.schedule.next_after(new.created_at)
+    when = f"{new.schedule}" if new.schedule.once else f"{new.schedule}, from {first:%A} {first.day} {first:%B}"
+    whom = "you" if not new.place else typed if typed != HERE else "this thread" if new.place.thread else "this channel"
+    way = "" if new.place else " in the chat, when it is open," if new.platform == TERMINAL else " by direct message"
+    if new.reminder:
+        return f"I will remind {whom}{way} {when}" + (f": “{new.question}”." if new.question else ".")
+    return f"I will brief {whom} on “{new.question}”{way} {when}."

@@ -1,0 +1,95 @@
+"""What support channels asked and the sources could not answer: the pages that a team should write next."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from agent_core.conversation import ThreadId
+from agent_core.offload import threaded
+from agent_core.retrieval import LibraryError
+from agent_core.retrieval.embedding import Embedder
+from agent_core.text.markdown import literal
+from agent_core.text.passages import shorten, terms
+
+log = logging.getLogger(__name__)
+
+MOST_GROUPED = 2_000
+ALIKE_IN_MEANING, ALIKE_IN_WORDS = 0.55, 0.4  # a cosine; the share of two questions' words that both have
+_MOST_LINKS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class SupportQuestion:
+    thread: ThreadId
+    author: str
+    text: str
+    url: str
+    at: float
+    answered: bool  # from a source, and past the checks
+
+
+@dataclass(frozen=True, slots=True)
+class SupportPost:
+    """A thread in a support channel."""
+
+    thread: ThreadId
+    answered: bool
+    solved: bool
+    handed_over: bool
+    unmet: tuple[SupportQuestion, ...]  # those with no sourced answer, or one that was rated down
+
+
+Gap = list[SupportQuestion]
+
+
+async def group_gaps(posts: Sequence[SupportPost], embedder: Embedder) -> list[Gap]:
+    """The most frequent first. Without the embedding model, shared words stand in for meaning."""
+    unmet = sorted((question for post in posts for question in post.unmet), key=lambda each: -each.at)[:MOST_GROUPED]
+    if len(unmet) < 2:
+        return [[question] for question in unmet]
+    try:
+        vectors = await embedder.embed([question.text for question in unmet])
+    except LibraryError as error:
+        log.warning("Gaps are grouped by their words alone. %s", error)
+        words = [terms(question.text) for question in unmet]
+        return await _grouped(unmet, lambda a, b: _overlap(words[a], words[b]) >= ALIKE_IN_WORDS)
+    return await _grouped(unmet, lambda a, b: bool(vectors[a] @ vectors[b] >= ALIKE_IN_MEANING))
+
+
+@threaded(1)
+def _grouped(questions: Sequence[SupportQuestion], are_alike: Callable[[int, int], bool]) -> list[Gap]:
+    """Each joins the first group that it is like half of, so that no chain of near misses becomes one group."""
+    groups: list[list[int]] = []
+    for at in range(len(questions)):
+        for group in groups:
+            if 2 * sum(are_alike(at, other) for other in group[:6]) >= len(group[:6]):
+                group.append(at)
+                break
+        else:
+            groups.append([at])
+    return [[questions[at] for at in group] for group in sorted(groups, key=len, reverse=True)]
+
+
+def _overlap(ours: set[str], theirs: set[str]) -> float:
+    return len(ours & theirs) / max(len(ours | theirs), 1)
+
+
+def describe_gaps(posts: Sequence[SupportPost], gaps: Sequence[Gap], most: int) -> str:
+    """As Markdown."""
+    if not posts:
+        return "No support channel has had a question yet."
+    marks = zip(*((post.answered, post.solved, post.handed_over) for post in posts), strict=True)
+    answered, solved, handed_over = (f"{sum(column) / len(posts):.0%}" for column in marks)
+    count = f"{len(posts):,} support post{'s' * (len(posts) != 1)}"
+    lines = [f"**{count}**: {answered} answered, {solved} solved, {handed_over} handed over.\n"]
+    lines += [f"{number}. {_line(gap)}" for number, gap in enumerate(gaps[:most], 1)] or ["There are no gaps."]
+    if len(gaps) > most:
+        lines.append(f"\n`footnote gaps` has {len(gaps) - most:,} more.")
+    if sum(len(post.unmet) for post in posts) > MOST_GROUPED:
+        lines.append(f"\nOnly the latest {MOST_GROUPED:,} questions are grouped.")
+    return "\n".join(lines)
+
+
+def _line(gap: Gap) -> str:
+    links = ", ".join(f"[{number}]({each.url})" for number, each in enumerate(gap[:_MOST_LINKS], 1) if each.url)
+    return f"**{len(gap)}×** {literal(shorten(gap[0].text, 200))}" + f" (posts {links})" * bool(links)

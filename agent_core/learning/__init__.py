@@ -1,1 +1,0 @@
-"""The rules of learning from feedback: ratings, lessons and weather comfort. It touches no store."""

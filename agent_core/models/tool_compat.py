@@ -1,0 +1,154 @@
+"""The tools as one provider will take them, so that no one tool can break every question."""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+from agent_core.conversation import AnswerText, Retraction
+from agent_core.models.endpoint import Endpoint
+from agent_core.models.errors import ABOUT_TOOLS, Fault, Trouble
+from agent_core.models.protocol import Completion, ModelEntry, Request, ToolSpec, UserEntry
+from agent_core.models.schemas import portable
+
+log = logging.getLogger(__name__)
+
+_MOST_TOOLS = re.compile(
+    r"'tools'.*?maximum (?:length|number of items is) (\d+)"  # OpenAI, Groq
+    r"|at most (\d+) function declarations"  # Gemini
+    r"|tools have been provided but the maximum is (\d+)"  # xAI
+    r"|more than (\d+) tools",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(r"(?:declarations\[|tools[.\[](?!0\]\.function_?d))(\d+)", re.IGNORECASE)
+_PLAINEST = ToolSpec("echo", "Say it back.", {"type": "object", "properties": {"text": {"type": "string"}}})
+
+
+class Offering:
+    """An endpoint that is given portable schemas, less the tools that it has refused."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._portable: dict[str, tuple[ToolSpec, ToolSpec]] = {}  # by name: as declared, and as sent
+        self._refused: set[str] = set()
+        self._most: int | None = None
+        self._reported: set[str] = set()  # the tools that the operator knows to be over that cap
+        self._learning = asyncio.Lock()
+
+    async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
+        names = {_sent_name(tool.name): tool.name for tool in request.tools}
+        entries = [_renamed(entry, {}) if isinstance(entry, ModelEntry) else entry for entry in request.entries]
+        while True:
+            sent, begun = replace(request, entries=entries, tools=self._tools(request)), False
+            try:
+                async with aclosing(self._endpoint.stream(sent)) as pieces:
+                    async for piece in pieces:
+                        begun = True
+                        yield (
+                            replace(piece, entry=_renamed(piece.entry, names))
+                            if isinstance(piece, Completion)
+                            else piece
+                        )
+                return
+            except Fault as fault:
+                if begun or not (sent.tools and _is_about_tools(fault)):
+                    raise
+                async with self._learning:  # questions that failed together learn it once
+                    if self._tools(request) == sent.tools:
+                        await self._learn(sent, fault)
+                if self._tools(request) == sent.tools:
+                    raise
+
+    def _tools(self, request: Request) -> list[ToolSpec]:
+        for tool in request.tools:
+            if tool.name not in self._portable or self._portable[tool.name][0] != tool:
+                sent = replace(tool, name=_sent_name(tool.name), parameters=portable(tool.parameters))
+                self._portable[tool.name] = tool, sent
+        tools = [self._portable[tool.name][1] for tool in request.tools]
+        return self._within_cap([tool for tool in tools if tool.name not in self._refused])
+
+    def _within_cap(self, tools: list[ToolSpec]) -> list[ToolSpec]:
+        """Without the last extensions, and in the same order. Turns differ in their tools, and so in what goes."""
+        if self._most is None or len(tools) <= self._most:
+            return tools
+        excess = [tool.name for tool in sorted(tools, key=lambda tool: tool.extension)[self._most :]]
+        if news := [name for name in excess if name not in self._reported]:
+            self._reported.update(news)
+            log.warning(
+                "The model %s takes at most %d tools, so these are left out: %s. To choose for yourself, name others "
+                "in FOOTNOTE_DISABLED_TOOLS, or remove a server from FOOTNOTE_MCP_FILE.",
+                self._endpoint.provider.model,
+                self._most,
+                ", ".join(news),
+            )
+        return [tool for tool in tools if tool.name not in excess]
+
+    async def _learn(self, request: Request, fault: Fault) -> None:
+        """A refusal's words only point the way: a tool is left out once it has been refused on its own."""
+        tools, words = request.tools, str(fault)
+        # The words may be quoted from someone's question, so a cap counts only if a probe is told of it too.
+        if _cap_in(fault) and 0 < (most := _cap_in(await self._refusal(request, tools))) < len(tools):
+            self._most = most
+            return
+        places = {int(place) for place in _PLACE.findall(words)}
+        named = [tool for place, tool in enumerate(tools) if place in places or f"'{tool.name}'" in words]
+        if await self._refusal(request, [_PLAINEST]):
+            return  # it takes no tools at all, which the operator must hear as it is
+        if not await self._sift(request, named):
+            await self._sift(request, tools)
+
+    async def _sift(self, request: Request, tools: Sequence[ToolSpec]) -> bool:
+        """Find by halves the tools that are refused, and say whether there were any."""
+        if not tools or not (fault := await self._refusal(request, tools)):
+            return False
+        if half := len(tools) // 2:
+            return await self._sift(request, tools[:half]) | await self._sift(request, tools[half:])
+        self._refused.add(tools[0].name)
+        self._tell(tools[0], fault)
+        return True
+
+    async def _refusal(self, request: Request, tools: Sequence[ToolSpec]) -> Fault | None:
+        probe = replace(request, system="Say OK.", entries=[UserEntry("OK?")], tools=tools, may_call=True, schema=None)
+        try:
+            async with aclosing(self._endpoint.stream(probe)) as pieces:
+                await anext(pieces)
+        except Fault as fault:
+            if not _is_about_tools(fault):
+                raise
+            return fault
+        return None
+
+    def _tell(self, tool: ToolSpec, fault: Fault) -> None:
+        # The probe held only this tool, so the refusal quotes nobody. But Footnote's own may list documents' titles.
+        cause = self._endpoint.quote(fault) if tool.extension else self._endpoint.cause(fault)
+        log.warning(
+            "Left out until a restart, since the model %s refuses it: %s (%s). Mend it, or switch it off.",
+            self._endpoint.provider.model,
+            tool.name,
+            cause,
+        )
+
+
+def _cap_in(fault: Fault | None) -> int:
+    """The most tools that the provider says it takes, or 0."""
+    found = _MOST_TOOLS.search(str(fault or ""))
+    return int(next(filter(None, found.groups()))) if found else 0
+
+
+def _is_about_tools(fault: Fault) -> bool:
+    return fault.kind is Trouble.REFUSED and bool(ABOUT_TOOLS.search(str(fault)))
+
+
+def _sent_name(name: str) -> str:
+    """Gemini wants a letter or an underscore first."""
+    return f"_{name}"[:64] if re.match(r"[\d-]", name) else name
+
+
+def _renamed(entry: ModelEntry, names: dict[str, str]) -> ModelEntry:
+    """With its calls named as in `names`, or else as they are sent."""
+    if not entry.calls:
+        return entry
+    calls = tuple(replace(call, tool=names.get(call.tool) or _sent_name(call.tool)) for call in entry.calls)
+    return replace(entry, calls=calls)

@@ -1,0 +1,89 @@
+"""A running bot's own syncs. Every worker looks, and the one that gets a collection's lock syncs it when it is due."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable
+from importlib import import_module
+
+from agent_core.offload import threaded
+from agent_core.retrieval.library import Library
+from agent_core.retrieval.values import Collection, LibraryError
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 60
+WEBSITE_FACTOR = 6  # a crawl is work for someone else's server, so it is rarer
+
+_import = threaded(1)(import_module)  # a bot with no library never loads the crawler, and one that has is not held up
+
+
+async def keep_current(library: Library) -> None:
+    """Runs until it is cancelled. A slow round does not hold up the next, which passes over what is being synced."""
+    if not (interval := library.settings.library_sync_minutes * 60):
+        return
+    upkeep = Upkeep(library, interval)
+    async with asyncio.TaskGroup() as rounds:
+        while True:
+            rounds.create_task(upkeep.run_once())
+            await asyncio.sleep(min(interval, POLL_SECONDS))
+
+
+class Upkeep:
+    def __init__(self, library: Library, interval: float) -> None:
+        self._library, self._interval = library, interval
+        # A failure rests only this worker, since another may have the folder or the network that it lacks.
+        self._tried_at: dict[str, float] = {}
+        self._embedded_at = 0.0
+        self._complaint = ""
+
+    async def run_once(self) -> None:
+        """Sync what is due. It logs failures, and raises none."""
+        await self._reporting(self._round())
+
+    async def _round(self) -> None:
+        collections = await self._library.collections()
+        due = [each.name for each in collections if self._is_due(each)]
+        if not collections or not (due or time.time() > self._embedded_at + self._interval):
+            return
+        await _import("agent_core.retrieval.sync")
+        for name in (await self._library.listing()).in_sync_order(due):
+            await self._reporting(self._sync(name, is_guard=name not in due))
+        await self._embed()
+
+    async def _sync(self, name: str, *, is_guard: bool) -> None:
+        from agent_core.retrieval.sync import writing
+
+        async with writing(self._library, name, wait=False) as writer:
+            if not writer:
+                return
+            for collection in await self._library.collections():  # another worker may have just done it
+                if collection.name == name and (is_guard or self._is_due(collection)):
+                    self._tried_at[name] = time.time()
+                    changes = await writer.read(collection)
+                    if failure := changes.collection.failure:
+                        log.warning("The collection %s was not synced. %s", name, failure)
+                    else:
+                        log.info("Synced the collection %s: %s.", name, changes)
+
+    async def _embed(self) -> None:
+        from agent_core.retrieval.sync import writing
+
+        async with writing(self._library, wait=False) as writer:
+            if writer:
+                self._embedded_at = time.time()
+                await writer.embed()
+
+    async def _reporting(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except LibraryError as error:
+            if str(error) != self._complaint:
+                log.warning("The library's sync stopped. %s", error)
+            self._complaint = str(error)
+        except Exception:
+            log.exception("The library's sync failed, and will be tried again.")
+
+    def _is_due(self, collection: Collection) -> bool:
+        interval = self._interval * (WEBSITE_FACTOR if collection.kind == "website" else 1)
+        return time.time() >= max(collection.synced_at, self._tried_at.get(collection.name, 0)) + interval

@@ -1,0 +1,114 @@
+"""What the start, `footnote doctor` and `footnote library list` say of the library."""
+
+from contextlib import suppress
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from agent_core.conversation import Check
+from agent_core.retrieval.library import Library
+from agent_core.retrieval.listing import Listing
+from agent_core.retrieval.restrictions import Restrictions
+from agent_core.retrieval.values import Collection, Holdings, LibraryError, counted
+from agent_core.settings import Settings, SetupError
+
+_MOST_NOTES = 3
+
+
+async def check_library(settings: Settings) -> list[Check]:
+    """Raises `SetupError`."""
+    with Library(settings) as library:
+        held, listing = await library.holdings(), await library.listing()
+        checks = [_check(holdings, listing, settings) for holdings in held]
+        checks += [Check("Library", False, each) for each in disagreements(library, listing)]
+        if not held:
+            return checks or [Check("Library", True, "Empty. `footnote library add` gives it documents.")]
+        if settings.redis_url and not settings.library_url:
+            warning = "Workers share Redis, but this library is a file on this machine."
+            checks.append(Check("Library", True, f"{warning} If any runs elsewhere, set FOOTNOTE_LIBRARY_URL."))
+        try:
+            await library.embedder.load()
+        except LibraryError as error:
+            return [*checks, Check("Embedding model", False, f"{error} Until then, keywords serve.")]
+        return [*checks, Check("Embedding model", True, f"{library.embedder.name} runs")]
+
+
+async def check_at_start(library: Library) -> list[str]:
+    """Store the channels file's restrictions, and return warnings for the log.
+
+    Raises `SetupError` if the file names an unknown collection while there is an unrestricted one that it may mean.
+    """
+    written = library.file_restrictions()
+    with suppress(LibraryError):  # which is logged, and which each asker is told of
+        listing = await library.listing()
+        if written.unknown(listing.known_names) and {*listing.names} - {*written.only_in}:
+            raise SetupError(_unknown_names(listing, written))
+        return disagreements(library, listing)
+    return []
+
+
+def disagreements(library: Library, listing: Listing) -> list[str]:
+    """Where the channels file asks for what the library will not do."""
+    if not library.settings.channels_file:
+        return []
+    written = library.file_restrictions()
+    found = [_unknown_names(listing, written)] if written.unknown(listing.known_names) else []
+    stored = listing.restrictions
+    channels = stored.closed.union(*written.only_in.values(), *stored.only_in.values(), [""])
+    narrower = [
+        name
+        for name in listing.names
+        if any(written.allows(name, channel) and not stored.allows(name, channel) for channel in channels)
+    ]
+    if narrower and not found:
+        found.append(
+            f"An earlier channels file restricted {', '.join(narrower)} more than this one does, and that still holds. "
+            "If this file is the right one, run `footnote library restrict`."
+        )
+    return found
+
+
+def _unknown_names(listing: Listing, written: Restrictions) -> str:
+    names = ", ".join(written.unknown(listing.known_names))
+    held = f" There are: {', '.join(listing.names)}." if listing.names else ""
+    return f"FOOTNOTE_CHANNELS_FILE names no such collection: {names}. Correct the name, or add it.{held}"
+
+
+def described(holdings: Holdings, listing: Listing, settings: Settings) -> list[str]:
+    """Its counts and last sync, then a line for each thing that an operator should know."""
+    collection = holdings.collection
+    synced = datetime.fromtimestamp(collection.synced_at, ZoneInfo(settings.timezone))
+    when = f"synced {synced:%Y-%m-%d %H:%M %Z}" if collection.synced_at else "never synced to its end"
+    counts = f"{counted(holdings.documents, 'document')}, {counted(holdings.passages, 'passage')}"
+    lines = [f"{counts} from {collection.shown_origin}, {when}", *who_may_read(collection, listing)]
+    if lacking := holdings.passages - holdings.embedded:
+        lines.append(f"Keywords alone find {counted(lacking, 'passage')}, until `footnote library sync` embeds them.")
+    if collection.failure:
+        lines.append(f"The last sync failed. {collection.failure}")
+    return lines
+
+
+def who_may_read(collection: Collection, listing: Listing) -> list[str]:
+    restrictions = listing.restrictions
+    lines = [f"Audience: {collection.audience}."]
+    if collection.name not in restrictions.only_in:
+        lines += [f"Not searched in {', '.join(sorted(restrictions.closed))}."] if restrictions.closed else []
+    elif channels := restrictions.only_in[collection.name]:
+        lines.append(f"Searched only in {', '.join(sorted(channels))}.")
+    else:
+        lines.append("Searched nowhere, since channels files disagree. `footnote library restrict` applies this one.")
+    for overlap in listing.overlaps:
+        if listing.have_same_readers(overlap) or not overlap.is_held:
+            continue
+        if overlap.outer == collection and overlap.paths:
+            inner = overlap.inner.name + ("" if overlap.inner in listing.collections else " (removed)")
+            lines.append(f"It overlaps {inner}: documents under {overlap.paths[0]} need both audiences.")
+        elif overlap.inner == collection:
+            lines.append(f"It lies inside {overlap.outer.name}, so its documents need both audiences.")
+    return lines
+
+
+def _check(holdings: Holdings, listing: Listing, settings: Settings) -> Check:
+    lines = [*described(holdings, listing, settings), *holdings.notes[:_MOST_NOTES]]
+    if (more := len(holdings.notes) - _MOST_NOTES) > 0:
+        lines.append(f"`footnote library list` shows {more:,} more.")
+    return Check(f"Library, {holdings.collection.name}", not holdings.collection.failure, "\n".join(lines))

@@ -1,0 +1,104 @@
+"""What a site's replies show when they are compared: which are documents, which are gone, and whether it is down."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
+
+from agent_core.retrieval.connectors.pages import PageSummary
+
+NEEDS_LOGIN = "It needs a login."
+SAME_PAGE = "It gives the same page at different addresses. It may be under maintenance, or need JavaScript."
+
+
+class PageState(Enum):
+    DOCUMENT = auto()
+    LOCKED = auto()  # it is refused, or asks for a login
+    EXCLUDED = auto()  # it asks not to be indexed, or is nothing that can be read
+    MISSING = auto()  # not found, or moved elsewhere. A site that is down may say so too, of every page.
+    FAILED = auto()  # an outage, which says nothing about the document
+
+
+@dataclass(frozen=True, slots=True)
+class PageResult:
+    """What came of asking for one address."""
+
+    asked: str
+    url: str  # after redirects
+    state: PageState
+    trouble: str = ""
+    status: int = 0
+    summary: PageSummary | None = None  # unless the reply itself said that it is no document
+    temporary: bool = False  # whether a redirect on the way was a temporary one
+
+
+class SiteEvidence:
+    """Known documents differed from each other, so a page that now stands at several of their addresses is a notice."""
+
+    def __init__(self, known: frozenset[str], *, overdue: bool) -> None:
+        """When `overdue`, a notice that does not call itself an outage has stood too long to be taken for one."""
+        self._known, self._overdue = known, overdue
+        self.results: list[PageResult] = []
+        self.made_up: PageResult | None = None  # what the site gives for an address that cannot exist
+        self.fronts: set[str] = set()  # the addresses of the front page, which many hosts give for any address
+        self.notices: set[bytes] = set()  # the likenesses of pages that took a document's place during the crawl
+        self._answering: dict[bytes, set[str]] = defaultdict(set)  # by likeness, the known addresses that gave it
+        self._names: dict[bytes, set[str]] = defaultdict(set)  # by likeness, their last parts, but for redirects
+
+    def add(self, result: PageResult) -> None:
+        self.results.append(result)
+        merged = result.url in self._known and not result.temporary
+        address = result.asked if result.asked in self._known and not merged else result.url
+        if result.summary and address in self._known:
+            self._answering[result.summary.likeness].add(address)
+            if result.url == result.asked and not result.summary.leads_to:
+                self._names[result.summary.likeness].add(_last_part(result.url))
+
+    def judged(self, result: PageResult) -> PageResult:
+        """The result as it looks beside all the others so far."""
+        if not (summary := result.summary):
+            return result
+        if self._is_one_page_everywhere() or self._is_notice(summary):
+            if summary.asks_password:
+                return replace(result, state=PageState.LOCKED, trouble=NEEDS_LOGIN)
+            return replace(result, state=PageState.MISSING if self._overdue else PageState.FAILED, trouble=SAME_PAGE)
+        if self.is_not_found_page(result):
+            return replace(result, state=PageState.MISSING, trouble="It gives the site's page for unknown addresses.")
+        return result
+
+    def having(self, *states: PageState) -> list[PageResult]:
+        return [result for result in map(self.judged, self.results) if result.state in states]
+
+    def distinct_known_pages(self) -> int:
+        return len(self._answering)
+
+    def last_two_are_alike(self) -> bool:
+        likenesses = [result.summary.likeness for result in self.results[-2:] if result.summary]
+        return len(likenesses) == 2 and likenesses[0] == likenesses[1]
+
+    def _is_one_page_everywhere(self) -> bool:
+        return len(self._answering) == 1 and len(next(iter(self._answering.values()))) > 1
+
+    def is_like_made_up(self, summary: PageSummary) -> bool:
+        return bool(self.made_up and self.made_up.summary and self.made_up.summary.likeness == summary.likeness)
+
+    def is_not_found_page(self, result: PageResult) -> bool:
+        if not (self.made_up and result.summary and self.is_like_made_up(result.summary)):
+            return False
+        is_fallback = result.asked == self.made_up.url  # a real page, to which unknown addresses redirect
+        return not (is_fallback or result.asked in self.fronts)
+
+    def _is_notice(self, summary: PageSummary) -> bool:
+        """Two versions of a manual may come to agree on a page, so addresses that end alike count once."""
+        if summary.likeness in self.notices:
+            return True
+        names = len(self._names.get(summary.likeness, ()))
+        if self.is_like_made_up(summary):  # a few such pages were deleted, but most at once is an outage
+            return names > max(1, len(self._known) / 2) and not any(summary.links)
+        return names >= (2 if summary.short else 3)
+
+
+def _last_part(url: str) -> str:
+    path = PurePosixPath(urlsplit(url).path)
+    return path.parent.stem if path.stem == "index" else path.stem

@@ -1,0 +1,170 @@
+"""A folder, or a single file.
+
+A folder whose documents were all deleted looks like the place where a disk should be mounted. To tell them apart, each
+sync bookmarks the folder's inode: if the same folder is now empty, its documents were deleted.
+"""
+
+import os
+import re
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from agent_core.documents.readers import LARGEST_FILE
+from agent_core.offload import threaded
+from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown, link_to
+from agent_core.retrieval.connectors.private import (
+    clutter,
+    holds_lfs_pointer,
+    holds_private_key,
+    ignored_in,
+    never_published,
+)
+
+_Rules = list[tuple[Path, GitIgnoreSpec]]  # each folder's ignore files, outermost first
+_BOOKMARK = re.compile(r"\.inode (\d+) of /(.*)", re.DOTALL)  # no document's name begins with a dot
+
+
+async def folder_documents(
+    root: Path, base_url: str, known: Iterable[str], *, cloned: bool = False
+) -> AsyncGenerator[Fetched]:
+    """A folder that was just `cloned` is all there, however empty it is."""
+    listing = _FolderScan(root, known, cloned)
+    files = await _list_files(listing)
+    for report in listing.reports:
+        yield report
+    for name, path in files.items():
+        yield await _fetch(path, name, link_to(name, base_url), len(files))
+
+
+class _FolderScan:
+    def __init__(self, root: Path, known: Iterable[str], cloned: bool) -> None:
+        self._root, self._cloned = root, cloned
+        names = {name: _BOOKMARK.fullmatch(name) for name in known}
+        self._known = [name for name, bookmark in names.items() if not bookmark]
+        self._inodes = {bookmark[2]: int(bookmark[1]) for bookmark in names.values() if bookmark}  # by folder
+        self._skipped = [never_published(), clutter()]
+        self.reports: list[Fetched] = []  # bookmarks, and what became of the documents in folders that cannot be read
+
+    def files(self) -> dict[str, Path]:
+        """The files to read, by name. Raises `OriginDown` or `OSError`."""
+        root = self._root
+        if root.is_file():
+            if never_published().match_file(root.name.lower()):
+                raise OriginDown("Its name is that of a hidden file or a secret. Rename it if it is neither.")
+            self._bookmark("", root.parent.stat().st_ino)
+            return {_name(root, root.parent): root}
+        was_one_file = {*self._known} <= {_name(root, root.parent)}
+        if was_one_file and not root.exists() and self._inodes.get("") == root.parent.stat().st_ino:
+            self._bookmark("", self._inodes[""])
+            return {}
+        inode, rules = root.stat().st_ino, _rules_above(root)
+        try:
+            files = {_name(path, root): path for path in self._walk(root, rules)}
+        except PermissionError as error:
+            raise OriginClosed(f"It cannot be opened on this machine: {error.strerror}.") from None
+        if not (files or self.reports or self._cloned or self._was_emptied("", inode)):
+            advice = " If they are gone for good, remove the collection." if self._known else ""
+            raise OriginDown(f"It holds no documents.{advice}")
+        self._bookmark("", inode)
+        return files
+
+    def _walk(self, folder: Path, rules: _Rules) -> Iterator[Path]:
+        """No link is followed: one that stays inside leads to a file that is read anyway, or rightly skipped."""
+        rules = [*rules, (folder, ignored_in(folder))]
+        with os.scandir(folder) as listed:
+            entries = sorted(listed, key=lambda entry: entry.name)
+        for entry in entries:
+            path, end = Path(entry.path), "/" if entry.is_dir(follow_symlinks=False) else ""
+            if any(spec.match_file(entry.name.lower() + end) for spec in self._skipped) or _ignored(path, end, rules):
+                continue
+            if entry.is_file(follow_symlinks=False):
+                yield path
+            elif end:
+                yield from self._subfolder(path, rules)
+
+    def _subfolder(self, folder: Path, rules: _Rules) -> list[Path]:
+        name = f"{_name(folder, self._root)}/"
+        try:
+            if (folder / "pyvenv.cfg").exists():
+                return []
+            files, inode = [*self._walk(folder, rules)], folder.stat().st_ino
+            if not files and name in self._inodes and not self._was_emptied(name, inode):
+                self._report(name, "Its disk is not mounted.", withdrawn=False)
+            elif os.path.ismount(folder):
+                self._bookmark(name, inode)
+        except OSError as error:
+            self._report(name, f"Its folder cannot be opened: {error.strerror}.", withdrawn=_is_withdrawal(error))
+            return []
+        return files
+
+    def _was_emptied(self, folder: str, inode: int) -> bool:
+        """Whether a folder with no documents is the one that had them: it has its inode, or files now ignored."""
+        had = (name for name in self._known if name.startswith(folder))
+        return self._inodes.get(folder) == inode or any(os.path.lexists(self._root / name) for name in had)
+
+    def _bookmark(self, folder: str, inode: int) -> None:
+        if not self._cloned:
+            self.reports.append(Fetched(f".inode {inode} of /{folder}", bookmark=True))
+
+    def _report(self, folder: str, trouble: str, *, withdrawn: bool) -> None:
+        names = [name for name in self._known if name.startswith(folder)] or [folder]
+        self.reports += [Fetched(name, trouble=trouble, withdrawn=withdrawn) for name in names]
+        if folder in self._inodes:
+            self._bookmark(folder, self._inodes[folder])
+
+
+@threaded(1)
+def _list_files(listing: _FolderScan) -> dict[str, Path]:
+    try:
+        return listing.files()
+    except OSError as error:
+        raise OriginDown(f"It cannot be opened on this machine: {error.strerror}.") from None
+
+
+def _is_withdrawal(error: OSError) -> bool:
+    """Whether someone locked or deleted it. Any other error is a fault of the disk or the network."""
+    return isinstance(error, PermissionError | FileNotFoundError)
+
+
+def _ignored(path: Path, end: str, rules: _Rules) -> bool:
+    verdicts = (
+        spec.check_file(path.relative_to(folder).as_posix() + end).include
+        for folder, spec in reversed(rules)
+        if len(spec)
+    )
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _rules_above(root: Path) -> _Rules:
+    """Those of the repository around the folder, but for the lines that ignore the very folder that was chosen."""
+    above = [root, *root.parents]
+    depth = next((number for number, folder in enumerate(above) if os.path.lexists(folder / ".git")), 0)
+    rules = []
+    for folder in reversed(above[1 : depth + 1]):
+        chosen = f"{root.relative_to(folder).as_posix()}/"
+        patterns = [each for each in ignored_in(folder).patterns if not (each.include and each.match_file(chosen))]
+        rules.append((folder, GitIgnoreSpec(patterns)))
+    return rules
+
+
+def _name(path: Path, root: Path) -> str:
+    return os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace")
+
+
+@threaded(1)
+def _fetch(path: Path, name: str, url: str, total: int) -> Fetched:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            return Fetched(name, trouble=f"It is larger than {LARGEST_FILE >> 20} MB.", withdrawn=True, total=total)
+        data = path.read_bytes()
+    except OSError as error:
+        trouble = f"It cannot be opened: {error.strerror}."
+        return Fetched(name, trouble=trouble, withdrawn=_is_withdrawal(error), total=total)
+    if holds_private_key(data):
+        return Fetched(name, trouble="It holds a private key, so it is left out.", withdrawn=True, total=total)
+    if holds_lfs_pointer(data):
+        trouble = "Its content is in Git LFS, and was not downloaded. Install git-lfs."
+        return Fetched(name, trouble=trouble, withdrawn=True, total=total)
+    return Fetched(name, url, data, total=total)

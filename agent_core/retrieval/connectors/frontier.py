@@ -1,0 +1,137 @@
+"""Which addresses of a website belong to the collection, and the order in which they are visited."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from agent_core.documents.readers import SECONDS
+from agent_core.offload import Overrun, parsers, threaded
+from agent_core.retrieval.connectors.crawler import Visitor, joined
+from agent_core.retrieval.connectors.fetched import OriginClosed, OriginDown
+from agent_core.retrieval.connectors.links import sitemap_links
+from agent_core.retrieval.connectors.private import MEDIA
+
+MOST_SITEMAPS = 50
+_LONGEST_URL = 1000
+_PAGE_KINDS = ("", ".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp")
+_SITEMAP_KINDS = (".xml", ".gz")
+_SKIPPED_KINDS = MEDIA | {".css", ".js"}
+
+
+def extension(url: str) -> str:
+    """If it has one: `/v1.2` has none."""
+    suffix = PurePosixPath(urlsplit(url).path).suffix.lower()
+    return suffix if suffix[1:2].isalpha() and not url.endswith("/") else ""
+
+
+class Frontier:
+    """The start, then the sitemap's pages, then links. Some sitemaps list only the versions of a manual."""
+
+    def __init__(self, visitor: Visitor, start: str) -> None:
+        self._visitor, self._start = visitor, start
+        path = urlsplit(start).path
+        self._under = (path.rpartition("/")[0] if extension(start) else path.rstrip("/")) + "/"
+        self.folder = joined(start, self._under)
+        self.failure = ""  # why a sitemap could not be read
+        self.in_doubt = False  # whether a sitemap was there but could not be used
+        self._preferred = ""  # the folder that the start leads to
+        self._waiting: dict[str, None] = {}
+        self._waiting_preferred: dict[str, None] = {}
+        self._met: set[str] = set()
+        self._visited: set[str] = set()
+        self._followed: set[bytes] = set()
+        self._following = True
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    async def plan(self) -> None:
+        """Raises `OriginDown`."""
+        named = await self._visitor.read_robots()
+        if not self._visitor.may_visit(self._start):
+            raise OriginClosed("Its robots.txt forbids reading it.")
+        if extension(self._start) in _SITEMAP_KINDS and (pages := await self._read_sitemaps([self._start])):
+            # A site's main sitemap stands for the site. Any other stands for the pages that it lists.
+            self._following = PurePosixPath(urlsplit(self._start).path).name in ("sitemap.xml", "sitemap.xml.gz")
+            if not (self._following and any(map(self.is_wanted, pages))):
+                self._under, self._following = "/", False
+            await self._queue(pages)
+            return
+        self._waiting[self._start] = None
+        self._met.add(self._start)
+        if extension(self._start) in _PAGE_KINDS:
+            await self._queue(await self._read_sitemaps(named, promised=True))
+            for usual in dict.fromkeys([joined(self.folder, "sitemap.xml"), joined(self.folder, "/sitemap.xml")]):
+                if len(self._waiting) == 1 and usual not in named:
+                    await self._queue(await self._read_sitemaps([usual]))
+
+    def next(self) -> str:
+        """Empty when none is left."""
+        return next(iter(self._waiting_preferred or self._waiting), "")
+
+    def visited(self, asked: str, reached: str) -> None:
+        """A manual's start redirects to its current version, which is read first in case the page limit is reached."""
+        if asked == self._start and reached != asked:
+            self._preferred = joined(reached, ".")
+            self._waiting_preferred = dict.fromkeys(url for url in self._waiting if url.startswith(self._preferred))
+        for url in (asked, reached):
+            self._waiting.pop(url, None)
+            self._waiting_preferred.pop(url, None)
+            self._met.add(url)
+            self._visited.add(url)
+
+    async def follow(self, links: Iterable[str], page: bytes) -> None:
+        """A copy's links are passed over: if they are relative, they could lead to further copies without end."""
+        if self._following and links and (digest := sha256(page).digest()) not in self._followed:
+            self._followed.add(digest)
+            await self._queue(links)
+
+    def is_wanted(self, url: str) -> bool:
+        path = unquote(urlsplit(url).path)
+        inside = f"{path}/".startswith(unquote(self._under)) and ".." not in path.split("/")
+        return inside and len(url) < _LONGEST_URL and extension(url) not in _SKIPPED_KINDS
+
+    @threaded(1)
+    def forbidden(self, urls: Iterable[str]) -> list[str]:
+        return [url for url in urls if self._visitor.is_on_site(url) and not self._visitor.may_visit(url)]
+
+    @threaded(1)
+    def unvisited(self, urls: Iterable[str]) -> list[str]:
+        return sorted(url for url in urls if url not in self._visited and self._may_queue(url))
+
+    @threaded(1)
+    def _queue(self, urls: Iterable[str]) -> None:
+        for url in urls:
+            if url not in self._met and self._may_queue(url):
+                self._waiting[url] = None
+                if self._preferred and url.startswith(self._preferred):
+                    self._waiting_preferred[url] = None
+            self._met.add(url)
+
+    def _may_queue(self, url: str) -> bool:
+        return self._visitor.may_visit(url) and self.is_wanted(url)
+
+    async def _read_sitemaps(self, urls: list[str], *, promised: bool = False) -> list[str]:
+        """The pages that they list. One that is `promised` is named by the site, and so should be there."""
+        first, urls, found = {*urls}, list(dict.fromkeys(urls)), list[str]()
+        for url in urls:
+            if not self._visitor.may_visit(url):
+                continue
+            visit = await self._visitor.get(url)
+            if visit.status in (0, 429) or visit.status >= 500:
+                self.failure, self.in_doubt = f"Its sitemap {url} could not be read. {visit.trouble}", True
+                break
+            try:
+                listed = None if visit.trouble else await parsers.run(SECONDS, sitemap_links, visit.url, visit.data)
+            except Overrun as overrun:
+                self.failure, self.in_doubt = f"Reading its sitemap {url} {overrun}.", True
+                break
+            if not listed:
+                self.in_doubt |= promised or url not in first or not visit.trouble
+                continue
+            found += listed[0]
+            urls += [each for each in dict.fromkeys(listed[1]) if each not in urls]
+            if len(urls) > MOST_SITEMAPS:
+                raise OriginDown(f"It has over {MOST_SITEMAPS} sitemaps. Add the address of the one that you want.")
+        return found

@@ -1,0 +1,212 @@
+"""A git repository, cloned afresh for each sync so that any worker can do it."""
+
+import asyncio
+import os
+import re
+import shutil
+import signal
+import tempfile
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from agent_core.offload import threaded
+from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.folder import folder_documents
+from agent_core.retrieval.connectors.repository import Repository, repository_at
+from agent_core.retrieval.values import without_login
+
+CLONE_SECONDS = 600
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+_NO_SSH = re.compile(r"cannot run ssh|cannot spawn ssh|ssh: (?:command )?not found")
+_NO_HELPER = re.compile(r"'remote-https?' is not a git command|find remote helper for 'https?'")
+# The host answered, and will not give the repository. A private one is often said not to exist.
+_REFUSED = re.compile(
+    r"Authentication failed|could not read (?:Username|Password)|returned error: (?:40[134]|410|451)"
+    r"|Permission denied \(|[Rr]epository (?:'[^']*' )?not found|project you were looking for could not be found"
+)
+
+
+class _GitFailed(Exception):
+    """The text is what git said, which may hold the address's password."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Revision:
+    kind: str  # "branch", "tag" or "commit"
+    ref: str  # empty for the default branch
+    folder: str
+
+
+async def git_documents(address: str, base_url: str, known: Iterable[str]) -> AsyncGenerator[Fetched]:
+    repository = repository_at(address) or Repository(address)
+    scratch = Path(tempfile.mkdtemp(prefix="footnote-"))
+    clone = scratch / "clone"
+    try:
+        try:
+            revision = await _resolve(repository)
+            await _check_out(repository.url, revision, clone)
+            ref = revision.ref or await _default_ref(repository, clone)
+            submodules = await _submodules(clone, revision.folder)
+        except _GitFailed as failure:
+            raise _explained(str(failure), repository.url) from None
+        root = _root_in(clone, revision.folder)
+        shown = revision.folder.rpartition("/")[0] if root.is_file() else revision.folder
+        links = base_url or repository.files_url(revision.kind, ref, shown)
+        for name in submodules:
+            yield Fetched(f"{name}/", trouble="It is a submodule. Add its own repository.", withdrawn=True)
+        async with aclosing(folder_documents(root, links, known, cloned=True)) as documents:
+            async for document in documents:
+                yield document
+    finally:
+        await _remove(scratch, ignore_errors=True)
+
+
+_remove = threaded(1)(shutil.rmtree)
+
+
+async def _resolve(repository: Repository) -> _Revision:
+    """A ref may hold slashes, so in a page's address it is the longest one that the repository has."""
+    if not (repository.ref or repository.place):
+        return _Revision("branch", "", repository.folder)
+    listed = await _git("ls-remote", "--heads", "--tags", "--", repository.url)
+    refs = {line.partition("\t")[2] for line in listed.splitlines()}
+    if not refs:
+        raise OriginDown("The repository has no branches.")
+    if repository.place:
+        parts = repository.place.split("/")
+        choices = [("/".join(parts[:n]), "/".join(parts[n:])) for n in range(len(parts), 0, -1)]
+    else:
+        choices = [(repository.ref, repository.folder)]
+    for ref, folder in choices:
+        for kind, prefix in (("branch", "refs/heads/"), ("tag", "refs/tags/")):
+            if prefix + (name := ref.removeprefix(prefix)) in refs:
+                return _Revision(kind, name, folder)
+    ref, folder = choices[-1]
+    if ref == "HEAD":
+        return _Revision("branch", "", folder)
+    if _COMMIT.fullmatch(ref):
+        return _Revision("commit", ref, folder)
+    if repository.place:
+        raise OriginClosed(f"No branch, tag or commit of the repository matches {repository.place}.")
+    raise OriginClosed(f"Branch, tag or commit {ref} not found in the repository.")
+
+
+async def _check_out(url: str, revision: _Revision, clone: Path) -> None:
+    if revision.kind == "commit":
+        await _check_out_commit(url, revision.ref, clone)
+        return
+    chosen = [f"--branch={revision.ref}"] if revision.ref else []
+    try:
+        await _git("clone", "--quiet", "--depth=1", *chosen, "--", url, str(clone))
+    except _GitFailed as failure:
+        if "shallow" not in str(failure):  # a plain file server cannot leave the history out
+            raise
+        await _git("clone", "--quiet", *chosen, "--", url, str(clone))
+
+
+async def _check_out_commit(url: str, commit: str, clone: Path) -> None:
+    """Most hosts give one commit if it is named in full. Otherwise it is looked for in the whole history."""
+    try:
+        await _git("init", "--quiet", str(clone))
+        await _git("remote", "add", "--", "origin", url, inside=clone)
+        await _git("fetch", "--quiet", "--depth=1", "origin", commit, inside=clone)
+    except _GitFailed:
+        await _remove(clone, ignore_errors=True)
+        await _git("clone", "--quiet", "--no-checkout", "--", url, str(clone))
+    try:
+        await _git("rev-parse", "--verify", f"{commit}^{{commit}}", inside=clone)
+    except _GitFailed:
+        raise OriginClosed(f"Branch, tag or commit {commit} not found in the repository.") from None
+    await _git("checkout", "--quiet", "--detach", commit, inside=clone)
+
+
+async def _default_ref(repository: Repository, clone: Path) -> str:
+    """What to call the default branch in links. git also "clones" an empty repository, and some error pages."""
+    try:
+        branch = await _git("rev-parse", "--abbrev-ref", "HEAD", inside=clone)
+    except _GitFailed:
+        raise OriginDown("The repository is empty, or has no default branch. Name one with #branch.") from None
+    return branch.strip() if repository.forge == "gitea" else "HEAD"
+
+
+async def _submodules(clone: Path, folder: str) -> list[str]:
+    """The paths, from `folder`, of those in it. A clone leaves them empty."""
+    entries = (await _git("ls-files", "--stage", "-z", inside=clone)).split("\0")
+    paths = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+    if any(f"{folder}/".startswith(f"{path}/") for path in paths):
+        raise OriginClosed(f"{folder} belongs to a submodule. Add the submodule's own repository.")
+    prefix = f"{folder}/" if folder else ""
+    return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+
+def _root_in(clone: Path, folder: str) -> Path:
+    """git's own folder is no part of the repository, and holds the address with its password."""
+    with suppress(OSError, RuntimeError, ValueError):  # no such path, a loop of links, or a path outside the clone
+        root = (clone / folder).resolve(strict=True)
+        if ".git" not in root.relative_to(clone.resolve()).as_posix().lower().split("/"):
+            return root
+    raise OriginClosed(f"The repository has no {folder}.")
+
+
+def _explained(said: str, url: str) -> OriginDown:
+    if _NO_SSH.search(said):
+        return OriginDown("ssh is not installed on this machine. Install it, or use the repository's https:// address.")
+    if _NO_HELPER.search(said):
+        return OriginDown("git is installed without its helper for HTTPS. Set GIT_EXEC_PATH to its git-core folder.")
+    if "Host key verification failed" in said:
+        return OriginDown(
+            "ssh does not know this host's key, or the key has changed. "
+            "Put it in this user's ~/.ssh/known_hosts, or use the repository's https:// address."
+        )
+    lines = [line.removeprefix("fatal: ").strip() for line in _without_secrets(said, url).splitlines()]
+    lines = [line for line in lines if line.removeprefix("remote:") and not line.lower().startswith("warning")]
+    complaint = next(filter(_REFUSED.search, lines), next(iter(lines), "it failed"))[:300].rstrip(".")
+    if _REFUSED.search(said) and not re.search(r"(?i)rate limit|maintenance", said):
+        return OriginClosed(
+            f"git could not clone it: {complaint}. It does not exist, or needs a login: "
+            "put a token in its https:// address, or give this user an ssh key that may read it."
+        )
+    return OriginDown(f"git could not clone it: {complaint}. Check that `git clone` works for this user.")
+
+
+def _without_secrets(said: str, url: str) -> str:
+    said = without_login(said)
+    with suppress(ValueError):
+        if secret := urlsplit(url).password or (url.startswith("http") and urlsplit(url).username):
+            return said.replace(secret, "[secret]").replace(unquote(secret), "[secret]")
+    return said
+
+
+async def _git(*arguments: str, inside: Path | None = None) -> str:
+    """What it prints. It has no terminal, so it cannot wait for a password. Raises `_GitFailed` or `OriginDown`."""
+    try:
+        process = await asyncio.create_subprocess_exec(
+            "git",
+            *(["-C", str(inside)] if inside else []),
+            *arguments,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        on_heroku = "Add the buildpack heroku-community/apt, and a file named Aptfile that holds the line git."
+        fix = on_heroku if "DYNO" in os.environ else "Install it."
+        raise OriginDown(f"git is not installed on this machine. {fix}") from None
+    try:
+        async with asyncio.timeout(CLONE_SECONDS):
+            printed, said = await process.communicate()
+    except TimeoutError:
+        raise OriginDown(f"git could not clone it: it took more than {CLONE_SECONDS} s.") from None
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+            await process.wait()
+    if process.returncode:
+        raise _GitFailed(said.decode(errors="replace"))
+    return printed.decode(errors="replace")

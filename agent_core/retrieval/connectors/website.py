@@ -1,0 +1,315 @@
+"""A website: the pages under a path that its sitemap lists or that links lead to."""
+
+import mimetypes
+import secrets
+import time
+from collections import deque
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from contextlib import aclosing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import httpx
+
+from agent_core.documents.readers import LARGEST_FILE, SECONDS
+from agent_core.offload import Overrun, parsers, threaded
+from agent_core.retrieval.connectors.crawler import AGENT, Visit, Visitor, joined, plain
+from agent_core.retrieval.connectors.evidence import NEEDS_LOGIN, SAME_PAGE, PageResult, PageState, SiteEvidence
+from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.frontier import Frontier, extension
+from agent_core.retrieval.connectors.pages import NoticeKind, PageSummary, notice_at, summarize
+from agent_core.retrieval.values import Collection
+
+MOST_FAILURES = 5  # in a row, after which the site counts as down unless a page that worked still does
+GRACE_DAYS = 3  # for a site that answers but has none of its pages, which may be a bad deployment or its end
+_HELD_PAGES = 20  # a page waits for so many more, which may show that it is a notice and no document
+_REDIRECTS = "It redirects to"
+_NOTICES: dict[NoticeKind, tuple[PageState, str]] = {
+    "login": (PageState.LOCKED, NEEDS_LOGIN),
+    "outage": (PageState.FAILED, "It shows a maintenance or error page."),
+    "missing": (PageState.MISSING, "It says that the page was not found."),
+    "scripts": (PageState.EXCLUDED, "It needs JavaScript, which Footnote does not run."),
+}
+
+
+async def website_documents(
+    collection: Collection, known: Iterable[str], contact: str | None
+) -> AsyncGenerator[Fetched]:
+    async with await _client(contact) as client:
+        crawl = _Crawl(Visitor(client, collection.origin), collection, known)
+        async with aclosing(crawl.documents()) as documents:
+            async for document in documents:
+                yield document
+
+
+@threaded(1)
+def _client(contact: str | None) -> httpx.AsyncClient:
+    agent = " ".join(f"{AGENT}/{version('footnote-bot')} ({contact or 'research assistant bot'})".split())
+    return httpx.AsyncClient(headers={b"User-Agent": agent.encode(), b"Accept-Encoding": b"gzip"}, timeout=20)
+
+
+class _Crawl:
+    def __init__(self, visitor: Visitor, collection: Collection, known: Iterable[str]) -> None:
+        self._visitor, self._collection = visitor, collection
+        self._start = plain(collection.origin)
+        self._known = frozenset(name for name in known if name.startswith(("http://", "https://")))
+        self._frontier = Frontier(visitor, self._start)
+        self._overdue = bool(collection.failure) and 0 < collection.synced_at < time.time() - GRACE_DAYS * 86400
+        self._evidence = SiteEvidence(self._known, overdue=self._overdue)
+        self._held: deque[tuple[PageResult, Fetched | None]] = deque()
+        self._missing: list[PageResult] = []  # these are dropped last, once it is sure that the site is up
+        self._delivered: set[bytes] = set()  # the digest of each document
+        self._reported: set[str] = set()
+
+    async def documents(self) -> AsyncGenerator[Fetched]:
+        await self._frontier.plan()
+        for url in await self._frontier.forbidden(self._known):
+            yield Fetched(url, withdrawn=True)
+        await self._ask_for_made_up_page()
+        outage = None
+        try:
+            async with aclosing(self._visits()) as visits:
+                async for held in visits:
+                    self._held.append(held)
+                    for fetched in self._release(keeping=_HELD_PAGES):
+                        yield fetched
+            worth_checking = self._known or self._evidence.last_two_are_alike()
+            if worth_checking and self._evidence.having(PageState.DOCUMENT) and not await self._is_still_up():
+                raise OriginDown("It began to fail while it was being read.")
+        except OriginDown as error:
+            outage = error
+        self._doubt_a_lone_page()
+        for fetched in self._release(keeping=0):
+            yield fetched
+        if outage or not self._delivered:
+            raise await self._failure(outage)
+        for fetched in self._last_reports():
+            yield fetched
+        self._check_listing_was_whole()
+
+    async def _visits(self) -> AsyncGenerator[tuple[PageResult, Fetched | None]]:
+        """Every page that is listed or linked, and then the known ones that a fault may have hidden."""
+        failures, most = 0, self._collection.most_pages
+        while len(self._evidence.results) < most and (url := self._frontier.next()):
+            result, document = await self._visit(url, following=True)
+            yield result, document
+            failures = await self._count_failures(result, failures)
+        in_doubt = self._is_listing_in_doubt()
+        if not in_doubt and self._evidence.distinct_known_pages() > 1:
+            return
+        room = most - len(self._evidence.having(PageState.DOCUMENT))
+        for url in await self._frontier.unvisited(self._known):
+            if room <= 0:
+                return
+            result, document = await self._visit(url, following=False)
+            if document and not in_doubt:  # it is no longer linked, and was visited only to see that the site is up
+                result, document = replace(result, state=PageState.EXCLUDED), None
+            yield result, document
+            room -= bool(document)
+            failures = await self._count_failures(result, failures)
+
+    def _is_listing_in_doubt(self) -> bool:
+        """Whether a known page that was not met may only have been hidden by a fault, or by a page that is locked."""
+        evidence = self._evidence
+        return (
+            self._frontier.in_doubt
+            or bool(evidence.having(PageState.FAILED))
+            or any(each.asked in self._known or each.asked == self._start for each in evidence.having(PageState.LOCKED))
+            or not evidence.having(PageState.DOCUMENT)
+            or (len(evidence.results) == 1 and len(self._known) > 2)
+        )
+
+    async def _count_failures(self, result: PageResult, before: int) -> int:
+        """How many pages in a row have now failed, or only repeated the one before. Raises `OriginDown`."""
+        result = self._evidence.judged(result)
+        repeated = result.state is PageState.DOCUMENT and self._evidence.last_two_are_alike()
+        if result.state is not PageState.FAILED and not repeated:
+            return 0
+        if before + 1 < MOST_FAILURES:
+            return before + 1
+        if not await self._is_still_up():
+            trouble = result.trouble or SAME_PAGE
+            raise OriginDown(f"{MOST_FAILURES} pages in a row failed, the last being {result.asked}. {trouble}")
+        return 0
+
+    async def _is_still_up(self) -> bool:
+        """Whether the first page that gave a document still gives one, and not what some other address gave."""
+        results = self._evidence.results
+        if not (first := next(iter(self._evidence.having(PageState.DOCUMENT)), None)):
+            return False
+        again, _ = await self._fetch(first.asked)
+        if again.state is not PageState.DOCUMENT or not (again.summary and first.summary):
+            return False
+        likeness = again.summary.likeness
+        if likeness != first.summary.likeness and any(r.summary and r.summary.likeness == likeness for r in results):
+            self._evidence.notices.add(likeness)
+            return False
+        return True
+
+    async def _ask_for_made_up_page(self) -> None:
+        folder = self._frontier.folder
+        self._evidence.fronts = {self._start, folder, joined(folder, "index.html")}
+        if self._visitor.may_visit(url := joined(folder, f"no-such-page-{secrets.randbelow(10**9):09}")):
+            self._evidence.made_up, _ = await self._fetch(url)
+
+    def _doubt_a_lone_page(self) -> None:
+        """A few words that stand at every address, and lead to no other page, are no website."""
+        summaries = {each.summary.likeness: each.summary for each in self._evidence.results if each.summary}
+        made_up = self._evidence.made_up
+        if len(summaries) == 1 and made_up and made_up.url == made_up.asked:
+            [only] = summaries.values()
+            if only.short and self._evidence.is_like_made_up(only):
+                self._evidence.notices.add(only.likeness)
+
+    async def _visit(self, url: str, *, following: bool) -> tuple[PageResult, Fetched | None]:
+        result, visit = await self._fetch(url)
+        self._evidence.add(result)
+        self._frontier.visited(url, result.url)
+        if following and result.summary and not self._evidence.is_not_found_page(result):
+            await self._frontier.follow(result.summary.links, visit.data)
+        if result.state is not PageState.DOCUMENT:
+            return result, None
+        total = min(len(self._evidence.results) + len(self._frontier), self._collection.most_pages)
+        return result, Fetched(visit.url, visit.url, visit.data, _file_name(visit), total=total)
+
+    async def _fetch(self, url: str) -> tuple[PageResult, Visit]:
+        visit = await self._visitor.get(url, self._frontier.is_wanted)
+        try:
+            summary = await parsers.run(SECONDS, summarize, url, visit) if visit.data else None
+        except Overrun as overrun:
+            return PageResult(url, visit.url, PageState.FAILED, f"Reading it {overrun}."), visit
+        if target := visit.leads_to or (summary.leads_to if summary and not visit.trouble else ""):
+            state, trouble = await self._state_of_redirect(url, target)
+        else:
+            state, trouble = _state_of(url, visit, summary)
+        is_page = (
+            summary and not (visit.trouble or summary.notice) and state not in (PageState.LOCKED, PageState.FAILED)
+        )
+        summary = summary if is_page else None
+        return PageResult(url, visit.url, state, trouble, visit.status, summary, visit.temporary), visit
+
+    async def _state_of_redirect(self, asked: str, target: str) -> tuple[PageState, str]:
+        """Of one that was not followed, since it leads out of the collection or is made by the page itself."""
+        said = f"{_REDIRECTS} {target.partition('?')[0]}."
+        if self._visitor.may_visit(target) and self._frontier.is_wanted(target):
+            return PageState.MISSING, said
+        notice = notice_at(target)
+        if not notice and self._visitor.may_visit(target) and (asked == self._start or asked in self._known):
+            notice = await self._notice_shown_at(asked, target)
+        if notice:
+            state, trouble = _NOTICES[notice]
+            return state, f"{trouble} {said}"
+        return PageState.MISSING, f"{said} If the pages are there, add that address."
+
+    async def _notice_shown_at(self, asked: str, target: str) -> NoticeKind | None:
+        visit = await self._visitor.get(target)
+        try:
+            summary = await parsers.run(SECONDS, summarize, asked, visit) if visit.data else None
+        except Overrun:
+            return "outage"
+        if visit.leads_to:
+            return notice_at(visit.leads_to)
+        state, _ = _state_of(asked, visit, summary)
+        return "login" if state is PageState.LOCKED else "outage" if state is PageState.FAILED else None
+
+    def _release(self, *, keeping: int) -> Iterator[Fetched]:
+        """Judge the pages that have waited longest."""
+        while len(self._held) > keeping or sum(len(each.data) for _, each in self._held if each) > 2 * LARGEST_FILE:
+            result, document = self._held.popleft()
+            result = self._evidence.judged(result)
+            if result.state is PageState.MISSING:
+                self._missing.append(result)
+                continue
+            is_document = result.state is PageState.DOCUMENT
+            if is_document and document and result.summary and result.summary.digest not in self._delivered:
+                self._delivered.add(result.summary.digest)
+                self._reported.add(document.name)
+                yield document
+            yield from self._reports(result)
+
+    def _reports(self, result: PageResult) -> Iterator[Fetched]:
+        """What becomes of known documents at an address that gave none of its own, and what the operator is told."""
+        failed = result.state is PageState.FAILED
+        by_wording = (result.state, result.trouble) in _NOTICES.values()
+        told = failed or by_wording or result.state is PageState.LOCKED or result.status == 413
+        names = self._known & {result.asked, result.url}
+        for name in sorted(names - self._reported):
+            yield Fetched(name, trouble=result.trouble if told else "", withdrawn=not failed)
+        self._reported |= names
+        if told and not names:  # under its bare address, the next sync would take it for a known document
+            yield Fetched(f"Unread page {result.asked}", trouble=result.trouble)
+
+    def _last_reports(self) -> Iterator[Fetched]:
+        for result in self._missing:
+            yield from self._reports(result)
+        if unread := len(self._frontier):
+            trouble = f"The limit of {self._collection.most_pages:,} pages left at least {unread:,} unread."
+            yield Fetched("(the rest)", trouble=f"{trouble} Add it again with a higher --max-pages.")
+
+    def _check_listing_was_whole(self) -> None:
+        """Raises `OriginDown`, so that no document is dropped merely because it was not met."""
+        if self._frontier.failure:
+            raise OriginDown(self._frontier.failure)
+        for result in self._evidence.having(PageState.FAILED):
+            if result.trouble == SAME_PAGE:
+                raise OriginDown(f"{SAME_PAGE} One of them is {result.asked}.")
+            if result.asked == self._start and self._known & {result.asked, result.url}:
+                raise OriginDown(f"Its front page failed. {result.trouble}")
+
+    async def _failure(self, outage: OriginDown | None) -> OriginDown:
+        """Why the crawl was cut short or gave no document, and whether that is an outage or the site's own will."""
+        evidence = self._evidence
+        if failed := evidence.having(PageState.FAILED):
+            return outage or OriginDown(failed[0].trouble)
+        if outage:
+            return outage
+        if refused := evidence.having(PageState.LOCKED) or evidence.having(PageState.EXCLUDED):
+            return OriginClosed(refused[0].trouble or "It holds no documents.")
+        if not (missing := evidence.having(PageState.MISSING)):
+            return OriginDown(self._frontier.failure or "Its sitemap lists no page of this site.")
+        gone = self._overdue or await self._were_deleted(missing)
+        return OriginClosed(missing[0].trouble) if gone else OriginDown(missing[0].trouble)
+
+    async def _were_deleted(self, missing: list[PageResult]) -> bool:
+        """Whether a collection whose every page is missing was deleted, where the whole server may just be broken."""
+        if not self._known or any(each.trouble.startswith(_REDIRECTS) for each in missing):
+            return False
+        if len(self._known) == 1 or all(each.status == 410 for each in missing if each.asked in self._known):
+            return True
+        if (home := joined(self._start, "/")) == self._frontier.folder or not self._visitor.may_visit(home):
+            return False
+        result, _ = await self._fetch(home)
+        return result.state is PageState.DOCUMENT
+
+
+def _state_of(asked: str, visit: Visit, summary: PageSummary | None) -> tuple[PageState, str]:
+    """What a reply says by itself. A maintenance page often asks not to be indexed, so that is looked at last."""
+    notice = summary.notice if summary else None
+    sent_to_outage = visit.temporary and notice_at(visit.url) == "outage" and notice_at(asked) != "outage"
+    if visit.headers.get("cf-mitigated") == "challenge":
+        return PageState.FAILED, "It asks for proof that the visitor is a person."
+    if notice == "outage" or sent_to_outage:
+        return _NOTICES["outage"]
+    if visit.status in (401, 402, 403, 451) and "Retry-After" not in visit.headers:
+        return PageState.LOCKED, f"{visit.trouble} It needs a login, or refuses Footnote."
+    if visit.status in (404, 410):
+        return PageState.MISSING, visit.trouble
+    if visit.trouble:
+        return PageState.EXCLUDED if visit.status == 413 else PageState.FAILED, visit.trouble
+    if notice:
+        return _NOTICES[notice]
+    if "html" in visit.media_type and not visit.data.strip():
+        return PageState.FAILED, "It answered with an empty page."
+    if not summary or visit.media_type.startswith(("image/", "audio/", "video/", "font/")):
+        return PageState.EXCLUDED, "It holds no text."
+    return (PageState.DOCUMENT, "") if summary.indexed else (PageState.EXCLUDED, "It asks not to be indexed.")
+
+
+def _file_name(visit: Visit) -> str:
+    """One that tells the readers its type."""
+    name = PurePosixPath(unquote(urlsplit(visit.url).path)).name or "index"
+    if "html" in visit.media_type:
+        return name if name.endswith((".html", ".htm")) else f"{name}.html"
+    return name if extension(visit.url) else name + (mimetypes.guess_extension(visit.media_type) or "")

@@ -1,0 +1,345 @@
+"""The index, as far as every database keeps it alike. Each method blocks, and is one transaction."""
+
+import hashlib
+import json
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import fields, replace
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from agent_core.access import ACL, TEAM
+from agent_core.documents.readers import Document, Passage
+from agent_core.retrieval.listing import Listing
+from agent_core.retrieval.overlaps import Overlap, overlaps_among, root_of
+from agent_core.retrieval.restrictions import Restrictions
+from agent_core.retrieval.values import Collection, Extract, Holdings, LibraryError, Scope
+from agent_core.text.words import as_read, indexed_words
+
+if TYPE_CHECKING:
+    from agent_core.retrieval.embedding import Vectors
+
+Query = Callable[..., list[Any]]  # runs a statement with its `?` parameters, and returns its rows
+Scores = dict[int, float]  # by passage, best first
+
+FORMAT = 2
+
+# The tables of format 1, which `Index._migrate` brings up to date.
+# A vector belongs to a text and not to a passage, so an edit or a move embeds only the texts that are new.
+TABLES = """
+CREATE TABLE library_state (format INTEGER NOT NULL, changes BIGINT NOT NULL);
+CREATE TABLE library_collections (
+    name TEXT PRIMARY KEY, kind TEXT NOT NULL, origin TEXT NOT NULL, base_url TEXT NOT NULL, about TEXT NOT NULL,
+    most_pages INTEGER NOT NULL, titles TEXT NOT NULL, synced_at DOUBLE PRECISION NOT NULL, failure TEXT NOT NULL
+);
+CREATE TABLE library_documents (
+    id {serial}, collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE, name TEXT NOT NULL,
+    title TEXT NOT NULL DEFAULT '', url TEXT NOT NULL DEFAULT '', fingerprint TEXT NOT NULL DEFAULT '',
+    note TEXT NOT NULL DEFAULT '', UNIQUE (collection, name)
+);
+CREATE TABLE library_passages (
+    id {serial}, document BIGINT NOT NULL REFERENCES library_documents ON DELETE CASCADE, collection TEXT NOT NULL,
+    position INTEGER NOT NULL, digest TEXT NOT NULL, place TEXT NOT NULL, anchor TEXT NOT NULL, lead TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX library_passages_by_document ON library_passages (document, position);
+CREATE INDEX library_passages_by_collection ON library_passages (collection, digest);
+CREATE TABLE library_vectors (
+    model TEXT NOT NULL, digest TEXT NOT NULL, vector {vector} NOT NULL, UNIQUE (model, digest)
+);
+"""
+_FORMAT_2 = (
+    "ALTER TABLE library_state ADD COLUMN id TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE library_state ADD COLUMN restrictions TEXT NOT NULL DEFAULT '{}'",
+    "ALTER TABLE library_collections ADD COLUMN root TEXT NOT NULL DEFAULT ''",
+    f"ALTER TABLE library_collections ADD COLUMN audience TEXT NOT NULL DEFAULT '[\"{TEAM}\"]'",
+    "CREATE TABLE library_removed (name TEXT, kind TEXT, root TEXT, audience TEXT, PRIMARY KEY (name, root))",
+)
+_COLUMNS = [field.name for field in fields(Collection)]
+_EXTRACT = "d.collection, d.name, d.title, d.url, p.position, p.place, p.anchor, p.text, p.digest"
+_PASSAGES = "library_passages p JOIN library_documents d ON d.id = p.document"
+_EMBEDDED = "EXISTS (SELECT 1 FROM library_vectors v WHERE v.model = ? AND v.digest = p.digest)"
+_CHANGED = "UPDATE library_state SET changes = changes + 1"
+
+
+def marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values)) or "NULL"
+
+
+def within(scope: Scope) -> tuple[str, list[object]]:
+    """The condition that a passage `p` is in a scope, with its parameters."""
+    condition = f"p.collection IN ({marks(scope.collections)})"
+    if not scope.hidden:
+        return condition, [*scope.collections]
+    hidden, parameters = documents_under(scope.hidden)
+    return f"{condition} AND p.document NOT IN ({hidden})", [*scope.collections, *parameters]
+
+
+def documents_under(paths: Sequence[tuple[str, str]]) -> tuple[str, list[object]]:
+    """The query for the documents at or below these paths, each of which comes with its collection."""
+    each = "(collection = ? AND substr(name || '/', 1, ?) IN (?, ?))"
+    parameters = [value for name, path in paths for value in (name, len(path) + 1, f"{path}/", f"{path}?")]
+    return f"SELECT id FROM library_documents WHERE {' OR '.join([each] * len(paths))}", [*parameters]
+
+
+class Index(ABC):
+    """Raises `LibraryError` when the database fails."""
+
+    location: str  # for people
+
+    @abstractmethod
+    def transaction(self, *, writing: bool = False) -> AbstractContextManager[Query]: ...
+
+    @abstractmethod
+    def claim(self, name: str) -> Callable[[], None] | None:
+        """Take the lock of this name, until the returned function is called or the process dies. None if it is held."""
+
+    @abstractmethod
+    def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores: ...
+
+    @abstractmethod
+    def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _keep_words(self, sql: Query, passage: int, words: str) -> None: ...
+
+    @abstractmethod
+    def _packed(self, vector: "Vectors") -> object: ...
+
+    def exists(self) -> bool:
+        """False if it is plain, without creating anything, that nothing was ever added."""
+        return True
+
+    def _is_current(self, sql: Query) -> bool:
+        [(found,)] = sql("SELECT format FROM library_state")
+        if found > FORMAT:
+            raise LibraryError(
+                f"The library in {self.location} has format {found}, and this Footnote reads {FORMAT}. Upgrade it."
+            )
+        return bool(found == FORMAT)
+
+    def _migrate(self, sql: Query) -> None:
+        """Call it in a transaction that keeps other writers out. Each collection of format 1 becomes the team's."""
+        if self._is_current(sql):
+            return
+        for statement in _FORMAT_2:
+            sql(statement)
+        for collection in _collections(sql):
+            sql("UPDATE library_collections SET root = ? WHERE name = ?", root_of(collection), collection.name)
+        sql("UPDATE library_state SET format = ?, id = ?", FORMAT, secrets.token_hex(6))
+
+    def collections(self) -> list[Collection]:
+        if not self.exists():
+            return []
+        with self.transaction() as sql:
+            return _collections(sql)
+
+    def listing(self) -> Listing:
+        if not self.exists():
+            return Listing()
+        has_passages = "EXISTS (SELECT 1 FROM library_passages p WHERE p.collection = c.name)"
+        with self.transaction() as sql:
+            collections, removed = _collections(sql), _removed(sql)
+            [(id, changes, restrictions)] = sql("SELECT id, changes, restrictions FROM library_state")
+            return Listing(
+                id,
+                changes,
+                collections,
+                filled=frozenset(
+                    name for (name,) in sql(f"SELECT name FROM library_collections c WHERE {has_passages}")
+                ),
+                removed=removed,
+                restrictions=Restrictions.from_json(restrictions),
+                overlaps=[replace(each, is_held=_is_held(sql, each)) for each in overlaps_among(collections, removed)],
+            )
+
+    def restrict(self, change: Callable[[Restrictions], Restrictions]) -> Restrictions:
+        """Change the stored restrictions, and return them."""
+        with self.transaction(writing=True) as sql:
+            [(stored,)] = sql("UPDATE library_state SET format = format RETURNING restrictions")  # which locks the row
+            changed = change(Restrictions.from_json(stored))
+            sql("UPDATE library_state SET restrictions = ?", changed.to_json())
+        return changed
+
+    def set_audience(self, collection: str, audience: ACL) -> None:
+        with self.transaction(writing=True) as sql:
+            sql("UPDATE library_collections SET audience = ? WHERE name = ?", _stored(audience), collection)
+
+    def holdings(self, collection: Collection, model: str) -> Holdings:
+        with self.transaction() as sql:
+            counts = f"count(DISTINCT document), count(*), count(*) FILTER (WHERE {_EMBEDDED})"
+            [row] = sql(f"SELECT {counts} FROM library_passages p WHERE collection = ?", model, collection.name)
+            notes = sql("SELECT name, note FROM library_documents WHERE collection = ? AND note <> ''", collection.name)
+        return Holdings(collection, row[0], row[1], row[2], tuple(sorted(f"{name}: {note}" for name, note in notes)))
+
+    def save(self, collection: Collection) -> None:
+        """One that is there already keeps its audience, which only `set_audience` changes."""
+        values = [_stored(getattr(collection, name)) for name in _COLUMNS]
+        updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS if name not in ("name", "audience"))
+        with self.transaction(writing=True) as sql:
+            insert = f"INSERT INTO library_collections ({', '.join(_COLUMNS)}) VALUES ({marks(values)})"
+            sql(f"{insert} ON CONFLICT (name) DO UPDATE SET {updates}", *values)
+
+    def save_sync(self, collection: Collection) -> None:
+        """Only what a sync finds out, so that it undoes nothing that the operator has done meanwhile."""
+        with self.transaction(writing=True) as sql:
+            found = (collection.titles, collection.synced_at, collection.failure, collection.name)
+            sql("UPDATE library_collections SET titles = ?, synced_at = ?, failure = ? WHERE name = ?", *found)
+
+    def remove(self, collection: str) -> None:
+        with self.transaction(writing=True) as sql:
+            sql("DELETE FROM library_collections WHERE name = ?", collection)
+            sql(_CHANGED)
+
+    def note_removed(self, collection: Collection) -> None:
+        """Keep who could read it, since another collection may hold the same documents."""
+        row = (collection.name, collection.kind, collection.root, _stored(collection.audience))
+        with self.transaction(writing=True) as sql:
+            sql("DELETE FROM library_removed WHERE root = ?", collection.root)
+            sql(f"INSERT INTO library_removed VALUES ({marks(row)})", *row)
+
+    def fingerprints(self, collection: str) -> dict[str, str]:
+        with self.transaction() as sql:
+            return dict(sql("SELECT name, fingerprint FROM library_documents WHERE collection = ?", collection))
+
+    def titles(self, collection: str) -> dict[str, str]:
+        """By name, of each document that has passages."""
+        with self.transaction() as sql:
+            return dict(
+                sql("SELECT name, title FROM library_documents WHERE collection = ? AND title <> ''", collection)
+            )
+
+    def put(self, collection: str, name: str, url: str, fingerprint: str, document: Document) -> None:
+        with self.transaction(writing=True) as sql:
+            sql("DELETE FROM library_documents WHERE collection = ? AND name = ?", collection, name)
+            row = (collection, name, document.title, url, fingerprint, " ".join(document.notes))
+            columns = "collection, name, title, url, fingerprint, note"
+            [(owner,)] = sql(f"INSERT INTO library_documents ({columns}) VALUES ({marks(row)}) RETURNING id", *row)
+            columns = "document, collection, position, digest, place, anchor, lead, text"
+            for position, passage in enumerate(document.passages, 1):
+                lead = _lead(name, document, passage)
+                digest = hashlib.sha256((lead + passage.text).encode(errors="replace")).hexdigest()[:24]
+                values = (owner, collection, position, digest, passage.place, passage.anchor, lead, passage.text)
+                [(key,)] = sql(
+                    f"INSERT INTO library_passages ({columns}) VALUES ({marks(values)}) RETURNING id", *values
+                )
+                self._keep_words(sql, key, indexed_words(f"{PurePosixPath(name).stem} {lead}{passage.text}"))
+            sql(_CHANGED)
+
+    def note(self, collection: str, name: str, note: str) -> None:
+        """A document could not be read. It keeps its passages, and the next sync reads it again."""
+        with self.transaction(writing=True) as sql:
+            statement = "INSERT INTO library_documents (collection, name, note) VALUES (?, ?, ?)"
+            mending = "ON CONFLICT (collection, name) DO UPDATE SET note = excluded.note, fingerprint = ''"
+            sql(f"{statement} {mending}", collection, name, note)
+
+    def drop(self, collection: str, name: str) -> None:
+        with self.transaction(writing=True) as sql:
+            sql("DELETE FROM library_documents WHERE collection = ? AND name = ?", collection, name)
+            sql(_CHANGED)
+
+    def unembedded(self, model: str) -> list[int]:
+        """A passage for each text that has no vector."""
+        with self.transaction() as sql:
+            rows = sql(
+                f"SELECT min(id) FROM library_passages p WHERE NOT {_EMBEDDED} GROUP BY digest ORDER BY 1", model
+            )
+        return [key for (key,) in rows]
+
+    def texts(self, passages: Sequence[int]) -> dict[str, str]:
+        """What to embed, by digest."""
+        with self.transaction() as sql:
+            rows = sql(f"SELECT digest, lead || text FROM library_passages WHERE id IN ({marks(passages)})", *passages)
+        return {digest: as_read(text) for digest, text in rows}
+
+    def keep_vectors(self, model: str, digests: Sequence[str], vectors: "Vectors") -> None:
+        with self.transaction(writing=True) as sql:
+            for digest, vector in zip(digests, vectors, strict=True):
+                sql(
+                    "INSERT INTO library_vectors VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                    model,
+                    digest,
+                    self._packed(vector),
+                )
+            sql(_CHANGED)
+
+    def prune_vectors(self, keeping: str | None = None) -> None:
+        """Those of texts that have gone, and, if a model is named, those of every other."""
+        with self.transaction(writing=True) as sql:
+            held = "SELECT digest FROM library_vectors EXCEPT SELECT digest FROM library_passages"
+            sql(f"DELETE FROM library_vectors WHERE digest IN ({held})")
+            if keeping:
+                sql("DELETE FROM library_vectors WHERE model <> ?", keeping)
+
+    def has_vectors(self) -> bool:
+        with self.transaction() as sql:
+            return bool(sql("SELECT 1 FROM library_vectors LIMIT 1"))
+
+    def extracts(self, passages: Sequence[int], model: str, scope: Scope) -> dict[int, tuple[Extract, bool]]:
+        """Those that are still there and in the scope, each with whether it has a vector."""
+        condition, parameters = within(scope)
+        with self.transaction() as sql:
+            found = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({marks(passages)})"
+            # Without IS TRUE, SQLite goes through whole collections instead of looking up these few.
+            rows = sql(f"{found} AND ({condition}) IS TRUE", model, *passages, *parameters)
+        return {key: (Extract(*rest), bool(embedded)) for key, embedded, *rest in rows}
+
+    def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
+        """Of these pairs of a collection and a digest, those that are still there and in the scope."""
+        condition, parameters = within(scope)
+        query = f"SELECT 1 FROM library_passages p WHERE p.collection = ? AND p.digest = ? AND {condition} LIMIT 1"
+        with self.transaction() as sql:
+            return {passage for passage in passages if sql(query, *passage, *parameters)}
+
+    def document(self, collection: str, name: str) -> list[Extract]:
+        with self.transaction() as sql:
+            wanted = "WHERE d.collection = ? AND d.name = ? ORDER BY p.position"
+            return [Extract(*row) for row in sql(f"SELECT {_EXTRACT} FROM {_PASSAGES} {wanted}", collection, name)]
+
+
+def _collections(sql: Query) -> list[Collection]:
+    rows = sql(f"SELECT {', '.join(_COLUMNS)} FROM library_collections ORDER BY name")
+    return [replace(Collection(*row), audience=ACL.of(*json.loads(audience))) for *row, audience in rows]
+
+
+def _stored(value: object) -> object:
+    return json.dumps(sorted(value.entries)) if isinstance(value, ACL) else value
+
+
+def _removed(sql: Query) -> list[Collection]:
+    rows = sql("SELECT name, kind, root, audience FROM library_removed ORDER BY name, root")
+    return [
+        Collection(name, kind, root, root=root, audience=ACL.of(*json.loads(audience)))
+        for name, kind, root, audience in rows
+    ]
+
+
+def _is_held(sql: Query, overlap: Overlap) -> bool:
+    if not overlap.paths:
+        return True
+    query, parameters = documents_under([(overlap.outer.name, path) for path in overlap.paths])
+    return bool(sql(f"{query} LIMIT 1", *parameters))
+
+
+def storable(value: object) -> object:
+    """Neither database takes half a surrogate pair, and Postgres takes no NUL."""
+    return value.encode(errors="replace").decode().replace("\0", " ") if isinstance(value, str) else value
+
+
+def _lead(name: str, document: Document, passage: Passage) -> str:
+    """What a passage is about but may not say: its folders, its document and its headings.
+
+    Line and page numbers are left out. They mean nothing, and an edit above them would change them all.
+    """
+    path = PurePosixPath(name.partition("://")[2].partition("/")[2] or name)
+    headed = passage.place and document.kind in ("markdown", "html", "word")
+    headings = passage.place.split(" > ") if headed else []
+    parts = dict.fromkeys(
+        [*path.parent.parts[-3:], *([] if document.title == path.name else [document.title]), *headings]
+    )
+    return "".join(f"{part} > " for part in parts)

@@ -1,0 +1,136 @@
+"""Read-only access to the library: search, and list collections."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import ParamSpec, Self, TypeVar
+
+from agent_core.offload import threaded
+from agent_core.retrieval.embedding import Embedder, Encoder
+from agent_core.retrieval.index import Index, index_of
+from agent_core.retrieval.listing import Listing
+from agent_core.retrieval.ranking import ranked
+from agent_core.retrieval.restrictions import Restrictions
+from agent_core.retrieval.values import Collection, Extract, Holdings, LibraryError, Scope
+from agent_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+LONGEST_QUERY = 2000
+MODEL_SECONDS = 10  # a search waits so long for the model, and then words alone serve
+LISTING_SECONDS = 6
+REST_SECONDS = 30  # after a failure, so that a dead server does not slow every question
+
+
+def _call(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    return function(*args, **kwargs)
+
+
+# Every turn lists the collections, and must not wait behind other people's searches.
+_listing, _searching = threaded(2)(_call), threaded(4)(_call)
+
+
+class Library:
+    """It opens and loads nothing before it must. Its methods raise `LibraryError`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.embedder = Embedder(settings)
+        self._failure, self._resting_until = "", 0.0
+        self._model_failure = ""
+        self._file: tuple[tuple[int, int], Restrictions] | None = None  # with the time and size that it had
+        self._stored: object = None  # what was last stored from that file, and into which library
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if "index" in vars(self):
+            self.index.close()
+
+    @cached_property
+    def index(self) -> Index:
+        return index_of(self.settings)
+
+    async def collections(self) -> list[Collection]:
+        return await _listing(lambda: self.index.collections())
+
+    async def listing(self) -> Listing:
+        """The collections and their restrictions, as they are now. Whatever the channels file adds is stored first."""
+        if time.monotonic() < self._resting_until:
+            raise LibraryError(self._failure)
+        try:
+            if not self.settings.library_url and not self.index.exists():
+                return Listing()
+            async with asyncio.timeout(LISTING_SECONDS):
+                return await _listing(self._listed)
+        except (LibraryError, TimeoutError) as error:
+            self._failure = str(error) or f"The library did not answer in {LISTING_SECONDS} s. Run `footnote doctor`."
+            self._resting_until = time.monotonic() + REST_SECONDS
+            log.warning("%s", self._failure)
+            raise LibraryError(self._failure) from None
+
+    def file_restrictions(self) -> Restrictions:
+        """Those of the channels file, which is read again when it has changed. It blocks."""
+        path = self.settings.channels_file
+        try:
+            version = (path.stat().st_mtime_ns, path.stat().st_size) if path else (0, 0)
+        except OSError:
+            return Restrictions.read(path)  # which says what is wrong
+        if not self._file or self._file[0] != version:
+            self._file = version, Restrictions.read(path)
+        return self._file[1]
+
+    def _listed(self) -> Listing:
+        listing, written = self.index.listing(), self.file_restrictions()
+        stored, known = listing.restrictions, listing.known_names
+        # Only once, or a worker that runs on with an old file would keep undoing `footnote library restrict`.
+        if self._stored != (written, listing.id, known) and stored.to_store_with(written, known) != stored:
+            stored = self.index.restrict(lambda latest: latest.to_store_with(written, known))
+        self._stored = written, listing.id, known
+        meant = written.as_probably_meant(known, [name for name in listing.names if name not in stored.only_in])
+        return replace(listing, restrictions=stored.narrowed_by(meant))
+
+    async def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
+        """Of these pairs of a collection and a digest, those that are still there and in the scope."""
+        return await _searching(self.index.held, passages, scope)
+
+    async def holdings(self) -> list[Holdings]:
+        def count() -> list[Holdings]:
+            collections = self.index.collections()
+            model = (collections and self.embedder.local_key()) or ""
+            return [self.index.holdings(collection, model) for collection in collections]
+
+        return await _searching(count)
+
+    async def search(self, query: str, scope: Scope, limit: int = 10) -> list[Extract]:
+        """The best passages, by words and by meaning, or by words alone while there is no model or no vector."""
+        return await _searching(ranked, self.index, await self._encoder(), query[:LONGEST_QUERY], scope, limit)
+
+    async def titles(self, collection: str) -> dict[str, str]:
+        """Of its documents, by name."""
+        return await _searching(self.index.titles, collection)
+
+    async def document(self, collection: str, name: str) -> list[Extract]:
+        return await _searching(self.index.document, collection, name)
+
+    async def _encoder(self) -> Encoder | None:
+        if not await _searching(self.index.has_vectors):
+            return None
+        try:
+            async with asyncio.timeout(MODEL_SECONDS):
+                return await self.embedder.load()
+        except (LibraryError, TimeoutError) as error:
+            if (failure := str(error) or "The embedding model is still loading.") != self._model_failure:
+                log.warning("The library is searched by keywords alone. %s", failure)
+            self._model_failure = failure
+            return None

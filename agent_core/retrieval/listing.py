@@ -1,0 +1,86 @@
+"""The collections as they stand, and which of their documents a given set of readers may be shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agent_core.access import Readers
+from agent_core.retrieval.overlaps import Overlap
+from agent_core.retrieval.restrictions import Restrictions
+from agent_core.retrieval.values import Collection, Extract, Scope
+
+ORIGINS = "library:"  # how every `Source.origin` of a library begins
+
+
+def passage_at(origin: str) -> tuple[str, str]:
+    """The collection and the digest in a passage's origin."""
+    *_, collection, digest = origin.split(":")
+    return collection, digest
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    id: str = ""  # tells this library from another machine's
+    changes: int = 0  # rises whenever a passage comes or goes
+    collections: Sequence[Collection] = ()
+    filled: frozenset[str] = frozenset()  # the names of those that hold a passage
+    removed: Sequence[Collection] = ()  # a channels file may still name them
+    restrictions: Restrictions = field(default_factory=Restrictions)
+    overlaps: Sequence[Overlap] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.collections]
+
+    @property
+    def known_names(self) -> frozenset[str]:
+        return frozenset(each.name for each in (*self.collections, *self.removed))
+
+    @property
+    def everything(self) -> Scope:
+        """For the operator."""
+        return Scope(tuple(self.names))
+
+    @property
+    def origins(self) -> str:
+        """How the origin of each of this library's passages begins."""
+        return f"{ORIGINS}{self.id}:"
+
+    def origin_of(self, extract: Extract) -> str:
+        """For `Source.origin`."""
+        return f"{self.origins}{extract.collection}:{extract.digest}"
+
+    def have_same_readers(self, overlap: Overlap) -> bool:
+        outer, inner, only_in = overlap.outer, overlap.inner, self.restrictions.only_in
+        return (outer.audience, only_in.get(outer.name)) == (inner.audience, only_in.get(inner.name))
+
+    def guarding(self, name: str) -> list[Collection]:
+        """The collections inside this one that have other readers, and so guard a part of it."""
+        inside = [each for each in self.overlaps if each.outer.name == name and each.paths]
+        return [each.inner for each in inside if each.inner in self.collections and not self.have_same_readers(each)]
+
+    def in_sync_order(self, names: Sequence[str]) -> list[str]:
+        """With those that guard them first, so that it is known in time if one has moved."""
+        return [*dict.fromkeys(each for name in names for each in (*(c.name for c in self.guarding(name)), name))]
+
+    async def scope(self, readers: Readers) -> Scope:
+        """A document that is in two collections is used only where the audiences of both allow it."""
+        usable = [
+            each
+            for each in self.collections
+            if each.name in self.filled
+            and self.restrictions.allows(each.name, readers.channel)
+            and await readers.may_read(each.audience)
+        ]
+        for overlap in self.overlaps:
+            if overlap.inner in usable and overlap.is_held and await self._is_secret(overlap.outer, readers):
+                usable.remove(overlap.inner)
+        hidden = []
+        for overlap in self.overlaps:
+            if overlap.outer in usable and await self._is_secret(overlap.inner, readers):
+                hidden += [(overlap.outer.name, path) for path in overlap.paths]
+        return Scope(tuple(each.name for each in usable), tuple(hidden))
+
+    async def _is_secret(self, collection: Collection, readers: Readers) -> bool:
+        """A channel's list may also leave a collection out without its documents being secret from that channel."""
+        channels = self.restrictions.only_in.get(collection.name, {readers.channel})
+        return readers.channel not in channels or not await readers.may_read(collection.audience)

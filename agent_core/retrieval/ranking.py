@@ -1,0 +1,57 @@
+"""One order out of two lists: passages that share words with a query, and passages near it in meaning."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agent_core.retrieval.index import Index, Scores
+from agent_core.retrieval.values import Extract, Scope
+from agent_core.text.words import query_terms
+
+if TYPE_CHECKING:
+    from agent_core.retrieval.embedding import Encoder
+
+DEPTH = 100  # taken from each list
+UNRELATED = 0.2  # a cosine so low means nothing, unless some word matches too
+
+
+def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, limit: int) -> list[Extract]:
+    """Each list's scores are scaled to between 0 and 1, and added. With no encoder, words alone decide. It blocks."""
+    if not (scope and (terms := query_terms(query))):
+        return []
+    depth, model = max(DEPTH, limit), encoder.key if encoder else ""
+    by_words = index.by_words(terms, scope, depth)
+    by_vector = index.by_vector(model, encoder.encode([query])[0], scope, depth) if encoder else {}
+    if not by_words:
+        by_vector = {key: cosine for key, cosine in by_vector.items() if cosine > UNRELATED}
+    words, meaning = _scaled(by_words, depth), _scaled(by_vector, depth)
+    found = index.extracts([*words | meaning], model, scope)
+
+    # Until a passage has its vector, its words count for both, or it would lose to every passage that has one.
+    pairs = {
+        key: (words.get(key, 0), (meaning if embedded else words).get(key, 0)) for key, (_, embedded) in found.items()
+    }
+    documents = defaultdict(list)
+    for key, (extract, _) in found.items():
+        documents[extract.collection, extract.document].append(key)
+    scores = _combined(pairs, documents.values())
+    best = sorted(found, key=lambda key: (scores[key], pairs[key]), reverse=True)
+    return [replace(found[key][0], cosine=by_vector.get(key, 0)) for key in best[:limit]]
+
+
+def _combined(pairs: dict[int, tuple[float, float]], documents: Iterable[list[int]]) -> Scores:
+    """The words may match in one passage and the meaning in another, so a document's best shares in both."""
+    scores = {key: said + meant for key, (said, meant) in pairs.items()}
+    for keys in documents:
+        leader = max(keys, key=scores.__getitem__)
+        whole = max(pairs[key][0] for key in keys) + max(pairs[key][1] for key in keys)
+        scores[leader] = (scores[leader] + whole) / 2
+    return scores
+
+
+def _scaled(scores: Scores, depth: int) -> Scores:
+    """0 stands for what is not on the list: its last score if it was cut off, or else no match at all."""
+    top = max(scores.values(), default=0)
+    bottom = min(scores.values()) if len(scores) == depth else 0
+    return {key: max(score - bottom, 0) / (top - bottom) if top > bottom else 1 for key, score in scores.items()}

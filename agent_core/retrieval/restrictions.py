@@ -1,0 +1,104 @@
+"""What the `library` lists of the channels file restrict. The index stores it, so that every worker obeys it."""
+
+import json
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from agent_core.retrieval.values import LibraryError, spelled_name
+from agent_core.settings.kinds import channel_id
+from agent_core.text.decoding import decoded_settings
+
+OPEN = "*"  # in a channel's list: every collection that no list names
+
+
+@dataclass(frozen=True, slots=True)
+class Restrictions:
+    """`[C1] library = ["pay"]` means that pay is `only_in` C1, and that C1 is `closed` to every other collection."""
+
+    only_in: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by collection: the channels that may use it
+    closed: frozenset[str] = frozenset()  # the channels that get only the collections that they name
+
+    @classmethod
+    def listed(cls, lists: Mapping[str, Sequence[str]]) -> "Restrictions":
+        """From each channel's list, as the operator typed it."""
+        only_in: dict[str, frozenset[str]] = {}
+        closed = set()
+        for key, typed in lists.items():
+            channel, names = channel_id(key), {name.strip() for name in typed}
+            for name in map(spelled_name, names - {OPEN}):
+                only_in[name] = only_in.get(name, frozenset()) | {channel}
+            if OPEN not in names:
+                closed.add(channel)
+        return cls(only_in, frozenset(closed))
+
+    @classmethod
+    def read(cls, path: Path | None) -> "Restrictions":
+        """From the channels file. Raises `LibraryError`, since a file that cannot be read may restrict anything."""
+        if not path:
+            return cls()
+        try:
+            if (text := decoded_settings(path.read_bytes())) is None:
+                raise ValueError("it is not text")
+            tables = tomllib.loads(text)
+        except (OSError, ValueError) as error:
+            raise LibraryError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}") from None
+        lists = {}
+        for channel, table in tables.items():
+            if isinstance(table, dict) and "library" not in table:
+                continue
+            names = table["library"] if isinstance(table, dict) else None
+            if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+                raise LibraryError(
+                    f'FOOTNOTE_CHANNELS_FILE: {path}, {channel}: write library = ["name"] under a [channel-id].'
+                )
+            lists[channel] = names
+        return cls.listed(lists)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Restrictions":
+        stored = json.loads(text)
+        only_in = {name: frozenset(channels) for name, channels in stored.get("only_in", {}).items()}
+        return cls(only_in, frozenset(stored.get("closed", ())))
+
+    def to_json(self) -> str:
+        only_in = {name: sorted(channels) for name, channels in self.only_in.items()}
+        return json.dumps({"only_in": only_in, "closed": sorted(self.closed)})
+
+    def allows(self, collection: str, channel: str) -> bool:
+        if collection in self.only_in:
+            return channel in self.only_in[collection]
+        return channel not in self.closed
+
+    def narrowed_by(self, other: "Restrictions") -> "Restrictions":
+        """What both allow. A worker cannot tell an old file from a new one, so a file alone never opens anything."""
+        only_in = {}
+        for name in {*self.only_in, *other.only_in}:
+            channels = self.only_in.get(name, frozenset()) | other.only_in.get(name, frozenset())
+            only_in[name] = frozenset(each for each in channels if self.allows(name, each) and other.allows(name, each))
+        return Restrictions(only_in, self.closed | other.closed)
+
+    def to_store_with(self, written: "Restrictions", known: Collection[str]) -> "Restrictions":
+        """These stored restrictions, with what a file adds. What may come from a misspelt name is not kept."""
+        narrowed = self.narrowed_by(written).only_in
+        doubtful = frozenset[str]().union(*(written.only_in[name] for name in written.unknown(known)))
+        only_in = {**self.only_in, **{name: narrowed[name] for name in written.only_in}}
+        return Restrictions(only_in, self.closed | (written.closed - doubtful))
+
+    def with_channels(self, collection: str, channels: frozenset[str]) -> "Restrictions":
+        return replace(self, only_in={**self.only_in, collection: channels})
+
+    def unknown(self, known: Collection[str]) -> list[str]:
+        """The names that are no collection's."""
+        return sorted(name for name in self.only_in if name not in known)
+
+    def as_probably_meant(self, known: Collection[str], unrestricted: Collection[str]) -> "Restrictions":
+        """With each unknown name also restricting the collection that it looks like a misspelling of."""
+        guesses = {
+            meant: self.only_in[name]
+            for name in self.unknown(known)
+            for meant in get_close_matches(name, unrestricted, n=1)
+        }
+        return replace(self, only_in={**guesses, **self.only_in})

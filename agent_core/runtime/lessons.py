@@ -1,0 +1,109 @@
+"""Lessons: a few short sentences that shape one person's answers, or, from an admin, everyone's."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Literal
+
+from agent_core.features.feedback.remarks import normalised
+
+MOST_LESSONS = 12
+LONGEST_LESSON = 200
+
+_SYSTEM = r"(?=$|[,.;]| (?:units?|system|measurements?|please|over|not|and|instead|from now))"  # not Imperial Oil
+_IMPERIAL = rf"fahrenheit|imperial{_SYSTEM}|°f|us units|mph"
+_METRIC = rf"celsius|centigrade|metric{_SYSTEM}|°c|km/h"
+_NEGATION = r"not|no|never|don't|doesn't|dislikes?|hates?|avoids?|stop|without"
+_HOME = re.compile(
+    r"\b(?:(?:lives?|living|based) in|moved to(?! (?:a |an ))"
+    r"|home(?: ?town| city)? is(?: in)?) (.+?)(?= and | but |;|$)",
+    re.I,
+)
+_REPLY = r"(?:answers?|repl(?:y|ies)|respon(?:ses?|d)|explanations?|keep it|keep them|^be|speak|talk)"
+_LENGTH = r"(?:short(?:er)?|brief|concise|terse|long(?:er)?|detailed|thorough|verbose|in.depth|more detail)"
+_LANGUAGE = (
+    r"(?:english|french|german|spanish|italian|portuguese|dutch|polish|russian|ukrainian|turkish|arabic|hindi"
+    r"|chinese|japanese|korean|swedish|danish|norwegian|finnish|czech|greek|hebrew|vietnamese|indonesian)"
+)
+# A person holds one view on each of these, so a second lesson on it replaces the first.
+_TOPICS = {
+    "home": _HOME.pattern,
+    "units": rf"(?<!\w)(?:{_IMPERIAL}|{_METRIC})\b",
+    "length": rf"\b{_LENGTH}\W+(?:\w+ ){{0,2}}{_REPLY}\b|\b{_REPLY} (?:\w+ ){{0,2}}{_LENGTH}\b",
+    "language": rf"\b(?:{_REPLY}(?: \w+){{0,2}} in|prefers?|speak) {_LANGUAGE}(?:$|[,.]| only| please| from now)",
+    "tone": r"\b(?:formal|informal|casual)\b",
+    "name": r"\b(?:call(?:ed)? me|be called|my name is)\b",
+}
+_FILLER = re.compile(
+    rf"\b(?:{_NEGATION}|i|i'm|am|is|do|does|me|my|you|your|a|an|the|to|in|any|please|always|answers?"
+    r"|likes?|loves?|prefers?|wants?|use|uses|using|include|add|give|show)\b"
+)
+
+
+class LessonRefused(Exception):
+    """The text tells the person why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    text: str
+    at: float
+    origin: str = ""  # the version of the message that taught it, so that an edit or a deletion reaches it
+
+    @property
+    def id(self) -> str:
+        return sha256(self.text.encode()).hexdigest()[:12]
+
+
+def make_room(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:
+    """A new lesson, and those that it contradicts and so replaces. Raises `LessonRefused`."""
+    lesson = Lesson(" ".join(text.split()).rstrip(". "), time.time())
+    if len(lesson.text) > LONGEST_LESSON:
+        raise LessonRefused(f"A lesson holds {LONGEST_LESSON} characters at most, so please shorten that one.")
+    others = [other for other in lessons if other.id != lesson.id]
+    replaced = [other for other in others if replaces(lesson.text, other.text)]
+    if len(others) - len(replaced) >= MOST_LESSONS:
+        raise LessonRefused(f"I keep {MOST_LESSONS} lessons at most, so `forget` one first; `lessons` lists them.")
+    return lesson, replaced
+
+
+def replaces(newer: str, older: str) -> bool:
+    """Whether the newer lesson covers all that the older one is about. Wording decides, not a model."""
+    topics = _topics(older)
+    return topics <= _topics(newer) if topics else _subject(older) == _subject(newer) != set()
+
+
+def home_in(lessons: Sequence[Lesson]) -> str:
+    for lesson in reversed(lessons):
+        if (found := _HOME.search(lesson.text)) and _is_about_oneself(lesson.text[: found.start()]):
+            return re.sub(r" (?:now|these days)$", "", found[1])
+    return ""
+
+
+def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
+    """The first system named in the latest lesson on units, or the other one if it is named with a "not"."""
+    for lesson in reversed(lessons):
+        text = normalised(lesson.text)
+        if "units" in _topics(text) and (found := re.search(rf"(?<!\w)(?:({_IMPERIAL})|{_METRIC})\b", text)):
+            negated = bool(re.search(rf"\b(?:{_NEGATION})\b", text[: found.start()]))
+            return "imperial" if bool(found[1]) != negated else "metric"
+    return None
+
+
+def _is_about_oneself(lead: str) -> bool:
+    """Whether the words before "lives in" leave it the writer's own home, and their present one."""
+    return bool(
+        re.search(r"(?:^|\band |\b(?:i|i'm|i am|i've|i have|we|my) )(?:now )?$", lead.lower().replace("’", "'"))
+    )
+
+
+def _topics(text: str) -> set[str]:
+    topics = {topic for topic, pattern in _TOPICS.items() if re.search(pattern, normalised(text))}
+    return topics if home_in([Lesson(text, 0)]) else topics - {"home"}
+
+
+def _subject(text: str) -> set[str]:
+    """What is left of "never use emojis" and "I like emoji" alike."""
+    return {word.removesuffix("s") for word in re.findall(r"\w+", _FILLER.sub("", normalised(text)))}

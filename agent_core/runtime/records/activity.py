@@ -1,0 +1,104 @@
+"""What catching up needs to know: until when Footnote heard everything, and where it was spoken to."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agent_core.conversation import Author, Message, ThreadId
+from agent_core.conversation.codec import decode, encode
+from agent_core.runtime.records.idempotency import ACTIVE, Activity
+from agent_core.runtime.records.kinds import DAY, HOUR, Records
+from agent_core.runtime.records.memory import MEMORY
+
+THREAD_LIFETIME = 30 * DAY  # a direct conversation is kept for as long as its kind, since Discord cannot list them
+_ROUTED = "routed"
+_READ = "read "
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    since: float  # all that was sent before has been heard, or is older than this installation
+    first: float  # what `since` was at the first start
+    read_at: dict[str, float] = field(default_factory=dict)  # by key, the places that an unfinished catch-up has read
+
+
+class ActivityLog:
+    """For one platform."""
+
+    def __init__(self, records: Records, platform: str) -> None:
+        self._records = records
+        self._platform = platform
+        self._heard = records.of(ACTIVE, "heard", platform)  # `rules.UNSAVED` keeps it out of backups
+        self._threads = records.of(ACTIVE, "threads", platform)
+
+    async def note(self, message: Message) -> None:
+        """That Footnote was spoken to."""
+        thread = message.thread
+        person = message.author.id if message.direct and not thread.thread else ""
+        await asyncio.gather(
+            self._threads.put({thread.key: encode(Activity(thread, time.time(), person))}),
+            self._records.of(ACTIVE, "asked", thread.key).put({message.id: _ROUTED if message.route else ""}),
+        )
+
+    async def knows(self, thread: ThreadId) -> bool:
+        return await self._threads.get(thread.key) is not None
+
+    async def threads(self) -> dict[ThreadId, float]:
+        """When each was last active, the latest first. Those past their lifetime are deleted."""
+        kept: list[Activity] = []
+        lapsed: list[str] = []
+        async for page in self._threads.pages():
+            for key, text in page.items():
+                found = decode(Activity, text)
+                if time.time() < found.at + (self._threads.lifetime if found.person else THREAD_LIFETIME):
+                    kept.append(found)
+                else:
+                    lapsed.append(key)
+        for key in lapsed:
+            await asyncio.gather(self._records.of(ACTIVE, "asked", key).delete(), self._threads.remove(key))
+        return {each.thread: each.at for each in sorted(kept, key=lambda each: -each.at)}
+
+    async def asked(self, thread: ThreadId) -> list[Message]:
+        """What was put to Footnote in a thread. Of each, only the id is known, and whether it had a route."""
+        routes = await self._records.of(ACTIVE, "asked", thread.key).read()
+        return [Message(id, thread, Author(""), "", 0, route=route) for id, route in routes.items()]
+
+    async def remarks(self, thread: ThreadId) -> set[str]:
+        """The ids of the thread's other messages that are in its memory, since Footnote read them from history."""
+        turns = (await self._records.of(MEMORY, thread.key).read()).values()
+        keys = (item.origin for each in turns for item in each.turn.question.material if item.author)
+        prefix = f"{thread.platform}:{thread.channel}:"
+        return {key.removeprefix(prefix) for key in keys if key.startswith(prefix)}
+
+    async def forget_asked(self, thread: ThreadId, ids: Sequence[str]) -> None:
+        await self._records.of(ACTIVE, "asked", thread.key).remove(*ids)
+
+    async def heard(self, now: float) -> Heard:
+        """At a first start, nothing before `now` was missed."""
+        fields = await self._heard.read()
+        if "since" not in fields:
+            await self._heard.put(fields := dict.fromkeys(("since", "first"), str(await self._first_start(now))))
+        read_at = {name.removeprefix(_READ): float(at) for name, at in fields.items() if name.startswith(_READ)}
+        return Heard(float(fields["since"]), float(fields.get("first", fields["since"])), read_at)
+
+    async def note_read(self, place: ThreadId, at: float) -> None:
+        await self._heard.put({_READ + place.key: str(at)})
+
+    async def note_heard(self, since: float) -> None:
+        await self._heard.put({"since": str(since)})
+
+    async def forget_read(self) -> None:
+        await self._heard.remove(*(name for name in await self._heard.read() if name.startswith(_READ)))
+
+    async def _first_start(self, now: float) -> float:
+        """A store that has been in use was upgraded or restored, and is caught up on for an hour at most.
+
+        What was answered after a backup was made is not in it, and would be answered again.
+        """
+        for hour in range(int(now // HOUR) - 24, int(now // HOUR) + 1):  # up to release 0.2.0, each had a record
+            texts = (await self._records.of(ACTIVE, self._platform, hour).read()).values()
+            if threads := {decode(ThreadId, text) for text in texts}:
+                await self._threads.put({thread.key: encode(Activity(thread, hour * HOUR)) for thread in threads})
+        last = next(iter((await self.threads()).values()), now)
+        return min(max(last, now - HOUR), now)

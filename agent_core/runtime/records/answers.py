@@ -1,0 +1,99 @@
+"""Answers as they are kept for `why`, ratings and statistics."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from agent_core.conversation import Answer, Message, Observation, ToolCall, TraceStep
+from agent_core.features.files.records import draws_on
+from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.statistics.tally import day_of
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class StoredAnswer:
+    message: Message
+    answer: Answer
+    trace: tuple[TraceStep, ...]
+    at: float
+    personal: bool  # it drew on the asker's lessons or preferences, so only they may see its trace
+    restricted: bool = False  # its thread held text that not everyone may read
+    origins: tuple[str, ...] = ()  # of the library's passages that the model had seen, in this turn or in memory
+    previous: str = ""  # the turn before it in its thread
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(sorted({step.tool for step in self.trace if isinstance(step, ToolCall)}))
+
+
+async def _erase_answer(record: Record[StoredAnswer], subject: Subject) -> int:
+    kept = (await record.read(subject.author)).get("answer")
+    if not kept or kept.message.thread.platform != subject.platform:
+        return 0
+    if not subject.owns(kept.message.person):
+        if (rest := _without_files_of(kept, subject.author)) != kept:
+            await record.put({"answer": rest})
+        return 0
+    subject.turns.update(record.parts)
+    return await record.remove("answer")
+
+
+def _without_files_of(kept: StoredAnswer, author: str) -> StoredAnswer:
+    results = [step for step in kept.trace if isinstance(step, Observation) and draws_on(step, author)]
+    joined = {source.sql for step in results for source in step.sources if source.sql}  # with someone else's table
+    sources = tuple(
+        replace(s, text="", author="") if s.author == author else replace(s, text="") if s.sql in joined else s
+        for s in kept.answer.sources
+    )
+    trace = tuple(
+        replace(step, text="(Erased.)", sources=())
+        if isinstance(step, Observation) and draws_on(step, author)
+        else step
+        for step in kept.trace
+    )
+    return replace(kept, answer=replace(kept.answer, sources=sources), trace=trace)
+
+
+ANSWERS = Kind("answer:{}", StoredAnswer, RETENTION, "Each question with its answer, sources and trace", _erase_answer)
+# A reaction names only the post that it is on, which may be any part of an answer.
+POSTS = Kind("post:{}:{}", str, RETENTION, "Ids of each answer's posts", None)
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """The receipt of a turn's reply, for editing or removing it later."""
+
+    posts: tuple[str, ...]
+    state: str
+    at: float
+    asked: Message  # where, by whom and in which version, but none of its words
+
+
+async def _erase_shown(record: Record[Shown], subject: Subject) -> int:
+    shown = (await record.read(subject.author)).get("reply")
+    return await record.remove("reply") if shown and subject.owns(shown.asked.person) else 0
+
+
+SHOWN = Kind("shown:{}", Shown, RETENTION, "Who asked each question, and the ids of its answer's posts", _erase_shown)
+
+
+async def find_shown(records: Records, turn: str) -> Shown | None:
+    return await records.of(SHOWN, turn).get("reply")
+
+
+async def find_answer(records: Records, turn: str) -> StoredAnswer | None:
+    return await records.of(ANSWERS, turn).get("answer")
+
+
+def last_dates(days: int) -> list[str]:
+    return [day_of(time.time() - ago * DAY) for ago in range(days)]
+
+
+async def daily(records: Records, kind: Kind[T], days: int, scope: str = "") -> list[Record[T]]:
+    """The last days' records of a kind that is keyed by day and scope, for one workspace or server or else for all."""
+    dates = last_dates(days)
+    if scope:
+        return [records.of(kind, date, scope) for date in dates]
+    return [record for record in await records.all(kind) if record.parts[0] in dates]

@@ -1,0 +1,63 @@
+"""Each thread's last questions and answers, kept and dropped in whole turns."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from agent_core.agent import PastTurn
+from agent_core.conversation import Message
+from agent_core.features.files.records import draws_on
+from agent_core.runtime.records.kinds import RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.threads import memory_threads
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTurn:
+    author: str
+    sent_at: float
+    kept_at: float
+    turn: PastTurn
+    origins: tuple[str, ...] = ()  # of the messages, files and passages that it read
+    id: str = ""  # as in `Message.turn`
+
+
+async def _erase(record: Record[StoredTurn], subject: Subject) -> int:
+    """Their turns, and their remarks and files where Footnote read them for someone else's."""
+    found = await record.read(subject.author) if record.parts[0].startswith(f"{subject.platform}:") else {}
+    for turn, kept in found.items():
+        past = kept.turn
+        material = tuple(item for item in past.question.material if item.author != subject.author)
+        exchanges = tuple(each for each in past.exchanges if not draws_on(each.observation, subject.author))
+        rest = replace(past, question=replace(past.question, material=material), exchanges=exchanges)
+        if kept.author != subject.author and rest != past:
+            await record.put({turn: replace(kept, turn=rest)})
+    return await record.remove(*(turn for turn, kept in found.items() if kept.author == subject.author))
+
+
+_HOLDS = (
+    "A thread's memory: the last questions and answers, who asked, and parts of files, earlier messages and results"
+)
+MEMORY = Kind("memory:{}", StoredTurn, RETENTION, _HOLDS, _erase)
+
+
+async def recall(records: Records, message: Message, most: int, budget: int) -> list[StoredTurn]:
+    """The turns before this one, oldest first. Those past the limits of count, size or age are deleted."""
+    record = records.of(MEMORY, message.own_thread.key)
+    stored = await record.read()
+    stored.pop(message.turn, None)
+    newest_first = sorted(stored, key=lambda turn: -stored[turn].kept_at)
+    kept: list[StoredTurn] = []
+    for turn in newest_first[:most]:
+        budget -= stored[turn].turn.size
+        if budget < 0 or stored[turn].kept_at < time.time() - record.lifetime:
+            break
+        kept.append(replace(stored[turn], id=turn))
+    await record.remove(*newest_first[len(kept) :])
+    return kept[::-1]
+
+
+async def remember(records: Records, message: Message, turn: PastTurn, origins: Collection[str]) -> None:
+    """Keyed by the turn, so that a repeat after a crash adds nothing."""
+    kept = StoredTurn(message.author.id, message.sent_at, time.time(), turn, tuple(sorted(origins)))
+    for thread in memory_threads(message):
+        await records.of(MEMORY, thread.key).put({message.turn: kept})

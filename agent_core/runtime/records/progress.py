@@ -1,0 +1,160 @@
+"""How far a turn has come. It is stored, so that whoever takes the turn up next carries on instead of repeating."""
+
+import json
+import time
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from agent_core.conversation import Audience, Author, Message, Reply, TraceStep
+from agent_core.conversation.codec import decode, encode
+from agent_core.runtime.records.answers import POSTS, SHOWN, Shown, find_shown
+from agent_core.runtime.records.idempotency import STOPS, was_erased_since
+from agent_core.runtime.records.kinds import DAY, Kind, Records
+from agent_core.tools import ToolResult
+
+PROGRESS = Kind("turn:{}", str, 2 * DAY, "A running turn's reply, approved calls and research; later only its id", None)
+_EDITED = "edited"  # the one field that a listener writes: when the question's latest version came
+ANSWER = ""  # the name of a turn's main reply
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a turn has to show."""
+
+    reply: Reply
+    audience: Audience = Audience.THREAD
+    private_trace: tuple[TraceStep, ...] = ()
+    storable: bool = True  # False: it quotes team messages, so after a crash it is made again
+    offer: Reply | None = None  # for the asker alone, after the reply
+
+
+SILENCE = Outcome(Reply())  # nothing at all is shown
+
+
+class Progress:
+    def __init__(
+        self,
+        records: Records,
+        message: Message,
+        fields: dict[str, str],
+        confirm: Callable[[], Coroutine[Any, Any, None]],
+    ) -> None:
+        self.message = message
+        self.confirm = confirm  # raises `TurnLost` unless the turn is still this worker's
+        self.superseded = float(fields.pop(_EDITED, 0)) > message.edited_at
+        self.resumed = bool(fields)
+        self.attempts = int(fields.get("attempts") or 0)  # earlier ones that ended in a crash or a freeze
+        self.done = bool(fields.get("done")) and float(fields.get("version") or 0) >= message.edited_at
+        self._records, self._record, self._fields = records, records.of(PROGRESS, message.turn), fields
+
+    async def begin(self) -> None:
+        """An edited question takes over the posts of its earlier answer, but none of its approvals."""
+        if self.message.edited_at and not self.attempts:
+            verdicts = [name for name in self._fields if name.startswith("verdict ")]
+            await self._record.remove(*verdicts)
+            self._fields = {name: value for name, value in self._fields.items() if name not in verdicts}
+            if shown := await find_shown(self._records, self.message.turn):
+                await self._save({f"receipt {ANSWER}": json.dumps([shown.posts, shown.state])})
+        await self._save({"attempts": str(self.attempts + 1)})
+
+    async def is_overtaken(self) -> bool:
+        """Whether the question has been edited or deleted since this turn began."""
+        return float(await self._record.get(_EDITED) or 0) > self.message.edited_at
+
+    async def hand_back(self) -> None:
+        """An orderly shutdown does not count against the question."""
+        await self._save({"attempts": str(self.attempts)})
+
+    async def finish(self) -> None:
+        """Drop all that the turn held, and leave a mark in case the inbox hands the message out again."""
+        message, (posts, state) = self.message, self.receipt(ANSWER)
+        if posts and not await was_erased_since(self._records, message):
+            asked = replace(message, author=Author(message.author.id), text="", quoted="", attachments=(), route="")
+            shown = Shown(posts, state, time.time(), asked)
+            await self._records.of(SHOWN, message.turn).put({"reply": shown})
+        await self._save(dict.fromkeys(self._fields, "") | {"done": "yes", "version": str(message.edited_at or "")})
+
+    async def settle(self, choice: Literal["offer", "lesson", "erasure", "briefings", "removal"], value: str) -> str:
+        """The value that the first attempt chose, for a choice that would come out differently a second time."""
+        if not (self._fields.get(choice) or (choice in self._fields and self.attempts)):
+            await self._save({choice: value})
+        return self._fields[choice]
+
+    def outcome(self) -> Outcome | None:
+        return decode(Outcome, text) if (text := self._fields.get("outcome")) else None
+
+    async def save_outcome(self, outcome: Outcome) -> None:
+        if outcome.storable:
+            await self._save({"outcome": encode(outcome)})
+
+    def receipt(self, name: str) -> tuple[tuple[str, ...], str]:
+        """The posts of a reply, and the adapter's note on them."""
+        posts, state = json.loads(self._fields.get(f"receipt {name}") or '[[], ""]')
+        return tuple(posts), state
+
+    async def save_receipt(self, name: str, posts: tuple[str, ...], state: str) -> None:
+        for post in {*posts} - {*self.receipt(name)[0]} if name == ANSWER else ():
+            await self._records.of(POSTS, self.message.thread.platform, post).put({"turn": self.message.turn})
+        await self._save({f"receipt {name}": json.dumps([posts, state])})
+
+    def effect(self, call: str) -> ToolResult | None:
+        """What came of an approved call, if it was started."""
+        if whole := self._fields.get(f"result {call}"):
+            return decode(ToolResult, whole)
+        return ToolResult(text) if (text := self._fields.get(f"effect {call}")) else None
+
+    def has_run(self, tool: str) -> bool:
+        return bool(self._fields.get(f"ran {tool}"))
+
+    async def save_effect(self, call: str, tool: str, effect: ToolResult) -> None:
+        """Its text is kept apart too: that is all that an older release reads or writes."""
+        text = effect.render() or "Done."
+        await self._save({f"result {call}": encode(effect), f"effect {call}": text, f"ran {tool}": "yes"})
+
+    @property
+    def research(self) -> dict[str, str]:
+        """The pages of deep research's notebook."""
+        pages = {name: text for name, text in self._fields.items() if name.startswith("research ") and text}
+        return {name.removeprefix("research "): text for name, text in pages.items()}
+
+    async def keep_research(self, page: str, text: str) -> None:
+        await self._save({f"research {page}": text})
+
+    async def await_verdict(self, call: str) -> None:
+        """Open a call to the asker's verdict. With no call, close the open one."""
+        await self._save({"asker": self.message.author.id, "awaiting": call, "awaiting_since": str(time.time())})
+
+    def is_awaiting(self) -> bool:
+        """Whether a call is open to the asker's verdict."""
+        return bool(self._fields.get("awaiting"))
+
+    async def verdict(self, call: str, *, lapsed: bool) -> str | None:
+        if lapsed:
+            await self._record.claim(f"verdict {call}", "lapsed")
+        return await self._record.get(f"verdict {call}")
+
+    async def _save(self, fields: Mapping[str, str]) -> None:
+        await self.confirm()
+        await self._record.put(fields)
+        self._fields |= fields
+
+
+async def supersede(records: Records, message: Message) -> None:
+    """End the turn of any earlier version of a message, whether it is waiting or running."""
+    await records.of(PROGRESS, message.turn).put({_EDITED: str(message.edited_at)})
+    await records.of(STOPS).put({message.turn: message.edited_at - 0.001})
+
+
+async def decide(records: Records, by: Message, verdict: str, turn: str, call: str = "") -> str | None:
+    """Pass on someone's verdict. Returns what to tell them, or None if the turn is waiting for no such thing."""
+    record = records.of(PROGRESS, turn)
+    fields = await record.read()
+    if not (awaiting := fields.get("awaiting")) or call not in ("", awaiting):
+        return None
+    if not call and by.sent_at < float(fields["awaiting_since"]) - 2:  # a typed word from before the request was shown
+        return None
+    if by.author.id != fields["asker"]:
+        return "Only the person who asked can decide that."
+    await record.claim(f"verdict {awaiting}", verdict)
+    return ""

@@ -1,0 +1,218 @@
+"""Making memory and stored traces follow an edit or a deletion.
+
+A turn that read the text loses it, along with its answer and its steps, which may restate it in any words. A later turn
+of the thread knew it only from memory, and loses its answer and steps if they repeat a word that has gone. After an
+edit that holds for the first turn too, so that mending a typo costs nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from agent_core.agent import Material, PastTurn
+from agent_core.conversation import Observation, Source, Thought, ToolCall, TraceStep
+from agent_core.runtime.records.answers import ANSWERS, StoredAnswer, find_answer
+from agent_core.runtime.records.kinds import Records
+from agent_core.runtime.records.memory import MEMORY, StoredTurn
+from agent_core.runtime.records.origins import USES, turn_origin, uses_of
+from agent_core.text.passages import STOP_WORDS, shorten
+from agent_core.text.words import indexed_words
+
+ERASED = "(Not kept: it drew on text that has since been changed, deleted or restricted.)"
+_MEMORY_SPAN = 25  # turns. Past so many that do not repeat a text, no later turn can have had it in memory.
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    origin: str
+    text: str | None = None  # as it now reads; None if it has gone
+    quoted: str = ""  # what a message now quotes
+    names: str = ""  # of the files that have gone, which later turns list
+
+
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    """The two forms in which a turn is stored. Either may have lapsed."""
+
+    past: PastTurn | None
+    kept: StoredAnswer | None
+
+
+async def revise(records: Records, *revisions: Revision) -> None:
+    """Apply them to every stored turn that drew on their origins. Doing it twice changes nothing."""
+    by_turn: dict[str, list[Revision]] = defaultdict(list)
+    threads: dict[str, list[str]] = {}
+    for revision in revisions:
+        for id, remembering in (await uses_of(records, revision.origin)).items():
+            by_turn[id].append(revision)
+            threads[id] = remembering
+    for id, its_revisions in by_turn.items():
+        for origin in await _apply(records, id, threads[id], its_revisions, is_question=False):
+            await records.of(USES, origin).remove(*(f"{id} {thread}" for thread in threads[id]))
+
+
+async def revise_question(records: Records, revision: Revision, turn: str, threads: Sequence[str]) -> None:
+    """Apply it to the turn that answered the message. `threads` are the keys of those that remember it."""
+    await _apply(records, turn, threads, [revision], is_question=True)
+
+
+async def erase_answer(records: Records, turn: str, threads: Sequence[str]) -> None:
+    """For a turn that had something in memory which was revised while it ran."""
+    before = await _load(records, turn, threads)
+    await _store(records, turn, threads, before, _erased(before))
+
+
+def without(memory: Sequence[StoredTurn], origins: Collection[str]) -> list[PastTurn]:
+    """A thread's memory as it would be if these origins were deleted. Nothing is stored."""
+    turns, gone = [], set[str]()
+    for remembered in memory:
+        turn = _Turn(remembered.turn, None)
+        lost = [Revision(origin) for origin in remembered.origins if origin in origins]
+        for revision in lost:
+            gone |= _words_gone(turn, revision, _texts_from(turn, revision, is_question=False))
+        turns.append((_erased(turn) if lost else _without_words(turn, gone)).past or remembered.turn)
+    return turns
+
+
+def words_in(*texts: str) -> set[str]:
+    return set(indexed_words(" ".join(texts)).split()) - STOP_WORDS
+
+
+async def _apply(
+    records: Records, id: str, threads: Sequence[str], revisions: Sequence[Revision], *, is_question: bool
+) -> list[str]:
+    """Return the origins of which the turn now holds nothing. Later turns go first, since they need its old text."""
+    before = after = await _load(records, id, threads)
+    old = {each.origin: _texts_from(before, each, is_question=is_question) for each in revisions}
+    gone: set[str] = set()
+    for revision in revisions:
+        after = _reworded(after, revision, is_question=is_question)
+        gone |= _words_gone(before, revision, old[revision.origin])
+    lost = [each.origin for each in revisions if each.text is None or not old[each.origin]]
+    is_erased = before != _Turn(None, None) and not _written(before)
+    if is_erased and not is_question and not all(old.values()):  # it no longer shows which words to look for
+        await _change_later_turns(records, id, _erased, follows_repeats=False)
+    elif gone:
+        await _change_later_turns(records, id, partial(_without_words, gone=gone), follows_repeats=True)
+    await _store(records, id, threads, before, _erased(after) if lost else _without_words(after, gone))
+    return lost
+
+
+async def _change_later_turns(
+    records: Records, first: str, change: Callable[[_Turn], _Turn], *, follows_repeats: bool
+) -> None:
+    """Those that may have had `first` in memory and, with `follows_repeats`, those that had a changed one there."""
+    waiting, met = [(first, _MEMORY_SPAN)], {first}
+    while waiting:
+        previous, span = waiting.pop()
+        for id, threads in (await uses_of(records, turn_origin(previous))).items():
+            if id in met:
+                continue
+            met.add(id)
+            before = await _load(records, id, threads)
+            after = change(before)
+            await _store(records, id, threads, before, after)
+            if follows_repeats and after != before:
+                waiting.append((id, _MEMORY_SPAN))
+            elif span > 1:
+                waiting.append((id, span - 1))
+
+
+async def _load(records: Records, id: str, threads: Sequence[str]) -> _Turn:
+    copies = [await records.of(MEMORY, thread).get(id) for thread in threads]
+    return _Turn(next((copy.turn for copy in copies if copy), None), await find_answer(records, id))
+
+
+async def _store(records: Records, id: str, threads: Sequence[str], before: _Turn, after: _Turn) -> None:
+    if after.kept and after.kept != before.kept:
+        await records.of(ANSWERS, id).put({"answer": after.kept})
+    for thread in threads if after.past != before.past else ():
+        if after.past and (remembered := await records.of(MEMORY, thread).get(id)):
+            await records.of(MEMORY, thread).put({id: replace(remembered, turn=after.past)})
+
+
+def _words_gone(turn: _Turn, revision: Revision, old: Sequence[str]) -> set[str]:
+    """Where the turn kept none of the origin's text, its answer and steps stand in for that."""
+    return words_in(*(old or _written(turn)), revision.names) - words_in(revision.text or "", revision.quoted)
+
+
+def _texts_from(turn: _Turn, revision: Revision, *, is_question: bool) -> list[str]:
+    """What the turn still holds of an origin's text."""
+    origin = revision.origin
+    past, kept, is_file = turn.past, turn.kept, origin.endswith("/files")
+    material = past.question.material if past else ()
+    texts = [item.text for item in material if item.origin == origin]
+    texts += [item.text for item in material if is_file and item.number]
+    sources: list[Source] = [*(past.sources if past else ()), *(kept.answer.sources if kept else ())]
+    sources += [source for step in (kept.trace if kept else ()) for source in getattr(step, "sources", ())]
+    texts += [source.text for source in sources if source.origin == origin or (is_file and source.author)]
+    if is_question:
+        texts += [past.question.text if past else "", kept.message.text if kept else ""]
+    return [text for text in texts if text and text != ERASED]
+
+
+def _reworded(turn: _Turn, revision: Revision, *, is_question: bool) -> _Turn:
+    """With the origin's own text replaced, and no longer than it was allowed to be."""
+    past, kept, text = turn.past, turn.kept, revision.text or ""
+    if kept and is_question:
+        kept = replace(kept, message=replace(kept.message, text=text))
+    if past:
+        now = revision.quoted if is_question else f"{text}\n{revision.quoted}".strip()
+        material = tuple(
+            replace(item, text=_fitted(now, item.text)) if item.origin == revision.origin else item
+            for item in past.question.material
+            if now or item.origin != revision.origin
+        )
+        asked = _fitted(text, past.question.text) or ERASED if is_question else past.question.text
+        past = replace(past, question=replace(past.question, text=asked, material=material))
+    return _Turn(past, kept)
+
+
+def _fitted(new: str, old: str) -> str:
+    return shorten(new, len(old) + 1000)
+
+
+def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
+    """A word does not count as repeated if the turn has it from its own question, remarks or documents."""
+    past, kept = turn.past, turn.kept
+    own = [past.question.text if past else "", kept.message.text if kept else ""]
+    if past:
+        own += [item.text for item in past.question.material if item.origin]
+        own += [source.text for source in past.sources if source.origin]
+    if not (gone := gone and gone - words_in(*own)):
+        return turn
+    if gone & words_in(*_written(turn)):
+        return _erased(turn)
+    if past:
+        material = [item for item in past.question.material if item.origin or not gone & words_in(item.text)]
+        past = _with_material(past, material)
+    return _Turn(past, kept)
+
+
+def _erased(turn: _Turn) -> _Turn:
+    """Only what people wrote is left. Files can be read again."""
+    past, kept = turn.past, turn.kept
+    if past:
+        past = replace(past, exchanges=(), answer=ERASED)
+        past = _with_material(past, [item for item in past.question.material if item.origin])
+    if kept:
+        answer = replace(kept.answer, text=ERASED, sources=(), claims=(), unverified=())
+        kept = replace(kept, answer=answer, trace=())
+    return _Turn(past, kept)
+
+
+def _with_material(past: PastTurn, material: Iterable[Material]) -> PastTurn:
+    return replace(past, question=replace(past.question, material=tuple(material)))
+
+
+def _written(turn: _Turn) -> list[str]:
+    """The answer and the steps."""
+    past, kept = turn.past, turn.kept
+    steps: list[TraceStep] = [*(kept.trace if kept else ())]
+    steps += [step for each in (past.exchanges if past else ()) for step in (each.call, each.observation)]
+    texts = [past.answer if past else "", kept.answer.text if kept else ""]
+    texts += [step.text for step in steps if isinstance(step, Thought | Observation)]
+    texts += [str([*step.arguments.values()]) for step in steps if isinstance(step, ToolCall)]
+    texts += [source.text for source in (kept.answer.sources if kept else ())]
+    return [text for text in texts if text and text != ERASED]

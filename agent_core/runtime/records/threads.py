@@ -1,0 +1,100 @@
+"""What Footnote notes about a thread, apart from what was said in it."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypedDict, Unpack
+
+from agent_core.conversation import Message, ThreadId
+from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Records
+
+THREADS = Kind("thread:{}", str, RETENTION, "Whom Footnote follows in a thread, and its switches there", None)
+EVERYONE = "*"
+COMPLAINT_SECONDS = 1800
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadState:
+    follows: str = ""  # who is heard without a mention: EVERYONE, one author's id, or nobody
+    since: float = 0  # when the message that set `follows` was sent
+    trace: bool | None = None
+    last_answer: str = ""  # its turn
+    reset_at: float = 0
+    # By author: the turn whose fault they were asked for, and when.
+    complaints: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    starter: str = ""  # the id of whoever brought Footnote in
+    company: bool = False  # someone else is there too
+    missed_at: float = 0  # when the last message that Footnote stayed out of was sent
+    support: bool = False  # it began as a post in a support channel
+    called: str = ""  # the turn that handed it over
+    solved: bool = False
+
+    def complaint_of(self, message: Message) -> str:
+        """The turn that this message says what was wrong with, if any. A second allows for the clocks."""
+        turn, asked_at = self.complaints.get(message.author.id, ("", 0))
+        return turn if asked_at < message.sent_at + 1 < asked_at + COMPLAINT_SECONDS else ""
+
+
+class ThreadNotes(TypedDict, total=False):
+    follows: str
+    since: float
+    trace: str  # "on" or "off"
+    last_answer: str
+    reset_at: float
+    starter: str
+    company: bool
+    missed_at: float
+    support: bool
+    called: str
+    solved: bool
+
+
+def memory_threads(message: Message) -> list[ThreadId]:
+    return [message.own_thread, *([message.offshoot] if message.offshoot else [])]
+
+
+async def thread_state(records: Records, thread: ThreadId) -> ThreadState:
+    record = await records.of(THREADS, thread.key).read()
+    asked = {name.split()[1]: text.split() for name, text in record.items() if name.startswith("complaint ") and text}
+    return ThreadState(
+        follows=record.get("follows", ""),
+        since=float(record.get("since", 0)),
+        trace=record["trace"] == "on" if "trace" in record else None,
+        last_answer=record.get("last_answer", ""),
+        reset_at=float(record.get("reset_at", 0)),
+        complaints={author: (turn, float(at)) for author, (turn, at) in asked.items()},
+        starter=record.get("starter", ""),
+        company=record.get("company") == "True",
+        missed_at=float(record.get("missed_at", 0)),
+        support=record.get("support") == "True",
+        called=record.get("called", ""),
+        solved=record.get("solved") == "True",
+    )
+
+
+async def update_thread(records: Records, thread: ThreadId, **fields: Unpack[ThreadNotes]) -> None:
+    """Set fields of the thread's state. Listeners and workers own different ones, so neither undoes the other."""
+    await records.of(THREADS, thread.key).put({name: str(value) for name, value in fields.items()})
+
+
+async def expect_complaint(records: Records, thread: ThreadId, author: str, turn: str | None) -> None:
+    await records.of(THREADS, thread.key).put({f"complaint {author}": f"{turn} {time.time()}" if turn else ""})
+
+
+def is_endless(message: Message) -> bool:
+    """Whether its conversation is a whole channel or direct message, which goes on from one subject to the next."""
+    return message.direct or not message.thread.thread or message.thread.thread.startswith("@")
+
+
+async def allow_sending(records: Records, message: Message) -> None:
+    """Its author lets the model's own words go to outside services, from their turns in this conversation."""
+    for thread in memory_threads(message):
+        await records.of(THREADS, thread.key).put({f"sending {message.author.id}": str(message.sent_at)})
+
+
+async def may_send_in(records: Records, message: Message) -> bool:
+    """`reset` ends the approval, and so does a day's passing where the conversation has no end."""
+    record = await records.of(THREADS, message.own_thread.key).read()
+    approved_at = float(record.get(f"sending {message.author.id}", 0))
+    has_lapsed = is_endless(message) and time.time() > approved_at + DAY
+    return approved_at > float(record.get("reset_at", 0)) and not has_lapsed

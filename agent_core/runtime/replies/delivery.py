@@ -1,0 +1,111 @@
+"""Getting final replies onto the screen, whatever the platform does meanwhile."""
+
+import asyncio
+import logging
+import random
+import time
+
+from agent_core.conversation import (
+    Audience,
+    Display,
+    Message,
+    Platform,
+    PlatformBusy,
+    PlatformError,
+    Reply,
+    TurnLost,
+    Unreachable,
+)
+from agent_core.runtime.records.progress import ANSWER, Progress
+from agent_core.runtime.replies.receipts import StoredReceipt, UnstoredReceipt
+from agent_core.runtime.services import Services
+
+log = logging.getLogger(__name__)
+
+ANSWER_PATIENCE = 6 * 3600
+REMARK_PATIENCE = 60
+NO_PRIVACY = "That is for your eyes only and I cannot reach you privately, so please use my slash command or a DM."
+
+
+def audience_of(message: Message) -> Audience:
+    if message.scheduled and not message.to_channel:
+        return Audience.DIRECT
+    return Audience.PRIVATE if message.private else Audience.THREAD
+
+
+def at_most_as_public(message: Message, audience: Audience) -> Audience:
+    """That audience, unless the message's own is private already."""
+    return audience_of(message) if message.is_private_reply else audience
+
+
+async def deliver(display: Display, reply: Reply, patience: float = ANSWER_PATIENCE) -> None:
+    """Show a final reply, waiting out rate limits and outages. Raises `PlatformError`."""
+    give_up, pause = time.monotonic() + patience, 0.25
+    while True:
+        try:
+            return await display.update(reply)
+        except PlatformBusy as busy:
+            if time.monotonic() > give_up:
+                raise
+            log.log(logging.WARNING if pause >= 4 else logging.DEBUG, "A reply is waiting for the platform: %s", busy)
+            await asyncio.sleep(busy.retry_after or pause * random.uniform(0.75, 1.25))
+            pause = min(pause * 2, 30)
+
+
+class Delivery:
+    """The replies of one turn. Each has a name, under which a later attempt finds and edits it."""
+
+    def __init__(self, platform: Platform, progress: Progress) -> None:
+        self._platform = platform
+        self._progress = progress
+        self._displays: dict[str, Display] = {}
+
+    def display(self, audience: Audience, name: str = ANSWER) -> Display:
+        if name not in self._displays:
+            self._displays[name] = self._platform.show(
+                self._progress.message, audience, StoredReceipt(self._progress, name)
+            )
+        return self._displays[name]
+
+    async def show(self, reply: Reply, audience: Audience, name: str = ANSWER) -> bool:
+        """Say whether the reply arrived. A main reply that did not is followed by an apology, where one can be made."""
+        display, message = self.display(audience, name), self._progress.message
+        try:
+            await deliver(display, reply)
+        except Unreachable as error:
+            log.info("There is nowhere to reply: %s", error)
+            if name == ANSWER and audience is Audience.PRIVATE and not message.private:
+                await self.show(Reply(NO_PRIVACY, failed=True), Audience.THREAD, "apology")
+        except TurnLost:
+            raise
+        except Exception as error:  # even an adapter's own fault must end the turn, or it would block its thread
+            log.error("A reply could not be posted: %s", error, exc_info=not isinstance(error, PlatformError))
+            if name == ANSWER and not reply.failed:
+                sentence = f"Sorry, {message.thread.platform.title()} would not take my answer, so please ask again."
+                await self.show(Reply(sentence, failed=True), audience)
+        else:
+            return True
+        return False
+
+    async def close(self) -> None:
+        for display in reversed(self._displays.values()):
+            await display.close()
+
+
+async def remark(services: Services, to: Message, reply: Reply, audience: Audience, name: str = "") -> None:
+    """Show a short reply that needs no turn, such as a refusal."""
+    receipt = UnstoredReceipt(f"{to.key}:{name}" if name else to.key)
+    display = services.platform_of(to.thread).show(to, audience, receipt)
+    try:
+        await deliver(display, reply, REMARK_PATIENCE)
+    except PlatformError as error:
+        log.warning("A remark could not be posted: %s", error)
+    finally:
+        await display.close()
+
+
+def tell(services: Services, to: Message, reply: Reply | None, name: str = "") -> bool:
+    """Reply aside and in the background, so that the event is acknowledged at once. False for an empty reply."""
+    if reply and reply.text:
+        services.background.start(remark(services, to, reply, at_most_as_public(to, Audience.ASIDE), name))
+    return bool(reply and reply.text)

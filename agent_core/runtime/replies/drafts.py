@@ -1,0 +1,123 @@
+"""Showing a turn while it runs."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from agent_core.conversation import (
+    AnswerText,
+    Button,
+    Display,
+    Observation,
+    PlatformError,
+    Reply,
+    Retraction,
+    Step,
+    ToolCall,
+    TraceStep,
+    TurnLost,
+)
+from agent_core.grounding.citations import safe_draft
+from agent_core.offload import in_background, threaded
+
+log = logging.getLogger(__name__)
+
+LATE_SECONDS = 0.05
+MOST_SKIPPED = 4
+SHORT_CHARS = 2_000  # checking a draft up to this long is too quick to be worth a thread
+
+_long_draft = threaded(4)(safe_draft)
+
+
+class Draft:
+    """The agent's steps so far, as a reply."""
+
+    def __init__(self, turn: str, redact: Callable[[str], str]) -> None:
+        self.trace: list[TraceStep] = []
+        self.traced = False
+        self.source_numbers: set[int] = set()
+        self.changed = asyncio.Event()
+        self.revealed = asyncio.Event()  # until then nothing shows, since Footnote may yet keep out
+        self._stop = Button("stop", "Stop", turn)
+        self._redact = redact
+        self._pieces: list[str] = []
+        self._doing: dict[str, str] = {}
+
+    def add(self, step: Step) -> None:
+        match step:
+            case AnswerText():
+                self._pieces.append(step.text)
+                self._doing.clear()
+            case Retraction():
+                self._pieces.clear()
+            case ToolCall():
+                if self.trace and not isinstance(self.trace[-1], ToolCall):
+                    self._doing.clear()
+                self._doing[step.id] = step.status
+            case Observation():
+                self.source_numbers.update(source.number for source in step.sources)
+        if isinstance(step, TraceStep):
+            self.trace.append(step)
+        self.changed.set()
+
+    @property
+    def text(self) -> str:
+        return safe_draft(self._redact("".join(self._pieces)), self.source_numbers)
+
+    async def written(self) -> str:
+        """As `text`, without holding the event loop."""
+        text, numbers = self._redact("".join(self._pieces)), frozenset(self.source_numbers)
+        is_quick = len(text) <= SHORT_CHARS and "\\" not in text  # a formula is slow to read
+        return safe_draft(text, numbers) if is_quick else await _long_draft(text, numbers)
+
+    async def reply(self) -> Reply:
+        status = " · ".join(filter(None, self._doing.values()))
+        trace = tuple(self.trace) if self.traced else ()
+        return Reply(await self.written(), draft=True, status=status, trace=trace, buttons=(self._stop,))
+
+
+class DraftUpdater:
+    """Within this block, once the draft is revealed, a sign of life shows and then drafts at the platform's pace."""
+
+    def __init__(self, display: Display, draft: Draft, seconds: float) -> None:
+        self._display = display
+        self._draft = draft
+        self._seconds = seconds
+        self._sending = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        self._task = in_background(self._show_drafts())
+        return self
+
+    async def __aexit__(self, kind: object, *_: object) -> None:
+        try:
+            if kind is not asyncio.CancelledError:
+                await self._sending.acquire()  # a draft cut off in flight could land after the final reply
+        finally:
+            self._task.cancel()
+            del self._task  # its traceback leads back here, and that cycle would keep the whole turn in memory
+
+    async def _show_drafts(self) -> None:
+        await self._draft.revealed.wait()
+        with suppress(TurnLost):
+            while True:
+                self._draft.changed.clear()
+                reply = await self._draft.reply()
+                async with self._sending:
+                    try:
+                        await self._display.update(reply)
+                    except PlatformError as error:
+                        log.debug("A draft was dropped: %s", error)
+                await self._pause()
+                await self._draft.changed.wait()
+
+    async def _pause(self) -> None:
+        """Waking late means that the process is overloaded, and then final answers need it more than drafts do."""
+        for _ in range(MOST_SKIPPED + 1):
+            due = time.monotonic() + self._seconds
+            await asyncio.sleep(self._seconds)
+            if time.monotonic() < due + LATE_SECONDS:
+                return

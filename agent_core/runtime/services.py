@@ -1,0 +1,132 @@
+"""What every part of the assistant works with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from agent_core.access import Readers
+from agent_core.conversation import Message, Platform, ThreadId
+from agent_core.conversation.team import Team, team_of
+from agent_core.features.files import FileCache
+from agent_core.features.library.consistency import MissingCollections
+from agent_core.features.research import Slots
+from agent_core.models.prices import Prices
+from agent_core.retrieval import Library
+from agent_core.runtime.background import BackgroundTasks
+from agent_core.runtime.metrics import Metrics
+from agent_core.runtime.records import Records
+from agent_core.runtime.records.home_servers import HomeServers
+from agent_core.settings import Settings
+from agent_core.settings.channels import ChannelRules, read_channels
+from agent_core.store import Inbox, Store
+from agent_core.telemetry import Telemetry
+from agent_core.tools.loader import spelled
+
+TERMINAL = "terminal"  # the platform on which the asker is the operator
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    store: Store
+    inbox: Inbox
+    platforms: Mapping[str, Platform]
+    metrics: Metrics = field(default_factory=Metrics)
+    background: BackgroundTasks = field(default_factory=BackgroundTasks)
+    telemetry: Telemetry = field(default_factory=Telemetry)
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(self.store, self.settings.retention)
+
+    @cached_property
+    def channels(self) -> Mapping[str, ChannelRules]:
+        return read_channels(self.settings)
+
+    @cached_property
+    def file_cache(self) -> FileCache:
+        return FileCache(self.settings)
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.settings)
+
+    @cached_property
+    def missing_collections(self) -> MissingCollections:
+        return MissingCollections(self.records)
+
+    @cached_property
+    def home_servers(self) -> HomeServers:
+        return HomeServers(self.records, self.settings)
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.settings)
+
+    @cached_property
+    def research_slots(self) -> Slots:
+        return Slots(self.settings.research_slots)
+
+    def channel_of(self, thread: ThreadId) -> ChannelRules:
+        return self.channels.get(thread.channel) or ChannelRules()
+
+    def platform_of(self, thread: ThreadId) -> Platform:
+        return self.platforms[thread.platform]
+
+    def team_of(self, message: Message) -> Team | None:
+        return team_of(self.platform_of(message.thread), message)
+
+    def is_open_to_strangers(self, thread: ThreadId) -> bool:
+        return getattr(self.platform_of(thread), "open_to_strangers", False)
+
+    async def homes_of(self, thread: ThreadId) -> frozenset[str]:
+        """The team's own servers, or its one workspace, on a thread's platform."""
+        return await self.home_servers.ids() if self.is_open_to_strangers(thread) else frozenset([thread.space])
+
+    async def readers_of(self, message: Message, *, private: bool = False) -> Readers:
+        """Of the reply to a message, or with `private` of one that only its author will see."""
+        thread = message.thread
+        if thread.platform == TERMINAL:
+            return Readers(channel=thread.channel, is_operator=True)
+        homes = await self.homes_of(thread)
+        return Readers.of(self.platform_of(thread), message, homes, private=private or message.is_private_reply)
+
+    def offers(self, tool: str, thread: ThreadId | None) -> bool:
+        """Whether the operator leaves a tool switched on, and in a thread's channel too."""
+        rules = thread and self.channels.get(thread.channel)
+        return tool not in map(spelled, self.settings.disabled_tools) and (not rules or rules.allows(tool))
+
+    async def running_in(self, where: Message) -> Message | None:
+        """What is being answered where a message was said, even if its thread is only that answer's offshoot.
+
+        In a channel, its author's private question comes first.
+        """
+        thread, lane = where.thread, self.platform_of(where.thread).lane
+        own = replace(where, private=True).own_thread
+        if own != thread and not thread.thread and (message := await self.inbox.first(lane, own)):
+            return message
+        if message := await self.inbox.first(lane, thread):
+            return message
+        message = await self.inbox.first(lane, ThreadId(thread.platform, thread.space, thread.channel))
+        return message if message and message.offshoot == thread else None
+
+
+def is_allowed(settings: Settings, message: Message) -> bool:
+    return not blocking_allow_list(settings, message)
+
+
+def blocking_allow_list(settings: Settings, message: Message) -> str:
+    """The setting that keeps a message out, if any.
+
+    A list of channels does not bind direct messages. The sender of one that belongs to no server is looked up later.
+    """
+    thread, named = message.thread, message.author.id in settings.allowed_people
+    if thread.platform == TERMINAL:
+        return ""
+    if settings.allowed_people and not named:
+        return "FOOTNOTE_ALLOWED_PEOPLE"
+    if settings.allowed_servers and thread.space and thread.space not in settings.allowed_servers:
+        return "FOOTNOTE_ALLOWED_SERVERS"
+    by_dm = message.direct or (message.scheduled and not message.to_channel)
+    in_channel = by_dm or {thread.channel, thread.thread} & {*settings.allowed_channels}
+    return "FOOTNOTE_ALLOWED_CHANNELS" if settings.allowed_channels and not in_channel else ""

@@ -1,0 +1,166 @@
+"""Taking turns from the inbox, keeping hold of them while they run, and handing them back at shutdown."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from agent_core.agent import Agent
+from agent_core.conversation import TurnLost
+from agent_core.features.files import FileCache
+from agent_core.features.library.consistency import keep_following
+from agent_core.features.research.command import topic_of
+from agent_core.features.schedules.job import send_briefings
+from agent_core.offload import asker
+from agent_core.retrieval import keep_current
+from agent_core.runtime.last_attempt import LastAttempts
+from agent_core.runtime.lease import Lease
+from agent_core.runtime.metrics import turn_id
+from agent_core.runtime.records.idempotency import STOPS
+from agent_core.runtime.records.progress import PROGRESS, Progress
+from agent_core.runtime.services import Services
+from agent_core.runtime.turn_runner import Turn
+from agent_core.settings.channels import channel_agents
+from agent_core.store import Ticket
+from agent_core.store.retry import RetryingStore
+
+log = logging.getLogger(__name__)
+
+SAFE_SHARE = 0.7  # of a lease: the rest is for a write that has been sent to arrive
+STOP_POLL_SECONDS = 0.25
+COUNT_SECONDS = 15
+HAND_BACK_SECONDS = 3
+
+
+class Worker:
+    def __init__(self, services: Services, agent: Agent) -> None:
+        self._store = RetryingStore(services.store)
+        self._services = replace(services, store=self._store)
+        self._agent = agent
+        self._channel_agents = channel_agents(agent, self._services.channels)
+        self._running: dict[Lease, asyncio.Task[None]] = {}
+        self._researching: set[Lease] = set()  # they wait for slots of their own, and take no room from the rest
+        self._last_chance = LastAttempts()
+        self._room = asyncio.Event()
+        for price in self._services.prices.unknown:  # looked up now, since that is too slow for a turn
+            log.log(logging.WARNING if services.settings.daily_spend else logging.INFO, "%s", price.warning)
+        services.metrics.running.set_function(lambda: len(self._running))
+
+    async def run(self, stopping: asyncio.Event, *, briefings: bool = True) -> None:
+        async with asyncio.TaskGroup() as group:
+            intake = [group.create_task(self._take_turns())]
+            if briefings:
+                intake.append(group.create_task(self._store.retry(partial(send_briefings, self._services))))
+                intake.append(group.create_task(keep_current(self._services.library)))
+                intake.append(group.create_task(keep_following(self._services.records, self._services.library)))
+            upkeep = [group.create_task(job()) for job in (self._keep_leases, self._watch_stops, self._count_waiting)]
+            upkeep.append(group.create_task(FileCache(self._services.settings).keep_swept(self._services.records)))
+            try:
+                await stopping.wait()
+                for task in intake:
+                    task.cancel()
+                await self._drain(self._services.settings.drain_seconds)
+            finally:
+                for task in [*intake, *upkeep, *self._running.values()]:
+                    task.cancel()
+                await self._drain(HAND_BACK_SECONDS)
+                self._services.library.close()
+
+    async def _take_turns(self) -> None:
+        services = self._services
+        lanes = [platform.lane for platform in services.platforms.values()]
+        while True:
+            while (room := services.settings.concurrency - len(self._running) + len(self._researching)) <= 0:
+                self._room.clear()
+                await self._room.wait()
+            safe_until = self._safe_until()
+            for ticket in await self._store.retry(partial(services.inbox.take, lanes, room)):
+                lease = Lease(ticket, safe_until, lambda lease: self._renew([lease]))
+                self._running[lease] = asyncio.create_task(self._run_turn(lease))
+                if topic_of(ticket.message):
+                    self._researching.add(lease)
+
+    async def _run_turn(self, lease: Lease) -> None:
+        services, ticket, message = self._services, lease.ticket, lease.ticket.message
+        turn_id.set(message.turn[:12])
+        asker.set(message.account)
+        try:
+            fields = await services.records.of(PROGRESS, message.turn).read()
+            progress = Progress(services.records, message, fields, lease.confirm)
+            if progress.resumed:
+                self._drop_earlier_runs(ticket)
+            agent = self._channel_agents.get(message.thread.channel, self._agent)
+            try:
+                with services.telemetry.turn(message, resumed=progress.resumed):
+                    await Turn(services, agent, progress, lease).run(self._last_chance)
+            except asyncio.CancelledError:
+                await progress.hand_back()
+                await services.inbox.release(ticket)
+                log.info("Handed back an unfinished turn.")
+                raise
+            await self._store.retry(lambda: services.inbox.finish(ticket))
+        except TurnLost:
+            log.warning("This worker was silent past its lease, so the turn goes on elsewhere.")
+        except Exception:
+            log.exception("A turn broke off, and will be taken up again when its lease lapses.")
+        finally:
+            del self._running[lease]
+            self._researching.discard(lease)
+            self._room.set()
+
+    def _drop_earlier_runs(self, ticket: Ticket) -> None:
+        """After a long outage, a worker can be handed a turn that it is still running."""
+        for lease in self._running:
+            if lease.ticket.message.version == ticket.message.version and lease.ticket.id != ticket.id:
+                self._lose(lease)
+
+    async def _keep_leases(self) -> None:
+        while True:
+            await asyncio.sleep(self._services.settings.lease_seconds / 4)
+            if leases := [lease for lease in self._running if not lease.lost and lease.safe_until < math.inf]:
+                await self._renew(leases)
+
+    async def _count_waiting(self) -> None:
+        while True:
+            self._services.metrics.waiting.set(await self._store.retry(self._services.inbox.waiting))
+            await asyncio.sleep(COUNT_SECONDS)
+
+    async def _renew(self, leases: Sequence[Lease]) -> None:
+        safe_until, tickets = self._safe_until(), [lease.ticket for lease in leases]
+        held = await self._store.retry(lambda: self._services.inbox.renew(tickets))
+        for lease, still_held in zip(leases, held, strict=True):
+            if still_held:
+                lease.safe_until = safe_until
+            elif await self._store.retry(partial(self._services.inbox.has_seen, lease.ticket.message)):
+                self._lose(lease)
+            else:  # no other worker can ever be given it, so giving it up would leave its draft for ever
+                log.warning("The store has lost its data. A turn that was running is finished without a lease.")
+                lease.safe_until = math.inf
+
+    def _lose(self, lease: Lease) -> None:
+        task = self._running.get(lease)
+        if task and not lease.lost and task is not asyncio.current_task():
+            task.cancel()
+        lease.lost = True
+
+    def _safe_until(self) -> float:
+        return time.monotonic() + self._services.settings.lease_seconds * SAFE_SHARE
+
+    async def _watch_stops(self) -> None:
+        """One read serves all running turns, and reaches them whichever process heard the request."""
+        record = self._services.records.of(STOPS)
+        while True:
+            await asyncio.sleep(STOP_POLL_SECONDS)
+            if not self._running or not (stops := await record.read()):
+                continue
+            for lease in self._running:
+                if stops.get(lease.ticket.message.turn, -1) >= lease.ticket.message.edited_at:
+                    lease.stop()
+            await record.remove(*(turn for turn, at in stops.items() if at < time.time() - record.lifetime))
+
+    async def _drain(self, seconds: float) -> None:
+        if self._running:
+            await asyncio.wait(self._running.values(), timeout=seconds)

@@ -1,0 +1,88 @@
+"""How single channels differ, from the operator's file."""
+
+import logging
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
+
+from agent_core.agent import Agent
+from agent_core.settings import Settings, SetupError
+from agent_core.settings.kinds import FINDING_IDS, channel_id
+from agent_core.text.decoding import decoded_settings
+from agent_core.tools import Tool
+from agent_core.tools.loader import OCCASIONAL
+
+log = logging.getLogger(__name__)
+
+_SYNTAX = 'Write values like `support = true` and `handover = "U012AB3CD"`.'
+
+
+class ChannelRules(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, frozen=True)
+
+    instructions: str | None = None
+    tools: list[str] | None = None
+    library: list[str] | None = None
+    support: bool = False
+    handover: str = ""
+
+    @field_validator("handover", mode="before")
+    @classmethod
+    def _an_id(cls, value: object) -> str:
+        """It goes into a mention as it is. A pasted mention holds one, and Discord's are often left unquoted."""
+        mention = r"(?:<(?:@[!&]?|!SUBTEAM\^))?([UWS](?=\w*\d)[A-Z0-9]{2,}|\d+|)(?:(?:\|.*)?>)?"
+        if not (found := re.fullmatch(mention, f"{value}".strip().upper())):
+            raise ValueError(f"it takes the id of one person, user group or role. {FINDING_IDS}")
+        return found[1]
+
+    def allows(self, tool: str) -> bool:
+        return self.tools is None or tool.lower() in map(str.lower, self.tools)
+
+
+def read_channels(settings: Settings) -> dict[str, ChannelRules]:
+    """By channel id. Raises `SetupError`."""
+    if not (path := settings.channels_file):
+        return {}
+    try:
+        if (text := decoded_settings(path.read_bytes())) is None:
+            raise ValueError("it is not text")
+        channels = TypeAdapter(dict[str, ChannelRules]).validate_python(tomllib.loads(text))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        fix = f"Each [channel-id] table takes {', '.join(ChannelRules.model_fields)}: see docs/tools.md."
+        raise SetupError(
+            f"FOOTNOTE_CHANNELS_FILE: {path}, {place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}. {fix}"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}. {_SYNTAX}") from None
+    for key in channels:
+        if not re.search(r"\d", key):
+            log.warning("FOOTNOTE_CHANNELS_FILE: [%s] is no channel's id, so it applies nowhere. %s", key, FINDING_IDS)
+    return {channel_id(key): rules for key, rules in channels.items()}
+
+
+def check_channels(channels: Mapping[str, ChannelRules], tools: Sequence[Tool], settings: Settings) -> None:
+    """Raises `SetupError` for a tool that is named and not loaded."""
+    known = {tool.name.lower() for tool in tools} | {*OCCASIONAL}
+    for key, rules in channels.items():
+        # With MCP, a name may be missing only because its server is down, which must cost nothing but that tool.
+        if (unknown := {name.lower() for name in rules.tools or ()} - known) and not settings.mcp_file:
+            raise SetupError(
+                f"FOOTNOTE_CHANNELS_FILE: [{key}] names a tool that is not loaded: "
+                f"{', '.join(sorted(unknown))}. `footnote tools` lists those that are."
+            )
+
+
+def channel_agents(agent: Agent, channels: Mapping[str, ChannelRules]) -> Mapping[str, Agent]:
+    """By channel id, the agent as that channel has it. Raises `SetupError`."""
+    check_channels(channels, agent.tools, agent.settings)
+    return {key: _narrowed(agent, rules) for key, rules in channels.items()}
+
+
+def _narrowed(agent: Agent, rules: ChannelRules) -> Agent:
+    instructions = agent.instructions if rules.instructions is None else rules.instructions
+    return replace(agent, instructions=instructions, tools=[tool for tool in agent.tools if rules.allows(tool.name)])

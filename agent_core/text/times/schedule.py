@@ -1,0 +1,116 @@
+"""When something is due."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}
+EVERY_DAY = tuple(range(7))
+
+
+class ScheduleError(Exception):
+    """The text tells the person why, or asks for what is missing."""
+
+
+class Unsupported(ScheduleError):
+    """No answer could mend the request, so it is refused and not asked about."""
+
+
+class Unplaced(ScheduleError):
+    """The grammar could not place every word, though a model may. `certain` says that it is no ordinary question."""
+
+    def __init__(self, text: str, *, certain: bool = False) -> None:
+        super().__init__(text)
+        self.certain = certain
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    hour: int
+    minute: int
+    days: tuple[int, ...]  # Monday is 0
+    timezone: str
+    weeks: int = 1  # it runs in one week of so many,
+    first_week: int = 0  # counted from this one, as `week_of` numbers them
+    monthly: int = 0  # which day of the month, or with `days` which of its Mondays, say; -1 is the last
+    once: float = 0  # the moment of one that does not repeat
+
+    def next_after(self, moment: float) -> datetime:
+        """A time that a clock change skips comes right after the change, and one that it repeats comes once.
+
+        One that does not repeat gives its own moment, even if that is past.
+        """
+        start = datetime.fromtimestamp(self.once or moment, ZoneInfo(self.timezone))
+        if self.once:
+            return start
+        times = CronSim(f"{self.minute} {self.hour} {self._cron_days()}", start)
+        return next(due for due in times if (week_of(due) - self.first_week) % self.weeks == 0)
+
+    def _cron_days(self) -> str:
+        if self.monthly and not self.days:
+            return f"{'L' if self.monthly < 0 else self.monthly} * *"
+        which = "" if not self.monthly else "L" if self.monthly < 0 else f"#{self.monthly}"
+        return "* * " + ",".join(f"{day + 1}{which}" for day in self.days)
+
+    def __str__(self) -> str:
+        return f"at {self.hour:02}:{self.minute:02} {self._spoken_days()} ({zone_name(self.timezone)})"
+
+    def _spoken_days(self) -> str:
+        names = ", ".join(DAYS[day] for day in self.days)
+        if self.once:
+            due = self.next_after(0)
+            return f"on {due:%A} {due.day} {due:%B %Y}"
+        if self.monthly > 0 and not self.days:
+            return f"on day {self.monthly} of each month"
+        if self.monthly:
+            return f"on the {ORDINALS[self.monthly]} {names or 'day'} of each month"
+        if self.weeks > 1:
+            return f"every other {names}" if self.weeks == 2 else f"every {self.weeks} weeks on {names}"
+        named = {EVERY_DAY: "every day", (0, 1, 2, 3, 4): "on weekdays", (5, 6): "at weekends"}
+        return named.get(self.days) or "on " + ", ".join(f"{DAYS[day]}s" for day in self.days)
+
+
+def week_of(day: date) -> int:
+    """Weeks begin on Monday, and are numbered on across years."""
+    return (day.toordinal() - 1) // 7
+
+
+def zone_name(timezone: str) -> str:
+    """As people write it. IANA's names for fixed offsets have the opposite sign."""
+    offset = re.fullmatch(r"Etc/GMT([+-]\d+)", timezone)
+    return f"UTC{-int(offset[1]):+}" if offset else timezone
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """One of the asker's own messages."""
+
+    text: str
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduleRequest:
+    """A request for a briefing or a reminder, as it was understood."""
+
+    topic: str
+    schedule: Schedule
+    channel: str = ""  # `#name` or `HERE`, if it names one
+    reminder: bool = False
+    assumed: str = ""  # a sentence on what the words left to custom, such as that "at 3" is in the afternoon
+
+
+def without(text: str, *matches: re.Match[str] | None) -> str:
+    """Each match gives way to NULs, which keep the others' places."""
+    for match in filter(None, matches):
+        text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
+    return text
+
+
+def tidied(text: str) -> str:
+    """With single spaces and no NUL."""
+    return " ".join(text.replace("\0", " ").split())

@@ -1,0 +1,1 @@
+from tests.tools.conftest import configured, context, recording, world  # noqa: F401

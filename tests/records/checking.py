@@ -1,6 +1,0 @@
-from agent_core.records.catalogue import KINDS
-
-
-def undeclared(keys):
-    """The keys that do not belong to exactly one stored kind."""
-    return [key for key in keys if sum(kind.parts_of(key) is not None for kind in KINDS) != 1]

@@ -1,0 +1,58 @@
+import pytest
+
+from agent_core.retrieval import Embedder, Library
+from agent_core.settings import Settings
+from tests.bots.cli.conftest import cli, restored_logging  # noqa: F401
+from tests.retrieval.handbook import HANDBOOK, write
+from tests.standins.postgres_server import PostgresServer
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    """The real model, downloaded and loaded once."""
+    pytest.importorskip("onnxruntime", reason="onnxruntime has no build for this Python")
+    embedder = Embedder(Settings(embedding_model=Settings.model_fields["embedding_model"].default))
+    embedder.load_now()
+    return embedder
+
+
+@pytest.fixture(scope="session")
+def model_folder(embedder):
+    return Settings().model_dir / "embedding" / embedder.name
+
+
+@pytest.fixture(autouse=True)
+def local_model(clean_environment, monkeypatch, model_folder):
+    monkeypatch.setenv("FOOTNOTE_EMBEDDING_MODEL", str(model_folder))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def on_postgres(local_model, postgres, monkeypatch):
+    monkeypatch.setenv("FOOTNOTE_LIBRARY_URL", postgres.new_database())
+    return postgres
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def library(request, local_model):
+    """On each index."""
+    if request.param == "postgres":
+        request.getfixturevalue("on_postgres")
+    return request.getfixturevalue("one_library")
+
+
+@pytest.fixture
+def one_library(local_model, embedder):
+    with Library(Settings()) as library:
+        library.embedder = embedder
+        yield library
+
+
+@pytest.fixture
+def handbook(tmp_path):
+    return write(tmp_path / "handbook", HANDBOOK)

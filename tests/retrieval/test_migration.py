@@ -1,0 +1,58 @@
+"""Libraries that release 0.2.0 wrote. The folder that they were read from, /srv/docs/handbook, is gone."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from agent_core.access import ACL, TEAM, Readers
+from agent_core.retrieval import Library
+from agent_core.settings import Settings
+from tests.retrieval.handbook import found, write
+
+SAMPLES = Path(__file__).parent / "samples" / "format-1"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def released(request, local_model):
+    if request.param == "postgres":
+        server = request.getfixturevalue("on_postgres")
+        server.run((SAMPLES / "postgres.sql").read_text(), os.environ["FOOTNOTE_LIBRARY_URL"])
+    else:
+        Settings().data_dir.mkdir()
+        shutil.copy(SAMPLES / "library.db", Settings().data_dir)
+
+
+async def test_it_keeps_its_passages_and_vectors_and_becomes_the_teams(released, one_library):
+    with Library(Settings()) as other:
+        await asyncio.gather(other.collections(), one_library.collections())
+    held = await one_library.holdings()
+    assert [(each.collection.name, each.passages, each.embedded) for each in held] == [
+        ("handbook", 5, 5),
+        ("salaries", 1, 1),
+    ]
+    assert {each.collection.audience for each in held} == {ACL.of(TEAM)}
+    assert held[0].collection.base_url == "https://wiki.example"
+    assert (await found(one_library, "coffee maker"))[0] == "office.txt"
+    assert not await (await one_library.listing()).scope(Readers())
+
+
+async def test_its_restrictions_are_stored_and_reach_the_copies_in_another_collection(released, one_library, tmp_path):
+    file = write(tmp_path, {"c.toml": "[C1]\nlibrary = ['salaries']"}) / "c.toml"
+    with Library(Settings(channels_file=file)) as first:
+        await first.listing()
+
+    async def documents(channel):
+        scope = await (await one_library.listing()).scope(Readers(channel=channel, is_operator=True))
+        return {hit.document for hit in await one_library.search("senior engineer salary, vacation", scope)}
+
+    assert await documents("C1") == {"bands.md"}
+    assert "leave.md" in await documents("C2") and not any("bands" in name for name in await documents("C2"))
+
+
+async def test_its_audience_can_be_changed_without_its_origin(released, cli):
+    for target in ("handbook", "/srv/docs/handbook/salaries"):
+        assert (await cli("library", "add", target, "--audience", "public")).code == 0
+    assert (await cli("library", "list")).out.count("Audience: public.") == 2

@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agent_core.agent import Agent
     from agent_core.conversation import (
         Answer,
         AnswerText,
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from agent_core.models import ModelError
     from agent_core.settings import Settings, SetupError
     from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
+    from agent_core.wiring import Agent
 
 __all__ = [
     "Agent",
@@ -51,7 +51,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for layer in ("settings", "conversation", "models", "tools", "agent"):
+            for layer in ("settings", "conversation", "models", "tools", "wiring"):
                 if hasattr(module := import_module(f"{__name__}.{layer}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -96,7 +96,7 @@ class AudienceGate:
 
     def _is_asked_in(self, channel: str) -> bool:
         """Whether the event itself shows that the asker is in this channel."""
-        return channel == self._message.thread.channel and not self._message.scheduled
+        return channel == self._message.thread.channel and not self._message.kind.is_scheduled
 
     async def _by_members(self, acl: ACL) -> bool:
         """Where each channel has a list of members, as on Slack."""
@@ -117,7 +117,7 @@ class AudienceGate:
             if not here or here.voice:  # a guest invite lets in people who are no members, and whom nothing lists
                 return False
         is_for_members = not acl.entries.isdisjoint({TEAM, thread.space})
-        if is_for_members and not (self._private or message.scheduled or message.author.guest):
+        if is_for_members and not (self._private or message.kind.is_scheduled or message.author.guest):
             return True  # only members can see a server's channels, and the event shows that the asker is one
         if not (asker := await access.member(message.author.id)):
             return False

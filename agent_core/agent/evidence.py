@@ -1,4 +1,4 @@
-"""What a run has found, and the answer checked against it."""
+"""All that a run has read, with a number for each source, and the check of the answer against it."""
 
 import json
 import re

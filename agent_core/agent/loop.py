@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -46,10 +46,14 @@ class Agent:
         settings = settings or load_settings()
         async with AsyncExitStack() as stack:
             if tools is None:
-                tools = await stack.enter_async_context(open_tools(settings))
+                tools = await stack.enter_async_context(cls._open_default_tools(settings))
             model = await stack.enter_async_context(open_model(settings))
             http = await stack.enter_async_context(Http(settings))
             yield cls(model, tools, settings, http, Cache(), settings.instructions)
+
+    @staticmethod
+    def _open_default_tools(settings: Settings) -> AbstractAsyncContextManager[list[Tool]]:
+        return open_tools(settings)
 
     async def run(
         self,

@@ -1,4 +1,4 @@
-"""A question with all that came with it, and a turn once it is over."""
+"""The agent's input: a question with the material that came with it, and the earlier turns of its thread."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime

@@ -8,11 +8,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from agent_core.agent.evidence import Evidence
 from agent_core.agent.question import PastTurn, Question
 from agent_core.conversation import Observation, ToolCall
-from agent_core.features.library.tools import HOLDINGS, NAMES
 from agent_core.models import Call
 from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
-from agent_core.tools.outbound_guard import TEAM_TEXT
+from agent_core.tools.outbound_guard import LIBRARY_TOOLS, TEAM_TEXT
 
 # Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
 Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
@@ -50,8 +49,7 @@ class ToolCalls:
         """Take note of the private and the public text that the model starts with."""
         outbound = self._context.outbound
         outbound.note(question.sources)
-        if search := self._tools.get("search_library"):
-            outbound.titles = search.spec.description.partition(HOLDINGS)[2]
+        outbound.titles = " ".join(tool.spec.private_text for tool in self._tools.values() if tool.spec.private_text)
         if question.pictures or any(item.renewed for item in question.material):  # an image, or a table's outline
             outbound.private.add(TEAM_TEXT)
         for turn in memory:
@@ -60,7 +58,7 @@ class ToolCalls:
             outbound.note(turn.question.sources)
             for exchange in turn.exchanges:
                 seen = exchange.observation
-                if seen.tool in NAMES and not all(source.origin for source in seen.sources):
+                if seen.tool in LIBRARY_TOOLS and not all(source.origin for source in seen.sources):
                     outbound.private.add(TEAM_TEXT)  # release 0.2.0 stored passages without saying who may read them
                 self._note(exchange.call, ToolResult(seen.text, seen.sources, failed=seen.failed))
 
@@ -99,8 +97,10 @@ class ToolCalls:
             self._context.outbound.note_result(call, self._service(call.tool), result.render(addresses=True))
 
     def _service(self, name: str) -> str:
-        """The tools of one MCP server, or of one file of the team's own, count as one service."""
-        return re.sub(r":\d+$", "", self._tools[name].origin) if name in self._tools else name
+        """The tools of one MCP server, or of one file of the team's own, count as one service. Others stand alone."""
+        if name not in self._tools or self._tools[name].origin == "built-in":
+            return name
+        return re.sub(r":\d+$", "", self._tools[name].origin)
 
     def _objection(self, call: Call, place: int) -> str:
         if call.tool not in self._tools:
@@ -114,7 +114,7 @@ class ToolCalls:
         return ""
 
     async def _words_kept_in(self, tool: Tool, call: ToolCall) -> list[str]:
-        """Those that may be private and that the asker does not let go. With none, the call may run."""
+        """The words of a call that may be private and that the asker has not approved. With none, it may run."""
         outbound, schema = self._context.outbound, [tool.spec.description, tool.spec.parameters]
         if not tool.sends_out(call.arguments, self._context):
             return []

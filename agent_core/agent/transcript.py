@@ -34,7 +34,7 @@ class Transcript:
         return [*entries, UserEntry(LAST_ANSWER)] if last else entries
 
     def shrink(self) -> bool:
-        """Give up the older half of memory, or else half of the longest texts. False when nothing is left to give."""
+        """Drop the older half of memory, or else cut the longest texts in half. False if nothing more can go."""
         if self._memory:
             self._memory = self._memory[(len(self._memory) + 1) // 2 :]
             self.left_out.add(FORGOT)

@@ -1,6 +1,6 @@
-"""The words that the core and the platforms share."""
+"""The values and protocols that the core and the platform adapters share."""
 
-from agent_core.conversation.events import Action, ActionName, Attachment, Author, Event, Message, Reaction, ThreadId
+from agent_core.conversation.events import Action, Attachment, Author, Event, Message, Reaction, ThreadId, TurnKind
 from agent_core.conversation.platform import (
     Check,
     Display,
@@ -33,7 +33,6 @@ from agent_core.conversation.steps import (
 
 __all__ = [
     "Action",
-    "ActionName",
     "Answer",
     "AnswerText",
     "Attachment",
@@ -65,6 +64,7 @@ __all__ = [
     "ThreadId",
     "ToolCall",
     "TraceStep",
+    "TurnKind",
     "TurnLost",
     "Unreachable",
     "Usage",

@@ -1,8 +1,11 @@
-"""What people do, as an adapter reports it."""
+"""What people do in the chat, as an adapter reports it: messages, reactions and button presses."""
 
+import re
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from hashlib import sha256
-from typing import Literal
+
+from pydantic import model_validator
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +46,46 @@ class Attachment:
     message_id: str = ""  # of the message in this channel that holds it, if that is one replied to or asked about
 
 
+class TurnKind(Enum):
+    """Why Footnote is taking a turn. The runtime reads only the properties, and leaves the rest to the features."""
+
+    QUESTION = "question"  # or a command
+    RESEARCH = "research"
+    SUPPORT_POST = "support post"
+    BRIEFING = "briefing"
+    REMINDER = "reminder"
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether a schedule began it, so that nobody wrote the message just now."""
+        return self in (TurnKind.BRIEFING, TurnKind.REMINDER)
+
+    @property
+    def is_unprompted(self) -> bool:
+        """Whether Footnote answers although the message does not address it."""
+        return self is TurnKind.SUPPORT_POST
+
+    @property
+    def asker_is_waiting(self) -> bool:
+        """Whether someone has just asked Footnote, and so is there to watch drafts and approve calls."""
+        return not (self.is_scheduled or self.is_unprompted)
+
+    @property
+    def is_long_running(self) -> bool:
+        """Whether it takes minutes, and so must not use up the room that a worker has for other turns."""
+        return self is TurnKind.RESEARCH
+
+    @property
+    def uses_model(self) -> bool:
+        return self is not TurnKind.REMINDER
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
-    """Something that a person said. Each delivery of it has the same `id` and `thread`."""
+    """Something that a person said. Each delivery of it has the same `id` and `thread`.
+
+    The platform reports every field but `kind` and `asked_in`, which adapters leave alone.
+    """
 
     id: str
     thread: ThreadId
@@ -59,8 +99,7 @@ class Message:
     opens_thread: bool = False  # nothing comes before it in `thread`
     addresses_other: bool = False  # it opens with a mention of, or replies to, someone else
     private: bool = False  # only its author saw it, and only they may see the reply
-    scheduled: bool = False  # a briefing that has come due: nobody said it just now
-    trace: bool | None = None  # a wish for this one answer
+    trace: bool | None = None  # whether to show the trace of this one answer; None leaves it to the thread
     offshoot: ThreadId | None = None  # a thread that the answer starts beneath it, which also remembers the turn
     # The adapter's note on how to reply. It may hold a secret, and differ from one delivery to the next.
     route: str = field(default="", repr=False, compare=False)
@@ -68,11 +107,20 @@ class Message:
     edited_at: float = 0  # if this is a later version: when its author changed it, or it was deleted
     deleted: bool = False  # then only its id and thread are sure to be known
     threadable: bool = False  # it stands in a channel, and a thread could be started from it
-    support: bool = False  # in a support channel, without a mention: only an answer that passes the checks is shown
-    to_channel: bool = False  # it is scheduled, and is for everyone in `thread` instead of its author
-    reminder: bool = False  # it is scheduled, and its text is to be passed on instead of answered
     quoted_id: str = ""  # of the message in this channel that `quoted` shows, if it replies to or was asked about one
     asked_in: ThreadId | None = None  # where it was first asked, if it is now asked again in a direct message
+    kind: TurnKind = TurnKind.QUESTION
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_flags(cls, stored: object) -> object:
+        """Release 0.2.0 stored the kind as four flags."""
+        if not isinstance(stored, dict) or "kind" in stored:
+            return stored
+        if stored.get("scheduled"):
+            kind = TurnKind.REMINDER if stored.get("reminder") else TurnKind.BRIEFING
+            return stored | {"kind": kind, "direct": not stored.get("to_channel")}
+        return stored | {"kind": TurnKind.SUPPORT_POST} if stored.get("support") else stored
 
     @property
     def key(self) -> str:
@@ -86,7 +134,7 @@ class Message:
 
     @property
     def version(self) -> str:
-        """Names it as it now reads. All its versions share one turn, and each enters the inbox once."""
+        """Names this edit of the message. All its edits share one turn, and each enters the inbox once."""
         return f"{self.key}~{self.edited_at}" if self.edited_at else self.key
 
     @property
@@ -97,7 +145,7 @@ class Message:
     @property
     def is_private_reply(self) -> bool:
         """Whether only its author sees the reply."""
-        return self.direct or self.private or (self.scheduled and not self.to_channel)
+        return self.direct or self.private
 
     @property
     def own_thread(self) -> ThreadId:
@@ -118,7 +166,7 @@ class Message:
 
 
 def in_new_thread(message: Message, anchor: str) -> Message:
-    """The message as the opening of a thread, which takes the id of the post that it hangs from."""
+    """The same message as the first of a new thread, whose id is that of the post `anchor`."""
     return replace(message, thread=replace(message.thread, thread=anchor), opens_thread=True, threadable=False)
 
 
@@ -133,16 +181,16 @@ class Reaction:
     added: bool
 
 
-ActionName = Literal[
-    "good", "bad", "stop", "approve", "deny", "retry", "keep", "erase", "home", "solved", "person", "private", "server"
-]
+def bare_emoji(emoji: str) -> str:
+    """An emoji without its skin tone, gender or variation selector."""
+    return re.split("::|[\U0001f3fb-\U0001f3ff\ufe0f\u200d]", emoji)[0].strip(":")
 
 
 @dataclass(frozen=True, slots=True)
 class Action:
     """A pressed button, a platform's own Stop, or an opened home tab."""
 
-    name: ActionName
+    name: str  # as in `Button.action`; "stop" for a platform's own Stop, and "home" for the home tab
     value: str  # the button's value; empty for a platform's own Stop and for the home tab
     origin: Message  # the press itself: its own id, who pressed, in which thread, and the route for a reply
 

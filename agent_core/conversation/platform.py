@@ -61,7 +61,7 @@ class Receiver(Protocol):
 
 
 class Receipt(Protocol):
-    """What is on screen for one reply. It outlives the process, so that a retry edits instead of posting again."""
+    """The record of one reply's posts. It is stored, so that a retry edits them instead of posting again."""
 
     @property
     def key(self) -> str:
@@ -92,12 +92,12 @@ class Display(Protocol):
     async def update(self, reply: Reply) -> None:
         """Make the screen show `reply`, posting or editing as needed.
 
-        An empty draft asks for a sign of life. A draft never waits for a rate limit: it is dropped.
+        An empty draft asks for a typing indicator or the like. A draft never waits for a rate limit: it is dropped.
         A final reply is shown whole or raises a `PlatformError`; after `PlatformBusy` the core sends it again.
         """
 
     async def close(self) -> None:
-        """End any sign of life, whatever came before. It raises no `PlatformError`."""
+        """End any typing indicator, whatever came before. It raises no `PlatformError`."""
 
 
 class Platform(Protocol):

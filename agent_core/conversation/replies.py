@@ -1,9 +1,8 @@
-"""What Footnote shows."""
+"""What Footnote shows in the chat: a reply, its buttons, and who may see it."""
 
 from dataclasses import dataclass
 from enum import Enum
 
-from agent_core.conversation.events import ActionName
 from agent_core.conversation.steps import File, Picture, Source, TraceStep, Usage
 
 
@@ -17,7 +16,7 @@ class Audience(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Button:
-    action: ActionName
+    action: str  # a key of some command's `buttons`
     label: str
     value: str  # at most 80 characters
 

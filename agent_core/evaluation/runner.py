@@ -3,20 +3,18 @@
 import hashlib
 import re
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from agent_core.agent.loop import Agent
 from agent_core.agent.prompt import system_prompt
-from agent_core.conversation import Answer, Observation, Thought, ToolCall, TraceStep, Usage
+from agent_core.conversation import Answer, Observation, Step, Thought, ToolCall, TraceStep, Usage
 from agent_core.conversation.codec import decode, encode
 from agent_core.evaluation.cases import Case
 from agent_core.evaluation.short_answers import EXAMPLES, PROMPT, short_answer
-from agent_core.features.research import Research
-from agent_core.features.research.runner import setup_of
 from agent_core.models import ModelError
 from agent_core.settings import SetupError
 
@@ -38,6 +36,16 @@ class Attempt:
     short: str = ""  # the answer in a few words, if that was asked for
 
 
+class Researcher(Protocol):
+    """Something that answers as an agent does, with the help of one."""
+
+    @property
+    def setup(self) -> object:
+        """All that shapes its answers, beyond what shapes the agent's."""
+
+    def run(self, question: str, *, on_usage: Callable[[Usage], None]) -> AsyncGenerator[Step]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     agent: Agent
@@ -46,7 +54,7 @@ class Evaluation:
     name: str  # of the set of questions
     fresh: bool = False  # ask again what was already answered
     short: bool = True  # ask for a short final answer to each question that is scored
-    deep: bool = False  # with tools, use deep research
+    deep: Callable[[Agent], Researcher] | None = None  # answers in place of the agent that has tools
 
     @property
     def folder(self) -> Path:
@@ -57,7 +65,7 @@ class Evaluation:
             [system_prompt(agent.model.profile, agent.instructions), agent.model.profile],
             [[tool.spec for tool in agent.tools], settings.max_steps, agent.turn_seconds],
             [NO_TOOLS, PROMPT, EXAMPLES],
-            *([setup_of(settings)] if self.deep else []),
+            *([self.deep(agent).setup] if self.deep else []),
         )
         return self.out / f"{_slug(self.name)}-{_slug(agent.model.name)}-{setup}"
 
@@ -82,7 +90,7 @@ class Evaluation:
                     attempt, error = replace(earlier, case=case, short=earlier.short if self.short else ""), None
                 else:
                     self._write(file, None)  # so that a folder that cannot be written costs no tokens
-                    attempt, error = await _ask(Research(agent) if self.deep and arm == "with_tools" else agent, case)
+                    attempt, error = await _ask(self.deep(agent) if self.deep and arm == "with_tools" else agent, case)
                     self._write(file, attempt)
                 if self.short and case.expected and not attempt.short and not error:
                     attempt, error = await _shortened(agent, attempt)
@@ -104,7 +112,7 @@ class Evaluation:
             raise SetupError(f"{file} cannot be written: {error.strerror}. Name another folder with --out.") from None
 
 
-async def _ask(agent: Agent | Research, case: Case) -> tuple[Attempt, ModelError | None]:
+async def _ask(agent: Agent | Researcher, case: Case) -> tuple[Attempt, ModelError | None]:
     trace: list[TraceStep] = []
     usages: list[Usage] = []
     answer, error, started = Answer(""), None, time.monotonic()

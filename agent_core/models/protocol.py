@@ -58,6 +58,8 @@ class ToolSpec:
     parameters: dict[str, Any]  # a JSON Schema
     # Not Footnote's own, but the team's or an MCP server's. Where a provider caps the tools, these are left out first.
     extension: bool = field(default=False, repr=False)
+    # The part of the description that is the team's own text. Its words are not sent outside without approval.
+    private_text: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, slots=True)

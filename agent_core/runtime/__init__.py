@@ -1,1 +1,1 @@
-"""A turn from start to finish: who gets an answer, what it remembers, and how it reaches them exactly once."""
+"""Takes a message from its arrival to its reply, exactly once. It imports no feature: see `feature.py`."""

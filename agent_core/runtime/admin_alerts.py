@@ -6,7 +6,7 @@ import time
 
 from agent_core.conversation import Audience, Author, Message, Platform, PlatformBusy, PlatformError, Reply, ThreadId
 from agent_core.runtime.records.idempotency import REFUSED
-from agent_core.runtime.replies.delivery import REMARK_PATIENCE, deliver
+from agent_core.runtime.replies.delivery import REMARK_SECONDS, deliver
 from agent_core.runtime.replies.receipts import UnstoredReceipt
 from agent_core.runtime.services import TERMINAL, Services
 from agent_core.runtime.statistics.costs import NANO, dollars, in_nano
@@ -55,7 +55,7 @@ async def tell_admins(services: Services, occasion: str, reply: Reply) -> None:
 
 
 def _admins_on(platform: Platform, services: Services) -> list[str]:
-    """The terminal has the log instead."""
+    """None on the terminal, where the log serves instead."""
     pattern = getattr(platform, "person_ids", ".+")
     return [admin for admin in services.settings.admins if platform.name != TERMINAL and re.fullmatch(pattern, admin)]
 
@@ -76,9 +76,9 @@ def _wording(services: Services, spent: int, limit: int) -> str:
 
 async def _send(platform: Platform, admin: str, occasion: str, reply: Reply) -> None:
     thread = ThreadId(platform.name, "", f"alert-{admin}")
-    to = Message(occasion, thread, Author(admin), "", time.time(), scheduled=True)
+    to = Message(occasion, thread, Author(admin), "", time.time(), direct=True)
     display = platform.show(to, Audience.DIRECT, UnstoredReceipt(to.key))
     try:
-        await deliver(display, reply, REMARK_PATIENCE)
+        await deliver(display, reply, REMARK_SECONDS)
     finally:
         await display.close()

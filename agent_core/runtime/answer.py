@@ -1,222 +1,212 @@
-"""Answering a question: prepare, run the agent while drafts show, and keep what came of it."""
+"""Answers a question: builds its context, runs the agent while drafts show, and stores the result."""
 
 import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 
-from agent_core.agent import Agent
-from agent_core.conversation import Answer, Audience, Button, Message, Observation, Reply, Step, ToolCall, TurnLost
-from agent_core.features.feedback.policy import learn_comfort, learn_from, needs_judging
-from agent_core.features.support.reply_policy import seems_a_question
+from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, TurnLost
 from agent_core.grounding.claims import hint
 from agent_core.models import ModelError
 from agent_core.runtime.approvals import Approvals
-from agent_core.runtime.commands import Outcome
-from agent_core.runtime.context import Preparation, prepare
+from agent_core.runtime.context import TurnContext, build_context
 from agent_core.runtime.lease import Lease
 from agent_core.runtime.memory import save_stopped_turn, save_turn
-from agent_core.runtime.private_answers import private_offer
 from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.idempotency import is_first
-from agent_core.runtime.records.progress import ANSWER, SILENCE, Progress
-from agent_core.runtime.records.threads import update_thread
-from agent_core.runtime.replies.delivery import Delivery, audience_of
-from agent_core.runtime.replies.drafts import Draft, DraftUpdater
+from agent_core.runtime.records.progress import ANSWER, SILENCE, Outcome
+from agent_core.runtime.replies.delivery import audience_of
+from agent_core.runtime.replies.drafts import DraftUpdater
 from agent_core.runtime.replies.long_answers import fit_for_chat
-from agent_core.runtime.reply_policy import calls_a_colleague, names_footnote, stay_silent
-from agent_core.runtime.services import Services
-from agent_core.runtime.team_sources import withheld
-from agent_core.runtime.toolset import equipped
-from agent_core.runtime.usage import CapReached, Counting, MeteredModel
-from agent_core.tools import Context
+from agent_core.runtime.reply_policy import addresses_a_colleague, addresses_footnote, seems_a_question, stay_silent
+from agent_core.runtime.team_sources import redact_step
+from agent_core.runtime.toolset import agent_for
+from agent_core.runtime.turn import Turn
+from agent_core.runtime.turn_policy import AgentRun
+from agent_core.runtime.usage import CapReached
 
 log = logging.getLogger(__name__)
 
 UNSURE = "I could not check who can read this conversation, so I left out the sources that depend on that."
-APOLOGY_SECONDS = 600  # between those for remarks that may not have been meant for Footnote
+APOLOGY_SECONDS = 600  # between apologies for remarks that may not have been meant for Footnote
 
 
-class Answering:
-    def __init__(
-        self, services: Services, agent: Agent, progress: Progress, delivery: Delivery, answered: asyncio.Event
-    ) -> None:
-        self._meter = MeteredModel(agent.model, services, progress.message)
-        self._agent = services.telemetry.instrument(replace(agent, model=self._meter))
-        self._services = services
-        self._message = progress.message
-        self._progress = progress
-        self._prepared: Preparation | None = None
-        self._delivery = delivery
-        self._answered = answered
-        self._approvals = Approvals(services.records, progress, delivery)
-        self._draft = Draft(self._message.turn, self._services.settings.redact)
-        self._model = agent.model.name
-        self._kept_out = False
-        self._replaces = False  # a finished answer, which stays until the new one is whole
-        self._counting = Counting(services, progress, self._meter)
-        self.learning: asyncio.Task[None] | None = None
+class Answerer:
+    """For one turn."""
 
-    async def run(self, lease: Lease) -> Outcome:
-        services, message = self._services, self._message
-        display = self._delivery.display(audience_of(message))
-        async with DraftUpdater(display, self._draft, services.platform_of(message.thread).draft_seconds):
+    def __init__(self, turn: Turn, lease: Lease) -> None:
+        self._turn, self._lease = turn, lease
+        self._message, self._draft = turn.message, turn.draft
+        self._approvals = Approvals(turn.records, turn.progress, turn.delivery)
+        self._agent = turn.agent
+        self._model_name = turn.agent.model.name  # until the answer names the one that gave it
+        self._context: TurnContext | None = None
+        self._replaces = False  # the question was edited, and its earlier answer stays until the new one is whole
+        # In a channel, what nobody has just asked for shows no drafts and asks for no approval.
+        self._is_interactive = self._message.kind.asker_is_waiting or self._message.direct
+
+    async def run(self) -> Outcome:
+        turn, lease = self._turn, self._lease
+        display = turn.delivery.display(audience_of(self._message))
+        async with DraftUpdater(display, self._draft, turn.platform.draft_seconds):
             try:
-                async with lease.stoppable():
-                    outcome = await self._answer(lease)
+                async with lease.stoppable(), AsyncExitStack() as stack:
+                    for policy in turn.policies:
+                        await stack.enter_async_context(policy.around_answer())
+                    outcome = await self._answer()
                 if lease.stopped:
-                    outcome = await self._stopped(lease)
+                    outcome = await self._stopped()
             except ModelError as error:
                 if not isinstance(error, CapReached):
                     log.error("%s %s", error, error.fix)
                 outcome = await self.failure(str(error), capped=isinstance(error, CapReached))
-                await self._count(failed=True)
+                await self._record_usage(failed=True)
             except (Exception, asyncio.CancelledError) as error:
-                if self._meter.charges and not isinstance(error, TurnLost):
-                    services.background.start(self._count(failed=True))
+                if turn.meter.charges and not isinstance(error, TurnLost):
+                    turn.services.background.start(self._record_usage(failed=True))
                 raise
             else:
-                await self._count(failed=outcome.reply.failed)
+                await self._record_usage(failed=outcome.reply.failed)
         return outcome
 
     async def failure(self, sentence: str, *, capped: bool = False) -> Outcome:
-        """What to show in place of an answer. People who may only be talking to each other get it once."""
+        """What to show in place of an answer. People who may only be talking to each other are told once."""
+        for policy in self._turn.policies:
+            if outcome := await policy.on_failure(capped=capped):
+                return outcome
         message, mark = self._message, f"apology {time.time() // APOLOGY_SECONDS:.0f}"
-        is_unsure = self._prepared and self._prepared.overheard and not self._draft.revealed.is_set()
-        if is_unsure and not (
-            seems_a_question(message) or await is_first(self._services.records, message.thread.key, mark)
+        may_be_chatter = self._context and self._context.overheard and not self._draft.revealed.is_set()
+        if may_be_chatter and not (
+            seems_a_question(message) or await is_first(self._turn.records, message.thread.key, mark)
         ):
-            return await self._keep_out()
+            return await self._turn.stay_silent()
         return Outcome(Reply(sentence, failed=True))
 
-    async def _answer(self, lease: Lease) -> Outcome:
-        services, draft = self._services, self._draft
-        prepared = self._prepared = await self._prepare()
-        agent = self._agent = await equipped(self._agent, services, prepared)
-        message, context = prepared.message, self._context(prepared)
-        if prepared.overheard and await calls_a_colleague(message, services.team_of(message)):
-            return await self._keep_out()
-        noted = "" if prepared.overheard else await self._listen(prepared)
-        self._reveal(not prepared.overheard)
-        draft.traced = prepared.traced and (not prepared.profile.personal or message.is_private_reply)
-        draft.source_numbers.update(source.number for turn in prepared.memory for source in turn.sources)
-        draft.source_numbers.update(source.number for source in prepared.question.sources)
-        async with aclosing(self._steps(agent, prepared, context)) as steps:
-            async for step in steps:
-                if isinstance(step, ToolCall) and step.tool == stay_silent.name and stay_silent in agent.tools:
-                    return await self._keep_out()
-                self._reveal(isinstance(step, Observation))  # not before: text may be a note on keeping out
-                draft.add(withheld(step) if context.outbound.team else step)
-        assert isinstance(step, Answer)
-        lease.outrun_stop()
-        self._model = step.model
-        noted = await self._listen(prepared) if prepared.overheard else noted
-        await lease.confirm()
-        return await self._concluded(prepared, replace(step, text=services.settings.redact(step.text)), context, noted)
+    async def _answer(self) -> Outcome:
+        turn = self._turn
+        context = self._context = await self._prepare()
+        self._agent = await agent_for(turn, context)
+        if not context.overheard:
+            await self._on_addressed(context)
+            self._reveal_draft()
+        elif await addresses_a_colleague(context.message, turn.team):
+            return await turn.stay_silent()
+        run = self._agent_run(context)
+        if not (answer := await self._follow_steps(context, run)):
+            return await turn.stay_silent()
+        self._lease.ignore_stop()
+        self._model_name = answer.model
+        if context.overheard:
+            await self._on_addressed(context)
+        await self._lease.confirm()
+        context.notes += run.tool_context.notes
+        return await self._conclude(context, replace(answer, text=turn.settings.redact(answer.text)))
 
-    async def _prepare(self) -> Preparation:
-        message = self._message
-        self._replaces = bool(message.edited_at and await find_answer(self._services.records, message.turn))
-        self._reveal(names_footnote(message))
-        await self._counting.carry_over()
-        with self._services.telemetry.stage("preparation"):
-            return await prepare(self._services, self._message, self._agent.model.profile)
+    async def _prepare(self) -> TurnContext:
+        turn, message = self._turn, self._message
+        self._replaces = bool(message.edited_at and await find_answer(turn.records, message.turn))
+        if addresses_footnote(message):
+            self._reveal_draft()
+        await turn.usage.carry_over()
+        with turn.services.telemetry.stage("preparation"):
+            context = await build_context(turn)
+        if self._replaces:
+            context.may_offer_private_answer = False
+        return context
 
-    def _context(self, prepared: Preparation) -> Context:
-        message = prepared.message
-        prepared.outbound.approve = self._approvals.may_send if self._is_attended else None
-        return replace(
+    async def _on_addressed(self, context: TurnContext) -> None:
+        for policy in self._turn.policies:
+            await policy.on_addressed(context)
+
+    def _reveal_draft(self) -> None:
+        if self._is_interactive and not self._replaces:
+            self._draft.revealed.set()
+
+    def _agent_run(self, context: TurnContext) -> AgentRun:
+        message = context.message
+        if message.kind.asker_is_waiting:
+            context.outbound.approve = self._approvals.may_send
+        tool_context = replace(
             self._agent.context(message.text),
-            preferences=prepared.profile.preferences,
             asker=message.author,
             thread=message.thread,
             audience=Audience.PRIVATE if message.is_private_reply else Audience.THREAD,
-            outbound=prepared.outbound,
+            outbound=context.outbound,
         )
+        gate = self._approvals if self._is_interactive else None
+        return AgentRun(self._agent, context.question, context.memory, tool_context, gate)
 
-    async def _concluded(self, prepared: Preparation, answer: Answer, context: Context, noted: str) -> Outcome:
-        services, draft = self._services, self._draft
-        if services.settings.log_text:
+    def _steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step]:
+        for policy in self._turn.policies:
+            if steps := policy.steps(context, run):
+                return steps
+        return run.steps()
+
+    async def _follow_steps(self, context: TurnContext, run: AgentRun) -> Answer | None:
+        """Put each step in the draft, and return the answer. None if the model chooses to stay silent."""
+        draft = self._draft
+        draft.traced = context.traced and (not context.personal or context.message.is_private_reply)
+        draft.source_numbers.update(source.number for past in context.memory for source in past.sources)
+        draft.source_numbers.update(source.number for source in context.question.sources)
+        async with aclosing(self._steps(context, run)) as steps:
+            async for step in steps:
+                if isinstance(step, ToolCall) and step.tool == stay_silent.name and stay_silent in run.agent.tools:
+                    return None
+                if isinstance(step, Observation):  # not before, since text may be the model's note on staying silent
+                    self._reveal_draft()
+                draft.add(redact_step(step) if context.outbound.team else step)
+        assert isinstance(step, Answer)
+        return step
+
+    async def _conclude(self, context: TurnContext, answer: Answer) -> Outcome:
+        turn, draft = self._turn, self._draft
+        for policy in turn.policies:
+            if instead := await policy.review(context, answer):
+                return instead
+        if turn.settings.log_text:
             log.info("Steps: %s Answer: %s", draft.trace, answer.text)
-        await save_turn(
-            services, prepared, draft.trace, answer, context.reported, self._agent.model.profile.memory_chars
-        )
-        private_trace = tuple(draft.trace) if prepared.traced and not draft.traced else ()
-        unsure = [UNSURE] if prepared.readers.unsure else []
-        reply = self._reply(answer, [*dict.fromkeys([*prepared.notes, *context.notes]), *unsure, noted])
-        offer = None if self._replaces else await private_offer(services, prepared, draft.trace)
-        return Outcome(self._fitted(reply), private_trace=private_trace, offer=offer)
+        await save_turn(turn, context, draft.trace, answer)
+        private_trace = tuple(draft.trace) if context.traced and not draft.traced else ()
+        outcome = Outcome(self._reply(context, answer), private_trace=private_trace)
+        for policy in turn.policies:
+            outcome = await policy.finish(context, outcome)
+        return replace(outcome, reply=fit_for_chat(outcome.reply, turn.platform))
 
-    @property
-    def _is_attended(self) -> bool:
-        """Whether someone has just asked, and so is there to approve a call."""
-        return not (self._message.scheduled or self._message.support)
-
-    def _reveal(self, is_sure: bool) -> None:
-        """What nobody in a channel has just asked for appears whole, or not at all."""
-        if is_sure and not (self._message.support or self._message.to_channel or self._replaces):
-            self._draft.revealed.set()
-
-    async def _keep_out(self) -> Outcome:
-        self._kept_out = True
-        await update_thread(self._services.records, self._message.thread, missed_at=self._message.sent_at)
-        return SILENCE
-
-    def _steps(self, agent: Agent, prepared: Preparation, context: Context) -> AsyncGenerator[Step]:
-        gate = None if self._message.support or self._message.to_channel else self._approvals
-        return agent.run(prepared.question, memory=prepared.memory, context=context, gate=gate)
-
-    def _fitted(self, reply: Reply) -> Reply:
-        return fit_for_chat(reply, self._services.platform_of(self._message.thread))
-
-    async def _stopped(self, lease: Lease) -> Outcome:
-        await self._approvals.withdraw()
-        is_overtaken, (posts, _) = await self._progress.is_overtaken(), self._progress.receipt(ANSWER)
-        if not self._draft.revealed.is_set() or (is_overtaken and not posts):
-            return SILENCE
-        written = self._draft.text
-        shown = f"{written}\n\n*Stopped.*".lstrip()
-        if written and self._prepared and not is_overtaken:
-            await lease.confirm()
-            budget = self._agent.model.profile.memory_chars
-            await save_stopped_turn(self._services, self._prepared, self._draft.trace, shown, budget)
-        return Outcome(Reply(shown))
-
-    async def _listen(self, prepared: Preparation) -> str:
-        """The message may also be feedback on the answer before. Returns what was noted at once."""
-        services, message, about = self._services, prepared.message, prepared.follows_on
-        noted = await learn_comfort(services.records, message, prepared.profile)
-        if not noted and needs_judging(message, after_answer=bool(about), complaining=prepared.complaining):
-            self.learning = services.background.start(self._learn(message, about))
-        return noted
-
-    async def _learn(self, message: Message, about: str) -> None:
-        await learn_from(self._services, self._agent.model, message, about, self._answered)
-        await self._counting.update()  # the judge may have finished after the answer
-
-    def _reply(self, answer: Answer, notes: list[str]) -> Reply:
-        message = self._message
-        doubts = hint(answer, claims=self._services.settings.claim_hints)
-        whose = f"{message.author.name or 'A colleague'}'s" if message.to_channel else "Your"
-        briefing = f"{whose} briefing on “{message.text}”" if message.scheduled else ""
+    def _reply(self, context: TurnContext, answer: Answer) -> Reply:
+        notes = [hint(answer, claims=self._turn.settings.claim_hints), *dict.fromkeys(context.notes)]
+        if context.readers.unsure:
+            notes.append(UNSURE)
         return Reply(
             answer.text,
             trace=tuple(self._draft.trace) if self._draft.traced else (),
             sources=tuple(replace(source, text="") for source in answer.sources),
             cited=answer.cited,
-            notes=tuple(filter(None, [doubts, *notes, briefing])),
+            notes=tuple(filter(None, notes)),
             pictures=answer.pictures,
             files=answer.files,
-            buttons=(Button("good", "👍", message.turn), Button("bad", "👎", message.turn)),
             usage=answer.usage,
             unsupported=answer.unsupported,
         )
 
-    async def _count(self, *, failed: bool) -> None:
+    async def _stopped(self) -> Outcome:
+        await self._approvals.withdraw()
+        progress = self._turn.progress
+        is_overtaken, (posts, _) = await progress.is_overtaken(), progress.receipt(ANSWER)
+        if not self._draft.revealed.is_set() or (is_overtaken and not posts):
+            return SILENCE
+        written = self._draft.text
+        shown = f"{written}\n\n*Stopped.*".lstrip()
+        if written and self._context and not is_overtaken:
+            await self._lease.confirm()
+            await save_stopped_turn(self._turn, self._context, shown)
+        return Outcome(Reply(shown))
+
+    async def _record_usage(self, *, failed: bool) -> None:
         known = {tool.name for tool in self._agent.tools}
         results = [step for step in self._draft.trace if isinstance(step, Observation) and step.tool in known]
-        results += [Observation("", stay_silent.name, "", 0)] * self._kept_out
-        name = self._prepared.message.author.name if self._prepared else ""
-        await self._counting.count(self._model, name, results, failed=failed)
+        if self._turn.stayed_silent:
+            results.append(Observation("", stay_silent.name, "", 0))
+        name = self._context.message.author.name if self._context else ""
+        await self._turn.usage.count(self._model_name, name, results, failed=failed)

@@ -30,7 +30,7 @@ _ENDINGS = {"approve": "Approved.", "deny": "Declined.", "lapsed": "Not approved
 
 
 class Approvals:
-    """A turn's `Gate`."""
+    """Asks the asker about one turn's calls. Calling it serves as the agent's `Gate`."""
 
     def __init__(self, records: Records, progress: Progress, delivery: Delivery) -> None:
         self._records = records
@@ -40,7 +40,7 @@ class Approvals:
         self._one_at_a_time = asyncio.Lock()  # so that a typed `approve` can mean only one thing
         self._runs = Counter[str]()  # by signature: a call that is made again needs an approval of its own
         self._declined: set[str] = set()
-        self._kept_in = False  # the asker has declined to send words out, and is not asked again in this turn
+        self._sending_declined = False  # the asker has declined to send words out, and is not asked again in this turn
 
     async def __call__(self, call: ToolCall, run: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
         same = signature(call)
@@ -61,16 +61,16 @@ class Approvals:
         return result
 
     async def may_send(self, call: ToolCall) -> bool:
-        """For a call that changes nothing, but whose words may be private."""
+        """Whether the asker approves a call that changes nothing, but whose words may be private."""
         message, name = self._progress.message, sha256(f"outbound {signature(call)}".encode()).hexdigest()[:16]
         async with self._one_at_a_time:
-            if self._kept_in or await may_send_in(self._records, message):
-                return not self._kept_in
+            if self._sending_declined or await may_send_in(self._records, message):
+                return not self._sending_declined
             reason = OUTBOUND.format("here for a day" if is_endless(message) else "in this thread")
             verdict = await self._progress.verdict(name, lapsed=False) or await self._ask(call, name, reason)
             if verdict == "approve":
                 await allow_sending(self._records, message)
-            self._kept_in = verdict != "approve"
+            self._sending_declined = verdict != "approve"
         return verdict == "approve"
 
     async def withdraw(self, ending: str = "Stopped, so it was not run.") -> None:

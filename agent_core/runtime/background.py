@@ -1,4 +1,4 @@
-"""Work that nobody waits for."""
+"""Tasks that run in the background, and get a moment to finish at shutdown."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -20,8 +20,8 @@ class BackgroundTasks:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def close(self, patience: float) -> None:
+    async def close(self, seconds: float) -> None:
         if self.busy:
-            await asyncio.wait(self._tasks, timeout=patience)
+            await asyncio.wait(self._tasks, timeout=seconds)
         for task in self._tasks:
             task.cancel()

@@ -17,7 +17,6 @@ from itertools import islice
 
 from agent_core.conversation import Message, PlatformBusy, PlatformError, ThreadId
 from agent_core.conversation.backlog import Backlog, BacklogPlatform, MissedMessages
-from agent_core.runtime.commands import parse_command
 from agent_core.runtime.records import DAY, HOUR, Records
 from agent_core.runtime.records.activity import ActivityLog, Heard
 from agent_core.runtime.records.idempotency import is_first, was_handled
@@ -40,7 +39,7 @@ _HELD_BACK = "Its thread's earlier messages cannot be read yet, so it waits for 
 
 
 async def mark_active(records: Records, message: Message) -> None:
-    if message.thread.channel and not message.scheduled:
+    if message.thread.channel and not message.kind.is_scheduled:
         await ActivityLog(records, message.thread.platform).note(message)
 
 
@@ -202,13 +201,13 @@ class CatchUp:
             await self._replay(backlog, place, unread, message)
         except (PlatformBusy, TimeoutError):
             unread.failing_since = min(unread.failing_since, time.monotonic())
-            is_urgent = (command := parse_command(message)) and command.entry.at_once
+            is_urgent = (command := self._services.parse_command(message)) and command.spec.at_once
             may_wait = backlog.is_in_history(message) and not is_urgent
             if may_wait and time.monotonic() < unread.failing_since + ORDER_SECONDS:
                 raise StoreError(_HELD_BACK) from None
 
     async def _may_be_answered(self, place: ThreadId, message: Message) -> bool:
-        """False for mere chatter, which must not use up the platform's allowance."""
+        """False for mere chatter, which must not use up the platform's rate limit."""
         if message.mentioned or message.direct or (await thread_state(self._services.records, place)).since:
             return True
         being_read = (self._unread.get(each) for each in (place, _channel_of(place)) if place.thread)
@@ -250,7 +249,7 @@ class CatchUp:
             return read_at if read_at > news else 0, -news
 
         due = [item for item in self._unread.items() if item[1].not_before <= now]
-        # A channel may yet name threads with missed questions, which must not find the allowance spent on others.
+        # A channel may yet name threads with missed questions, which must not find the rate limit spent on others.
         least_news = self._last_asked if threads and not all(place.thread for place, _ in due) else -math.inf
         choice = (item for item in due if bool(item[0].thread) == threads and item[1].news > least_news)
         return min(choice, key=rank, default=(None,))[0]

@@ -1,61 +1,31 @@
-"""What a command is, and what it is given."""
+"""How a chat command is declared, and how a message is recognised as one."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
-from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
-from agent_core.access import Readers
-from agent_core.conversation import Action, ActionName, Audience, Message, Platform, Reply
-from agent_core.conversation.team import Team, team_of
-from agent_core.retrieval import Library
-from agent_core.runtime.records import Records
-from agent_core.runtime.records.profiles import Profile, profile_of
-from agent_core.runtime.records.progress import Outcome, Progress
-from agent_core.runtime.services import Services
-from agent_core.settings import Settings
-from agent_core.settings.channels import ChannelRules
-from agent_core.store import Inbox
+from agent_core.conversation import Action, Audience, Message, Reply
+from agent_core.runtime.records.progress import Outcome
 
+if TYPE_CHECKING:
+    from agent_core.runtime.services import Services
+    from agent_core.runtime.turn import Turn
 
-@dataclass(frozen=True)
-class Invocation:
-    """A command's turn."""
+LONGEST_COMMAND = 2_000
+# Alone and with a question mark, these follow up on an answer: "schedules?" after one about ferries.
+_FOLLOW_UPS = ("commands", "lessons", "preferences", "schedules", "thresholds")
 
-    message: Message
-    progress: Progress
-    records: Records
-    settings: Settings
-    platform: Platform
-    inbox: Inbox
-    rules: ChannelRules
-    library: Library
-    abilities: Callable[[], Awaitable[frozenset[str]]]  # which of `ABILITIES` are switched on here
-    readers: Callable[[], Awaitable[Readers]]  # of a reply where the message was said
-
-    @cached_property
-    def team(self) -> Team | None:
-        return team_of(self.platform, self.message)
-
-    async def profile(self) -> Profile:
-        """With the time zone that the platform knows."""
-        return await profile_of(self.records, await self.platform.describe(self.message), self.settings.timezone)
-
-
-FollowUp = (
-    Reply | Message | None
-)  # of something that skips the inbox: a reply to tell at once, or a message to put in it
-
-
-class Who(Enum):
-    """Who may give a command, or press its buttons."""
-
-    SERVED = "those whom the allow-lists let in"
-    ANYONE = "even those whom they keep out"
+# What a button's handler returns: a reply to show at once, a message to put in the inbox, or nothing.
+ButtonResult = Reply | Message | None
 
 
 @dataclass(frozen=True, slots=True)
 class Slash:
+    """A command's form in Discord's slash menu."""
+
     description: str
     option: tuple[str, ...] = ()  # its name, its description, and any choices
     private: bool = False
@@ -66,17 +36,51 @@ class CommandSpec:
     """One command. It either has a turn (`run`), or concerns the running turn and so skips the inbox (`at_once`)."""
 
     name: str
-    words: str  # a pattern for the whole message, whose group is the argument; empty for one that is only pressed
-    run: Callable[[Invocation, str], Awaitable[Outcome | None]] | None = None  # None from it: a question after all
+    # It must match the whole message, so that no real question is swallowed. Its group is the argument.
+    pattern: str  # empty for a command that is only a button
+    run: Callable[[Turn, str], Awaitable[Outcome | None]] | None = None  # if it returns None, the agent answers
     at_once: Callable[[Services, Message], Awaitable[Reply | None]] | None = None
     idle: str = ""  # with `at_once`: the reply when there is nothing for it to act on
-    buttons: Mapping[ActionName, Callable[[Services, Action], Awaitable[FollowUp]]] = field(default_factory=dict)
-    help: tuple[str, str] | None = None  # a topic of `help`, and its words there
+    buttons: Mapping[str, Callable[[Services, Action], Awaitable[ButtonResult]]] = field(default_factory=dict)
+    help: tuple[Literal["thread", "schedules", "you"], str] | None = None  # a heading of `help`, and its line there
     needs: str = ""  # the tool without which `help` leaves it out
     slash: Slash | None = None
     askable: bool = True  # False: with a question mark it is an ordinary question, as "why?" is
-    who: Who = Who.SERVED
+    # True: in a new post that does not address Footnote it is about something else, as "set timezone fails" is.
+    addressed_only: bool = False
+    open_to_all: bool = False  # even people whom the allow-lists keep out may use it
     follows_edits: float = 0  # for so many seconds after it is sent, it is run again after every edit
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    spec: CommandSpec
+    argument: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+
+def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command | None:
+    if message.kind.is_scheduled or message.attachments or len(message.text) > LONGEST_COMMAND:
+        return None
+    text = " ".join(message.text.split()).strip("`*_ ")
+    if text.strip("!?.,:").lower() in ("", "unmute"):
+        return None if message.quoted else Command(next(spec for spec in commands if spec.name == "greet"))
+    asked = bool(re.search(r"\?(?!\w)", text))
+    text = re.sub(r"^(?:[/!,:] ?)?(?:pl(?:ease|s|z),? )?|,? pl(?:ease|s|z)$", "", text.rstrip(".!? "), flags=re.I)
+    if asked and text.lower() in _FOLLOW_UPS:
+        return None
+    asked = asked and not re.match(r"(?:can|could|would|will) (?:you|u) ", text, re.I)  # that is a polite order
+    for spec in commands:
+        if spec.pattern and (found := re.fullmatch(spec.pattern, text, re.I)):
+            if (asked and not spec.askable) or (spec.name == "help" and message.quoted):
+                return None
+            if spec.addressed_only and message.kind.is_unprompted and message.opens_thread:
+                return None
+            return Command(spec, next(filter(None, found.groups()), ""))
+    return None
 
 
 def say(text: str, audience: Audience = Audience.THREAD) -> Outcome:

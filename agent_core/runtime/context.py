@@ -1,10 +1,10 @@
-"""Gathering what came with a question: quotations, the thread so far, and files."""
+"""Gathers what the agent is given: the thread's memory, the asker's profile, earlier messages and quoted text."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -15,240 +15,218 @@ from agent_core.access.permissions import is_private_place
 from agent_core.agent import Material, PastTurn, Question
 from agent_core.agent.question import today
 from agent_core.conversation import Message, PlatformError, ThreadId
-from agent_core.features.files import ThreadFiles
-from agent_core.features.files.attachments import Showing
-from agent_core.features.files.thread_tables import ThreadTables
-from agent_core.features.library.tools import UNREACHABLE
-from agent_core.grounding.citations import Sources
-from agent_core.models import ModelProfile
 from agent_core.offload import threaded
-from agent_core.retrieval import LibraryError
-from agent_core.runtime.records.answers import StoredAnswer, find_answer
+from agent_core.runtime.memory import Condenser, condense
 from agent_core.runtime.records.memory import StoredTurn, recall
 from agent_core.runtime.records.profiles import Profile, profile_of
-from agent_core.runtime.records.threads import thread_state
-from agent_core.runtime.reply_policy import names_footnote, others_are_present
-from agent_core.runtime.services import Services
+from agent_core.runtime.records.threads import ThreadState, thread_state
+from agent_core.runtime.reply_policy import addresses_footnote, others_are_present
+from agent_core.runtime.turn import Turn
 from agent_core.runtime.visibility import readable_memory
 from agent_core.text.passages import best_passages, shorten
 from agent_core.tools import OutboundGuard
-from agent_core.tools.outbound_guard import TEAM_TEXT
 
 log = logging.getLogger(__name__)
 
+SECONDS = 90  # for the platform and for files. A store that is down is waited for, as everywhere in a turn.
 MOST_REMARKS = 100
-
 _best_passages = threaded(2)(best_passages)
 
 
 @dataclass
-class Gathering:
-    """All that was gathered, within a budget of characters, and a sentence on each thing that was not."""
+class TurnContext:
+    """All that a turn has gathered before the agent runs. Each `TurnPolicy.prepare` may add to it or change it."""
 
-    services: Services
-    message: Message
-    budget: int
-    showing: Showing
-    material: list[Material] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    async def gather(self, thread: ThreadId, unseen_after: float | None) -> None:
-        """`unseen_after` is the time from which the thread may hold remarks that Footnote has not heard."""
-        remarks = [] if unseen_after is None else await self._earlier_remarks(thread, unseen_after)
-        files = await self.showing.new_files(remarks)
-        share = self.budget // max(bool(remarks) + bool(self.message.quoted) + len(files), 1)
-        self._add_remarks(remarks, share)
-        if self.message.quoted:
-            await self._add_quotation(share)
-        await self.showing.show(files, share)
-
-    async def _earlier_remarks(self, thread: ThreadId, after: float) -> list[Message]:
-        message = self.message
-        try:
-            history = await self.services.platform_of(thread).history(thread, after)
-        except PlatformError as error:
-            log.warning("A thread's earlier messages could not be read: %s", error)
-            self.notes.append("I could not read the earlier messages here.")
-            return []
-        return [remark for remark in history if after < remark.sent_at < message.sent_at]
-
-    def _add_remarks(self, remarks: Sequence[Message], budget: int) -> None:
-        """The first, which says what the thread is about, and the latest that fit, in order."""
-        if not remarks:
-            return
-        first, *later = map(self._said, remarks)
-        set_aside = min(len(first.text), budget // 3)
-        budget -= set_aside
-        kept: list[Material] = []
-        for said in reversed(later[1 - MOST_REMARKS :]):
-            if budget <= 0:
-                break
-            kept.insert(0, replace(said, text=shorten(said.text, budget)))
-            budget -= len(said.label) + len(kept[0].text)
-        kept.insert(0, replace(first, text=shorten(first.text, set_aside + max(budget, 0))))
-        self.material[:0] = [said for said in kept if said.text]
-        if len(kept) < len(remarks) or any(remark.follows_gap for remark in remarks):
-            self.notes.append(f"This conversation is long, so I read only {len(kept)} of its earlier messages.")
-        elif kept != [first, *later]:
-            self.notes.append("The earlier messages here are long, so I read some only in part.")
-
-    def _said(self, remark: Message) -> Material:
-        text = self.services.settings.redact(f"{remark.text}\n{remark.quoted}".strip())
-        return Material(f"{remark.author.name or 'Someone'} said earlier", text, remark.author.id, origin=remark.key)
-
-    async def _add_quotation(self, budget: int) -> None:
-        label, text = "Quoted or forwarded text", self.services.settings.redact(self.message.quoted)
-        if len(text) > budget:
-            self.notes.append(f"{label} is long, so I read only the parts that bear most on the question.")
-            label, text = f"{label} (only in part)", await _best_passages(text, self.message.text, budget)
-        self.material.append(Material(label, text, origin=self.message.quoted_key))
-
-
-SECONDS = 90  # for the platform and for files. A store that is down is waited for, as everywhere in a turn.
-PARTLY_UNREACHABLE = "I could not reach part of the team's library, so this answer may lack something."
-
-
-@dataclass(frozen=True, slots=True)
-class Preparation:
     message: Message  # with its author's name
-    question: Question
-    memory: list[PastTurn]
     profile: Profile
-    traced: bool
-    notes: list[str]  # on what could not be read
-    follows_on: str  # the turn that this message would be feedback on
-    complaining: bool  # its author rated that turn as bad, and was asked what was wrong
-    files: ThreadFiles
-    tables: ThreadTables
-    outbound: OutboundGuard
-    overheard: bool  # it does not name Footnote, and may be meant for someone else
     readers: Readers  # of the answer
-    remembered: list[StoredTurn]  # `memory` as it is stored
+    question: Question
+    memory: list[PastTurn]  # as these readers may see it
+    stored_memory: list[StoredTurn]  # the same turns, as they are stored
+    outbound: OutboundGuard
+    previous_answer: str  # the turn that this message would be feedback on
+    is_complaint: bool  # its author rated that turn as bad, and was asked what was wrong
+    overheard: bool  # it does not address Footnote, and may be meant for someone else
+    traced: bool  # the trace is to be shown
+    personal: bool  # the asker's own preferences shape the answer, so only they may see its trace
     started_at: float
+    material_chars: int  # for all that comes with the question
+    deadline: float  # for reading that material, on the event loop's clock
+    remarks: list[Message] = field(default_factory=list)  # the thread's messages that Footnote has not seen yet
+    notes: list[str] = field(default_factory=list)  # for the asker, on what could not be read
+
+    # Options for policies.
+    may_stay_silent: bool = True  # the model may decline an overheard message
+    may_offer_private_answer: bool = False
+    is_acknowledgement: bool = False  # such as "thanks": the next rating or `why` is about the answer before it
+    feedback_noted: bool = False  # a feature has taken the message as feedback, so no other needs to
+    condense: Condenser = condense
+    _further_items: int = 0
+
+    def add_material(self, *material: Material) -> None:
+        self.question = replace(self.question, material=(*self.question.material, *material))
+
+    def share_room(self, items: int) -> int:
+        """Make room for so many more items of material, and return the characters that each one gets."""
+        self._further_items += items
+        shares = bool(self.remarks) + bool(self.message.quoted) + self._further_items
+        return self.material_chars // max(shares, 1)
+
+    @asynccontextmanager
+    async def until_deadline(self) -> AsyncIterator[None]:
+        """Ends the block at the deadline, and tells the asker."""
+        try:
+            async with asyncio.timeout_at(self.deadline):
+                yield
+        except TimeoutError:
+            self.notes.append("I ran out of time to read all the files and earlier messages.")
 
 
-async def prepare(services: Services, message: Message, budget: ModelProfile) -> Preparation:
-    started_at = time.time()
+async def build_context(turn: Turn) -> TurnContext:
+    services, message, started_at = turn.services, turn.message, time.time()
     with suppress(TimeoutError):
         async with asyncio.timeout(SECONDS):
-            message = await services.platform_of(message.thread).describe(message)
-    await _wait_for_root(services, message, budget.turn_seconds)
-    state, profile, remembered = await asyncio.gather(
-        thread_state(services.records, message.thread),
-        profile_of(services.records, message, services.settings.timezone),
-        _recalled(services, message, budget),
+            message = await turn.platform.describe(message)
+    await _wait_for_root(turn)
+    state, profile, stored = await asyncio.gather(
+        thread_state(turn.records, message.thread),
+        profile_of(turn.records, message, turn.settings.timezone),
+        _recall(turn),
     )
-    own = state if message.own_thread == message.thread else await thread_state(services.records, message.own_thread)
-
+    own_state = state if message.own_thread == message.thread else await thread_state(turn.records, message.own_thread)
     readers = await services.readers_of(message)
-    memory = await readable_memory(services.library, readers, remembered)
-    showing = _showing(services, message, memory, budget)
-    gathering = Gathering(services, message, budget.file_chars, showing)
-    last_heard = max([state.reset_at, *(kept.sent_at for kept in remembered)])
-    has_missed = _is_called_in(message) or (
-        state.missed_at > last_heard and not (message.scheduled or message.opens_thread)
+    memory = await readable_memory(services.library, readers, stored)
+    rated_bad = own_state.complaint_of(message)
+    is_addressed = bool(rated_bad) or addresses_footnote(message) or not others_are_present(message, state)
+    context = TurnContext(
+        message,
+        profile,
+        readers,
+        _question(message, profile),
+        memory,
+        stored,
+        _outbound_guard(message, memory),
+        previous_answer=rated_bad or (own_state.last_answer if own_state.last_answer != message.turn else ""),
+        is_complaint=bool(rated_bad),
+        overheard=message.kind.is_unprompted or not is_addressed,
+        traced=next(wish for wish in (message.trace, state.trace, turn.settings.trace) if wish is not None),
+        personal=bool(profile.lessons),
+        started_at=started_at,
+        material_chars=turn.agent.model.profile.file_chars,
+        deadline=asyncio.get_running_loop().time() + SECONDS,
+        may_offer_private_answer=bool(readers.gates) and not (message.is_private_reply or message.kind.is_scheduled),
     )
-    try:
-        async with asyncio.timeout(SECONDS):
-            if message.asked_in and any([await gate.admit_place(message.asked_in) for gate in readers.gates]):
-                await gathering.gather(message.asked_in, 0)
-            else:
-                await gathering.gather(message.thread, last_heard if has_missed else None)
-    except TimeoutError:
-        gathering.notes.append("I ran out of time to read all the files and earlier messages.")
-    outbound = _outbound_guard(services, message, gathering.material, memory, profile)
-    if showing.files.all:
-        outbound.private.add(TEAM_TEXT)
-    rated_bad = own.complaint_of(message)
-    if rated_bad and (kept := await find_answer(services.records, rated_bad)):
-        gathering.material.append(_as_complaint(kept))
-        outbound.restricted |= kept.restricted
+    async with context.until_deadline():
+        context.remarks = await _unseen_remarks(turn, context, state)
+    for policy in turn.policies:
+        await policy.prepare(context)
+    await _add_conversation(turn, context)  # last, since its share of the room depends on what the policies added
+    return context
 
-    question = Question(
-        text=f"Brief me on this: {message.text}" if message.scheduled else message.text or "What is this about?",
+
+def _question(message: Message, profile: Profile) -> Question:
+    return Question(
+        text=message.text or "What is this about?",
         asker=message.author.name,
         date=today(datetime.now(ZoneInfo(profile.timezone))),
-        material=(*gathering.material, *showing.material),
-        pictures=tuple(showing.pictures),
         lessons=tuple(lesson.text for lesson in profile.shared_lessons + profile.lessons),
     )
-    return Preparation(
-        message,
-        question,
-        memory=memory,
-        profile=profile,
-        traced=next(wish for wish in (message.trace, state.trace, services.settings.trace) if wish is not None),
-        notes=gathering.notes + showing.notes + await _missing_library(services, message),
-        follows_on=rated_bad or (own.last_answer if own.last_answer != message.turn else ""),
-        complaining=bool(rated_bad),
-        files=showing.files,
-        tables=showing.tables,
-        outbound=outbound,
-        overheard=message.support
-        or (others_are_present(message, state) and not (rated_bad or names_footnote(message))),
-        readers=readers,
-        remembered=remembered,
-        started_at=started_at,
-    )
 
 
-async def _missing_library(services: Services, message: Message) -> list[str]:
-    """A library that is down says so when it is searched. One that is not on this machine cannot."""
-    with suppress(LibraryError):
-        missing = await services.missing_collections.of(listing := await services.library.listing())
-        if missing and services.offers("search_library", message.thread):
-            return [PARTLY_UNREACHABLE if listing.filled else UNREACHABLE]
-    return []
+async def _recall(turn: Turn) -> list[StoredTurn]:
+    """A scheduled turn starts afresh, whatever has been asked where it is posted."""
+    if turn.message.kind.is_scheduled:
+        return []
+    return await recall(turn.records, turn.message, turn.settings.memory_k // 2, turn.agent.model.profile.memory_chars)
 
 
-async def _recalled(services: Services, message: Message, budget: ModelProfile) -> list[StoredTurn]:
-    """A briefing starts afresh, whatever its channel has asked."""
-    most = services.settings.memory_k // 2
-    return [] if message.scheduled else await recall(services.records, message, most, budget.memory_chars)
-
-
-def _outbound_guard(
-    services: Services, message: Message, material: list[Material], memory: list[PastTurn], profile: Profile
-) -> OutboundGuard:
-    """A quotation has no author, and may be Footnote's own words. A file's text is not what a person gave."""
-    remarks = [item.text for item in material if item.author and item.origin]
+def _outbound_guard(message: Message, memory: Sequence[PastTurn]) -> OutboundGuard:
     outbound = OutboundGuard(
-        restricted=any(turn.restricted for turn in memory),
-        given=[message.text, *(turn.question.text for turn in memory), *remarks],
-        public=[message.text, profile.preferences.home],
+        restricted=any(past.restricted for past in memory),
+        given=[message.text, *(past.question.text for past in memory)],
+        public=[message.text],
     )
-    outbound.note(source for turn in memory for source in turn.sources)
-    if memory or material:
-        outbound.is_private_thread = partial(is_private_place, services.team_of(message), message)
+    outbound.note(source for past in memory for source in past.sources)
     return outbound
 
 
-def _showing(services: Services, message: Message, memory: list[PastTurn], budget: ModelProfile) -> Showing:
-    settings, thread = services.settings, message.thread
-    files = ThreadFiles(services.records, services.file_cache, services.platform_of(thread), message)
-    sql = services.offers("query_table", thread)
-    earlier = [source for turn in memory for source in turn.sources]
-    tables, reminder = ThreadTables(files, earlier, budget), budget.result_chars * budget.needs_guidance
-    return Showing(files, message, settings, Sources(earlier), sql, tables, reminder=reminder)
+async def _wait_for_root(turn: Turn) -> None:
+    """In a direct message, a thread hangs from a question that waits in another queue and must be answered first."""
+    message, thread = turn.message, turn.message.thread
+    if message.direct and thread.thread and not message.kind.is_scheduled:
+        inbox, parent = turn.services.inbox, ThreadId(thread.platform, thread.space, thread.channel)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(turn.agent.model.profile.turn_seconds):
+                while (root := await inbox.first(turn.platform.lane, parent)) and root.sent_at < message.sent_at:  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
 
 
-def _is_called_in(message: Message) -> bool:
-    """Whether people may have said things here that Footnote has not heard, and that the asker takes as read."""
+async def _unseen_remarks(turn: Turn, context: TurnContext, state: ThreadState) -> list[Message]:
+    """What people said before this message that Footnote has not seen, and that the asker takes as read."""
+    message = context.message
+    if message.asked_in and any([await gate.admit_place(message.asked_in) for gate in context.readers.gates]):
+        thread, after = message.asked_in, 0.0
+    else:
+        thread, after = message.thread, max([state.reset_at, *(past.sent_at for past in context.stored_memory)])
+        has_missed_some = state.missed_at > after and not (message.kind.is_scheduled or message.opens_thread)
+        if not (has_missed_some or _joins_a_conversation(message)):
+            return []
+    try:
+        history = await turn.services.platform_of(thread).history(thread, after)
+    except PlatformError as error:
+        log.warning("A thread's earlier messages could not be read: %s", error)
+        context.notes.append("I could not read the earlier messages here.")
+        return []
+    return [remark for remark in history if after < remark.sent_at < message.sent_at]
+
+
+def _joins_a_conversation(message: Message) -> bool:
+    """Whether it mentions Footnote where people may have been talking without it."""
     aside_in_channel = message.private and not message.thread.thread
     return message.mentioned and not (message.opens_thread or message.direct or aside_in_channel)
 
 
-async def _wait_for_root(services: Services, message: Message, patience: float) -> None:
-    """The question that an offshoot grows from waits in another queue, and must be answered first."""
-    thread = message.thread
-    if message.direct and thread.thread:
-        lane, parent = services.platform_of(thread).lane, ThreadId(thread.platform, thread.space, thread.channel)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                while (root := await services.inbox.first(lane, parent)) and root.sent_at < message.sent_at:  # noqa: ASYNC110
-                    await asyncio.sleep(0.1)
+async def _add_conversation(turn: Turn, context: TurnContext) -> None:
+    """Put the unseen remarks and any quotation ahead of the other material."""
+    message, room, outbound = context.message, context.share_room(0), context.outbound
+    material = _fit_remarks(turn, context, room) if context.remarks else []
+    # Only remarks count as given by people. A quotation may be Footnote's own words.
+    outbound.given = [*outbound.given, *(item.text for item in material if item.author)]
+    if message.quoted:
+        material.append(await _fit_quotation(turn, context, room))
+    if context.memory or material:
+        outbound.is_private_thread = partial(is_private_place, turn.team, message)
+    context.question = replace(context.question, material=(*material, *context.question.material))
 
 
-def _as_complaint(kept: StoredAnswer) -> Material:
-    label = "The asker has just rated this answer as bad, and was asked what was wrong"
-    return Material(label, f"Q: {kept.message.text[:500]}\nA: {kept.answer.text[:1000]}", kept.message.author.id)
+def _fit_remarks(turn: Turn, context: TurnContext, room: int) -> list[Material]:
+    """The first, which says what the thread is about, and the latest that fit, in order."""
+
+    def as_material(remark: Message) -> Material:
+        text = turn.settings.redact(f"{remark.text}\n{remark.quoted}".strip())
+        return Material(f"{remark.author.name or 'Someone'} said earlier", text, remark.author.id, origin=remark.key)
+
+    first, *later = map(as_material, context.remarks)
+    set_aside = min(len(first.text), room // 3)
+    room -= set_aside
+    kept: list[Material] = []
+    for said in reversed(later[1 - MOST_REMARKS :]):
+        if room <= 0:
+            break
+        kept.insert(0, replace(said, text=shorten(said.text, room)))
+        room -= len(said.label) + len(kept[0].text)
+    kept.insert(0, replace(first, text=shorten(first.text, set_aside + max(room, 0))))
+    if len(kept) < len(context.remarks) or any(remark.follows_gap for remark in context.remarks):
+        context.notes.append(f"This conversation is long, so I read only {len(kept)} of its earlier messages.")
+    elif kept != [first, *later]:
+        context.notes.append("The earlier messages here are long, so I read some only in part.")
+    return [said for said in kept if said.text]
+
+
+async def _fit_quotation(turn: Turn, context: TurnContext, room: int) -> Material:
+    message = context.message
+    label, text = "Quoted or forwarded text", turn.settings.redact(message.quoted)
+    if len(text) > room:
+        context.notes.append(f"{label} is long, so I read only the parts that bear most on the question.")
+        label, text = f"{label} (only in part)", await _best_passages(text, message.text, room)
+    return Material(label, text, origin=message.quoted_key)

@@ -9,8 +9,7 @@ from functools import partial
 from agent_core.conversation import Button, Message, PlatformError, Reply
 from agent_core.conversation.retry import with_retries
 from agent_core.runtime.admin_alerts import tell_admins
-from agent_core.runtime.commands import is_open_to_all
-from agent_core.runtime.limits import Refusal
+from agent_core.runtime.limits import Refusal, is_open_to_all
 from agent_core.runtime.records.idempotency import REFUSED
 from agent_core.runtime.services import Services
 from agent_core.runtime.statistics.tally import day_of
@@ -57,13 +56,13 @@ async def is_in_home(services: Services, message: Message) -> bool:
 async def stranger_refusal(services: Services, message: Message) -> Refusal | None:
     """The refusal for a message from a server that is not home, or a direct one from a member of none."""
     thread, author, settings = message.thread, message.author.id, services.settings
-    if not services.is_open_to_strangers(thread) or is_open_to_all(message):
+    if not services.is_open_to_strangers(thread) or is_open_to_all(services, message):
         return None
     occasion = f"{thread.space or author} {day_of(time.time())}"
     if thread.space:
         cause = f"The server {thread.space} is not approved. To answer there: footnote servers approve {thread.space}"
         return None if await is_in_home(services, message) else Refusal("stranger", NOT_APPROVED, occasion, cause)
-    if author in settings.admins or author in settings.allowed_people or message.reminder:
+    if author in settings.admins or author in settings.allowed_people or not message.kind.uses_model:
         return None
     refusal = Refusal("stranger", NOT_A_MEMBER, occasion)
     for home in sorted(await services.homes_of(thread)):

@@ -1,4 +1,4 @@
-"""Last attempts take turns, so that a question which kills its worker takes no innocent one down with it."""
+"""Runs last attempts one at a time, so that a question which crashes its worker uses up no other's last attempt."""
 
 import asyncio
 import time

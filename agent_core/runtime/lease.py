@@ -1,4 +1,4 @@
-"""A worker's hold on one turn."""
+"""A worker's exclusive hold on one turn, which it must keep renewing, and the way to stop that turn."""
 
 import asyncio
 import time
@@ -30,8 +30,8 @@ class Lease:
             self.stopped = True
             self._scope.reschedule(0)
 
-    def outrun_stop(self) -> None:
-        """Call this once the answer is whole. A stop that has not struck yet then never does."""
+    def ignore_stop(self) -> None:
+        """Call this once the answer is whole. From then on, `stop` has no effect."""
         if self._scope:
             self._scope.reschedule(None)
         self._scope, self.stopped = None, False

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal
 
-from agent_core.features.feedback.remarks import normalised
+from agent_core.text.clauses import normalised
 
 MOST_LESSONS = 12
 LONGEST_LESSON = 200
@@ -42,6 +42,20 @@ _FILLER = re.compile(
 )
 
 
+_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_ONE_OCCASION = re.compile(
+    rf"\b(?:tomorrow|tmrw|tonight|(?:on|by|before) {_WEEKDAY}|in (?:\d+|an?|two|three) (?:min(?:ute)?|hour|day|week)s?"
+    rf"|(?:this|next) (?:morning|afternoon|evening|week(?:end)?|month|{_WEEKDAY}))\b(?!')"
+)
+# After "remember to", these say how to answer. Any other verb is something to be done.
+_MANNER = re.compile(
+    r"(?:always|never|not|only|use|answer|reply|respond|keep|be|cite|include|avoid|show|give|explain|speak|talk|prefer"
+    r"|format|spell|quote|link|mention|list|round|convert|skip|omit|leave out|add|put|start|end|say|assume|treat"
+    r"|translate|summari[sz]e|provide|stick|(?:call|address|refer to|greet) me|write (?:in|short\w*|plain\w*))\b"
+)
+_CLOCK = re.compile(r"\b(?:at|by|before) (?:\d|noon)|\b(?:today|later)\b(?!')")
+
+
 class LessonRefused(Exception):
     """The text tells the person why."""
 
@@ -55,6 +69,14 @@ class Lesson:
     @property
     def id(self) -> str:
         return sha256(self.text.encode()).hexdigest()[:12]
+
+
+def is_errand(text: str) -> bool:
+    """Whether the words after "remember" are a thing to do or a passing fact, and so no lesson."""
+    text = normalised(text)
+    if task := re.match(r"(?:me )?to (.+)", text):
+        return not _MANNER.match(task[1]) or bool(_CLOCK.search(text) or _ONE_OCCASION.search(text))
+    return bool(_ONE_OCCASION.search(text))
 
 
 def make_room(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:

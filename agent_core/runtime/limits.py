@@ -1,4 +1,4 @@
-"""Who may ask, and how much."""
+"""The allow-lists, the rate limit and the daily caps, and the refusal that each gives."""
 
 import logging
 import time
@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from agent_core.conversation import Message
 from agent_core.runtime.admin_alerts import alert_admins
-from agent_core.runtime.commands import is_open_to_all
-from agent_core.runtime.records.counts import RATE, TOKENS
+from agent_core.runtime.records.counters import MONEY, RATE, TOKENS, Balance
 from agent_core.runtime.records.idempotency import REFUSED
-from agent_core.runtime.records.spend import MONEY, Balance
 from agent_core.runtime.services import TERMINAL, Services, blocking_allow_list
 from agent_core.runtime.statistics.costs import NANO, dollars, in_nano
 from agent_core.runtime.statistics.tally import day_of
@@ -62,7 +60,7 @@ def caps_on(settings: Settings, message: Message) -> tuple[Cap, ...]:
 
 
 async def refusal_of(services: Services, message: Message, *, costs_tokens: bool) -> Refusal | None:
-    if refusal := allow_list_refusal(services.settings, message):
+    if refusal := allow_list_refusal(services, message):
         return refusal
     if len(message.text) + len(message.quoted) > LONGEST_QUESTION:
         sentence = f"Sorry, that is over my limit of {LONGEST_QUESTION:,} characters, so please send a shorter part."
@@ -72,8 +70,13 @@ async def refusal_of(services: Services, message: Message, *, costs_tokens: bool
     )
 
 
-def allow_list_refusal(settings: Settings, message: Message) -> Refusal | None:
-    if not (setting := blocking_allow_list(settings, message)) or is_open_to_all(message):
+def is_open_to_all(services: Services, message: Message) -> bool:
+    """Whether it is a command that anyone may give, such as `forget me`."""
+    return bool((command := services.parse_command(message)) and command.spec.open_to_all)
+
+
+def allow_list_refusal(services: Services, message: Message) -> Refusal | None:
+    if not (setting := blocking_allow_list(services.settings, message)) or is_open_to_all(services, message):
         return None
     sentence = "Sorry, I am not set up to answer you here; whoever runs Footnote can change that."
     cause = f"{setting} keeps out {message.person} in {message.thread.channel}."
@@ -100,7 +103,7 @@ async def rate_limit_refusal(services: Services, message: Message) -> Refusal | 
 
 
 async def daily_cap_refusal(services: Services, message: Message) -> Refusal | None:
-    """An early look, which spares a question the wait. `turns/metering.py` is what holds the caps."""
+    """An early check, so that a question need not wait to be refused. `usage.MeteredModel` enforces the caps."""
     record = services.records.of(TOKENS, day_of(time.time()))
     for cap in caps_on(services.settings, message):
         if cap.limit and (refusal := cap.refusal(Balance(spent := await record.get(cap.counter) or 0, 0))):
@@ -118,7 +121,7 @@ async def report(services: Services, refusal: Refusal) -> None:
 
 
 async def should_tell(services: Services, message: Message, refusal: Refusal) -> bool:
-    """True the first time only. The operator, at the terminal, is always told."""
+    """Count and log a refusal. True unless the person has had it already. At the terminal it is always told."""
     services.metrics.refusals.labels(refusal.reason).inc()
     await report(services, refusal)
     told = services.records.of(REFUSED, f"{message.person}:{refusal.reason} {refusal.occasion}")

@@ -1,18 +1,18 @@
-"""What every part of the assistant works with."""
+"""`Services`: the settings, the store, the platforms and the features, as every part of the runtime reaches them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from agent_core.access import Readers
 from agent_core.conversation import Message, Platform, ThreadId
 from agent_core.conversation.team import Team, team_of
-from agent_core.features.files import FileCache
-from agent_core.features.library.consistency import MissingCollections
-from agent_core.features.research import Slots
 from agent_core.models.prices import Prices
 from agent_core.retrieval import Library
 from agent_core.runtime.background import BackgroundTasks
+from agent_core.runtime.command_parser import Command, parse_command
+from agent_core.runtime.events import FeatureEvent
+from agent_core.runtime.feature import Feature, Registry
 from agent_core.runtime.metrics import Metrics
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.home_servers import HomeServers
@@ -31,6 +31,7 @@ class Services:
     store: Store
     inbox: Inbox
     platforms: Mapping[str, Platform]
+    registry: Registry
     metrics: Metrics = field(default_factory=Metrics)
     background: BackgroundTasks = field(default_factory=BackgroundTasks)
     telemetry: Telemetry = field(default_factory=Telemetry)
@@ -44,16 +45,8 @@ class Services:
         return read_channels(self.settings)
 
     @cached_property
-    def file_cache(self) -> FileCache:
-        return FileCache(self.settings)
-
-    @cached_property
     def library(self) -> Library:
         return Library(self.settings)
-
-    @cached_property
-    def missing_collections(self) -> MissingCollections:
-        return MissingCollections(self.records)
 
     @cached_property
     def home_servers(self) -> HomeServers:
@@ -64,8 +57,15 @@ class Services:
         return Prices(self.settings)
 
     @cached_property
-    def research_slots(self) -> Slots:
-        return Slots(self.settings.research_slots)
+    def features(self) -> Sequence[Feature]:
+        return [feature(self) for feature in self.registry.features]
+
+    async def emit(self, event: FeatureEvent) -> None:
+        for feature in self.features:
+            await feature.on_event(event)
+
+    def parse_command(self, message: Message) -> Command | None:
+        return parse_command(message, self.registry.commands)
 
     def channel_of(self, thread: ThreadId) -> ChannelRules:
         return self.channels.get(thread.channel) or ChannelRules()
@@ -84,7 +84,7 @@ class Services:
         return await self.home_servers.ids() if self.is_open_to_strangers(thread) else frozenset([thread.space])
 
     async def readers_of(self, message: Message, *, private: bool = False) -> Readers:
-        """Of the reply to a message, or with `private` of one that only its author will see."""
+        """Who will read the reply to a message. With `private`, that is its author alone."""
         thread = message.thread
         if thread.platform == TERMINAL:
             return Readers(channel=thread.channel, is_operator=True)
@@ -92,12 +92,12 @@ class Services:
         return Readers.of(self.platform_of(thread), message, homes, private=private or message.is_private_reply)
 
     def offers(self, tool: str, thread: ThreadId | None) -> bool:
-        """Whether the operator leaves a tool switched on, and in a thread's channel too."""
+        """Whether the operator has left a tool switched on, both overall and in the thread's channel."""
         rules = thread and self.channels.get(thread.channel)
         return tool not in map(spelled, self.settings.disabled_tools) and (not rules or rules.allows(tool))
 
     async def running_in(self, where: Message) -> Message | None:
-        """What is being answered where a message was said, even if its thread is only that answer's offshoot.
+        """The question that is being answered where a message was sent, or whose answer started that thread.
 
         In a channel, its author's private question comes first.
         """
@@ -127,6 +127,5 @@ def blocking_allow_list(settings: Settings, message: Message) -> str:
         return "FOOTNOTE_ALLOWED_PEOPLE"
     if settings.allowed_servers and thread.space and thread.space not in settings.allowed_servers:
         return "FOOTNOTE_ALLOWED_SERVERS"
-    by_dm = message.direct or (message.scheduled and not message.to_channel)
-    in_channel = by_dm or {thread.channel, thread.thread} & {*settings.allowed_channels}
+    in_channel = message.direct or {thread.channel, thread.thread} & {*settings.allowed_channels}
     return "FOOTNOTE_ALLOWED_CHANNELS" if settings.allowed_channels and not in_channel else ""

@@ -1,4 +1,4 @@
-"""Team messages as sources, and what may be kept of them: their addresses, and nothing that they say."""
+"""Team messages as sources, and their redaction: only their links are stored, never their text."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ MOST_FETCHED = 20
 
 def as_source(message: TeamMessage, channel: TeamChannel, zone: tzinfo | None) -> Source:
     sent = datetime.fromtimestamp(message.sent_at, zone)
-    title = f"{message.author.name or 'Someone'} in {name_of(channel)}, {spoken(sent)}"
+    title = f"{message.author.name or 'Someone'} in {name_of(channel)}, {format_time(sent)}"
     return Source(title, message.url, message.text, restricted=True, team=True)
 
 
@@ -30,7 +30,7 @@ def name_of(channel: TeamChannel) -> str:
     return f"#{home.name}" if home.name else "this conversation"
 
 
-def spoken(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y %H:%M}"
 
 
@@ -38,14 +38,15 @@ def address_only(source: Source) -> Source:
     return replace(source, title="A team message", text="") if source.team else source
 
 
-def withheld(step: Step) -> Step:
+def redact_step(step: Step) -> Step:
     """A step as it may be traced and stored, once the model has read team messages and so may be quoting them."""
     match step:
         case Thought():
             return Thought(NOT_KEPT)
         case ToolCall():
             names = [name for name in step.arguments if name.isidentifier() and len(name) < 20]
-            return replace(step, arguments=dict.fromkeys(names, "…"), status=f"Using {step.tool}" * bool(step.status))
+            status = f"Using {step.tool}" if step.status else ""
+            return replace(step, arguments=dict.fromkeys(names, "…"), status=status)
         case Observation():
             sources = tuple(map(address_only, step.sources))
             remark = READ_AGAIN if any(source.team for source in sources) else "" if sources else NOT_KEPT

@@ -1,99 +1,62 @@
-"""The tools that only some turns have, and what the model is told of where it is."""
+"""Chooses the tools and instructions of a channel, and those of one turn."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 
-from agent_core.access import AudienceGate
 from agent_core.agent import Agent
-from agent_core.conversation import Message, ThreadId
-from agent_core.conversation.team import TeamPlatform
-from agent_core.features.files.read_file import file_reader
-from agent_core.features.files.table_tools import table_tools
-from agent_core.features.library.tools import library_tools
-from agent_core.features.messages.tools import MessageTools
-from agent_core.features.schedules.agent import with_scheduling
-from agent_core.features.support.reply_policy import seems_a_question
-from agent_core.runtime.commands.table import ABILITIES, help_text
-from agent_core.runtime.context import Preparation
+from agent_core.runtime.commands.help import help_for
+from agent_core.runtime.context import TurnContext
+from agent_core.runtime.feature import Registry
 from agent_core.runtime.reply_policy import stay_silent
-from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
+from agent_core.settings import Settings, SetupError
+from agent_core.settings.channels import ChannelRules
 from agent_core.tools import Tool
-from agent_core.tools.loader import OCCASIONAL
 
 
-async def _library(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
-    return await library_tools(services.library, prepared.readers)
-
-
-async def _team(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
-    message = prepared.message
-    if not (platform := _team_platform(services, message.thread)):
-        return []
-    team, gates = platform.team(message), prepared.readers.gates
-    gate = gates[0] if message.thread.space and gates else AudienceGate(team, message, private=message.is_private_reply)
-    return MessageTools(team, gate, message, agent.model, prepared.profile.timezone, agent.turn_seconds).tools()
-
-
-async def _file_reading(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
-    return [file_reader(prepared.files)] if prepared.tables.to_read else []
-
-
-async def _computing(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
-    return table_tools(prepared.tables) if prepared.tables.found else []
-
-
-async def _silence(agent: Agent, services: Services, prepared: Preparation) -> Sequence[Tool]:
-    """A small model takes a support channel's questions for talk between people, so it gets no say on those."""
-    is_owed = agent.model.profile.needs_guidance and prepared.message.support and seems_a_question(prepared.message)
-    return [stay_silent] if prepared.overheard and not is_owed else []
-
-
-# Each feature says which of its tools a turn is offered, the steadiest first. Their names are in `OCCASIONAL`.
-FEATURES: tuple[Callable[[Agent, Services, Preparation], Awaitable[Sequence[Tool]]], ...] = (
-    _team,
-    _library,
-    _file_reading,
-    _computing,
-    _silence,
-)
-
-
-async def equipped(agent: Agent, services: Services, prepared: Preparation) -> Agent:
-    """They follow the usual tools, so that the front of the prompt stays the same. The operator's switches hold."""
-    thread = prepared.message.thread
-    offered = [tool for feature in FEATURES for tool in await feature(agent, services, prepared)]
-    # An agent opens with the library as it was then, and as it is outside any channel.
-    usual = [tool for tool in agent.tools if not (tool.origin == "built-in" and tool.name in OCCASIONAL)]
-    taken = {tool.name for tool in usual}
-    # A channel's list of tools is about what may be looked up, and keeping quiet looks nothing up.
-    allowed = [
-        t for t in offered if services.offers(t.name, None if t is stay_silent else thread) and t.name not in taken
-    ]
-    able = _abilities(services, thread, has_library=any(tool.name == "search_library" for tool in offered))
-    agent = replace(agent, tools=[*usual, *allowed], situation=_situation(thread.platform, able))
-    return await with_scheduling(agent, services, prepared)
-
-
-async def abilities(services: Services, message: Message) -> frozenset[str]:
-    shelved = await library_tools(services.library, await services.readers_of(message))
-    return _abilities(services, message.thread, has_library=bool(shelved))
-
-
-def _abilities(services: Services, thread: ThreadId, *, has_library: bool) -> frozenset[str]:
-    lacking = [] if _team_platform(services, thread) else ["search_messages", "read_channel"]
-    lacking += [] if has_library else ["search_library"]
-    return frozenset(tool for tool in ABILITIES if tool not in lacking and services.offers(tool, thread))
-
-
-def _team_platform(services: Services, thread: ThreadId) -> TeamPlatform | None:
-    platform = services.platform_of(thread)
-    return platform if services.settings.team_messages and isinstance(platform, TeamPlatform) else None
-
-
-@cache
-def _situation(platform: str, able: frozenset[str]) -> str:
-    return (
-        f"You are in {platform.title()}. People type the commands below; you cannot run them, and there are no others "
-        f"to name. Questions about you need no tool. Your `help` says:\n{help_text(able)}"
+async def agent_for(turn: Turn, context: TurnContext) -> Agent:
+    """The turn's agent, with the features' tools and a description of where it is."""
+    situation = (
+        f"You are in {turn.message.thread.platform.title()}. People type the commands below; you cannot run them, and "
+        "there are no others to name. Questions about you need no tool. Your `help` says:"
     )
+    return replace(turn.agent, tools=await _tools(turn, context), situation=f"{situation}\n{await help_for(turn)}")
+
+
+async def _tools(turn: Turn, context: TurnContext) -> list[Tool]:
+    """A turn's own tools come last, so that the start of the prompt stays the same and can be cached."""
+    services, thread = turn.services, turn.message.thread
+    offered = {tool.name: tool for policy in turn.policies for tool in await policy.tools(context)}
+    tools: dict[str, Tool] = {}
+    for tool in turn.agent.tools:
+        if tool.origin != "built-in":
+            tools[tool.name] = tool
+        elif tool.name not in services.registry.turn_tools:  # those were made for no channel, and may show too much
+            tools[tool.name] = offered.get(tool.name, tool)
+    for name, tool in offered.items():
+        if services.offers(name, thread):
+            tools.setdefault(name, tool)
+    # A channel's list of tools limits what may be looked up, and staying silent looks nothing up.
+    if context.overheard and context.may_stay_silent and services.offers(stay_silent.name, None):
+        tools.setdefault(stay_silent.name, stay_silent)
+    return [*tools.values()]
+
+
+def channel_agent(agent: Agent, rules: ChannelRules) -> Agent:
+    """The agent with the instructions and the tools that the channels file gives one channel."""
+    instructions = agent.instructions if rules.instructions is None else rules.instructions
+    return replace(agent, instructions=instructions, tools=[tool for tool in agent.tools if rules.allows(tool.name)])
+
+
+def check_channel_tools(
+    channels: Mapping[str, ChannelRules], tools: Sequence[Tool], registry: Registry, settings: Settings
+) -> None:
+    """Raises `SetupError` if the channels file names a tool that is not loaded."""
+    known = {tool.name.lower() for tool in tools} | {*registry.turn_tools}
+    for key, rules in channels.items():
+        # With MCP, a name may be missing only because its server is down, which must cost nothing but that tool.
+        if (unknown := {name.lower() for name in rules.tools or ()} - known) and not settings.mcp_file:
+            raise SetupError(
+                f"FOOTNOTE_CHANNELS_FILE: [{key}] names a tool that is not loaded: "
+                f"{', '.join(sorted(unknown))}. `footnote tools` lists those that are."
+            )

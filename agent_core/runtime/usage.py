@@ -1,4 +1,4 @@
-"""A turn's entry in the statistics, however the turn ends."""
+"""Counts the tokens and money that a turn spends, enforces the daily caps, and records the turn in the statistics."""
 
 import asyncio
 import random
@@ -14,63 +14,13 @@ from agent_core.models.token_estimates import estimate
 from agent_core.runtime.admin_alerts import alert_admins
 from agent_core.runtime.limits import Refusal, caps_on, report
 from agent_core.runtime.records import DAY
+from agent_core.runtime.records.counters import MONEY, Reservation
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.progress import Progress
-from agent_core.runtime.records.spend import MONEY, Reservation
 from agent_core.runtime.records.totals import TALLIES, Totals
 from agent_core.runtime.services import TERMINAL, Services
 from agent_core.runtime.statistics.costs import Charge, in_nano
 from agent_core.runtime.statistics.tally import Tally, day_of
-
-
-class Counting:
-    def __init__(self, services: Services, progress: Progress, meter: "MeteredModel") -> None:
-        self._services, self._message, self._meter = services, progress.message, meter
-        self._again = progress.resumed  # a count then takes the place of the one before
-        self._started = time.monotonic()
-        self._tally: Tally | None = None
-
-    async def carry_over(self) -> None:
-        """An earlier attempt, or an edited question's earlier version, is counted as one with this."""
-        message = self._message
-        tallies = self._services.records.of(TALLIES, day_of(time.time()), message.thread.scope)
-        if (self._again or message.edited_at) and (earlier := await tallies.get(message.turn)):
-            self._meter.charges += earlier.charges
-
-    async def count(self, model: str, name: str, results: Sequence[Observation], *, failed: bool) -> None:
-        for result in results:
-            self._services.metrics.tool_calls.labels(result.tool, "failed" if result.failed else "ok").inc()
-        tools, seconds = tuple(sorted({result.tool for result in results})), round(time.monotonic() - self._started, 3)
-        message = self._message
-        self._tally = Tally(message.person, model, tools, seconds, 0, failed, channel=_channel_of(message), name=name)
-        await self.update()
-
-    async def update(self) -> None:
-        """With all that has been spent by now."""
-        if self._tally and not await was_erased_since(self._services.records, self._message):
-            charges = tuple(self._meter.charges)
-            await self._store(replace(self._tally, tokens=sum(charge.tokens for charge in charges), charges=charges))
-        await self._meter.settled()
-
-    async def _store(self, tally: Tally) -> None:
-        records, turn, scope = self._services.records, self._message.turn, self._message.thread.scope
-        again, self._again, now = self._again, True, time.time()
-        if again:  # the one before may have been before midnight
-            await Totals(records, day_of(now - DAY), scope).withdraw(turn)
-        totals = Totals(records, day_of(now), scope)
-        await totals.count(turn, tally)
-        if again:
-            await totals.count_ratings(turn)
-
-
-def _channel_of(message: Message) -> str:
-    """Private places are counted together, since their ids stand for people."""
-    if message.thread.platform == TERMINAL:
-        return TERMINAL
-    if message.direct or (message.scheduled and not message.to_channel):
-        return "briefings" if message.scheduled else "direct messages"
-    return f"{message.thread.scope}:{message.thread.channel}"
-
 
 EXPECTED_OUTPUT = Usage(output_tokens=1_000)
 WAIT_SECONDS = 30  # for running calls to settle, when only their reservations stand in the way
@@ -78,11 +28,14 @@ POLL_SECONDS = 0.2
 
 
 class CapReached(ModelError):
-    """The operator has been told already."""
+    """A daily cap is reached. This has been logged already."""
 
 
 class MeteredModel:
-    """A `Model`. A call starts only while the day's spend and all reservations are under every cap."""
+    """A turn's `Model`, through which the agent, its sub-agents and any side task all call.
+
+    A call reserves what it may cost, and starts only while the day's spend and all reservations are under every cap.
+    """
 
     def __init__(self, model: Model, services: Services, message: Message) -> None:
         self.name, self.profile = model.name, model.profile
@@ -128,7 +81,7 @@ class MeteredModel:
         return replace(usage, cost=cost)
 
     def _amounts(self, usages: Sequence[Usage]) -> dict[str, int]:
-        """By counter. Under a cap on money, what has no price must not pass for free."""
+        """What to add to each counter. Under a cap on money, a call with no known price is charged a high guess."""
         rates = UNKNOWN_RATES if self._services.settings.daily_spend else (0, 0)
         cost = sum(at_rates(rates, usage) if usage.cost is None else usage.cost for usage in usages)
         tokens = sum(usage.tokens for usage in usages)
@@ -171,3 +124,54 @@ class MeteredModel:
         finally:
             if not kept:
                 self._services.background.start(take_back())
+
+
+class UsageRecorder:
+    """Writes a turn's entry in the statistics, however the turn ends."""
+
+    def __init__(self, services: Services, progress: Progress, meter: MeteredModel) -> None:
+        self._services, self._message, self._meter = services, progress.message, meter
+        self._again = progress.resumed  # a count then takes the place of the one before
+        self._started = time.monotonic()
+        self._tally: Tally | None = None
+
+    async def carry_over(self) -> None:
+        """An earlier attempt, or an edited question's earlier version, is counted as one with this."""
+        message = self._message
+        tallies = self._services.records.of(TALLIES, day_of(time.time()), message.thread.scope)
+        if (self._again or message.edited_at) and (earlier := await tallies.get(message.turn)):
+            self._meter.charges += earlier.charges
+
+    async def count(self, model: str, name: str, results: Sequence[Observation], *, failed: bool) -> None:
+        for result in results:
+            self._services.metrics.tool_calls.labels(result.tool, "failed" if result.failed else "ok").inc()
+        tools, seconds = tuple(sorted({result.tool for result in results})), round(time.monotonic() - self._started, 3)
+        message = self._message
+        self._tally = Tally(message.person, model, tools, seconds, 0, failed, channel=_channel_of(message), name=name)
+        await self.update()
+
+    async def update(self) -> None:
+        """Store the entry with all that has been spent by now."""
+        if self._tally and not await was_erased_since(self._services.records, self._message):
+            charges = tuple(self._meter.charges)
+            await self._store(replace(self._tally, tokens=sum(charge.tokens for charge in charges), charges=charges))
+        await self._meter.settled()
+
+    async def _store(self, tally: Tally) -> None:
+        records, turn, scope = self._services.records, self._message.turn, self._message.thread.scope
+        again, self._again, now = self._again, True, time.time()
+        if again:  # the one before may have been before midnight
+            await Totals(records, day_of(now - DAY), scope).withdraw(turn)
+        totals = Totals(records, day_of(now), scope)
+        await totals.count(turn, tally)
+        if again:
+            await totals.count_ratings(turn)
+
+
+def _channel_of(message: Message) -> str:
+    """Private places are counted together, since their ids stand for people."""
+    if message.thread.platform == TERMINAL:
+        return TERMINAL
+    if message.direct:
+        return "briefings" if message.kind.is_scheduled else "direct messages"
+    return f"{message.thread.scope}:{message.thread.channel}"

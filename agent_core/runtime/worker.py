@@ -9,21 +9,16 @@ from dataclasses import replace
 from functools import partial
 
 from agent_core.agent import Agent
-from agent_core.conversation import TurnLost
-from agent_core.features.files import FileCache
-from agent_core.features.library.consistency import keep_following
-from agent_core.features.research.command import topic_of
-from agent_core.features.schedules.job import send_briefings
+from agent_core.conversation import Message, TurnLost
 from agent_core.offload import asker
-from agent_core.retrieval import keep_current
 from agent_core.runtime.last_attempt import LastAttempts
 from agent_core.runtime.lease import Lease
 from agent_core.runtime.metrics import turn_id
-from agent_core.runtime.records.idempotency import STOPS
-from agent_core.runtime.records.progress import PROGRESS, Progress
+from agent_core.runtime.records.progress import PROGRESS, STOPS, Progress
 from agent_core.runtime.services import Services
-from agent_core.runtime.turn_runner import Turn
-from agent_core.settings.channels import channel_agents
+from agent_core.runtime.toolset import channel_agent, check_channel_tools
+from agent_core.runtime.turn import Turn
+from agent_core.runtime.turn_runner import TurnRunner
 from agent_core.store import Ticket
 from agent_core.store.retry import RetryingStore
 
@@ -40,24 +35,25 @@ class Worker:
         self._store = RetryingStore(services.store)
         self._services = replace(services, store=self._store)
         self._agent = agent
-        self._channel_agents = channel_agents(agent, self._services.channels)
+        channels = self._services.channels
+        check_channel_tools(channels, agent.tools, services.registry, services.settings)
+        self._channel_agents = {id: channel_agent(agent, rules) for id, rules in channels.items()}
         self._running: dict[Lease, asyncio.Task[None]] = {}
-        self._researching: set[Lease] = set()  # they wait for slots of their own, and take no room from the rest
-        self._last_chance = LastAttempts()
+        self._long_running: set[Lease] = set()  # these do not count towards FOOTNOTE_CONCURRENCY
+        self._last_attempts = LastAttempts()
         self._room = asyncio.Event()
         for price in self._services.prices.unknown:  # looked up now, since that is too slow for a turn
             log.log(logging.WARNING if services.settings.daily_spend else logging.INFO, "%s", price.warning)
         services.metrics.running.set_function(lambda: len(self._running))
 
-    async def run(self, stopping: asyncio.Event, *, briefings: bool = True) -> None:
+    async def run(self, stopping: asyncio.Event, *, one_shot: bool = False) -> None:
+        """Work until `stopping` is set, then drain. `one_shot` is as in `Job.in_one_shot`."""
         async with asyncio.TaskGroup() as group:
             intake = [group.create_task(self._take_turns())]
-            if briefings:
-                intake.append(group.create_task(self._store.retry(partial(send_briefings, self._services))))
-                intake.append(group.create_task(keep_current(self._services.library)))
-                intake.append(group.create_task(keep_following(self._services.records, self._services.library)))
+            for job in (job for feature in self._services.features for job in feature.jobs()):
+                if job.in_one_shot or not one_shot:
+                    intake.append(group.create_task(self._store.retry(job.run)))
             upkeep = [group.create_task(job()) for job in (self._keep_leases, self._watch_stops, self._count_waiting)]
-            upkeep.append(group.create_task(FileCache(self._services.settings).keep_swept(self._services.records)))
             try:
                 await stopping.wait()
                 for task in intake:
@@ -73,21 +69,23 @@ class Worker:
         services = self._services
         lanes = [platform.lane for platform in services.platforms.values()]
         while True:
-            while (room := services.settings.concurrency - len(self._running) + len(self._researching)) <= 0:
+            while (room := services.settings.concurrency - len(self._running) + len(self._long_running)) <= 0:
                 self._room.clear()
                 await self._room.wait()
             safe_until = self._safe_until()
             for ticket in await self._store.retry(partial(services.inbox.take, lanes, room)):
                 lease = Lease(ticket, safe_until, lambda lease: self._renew([lease]))
                 self._running[lease] = asyncio.create_task(self._run_turn(lease))
-                if topic_of(ticket.message):
-                    self._researching.add(lease)
 
     async def _run_turn(self, lease: Lease) -> None:
         services, ticket, message = self._services, lease.ticket, lease.ticket.message
         turn_id.set(message.turn[:12])
         asker.set(message.account)
         try:
+            message = await self._classify(message)
+            if message.kind.is_long_running:
+                self._long_running.add(lease)
+                self._room.set()
             fields = await services.records.of(PROGRESS, message.turn).read()
             progress = Progress(services.records, message, fields, lease.confirm)
             if progress.resumed:
@@ -95,7 +93,7 @@ class Worker:
             agent = self._channel_agents.get(message.thread.channel, self._agent)
             try:
                 with services.telemetry.turn(message, resumed=progress.resumed):
-                    await Turn(services, agent, progress, lease).run(self._last_chance)
+                    await TurnRunner(Turn(services, agent, progress), lease).run(self._last_attempts)
             except asyncio.CancelledError:
                 await progress.hand_back()
                 await services.inbox.release(ticket)
@@ -108,8 +106,13 @@ class Worker:
             log.exception("A turn broke off, and will be taken up again when its lease lapses.")
         finally:
             del self._running[lease]
-            self._researching.discard(lease)
+            self._long_running.discard(lease)
             self._room.set()
+
+    async def _classify(self, message: Message) -> Message:
+        for feature in self._services.features:
+            message = await feature.classify(message)
+        return message
 
     def _drop_earlier_runs(self, ticket: Ticket) -> None:
         """After a long outage, a worker can be handed a turn that it is still running."""

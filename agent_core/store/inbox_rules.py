@@ -32,7 +32,7 @@ def queue_of(message: Message) -> str:
 
 def waits_for_disk(message: Message) -> bool:
     """Nobody acknowledges a scheduled message. A power cut that lost it would also lose the note that it was sent."""
-    return not message.scheduled
+    return not message.kind.is_scheduled
 
 
 class Draw(NamedTuple):

@@ -145,7 +145,7 @@ class FunctionTool(Tool, Generic[P, R]):
         return self._function(*args, **kwargs)
 
     def of(self, owner: object) -> Tool:
-        """For a tool made of a method: the same tool on one instance, without the cost of another schema."""
+        """Bind a tool that was made from a method to an instance. This is cheaper than making the tool again."""
         bound = copy.copy(self)
         bound._call = functools.partial(self._call, owner)
         return bound
@@ -184,9 +184,7 @@ def _parameters(function: Callable[..., object]) -> tuple[list[str], dict[str, A
 
 
 def _origin(function: Callable[..., object]) -> str:
-    if function.__module__.startswith(
-        ("agent_core.tools.", "agent_core.features.weather.", "agent_core.features.library.")
-    ):
+    if function.__module__.startswith("agent_core."):
         return "built-in"
     code = inspect.unwrap(function).__code__
     return f"{code.co_filename}:{code.co_firstlineno}"

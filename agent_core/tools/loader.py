@@ -1,13 +1,9 @@
-"""Gathering the tools: built-in, the team's own, and those of MCP servers."""
+"""Loading the tools: built-in, the team's own, and those of MCP servers."""
 
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from agent_core.access import Readers
-from agent_core.features.library.tools import library_tools
-from agent_core.features.weather.tool import weather
-from agent_core.retrieval import Library
 from agent_core.settings import Settings, SetupError
 from agent_core.tools.builtin.calculator import calculate
 from agent_core.tools.builtin.stocks import stock_quote
@@ -27,31 +23,29 @@ BUILT_IN: tuple[Tool, ...] = (
     wikipedia_read,
     web_search,
     read_page,
-    weather,
     stock_quote,
     convert_units,
-)
-# Offered only in some turns. The operator may name these too, to switch them off or allow them in a channel.
-OCCASIONAL = (
-    *("read_file", "query_table", "draw_chart", "save_table"),
-    *("search_library", "read_library", "search_messages", "read_channel", "read_message", "investigate"),
-    *("set_schedule", "list_schedules", "cancel_schedule", "manage_schedules"),
-    "stay_silent",
 )
 
 
 @asynccontextmanager
-async def open_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
-    """Every tool that is not switched off. MCP servers run until the block ends. Raises `SetupError`."""
-    tools = _by_name([*BUILT_IN, *own_tools(settings)])
+async def open_tools(
+    settings: Settings, from_features: Sequence[Tool] = (), turn_tools: Collection[str] = ()
+) -> AsyncIterator[list[Tool]]:
+    """Every tool that is not switched off. MCP servers run until the block ends. Raises `SetupError`.
+
+    `turn_tools` names the tools that only some turns get. The operator may switch those off too, an MCP tool with such
+    a name is renamed, and a tool of the team's own with such a name replaces Footnote's.
+    """
+    always_offered = [tool for tool in from_features if tool.name not in turn_tools]
+    tools = _by_name([*BUILT_IN, *always_offered, *own_tools(settings)])
     async with AsyncExitStack() as stack:
         servers = connections(read_servers(settings.mcp_file) if settings.mcp_file else [])
-        served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken={*tools, *OCCASIONAL})
+        served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken={*tools, *turn_tools})
         everything = [*tools.values(), *served]
-        shelved = await library_tools(stack.enter_context(Library(settings)), Readers(is_operator=True))
-        everything += [tool for tool in shelved if tool.name not in {each.name for each in everything}]
+        everything += [tool for tool in from_features if tool.name not in {each.name for each in everything}]
         disabled = {spelled(name): name for name in settings.disabled_tools}
-        known = {spelled(tool.name) for tool in everything} | {*OCCASIONAL}
+        known = {spelled(tool.name) for tool in everything} | {*turn_tools}
         if unknown := ", ".join(name for spelling, name in disabled.items() if spelling not in known):
             names = ", ".join(tool.name for tool in everything)
             complaint = f"FOOTNOTE_DISABLED_TOOLS names no known tool: {unknown}. The tools are {names}."

@@ -1,4 +1,4 @@
-"""What private text the model has been shown, and which words it may therefore send outside unasked."""
+"""Keeps private text from leaving in the arguments of a tool call, unless the asker approves."""
 
 import json
 import re
@@ -16,9 +16,8 @@ from agent_core.text.words import indexed_words
 TEAM_TEXT = "team"  # in `OutboundGuard.private`: documents, files and messages
 # The built-in tools that ask a public service, and those whose results only rework their arguments.
 PUBLIC_TOOLS = frozenset({"web_search", "read_page", "wikipedia_search", "wikipedia_read", "weather", "stock_quote"})
-_DERIVED = frozenset(
-    {"calculate", "convert_units", "investigate", "search_library", "read_library", "manage_schedules"}
-)
+LIBRARY_TOOLS = ("search_library", "read_library")  # each of their sources says whether it is private
+_DERIVED = frozenset({"calculate", "convert_units", "investigate", "manage_schedules", *LIBRARY_TOOLS})
 
 # Words that a model adds to any search, and that say nothing about the team.
 _SEARCH_WORDS = """all average best between compare comparison cost current date define definition difference example
@@ -33,7 +32,7 @@ _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|ies|es|[esy])$")
 
 @dataclass(slots=True)
 class OutboundGuard:
-    """All the agents of a turn share one.
+    """Tracks what private text the model has seen in a turn. All the agents of a turn share one.
 
     Once the model has seen private text, it may send out only words from the asker's question or from public results.
     Other words need `approve`. Listing what may go, and not what may not, also stops a secret that is translated or
@@ -69,7 +68,7 @@ class OutboundGuard:
             self._by_service[service].append(text)
 
     async def words_to_approve(self, call: ToolCall, service: str, schema: object) -> list[str]:
-        """Of a call that sends its arguments to `service`. The words of the tool's own schema are no secret."""
+        """The words that a call to `service` may not send unasked. Those of the tool's own schema are no secret."""
         holds_private = self.restricted or bool(self.private - {service})
         if not (holds_private or self.is_private_thread or self.titles):
             return []
@@ -102,6 +101,6 @@ def _strings_in(value: object) -> Iterator[str]:
 
 
 def _words(text: str) -> dict[str, str]:
-    """Each by its stem, without case or accents. Symbols and invisible characters count too, since they can spell."""
+    """The words of a text by stem. Symbols and invisible characters count too, since they can encode a secret."""
     unusual = {each: each for each in set(text) if not each.isascii() and unicodedata.category(each)[0] in "CMS"}
     return {_ENDING.sub("", word): word for word in indexed_words(text).split()} | unusual

@@ -60,7 +60,7 @@ def ask(
     terminal = Terminal(
         aside, partial(talk.once, text), thread=thread, trace=trace or as_json or None, withhold=True, files=files or ()
     )
-    _serve(settings, terminal, briefings=False)
+    _serve(settings, terminal, one_shot=True)
     reply = terminal.replies.answer or Reply("No answer came.", failed=True)
     if as_json:
         made = [*aside.pictures(reply.pictures), *aside.files(reply.files)]
@@ -70,7 +70,7 @@ def ask(
     raise typer.Exit(1 if reply.failed else 0)
 
 
-def _serve(settings: Settings, terminal: "Terminal", briefings: bool = True) -> None:
+def _serve(settings: Settings, terminal: "Terminal", one_shot: bool = False) -> None:
     from agent_core.models import NOTICE, uses_builtin
     from bots.cli.serve import serve
     from bots.terminal import Screen
@@ -80,6 +80,6 @@ def _serve(settings: Settings, terminal: "Terminal", briefings: bool = True) -> 
         Screen(stderr=True).say(NOTICE, "dim")
     # A bot that shares this `.env` may hold the health port.
     settings = settings.model_copy(update={"health_port": None})
-    asyncio.run(serve(settings, [terminal], listen=[terminal.name], work=True, briefings=briefings))
+    asyncio.run(serve(settings, [terminal], listen=[terminal.name], work=True, one_shot=one_shot))
     if terminal.interrupted:
         raise KeyboardInterrupt

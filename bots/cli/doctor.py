@@ -83,15 +83,18 @@ async def audiences(settings: Settings) -> list[Check]:
 
 
 async def tools(settings: Settings, only: Collection[str] = ()) -> list[Check]:
-    from agent_core.settings.channels import check_channels, read_channels
-    from agent_core.tools import Cache, Context, Http, check_tools, open_tools
+    from agent_core.runtime.toolset import check_channel_tools
+    from agent_core.settings.channels import read_channels
+    from agent_core.tools import Cache, Context, Http, check_tools
+    from agent_core.wiring import load_features
 
     if only:
         settings = settings.model_copy(update={"mcp_file": None, "tool_modules": ()})
-    async with open_tools(settings) as loaded, Http(settings) as http:
+    registry = load_features()
+    async with registry.open_tools(settings) as loaded, Http(settings) as http:
         chosen = [tool for tool in loaded if not only or tool.name in only]
         if not only:
-            check_channels(read_channels(settings), loaded, settings)
+            check_channel_tools(read_channels(settings), loaded, registry, settings)
         return await check_tools(chosen, Context(settings, http, Cache()))
 
 
@@ -137,7 +140,7 @@ async def traces(settings: Settings) -> list[Check]:
 
 
 async def _calls_a_tool(settings: Settings) -> Check:
-    from agent_core.agent import Agent
+    from agent_core import Agent
     from agent_core.models import ModelError
     from agent_core.tools.builtin.calculator import calculate
 

@@ -11,6 +11,7 @@ import typer
 
 if TYPE_CHECKING:
     from agent_core.evaluation import Arm, Attempt, Case, Evaluation
+    from agent_core.features.research.runner import Research
     from agent_core.settings import Settings
 
 Results = dict["Arm", list["Attempt"]]
@@ -67,10 +68,16 @@ def evaluate(
     print(settings.redact(_json(evaluation, results) if as_json else printable(_table(evaluation, results))))
 
 
+def _researcher() -> "type[Research]":
+    from agent_core.features.research.runner import Research
+
+    return Research
+
+
 async def _run(
     settings: "Settings", cases: list["Case"], out: Path, name: str, fresh: bool, short: bool, deep: bool
 ) -> tuple["Evaluation", Results]:
-    from agent_core.agent import Agent
+    from agent_core import Agent
     from agent_core.evaluation import Evaluation
     from bots.printable import printable
 
@@ -79,7 +86,7 @@ async def _run(
 
     results: Results = {"with_tools": [], "without_tools": []}
     async with Agent.open(settings) as agent:
-        evaluation = Evaluation(agent, cases, out, name, fresh, short, deep)
+        evaluation = Evaluation(agent, cases, out, name, fresh, short, _researcher() if deep else None)
         say(f"Asking {agent.model.name}, with tools and then without. Traces go to {evaluation.folder}")
         async for arm, attempt, earlier in evaluation.run():
             results[arm].append(attempt)

@@ -263,7 +263,7 @@ async def _remove(library: "Library", name: str) -> None:
     for overlap in (await library.listing()).overlaps:
         if overlap.inner.root == collection.root and overlap.is_held:
             print(printable(f"{overlap.outer.name} holds the same documents. They keep the audience that they had."))
-    return await _follow(library)
+    return await _reconcile(library)
 
 
 @asynccontextmanager
@@ -275,14 +275,14 @@ async def _records(library: "Library") -> AsyncIterator["Records"]:
         yield Records(store, library.settings.retention)
 
 
-async def _follow(library: "Library") -> None:
+async def _reconcile(library: "Library") -> None:
     """A running worker would do the same, but none may be running."""
-    from agent_core.features.library.consistency import follow
+    from agent_core.features.library.consistency import reconcile
     from agent_core.store import StoreError
 
     try:
         async with _records(library) as records:
-            await follow(records, library)
+            await reconcile(records, library)
     except (SetupError, StoreError) as error:
         aside(f"Threads' memory will follow this change once a worker runs. {error}")
 
@@ -325,7 +325,7 @@ async def _chosen(library: "Library", names: list[str] | None) -> list["Collecti
 async def _finish(library: "Library", results: list["Changes"]) -> None:
     from agent_core.retrieval import LibraryError
 
-    await _follow(library)
+    await _reconcile(library)
     try:
         async with _writing(library) as sync:
             await sync.embed(threads=min(os.cpu_count() or 1, 4))

@@ -17,8 +17,8 @@ from agent_core.settings import SetupError, load_settings
 from bots.cli.logs import configure_logging
 
 if TYPE_CHECKING:
+    from agent_core.features.feedback.complaints import Complaint
     from agent_core.runtime.records import Records
-    from agent_core.runtime.records.ratings import Complaint
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ def feedback(
     ] = None,
 ) -> None:
     """List badly rated answers with their traces."""
-    from agent_core.runtime.records.ratings import badly_rated
+    from agent_core.features.feedback.complaints import badly_rated
     from bots.terminal import Screen
 
     if out and out.suffix.lower() not in (".jsonl", ".csv"):

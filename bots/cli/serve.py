@@ -1,4 +1,4 @@
-"""Where the platforms, the store and the agent are put together and run."""
+"""Runs the process: opens the store, the platforms and the agent, then listens and works until it is stopped."""
 
 import asyncio
 import gc
@@ -11,13 +11,14 @@ from functools import partial
 from agent_core.agent import Agent
 from agent_core.conversation import Platform
 from agent_core.models import NOTICE, uses_builtin
-from agent_core.retrieval.checks import check_at_start
 from agent_core.runtime.dispatcher import Dispatcher
+from agent_core.runtime.events import Started
 from agent_core.runtime.services import Services
 from agent_core.runtime.worker import Worker
 from agent_core.settings import Settings, SetupError
 from agent_core.store import StoreError, open_storage
 from agent_core.telemetry import open_telemetry
+from agent_core.wiring import load_features
 
 log = logging.getLogger(__name__)
 
@@ -54,21 +55,25 @@ async def serve(
     *,
     listen: Collection[str] | None = None,
     work: bool = True,
-    briefings: bool = True,
+    one_shot: bool = False,
     signals: Collection[signal.Signals] = (signal.SIGTERM,),
 ) -> None:
     """Run until a signal comes or no platform is left listening, then drain. By default, listen on all."""
-    stopping = asyncio.Event()
+    stopping, registry = asyncio.Event(), load_features()
     async with AsyncExitStack() as stack:
         store, inbox = await stack.enter_async_context(open_storage(settings))
-        agent = await stack.enter_async_context(Agent.open(settings)) if work else None
+        agent = None
+        if work:
+            tools = await stack.enter_async_context(registry.open_tools(settings))
+            agent = await stack.enter_async_context(Agent.open(settings, tools))
         names = [platform.name for platform in platforms] if listen is None else listen
         telemetry = await stack.enter_async_context(open_telemetry(settings))
-        services = Services(settings, store, inbox, await _enter(stack, platforms, names), telemetry=telemetry)
+        services = Services(
+            settings, store, inbox, await _enter(stack, platforms, names), registry, telemetry=telemetry
+        )
         stack.push_async_callback(services.background.close, 2)
         stack.callback(services.library.close)
-        for warning in await check_at_start(services.library):
-            log.warning("%s", warning)
+        await services.emit(Started())
         dispatcher = Dispatcher(services)
         stack.callback(dispatcher.close)
         worker = Worker(services, agent) if agent else None
@@ -87,7 +92,7 @@ async def serve(
             log.info("Answering with %s and %d tools.", agent.model.name, len(agent.tools))
 
         listeners = asyncio.create_task(_listen_to_all(services, dispatcher, listening))
-        working = asyncio.create_task(worker.run(stopping, briefings=briefings) if worker else stopping.wait())
+        working = asyncio.create_task(worker.run(stopping, one_shot=one_shot) if worker else stopping.wait())
         signalled = asyncio.create_task(stopping.wait())
         try:
             await asyncio.wait([listeners, working, signalled], return_when=asyncio.FIRST_COMPLETED)

@@ -88,16 +88,17 @@ def _typed(value: str, schema: dict[str, Any]) -> object:
 
 
 async def _loaded(settings: Settings) -> list["Tool"]:
-    from agent_core.tools import open_tools
+    from agent_core.wiring import load_features
 
-    async with open_tools(settings) as loaded:
+    async with load_features().open_tools(settings) as loaded:
         return loaded
 
 
 async def _run(settings: Settings, name: str, given: dict[str, str]) -> "ToolResult":
-    from agent_core.tools import Cache, Context, Http, open_tools
+    from agent_core.tools import Cache, Context, Http
+    from agent_core.wiring import load_features
 
-    async with open_tools(settings) as loaded, Http(settings) as http:
+    async with load_features().open_tools(settings) as loaded, Http(settings) as http:
         named = {each.name.lower(): each for each in loaded}
         if not (chosen := named.get(name.lower().replace("-", "_")) or named.get(name.lower())):
             guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, named, 1))

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Self, get_args
+from typing import Self
 
-from agent_core.conversation import Action, ActionName, Attachment, Author, Message, Reaction, ThreadId
+from agent_core.conversation import Action, Attachment, Author, Message, Reaction, ThreadId
 from agent_core.conversation.events import in_new_thread
 from bots.discord import visible
 from bots.discord.manifest import MENU, PERMISSIONS, PRIVATE_COMMANDS, Payload
@@ -143,7 +143,7 @@ def reaction_from(kind: str, payload: Payload, me: str) -> Reaction | None:
 
 def action_from(interaction: Payload, place: Venue) -> Action | None:
     name, _, value = interaction["data"]["custom_id"].partition(":")
-    if name not in get_args(ActionName):
+    if not name:
         return None
     private = bool(interaction["message"].get("flags", 0) & EPHEMERAL)
     return Action(name, value, _origin(interaction, place, private=private, replaces=False))

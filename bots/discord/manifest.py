@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent_core.runtime.commands import COMMANDS
+from agent_core.wiring import load_features
 
 Payload = dict[str, Any]
 
@@ -25,7 +25,8 @@ PERMISSIONS = {
 SCOPES = ("bot", "applications.commands")
 
 MENU = "Ask Footnote"
-PRIVATE_COMMANDS = frozenset(entry.name for entry in COMMANDS if entry.slash and entry.slash.private)
+_COMMANDS = load_features().commands
+PRIVATE_COMMANDS = frozenset(entry.name for entry in _COMMANDS if entry.slash and entry.slash.private)
 
 _SLASH, _MESSAGE_MENU = 1, 3
 _IN_SERVERS_AND_DMS = {"contexts": [0, 1], "integration_types": [0]}
@@ -46,7 +47,7 @@ def _slash(name: str, description: str, *options: Payload) -> Payload:
 
 
 def commands() -> list[Payload]:
-    slashes = [(entry.name, entry.slash) for entry in COMMANDS if entry.slash]
+    slashes = [(entry.name, entry.slash) for entry in _COMMANDS if entry.slash]
     return [
         _slash(
             "ask",

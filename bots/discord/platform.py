@@ -138,7 +138,7 @@ class Discord:
 
     async def remove(self, message: Message, posts: Sequence[str]) -> None:
         """A reply is in the question's thread, or in its channel if the thread could not be started."""
-        thread = await self._direct(message) if message.scheduled and not message.to_channel else message.thread
+        thread = await self._direct(message) if message.kind.is_scheduled and message.direct else message.thread
         places = [thread.thread or thread.channel, *[thread.channel] * bool(message.opens_thread and thread.thread)]
         for post in posts:
             for place in places:
@@ -150,7 +150,7 @@ class Discord:
                         raise
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
-        if not message.to_channel:
+        if message.direct:
             return [await self._direct(message)]
         return [] if message.thread.thread else [replace(message.thread, thread=post) for post in posts]
 

@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import replace
-from typing import get_args
 
-from agent_core.conversation import Action, ActionName, Attachment, Author, Event, Message, Reaction, ThreadId
+from agent_core.conversation import Action, Attachment, Author, Event, Message, Reaction, ThreadId
 from agent_core.conversation.events import PlaceDeleted
 from bots.slack.api import Identity, Payload
 from bots.slack.visible import enclosed, written
@@ -227,7 +226,7 @@ def _press(body: Payload, me: Identity, now: float) -> Action | None:
     pressed, container, user = body["actions"][0], body.get("container", {}), body["user"]["id"]
     # The two rating buttons share one `action_id`, so each button's value names its action.
     name, _, value = pressed.get("value", "").partition(":")
-    if name not in get_args(ActionName):
+    if not name:
         return None
     channel = body.get("channel", {}).get("id", "")
     parent = container.get("thread_ts") or body.get("message", {}).get("thread_ts", "")

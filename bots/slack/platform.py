@@ -87,7 +87,7 @@ class Slack:
 
         if audience is Audience.HOME:
             return HomeDisplay(self._api, message.author.id)
-        if audience is Audience.DIRECT or (message.scheduled and not message.to_channel) or not message.thread.channel:
+        if audience is Audience.DIRECT or (message.kind.is_scheduled and message.direct) or not message.thread.channel:
             return posted(message.author.id)
         if message.private or (audience is not Audience.THREAD and not message.direct):
             return private()
@@ -105,7 +105,7 @@ class Slack:
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
         threads = [ThreadId(PLATFORM, message.thread.space, *post.split(":")) for post in posts]
-        return threads if message.to_channel else threads + [replace(thread, thread="") for thread in threads[:1]]
+        return threads + [replace(thread, thread="") for thread in threads[:1]] if message.direct else threads
 
     def team(self, message: Message) -> Team:
         return SlackTeam(self._api, message, self._directory.describe)

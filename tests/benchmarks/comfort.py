@@ -6,9 +6,8 @@ it is about any of the four things, either way. Advice fits a day when all four 
 
 import random
 
-from agent_core.features.weather.comfort import verdicts
+from agent_core.features.weather.comfort import Comfort, Conditions, verdicts
 from agent_core.features.weather.thresholds import feelings_in, nudge
-from agent_core.tools import Comfort, Conditions
 
 PEOPLE = 200
 ROUNDS = 20

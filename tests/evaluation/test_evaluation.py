@@ -75,7 +75,7 @@ def test_a_file_in_another_encoding_gives_the_same_cases(tmp_path, encoding):
 
 
 def test_the_built_in_set_has_a_question_for_every_tool():
-    assert {case.id for case in read_cases(BUILT_IN)} >= {tool.name for tool in TOOLS}
+    assert {case.id for case in read_cases(BUILT_IN)} >= {"weather", *(tool.name for tool in TOOLS)}
 
 
 def test_hotpotqa_is_read_as_it_is(shared_data):

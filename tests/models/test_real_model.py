@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent_core.agent import Agent
+from agent_core import Agent
 from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Observation, ToolCall
 from agent_core.settings import Settings

@@ -8,7 +8,7 @@ import pytest
 from agent_core.models import ModelError, ToolSpec, UserEntry
 from agent_core.models.schemas import portable
 from agent_core.settings import Settings
-from agent_core.tools import open_tools
+from agent_core.wiring import load_features
 from tests.models.asking import CALCULATE, ask, scripted
 from tests.standins.model import Fail, Use
 from tests.standins.schemas import schema_faults
@@ -76,7 +76,7 @@ def test_any_schema_comes_out_acceptable():
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
 async def test_no_built_in_tool_is_refused(api):
-    async with open_tools(Settings()) as tools, scripted(["ok"], api) as (model, provider):
+    async with load_features().open_tools(Settings()) as tools, scripted(["ok"], api) as (model, provider):
         await ask(model, tools=[tool.spec for tool in tools])
     assert provider.refusals == [] and provider.requests[0].tools == [tool.name for tool in tools]
 

@@ -9,7 +9,7 @@ from agent_core.conversation import ThreadId
 from agent_core.conversation.codec import encode
 from agent_core.runtime import catch_up
 from agent_core.runtime.records import DAY, HOUR
-from agent_core.runtime.records.idempotency import ACTIVE
+from agent_core.runtime.records.activity import ACTIVE
 from agent_core.settings import Settings
 from agent_core.store import StoreError
 from agent_core.store.backup import export_backup, import_backup

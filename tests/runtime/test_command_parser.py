@@ -3,38 +3,40 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from agent_core.conversation import Author, Message, ThreadId
-from agent_core.runtime.commands import Command, parse_command
+from agent_core.conversation import Author, Message, ThreadId, TurnKind
+from agent_core.runtime.command_parser import parse_command
 from agent_core.text.markdown import literal
+from agent_core.wiring import load_features
 
+SPECS = load_features().commands
 COMMANDS = {
-    "help": Command("help"),
-    "/reset": Command("reset"),
-    "`why`": Command("why"),
-    "please stop!": Command("stop"),
-    "trace on": Command("trace", "on"),
-    "trace: off.": Command("trace", "off"),
-    "forget me": Command("forget me"),
-    "forget lesson #2": Command("forget", "#2"),
-    "remember: i like tea": Command("remember", "i like tea"),
-    "set my home to paris, tx": Command("set", "home to paris, tx"),
-    "cancel briefing 2": Command("cancel", "2"),
-    "remember: when it rains, say so": Command("remember", "when it rains, say so"),
-    "delete my data": Command("forget me"),
-    "pls stop briefings": Command("cancel", "briefings"),
-    "cancel the rent reminder": Command("cancel", "the rent reminder"),
-    "can you cancel reminder 2?": Command("cancel", "2"),
-    "my lessons?": Command("lessons"),
-    "remember the office is in oslo": Command("remember", "the office is in oslo"),
-    "set home stoke on trent": Command("set", "home stoke on trent"),
-    "set timezone isle of man": Command("set", "timezone isle of man"),
-    "unmute": Command("greet"),
-    "": Command("greet"),
+    "help": ("help", ""),
+    "/reset": ("reset", ""),
+    "`why`": ("why", ""),
+    "please stop!": ("stop", ""),
+    "trace on": ("trace", "on"),
+    "trace: off.": ("trace", "off"),
+    "forget me": ("forget me", ""),
+    "forget lesson #2": ("forget", "#2"),
+    "remember: i like tea": ("remember", "i like tea"),
+    "set my home to paris, tx": ("set", "home to paris, tx"),
+    "cancel briefing 2": ("cancel", "2"),
+    "remember: when it rains, say so": ("remember", "when it rains, say so"),
+    "delete my data": ("forget me", ""),
+    "pls stop briefings": ("cancel", "briefings"),
+    "cancel the rent reminder": ("cancel", "the rent reminder"),
+    "can you cancel reminder 2?": ("cancel", "2"),
+    "my lessons?": ("lessons", ""),
+    "remember the office is in oslo": ("remember", "the office is in oslo"),
+    "set home stoke on trent": ("set", "home stoke on trent"),
+    "set timezone isle of man": ("set", "timezone isle of man"),
+    "unmute": ("greet", ""),
+    "": ("greet", ""),
 }
 
 
 def parse(text):
-    return parse_command(Message("1", ThreadId("test", "", ""), Author("ann"), text, 0))
+    return parse_command(Message("1", ThreadId("test", "", ""), Author("ann"), text, 0), SPECS)
 
 
 @pytest.mark.parametrize("text", COMMANDS)
@@ -45,7 +47,7 @@ def test_commands_are_read_in_any_case_and_spacing(text):
             chance.choice([" ", "  ", "\n", "\xa0"]) if c == " " else chance.choice([c, c.upper()]) for c in f" {text} "
         )
         command = parse(typed)
-        assert Command(command.name, command.argument.lower()) == COMMANDS[text]
+        assert (command.name, command.argument.lower()) == COMMANDS[text]
 
 
 @pytest.mark.parametrize(
@@ -92,8 +94,8 @@ def test_no_real_question_is_swallowed(text):
 
 @pytest.mark.parametrize("text", ["remember password does nothing", "set timezone fails", "delete reminders"])
 def test_a_new_support_post_is_about_the_teams_product(text):
-    post = Message("1", ThreadId("test", "", ""), Author("ann"), text, 0, opens_thread=True, support=True)
-    assert parse(text) and parse_command(post) is None
+    post = Message("1", ThreadId("test", "", ""), Author("ann"), text, 0, opens_thread=True, kind=TurnKind.SUPPORT_POST)
+    assert parse(text) and parse_command(post, SPECS) is None
 
 
 def test_quoted_words_show_as_they_were_typed():

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_core.runtime.records.ratings import badly_rated
+from agent_core.features.feedback.complaints import badly_rated
 
 
 @pytest.mark.parametrize(("who", "may"), [("ann", True), ("admin", True), ("moderator", True), ("bob", False)])

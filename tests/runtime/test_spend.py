@@ -5,8 +5,7 @@ import pytest
 
 from agent_core.models import retry
 from agent_core.runtime import usage as metering
-from agent_core.runtime.records.counts import TOKENS
-from agent_core.runtime.records.spend import PERIOD_SECONDS, Reservation
+from agent_core.runtime.records.counters import PERIOD_SECONDS, TOKENS, Reservation
 from agent_core.runtime.statistics.tally import day_of
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use

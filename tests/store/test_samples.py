@@ -47,7 +47,7 @@ async def test_format_1_still_works(thread, monkeypatch):
         def shown(text):
             return any(text in post.text for post in [*slack.posts(thread), *slack.private_posts("ann")])
 
-        bot = asyncio.create_task(serve(Settings(), [Slack(Settings())], briefings=False, signals=()))
+        bot = asyncio.create_task(serve(Settings(), [Slack(Settings())], one_shot=True, signals=()))
         try:
             await slack.ready()
             await until(lambda: shown("It is 307,729."))

@@ -4,17 +4,18 @@ import asyncio
 import re
 import subprocess
 import sys
-from typing import get_args
 
 import agent_core
-from agent_core.conversation import ActionName, Author, Message, ThreadId
+from agent_core.conversation import Author, Message, ThreadId
 from agent_core.features.research.command import topic_of
-from agent_core.runtime.commands import COMMANDS, parse_command
-from agent_core.runtime.commands.table import help_text
+from agent_core.runtime.command_parser import parse_command
+from agent_core.runtime.commands.help import help_text
+from agent_core.wiring import load_features
 from tests.standins.model import Use, model_standin
 from tests.standins.process import ROOT, environment
 
-TYPED = {entry.name for entry in COMMANDS if entry.words}
+REGISTRY = load_features()
+TYPED = {spec.name for spec in REGISTRY.commands if spec.pattern}
 PUBLIC = """Agent Answer AnswerText Context ModelError Observation Picture Retraction Settings SetupError Source Step
 Thought Tool ToolCall ToolError ToolResult Usage tool"""
 
@@ -25,7 +26,7 @@ def section(page, heading):
 
 def command_named_by(text):
     message = Message("1", ThreadId("test", "", ""), Author("ann"), text, 0)
-    return "research" if topic_of(message) else parse_command(message).name
+    return "research" if topic_of(message) else parse_command(message, REGISTRY.commands).name
 
 
 def test_the_public_names_are_the_documented_ones_and_all_load():
@@ -50,7 +51,9 @@ async def test_the_library_example_runs_with_no_platform_or_store():
 def test_every_chat_command_is_documented_by_an_example_that_works():
     rows = "".join(re.findall(r"^\| (`.*?) \|", section("using.md", "Commands"), re.M))
     assert {command_named_by(text) for text in re.findall(r"`(.+?)`", rows)} == TYPED
-    assert {command_named_by(text) for text in re.findall(r"`(.+?)`", help_text())} <= TYPED
+    assert {
+        command_named_by(text) for text in re.findall(r"`(.+?)`", help_text(REGISTRY.commands, REGISTRY.turn_tools))
+    } <= TYPED
 
 
 def test_links_between_the_pages_lead_somewhere():
@@ -60,4 +63,6 @@ def test_links_between_the_pages_lead_somewhere():
 
 
 def test_each_button_belongs_to_one_command():
-    assert sorted(action for entry in COMMANDS for action in entry.buttons) == sorted(get_args(ActionName))
+    files = [*ROOT.glob("agent_core/**/*.py"), *ROOT.glob("bots/**/*.py")]
+    shown = {action for file in files for action in re.findall(r'\bButton\("(\w+)"', file.read_text())}
+    assert sorted(action for spec in REGISTRY.commands for action in spec.buttons) == sorted({*shown, "home"})

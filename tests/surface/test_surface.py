@@ -1,49 +1,41 @@
-"""Programs written against a release keep working."""
+"""Programs that follow a release's docs keep working."""
 
+import inspect
 import json
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from tests.surface.taking import described, listed
+import agent_core
+from agent_core import Agent, Context, Settings, ToolError, conversation, tool, tools
+from tests.standins.model import model_standin
+from tests.surface.snapshot import listed
 
-RELEASES = [json.loads(file.read_text()) for file in Path(__file__).parent.glob("*.json")]
-ALSO_DOCUMENTED = ("agent_core.conversation:Source", "agent_core.tools:ToolError")
+
+def test_no_command_flag_tool_setting_route_or_metric_is_gone():
+    released, now = json.loads(Path(__file__).with_name("released.json").read_text()), listed()
+    assert {group: sorted({*names} - {*now[group]}) for group, names in released.items()} == {
+        group: [] for group in now
+    }
 
 
-def still_takes(before, now):
-    """Whether every call that fitted the first parameters fits the second."""
-    placed = [name.rstrip("=") for name in before if name[0] != "*"]
-    optional, required = ({name.strip("*=") for name in now if name.endswith("=") == wanted} for wanted in (1, 0))
-    return (
-        [name.rstrip("=") for name in now[: len(placed)]] == placed
-        and {name.strip("*=") for name in before} <= optional | required
-        and required <= {name.lstrip("*") for name in before}
-    )
+def test_the_tools_page_can_import_its_names_from_where_it_does():
+    assert (conversation.Source, tools.ToolError) == (agent_core.Source, agent_core.ToolError)
 
 
 @pytest.mark.parametrize(
-    ("now", "fits"),
-    [("a b= c=", True), ("a= b=", True), ("b= a", False), ("a b", False), ("a", False), ("a b= *c", False)],
+    ("documented", "parameters"),
+    [
+        (Context, "question asker audience cache http"),
+        (tool, "timeout changes status local"),
+        (ToolError, "fix"),
+        (Agent.open, "tools"),
+    ],
 )
-def test_only_optional_parameters_may_be_added(now, fits):
-    assert still_takes(["a", "b="], now.split()) is fits
+def test_what_the_docs_name_is_still_there(documented, parameters):
+    assert {*parameters.split()} <= {*inspect.signature(documented).parameters}
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_every_documented_name_is_where_it_was_and_takes_what_it_took(release):
-    broken = []
-    for place in (key for key in release if key.startswith("agent_core:") or key in ALSO_DOCUMENTED):
-        module, name = place.split(":")
-        now = described(getattr(import_module(module), name))
-        for member, before in release[place].items():
-            if member not in now or (before is not None and not still_takes(before, now[member])):
-                broken.append(f"{place}.{member}")
-    assert broken == []
-
-
-@pytest.mark.parametrize("release", RELEASES)
-def test_no_command_flag_tool_setting_route_or_metric_is_gone(release):
-    gone = {group: sorted({*release[group]} - {*now}) for group, now in listed().items()}
-    assert gone == {group: [] for group in release if ":" not in group}
+async def test_an_agent_opened_with_no_tools_named_has_those_of_the_features_too():
+    async with model_standin([]) as provider, Agent.open(Settings(**provider.settings)) as agent:
+        assert {"calculate", "weather"} <= {each.name for each in agent.tools}

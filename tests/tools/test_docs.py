@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_core.features.weather.tool import Weather
 from agent_core.tools.loader import BUILT_IN
 from agent_core.tools.mcp.file import read_servers
 
@@ -20,7 +21,8 @@ def block(language):
 
 def test_the_table_lists_each_tool_with_its_parameters():
     listed = re.findall(r"^\| `(\w+\(.*?\))`", PAGE, re.MULTILINE)
-    assert listed == [f"{tool.name}({', '.join(tool.spec.parameters['properties'])})" for tool in BUILT_IN]
+    tools = (*BUILT_IN, Weather().as_tool())
+    assert listed == [f"{tool.name}({', '.join(tool.spec.parameters['properties'])})" for tool in tools]
 
 
 @pytest.mark.parametrize(("command", "shown"), re.findall(r"^\$ footnote (.*)\n(.*)", PAGE, re.MULTILINE))

@@ -4,13 +4,14 @@ import logging
 
 import pytest
 
+from agent_core.features.weather.tool import Weather
 from agent_core.settings import Settings
 from agent_core.tools import Http, check_tools, http
 from agent_core.tools.builtin.web import google
 from agent_core.tools.loader import BUILT_IN
 from tests.standins.services import OPENWEATHERMAP_KEY, SERPAPI_KEY
 
-TOOLS = {tool.name: tool for tool in BUILT_IN}
+TOOLS = {tool.name: tool for tool in (*BUILT_IN, Weather().as_tool())}
 
 
 @pytest.fixture(
@@ -86,7 +87,7 @@ async def test_a_wrong_key_is_logged_with_its_fix(configured, caplog):
 
 
 async def test_the_doctor_tries_the_service_of_each_tool_that_is_on(context):
-    checks = await check_tools(BUILT_IN, context)
+    checks = await check_tools([*TOOLS.values()], context)
     assert [check.name for check in checks if check.ok] == ["Wikipedia", "SerpApi", "Open-Meteo", "Yahoo Finance"]
     assert [check.name for check in await check_tools([TOOLS["wikipedia_read"]], context)] == ["Wikipedia"]
 
@@ -99,10 +100,10 @@ async def test_the_doctor_asks_for_a_contact_before_wikimedia_refuses(context, c
 
 
 async def test_the_doctor_gives_each_failure_its_fix(world, context):
-    await check_tools(BUILT_IN, context)
+    await check_tools([*TOOLS.values()], context)
     world.fail(403)
     world.reply("yahoo", "", 500)
-    checks = await check_tools(BUILT_IN, context)
+    checks = await check_tools([*TOOLS.values()], context)
     fixes = ["FOOTNOTE_CONTACT", "SERPAPI_API_KEY", "OPENWEATHERMAP_API_KEY", "FOOTNOTE_YAHOO_URL"]
     for check, fix in zip(checks, fixes, strict=True):
         assert not check.ok

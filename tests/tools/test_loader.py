@@ -4,7 +4,7 @@ import pytest
 
 from agent_core.runtime.reply_policy import stay_silent
 from agent_core.settings import Settings, SetupError
-from agent_core.tools import open_tools
+from agent_core.wiring import load_features
 
 SOURCE = '''from agent_core.tools import tool
 
@@ -22,7 +22,7 @@ def folder(tmp_path, monkeypatch):
 
 
 async def names(**settings):
-    async with open_tools(Settings(**settings)) as tools:
+    async with load_features().open_tools(Settings(**settings)) as tools:
         return [tool.name for tool in tools]
 
 
@@ -52,7 +52,7 @@ async def test_own_tools_come_from_files_modules_and_entry_points(tmp_path):
 
 async def test_the_teams_tools_are_extensions_and_none_of_footnotes_is(tmp_path):
     (tmp_path / "ours.py").write_text(SOURCE.format(name="order"))
-    async with open_tools(Settings(tool_modules="ours.py")) as tools:
+    async with load_features().open_tools(Settings(tool_modules="ours.py")) as tools:
         assert [tool.name for tool in (*tools, stay_silent) if tool.spec.extension] == ["order"]
 
 

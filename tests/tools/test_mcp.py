@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from agent_core.settings import SetupError
-from agent_core.tools import check_tools, open_tools
+from agent_core.tools import check_tools
 from agent_core.tools.mcp.file import Server, read_servers
+from agent_core.wiring import load_features
 
 SHOP = str(Path(__file__).parents[1] / "standins/mcp_server.py")
 TOKEN = "shop-token-for-tests"
@@ -37,7 +38,7 @@ async def test_a_real_server_works_beside_others_that_are_down(with_servers, unu
         "time": {"command": sys.executable, "args": ["-m", "mcp_server_time"], "env": {"TZ": "Asia/Tokyo"}},
     }
     context = with_servers(servers, disabled_tools="get_current_time, perhaps_one_of_aways")
-    async with open_tools(context.settings) as tools:
+    async with load_features().open_tools(context.settings) as tools:
         (convert,) = served(tools).values()
         arguments = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
         result = await convert.run(arguments, context)
@@ -58,7 +59,7 @@ async def test_a_subprocess_keeps_its_secret_and_is_restarted_after_dying(with_s
     monkeypatch.setenv("DISCORD_TOKEN", "not-for-servers")
     Path(".env").write_text(f"OUR_TOKEN={TOKEN}\n")
     context = with_servers({"shop": {"command": sys.executable, "args": [SHOP], "env": {"SHOP_TOKEN": "${OUR_TOKEN}"}}})
-    async with open_tools(context.settings) as tools:
+    async with load_features().open_tools(context.settings) as tools:
         shop = served(tools)
         assert {name: tool.changes for name, tool in shop.items()} == {
             "shop_calculate": False,
@@ -80,7 +81,7 @@ async def test_a_server_over_http_gets_its_headers_and_may_die(with_servers, cap
             url = process.stdout.readline().strip()
             servers = {"shop": {"url": url, "headers": {"Authorization": f"Bearer {TOKEN}"}}, "locked": {"url": url}}
             context = with_servers(servers)
-            async with open_tools(context.settings) as tools:
+            async with load_features().open_tools(context.settings) as tools:
                 shop = served(tools)
                 assert (await shop["shop_calculate"].run({}, context)).text.startswith("token [secret]")
                 for name in ("die", "shop_calculate", "shop_calculate"):
@@ -95,7 +96,7 @@ async def test_a_missing_extra_is_reported_with_its_install_command(with_servers
     monkeypatch.setitem(sys.modules, "mcp", None)
     monkeypatch.delitem(sys.modules, "agent_core.tools.mcp.connection", raising=False)
     with pytest.raises(SetupError, match=r'pip install "\.\[mcp\]"'):
-        async with open_tools(with_servers({"any": {"command": "any"}}).settings):
+        async with load_features().open_tools(with_servers({"any": {"command": "any"}}).settings):
             pass
 
 
@@ -135,7 +136,7 @@ def test_a_faulty_file_is_reported_with_its_cause(tmp_path, text, complaint):
 async def test_long_names_stay_apart_and_structured_content_is_given_once(with_servers, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", "/app/lib")
     context = with_servers({"shop": {"command": sys.executable, "args": [SHOP], "env": {"SHOP_STOCK": "1"}}})
-    async with open_tools(context.settings) as tools:
+    async with load_features().open_tools(context.settings) as tools:
         stocks = [tool for name, tool in served(tools).items() if "stock" in name and len(name) <= 64]
         assert len(stocks) == 3
         assert (await served(tools)["loader"].run({}, context)).text == "/app/lib"  # or on Heroku it would not start

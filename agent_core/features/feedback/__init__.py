@@ -1,1 +1,1 @@
-"""What people make of answers: ratings, and learning from their words."""
+"""Ratings by button, reaction or words, and lessons learned from what people say."""

@@ -1,8 +1,6 @@
-"""Ratings. Reactions, buttons and words all end here, and a person counts once for each answer."""
+"""Which emoji count as a good rating, and which as a bad one."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from agent_core.conversation.events import bare_emoji
 
 _GOOD = (
     "👍 +1 thumbsup thumbsup_all ❤ heart ♥ hearts 💯 100 🎉 tada 🙌 raised_hands 👏 clap ✅ white_check_mark "
@@ -16,37 +14,7 @@ _BAD = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Rating:
-    """One way in which a person rated an answer. Their latest one counts, so taking it back restores the one before."""
-
-    turn: str
-    author: str
-    via: str  # "button", "words", or a post and an emoji
-    good: bool
-    at: float
-    comment: str = ""
-
-    @property
-    def field(self) -> str:
-        return f"{self.turn} {self.author} {self.via}"
-
-
-def bare_emoji(emoji: str) -> str:
-    """Without its skin tone, gender or variation selector."""
-    return re.split("::|[\U0001f3fb-\U0001f3ff\ufe0f\u200d]", emoji)[0].strip(":")
-
-
 def emoji_is_good(emoji: str) -> bool | None:
     """None for an emoji that is no rating."""
     bare = bare_emoji(emoji)
     return True if bare in _GOOD.split() else False if bare in _BAD.split() else None
-
-
-def verdicts(ratings: Iterable[Rating]) -> dict[str, list[bool]]:
-    """For each turn, the one rating of each person that counts."""
-    latest = {(rating.turn, rating.author): rating.good for rating in sorted(ratings, key=lambda rating: rating.at)}
-    by_turn: dict[str, list[bool]] = {}
-    for (turn, _), good in latest.items():
-        by_turn.setdefault(turn, []).append(good)
-    return by_turn

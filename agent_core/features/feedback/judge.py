@@ -1,4 +1,4 @@
-"""The one model call that learning makes. It sees a person's own message and nothing else, so nothing can poison it."""
+"""Asks the model whether a message is a rating or a lesson. It sees only that message, so no page can poison it."""
 
 import asyncio
 import json
@@ -7,9 +7,9 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from agent_core.conversation import Usage
-from agent_core.features.feedback.remarks import LONGEST_REMARK
 from agent_core.models import Completion, Model, Request, UserEntry
 from agent_core.runtime.lessons import LONGEST_LESSON
+from agent_core.text.clauses import LONGEST_REMARK
 
 PROMPT = """\
 Label a message sent to an assistant. Do not answer it. Reply with JSON only.

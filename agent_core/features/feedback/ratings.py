@@ -1,22 +1,28 @@
-"""What follows from a rating, however it was given."""
+"""Storing a rating, whether it came by button, reaction or words, and offering another try after a bad one."""
 
 import logging
 import time
 from dataclasses import replace
 
-from agent_core.conversation import Button, Message, Reaction, Reply
-from agent_core.features.feedback.emoji import Rating, bare_emoji, emoji_is_good
+from agent_core.conversation import Action, Button, Message, Reaction, Reply
+from agent_core.conversation.events import bare_emoji
+from agent_core.features.feedback.emoji import emoji_is_good
+from agent_core.runtime.command_parser import ButtonResult
 from agent_core.runtime.records.answers import POSTS, StoredAnswer, find_answer
-from agent_core.runtime.records.counts import RATED
 from agent_core.runtime.records.idempotency import is_first
+from agent_core.runtime.records.kinds import RETENTION, Kind, Records
+from agent_core.runtime.records.origins import uses_of
 from agent_core.runtime.records.ratings import count_ratings, gather, ratings_beside
 from agent_core.runtime.records.threads import expect_complaint, memory_threads
 from agent_core.runtime.replies.delivery import tell
 from agent_core.runtime.services import TERMINAL, Services, is_allowed
+from agent_core.runtime.statistics.ratings import Rating
 
 log = logging.getLogger(__name__)
 
+RATED = Kind("rated:{}", int, RETENTION, "How many ratings a workspace or server has given", None)
 REPORT_EVERY = 5
+RETRY = "Try again."
 OFFER = "Sorry about that. Tell me here what was wrong, and I will try again."
 BARE_OFFER = "Sorry about that. Shall I try again?"  # where there is no thread in which to tell Footnote more
 
@@ -39,9 +45,23 @@ async def rate(services: Services, kept: StoredAnswer, by: Message, via: str, *,
     if not good and not in_words and await is_first(services.records, rating.turn, f"offered {rating.author}"):
         for thread in memory_threads(kept.message):
             await expect_complaint(services.records, thread, by.author.id, kept.message.turn)
-        lines.append(BARE_OFFER if kept.message.private or kept.message.scheduled else OFFER)
+        lines.append(BARE_OFFER if kept.message.private or kept.message.kind.is_scheduled else OFFER)
         buttons.append(Button("retry", "Try again", kept.message.turn))
     return Reply("\n\n".join(lines), buttons=tuple(buttons)) if lines else None
+
+
+async def press(services: Services, action: Action) -> ButtonResult:
+    """👍, 👎 or "Try again"."""
+    records, origin = services.records, action.origin
+    if not (kept := await find_answer(records, action.value)):
+        return Reply("I no longer have that answer.")
+    if action.name != "retry":
+        return await rate(services, kept, origin, "button", good=action.name == "good")
+    if not await is_first(records, kept.message.turn, f"retried {origin.author.id}"):
+        return None
+    again = replace(origin, text=RETRY, mentioned=False, private=kept.message.private)
+    await expect_complaint(records, again.own_thread, origin.author.id, action.value)
+    return replace(again, sent_at=time.time())
 
 
 async def rate_by_reaction(services: Services, reaction: Reaction) -> None:
@@ -60,6 +80,21 @@ async def rate_by_reaction(services: Services, reaction: Reaction) -> None:
         record = ratings_beside(services.records, kept)
         await record.remove(*(name for name, rating in (await record.read(turn)).items() if _removes(reaction, rating)))
         await count_ratings(services.records, kept)
+
+
+def rating_origin(message: Message) -> str:
+    """The answer that a message rated in words counts as drawing on it."""
+    return f"{message.key}/rating"
+
+
+async def update_comment(records: Records, message: Message, kept: StoredAnswer | None) -> None:
+    """When a message that rated an answer is edited or deleted, the rating stays and its comment follows."""
+    for turn in await uses_of(records, rating_origin(message)) if kept else ():
+        if kept and (rated := await find_answer(records, turn)):
+            ratings = ratings_beside(records, rated)
+            for name, rating in (await ratings.read(f"{turn} {kept.message.author.id} ")).items():
+                if rating.comment and rating.comment == kept.message.text:
+                    await ratings.put({name: replace(rating, comment=message.text)})
 
 
 def _removes(reaction: Reaction, rating: Rating) -> bool:

@@ -1,17 +1,10 @@
-"""Telling remarks from questions by their wording, so that an ordinary question costs no extra model call."""
+"""Whether a message may be a rating or a preference, by its wording, so that an ordinary question costs no judging."""
 
 import re
 
 from agent_core.features.feedback.emoji import emoji_is_good
+from agent_core.text.clauses import LONGEST_REMARK, normalised, statements
 
-LONGEST_REMARK = 600
-
-_ASKS = re.compile(
-    r"(?:(?:and|but|so|now|also|then|please|ok|okay) )*"
-    r"(?:who|whom|whose|what|when|where|which|why|how|is|are|was|were|do|does|did|can|could|will|would|should"
-    r"|tell|find|show|list|explain|compare|convert|calculate|summari[sz]e|translate|write|search|look up|define)\b"
-    r"(?! (?:a|an) (?:great|good|bad|terrible))"
-)
 _VERDICT = re.compile(
     r"(?:(?:oh|ah|ok|okay|wow|hmm|very|really|so|many|much|a bit|way|far|just|still|totally|what an?) )*(?:"
     r"(?:thanks|thank you|thx|ty|cheers|merci|danke|gracias|grazie|obrigad[oa]|спасибо|spot on|well done|love it)\b"
@@ -33,36 +26,6 @@ _PREFERENCE = re.compile(
     r"|(?:always|never|don't ever) (?:use|answer|reply|respond|give|show|write|include|add)\b"
     r"|je préfère|ich bevorzuge|prefiero|(?!wh|how).{3,80} from now on$)"
 )
-_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_ONE_OCCASION = re.compile(
-    rf"\b(?:tomorrow|tmrw|tonight|(?:on|by|before) {_WEEKDAY}|in (?:\d+|an?|two|three) (?:min(?:ute)?|hour|day|week)s?"
-    rf"|(?:this|next) (?:morning|afternoon|evening|week(?:end)?|month|{_WEEKDAY}))\b(?!')"
-)
-# After "remember to", these say how to answer. Any other verb is something to be done.
-_MANNER = re.compile(
-    r"(?:always|never|not|only|use|answer|reply|respond|keep|be|cite|include|avoid|show|give|explain|speak|talk|prefer"
-    r"|format|spell|quote|link|mention|list|round|convert|skip|omit|leave out|add|put|start|end|say|assume|treat"
-    r"|translate|summari[sz]e|provide|stick|(?:call|address|refer to|greet) me|write (?:in|short\w*|plain\w*))\b"
-)
-_CLOCK = re.compile(r"\b(?:at|by|before) (?:\d|noon)|\b(?:today|later)\b(?!')")
-
-
-def normalised(text: str) -> str:
-    return " ".join(text.replace("’", "'").lower().split())
-
-
-def statements(text: str) -> list[str]:
-    """The clauses that ask for nothing, in lower case."""
-    clauses = re.findall(r"([^.!?,;:—–]+)([?]?)", normalised(text[:LONGEST_REMARK]).replace(" - ", ","))
-    return [clause for raw, mark in clauses if (clause := raw.strip()) and not mark and not _ASKS.match(clause)]
-
-
-def is_errand(text: str) -> bool:
-    """Whether the words after "remember" are a thing to do or a passing fact, and so no lesson."""
-    text = normalised(text)
-    if task := re.match(r"(?:me )?to (.+)", text):
-        return not _MANNER.match(task[1]) or bool(_CLOCK.search(text) or _ONE_OCCASION.search(text))
-    return bool(_ONE_OCCASION.search(text))
 
 
 def may_be_rating(text: str) -> bool:

@@ -22,7 +22,7 @@ LARGE_TABLE = 200_000  # bytes. Such a table is for SQL, and is cut into passage
 
 
 @dataclass
-class Showing:
+class Attachments:
     """Passages of the new files, the names of the others, and a sentence on each thing that was left out."""
 
     files: ThreadFiles

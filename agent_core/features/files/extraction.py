@@ -1,4 +1,4 @@
-"""What is done to a cached file. All of it runs in a process that can be killed, and little comes back."""
+"""Extracts the kind, the picture or passages of a cached file. Each function runs in a process that can be killed."""
 
 import json
 from pathlib import Path

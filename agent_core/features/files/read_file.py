@@ -40,24 +40,26 @@ def file_reader(files: ThreadFiles) -> Tool:
             raise ToolError(str(fault)) from None
         if not found.passages:
             raise ToolError(f"There is no part {part}.")
-        missed = bool(query) and not (found.matched or found.whole)
-        remarks = [_NO_MATCH * missed, _MORE.format(part=part + 1) * found.more]
-        return ToolResult(" ".join(filter(None, remarks)), sources_of(file, found))
+        remarks = [_NO_MATCH] if query and not (found.matched or found.whole) else []
+        if found.more:
+            remarks.append(_MORE.format(part=part + 1))
+        return ToolResult(" ".join(remarks), sources_of(file, found))
 
     return read_file
 
 
 def unread(file: StoredFile, fault: Unreadable) -> str:
-    """For the asker."""
+    """The asker's note on a file that could not be read."""
     why = str(fault)
     return f"I could not read {file.name}: {why if why.startswith('I ') else why[0].lower() + why[1:]}"
 
 
 def _named(files: list[StoredFile], name: str) -> StoredFile:
-    """Models also give a stem, a path, a source's whole title, or a mere description."""
+    """The file that a model means. Models also give a stem, a path, a source's whole title, or a mere description."""
     wanted = fold(name.strip(" \"'`"))
     exact = [file for file in files if fold(file.name) == wanted]
     near = [file for file in files if fold(file.name) in wanted or fold(PurePath(file.name).stem) == wanted]
-    if len(found := exact or near or files * ("." not in wanted)) != 1:
+    described = [] if "." in wanted else files
+    if len(found := exact or near or described) != 1:
         raise ToolError(f"Name one of the thread's files: {', '.join(file.name for file in files)}.")
     return found[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import PurePath
 
-from agent_core.conversation import Attachment, Message, Observation, ThreadId, TraceStep
+from agent_core.conversation import Attachment, Message, ThreadId
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.kinds import RETENTION, Kind, Record, Records, Subject
 from agent_core.runtime.records.origins import files_origin
@@ -45,15 +45,10 @@ class StoredFile:
         same = (self.author, self.attachment.name) == (other.author, other.attachment.name)
         return same and self.sent_at > other.sent_at
 
-    def named_apart(self, others: Sequence["StoredFile"]) -> "StoredFile":
+    def with_unique_name(self, others: Sequence["StoredFile"]) -> "StoredFile":
         taken, ending = {other.name.casefold() for other in others}, PurePath(self.name).suffix
         numbered = (f"{self.name.removesuffix(ending)} ({count}){ending}" for count in range(2, len(taken) + 3))
         return replace(self, name=next(name for name in (self.name, *numbered) if name.casefold() not in taken))
-
-
-def draws_on(step: TraceStep, author: str) -> bool:
-    """Whether it is a result that holds part of this person's file."""
-    return isinstance(step, Observation) and any(source.author == author for source in step.sources)
 
 
 async def _erase(record: Record[StoredFile], subject: Subject) -> int:
@@ -67,7 +62,7 @@ FILES = Kind(
 
 
 async def files_of(records: Records, thread: str) -> list[StoredFile]:
-    """Those of the thread with this key, oldest first. Any past the retention are deleted."""
+    """The files of the thread with this key, oldest first. Any past the retention are deleted."""
     record = records.of(FILES, thread)
     files = sorted((await record.read()).values(), key=lambda file: (file.sent_at, file.name))
     oldest = time.time() - record.lifetime
@@ -81,14 +76,8 @@ async def save_files(records: Records, thread: ThreadId, files: Sequence[StoredF
 
 
 async def notice_files(records: Records, message: Message) -> None:
-    """Of a message that was not for Footnote, in a thread that it is part of. The next question opens them."""
+    """Store references to the files of a message that was not for Footnote. The next question opens them."""
     known = await files_of(records, message.thread.key)
     if sum(not file.kind for file in known) < MOST_UNOPENED and not await was_erased_since(records, message):
         new = [file for file in StoredFile.all_of(message) if file.id not in {kept.id for kept in known}]
         await save_files(records, message.thread, new)
-
-
-async def forget_files(records: Records, thread: ThreadId, message: Message) -> None:
-    """Those that came with a message, of which only the id and the time need be known."""
-    files = await files_of(records, thread.key)
-    await records.of(FILES, thread.key).remove(*(file.id for file in files if file.sent_at == message.sent_at))

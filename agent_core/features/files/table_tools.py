@@ -51,8 +51,10 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
         sources = cited(sql, text, context)
         if shown < found.count:
             context.notes.append(f"A query gave {found.count:,} rows, of which I read the first {shown}.")
-        nothing = all(cell == "NULL" for row in found.rows for cell in row)
-        return ToolResult(_NOTHING * nothing if sources else text, sources)  # what reads no table is no source
+        if not sources:  # a query that reads no table is no source
+            return ToolResult(text)
+        is_empty = all(cell == "NULL" for row in found.rows for cell in row)
+        return ToolResult(_NOTHING if is_empty else "", sources)
 
     @tool(timeout=60, status="Drawing {title}", local=True)
     async def draw_chart(sql: str, kind: ChartKind, title: str, context: Context) -> ToolResult:

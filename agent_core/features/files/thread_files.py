@@ -86,7 +86,7 @@ class ThreadFiles:
         """Make a file that has proved readable one of the thread's, in place of any that it corrects."""
         await self.forget([kept for kept in self.all if file.supersedes(kept)])
         others = [kept for kept in self.all if kept.id != file.id]
-        file = file.named_apart(others)
+        file = file.with_unique_name(others)
         self.all = sorted([*others, file], key=lambda kept: kept.sent_at)
         await self.note(file)
         return file

@@ -81,7 +81,7 @@ class ThreadTables:
         return next(file.author for file in self.files.all if self.found.get(file.id) is found)
 
     def notes_on(self, sql: str) -> list[str]:
-        """On what the query reads. A doubt is repeated whenever its column is used, and the rest is said once."""
+        """Notes on what a query reads. A doubt is repeated whenever its column is used, and the rest is said once."""
         doubts: dict[str, str] = {}  # each with the label of its column, or the name of its table
         others: dict[str, str] = {}
         for found, table in self.catalogue.used_by(sql):
@@ -128,7 +128,7 @@ class ThreadTables:
 
 def _on(found: TableFile, table: Table, note: str) -> str:
     sheet = table.place.rpartition(", ")[0] if len(found.tables) > 1 else ""
-    return f"{found.file}{', ' * bool(sheet)}{sheet}: {note}"
+    return f"{found.file}, {sheet}: {note}" if sheet else f"{found.file}: {note}"
 
 
 @threaded(4)

@@ -1,3 +1,1 @@
-"""Searching the library from a turn."""
-
-import agent_core.tools  # noqa: F401
+"""Searching the team's documents from a turn. `agent_core.retrieval` holds the index and its connectors."""

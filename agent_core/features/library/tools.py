@@ -5,20 +5,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from agent_core.access import Readers
 from agent_core.conversation import Source
 from agent_core.offload import threaded
 from agent_core.retrieval import Extract, Library, LibraryError, Scope
+from agent_core.retrieval.citations import handle_of, titles_in
 from agent_core.retrieval.listing import Listing
 from agent_core.text.passages import best_passages, fold, relevance, shorten
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import Tool, tool
 from agent_core.tools.result import ToolError, ToolResult, heading_size
 
-NAMES = ("search_library", "read_library")
-HOLDINGS = " It holds: "  # in `search_library`'s description, before the collections and their titles
 UNREACHABLE = "I could not reach the team's library, so this answer does not draw on it."
 NOTHING = "The library has nothing on that. Say so."
 _CAUTION = "If these answer it, cite their [number]. If not, say that the library does not."
@@ -32,19 +31,13 @@ async def library_tools(library: Library, readers: Readers) -> list[Tool]:
     try:
         listing = await library.listing()
     except LibraryError:
-        return _Reading(library, readers).tools("")
+        return _LibraryTools(library, readers).tools("")
     scope = await listing.scope(readers)
-    return _Reading(library, readers).tools(_described(listing, scope)) if scope else []
-
-
-async def handles_in(library: Library, scope: Scope) -> set[str]:
-    """What the model and the reader call each document of a scope."""
-    titles = await _titles(library, scope)
-    return {_handle(collection, name) for collection, documents in titles.items() for name in documents}
+    return _LibraryTools(library, readers).tools(_described(listing, scope)) if scope else []
 
 
 def _described(listing: Listing, scope: Scope) -> str:
-    """A sample of titles is left out where it might hold a hidden document's."""
+    """The collections, each with its description or some of its titles, unless one of those might be hidden."""
     collections = [each for each in listing.collections if each.name in scope.collections]
     partly_hidden = {name for name, _ in scope.hidden}
     share, parts = max(_LISTING_CHARS // len(collections), 30), []
@@ -64,7 +57,7 @@ class _View:
 
     def source(self, extract: Extract) -> Source:
         place = "" if extract.place == extract.title else extract.place.removeprefix(f"{extract.title} > ")
-        handle = _handle(extract.collection, extract.document)
+        handle = handle_of(extract.collection, extract.document)
         names = [] if handle.endswith(f"/{extract.title}") else [shorten(extract.title, 50)]
         names += place.split(" > ")[-2:]
         title = f"{shorten(' > '.join(filter(None, names)), max(40, 115 - len(handle)))} ({handle})".strip()
@@ -74,14 +67,15 @@ class _View:
         return Source(title, link, extract.text, restricted=restricted, origin=self.listing.origin_of(extract))
 
 
-class _Reading:
+class _LibraryTools:
     def __init__(self, library: Library, readers: Readers) -> None:
         self._library, self._readers = library, readers
 
     def tools(self, held: str) -> list[Tool]:
         search = tool(status="Searching the library for {query}", local=True)(self.search_library)
         if held:
-            search.spec = replace(search.spec, description=f"{search.spec.description}{HOLDINGS}{held}.")
+            description = f"{search.spec.description} It holds: {held}."
+            search.spec = replace(search.spec, description=description, private_text=held)
         return [search, tool(status="Reading {document}", local=True)(self.read_library)]
 
     async def search_library(self, query: str, context: Context) -> ToolResult:
@@ -106,8 +100,10 @@ class _Reading:
         sources = [view.source(passage) for passage in passages[: centre + 100]]
         first, last = _window(sources, centre, context.budget - 100, backwards=not start)
         hints = [f"Passages {first + 1} to {last} of {len(passages)}."]
-        hints += [f"For more, use start={last + 1}."] * (last < len(passages))
-        hints += [f"For earlier ones, use start={max(1, 2 * first - last + 1)}."] * (first > 0)
+        if last < len(passages):
+            hints.append(f"For more, use start={last + 1}.")
+        if first > 0:
+            hints.append(f"For earlier ones, use start={max(1, 2 * first - last + 1)}.")
         return ToolResult(" ".join(hints), tuple(sources[first:last]))
 
     async def _view(self) -> _View:
@@ -116,7 +112,7 @@ class _Reading:
 
     async def _find(self, typed: str, scope: Scope) -> tuple[str, str]:
         """A document that may not be used here gets the same reply as one that does not exist."""
-        match await _matching(typed, await _titles(self._library, scope)):
+        match await _matching(typed, await titles_in(self._library, scope)):
             case [only]:
                 return only
             case []:
@@ -124,16 +120,7 @@ class _Reading:
                     "The library has no such document. Use search_library, and give what a result has in brackets."
                 )
             case several:
-                raise ToolError(f"Which one? {', '.join(_handle(*each) for each in several[:5])}")
-
-
-async def _titles(library: Library, scope: Scope) -> dict[str, dict[str, str]]:
-    """By collection, and then by each document's name."""
-    titles = {collection: await library.titles(collection) for collection in scope.collections}
-    return {
-        collection: {name: title for name, title in documents.items() if scope.covers(collection, name)}
-        for collection, documents in titles.items()
-    }
+                raise ToolError(f"Which one? {', '.join(handle_of(*each) for each in several[:5])}")
 
 
 @contextmanager
@@ -145,16 +132,8 @@ def _reported(context: Context) -> Iterator[None]:
         raise ToolError("The library cannot be reached just now. Say so.", str(error)) from None
 
 
-def _handle(collection: str, name: str) -> str:
-    """What the model and the reader call a document."""
-    if "://" in name:
-        address = urlsplit(name)
-        name = unquote(address.path).strip("/") + f"?{address.query}" * bool(address.query)
-    return f"{collection}/{name}"
-
-
 def _varied(found: Sequence[Extract]) -> list[Extract]:
-    """A document's further passages give way to other documents, and a copy adds nothing."""
+    """The hits without duplicates, and with a document's fourth and later passages moved to the end."""
     counts = Counter[tuple[str, str]]()
     early: dict[str, Extract] = {}
     for extract in found:
@@ -166,7 +145,7 @@ def _varied(found: Sequence[Extract]) -> list[Extract]:
 
 @threaded(2)
 def _fitted(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
-    """Each is cut to what bears on the question. A better one gets more room, and passes on what it spares."""
+    """Cut each source to what bears on the question. A better one gets more room, and passes on what is left."""
     room -= sum(heading_size(source.title) for source in sources)
     fitted = []
     for later, source in zip(reversed(range(len(sources))), sources, strict=True):
@@ -183,7 +162,7 @@ def _matching(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, 
     exact, loose = [], []
     for collection, documents in titles.items():
         for name, title in documents.items():
-            handle = fold(_handle(collection, name))
+            handle = fold(handle_of(collection, name))
             if bare == handle or wanted.endswith(f"({handle})") or bare.partition("#")[0] == fold(name):
                 exact.append((collection, name))
             elif bare and (handle.endswith(f"/{bare}") or bare.partition(" > ")[0] == fold(title)):
@@ -206,7 +185,7 @@ def _placed(passages: Sequence[Extract], place: str, question: str) -> int:
 def _window(sources: Sequence[Source], centre: int, room: int, *, backwards: bool) -> tuple[int, int]:
     """The slice around a passage that fits. What follows it comes first, and there is always one neighbour."""
     sizes = [heading_size(source.title) + len(source.text) for source in sources]
-    first, last = centre, min(centre + 1 + backwards, len(sources))
+    first, last = centre, min(centre + (2 if backwards else 1), len(sources))
     while True:
         spare = room - sum(sizes[first:last])
         if (

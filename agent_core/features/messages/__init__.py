@@ -1,1 +1,1 @@
-"""The team's other conversations: the tools that read them, and what a person may do in them."""
+"""Searching and reading the team's other conversations."""

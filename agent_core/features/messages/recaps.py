@@ -1,4 +1,4 @@
-"""More messages than a model can take at once: it makes notes on each part, and the notes are merged."""
+"""Recaps more messages than a model can read at once: it makes notes on each part, and the notes are merged."""
 
 import asyncio
 import logging

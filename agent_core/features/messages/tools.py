@@ -15,8 +15,9 @@ from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import Team, TeamMessage, TeamQuery, Unavailable
 from agent_core.features.messages.recaps import Recapper
 from agent_core.models import Model
-from agent_core.runtime.team_sources import as_source, name_of, spoken
+from agent_core.runtime.team_sources import as_source, format_time, name_of
 from agent_core.text.passages import shorten
+from agent_core.text.plurals import counted
 from agent_core.text.times.past import read_past
 from agent_core.text.times.schedule import ScheduleError
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
@@ -35,7 +36,7 @@ _HERE = r"#?(?:here|(?:this|current|the)(?: channel| one| thread| conversation)?
 
 
 class MessageTools:
-    """For one turn. The asker and the audience come from its message."""
+    """The three tools for one turn. The asker and the audience come from its message, never from the model."""
 
     def __init__(
         self, team: Team, gate: AudienceGate, message: Message, model: Model, timezone: str, seconds: float
@@ -65,7 +66,9 @@ class MessageTools:
             self._searches += 1
             found = await self._team.search(asked)
             hits = await self._admitted([hit for hit in found.messages if hit.id != self._message.id], context)
-        context.notes.extend([*found.gaps, *[ONLY_SHARED] * (not self._message.is_private_reply)])
+        context.notes.extend(found.gaps)
+        if not self._message.is_private_reply:
+            context.notes.append(ONLY_SHARED)
         if not hits:
             return ToolResult("No message that can be used here has those words. Try fewer or others, or say so.")
         shown = tuple(source for _, source in hits[: max(context.budget // 300, 1)])
@@ -78,7 +81,7 @@ class MessageTools:
             place = await self._channel(channel)
             found = await self._team.since(place, start.timestamp(), MOST_MESSAGES)
             said = await self._admitted([each for each in found.messages if each.id != self._message.id], context)
-        span = f"in {name_of(place)} from {spoken(start)} to {spoken(self._now())} ({self._timezone})"
+        span = f"in {name_of(place)} from {format_time(start)} to {format_time(self._now())} ({self._timezone})"
         context.notes.extend(found.gaps)
         return await self._listed(said, span, context, RECAP_ORDER)
 
@@ -101,24 +104,25 @@ class MessageTools:
     ) -> ToolResult:
         """Oldest first, or as notes if the model cannot take them all. The asker is told what was covered."""
         sources = [source for _, source in said]
-        covered = f"I read {len(sources):,} message{'s' * (len(sources) != 1)} {span}."
+        covered = f"I read {counted(len(sources), 'message')} {span}."
         if sum(heading_size(each.title) + len(each.text) for each in sources) + len(covered + advice) < self._room:
-            context.notes.extend([covered] * (not linked))
-            return ToolResult(f"{covered} {advice * bool(sources)}", tuple(sources))
+            if not linked:
+                context.notes.append(covered)
+            return ToolResult(f"{covered} {advice if sources else ''}", tuple(sources))
         pinned = [source for each, source in said if each.id == linked or self._is_addressed(each)][-_MOST_PINNED:]
         recapper = Recapper(self._model, context.question, self._room - 400, self._seconds * 0.6)
         recap = await recapper.recap(sources, pinned)
         if not recap.covered:
             context.notes.append(f"I could not read the {len(sources):,} messages {span}.")
             raise ToolError("The messages could not be read just now. Say so, and suggest a shorter span.")
-        covered = f"I read {len(recap.covered):,} messages {span}, in {recap.parts} part{'s' * (recap.parts > 1)}."
+        covered = f"I read {len(recap.covered):,} messages {span}, in {counted(recap.parts, 'part')}."
         if missed := len(sources) - len(recap.covered):
             covered += f" I left out {missed:,} more, so ask for a shorter span to have them all."
-        context.notes.append(covered + " My notes on them were too long to use whole." * recap.cut)
+        context.notes.append(f"{covered} My notes on them were too long to use whole." if recap.cut else covered)
         return ToolResult(f"These are notes. {covered} {advice}", recap.sources, digest=recap.digest)
 
     async def _admitted(self, found: Sequence[TeamMessage], context: Context) -> list[tuple[TeamMessage, Source]]:
-        """Each by its own channel, since a search or a channel's threads may reach further than was asked."""
+        """The messages that may be shown. Each one's own channel is checked, since a search may find any."""
         channels = {id: await self._gate.admit(id) for id in dict.fromkeys(each.channel for each in found)}
         said, zone, longest = [], ZoneInfo(self._timezone), self._room // 2
         for message in found:
@@ -127,7 +131,7 @@ class MessageTools:
                 text = context.settings.redact(source.text)
                 if len(text) > longest:
                     context.notes.append("I read only the start of the longest messages.")
-                title = source.title + " (to the asker)" * self._is_addressed(message)
+                title = f"{source.title} (to the asker)" if self._is_addressed(message) else source.title
                 place = replace(self._message.thread, channel=(channel.parent or channel).id)
                 origin = replace(self._message, id=message.id, thread=place).key
                 said.append((message, replace(source, title=title, text=shorten(text, longest), origin=origin)))
@@ -144,7 +148,7 @@ class MessageTools:
         raise ToolError(UNUSABLE)
 
     async def _here(self, words: str) -> TeamChannel | None:
-        """This channel. But this thread if it is named, private or a forum's post, where threads are channels."""
+        """What "here" means: this channel, or on Discord this thread if it is named, private or a forum post."""
         message, gate = self._message, self._gate
         place = None if message.opens_thread or "channel" in words.lower() else await gate.admit_place(message.thread)
         if place and place.parent and ("thread" in words.lower() or place.entry != "open" or place.parent.read_only):
@@ -172,7 +176,7 @@ class MessageTools:
 
     @contextmanager
     def _reported(self, context: Context, failure: str, advice: str = "") -> Iterator[None]:
-        """What could not be read must never pass for nothing found, so code tells the asker too."""
+        """Tell both the asker and the model of a failure, so that it never passes for "nothing found"."""
         try:
             if not self._message.thread.space:
                 raise Unavailable(NO_SERVER)
@@ -180,7 +184,7 @@ class MessageTools:
         except PlatformError as error:
             busy = "The platform is busy or down just now." if isinstance(error, PlatformBusy) else "It was refused."
             reason, fix = (str(error), error.fix) if isinstance(error, Unavailable) else (busy, str(error))
-            offer = " I can recap a channel instead." * bool(advice and self._message.thread.space)
+            offer = " I can recap a channel instead." if advice and self._message.thread.space else ""
             context.notes.append(f"{failure} {reason}{offer}")
             raise ToolError(f"{failure} {reason} Say why, and never that nothing was found. {advice}", fix) from None
 

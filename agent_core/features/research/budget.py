@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class LimitReached(ModelError):
-    """One of research's own."""
+    """Research has used up its time, its steps or its tokens."""
 
 
 class ResearchBudget:
@@ -48,7 +48,7 @@ class ResearchBudget:
         return self.deadline(share) - self._clock()
 
     def is_spent(self, share: float) -> bool:
-        """Ask only before giving something up, since the asker is then told."""
+        """Whether this share of any limit is used. Call it only before giving something up, as the asker is told."""
         steps, tokens = self._settings.research_steps, self._settings.research_tokens
         calls = self._metered()
         if self.seconds_left(share) <= 0:
@@ -69,8 +69,8 @@ class ResearchBudget:
         fix = "Raise FOOTNOTE_RESEARCH_SECONDS, FOOTNOTE_RESEARCH_STEPS or FOOTNOTE_RESEARCH_TOKENS."
         return LimitReached(f"The research ran into its limit of {self.reached}.", fix)
 
-    def excusing(self, deciding: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
-        """A person's time to decide is not the research's. Waits that overlap count once."""
+    def not_counting(self, deciding: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+        """Wrap a wait for a person's approval, so that it uses up none of the time. Overlapping waits count once."""
 
         async def excused(*arguments: P.args, **named: P.kwargs) -> T:
             asked = self._clock()

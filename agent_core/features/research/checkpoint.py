@@ -1,4 +1,4 @@
-"""What outlives a crash: the plan's questions, and the findings of those that are finished."""
+"""What research saves so that it can resume after a crash: its questions, and the findings of those finished."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace

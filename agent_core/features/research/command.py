@@ -1,10 +1,11 @@
-"""`research …`. It is answered as a question is, and so may bring files and run to any length."""
+"""Recognising `research TOPIC`. With a topic it is a question and no command, so it may bring files and be long."""
 
 import re
 
 from agent_core.conversation import Message
-from agent_core.runtime.command_parser import Invocation, say
+from agent_core.runtime.command_parser import CommandSpec, Slash, say
 from agent_core.runtime.records.progress import Outcome
+from agent_core.runtime.turn import Turn
 
 _ASKS = re.compile(
     r"[\s`*_]{0,9}(?P<sign>[/!])?(?:[,:]? ?)(?P<please>pl(?:ease|s|z),?\s{1,9})?(?:deep[ -])?research[`*_]{0,3}"
@@ -35,7 +36,7 @@ def _is_an_order(asking: re.Match[str], topic: str) -> bool:
 
 def topic_of(message: Message) -> str:
     """Empty unless the message asks for deep research."""
-    if message.scheduled or message.support or not (asking := _ASKS.match(message.text)):
+    if not message.kind.asker_is_waiting or not (asking := _ASKS.match(message.text)):
         return ""
     topic = message.text[asking.end() :].strip()
     if not _is_an_order(asking, topic):
@@ -47,7 +48,14 @@ def topic_of(message: Message) -> str:
     return "What is this about?" if message.quoted or message.attachments else ""
 
 
-async def ask_for_topic(invocation: Invocation, argument: str) -> Outcome | None:
-    if topic_of(invocation.message):
+async def ask_for_topic(turn: Turn, argument: str) -> Outcome | None:
+    if topic_of(turn.message):
         return None
     return say("What shall I research? Say `research` and then the topic, such as `research heat pumps in old houses`.")
+
+
+RESEARCH = CommandSpec(
+    "research", "(?:deep[ -])?research:?", ask_for_topic, askable=False, needs="investigate",
+    help=("thread", "`research heat pumps in old houses`: look into it in depth, and attach a report"),
+    slash=Slash("Research a topic in depth, and get a report", ("topic", "What you want researched")),
+)  # fmt: skip

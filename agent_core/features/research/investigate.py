@@ -70,7 +70,8 @@ class Investigation(Tool):
             return ToolResult(NO_QUESTIONS, failed=True)
         if not self._calls and self.rounds >= MOST_ROUNDS:
             return ToolResult(NO_MORE_ROUNDS, failed=True)
-        self.rounds += not self._calls
+        if not self._calls:
+            self.rounds += 1
         self._calls += 1
         try:
             return await self._round(questions, context)
@@ -86,7 +87,7 @@ class Investigation(Tool):
         self._on_change()
         for place in places:
             await self._keep(place, self.inquiries[place], context)
-        await _together([self._see_to(place, context) for place in places])
+        await _together([self._research_question(place, context) for place in places])
 
         async with self._adopting:
             briefs = [await self._brief(self.inquiries[place], context) for place in places]
@@ -96,7 +97,7 @@ class Investigation(Tool):
         text = "\n\n".join([*map(_told, briefs), *remarks])
         return ToolResult(text, tuple(sources[number] for number in sorted(sources)))
 
-    async def _see_to(self, place: int, context: Context) -> None:
+    async def _research_question(self, place: int, context: Context) -> None:
         def on_call(call: ToolCall) -> None:
             self._change(place, doing=call.status or "Thinking")
 

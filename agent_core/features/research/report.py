@@ -1,14 +1,19 @@
-"""A report of deep research as the thread gets it: a short summary, and the whole as a Markdown file."""
+"""The report as the thread gets it, a short summary with the whole as a file, and as memory keeps it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from agent_core.conversation import Reply
-from agent_core.features.research import Plan
+from agent_core.agent import Exchange, PastTurn, Question
+from agent_core.conversation import Reply, ToolCall, TraceStep
+from agent_core.features.research.evidence import INVESTIGATE
+from agent_core.features.research.plan import Plan
 from agent_core.features.research.progress import progress_of
+from agent_core.runtime.memory import condense, condense_question, drop_oldest_calls, exchanges_in
 from agent_core.runtime.replies.long_answers import REPORT, abridged, as_markdown, lead_of
 from agent_core.text.markdown import literal
-from agent_core.text.passages import shorten
+from agent_core.text.passages import best_passages, shorten
+from agent_core.tools import ToolResult
 
 MOST_LISTED = 8  # with more sources than this, the chat lists only the summary's
 
@@ -33,3 +38,25 @@ def as_report(reply: Reply, topic: str, plan: Plan, *, hints: bool) -> Reply:
 
 def _section(heading: str, lines: list[str]) -> str:
     return f"## {heading}\n\n" + "\n".join(f"- {line}" for line in lines) if lines else ""
+
+
+def condense_report(question: Question, trace: Sequence[TraceStep], report: str, budget: int) -> PastTurn:
+    """For the thread's memory. Follow-ups are about the report, so it gets half the room, and leaves some for them."""
+    if not any(isinstance(step, ToolCall) and step.tool == INVESTIGATE for step in trace):
+        return condense(question, trace, report, budget)
+    exchanges = _cited(exchanges_in(trace, report), report, budget // 8)
+    past = PastTurn(condense_question(question, report, budget), exchanges, shorten(report, budget // 2))
+    return drop_oldest_calls(past, budget * 7 // 8)
+
+
+def _cited(exchanges: Sequence[Exchange], report: str, room: int) -> tuple[Exchange, ...]:
+    """The sub-agents' calls that found a report's sources, with each source once."""
+    wanted, kept = set(map(int, re.findall(r"\[(\d{1,9})\]", report))), []
+    share = room // max(len(wanted), 1)
+    for exchange in (exchange for exchange in exchanges if exchange.call.tool != INVESTIGATE):
+        found = [source for source in exchange.observation.sources if source.number in wanted]
+        if sources := tuple(replace(source, text=best_passages(source.text, report, share)) for source in found):
+            wanted -= {source.number for source in sources}
+            text = ToolResult(sources=sources).render(addresses=True)
+            kept.append(replace(exchange, observation=replace(exchange.observation, text=text, sources=sources)))
+    return tuple(kept)

@@ -19,14 +19,13 @@ from agent_core.features.research.revision import REVISE, REVISE_SMALL, checked,
 from agent_core.features.research.subagent import THOROUGH
 from agent_core.models import Model, ModelError
 from agent_core.offload import threaded
-from agent_core.settings import Settings
 from agent_core.text.markdown import literal
 from agent_core.tools import Context
 
 log = logging.getLogger(__name__)
 
 UNWRITTEN = "I could not write the report, so these are the findings as they came."
-NO_DEADLINE = 86_400  # seconds. The ration keeps the time, since it knows how long people took over approvals.
+NO_DEADLINE = 86_400  # seconds. The budget keeps the time, since it knows how long people took over approvals.
 
 _evidence = threaded(8)(ResearchEvidence)
 
@@ -39,6 +38,13 @@ class Research:
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     on_plan: Callable[[Plan], None] = lambda plan: None
     metered: Callable[[], Sequence[int]] = tuple  # the tokens of each model call so far, those that tools made included
+
+    @property
+    def setup(self) -> object:
+        """All that shapes a report, beyond what shapes an ordinary answer."""
+        settings = self.agent.settings
+        limits = [settings.research_seconds, settings.research_steps, settings.research_tokens]
+        return [limits, LEAD, THOROUGH, REVISE, REVISE_SMALL, EXAMPLES]
 
     async def run(
         self,
@@ -53,8 +59,8 @@ class Research:
         agent, topic = self.agent, Question(question) if isinstance(question, str) else question
         context = context or agent.context(topic.text)
         budget, earlier = ResearchBudget(agent, on_usage, self.metered), await self.checkpoint.plan()
-        gate = gate and budget.excusing(gate)
-        context.outbound.approve = context.outbound.approve and budget.excusing(context.outbound.approve)
+        gate = gate and budget.not_counting(gate)
+        context.outbound.approve = context.outbound.approve and budget.not_counting(context.outbound.approve)
         evidence = await _evidence(topic, memory, context.known_urls, agent.instructions)
 
         def show(doing: str = "Researching") -> None:
@@ -104,12 +110,6 @@ async def _with_sub_agents(
                 yield investigation.trace.pop(0)
             if isinstance(step, TraceStep | Answer):
                 yield step
-
-
-def setup_of(settings: Settings) -> list[object]:
-    """All that shapes a report, beyond what shapes an ordinary answer."""
-    limits = [settings.research_seconds, settings.research_steps, settings.research_tokens]
-    return [limits, LEAD, THOROUGH, REVISE, REVISE_SMALL, EXAMPLES]
 
 
 def _lead(agent: Agent, model: Model, investigation: Investigation) -> Agent:

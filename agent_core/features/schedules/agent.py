@@ -13,12 +13,10 @@ import logging
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import replace
 
-from agent_core.agent import Agent, PastTurn, Question
+from agent_core.agent import PastTurn
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
-from agent_core.features.research.command import topic_of
 from agent_core.features.schedules import clarification
 from agent_core.features.schedules.clarification import NOT_YET, Asked
 from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced
@@ -34,11 +32,11 @@ from agent_core.features.schedules.tools import (
     with_calendar,
 )
 from agent_core.models import Call, Completion, Entry, ModelEntry, ModelError, Request, UserEntry
-from agent_core.runtime.commands import parse_command
-from agent_core.runtime.context import Preparation
+from agent_core.runtime.context import TurnContext
 from agent_core.runtime.records.idempotency import ONCE
 from agent_core.runtime.replies.delivery import remark
-from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
+from agent_core.runtime.turn_policy import AgentRun
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
 from agent_core.text.times.schedule import Unsupported
@@ -66,90 +64,70 @@ _ALL = r"\b(?:all|every|everything|both|reminders|briefings)\b"
 _REFERS_BACK = r"\b(?:that|this|it|same|these|those)\b"
 
 
-async def with_scheduling(agent: Agent, services: Services, prepared: Preparation) -> Agent:
-    """The agent for this turn. Call it last, once the agent has all its tools."""
-    if prepared.message.scheduled or prepared.message.support or topic_of(prepared.message):
-        return agent  # nobody is asking, or it is research
-    parts = {each.name: getattr(agent, each.name) for each in fields(Agent)}
-    return SchedulingAgent(**parts, ordinary=agent, turn=SchedulingTurn(agent, services, prepared))
+class SchedulingAgent:
+    """For one turn. It deals with a request about schedules, and leaves anything else to the ordinary agent."""
 
-
-@dataclass(frozen=True)
-class SchedulingAgent(Agent):
-    """Deals with a request about schedules, and leaves anything else to `ordinary`."""
-
-    ordinary: Agent = field(kw_only=True)
-    turn: "SchedulingTurn" = field(kw_only=True)
-
-    async def run(
-        self, question: str | Question, *, memory: Sequence[PastTurn] = (), context: Context | None = None, **more: Any
-    ) -> AsyncGenerator[Step]:
-        context, turn = context or self.context(), self.turn
-        for step in await turn.run(context):
-            yield step
-        if turn.is_finished:
-            return
-        memory = [_without_scheduling(past) for past in memory]
-        ordinary = self.ordinary
-        if turn.may_be_handed_over:
-            ordinary = replace(ordinary, tools=[*ordinary.tools, manage_schedules])
-        try:
-            async with aclosing(ordinary.run(question, memory=memory, context=context, **more)) as steps:
-                async for each in steps:
-                    yield await turn.concluded(each, context) if isinstance(each, Answer) else each
-                    is_handover = isinstance(each, Observation) and each.tool == manage_schedules.name
-                    if is_handover and turn.may_be_handed_over:
-                        for step in await turn.run(context, is_handed_over=True):
-                            yield step
-                        if turn.is_finished:
-                            return
-        except ModelError as error:
-            if not turn.reply:
-                raise
-            log.error("%s %s", error, error.fix)
-            yield await turn.concluded(Answer(str(error), model=turn.model), context)  # what was set must be told
-
-
-class SchedulingTurn:
-    """After `run`, `reply` is what code has to say about schedules, if anything."""
-
-    def __init__(self, agent: Agent, services: Services, prepared: Preparation) -> None:
-        self._agent, self._services, self._prepared = agent, services, prepared
-        self._message, self._timezone = prepared.message, prepared.profile.timezone
-        platform = services.platform_of(prepared.message.thread)
-        self._scheduler = Scheduler(services.records, services.settings, platform, prepared.message)
+    def __init__(self, turn: Turn, context: TurnContext) -> None:
+        self._turn, self._turn_context = turn, context
+        self._agent, self._services = turn.agent, turn.services
+        self._message, self._timezone = context.message, context.profile.timezone
+        self._scheduler = Scheduler(turn.services, context.message)
         self._earlier: Sequence[Asked] = ()  # the request that the message may be an answer about
-        self._context: list[str] = []  # the asker's earlier questions, if the message refers to one
+        self._referred_to: list[str] = []  # the asker's earlier questions, if the message refers to one
         self._is_suspected = False
         self._is_handed_over = False
-        self.reply = ""
+        self._reply = ""  # what code has to say about schedules, if anything
         self._needs_answer = False
-        self.usage, self.model = Usage(), agent.model.name
+        self._usage, self._model = Usage(), turn.agent.model.name
+
+    async def steps(self, run: AgentRun) -> AsyncGenerator[Step]:
+        context = run.tool_context
+        for step in await self._handle_request(context):
+            yield step
+        if self._is_finished:
+            return
+        tools = [*run.agent.tools, manage_schedules] if self._may_be_handed_over else run.agent.tools
+        ordinary = replace(run, agent=replace(run.agent, tools=tools), memory=[*map(_without_scheduling, run.memory)])
+        try:
+            async with aclosing(ordinary.steps()) as steps:
+                async for each in steps:
+                    yield await self._conclude(each, context) if isinstance(each, Answer) else each
+                    is_handover = isinstance(each, Observation) and each.tool == manage_schedules.name
+                    if is_handover and self._may_be_handed_over:
+                        for step in await self._handle_request(context, is_handed_over=True):
+                            yield step
+                        if self._is_finished:
+                            return
+        except ModelError as error:
+            if not self._reply:
+                raise
+            log.error("%s %s", error, error.fix)
+            yield await self._conclude(Answer(str(error), model=self._model), context)  # what was set must be told
 
     @property
-    def is_finished(self) -> bool:
-        """Whether `reply` is the whole answer."""
-        return bool(self.reply) and not self._needs_answer
+    def _is_finished(self) -> bool:
+        """Whether `_reply` is the whole answer."""
+        return bool(self._reply) and not self._needs_answer
 
     @property
-    def may_be_handed_over(self) -> bool:
-        """A small model would take minutes to read a changed list of tools."""
+    def _may_be_handed_over(self) -> bool:
+        """Whether the ordinary agent gets `manage_schedules`. Not if a changed list of tools would take it minutes."""
         message = self._message
-        if self._is_suspected or self._prepared.overheard or self._agent.model.profile.slow_prefill:
+        if self._is_suspected or self._turn_context.overheard or self._agent.model.profile.slow_prefill:
             return False
         names = ("set_schedule", manage_schedules.name)
         return all(self._services.offers(name, message.thread) for name in names) and names_a_time_for_me(message.text)
 
-    async def run(self, context: Context, *, is_handed_over: bool = False) -> list[Step]:
+    async def _handle_request(self, context: Context, *, is_handed_over: bool = False) -> list[Step]:
         """The turn's steps with its answer, or none if the ordinary agent must answer. Raises `ModelError`."""
         self._is_handed_over = is_handed_over
-        if any(past.answer.startswith(NOT_YET) for past in self._prepared.memory):
+        if any(past.answer.startswith(NOT_YET) for past in self._turn_context.memory):
             unfinished = await clarification.open_request(self._services.records, self._message)
             self._earlier = clarification.answered(unfinished, self._message)
         if not (doubt := self._doubt()):
             return []
         self._is_suspected = True
-        if self._prepared.overheard and not (self._earlier or parse_command(self._message)):
+        if self._turn_context.overheard and not (self._earlier or self._turn.command):
             return []  # it may be meant for a colleague
         tools, confirmed = ScheduleTools(), self._confirmed_calls()
         offered = {each.name: each for each in tools.tools() if self._services.offers(each.name, None)}
@@ -164,19 +142,21 @@ class SchedulingTurn:
             results.append(Observation(call.id, call.tool, result.text, failed=result.failed))
         is_garbled = len(calls) > MOST_CALLS or any(each.failed and each.tool in SCHEDULE_TOOLS for each in results)
         self._needs_answer = tools.wants_answer and not doubt.certain
-        self.reply = await self._settle(tools, doubt, is_garbled=is_garbled, is_confirmed=bool(confirmed))
-        return [*steps, *results, Answer(self.reply, usage=self.usage, model=self.model)] if self.is_finished else []
+        self._reply = await self._settle(tools, doubt, is_garbled=is_garbled, is_confirmed=bool(confirmed))
+        return (
+            [*steps, *results, Answer(self._reply, usage=self._usage, model=self._model)] if self._is_finished else []
+        )
 
-    async def concluded(self, answer: Answer, context: Context) -> Answer:
+    async def _conclude(self, answer: Answer, context: Context) -> Answer:
         """The ordinary answer, with what the asker must know about schedules."""
-        if self.reply:
-            return replace(answer, text=f"{answer.text}\n\n{self.reply}", usage=answer.usage + self.usage)
+        if self._reply:
+            return replace(answer, text=f"{answer.text}\n\n{self._reply}", usage=answer.usage + self._usage)
         if self._is_suspected or self._message.edited_at:
             await self._scheduler.withdraw()
             await clarification.forget_question(self._services.records, self._message)
         if self._is_suspected or _PROMISE.search(answer.text):
             context.notes.append(NOTHING_SET)
-        return replace(answer, usage=answer.usage + self.usage)
+        return replace(answer, usage=answer.usage + self._usage)
 
     def _doubt(self) -> Unplaced | None:
         """Why the grammar left the message to the model. None if it is not about schedules."""
@@ -205,16 +185,16 @@ class SchedulingTurn:
     async def _recall(self) -> None:
         """For "send me that every day at 8"."""
         first = clarification.words_of(self._earlier, self._message)[0]
-        if self._prepared.memory and re.search(_REFERS_BACK, first.text, re.I):
+        if self._turn_context.memory and re.search(_REFERS_BACK, first.text, re.I):
             own = await clarification.own_turns(self._services.records, self._message)
-            self._context = [shorten(each.said.text, 300) for each in own if each.said.at < first.at][-2:]
+            self._referred_to = [shorten(each.said.text, 300) for each in own if each.said.at < first.at][-2:]
 
     async def _ask_model(self, tools: Sequence[Tool]) -> list[Call]:
         entries: list[Entry] = []
         for each in self._earlier:
             entries += [UserEntry(each.said.text), ModelEntry(each.past.answer)]
         last = clarification.words_of((), self._message)[0]
-        entries.append(UserEntry(with_calendar(last, self._timezone, self._context)))
+        entries.append(UserEntry(with_calendar(last, self._timezone, self._referred_to)))
         deadline = asyncio.get_running_loop().time() + self._agent.turn_seconds
         request = Request(PROMPT, entries, deadline, [each.spec for each in tools])
         try:
@@ -223,7 +203,7 @@ class SchedulingTurn:
         except TimeoutError:
             fix = "Raise FOOTNOTE_TURN_SECONDS, or use a faster model."
             raise ModelError("The model took too long, so I have set nothing. Please try again.", fix) from None
-        self.usage, self.model = completion.usage, completion.model
+        self._usage, self._model = completion.usage, completion.model
         return list(completion.entry.calls)
 
     async def _settle(self, tools: ScheduleTools, doubt: Unplaced, *, is_garbled: bool, is_confirmed: bool) -> str:
@@ -234,7 +214,7 @@ class SchedulingTurn:
             return await self._ask(str(doubt)) if doubt.certain else ""
         said = clarification.words_of(self._earlier, self._message)[: -1 if is_confirmed else None]
         try:
-            wishes = [as_wish(each, said, self._timezone, self._context) for each in tools.proposals]
+            wishes = [as_wish(each, said, self._timezone, self._referred_to) for each in tools.proposals]
         except Unsupported as refusal:
             await self._scheduler.withdraw()
             return str(refusal)
@@ -254,7 +234,7 @@ class SchedulingTurn:
             return str(refusal)
         if not (tools.cancellations or tools.wants_list):
             return done
-        found = await self._scheduler.in_reach()
+        found = await self._scheduler.manageable()
         if tools.cancellations:
             chosen = await self._to_cancel(tools.cancellations, found)
             private = await self._scheduler.cancel(chosen, found)

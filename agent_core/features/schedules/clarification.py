@@ -77,7 +77,7 @@ async def ask_back(records: Records, settings: Settings, message: Message, quest
         return f"{NOT_YET} {question} Please send the whole request again, as I keep no memory here."
     await records.of(ONCE, message.turn).put({_MARK: _FURTHER if further else _FIRST})
     state = await thread_state(records, message.thread)
-    is_called_in = message.mentioned and not (message.direct or message.private or state.support)
+    is_called_in = message.mentioned and not (message.direct or message.private or state.unprompted)
     if is_called_in and state.follows != EVERYONE and message.sent_at >= state.since:
         # A command does not make Footnote stay in someone else's thread, but a question needs its answer heard.
         await update_thread(records, message.thread, follows=message.author.id, since=message.sent_at)

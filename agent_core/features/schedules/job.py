@@ -1,4 +1,4 @@
-"""Briefings and reminders coming due.
+"""The background job that puts briefings and reminders in the inbox when they come due.
 
 Nothing records that a briefing was sent. Each occurrence has an id of its own and the inbox takes an id once, so any
 number of workers may look for what is due, as often as they like.

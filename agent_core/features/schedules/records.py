@@ -1,14 +1,16 @@
-"""Questions to be asked on a schedule, and reminders."""
+"""The stored briefings and reminders."""
 
 from dataclasses import dataclass, replace
 
-from agent_core.conversation import Author, Message, ThreadId
+from agent_core.conversation import Author, Message, ThreadId, TurnKind
 from agent_core.features.schedules.parser import Schedule
 from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, Subject
 
 
 @dataclass(frozen=True, slots=True)
 class Briefing:
+    """A briefing or a reminder."""
+
     id: str
     platform: str
     space: str
@@ -29,7 +31,7 @@ class Briefing:
         return turn in (self.id, *self.turns)  # one with no `turns` has its request's turn as its id
 
     def message(self, after: float) -> Message:
-        """Its first occurrence after a moment."""
+        """The message for the inbox at its first occurrence after a moment."""
         due = self.schedule.next_after(max(after, self.created_at))
         id = f"{self.id}-{int(self.schedule.once) or due.date()}"
         return Message(
@@ -39,9 +41,8 @@ class Briefing:
             self.question,
             due.timestamp(),
             opens_thread=not self.place,
-            scheduled=True,
-            to_channel=bool(self.place),
-            reminder=self.reminder,
+            direct=not self.place,
+            kind=TurnKind.REMINDER if self.reminder else TurnKind.BRIEFING,
         )
 
 
@@ -51,7 +52,9 @@ async def _erase(record: Record[Briefing], subject: Subject) -> int:
     )
 
 
-BRIEFINGS = Kind("briefings", Briefing, YEAR, "Each briefing and reminder, for a year after you set it", _erase)
+BRIEFINGS = Kind(
+    "briefings", Briefing, YEAR, "Each briefing and reminder, for a year after you set it", _erase, "briefing"
+)
 
 
 async def briefings_of(records: Records, person: str) -> list[Briefing]:

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 
 from agent_core.access import AudienceGate
 from agent_core.access.permissions import may_post
-from agent_core.conversation import Message, Platform, ThreadId
+from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.team import Team, team_of
 from agent_core.features.schedules.parser import EXAMPLE, HERE, ScheduleError, ScheduleRequest
 from agent_core.features.schedules.parser.when import single
 from agent_core.features.schedules.records import BRIEFINGS, Briefing, briefings_of, save_briefing
-from agent_core.runtime.records import Records
 from agent_core.runtime.records.idempotency import was_erased_since
-from agent_core.runtime.services import TERMINAL, is_allowed
-from agent_core.settings import Settings
+from agent_core.runtime.services import TERMINAL, Services, is_allowed
 from agent_core.text.markdown import literal, numbered
 from agent_core.text.times.clocks import find_clocks, readings
 from agent_core.text.times.schedule import without
@@ -32,14 +30,12 @@ _FILLER = (
 _UNQUALIFIED = r"\b(?:(?:all|my|the|that|every|more) (?:reminders?|briefings?|schedules?)|everything)(?:,? please)?\W*$"
 
 
-@dataclass(frozen=True)
 class Scheduler:
     """It acts for the author of `message`, and for nobody else."""
 
-    records: Records
-    settings: Settings
-    platform: Platform
-    message: Message
+    def __init__(self, services: Services, message: Message) -> None:
+        self.records, self.settings = services.records, services.settings
+        self.platform, self.message = services.platform_of(message.thread), message
 
     async def set(self, wishes: Sequence[ScheduleRequest], earlier_turns: Sequence[str] = ()) -> str:
         """Keep all or none, in place of whatever this message set before, and say what was set.
@@ -50,7 +46,7 @@ class Scheduler:
         new = [await self._briefing(message, wish, (*earlier_turns, message.turn)) for wish in wishes]
         own = await briefings_of(self.records, message.person)
         others = [each for each in own if not each.was_asked_in(message.turn)]
-        added = {_essence(each): each for each in new if _essence(each) not in map(_essence, others)}.values()
+        added = {_identity(each): each for each in new if _identity(each) not in map(_identity, others)}.values()
         for reminder, most, kind in ((True, MOST_REMINDERS, "reminders"), (False, MOST_BRIEFINGS, "briefings")):
             more = sum(each.reminder == reminder for each in added)
             if more and more + sum(each.reminder == reminder for each in others) > most:
@@ -61,7 +57,7 @@ class Scheduler:
             await save_briefing(self.records, each)
         replaced = {each.field for each in own if each not in others} - {each.field for each in added}
         await self.records.of(BRIEFINGS).remove(*replaced)
-        said = [literal(_understood(each, wish.channel)) for each, wish in zip(new, wishes, strict=True)]
+        said = [literal(_confirmation(each, wish.channel)) for each, wish in zip(new, wishes, strict=True)]
         is_guessed = any(wish.schedule.timezone == self.settings.timezone for wish in wishes)
         return " ".join(filter(None, [*said, *(wish.assumed for wish in wishes), _ZONE_ADVICE if is_guessed else ""]))
 
@@ -74,8 +70,8 @@ class Scheduler:
     async def withdraw_earlier_version(self) -> None:
         await self.withdraw(before=self.message.edited_at)
 
-    async def in_reach(self) -> list[Briefing]:
-        """The asker's own. For an admin, then those that others have set in channels which the admin may read."""
+    async def manageable(self) -> list[Briefing]:
+        """The asker's own schedules. For an admin, also those of others in channels that the admin may read."""
         message, gate = self.message, self._gate
         if message.thread.space:
             found = await briefings_of(self.records, message.person)
@@ -145,7 +141,7 @@ class Scheduler:
         new = Briefing(
             "", thread.platform, thread.space, message.author, wish.topic, schedule, now, place, name, wish.reminder
         )
-        new = replace(new, turns=turns, id=sha256(repr((message.turn, _essence(new))).encode()).hexdigest()[:20])
+        new = replace(new, turns=turns, id=sha256(repr((message.turn, _identity(new))).encode()).hexdigest()[:20])
         if not is_allowed(self.settings, new.message(now)):
             raise ScheduleError("I am not set up to post there; whoever runs Footnote can change that.")
         return new
@@ -185,12 +181,12 @@ def _stems(words: str) -> set[str]:
     return {re.sub(r"(?<=\w{3})(?:ing|s)$", "", word) for word in re.findall(r"\w+", words.lower())}
 
 
-def _essence(each: Briefing) -> tuple[object, ...]:
-    """The same for two that would send the same thing at the same times."""
+def _identity(each: Briefing) -> tuple[object, ...]:
+    """Equal for two briefings that would send the same thing at the same times."""
     return each.reminder, each.question.lower(), each.schedule, each.place
 
 
-def _understood(new: Briefing, typed: str) -> str:
+def _confirmation(new: Briefing, typed: str) -> str:
     first = new.schedule.next_after(new.created_at)
     when = f"{new.schedule}" if new.schedule.once else f"{new.schedule}, from {first:%A} {first.day} {first:%B}"
     whom = "you" if not new.place else typed if typed != HERE else "this thread" if new.place.thread else "this channel"

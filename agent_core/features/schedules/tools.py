@@ -38,9 +38,6 @@ async def manage_schedules() -> str:
     return "Other code deals with that. Answer only whatever else the message asks."
 
 
-manage_schedules.origin = "built-in"
-
-
 class ScheduleTools:
     """For one turn. Each attribute holds what the calls so far have asked for."""
 
@@ -140,7 +137,4 @@ def _tools() -> list[FunctionTool[Any, Any]]:
         ScheduleTools.ask_back: "Asking back",
         ScheduleTools.answer_question: "Reading the question",
     }
-    made = [tool(local=True, status=status)(method) for method, status in statuses.items()]
-    for each in made:
-        each.origin = "built-in"
-    return made
+    return [tool(local=True, status=status)(method) for method, status in statuses.items()]

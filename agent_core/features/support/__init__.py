@@ -1,1 +1,1 @@
-"""Support channels: which posts Footnote takes, and how it calls a person when it has no sure answer."""
+"""Support channels, where Footnote answers new posts unasked, or calls a person when it has no sure answer."""

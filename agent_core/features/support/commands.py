@@ -7,13 +7,15 @@ from agent_core.access.permissions import is_among, may_moderate
 from agent_core.conversation import Action, Audience, Message
 from agent_core.features.support.gaps import describe_gaps, group_gaps
 from agent_core.features.support.handover import hand_over
-from agent_core.features.support.records import support_posts
-from agent_core.runtime.command_parser import Invocation, say
+from agent_core.features.support.records import IS_SOLVED, called_by, support_posts
+from agent_core.runtime.command_parser import CommandSpec, say
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import thread_state, update_thread
 from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
 
 MOST_GAPS = 15
+_THANKS = r"(?:,? ?(?:thanks?(?: you)?|thx|ty)[,!.]? ?)?"
 NOT_THE_ASKER = "Only whoever asked, or someone from the team, can say that."
 
 
@@ -21,47 +23,63 @@ async def press(services: Services, action: Action) -> Message:
     return replace(action.origin, text="solved" if action.name == "solved" else "I need a person")
 
 
-async def solved(invocation: Invocation, argument: str) -> Outcome | None:
-    records, message = invocation.records, invocation.message
-    if not (state := await thread_state(records, message.thread)).support:
+async def solved(turn: Turn, argument: str) -> Outcome | None:
+    records, message = turn.records, turn.message
+    if not (state := await thread_state(records, message.thread)).unprompted:
         return None
-    if not await _has_a_say(invocation, state.starter):
+    if not await _has_a_say(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
-    await update_thread(records, message.thread, solved=True, follows="", since=message.sent_at)
+    await update_thread(records, message.thread, {IS_SOLVED: "True"}, follows="", since=message.sent_at)
     return say("Marked as solved.")
 
 
-async def person(invocation: Invocation, argument: str) -> Outcome | None:
-    records, message, whom = invocation.records, invocation.message, invocation.rules.handover
-    if not (state := await thread_state(records, message.thread)).support:
+async def person(turn: Turn, argument: str) -> Outcome | None:
+    records, message = turn.records, turn.message
+    if not (state := await thread_state(records, message.thread)).unprompted:
         return None
-    if not await _has_a_say(invocation, state.starter):
+    if not await _has_a_say(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
-    if not message.private and (
-        call := await hand_over(records, invocation.team, message, whom, "A person is needed here.")
-    ):
+    if not message.private and (call := await hand_over(turn, "A person is needed here.")):
         return Outcome(call)
     await update_thread(records, message.thread, follows="", since=message.sent_at)
-    if state.called:
+    if called_by(state):
         return say("I have called someone already.", Audience.ASIDE)
     return say("I cannot call anyone from here, so I will leave this thread to people.")
 
 
-async def gaps(invocation: Invocation, argument: str) -> Outcome:
+async def gaps(turn: Turn, argument: str) -> Outcome:
     """An admin sees only the channels that they may read."""
-    message, team = invocation.message, invocation.team
-    if message.author.id not in invocation.settings.admins:
+    message, team = turn.message, turn.team
+    if message.author.id not in turn.settings.admins:
         return say("Only an admin can see the gaps.", Audience.ASIDE)
     if not team:
         return say("Say that in the workspace or server that it is for, or run `footnote gaps`.", Audience.ASIDE)
     gate = AudienceGate(team, message, private=True)
-    posts = await support_posts(invocation.records, message.thread.scope)
+    posts = await support_posts(turn.records, message.thread.scope)
     posts = [post for post in posts if await gate.admit(post.thread.channel)]
-    return say(describe_gaps(posts, await group_gaps(posts, invocation.library.embedder), MOST_GAPS), Audience.PRIVATE)
+    return say(
+        describe_gaps(posts, await group_gaps(posts, turn.services.library.embedder), MOST_GAPS), Audience.PRIVATE
+    )
 
 
-async def _has_a_say(invocation: Invocation, asker: str) -> bool:
-    message, team, whom = invocation.message, invocation.team, invocation.rules.handover
+async def _has_a_say(turn: Turn, asker: str) -> bool:
+    message, team, whom = turn.message, turn.team, turn.services.channel_of(turn.message.thread).handover
     if message.author.id == asker or (team and whom and await is_among(team, message.author.id, whom)):
         return True
-    return await may_moderate(invocation.settings, team, message)
+    return await may_moderate(turn.settings, team, message)
+
+
+COMMANDS = (
+    CommandSpec(
+        "solved",
+        f"{_THANKS}(?:(?:it['’]?s |it is |problem )?(?:re)?solved|(?:that|it) (?:worked|(?:solved|fixed) it)){_THANKS}",
+        solved, askable=False, buttons={"solved": press},
+    ),
+    CommandSpec(
+        "person",
+        "(?:.{1,80}[,.!] )?(?:(?:I )?(?:need|want)|(?:(?:can I|I (?:want|need) to) )?(?:talk|speak) to) "
+        "a (?:real )?(?:person|human)",
+        person, buttons={"person": press},
+    ),
+    CommandSpec("gaps", "gaps", gaps, askable=False),
+)  # fmt: skip

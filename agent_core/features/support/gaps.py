@@ -10,6 +10,7 @@ from agent_core.retrieval import LibraryError
 from agent_core.retrieval.embedding import Embedder
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten, terms
+from agent_core.text.plurals import counted
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ async def group_gaps(posts: Sequence[SupportPost], embedder: Embedder) -> list[G
 
 @threaded(1)
 def _grouped(questions: Sequence[SupportQuestion], are_alike: Callable[[int, int], bool]) -> list[Gap]:
-    """Each joins the first group that it is like half of, so that no chain of near misses becomes one group."""
+    """A question joins the first group in which it resembles half the members, so that groups do not drift."""
     groups: list[list[int]] = []
     for at in range(len(questions)):
         for group in groups:
@@ -80,7 +81,7 @@ def describe_gaps(posts: Sequence[SupportPost], gaps: Sequence[Gap], most: int) 
         return "No support channel has had a question yet."
     marks = zip(*((post.answered, post.solved, post.handed_over) for post in posts), strict=True)
     answered, solved, handed_over = (f"{sum(column) / len(posts):.0%}" for column in marks)
-    count = f"{len(posts):,} support post{'s' * (len(posts) != 1)}"
+    count = counted(len(posts), "support post")
     lines = [f"**{count}**: {answered} answered, {solved} solved, {handed_over} handed over.\n"]
     lines += [f"{number}. {_line(gap)}" for number, gap in enumerate(gaps[:most], 1)] or ["There are no gaps."]
     if len(gaps) > most:
@@ -92,4 +93,5 @@ def describe_gaps(posts: Sequence[SupportPost], gaps: Sequence[Gap], most: int) 
 
 def _line(gap: Gap) -> str:
     links = ", ".join(f"[{number}]({each.url})" for number, each in enumerate(gap[:_MOST_LINKS], 1) if each.url)
-    return f"**{len(gap)}×** {literal(shorten(gap[0].text, 200))}" + f" (posts {links})" * bool(links)
+    line = f"**{len(gap)}×** {literal(shorten(gap[0].text, 200))}"
+    return f"{line} (posts {links})" if links else line

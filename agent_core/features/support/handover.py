@@ -1,22 +1,21 @@
-"""Calling a person. This is the only ping that Footnote sends."""
+"""Calling a person into a support thread. This is the only ping that Footnote sends."""
 
-from contextlib import suppress
-
-from agent_core.conversation import Button, Message, Ping, PlatformError, Reply
-from agent_core.conversation.team import Team
-from agent_core.runtime.records import Records
+from agent_core.access.permissions import is_role
+from agent_core.conversation import Button, Ping, Reply
+from agent_core.features.support.records import CALLED, called_by
 from agent_core.runtime.records.threads import thread_state, update_thread
+from agent_core.runtime.turn import Turn
 
 SOLVED = Button("solved", "Solved", "solved")
 NEED_A_PERSON = Button("person", "I need a person", "person")
 
 
-async def hand_over(records: Records, team: Team | None, message: Message, whom: str, text: str) -> Reply | None:
-    """None if there is nobody to call, or they have been called. After the call Footnote waits for a mention."""
-    if not whom or (await thread_state(records, message.thread)).called not in ("", message.turn):
+async def hand_over(turn: Turn, text: str) -> Reply | None:
+    """None if the channel names nobody to call, or they have been called. Afterwards Footnote waits for a mention."""
+    message = turn.message
+    whom = turn.services.channel_of(message.thread).handover
+    if not whom or called_by(await thread_state(turn.records, message.thread)) not in ("", message.turn):
         return None
-    roles = None
-    with suppress(PlatformError):
-        roles = await team.roles() if team else None
-    await update_thread(records, message.thread, called=message.turn, follows="", since=message.sent_at)
-    return Reply(text, buttons=(SOLVED,), ping=Ping(whom, role=bool(roles and whom in roles.rights)))
+    ping = Ping(whom, role=await is_role(turn.team, whom))
+    await update_thread(turn.records, message.thread, {CALLED: message.turn}, follows="", since=message.sent_at)
+    return Reply(text, buttons=(SOLVED,), ping=ping)

@@ -1,15 +1,16 @@
-"""What was asked in support channels, for the report on gaps."""
+"""What is stored of support threads: their questions, for the report on gaps, and how each one ended."""
 
 import asyncio
 import time
+from dataclasses import replace
 
 from agent_core.conversation import Message
-from agent_core.features.feedback.emoji import verdicts
 from agent_core.features.support.gaps import SupportPost, SupportQuestion
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Record, Records, Subject
 from agent_core.runtime.records.ratings import recent_ratings
-from agent_core.runtime.records.threads import thread_state
+from agent_core.runtime.records.threads import ThreadState, thread_state
+from agent_core.runtime.statistics.ratings import verdicts
 
 
 async def _erase(record: Record[SupportQuestion], subject: Subject) -> int:
@@ -20,6 +21,15 @@ async def _erase(record: Record[SupportQuestion], subject: Subject) -> int:
 ASKED = Kind("support:{}", SupportQuestion, RETENTION, "Questions in support channels, with links to them", _erase)
 
 
+# Fields in a thread's own record.
+CALLED, IS_SOLVED = "called", "solved"
+
+
+def called_by(state: ThreadState) -> str:
+    """The turn that handed the thread over to a person, if one has."""
+    return state.fields.get(CALLED, "")
+
+
 async def save_question(records: Records, message: Message, url: str, *, answered: bool) -> None:
     if not await was_erased_since(records, message):
         text = message.text[:500]
@@ -27,8 +37,17 @@ async def save_question(records: Records, message: Message, url: str, *, answere
         await records.of(ASKED, message.thread.key).put({message.turn: question})
 
 
+async def update_question(records: Records, message: Message) -> None:
+    """After an edit or a deletion."""
+    record = records.of(ASKED, message.thread.key)
+    if message.deleted:
+        await record.remove(message.turn)
+    elif question := await record.get(message.turn):
+        await record.put({message.turn: replace(question, text=message.text[:500])})
+
+
 async def support_posts(records: Records, scope: str = "") -> list[SupportPost]:
-    """Of one workspace or server, or else of all."""
+    """The support threads of one workspace or server, or else of all."""
     votes = verdicts(await recent_ratings(records, int(records.retention // DAY) + 1, scope))
     posts, oldest = [], time.time() - records.retention
     for record in await records.all(ASKED):
@@ -37,6 +56,8 @@ async def support_posts(records: Records, scope: str = "") -> list[SupportPost]:
             first = found[asked[0]]
             state = await thread_state(records, first.thread)
             unmet = tuple(found[turn] for turn in asked if not (found[turn].answered and all(votes.get(turn, ()))))
-            posts.append(SupportPost(first.thread, first.answered, state.solved, bool(state.called), unmet))
+            posts.append(
+                SupportPost(first.thread, first.answered, IS_SOLVED in state.fields, bool(called_by(state)), unmet)
+            )
         await asyncio.sleep(0)  # SQLite answers without letting turns run
     return posts

@@ -1,4 +1,4 @@
-"""Which messages in a support channel are for Footnote."""
+"""Which messages in a support channel get a reply, and when Footnote leaves a thread to the team."""
 
 import asyncio
 import re
@@ -6,39 +6,65 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent_core.access.permissions import is_among, may_moderate
-from agent_core.conversation import Message
+from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import in_new_thread
+from agent_core.runtime.records.threads import ThreadState, thread_state
+from agent_core.runtime.reply_policy import ReplyPolicy
 from agent_core.runtime.services import Services
 
 LOOK_UP_SECONDS = 2  # a platform waits three for its event to be acknowledged
-_ASKS = re.compile(
-    r"[?？؟¿]|^\W*(?:how|what|where|when|why|which|who|is there|does|can)\b"
-    r"|\b(?:help|any ?one|how (?:do|to|can)|errors?|fail\w*|broke\w*|crash\w*|stuck|unable|cannot|can['’]?t|won['’]?t"
-    r"|does ?n[o'’]t|not work\w*|problem|trouble|need|please|wondering)\b",
-    re.I,
-)
 _TO_ALL = re.compile(r"@(?:channel|here|everyone)\b|^\W*(?:fyi|psa|announcement|heads[ -]up|reminder)\b", re.I)
 
 
-def as_support_post(services: Services, message: Message) -> Message:
-    """A new post in a support channel is marked as one, in the thread that will hold its answer."""
+async def support_reply_policy(services: Services, message: Message, state: ThreadState) -> ReplyPolicy | None:
+    """None unless the message is a new post in a support channel, or is in the thread of one."""
     is_new = (message.opens_thread or message.threadable) and not (message.mentioned or message.private)
-    if not (is_new and services.channel_of(message.thread).support):
-        return message
-    return replace(in_new_thread(message, message.id) if message.threadable else message, support=True)
+    if is_new and services.channel_of(message.thread).support:
+        if message.threadable:  # its answer will start a thread
+            message = in_new_thread(message, message.id)
+            state = await thread_state(services.records, message.thread)
+    elif not state.unprompted:
+        return None
+    kind = message.kind if message.mentioned else TurnKind.SUPPORT_POST
+    return SupportReplyPolicy(services, replace(message, kind=kind), state)
 
 
-def is_announcement(message: Message) -> bool:
-    return bool(_TO_ALL.search(message.text)) and "?" not in message.text
+class SupportReplyPolicy(ReplyPolicy):
+    """Footnote listens to whoever wrote the post, until someone from the team replies."""
 
+    def is_followed(self) -> bool:
+        return not self._is_announcement if self._is_new_post else super().is_followed()
 
-def seems_a_question(message: Message) -> bool:
-    """For when the model has not shown, by looking something up, that it took a message for one."""
-    return bool(_ASKS.search(message.text))
+    async def was_offered(self, command: str) -> bool:
+        if command in ("solved", "person"):
+            return self.state.unprompted and self.message.author.id == self.state.starter
+        return await super().was_offered(command)
+
+    async def follows_after(self, command: str) -> str:
+        if await self._is_team_replying():
+            return ""
+        if command == "mute" or self.message.sent_at < self.state.since:
+            return await super().follows_after(command)
+        return self.message.author.id if self._is_new_post else self.state.follows
+
+    @property
+    def _is_new_post(self) -> bool:
+        return self.message.kind is TurnKind.SUPPORT_POST and self.message.opens_thread
+
+    @property
+    def _is_announcement(self) -> bool:
+        return bool(_TO_ALL.search(self.message.text)) and "?" not in self.message.text
+
+    async def _is_team_replying(self) -> bool:
+        """With no `handover` to say who the team is, anyone but the asker counts."""
+        services, message, state = self.services, self.message, self.state
+        if not (state.unprompted and state.follows) or message.author.id == state.starter or message.private:
+            return False
+        return not services.channel_of(message.thread).handover or await is_from_team(services, message, unsure=True)
 
 
 async def is_from_team(services: Services, message: Message, *, unsure: bool) -> bool:
-    """The team are whoever `handover` names, the admins and the platform's moderators."""
+    """The team are whoever `handover` names, the admins and the moderators. After a time-out, `unsure` is returned."""
     handover, team = services.channel_of(message.thread).handover, services.team_of(message)
     with suppress(TimeoutError):
         async with asyncio.timeout(LOOK_UP_SECONDS):

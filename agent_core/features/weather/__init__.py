@@ -1,0 +1,1 @@
+"""The `weather` tool, and each person's home, units and comfort thresholds."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from agent_core.tools.context import Conditions
+from agent_core.features.weather.comfort import Conditions
 
 SECONDS = 600  # how long a forecast is cached
 _LIKELY = 50  # per cent

@@ -4,9 +4,10 @@ from datetime import date, datetime
 from types import MappingProxyType
 from typing import Any
 
+from agent_core.features.weather.comfort import Conditions
 from agent_core.features.weather.forecast import Forecast, Period, rounded
 from agent_core.features.weather.places import Locality
-from agent_core.tools.context import Conditions, Context
+from agent_core.tools import Context
 from agent_core.tools.http import reading
 
 SERVICE = "Open-Meteo"

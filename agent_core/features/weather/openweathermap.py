@@ -6,9 +6,10 @@ from itertools import groupby
 from statistics import fmean, mode
 from typing import Any
 
+from agent_core.features.weather.comfort import Conditions
 from agent_core.features.weather.forecast import Forecast, Period, rounded
 from agent_core.features.weather.places import Locality, country_code, region_code
-from agent_core.tools.context import Conditions, Context
+from agent_core.tools import Context
 from agent_core.tools.http import reading
 
 SERVICE = "OpenWeatherMap"

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from agent_core.features.weather.comfort import verdicts
+from agent_core.features.weather.comfort import Comfort, verdicts
 from agent_core.features.weather.forecast import Forecast, Period
-from agent_core.tools.context import Comfort
 
 _KM_IN_MILE = 1.609344
 _MM_IN_INCH = 25.4
@@ -90,6 +89,10 @@ def _names(asked: str, day: date, today: date) -> bool:
     if re.search(r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", asked):
         return month in asked and bool(re.search(rf"\b0?{day.day}\b", asked))
     spellings = [rf"{day:%a}".lower(), rf"in {ahead} days?"]
-    spellings += ["today|tonight|this (?:morning|afternoon|evening)"] * (ahead == 0)
-    spellings += ["tomorrow"] * (ahead == 1) + ["weekend"] * (day.weekday() >= 5 and today.weekday() + ahead < 7)
+    if ahead == 0:
+        spellings.append("today|tonight|this (?:morning|afternoon|evening)")
+    elif ahead == 1:
+        spellings.append("tomorrow")
+    if day.weekday() >= 5 and today.weekday() + ahead < 7:
+        spellings.append("weekend")
     return bool(re.search(rf"\b(?:{'|'.join(spellings)})", asked)) and not re.search(r"\b(?:last|next week)", asked)

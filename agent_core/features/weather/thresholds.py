@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from agent_core.features.feedback.remarks import statements
-from agent_core.tools import Comfort, Conditions
+from agent_core.features.weather.comfort import Comfort, Conditions
+from agent_core.text.clauses import statements
 
 Threshold = Literal["cold", "hot", "cloudy", "windy"]
 LEAST_MILD_RANGE = 2  # °C between cold and hot

@@ -1,18 +1,21 @@
-"""`weather`."""
+"""The `weather` tool."""
 
 import re
-from typing import Annotated, Literal
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from agent_core.conversation import Picture, Source
 from agent_core.features.weather import forecast, open_meteo, openweathermap, places
+from agent_core.features.weather.comfort import Conditions, Preferences
 from agent_core.features.weather.forecast import Forecast, Period
 from agent_core.features.weather.places import Locality
 from agent_core.features.weather.report import Report, asked_days
+from agent_core.tools import Context
 from agent_core.tools.builtin.charts import forecast_chart
-from agent_core.tools.context import Context
-from agent_core.tools.decorator import tool
+from agent_core.tools.decorator import FunctionTool, Tool, tool
 from agent_core.tools.result import ToolError, ToolResult, heading_size
 
 # What models write when they were given no place, such as "Ann's location".
@@ -25,37 +28,53 @@ def _system(units: object) -> object:
     return {"c": "metric", "m": "metric", "f": "imperial", "i": "imperial"}.get(initial, units)
 
 
-@tool(status="Checking the weather in {place}")
-async def weather(
-    context: Context,
-    place: Annotated[str, Field(description="Town, or “Town, Region”. Leave out for the asker's home")] = "",
-    day: Annotated[str, Field(description="tomorrow, a weekday, weekend or a date. Leave out for all")] = "",
-    units: Annotated[Literal["", "metric", "imperial"], BeforeValidator(_system)] = "",
-    chart: bool = False,
-) -> ToolResult:
-    """Weather now and for the coming days, to advise on clothes or plans. Set chart only if asked for one."""
-    preferences = context.preferences
-    if _HOME.fullmatch(place.strip().lower()) and not (place := preferences.home):
-        raise ToolError("No place was given, and the asker has no home place. Ask them which place they mean.")
-    if len(place) > _PLACE_CHARS or not re.search(r"\w", place):
-        raise ToolError("Give the name of one town.")
-    where, found = await _look_up(place, context)
-    report = Report(found, preferences.comfort, (units or preferences.units) == "imperial")
+@dataclass(frozen=True)
+class Weather:
+    """The tool for one person."""
 
-    periods, notes = asked_days(found, day), [report.limits()]
-    if not periods:
-        periods = [found.now, *found.days]
-        if not re.fullmatch(r"(?:all|(?:this |the )?week|forecast|(?:next )?\d+[ -]days?)?", day.strip().lower()):
-            notes.insert(0, f"The day asked for is not among the {len(found.days)} that the forecast covers.")
-    pictures = (await _chart(where, report),) if chart and found.days else ()
-    if pictures:
-        notes.append("The chart is attached to your answer.")
+    preferences: Preferences = field(default_factory=Preferences)
+    reported: list[Conditions] | None = None  # if given, it collects what they are told, for "I was freezing" later
 
-    title, text = f"Weather in {where.label}", " ".join(notes)
-    shown = _fitting(periods, report, context.budget - heading_size(title) - len(text))
-    context.reported.extend(period.conditions for period in shown)
-    source = Source(title, found.url, "\n".join(map(report.line, shown)), found.credit)
-    return ToolResult(text, (source,), pictures)
+    def as_tool(self) -> Tool:
+        return _unbound_tool().of(self)
+
+    async def weather(
+        self,
+        context: Context,
+        place: Annotated[str, Field(description="Town, or “Town, Region”. Leave out for the asker's home")] = "",
+        day: Annotated[str, Field(description="tomorrow, a weekday, weekend or a date. Leave out for all")] = "",
+        units: Annotated[Literal["", "metric", "imperial"], BeforeValidator(_system)] = "",
+        chart: bool = False,
+    ) -> ToolResult:
+        """Weather now and for the coming days, to advise on clothes or plans. Set chart only if asked for one."""
+        preferences = self.preferences
+        if _HOME.fullmatch(place.strip().lower()) and not (place := preferences.home):
+            raise ToolError("No place was given, and the asker has no home place. Ask them which place they mean.")
+        if len(place) > _PLACE_CHARS or not re.search(r"\w", place):
+            raise ToolError("Give the name of one town.")
+        where, found = await _look_up(place, context)
+        report = Report(found, preferences.comfort, (units or preferences.units) == "imperial")
+
+        periods, notes = asked_days(found, day), [report.limits()]
+        if not periods:
+            periods = [found.now, *found.days]
+            if not re.fullmatch(r"(?:all|(?:this |the )?week|forecast|(?:next )?\d+[ -]days?)?", day.strip().lower()):
+                notes.insert(0, f"The day asked for is not among the {len(found.days)} that the forecast covers.")
+        pictures = (await _chart(where, report),) if chart and found.days else ()
+        if pictures:
+            notes.append("The chart is attached to your answer.")
+
+        title, text = f"Weather in {where.label}", " ".join(notes)
+        shown = _fitting(periods, report, context.budget - heading_size(title) - len(text))
+        if self.reported is not None:
+            self.reported.extend(period.conditions for period in shown)
+        source = Source(title, found.url, "\n".join(map(report.line, shown)), found.credit)
+        return ToolResult(text, (source,), pictures)
+
+
+@cache
+def _unbound_tool() -> FunctionTool[..., Any]:
+    return tool(status="Checking the weather in {place}")(Weather.weather)
 
 
 async def _look_up(text: str, context: Context) -> tuple[Locality, Forecast]:

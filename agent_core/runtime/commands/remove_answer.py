@@ -5,16 +5,17 @@ from dataclasses import replace
 
 from agent_core.access.permissions import may_moderate
 from agent_core.conversation import Audience, Message, Platform, PlatformError, Reaction
+from agent_core.conversation.events import bare_emoji
 from agent_core.conversation.platform import ReplyHistory
 from agent_core.conversation.team import team_of
-from agent_core.features.feedback.emoji import bare_emoji
-from agent_core.runtime.command_parser import Invocation, say
+from agent_core.runtime.command_parser import say
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.answers import POSTS, SHOWN, find_answer, find_shown
+from agent_core.runtime.records.erasure import erase_turn
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.records.retracting import retract
 from agent_core.runtime.records.threads import thread_state
 from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
 from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -22,15 +23,15 @@ log = logging.getLogger(__name__)
 _BINS = ("🗑", "wastebasket")
 
 
-async def remove(invocation: Invocation, argument: str) -> Outcome:
-    records, message = invocation.records, invocation.message
+async def remove(turn: Turn, argument: str) -> Outcome:
+    records, message = turn.records, turn.message
     last = (await thread_state(records, message.own_thread)).last_answer
-    turn = await invocation.progress.settle("removal", last)
-    if not turn or not (kept := await find_answer(records, turn)):
+    chosen = await turn.progress.settle("removal", last)
+    if not chosen or not (kept := await find_answer(records, chosen)):
         return say("There is no last answer here. To remove an earlier one, react to it with 🗑️.", Audience.ASIDE)
-    if not await _may_remove(invocation.settings, invocation.platform, kept.message, message):
+    if not await _may_remove(turn.settings, turn.platform, kept.message, message):
         return say("Only whoever asked, an admin or a moderator can remove an answer.", Audience.ASIDE)
-    if await take_down(records, invocation.platform, kept.message):
+    if await take_down(records, turn.platform, kept.message):
         return say("I have removed that answer, and forgotten it.", Audience.ASIDE)
     return say("I have forgotten that answer, but could not delete its post.", Audience.ASIDE)
 
@@ -51,13 +52,13 @@ async def remove_by_reaction(services: Services, reaction: Reaction) -> None:
 
 
 async def take_down(records: Records, platform: Platform, asked: Message) -> bool:
-    """Forget a turn, and say whether its posts have gone too."""
-    await retract(records, asked)
+    """Erase a turn and delete its posts. False if the posts could not be deleted."""
+    await erase_turn(records, asked)
     if asked.private or not (shown := await find_shown(records, asked.turn)) or not isinstance(platform, ReplyHistory):
         return False
     try:
-        if asked.scheduled:
-            await retract(records, asked, also=await platform.threads_under(asked, shown.posts))
+        if asked.kind.is_scheduled:
+            await erase_turn(records, asked, also=await platform.threads_under(asked, shown.posts))
         await platform.remove(asked, shown.posts)
     except PlatformError as error:
         log.warning("An answer could not be deleted: %s", error)
@@ -67,7 +68,7 @@ async def take_down(records: Records, platform: Platform, asked: Message) -> boo
 
 
 async def _question_of(records: Records, turn: str) -> Message | None:
-    """A reminder, a handover and the answer to a deleted question have only their receipt."""
+    """A reminder, a handover and the answer to a deleted question are stored only as a receipt."""
     if kept := await find_answer(records, turn):
         return kept.message
     return shown.asked if (shown := await find_shown(records, turn)) else None

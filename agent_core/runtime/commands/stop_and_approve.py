@@ -1,11 +1,13 @@
-"""Commands that concern the running turn. None means nothing to act on, and an empty reply means done."""
+"""`stop`, `approve` and `deny`. They act on the running turn, so they skip the inbox and reach it through the store.
+
+Each returns None if there is nothing to act on, and an empty reply once it is done.
+"""
 
 import time
 from functools import partial
 
 from agent_core.conversation import Action, Message, Reply
-from agent_core.runtime.records.idempotency import STOPS
-from agent_core.runtime.records.progress import decide
+from agent_core.runtime.records.progress import STOPS, decide
 from agent_core.runtime.services import Services
 
 

@@ -1,10 +1,21 @@
-"""What `why` says of an answer: each claim beside the passage that comes closest to it."""
+"""`why`: the steps behind the last answer, and each claim beside the passage that comes closest to it."""
 
-from agent_core.conversation import Claim, Observation, Source
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+from agent_core.access import AudienceGate
+from agent_core.conversation import Audience, Claim, Observation, Reply, Source
 from agent_core.grounding.citations import supporting_passage
 from agent_core.grounding.claims import closest_passages
 from agent_core.offload import threaded
-from agent_core.runtime.records.answers import StoredAnswer
+from agent_core.runtime.command_parser import say
+from agent_core.runtime.records.answers import StoredAnswer, find_answer
+from agent_core.runtime.records.progress import Outcome
+from agent_core.runtime.records.revisions import ERASED
+from agent_core.runtime.records.threads import thread_state
+from agent_core.runtime.team_sources import fetched_again
+from agent_core.runtime.turn import Turn
+from agent_core.runtime.visibility import may_see_trace
 from agent_core.text.markdown import literal, unlinked
 from agent_core.text.passages import shorten
 
@@ -16,6 +27,45 @@ _REMARKS = {
     "conflict": "The passage may say otherwise.",
     "miscited": "This seems to come from a source that it does not cite.",
 }
+
+
+NO_TRACE = "That answer drew on text that has since changed, or that not everyone here may read, so I cannot show more."
+
+
+async def why(turn: Turn, argument: str) -> Outcome:
+    records, message = turn.records, turn.message
+    last = [(await thread_state(records, thread)).last_answer for thread in {message.thread, message.own_thread}]
+    answers = [kept for id in last if id and (kept := await find_answer(records, id))]
+    if not answers:
+        return say("There is no answer here to explain yet.", Audience.ASIDE)
+    kept = max(answers, key=lambda kept: kept.at)
+    answer, theirs = kept.answer, kept.message.author.id == message.author.id
+    if kept.personal and not theirs:
+        return say("That answer drew on the asker's saved preferences, so only they can see its trace.", Audience.ASIDE)
+    if answer.text == ERASED or not await may_see_trace(
+        turn.services.library, await turn.services.readers_of(message), kept
+    ):
+        return say(NO_TRACE, Audience.ASIDE)
+    kept, missing = await _with_team_messages(turn, kept)
+    text, notes = await explanation(kept), tuple[str, ...]()
+    if missing:
+        notes = (f"I cannot show {missing} of its sources, which may be deleted or not for everyone here.",)
+    elif not text:
+        text = "That answer rests on no source." if kept.tools else "I answered without using a tool."
+    reply = Reply(text, trace=kept.trace, sources=kept.answer.sources, cited=answer.cited, notes=notes)
+    return Outcome(reply, Audience.PRIVATE if kept.personal else Audience.ASIDE, storable=not kept.restricted)
+
+
+async def _with_team_messages(turn: Turn, kept: StoredAnswer) -> tuple[StoredAnswer, int]:
+    """Team messages are not stored, so each is fetched again through the gate. Also counts those that were not."""
+    message, sources = turn.message, kept.answer.sources
+    if not any(source.team for source in sources):
+        return kept, 0
+    team = turn.team if turn.settings.team_messages else None
+    gate = AudienceGate(team, message, private=message.is_private_reply) if team else None
+    found = await fetched_again(sources, team, gate, ZoneInfo((await turn.profile()).timezone))
+    redacted = tuple(replace(source, text=turn.settings.redact(source.text)) for source in found)
+    return replace(kept, answer=replace(kept.answer, sources=redacted)), len(sources) - len(found)
 
 
 @threaded(4)

@@ -1,4 +1,4 @@
-"""All that Footnote stores. Each kind is declared once, beside its code, and listed in `catalogue.py`."""
+"""Typed access to the store, and the kinds of record that the runtime itself keeps."""
 
 from agent_core.runtime.records.kinds import DAY, HOUR, Kind, Record, Records
 

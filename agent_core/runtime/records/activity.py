@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from agent_core.conversation import Author, Message, ThreadId
 from agent_core.conversation.codec import decode, encode
-from agent_core.runtime.records.idempotency import ACTIVE, Activity
-from agent_core.runtime.records.kinds import DAY, HOUR, Records
+from agent_core.runtime.records.kinds import DAY, HOUR, YEAR, Kind, Record, Records, Subject
 from agent_core.runtime.records.memory import MEMORY
 
 THREAD_LIFETIME = 30 * DAY  # a direct conversation is kept for as long as its kind, since Discord cannot list them
@@ -17,23 +16,51 @@ _READ = "read "
 
 
 @dataclass(frozen=True, slots=True)
+class Activity:
+    """When Footnote was last spoken to in a thread."""
+
+    thread: ThreadId
+    at: float
+    person: str = ""  # whose direct conversation it is, if it is one
+
+
+async def _erase_activity(record: Record[str], subject: Subject) -> int:
+    found = await record.read(subject.author) if record.parts == ("threads", subject.platform) else {}
+    own = [key for key, text in found.items() if decode(Activity, text).person == subject.author]
+    for key in own:
+        await record.records.of(ACTIVE, "asked", key).delete()
+    return await record.remove(*own)
+
+
+_TO_CATCH_UP = (
+    "For catching up after downtime: ids of direct conversations, of the last 30 days' threads, and of their questions"
+)
+
+
+# Its three sorts of record are "heard", "threads" and "asked".
+ACTIVE: Kind[str] = Kind("active:{}:{}", str, YEAR, _TO_CATCH_UP, _erase_activity)
+
+
+@dataclass(frozen=True, slots=True)
 class Heard:
+    """Up to when Footnote is known to have received every message."""
+
     since: float  # all that was sent before has been heard, or is older than this installation
     first: float  # what `since` was at the first start
     read_at: dict[str, float] = field(default_factory=dict)  # by key, the places that an unfinished catch-up has read
 
 
 class ActivityLog:
-    """For one platform."""
+    """Reads and writes the records of one platform."""
 
     def __init__(self, records: Records, platform: str) -> None:
         self._records = records
         self._platform = platform
-        self._heard = records.of(ACTIVE, "heard", platform)  # `rules.UNSAVED` keeps it out of backups
+        self._heard = records.of(ACTIVE, "heard", platform)  # `inbox_rules.UNSAVED` keeps it out of backups
         self._threads = records.of(ACTIVE, "threads", platform)
 
     async def note(self, message: Message) -> None:
-        """That Footnote was spoken to."""
+        """Record that Footnote was spoken to."""
         thread = message.thread
         person = message.author.id if message.direct and not thread.thread else ""
         await asyncio.gather(
@@ -45,7 +72,7 @@ class ActivityLog:
         return await self._threads.get(thread.key) is not None
 
     async def threads(self) -> dict[ThreadId, float]:
-        """When each was last active, the latest first. Those past their lifetime are deleted."""
+        """When Footnote was last spoken to in each thread, the latest first. Those past their lifetime are deleted."""
         kept: list[Activity] = []
         lapsed: list[str] = []
         async for page in self._threads.pages():
@@ -60,7 +87,7 @@ class ActivityLog:
         return {each.thread: each.at for each in sorted(kept, key=lambda each: -each.at)}
 
     async def asked(self, thread: ThreadId) -> list[Message]:
-        """What was put to Footnote in a thread. Of each, only the id is known, and whether it had a route."""
+        """The messages that were sent to Footnote in a thread. Each has only its id, and whether it had a route."""
         routes = await self._records.of(ACTIVE, "asked", thread.key).read()
         return [Message(id, thread, Author(""), "", 0, route=route) for id, route in routes.items()]
 

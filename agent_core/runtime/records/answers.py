@@ -1,11 +1,10 @@
-"""Answers as they are kept for `why`, ratings and statistics."""
+"""Stored answers, for `why`, ratings and statistics."""
 
 import time
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from agent_core.conversation import Answer, Message, Observation, ToolCall, TraceStep
-from agent_core.features.files.records import draws_on
 from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Record, Records, Subject
 from agent_core.runtime.statistics.tally import day_of
 
@@ -26,6 +25,11 @@ class StoredAnswer:
     @property
     def tools(self) -> tuple[str, ...]:
         return tuple(sorted({step.tool for step in self.trace if isinstance(step, ToolCall)}))
+
+
+def draws_on(step: TraceStep, author: str) -> bool:
+    """Whether it is a result that holds part of this person's file."""
+    return isinstance(step, Observation) and any(source.author == author for source in step.sources)
 
 
 async def _erase_answer(record: Record[StoredAnswer], subject: Subject) -> int:

@@ -20,7 +20,7 @@ RETENTION = None  # as a lifetime: FOOTNOTE_RETENTION_DAYS
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """Whoever is being erased, in every workspace or server of their platform."""
+    """The person whom `forget me` is erasing, in every workspace or server of their platform."""
 
     platform: str
     author: str
@@ -33,14 +33,17 @@ class Subject:
 
 @dataclass(frozen=True)
 class Kind(Generic[T]):
+    """One kind of record. A record is a key in the store, which holds named fields."""
+
     key: str  # with a `{}` for each part that varies
     shape: type[T]  # of each field's value. Fields of several types are `str` here, and their module reads them.
     lifetime: float | None  # seconds from a record's last write
     holds: str  # for the privacy page
     erase: Callable[["Record[T]", Subject], Awaitable[int]] | None  # gives a count; None for mere ids and counts
+    noun: str = ""  # what a feature calls one, if `forget me` should say how many it erased
 
     def parts_of(self, key: str) -> tuple[str, ...] | None:
-        """None for a key of another kind. Only the last part may hold colons."""
+        """The varying parts of a key, or None for a key of another kind. Only the last may hold colons."""
         found = re.fullmatch(self.key.replace("{}", "([^:]*)", self.key.count("{}") - 1).replace("{}", "(.*)"), key)
         return found.groups() if found else None
 
@@ -117,5 +120,5 @@ class Records:
 
 
 async def erase_own(record: Record[Any], subject: Subject) -> int:
-    """For a kind whose key names a person."""
+    """`Kind.erase` for a kind whose key begins with a `Message.person`."""
     return await record.remove(*await record.read()) if subject.owns(record.parts[0]) else 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from agent_core.agent import PastTurn
 from agent_core.conversation import Message
-from agent_core.features.files.records import draws_on
+from agent_core.runtime.records.answers import draws_on
 from agent_core.runtime.records.kinds import RETENTION, Kind, Record, Records, Subject
 from agent_core.runtime.records.threads import memory_threads
 

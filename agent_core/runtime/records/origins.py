@@ -20,11 +20,6 @@ def files_origin(message: Message) -> str:
     return f"{message.key}/files"
 
 
-def rating_origin(message: Message) -> str:
-    """The answer that a message rated in words counts as drawing on it."""
-    return f"{message.key}/rating"
-
-
 def turn_origin(turn: str) -> str:
     """A thread's next turn counts as drawing on it, which links the turns of a thread in order."""
     return f"turn:{turn}"

@@ -1,44 +1,23 @@
 """What Footnote knows of one person in one workspace or server. Only that person's own words change it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from agent_core.conversation import Message
-from agent_core.conversation.codec import decode, encode
-from agent_core.runtime.lessons import Lesson, home_in, make_room, units_in
-from agent_core.runtime.records.kinds import DAY, YEAR, Kind, Records, erase_own
-from agent_core.tools import Comfort, Conditions, Preferences
-
-
-@dataclass(frozen=True, slots=True)
-class Advice:
-    threads: tuple[str, ...]
-    conditions: Conditions
-
+from agent_core.runtime.lessons import Lesson, make_room
+from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, erase_own
 
 LESSONS = Kind("lessons:{}", Lesson, YEAR, "Your lessons", erase_own)
 PREFERENCES = Kind("person:{}", str, YEAR, "Your comfort thresholds and time zone", erase_own)
-# What Footnote has put to a person and may yet hear back about, in the field "text".
-ADVICE = Kind("pending:{}:advice", Advice, 2 * DAY, "The weather that you were last told about", erase_own)
-OFFERS = Kind("pending:{}:lesson", str, DAY, "A lesson that you were offered", erase_own)
 ERASURE_ASKED = Kind("pending:{}:erasure", str, 600, "That you said `forget me`", erase_own)
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     lessons: tuple[Lesson, ...]
-    shared_lessons: tuple[Lesson, ...]
-    comfort: Comfort
+    shared_lessons: tuple[Lesson, ...]  # an admin's, for everyone in the workspace or server
     timezone: str
-
-    @property
-    def preferences(self) -> Preferences:
-        """Home and units are read from lessons, so that stating them, setting them and forgetting them all agree."""
-        lessons = self.shared_lessons + self.lessons
-        return Preferences(home_in(lessons), units_in(lessons) or "metric", self.comfort)
-
-    @property
-    def personal(self) -> bool:
-        return bool(self.lessons) or self.comfort != Comfort()
+    chosen: Mapping[str, str]  # the fields of their `PREFERENCES` record, where features may keep their own
 
 
 async def profile_of(records: Records, message: Message, default_timezone: str) -> Profile:
@@ -47,17 +26,14 @@ async def profile_of(records: Records, message: Message, default_timezone: str) 
         lessons=tuple(await lessons_of(records, message.person)),
         # With no workspace or server there is no group that an admin could speak for.
         shared_lessons=tuple(await lessons_of(records, message.thread.scope)) if message.thread.space else (),
-        comfort=decode(Comfort, chosen["comfort"]) if "comfort" in chosen else Comfort(),
+        chosen=chosen,
         timezone=chosen.get("timezone") or message.author.timezone or default_timezone,
     )
 
 
-async def save_comfort(records: Records, person: str, comfort: Comfort) -> None:
-    await records.of(PREFERENCES, person).put({"comfort": encode(comfort)})
-
-
-async def save_timezone(records: Records, person: str, timezone: str) -> None:
-    await records.of(PREFERENCES, person).put({"timezone": timezone})
+def erasure_request(records: Records, message: Message) -> Record[str]:
+    """The record that a message's author has said `forget me`. It holds across all workspaces and servers."""
+    return records.of(ERASURE_ASKED, f"{message.thread.platform}::{message.author.id}")
 
 
 async def lessons_of(records: Records, owner: str) -> list[Lesson]:

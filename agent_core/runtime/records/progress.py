@@ -4,16 +4,17 @@ import json
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-from agent_core.conversation import Audience, Author, Message, Reply, TraceStep
+from agent_core.conversation import Audience, Author, Button, Message, Reply, TraceStep
 from agent_core.conversation.codec import decode, encode
 from agent_core.runtime.records.answers import POSTS, SHOWN, Shown, find_shown
-from agent_core.runtime.records.idempotency import STOPS, was_erased_since
+from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.kinds import DAY, Kind, Records
 from agent_core.tools import ToolResult
 
 PROGRESS = Kind("turn:{}", str, 2 * DAY, "A running turn's reply, approved calls and research; later only its id", None)
+STOPS = Kind("stops", float, 600, "Ids of the turns that someone asked to stop", None)
 _EDITED = "edited"  # the one field that a listener writes: when the question's latest version came
 ANSWER = ""  # the name of a turn's main reply
 
@@ -28,11 +29,19 @@ class Outcome:
     storable: bool = True  # False: it quotes team messages, so after a crash it is made again
     offer: Reply | None = None  # for the asker alone, after the reply
 
+    def with_note(self, note: str) -> "Outcome":
+        return replace(self, reply=replace(self.reply, notes=(*self.reply.notes, note)))
+
+    def with_buttons(self, *buttons: Button) -> "Outcome":
+        return replace(self, reply=replace(self.reply, buttons=(*self.reply.buttons, *buttons)))
+
 
 SILENCE = Outcome(Reply())  # nothing at all is shown
 
 
 class Progress:
+    """The stored state of one turn: its attempts, its posts, its approved calls and its outcome."""
+
     def __init__(
         self,
         records: Records,
@@ -63,7 +72,7 @@ class Progress:
         return float(await self._record.get(_EDITED) or 0) > self.message.edited_at
 
     async def hand_back(self) -> None:
-        """An orderly shutdown does not count against the question."""
+        """Take this attempt off the count, since an orderly shutdown is not the question's fault."""
         await self._save({"attempts": str(self.attempts)})
 
     async def finish(self) -> None:
@@ -75,8 +84,8 @@ class Progress:
             await self._records.of(SHOWN, message.turn).put({"reply": shown})
         await self._save(dict.fromkeys(self._fields, "") | {"done": "yes", "version": str(message.edited_at or "")})
 
-    async def settle(self, choice: Literal["offer", "lesson", "erasure", "briefings", "removal"], value: str) -> str:
-        """The value that the first attempt chose, for a choice that would come out differently a second time."""
+    async def settle(self, choice: str, value: str) -> str:
+        """Store a choice that a second attempt would make differently, and return what the first attempt chose."""
         if not (self._fields.get(choice) or (choice in self._fields and self.attempts)):
             await self._save({choice: value})
         return self._fields[choice]
@@ -102,24 +111,22 @@ class Progress:
         """What came of an approved call, if it was started."""
         if whole := self._fields.get(f"result {call}"):
             return decode(ToolResult, whole)
+        # Release 0.1.0 stored only its text.
         return ToolResult(text) if (text := self._fields.get(f"effect {call}")) else None
 
     def has_run(self, tool: str) -> bool:
         return bool(self._fields.get(f"ran {tool}"))
 
     async def save_effect(self, call: str, tool: str, effect: ToolResult) -> None:
-        """Its text is kept apart too: that is all that an older release reads or writes."""
-        text = effect.render() or "Done."
-        await self._save({f"result {call}": encode(effect), f"effect {call}": text, f"ran {tool}": "yes"})
+        await self._save({f"result {call}": encode(effect), f"ran {tool}": "yes"})
 
-    @property
-    def research(self) -> dict[str, str]:
-        """The pages of deep research's notebook."""
-        pages = {name: text for name, text in self._fields.items() if name.startswith("research ") and text}
-        return {name.removeprefix("research "): text for name, text in pages.items()}
+    def checkpoints(self, feature: str) -> dict[str, str]:
+        """What a feature saved in earlier attempts at this turn, by name."""
+        saved = {name: text for name, text in self._fields.items() if name.startswith(f"{feature} ") and text}
+        return {name.removeprefix(f"{feature} "): text for name, text in saved.items()}
 
-    async def keep_research(self, page: str, text: str) -> None:
-        await self._save({f"research {page}": text})
+    async def save_checkpoint(self, feature: str, name: str, text: str) -> None:
+        await self._save({f"{feature} {name}": text})
 
     async def await_verdict(self, call: str) -> None:
         """Open a call to the asker's verdict. With no call, close the open one."""

@@ -1,4 +1,4 @@
-"""What Footnote notes about a thread, apart from what was said in it."""
+"""The state of a thread: whom Footnote listens to there, and its switches. What was said is in `memory.py`."""
 
 import time
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Records
 THREADS = Kind("thread:{}", str, RETENTION, "Whom Footnote follows in a thread, and its switches there", None)
 EVERYONE = "*"
 COMPLAINT_SECONDS = 1800
+_STORED_AS = {"unprompted": "support"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +26,11 @@ class ThreadState:
     starter: str = ""  # the id of whoever brought Footnote in
     company: bool = False  # someone else is there too
     missed_at: float = 0  # when the last message that Footnote stayed out of was sent
-    support: bool = False  # it began as a post in a support channel
-    called: str = ""  # the turn that handed it over
-    solved: bool = False
+    unprompted: bool = False  # Footnote joined it without being addressed
+    fields: Mapping[str, str] = field(default_factory=dict)  # all that is stored, including what features keep here
 
     def complaint_of(self, message: Message) -> str:
-        """The turn that this message says what was wrong with, if any. A second allows for the clocks."""
+        """The turn that this message complains about, if one was expected. Clocks may differ by 1 s."""
         turn, asked_at = self.complaints.get(message.author.id, ("", 0))
         return turn if asked_at < message.sent_at + 1 < asked_at + COMPLAINT_SECONDS else ""
 
@@ -44,12 +44,11 @@ class ThreadNotes(TypedDict, total=False):
     starter: str
     company: bool
     missed_at: float
-    support: bool
-    called: str
-    solved: bool
+    unprompted: bool
 
 
 def memory_threads(message: Message) -> list[ThreadId]:
+    """The threads whose memory holds the turn that answers a message."""
     return [message.own_thread, *([message.offshoot] if message.offshoot else [])]
 
 
@@ -66,15 +65,17 @@ async def thread_state(records: Records, thread: ThreadId) -> ThreadState:
         starter=record.get("starter", ""),
         company=record.get("company") == "True",
         missed_at=float(record.get("missed_at", 0)),
-        support=record.get("support") == "True",
-        called=record.get("called", ""),
-        solved=record.get("solved") == "True",
+        unprompted=record.get(_STORED_AS["unprompted"]) == "True",
+        fields=record,
     )
 
 
-async def update_thread(records: Records, thread: ThreadId, **fields: Unpack[ThreadNotes]) -> None:
-    """Set fields of the thread's state. Listeners and workers own different ones, so neither undoes the other."""
-    await records.of(THREADS, thread.key).put({name: str(value) for name, value in fields.items()})
+async def update_thread(
+    records: Records, thread: ThreadId, extra: Mapping[str, str] | None = None, **fields: Unpack[ThreadNotes]
+) -> None:
+    """Set only these fields, so that a listener and a worker do not undo each other. `extra` holds a feature's own."""
+    stored = {_STORED_AS.get(name, name): str(value) for name, value in fields.items()}
+    await records.of(THREADS, thread.key).put({**stored, **(extra or {})})
 
 
 async def expect_complaint(records: Records, thread: ThreadId, author: str, turn: str | None) -> None:
@@ -87,13 +88,13 @@ def is_endless(message: Message) -> bool:
 
 
 async def allow_sending(records: Records, message: Message) -> None:
-    """Its author lets the model's own words go to outside services, from their turns in this conversation."""
+    """Record that the author has approved sending private words to outside services from this conversation."""
     for thread in memory_threads(message):
         await records.of(THREADS, thread.key).put({f"sending {message.author.id}": str(message.sent_at)})
 
 
 async def may_send_in(records: Records, message: Message) -> bool:
-    """`reset` ends the approval, and so does a day's passing where the conversation has no end."""
+    """Whether that approval holds. `reset` ends it, and where the conversation `is_endless` it lasts a day."""
     record = await records.of(THREADS, message.own_thread.key).read()
     approved_at = float(record.get(f"sending {message.author.id}", 0))
     has_lapsed = is_endless(message) and time.time() > approved_at + DAY

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from agent_core.features.feedback.emoji import Rating, verdicts
 from agent_core.runtime.records.kinds import HOUR, RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.statistics.ratings import Rating, verdicts
 from agent_core.runtime.statistics.tally import Tally, counts_of
 from agent_core.store.inbox_rules import DERIVED
 
-_REST = "rest"  # the name of the joint contribution
-# It is up to date while `summed` is one more than `changes`, the number of times that it was made stale.
+_REST = "rest"  # the name under which those older tallies contribute
+# That contribution is up to date while `summed` is one more than `changes`, the number of times that it was made stale.
 _CHANGES, _SUMMED = "changes", "summed"
 _LISTED = "listed"  # in place of a day: the mark that the lists of scopes are whole
 

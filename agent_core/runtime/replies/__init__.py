@@ -1,1 +1,1 @@
-"""Where a reply leaves: drafts, final replies, and the receipts that make each appear once."""
+"""Showing replies: drafts, final replies, and the receipts that make each appear once."""

@@ -1,4 +1,4 @@
-"""Getting final replies onto the screen, whatever the platform does meanwhile."""
+"""Posting final replies, with retries while the platform is rate-limiting or down."""
 
 import asyncio
 import logging
@@ -22,25 +22,26 @@ from agent_core.runtime.services import Services
 
 log = logging.getLogger(__name__)
 
-ANSWER_PATIENCE = 6 * 3600
-REMARK_PATIENCE = 60
+# How long a reply is retried.
+ANSWER_SECONDS = 6 * 3600
+REMARK_SECONDS = 60
 NO_PRIVACY = "That is for your eyes only and I cannot reach you privately, so please use my slash command or a DM."
 
 
 def audience_of(message: Message) -> Audience:
-    if message.scheduled and not message.to_channel:
+    if message.kind.is_scheduled and message.direct:
         return Audience.DIRECT
     return Audience.PRIVATE if message.private else Audience.THREAD
 
 
 def at_most_as_public(message: Message, audience: Audience) -> Audience:
-    """That audience, unless the message's own is private already."""
+    """That audience, unless the reply to this message is private anyway."""
     return audience_of(message) if message.is_private_reply else audience
 
 
-async def deliver(display: Display, reply: Reply, patience: float = ANSWER_PATIENCE) -> None:
+async def deliver(display: Display, reply: Reply, seconds: float = ANSWER_SECONDS) -> None:
     """Show a final reply, waiting out rate limits and outages. Raises `PlatformError`."""
-    give_up, pause = time.monotonic() + patience, 0.25
+    give_up, pause = time.monotonic() + seconds, 0.25
     while True:
         try:
             return await display.update(reply)
@@ -97,7 +98,7 @@ async def remark(services: Services, to: Message, reply: Reply, audience: Audien
     receipt = UnstoredReceipt(f"{to.key}:{name}" if name else to.key)
     display = services.platform_of(to.thread).show(to, audience, receipt)
     try:
-        await deliver(display, reply, REMARK_PATIENCE)
+        await deliver(display, reply, REMARK_SECONDS)
     except PlatformError as error:
         log.warning("A remark could not be posted: %s", error)
     finally:

@@ -1,10 +1,11 @@
-"""Showing a turn while it runs."""
+"""The draft that shows while an answer is being written."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Self
 
 from agent_core.conversation import (
@@ -32,6 +33,15 @@ SHORT_CHARS = 2_000  # checking a draft up to this long is too quick to be worth
 _long_draft = threaded(4)(safe_draft)
 
 
+@dataclass(frozen=True, slots=True)
+class DraftProgress:
+    """What a draft shows in place of the answer's text, for a turn whose text is not fit to be seen yet."""
+
+    text: str
+    status: str
+    when_stopped: str  # the text that stays if the turn is stopped
+
+
 class Draft:
     """The agent's steps so far, as a reply."""
 
@@ -40,11 +50,12 @@ class Draft:
         self.traced = False
         self.source_numbers: set[int] = set()
         self.changed = asyncio.Event()
-        self.revealed = asyncio.Event()  # until then nothing shows, since Footnote may yet keep out
+        self.revealed = asyncio.Event()  # until then nothing shows, since Footnote may yet stay silent
         self._stop = Button("stop", "Stop", turn)
         self._redact = redact
         self._pieces: list[str] = []
         self._doing: dict[str, str] = {}
+        self._progress: DraftProgress | None = None
 
     def add(self, step: Step) -> None:
         match step:
@@ -63,24 +74,36 @@ class Draft:
             self.trace.append(step)
         self.changed.set()
 
+    def show_progress(self, progress: DraftProgress) -> None:
+        if progress != self._progress:
+            self._progress = progress
+            self.changed.set()
+
     @property
     def text(self) -> str:
+        """What stays on screen if the turn is stopped now."""
+        if self._progress:
+            return self._progress.when_stopped
         return safe_draft(self._redact("".join(self._pieces)), self.source_numbers)
 
-    async def written(self) -> str:
-        """As `text`, without holding the event loop."""
+    async def _written(self) -> str:
+        """The answer so far, checked off the event loop if it is long."""
         text, numbers = self._redact("".join(self._pieces)), frozenset(self.source_numbers)
         is_quick = len(text) <= SHORT_CHARS and "\\" not in text  # a formula is slow to read
         return safe_draft(text, numbers) if is_quick else await _long_draft(text, numbers)
 
     async def reply(self) -> Reply:
-        status = " · ".join(filter(None, self._doing.values()))
+        if self._progress:
+            text, status = self._progress.text, self._progress.status
+        else:
+            status = " · ".join(filter(None, self._doing.values()))
+            text = await self._written()
         trace = tuple(self.trace) if self.traced else ()
-        return Reply(await self.written(), draft=True, status=status, trace=trace, buttons=(self._stop,))
+        return Reply(text, draft=True, status=status, trace=trace, buttons=(self._stop,))
 
 
 class DraftUpdater:
-    """Within this block, once the draft is revealed, a sign of life shows and then drafts at the platform's pace."""
+    """Within this block, the screen follows the draft at the platform's pace, from the moment that it is revealed."""
 
     def __init__(self, display: Display, draft: Draft, seconds: float) -> None:
         self._display = display

@@ -1,4 +1,4 @@
-"""What is on screen for one reply."""
+"""Receipts: the record of a reply's posts, by which a retry edits them instead of posting again."""
 
 from agent_core.runtime.records.progress import Progress
 

@@ -7,6 +7,7 @@ from agent_core.documents import tables
 from agent_core.runtime.statistics.costs import dollars
 from agent_core.runtime.statistics.tally import Figures, Stats
 from agent_core.text.markdown import literal
+from agent_core.text.plurals import counted
 
 MOST_ROWS = 10  # of days, of people and of channels
 
@@ -18,7 +19,7 @@ def describe(stats: Stats, *, costs: bool = False) -> str:
     failed = f", {stats.failed:,} of them not answered" if stats.failed else ""
     rated = f"{stats.good_share:.0%} rated good" if stats.good_share is not None else "No ratings yet"
     summary = (
-        f"**{stats.questions:,} question{'s' * (stats.questions != 1)}** {period}{failed}. "
+        f"**{counted(stats.questions, 'question')}** {period}{failed}. "
         f"{rated} ({stats.up:,} up, {stats.down:,} down). Median {stats.median_seconds:.1f} s, "
         f"95% within {stats.p95_seconds:.1f} s. {stats.tokens:,} tokens."
     )
@@ -29,8 +30,8 @@ def describe(stats: Stats, *, costs: bool = False) -> str:
     unpriced = f" {stats.unpriced_tokens:,} tokens have no known price." if stats.unpriced_tokens else ""
     spenders = [
         _spending("Day (UTC)", list(stats.by_day.items())[::-1], "earlier"),
-        _spending("Person", _dearest(stats.by_person, stats.names), "more"),
-        _spending("Channel", _dearest(stats.by_channel, {}), "more"),
+        _spending("Person", _costliest_first(stats.by_person, stats.names), "more"),
+        _spending("Channel", _costliest_first(stats.by_channel, {}), "more"),
     ]
     return "\n\n".join([f"{summary} **Cost: {cost_of(stats)}.**{unpriced}", *parts, *spenders])
 
@@ -50,10 +51,10 @@ async def cost_chart(stats: Stats) -> Picture | None:
 def cost_of(figures: Figures) -> str:
     if figures.cost is None:
         return "unpriced"
-    return dollars(figures.cost) + " + unpriced" * bool(figures.unpriced_tokens)
+    return f"{dollars(figures.cost)} + unpriced" if figures.unpriced_tokens else dollars(figures.cost)
 
 
-def _dearest(groups: dict[str, Figures], names: dict[str, str]) -> list[tuple[str, Figures]]:
+def _costliest_first(groups: dict[str, Figures], names: dict[str, str]) -> list[tuple[str, Figures]]:
     """Each under its id, and its name if it has one."""
     ranked = sorted(groups.items(), key=lambda group: (-(group[1].cost or 0), -group[1].tokens))
     ids = {key: key.rpartition(":")[2] for key in groups}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import typer.main
 
-from agent_core.runtime.records.catalogue import KINDS
+from agent_core.runtime.core import CoreFeature
 from agent_core.settings import Settings
+from agent_core.wiring import load_features
 from bots.cli.main import app
 
 ROOT = Path(__file__).parents[3]
@@ -81,8 +82,9 @@ def stored_kinds():
         unit, size = next(pair for pair in UNITS.items() if seconds % pair[1] == 0)
         return f"{seconds // size:g} {unit}{'s' * (seconds > size)}"
 
+    kinds = dict.fromkeys([*CoreFeature.kinds, *load_features().kinds])
     rows = [
-        (kind.holds, lasting(kind.lifetime or Settings().retention), "yes" if kind.erase else "no") for kind in KINDS
+        (kind.holds, lasting(kind.lifetime or Settings().retention), "yes" if kind.erase else "no") for kind in kinds
     ]
     return "| What | Kept after its last change | Erased by `forget me` |\n|---|---|---|\n" + "\n".join(
         f"| {' | '.join(row)} |" for row in rows

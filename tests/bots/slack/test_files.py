@@ -3,7 +3,7 @@
 import pytest
 
 from agent_core.conversation import Audience, File, Reply, Source
-from agent_core.features.research import Plan
+from agent_core.features.research.plan import Plan
 from agent_core.features.research.report import as_report
 from agent_core.runtime.replies.long_answers import as_text, fit_for_chat
 from bots.slack import Slack

@@ -1,7 +1,7 @@
 import asyncio
 import logging
 
-from agent_core.runtime.records.ratings import badly_rated
+from agent_core.features.feedback.complaints import badly_rated
 from tests.standins.loopback import until
 from tests.standins.model import Fail
 

@@ -2,7 +2,8 @@ import pytest
 
 from agent_core.features.feedback.emoji import emoji_is_good
 from agent_core.features.feedback.judge import Judgement, read_judgement
-from agent_core.features.feedback.remarks import is_errand, may_be_preference, may_be_rating
+from agent_core.features.feedback.remarks import may_be_preference, may_be_rating
+from agent_core.runtime.lessons import is_errand
 
 QUESTIONS = [
     "now divide that by 8",

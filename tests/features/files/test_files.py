@@ -12,8 +12,9 @@ import pytest
 from PIL import Image
 
 from agent_core.conversation import Attachment
-from agent_core.features.files import FileCache, StoredFile, attachments, cache
-from agent_core.features.files.records import FILES
+from agent_core.features.files import attachments, cache
+from agent_core.features.files.cache import FileCache
+from agent_core.features.files.records import FILES, StoredFile
 from agent_core.models.profile import BUILTIN_PROFILE
 from agent_core.models.retry import RetryingModel
 from agent_core.offload import asker

@@ -14,7 +14,8 @@ from agent_core.retrieval import Library
 from agent_core.retrieval.auto_sync import Upkeep
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.settings import Settings, SetupError
-from agent_core.tools import Cache, Context, Http, open_tools
+from agent_core.tools import Cache, Context, Http
+from agent_core.wiring import load_features
 from tests.retrieval.handbook import SALARIES, add, found, write
 from tests.standins.loopback import until
 from tests.standins.model import Use
@@ -83,7 +84,7 @@ async def test_a_program_gets_the_open_collections_and_a_restricted_source_says_
         result = await tool.run({"query": "salary wireguard"}, context(one_library))
         return {source.title: source.restricted for source in result.sources}
 
-    async with open_tools(settings) as tools:
+    async with load_features().open_tools(settings) as tools:
         assert await marks(tools[-2]) == {"VPN (handbook/it/vpn.md)": False}
     search, _ = await library_tools(one_library, replace(OPERATOR, channel="C1"))
     assert await marks(search) == {"VPN (handbook/it/vpn.md)": False, "Salary bands (payroll/bands.md)": True}

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from agent_core.access import ACL, PUBLIC, Readers
-from agent_core.features.library.consistency import follow
+from agent_core.conversation import TurnKind
+from agent_core.features.library.consistency import reconcile
+from agent_core.features.library.feature import would_find_more
 from agent_core.features.library.tools import UNREACHABLE
 from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.admin import remove, set_audience
@@ -17,9 +19,8 @@ from agent_core.retrieval.connectors import collection_at
 from agent_core.retrieval.overlaps import overlaps_among, root_of
 from agent_core.retrieval.sync import Sync, writing
 from agent_core.runtime.answer import UNSURE
-from agent_core.runtime.commands.answer import NO_TRACE
+from agent_core.runtime.commands.why import NO_TRACE
 from agent_core.runtime.private_answers import OFFER
-from agent_core.runtime.visibility import would_find_more
 from agent_core.settings import Settings, SetupError
 from tests.retrieval.handbook import HANDBOOK, SALARIES, add, found, resync, write
 from tests.standins.loopback import until
@@ -144,11 +145,11 @@ async def test_research_and_support_posts_obey_the_audience(one_bot, one_library
 async def test_a_briefing_has_the_audience_of_where_it_goes(bot, one_library, payroll):
     await add(one_library, payroll, audience=ACL.of(bot.chat.role("ann")))
     await bot.ask("hello")
-    due = replace(bot.heard[-1], text=PAY, scheduled=True, mentioned=False, opens_thread=False, route="")
+    due = replace(bot.heard[-1], text=PAY, kind=TurnKind.BRIEFING, mentioned=False, opens_thread=False, route="")
     due = replace(due, thread=replace(due.thread, thread=""))
     bot.script, seen = librarian, []
-    for id, to_channel in (("1", True), ("2", False)):
-        await bot.services.inbox.put(due.thread.platform, replace(due, id=id, to_channel=to_channel))
+    for id, direct in (("1", False), ("2", True)):
+        await bot.services.inbox.put(due.thread.platform, replace(due, id=id, direct=direct))
         await bot.idle()
         seen.append(bool(TRACES.search(str(bot.asked[-1].body))))
     assert len(bot.asked) > 2 and seen == [False, True]
@@ -367,7 +368,7 @@ async def test_a_passage_that_goes_leaves_memory_and_stored_traces(one_bot, one_
         await resync(one_library)
     await one_bot.follow(question, "and now?")
     assert "91,300" not in str(one_bot.asked[-1].messages) and "Hello there" in str(one_bot.asked[-1].messages)
-    await follow(one_bot.services.records, one_library)
+    await reconcile(one_bot.services.records, one_library)
     assert "91,300" not in await one_bot.stored() and "bands.md" not in await found(one_library, PAY)
     await one_bot.follow(other, "and now?")
     assert ("descaled" in str(one_bot.asked[-1].messages)) == (change != "removed")
@@ -409,11 +410,11 @@ async def test_passages_that_the_last_release_stored_are_guarded_and_leave_with_
     await one_bot.hears(one_bot.chat.say("look it up", question.thread))
     [request] = await until(lambda: [post for post in one_bot.chat.posts(question.thread) if "deny" in post.buttons])
     await one_bot.does(one_bot.chat.press(request, "deny"))
-    await follow(one_bot.services.records, one_library)
+    await reconcile(one_bot.services.records, one_library)
     assert "91,300" in await one_bot.stored() and not one_bot.world.requests
     (payroll / "bands.md").unlink()
     await resync(one_library)
-    await follow(one_bot.services.records, one_library)
+    await reconcile(one_bot.services.records, one_library)
     assert "91,300" not in await one_bot.stored()
 
 

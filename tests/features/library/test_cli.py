@@ -110,7 +110,7 @@ from agent_core.tools import open_tools
 
 async def main():
     await Upkeep(Library(Settings()), 1).run_once()
-    async with open_tools(Settings()) as tools:
+    async with load_features().open_tools(Settings()) as tools:
         assert "search_library" not in [tool.name for tool in tools]
 asyncio.run(main())
 assert not {"numpy", "onnxruntime", "tokenizers", "psycopg", "pathspec", "protego"} & {*sys.modules}

@@ -1,7 +1,7 @@
 import pytest
 
+from agent_core.features.weather.comfort import Comfort, Conditions
 from agent_core.features.weather.thresholds import feelings_in, nudge, read_amount
-from agent_core.tools import Comfort, Conditions
 from tests.benchmarks.comfort import fitting_shares
 
 

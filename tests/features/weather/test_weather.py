@@ -5,11 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent_core.features.weather.comfort import verdicts
+from agent_core.features.weather.comfort import Comfort, Conditions, Preferences, verdicts
 from agent_core.features.weather.forecast import Forecast, Period
 from agent_core.features.weather.report import asked_days
-from agent_core.features.weather.tool import weather
-from agent_core.tools import Comfort, Conditions, Preferences
+from agent_core.features.weather.tool import Weather
 from tests.standins.services import OPENWEATHERMAP_KEY
 
 
@@ -23,8 +22,8 @@ def either(request, context, keyed):
     return request.getfixturevalue(request.param)
 
 
-async def ask(context, place="London", **more):
-    return await weather.run({"place": place, **more}, context)
+async def ask(context, place="London", weather=None, **more):
+    return await (weather or Weather()).as_tool().run({"place": place, **more}, context)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +48,7 @@ async def test_now_comes_first_with_its_verdict_and_the_providers_credit(either)
     assert "12 to 19 °C" in tomorrow
     assert later.endswith("wind 38 km/h. Verdict: cold, cloudy, windy, dry.")
     assert ("OpenWeather" if either.settings.openweathermap_api_key else "Open-Meteo") in source.credit
-    assert either.reported[0].temperature == 9
+    assert weather.reported[0].temperature == 9
 
 
 @pytest.mark.parametrize(
@@ -81,27 +80,28 @@ async def test_an_area_is_never_dropped(either):
 @pytest.mark.parametrize("place", [None, "Here", "current location", "Ann's location", "the user's current location"])
 async def test_no_place_means_home_or_else_a_question(context, place):
     arguments = {"place": place} if place else {}
-    assert "Ask them which place" in (await weather.run(arguments, context)).text
-    at_home = replace(context, preferences=Preferences(home="Tokyo"))
-    assert "Tokyo" in (await weather.run(arguments, at_home)).sources[0].title
+    assert "Ask them which place" in (await Weather().as_tool().run(arguments, context)).text
+    at_home = Weather(Preferences(home="Tokyo")).as_tool()
+    assert "Tokyo" in (await at_home.run(arguments, context)).sources[0].title
 
 
 async def test_a_persons_units_and_comfort_are_used(context):
-    hardy = replace(context, preferences=Preferences(units="imperial", comfort=Comfort(cold=5, cloudy=95, windy=10)))
-    result = await ask(hardy, day="now")
+    hardy = Weather(Preferences(units="imperial", comfort=Comfort(cold=5, cloudy=95, windy=10)), reported=[])
+    result = await ask(context, weather=hardy, day="now")
     assert "48 °F, feels like 43 °F" in result.render()
     assert "wind 11 mph, humidity 84%. Verdict: mild, windy, wet." in result.render()
     assert "cold is below 41 °F" in result.text
     assert hardy.reported == [Conditions(9, 90, 18)]
-    assert "9 °C" in (await ask(hardy, units="Celsius")).render()
+    assert "9 °C" in (await ask(context, weather=hardy, units="Celsius")).render()
 
 
 async def test_tomorrow_is_the_places_own(either):
     days = [datetime.now(ZoneInfo("Pacific/Auckland")) + timedelta(days=1)]
-    text = (await ask(either, "Auckland", day="Tomorrow")).sources[0].text
+    weather = Weather(reported=[])
+    text = (await ask(either, "Auckland", weather, day="Tomorrow")).sources[0].text
     days.append(datetime.now(ZoneInfo("Pacific/Auckland")) + timedelta(days=1))
     assert text.startswith(tuple(f"Tomorrow, {day:%a} {day.day} {day:%b}: 24 to 31 °C" for day in days))
-    assert either.reported == [Conditions(31, 20, 12)]
+    assert weather.reported == [Conditions(31, 20, 12)]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import re
 from importlib import import_module
 
 from agent_core.runtime.records import Kind
-from agent_core.runtime.records.catalogue import KINDS
+from agent_core.wiring import load_features
 from tests.runtime.records.checking import undeclared
 from tests.standins.process import ROOT
 
@@ -10,7 +10,9 @@ from tests.standins.process import ROOT
 def test_every_declared_kind_is_listed():
     files = [file for file in ROOT.glob("agent_core/**/*.py") if "= Kind(" in file.read_text()]
     modules = [import_module(".".join(file.relative_to(ROOT).with_suffix("").parts)) for file in files]
-    assert {value for module in modules for value in vars(module).values() if isinstance(value, Kind)} == {*KINDS}
+    assert {value for module in modules for value in vars(module).values() if isinstance(value, Kind)} == {
+        *load_features().kinds
+    }
 
 
 def test_a_key_belongs_to_one_kind_or_is_reported():

@@ -4,11 +4,12 @@ import time
 import pytest
 
 from agent_core.conversation import Author, Message, ThreadId
-from agent_core.features.feedback.emoji import Rating
+from agent_core.runtime.core import KINDS
 from agent_core.runtime.records import DAY, Records
-from agent_core.runtime.records.catalogue import erase
+from agent_core.runtime.records.erasure import erase_person
 from agent_core.runtime.records.ratings import gather
 from agent_core.runtime.records.totals import RATINGS, TALLIES, Totals
+from agent_core.runtime.statistics.ratings import Rating
 from agent_core.runtime.statistics.tally import Tally, day_of
 from agent_core.settings import Settings
 from agent_core.store import open_storage
@@ -52,7 +53,9 @@ async def test_earlier_tallies_count_beside_new_ones_and_can_be_rated_and_erased
     for turn, who, good in [("old0", "bob", True), ("new", "ann", True), ("new", "ann", False), ("old2", "cy", True)]:
         await rate(records, turn, who, good)
     assert await figures(records) == (501, 5010, 2, 1)
-    await erase(records, Message("1", ThreadId("slack", "T1", "C1"), Author("bob"), "confirm", time.time()))
+    await erase_person(
+        records, KINDS, Message("1", ThreadId("slack", "T1", "C1"), Author("bob"), "confirm", time.time())
+    )
     assert await figures(records) == (250, 2500, 1, 0)
 
 
@@ -70,7 +73,9 @@ async def test_strangers_who_share_a_scope_see_their_own_and_leave_no_id_behind(
     for who in ("ann", "bob"):
         await Totals(records, TODAY, "discord:").count(f"turn{len(who)}{who[0]}", tally(who, scope="discord:"))
     assert (await gather(records, 30, "discord:", "discord::ann")).questions == 1
-    await erase(records, Message("1", ThreadId("discord", "", "C1"), Author("bob"), "confirm", time.time()))
+    await erase_person(
+        records, KINDS, Message("1", ThreadId("discord", "", "C1"), Author("bob"), "confirm", time.time())
+    )
     assert "bob" not in str([await records.store.read(key) async for key in records.store.keys("")])
 
 

@@ -1,57 +1,45 @@
-"""Learning from what a person says. It runs beside the answer, and reads nothing but that person's own words."""
+"""Learning ratings and lessons from a person's own words. It runs beside the answer."""
 
-import asyncio
 import logging
+from dataclasses import replace
 
-from agent_core.conversation import Audience, Button, Message, Reply
+from agent_core.conversation import Action, Audience, Button, Message, Reply
 from agent_core.features.feedback.judge import Judgement, judge
-from agent_core.features.feedback.ratings import rate
-from agent_core.features.feedback.remarks import may_be_preference, may_be_rating, statements
-from agent_core.features.weather.thresholds import describe_threshold, feelings_in, nudge
-from agent_core.models import Model, ModelError
+from agent_core.features.feedback.ratings import RETRY, rate, rating_origin
+from agent_core.features.feedback.remarks import may_be_preference, may_be_rating
+from agent_core.models import ModelError
+from agent_core.runtime.command_parser import say
 from agent_core.runtime.lessons import Lesson, LessonRefused
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.idempotency import is_first, was_erased_since
-from agent_core.runtime.records.origins import rating_origin, record_uses
-from agent_core.runtime.records.profiles import ADVICE, OFFERS, Profile, learn, save_comfort
+from agent_core.runtime.records.kinds import DAY, Kind, erase_own
+from agent_core.runtime.records.origins import record_uses
+from agent_core.runtime.records.profiles import learn
+from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.replies.delivery import at_most_as_public, remark
 from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
+from agent_core.text.clauses import statements
 from agent_core.text.markdown import literal
 
 log = logging.getLogger(__name__)
 
-RETRY = "Try again."
 
-
-async def learn_comfort(records: Records, message: Message, profile: Profile) -> str:
-    """Apply "I was freezing" to the last advice, once, and say what was noted."""
-    if not (feelings := feelings_in(message.text)):
-        return ""
-    given = records.of(ADVICE, message.person)
-    if not (advice := await given.get("text")) or not (message.direct or message.thread.key in advice.threads):
-        return ""
-    comfort = profile.comfort
-    for name, felt in feelings.items():
-        comfort = nudge(comfort, name, felt, advice.conditions)
-    if not (moved := [name for name in feelings if getattr(comfort, name) != getattr(profile.comfort, name)]):
-        return ""
-    await given.delete()
-    await save_comfort(records, message.person, comfort)
-    thresholds = " and ".join(describe_threshold(comfort, name, profile.preferences.units) for name in moved)
-    return f"Noted: for you it is now {thresholds}."
+OFFERS = Kind("pending:{}:lesson", str, DAY, "A lesson that you were offered", erase_own)
 
 
 def needs_judging(message: Message, *, after_answer: bool, complaining: bool) -> bool:
     text = message.text
-    if message.scheduled or text == RETRY:
+    if message.kind.is_scheduled or text == RETRY:
         return False
     return may_be_preference(text) or (after_answer and may_be_rating(text)) or (complaining and bool(statements(text)))
 
 
-async def learn_from(services: Services, model: Model, message: Message, about: str, answered: asyncio.Event) -> None:
+async def learn_from(turn: Turn, message: Message, about: str) -> None:
     """Judge a message as feedback on the turn `about`, and speak of it only once the message has its answer."""
-    if not model.profile.parallel_requests:  # it does one thing at a time, so judging first would delay the answer
+    services, model, answered = turn.services, turn.agent.model, turn.answered
+    if not model.profile.parallel_requests:  # judging first would delay the answer
         await answered.wait()
     try:
         judgement, _ = await judge(model, message.text)
@@ -82,3 +70,19 @@ async def _take_lesson(records: Records, message: Message, judgement: Judgement)
     await records.of(OFFERS, message.person).put({"text": judgement.lesson})
     offer = f"Shall I remember this about you: “{literal(judgement.lesson)}”? Say `keep` if so."
     return Reply(offer, buttons=(Button("keep", "Keep it", Lesson(judgement.lesson, 0).id),))
+
+
+async def keep(turn: Turn, argument: str) -> Outcome | None:
+    """Keep the lesson that was offered. A button's argument names it, since a newer one may have been offered."""
+    records, person = turn.records, turn.message.person
+    offered = await turn.progress.settle("offer", await records.of(OFFERS, person).get("text") or "")
+    if not offered or argument not in ("", Lesson(offered, 0).id):
+        return say("That offer has lapsed, or was for someone else.", Audience.ASIDE) if argument else None
+    noted = await learn(records, person, offered)
+    await records.of(OFFERS, person).delete()
+    return say(literal(noted), Audience.ASIDE)
+
+
+async def press_keep(services: Services, action: Action) -> Message:
+    """The button stands for the command, and takes its turn as the command would."""
+    return replace(action.origin, text=f"keep {action.value}")

@@ -1,4 +1,4 @@
-"""What has been spent today, and what is reserved for the model calls that are running.
+"""The counters behind the limits: messages a minute, the day's spend, and what running model calls have reserved.
 
 A reservation counts in the period in which it was made and in the next, so one that a dead worker left lapses.
 """
@@ -7,10 +7,11 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agent_core.runtime.records.counts import TOKENS
-from agent_core.runtime.records.kinds import Records
+from agent_core.runtime.records.kinds import DAY, HOUR, Kind, Records
 from agent_core.runtime.statistics.tally import day_of
 
+RATE = Kind("rate:{}", int, 2 * HOUR, "How many messages each person sent in a minute", None)
+TOKENS = Kind("tokens:{}", int, DAY, "How many tokens each person used in a day, and the day's cost", None)
 PERIOD_SECONDS = 300
 MONEY = "cost"  # the counter that is in billionths of a dollar; the others are in tokens
 

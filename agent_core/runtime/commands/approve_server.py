@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from agent_core.conversation import Action, Audience, Message
-from agent_core.runtime.command_parser import Invocation, say
+from agent_core.runtime.command_parser import say
 from agent_core.runtime.records.home_servers import HomeServers
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
 from agent_core.text.markdown import literal
 
 
@@ -14,14 +15,14 @@ async def press(services: Services, action: Action) -> Message:
     return replace(action.origin, text=f"approve server {action.value}")
 
 
-async def approve(invocation: Invocation, argument: str) -> Outcome:
+async def approve(turn: Turn, argument: str) -> Outcome:
     """With no id, it is the server in which it is said."""
-    message, settings = invocation.message, invocation.settings
+    message, settings = turn.message, turn.settings
     if message.author.id not in settings.admins:
         return say("Only one of my admins can approve a server.", Audience.ASIDE)
     if settings.allowed_servers:
         return say("`FOOTNOTE_ALLOWED_SERVERS` says where I answer, so add the server's id there.", Audience.ASIDE)
-    homes, server = HomeServers(invocation.records, settings), argument or message.thread.space
+    homes, server = HomeServers(turn.records, settings), argument or message.thread.space
     if (name := (await homes.names()).get(server)) is None:
         return say("I am in no such Discord server. Say `approve server` with its id.", Audience.ASIDE)
     await homes.decide(server, is_home=True)

@@ -1,0 +1,112 @@
+"""What the files feature adds to Footnote."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+from agent_core.conversation import Source
+from agent_core.conversation.events import PlaceDeleted
+from agent_core.features.files.attachments import Attachments
+from agent_core.features.files.cache import FileCache
+from agent_core.features.files.deletions import forget_files_of, forget_removed_files
+from agent_core.features.files.read_file import file_reader
+from agent_core.features.files.records import FILES, notice_files
+from agent_core.features.files.table_tools import table_tools
+from agent_core.features.files.thread_files import ThreadFiles
+from agent_core.features.files.thread_tables import ThreadTables
+from agent_core.grounding.citations import Sources
+from agent_core.runtime.context import TurnContext
+from agent_core.runtime.events import (
+    FeatureEvent,
+    MessageIgnored,
+    MessageRevised,
+    PersonErased,
+    QuestionDeleted,
+    ThreadsReset,
+)
+from agent_core.runtime.feature import Feature, Job
+from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
+from agent_core.runtime.turn_policy import TurnPolicy
+from agent_core.tools import Tool
+from agent_core.tools.outbound_guard import TEAM_TEXT
+
+
+class FilesFeature(Feature):
+    kinds = (FILES,)
+    turn_tools = {
+        "read_file": "Attach a PDF, document, slides or a spreadsheet to ask about it.",
+        "query_table": "I can total, chart and export a table's rows.",
+        "draw_chart": "",
+        "save_table": "",
+    }
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._cache = FileCache(services.settings)
+
+    def jobs(self) -> Sequence[Job]:
+        return [Job(partial(self._cache.keep_swept, self.services.records), in_one_shot=True)]
+
+    async def on_event(self, event: FeatureEvent) -> None:
+        records = self.services.records
+        match event:
+            case MessageIgnored(message) if message.attachments:
+                await notice_files(records, message)
+            case MessageRevised(message):
+                if await forget_removed_files(self.services, message):
+                    await self._cache.sweep(records)
+            case QuestionDeleted(message):
+                await forget_files_of(records, message)
+                await self._cache.sweep(records)
+            case PlaceDeleted(place):
+                for record in await records.all(FILES, place.key):
+                    await record.delete()
+                await self._cache.sweep(records)
+            case ThreadsReset(threads):
+                for thread in threads:
+                    await records.of(FILES, thread.key).delete()
+                await self._cache.sweep(records)
+            case PersonErased():
+                await self._cache.sweep(records)
+
+    def turn_policy(self, turn: Turn) -> TurnPolicy:
+        return FilesPolicy(turn, self._cache)
+
+
+class FilesPolicy(TurnPolicy):
+    """Shows the model the thread's files, and gives it tools to read them and compute on them."""
+
+    _tables: ThreadTables
+
+    def __init__(self, turn: Turn, cache: FileCache) -> None:
+        super().__init__(turn)
+        self._files = ThreadFiles(turn.records, cache, turn.platform, turn.message)
+
+    async def prepare(self, context: TurnContext) -> None:
+        turn, message, profile = self.turn, context.message, self.turn.agent.model.profile
+        earlier = [source for past in context.memory for source in past.sources]
+        self._tables = ThreadTables(self._files, earlier, profile)
+        computes = turn.services.offers("query_table", message.thread)
+        reminder = profile.result_chars if profile.needs_guidance else 0
+        attachments = Attachments(
+            self._files, message, turn.settings, Sources(earlier), computes, self._tables, reminder=reminder
+        )
+        async with context.until_deadline():
+            new = await attachments.new_files(context.remarks)
+            await attachments.show(new, context.share_room(len(new)))
+        context.add_material(*attachments.material)
+        context.question = replace(context.question, pictures=tuple(attachments.pictures))
+        context.notes += attachments.notes
+        if self._files.all:
+            context.outbound.private.add(TEAM_TEXT)
+
+    async def tools(self, context: TurnContext) -> Sequence[Tool]:
+        tools = [file_reader(self._files)] if self._tables.to_read else []
+        return tools + table_tools(self._tables) if self._tables.found else tools
+
+    def origins(self, context: TurnContext, sources: Sequence[Source]) -> Collection[str]:
+        """A file's text names only its sender, so it may be from any of that person's files."""
+        senders = {source.author for source in sources}
+        senders.update(item.author for item in context.question.material if item.number or item.renewed)
+        return {file.origin for file in self._files.all if file.author in senders} | self._files.opened

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.past import read_past
-from agent_core.text.times.schedule import ScheduleError
 
 NOW = datetime(2026, 5, 6, 10, 30, tzinfo=ZoneInfo("Europe/Oslo"))  # a Wednesday
 SPELLINGS = {

@@ -17,8 +17,8 @@ from agent_core.features.messages.recaps import Recapper
 from agent_core.models import Model
 from agent_core.runtime.team_sources import as_source, name_of, spoken
 from agent_core.text.passages import shorten
+from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.past import read_past
-from agent_core.text.times.schedule import ScheduleError
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
 from agent_core.tools.decorator import FunctionTool
 from agent_core.tools.result import heading_size

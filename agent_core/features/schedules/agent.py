@@ -21,7 +21,7 @@ from agent_core.conversation import Answer, Audience, Observation, Reply, Step, 
 from agent_core.features.research.command import topic_of
 from agent_core.features.schedules import clarification
 from agent_core.features.schedules.clarification import NOT_YET, Asked
-from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced
+from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced, Unsupported
 from agent_core.features.schedules.parser.proposals import NOT_UNDERSTOOD, as_wish, is_borne_out
 from agent_core.features.schedules.parser.requests import names_a_time_for_me
 from agent_core.features.schedules.records import Briefing
@@ -41,7 +41,6 @@ from agent_core.runtime.replies.delivery import remark
 from agent_core.runtime.services import Services
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
-from agent_core.text.times.schedule import Unsupported
 from agent_core.tools import Context, Tool, ToolResult
 
 log = logging.getLogger(__name__)

@@ -4,14 +4,13 @@ import re
 
 from agent_core.conversation import Audience, Reply
 from agent_core.features.schedules import clarification
-from agent_core.features.schedules.parser import ScheduleError, Unplaced
+from agent_core.features.schedules.parser import ScheduleError, Unplaced, Unsupported
 from agent_core.features.schedules.parser.requests import FOR_WHOM, may_be_a_time, opens_a_request
 from agent_core.features.schedules.scheduler import Scheduler, list_briefings
 from agent_core.runtime.command_parser import Invocation, say
 from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import thread_state
-from agent_core.text.times.schedule import Unsupported
 
 _CAN_YOU = r"(?:(?:can|could|would|will) (?:you|u) (?:please )?)?"
 _NUMBER = r"(?:number |no\.? |#)?\d{1,3}"

@@ -19,7 +19,7 @@ from agent_core.runtime.services import TERMINAL, is_allowed
 from agent_core.settings import Settings
 from agent_core.text.markdown import literal, numbered
 from agent_core.text.times.clocks import find_clocks, readings
-from agent_core.text.times.schedule import without
+from agent_core.text.times.masking import without
 
 MOST_BRIEFINGS, MOST_REMINDERS = 10, 25
 NO_SUCH_PLACE = "I cannot post there for you: either there is no such channel, or you may not post in it."

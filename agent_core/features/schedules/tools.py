@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 
 from agent_core.features.schedules.parser import Said
 from agent_core.features.schedules.parser.proposals import Proposal
-from agent_core.text.times.repeats import days_in
-from agent_core.text.times.schedule import EVERY_DAY
+from agent_core.text.times.weekdays import EVERY_DAY, days_in
 from agent_core.tools import Tool, ToolError, tool
 from agent_core.tools.decorator import FunctionTool
 

@@ -4,11 +4,11 @@ import re
 from datetime import time
 
 from agent_core.text.markdown import literal
-from agent_core.text.times.schedule import ScheduleError
+from agent_core.text.times.errors import ScheduleError
 
 PART = r"(?:morning|afternoon|evening|night)"
-_HOURS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-HOUR_WORD = rf"(?:{'|'.join(_HOURS)})\b"
+ONE_TO_TWELVE = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+HOUR_WORD = rf"(?:{'|'.join(ONE_TO_TWELVE)})\b"
 _MINUTES = {
     "five": 5, "ten": 10, "quarter": 15, "fifteen": 15, "twenty": 20, "twenty five": 25, "half": 30, "thirty": 30,
     "forty": 40, "forty five": 45, "fifty": 50,
@@ -74,7 +74,7 @@ def read_clock(clock: re.Match[str], phrase: str) -> tuple[int, int]:
 def _hours(clock: re.Match[str]) -> list[int]:
     if clock["word"]:
         return [0 if clock["word"].lower() == "midnight" else 12]
-    hour = int(clock["hour"]) if clock["hour"] else _HOURS.index(clock["named"].lower()) + 1
+    hour = int(clock["hour"]) if clock["hour"] else ONE_TO_TWELVE.index(clock["named"].lower()) + 1
     half = (clock["half"] or "").lower()
     if hour > 23 or int(clock["minute"] or 0) > 59 or (half == "a" and hour > 12):
         raise ScheduleError(f"“{literal(clock[0])}” is not a time of day. Write it like 07:30 or 6pm.")

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from agent_core.text.markdown import literal
-from agent_core.text.times.clocks import PART
-from agent_core.text.times.repeats import DAY, days_in
-from agent_core.text.times.schedule import ScheduleError, week_of
+from agent_core.text.times.clocks import ONE_TO_TWELVE, PART
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.weekdays import DAY, days_in, week_of
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = (
@@ -32,9 +32,9 @@ DATE = (
 )
 _COUNTS = {
     "a": 1, "an": 1, "a couple of": 2, "a couple": 2, "half an": 0.5, "half a": 0.5, "a quarter of an": 0.25,
-    "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10,
-    "eleven": 11, "twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "forty-five": 45,
-    "forty five": 45, "fifty": 50, "sixty": 60, "ninety": 90,
+    **{word: number for number, word in enumerate(ONE_TO_TWELVE, 1)},
+    "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "forty-five": 45, "forty five": 45, "fifty": 50,
+    "sixty": 60, "ninety": 90,
 }  # fmt: skip
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _SPAN = (
@@ -43,7 +43,7 @@ _SPAN = (
     r"( and a half|(?<=\dh)\d\d\b)?"
 )
 SPANS = rf"{_SPAN}(?:,? ?(?:and )?{_SPAN}){{0,2}}"
-_LONG_SPAN = r"(\d\d?|a|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve) (month|fortnight)s?\b"
+_LONG_SPAN = rf"(\d\d?|a|{'|'.join(ONE_TO_TWELVE)}) (month|fortnight)s?\b"
 DELAY = rf"\b(?:in (?:about )?(?:{SPANS}|{_LONG_SPAN})(?: from now|['’]?s? time)?|(?:{SPANS}|{_LONG_SPAN}) from now)"
 
 

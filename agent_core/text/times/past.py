@@ -7,8 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import find_clocks, read_clock
 from agent_core.text.times.dates import DATE, SPANS, read_date, read_delay
-from agent_core.text.times.repeats import DAY, days_in
-from agent_core.text.times.schedule import ScheduleError, tidied, without
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied, without
+from agent_core.text.times.weekdays import DAY, days_in
 
 _FILLERS = r"\b(?:since|from|after|before|until|in|for|over|during|on|the|about|around|ago|back|earlier)\b|,"
 _PARTS = {"morning": 0, "lunch": 12, "afternoon": 12, "evening": 17, "night": 18}  # the hour at which each begins

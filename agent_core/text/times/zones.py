@@ -5,7 +5,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from agent_core.text.markdown import literal
-from agent_core.text.times.schedule import ScheduleError
+from agent_core.text.times.errors import ScheduleError
 
 ZONE = (
     r"(?:in )?\(?(?P<zone>(?:(?:UTC|GMT) ?[+−–-] ?|[+−]|-(?=\d\d:?\d\d))\d[\d:.]*|UTC|GMT|[a-z]+/[a-z_/+\d-]+"
@@ -42,6 +42,12 @@ def find_timezone(name: str) -> str:
             f"I do not know the time zone {literal(name[:40])}. Name a city's, such as `Europe/Berlin`."
         )
     return found
+
+
+def zone_name(timezone: str) -> str:
+    """As people write it. IANA's names for fixed offsets have the opposite sign."""
+    offset = re.fullmatch(r"Etc/GMT([+-]\d+)", timezone)
+    return f"UTC{-int(offset[1]):+}" if offset else timezone
 
 
 @cache

@@ -6,10 +6,11 @@ asks, or a model proposes a reading, which `proposals` checks.
 """
 
 from agent_core.features.schedules.parser.briefings import EXAMPLE, read_briefing
-from agent_core.features.schedules.parser.channels import HERE
+from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
 from agent_core.features.schedules.parser.reminders import REMINDER_EXAMPLE, read_reminder
 from agent_core.features.schedules.parser.requests import read_request
-from agent_core.text.times.schedule import Said, Schedule, ScheduleError, ScheduleRequest, Unplaced, zone_name
+from agent_core.features.schedules.parser.schedule import HERE, Said, Schedule, ScheduleRequest
+from agent_core.text.times.errors import ScheduleError
 
 __all__ = [
     "EXAMPLE",
@@ -20,8 +21,8 @@ __all__ = [
     "ScheduleError",
     "ScheduleRequest",
     "Unplaced",
+    "Unsupported",
     "read_briefing",
     "read_reminder",
     "read_request",
-    "zone_name",
 ]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import reduce
 
 from agent_core.features.schedules.parser.channels import split_channel
+from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
+from agent_core.features.schedules.parser.schedule import Said, ScheduleRequest
 from agent_core.features.schedules.parser.topics import (
     check_placed,
     check_self_contained,
@@ -15,7 +17,8 @@ from agent_core.features.schedules.parser.topics import (
 from agent_core.features.schedules.parser.vocabulary import HOUR_WORDS, REPEAT_WORDS, has, masked
 from agent_core.features.schedules.parser.when import Phrase, amended, gather, wish_for
 from agent_core.text.times.clocks import is_plainly_a_time
-from agent_core.text.times.schedule import Said, ScheduleError, ScheduleRequest, Unplaced, Unsupported, tidied
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied
 
 EXAMPLE = "`brief me on the weather at 7:30 on weekdays`"
 

@@ -2,9 +2,9 @@
 
 import re
 
-from agent_core.text.times.schedule import without
+from agent_core.features.schedules.parser.schedule import HERE
+from agent_core.text.times.masking import without
 
-HERE = "here"
 _CHANNEL = r",? ?\b(?:(?:in|into|to) (?:(?:the )?(#[\w-]+)(?: channel)?|(?:this|the(?: ([\w-]+))?) channel\b))"
 # In "what was said in #eng", the channel is part of the topic.
 _ABOUT_TALK = r"\b(?:what|messages|posts|discussions?|activity|threads)\b[^\0]*"

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
-from agent_core.features.schedules.parser.channels import HERE
+from agent_core.features.schedules.parser.repeats import (
+    NOT_IN_EVERY_MONTH,
+    check_repetition,
+    check_unlimited,
+    every_few_weeks,
+)
+from agent_core.features.schedules.parser.schedule import HERE, Said, Schedule, ScheduleRequest
 from agent_core.features.schedules.parser.topics import separated
 from agent_core.features.schedules.parser.vocabulary import (
     DAY_WORDS,
@@ -23,14 +29,9 @@ from agent_core.features.schedules.parser.vocabulary import (
 from agent_core.features.schedules.parser.when import FURTHEST, Phrase, gather, single, usual_reading, wish_for
 from agent_core.text.times.clocks import parts_in, readings
 from agent_core.text.times.dates import read_date
-from agent_core.text.times.repeats import (
-    NOT_IN_EVERY_MONTH,
-    check_repetition,
-    check_unlimited,
-    days_in,
-    every_few_weeks,
-)
-from agent_core.text.times.schedule import Said, Schedule, ScheduleError, ScheduleRequest, tidied
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied
+from agent_core.text.times.weekdays import days_in
 from agent_core.text.times.zones import find_timezone
 
 NOT_UNDERSTOOD = "I did not understand when. Say `tomorrow at 9am` or `every Monday at 14:00`, for example."

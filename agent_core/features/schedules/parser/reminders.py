@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from functools import reduce
 
 from agent_core.features.schedules.parser.channels import split_channel
+from agent_core.features.schedules.parser.errors import Unplaced
+from agent_core.features.schedules.parser.schedule import Said, ScheduleRequest
 from agent_core.features.schedules.parser.topics import check_placed, check_self_contained, separated, topic_in
 from agent_core.features.schedules.parser.when import amended, gather, wish_for
-from agent_core.text.times.schedule import Said, ScheduleError, ScheduleRequest, Unplaced, tidied
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied
 
 REMINDER_EXAMPLE = "`remind me to call Sam tomorrow at 3`"
 

@@ -6,14 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent_core.features.schedules.parser.briefings import EXAMPLE, read_briefing
-from agent_core.features.schedules.parser.channels import HERE
+from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
 from agent_core.features.schedules.parser.reminders import REMINDER_EXAMPLE, read_reminder
+from agent_core.features.schedules.parser.schedule import HERE, Said, ScheduleRequest
 from agent_core.features.schedules.parser.topics import looks_back, separated, topic_in
 from agent_core.features.schedules.parser.vocabulary import REPEAT_WORDS, has, masked, time_words
 from agent_core.features.schedules.parser.when import read_only_time
 from agent_core.text.times.clocks import HOUR_WORD, find_clocks
 from agent_core.text.times.dates import DELAY
-from agent_core.text.times.schedule import Said, ScheduleRequest, Unplaced, Unsupported, tidied
+from agent_core.text.times.masking import tidied
 
 LONGEST_REQUEST = 2_000
 LONGEST_ANSWER = 120

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from agent_core.features.schedules.parser.errors import Unplaced
+from agent_core.features.schedules.parser.repeats import check_unlimited
 from agent_core.features.schedules.parser.vocabulary import (
     DAY_WORDS,
     FEASTS,
@@ -14,8 +16,9 @@ from agent_core.features.schedules.parser.vocabulary import (
 )
 from agent_core.features.schedules.parser.when import Phrase, When, find_phrases, unplaced
 from agent_core.text.markdown import literal
-from agent_core.text.times.repeats import DAY, check_unlimited
-from agent_core.text.times.schedule import ScheduleError, Unplaced, tidied
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied
+from agent_core.text.times.weekdays import DAY
 
 _ADVICE = "Say when in plain words, and put the topic in quotation marks if it has words about time."
 _THANKS = r"(?:[,.!]? ?\b(?:please|pls|thanks|thank you|thx|ty|cheers)\b)+[.! ]*$"

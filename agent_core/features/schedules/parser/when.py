@@ -6,21 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from agent_core.features.schedules.parser.errors import Unplaced
+from agent_core.features.schedules.parser.repeats import check_it_repeats, find_repeats, repeating
+from agent_core.features.schedules.parser.schedule import Said, Schedule, ScheduleRequest
 from agent_core.features.schedules.parser.vocabulary import masked
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import PART, find_clocks, parts_in, readings
 from agent_core.text.times.dates import DATE, DELAY, day_after_delay, read_date, read_delay, which_date
-from agent_core.text.times.repeats import check_it_repeats, find_repeats, repeating
-from agent_core.text.times.schedule import (
-    EVERY_DAY,
-    Said,
-    Schedule,
-    ScheduleError,
-    ScheduleRequest,
-    Unplaced,
-    tidied,
-    without,
-)
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied, without
+from agent_core.text.times.weekdays import EVERY_DAY
 from agent_core.text.times.zones import ZONE, find_timezone
 
 FURTHEST = timedelta(days=365)

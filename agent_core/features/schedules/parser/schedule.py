@@ -1,31 +1,16 @@
 """When something is due."""
 
-import re
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+from agent_core.text.times.weekdays import DAYS, EVERY_DAY, week_of
+from agent_core.text.times.zones import zone_name
+
+HERE = "here"  # as a request's channel: the place where it was asked
 ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}
-EVERY_DAY = tuple(range(7))
-
-
-class ScheduleError(Exception):
-    """The text tells the person why, or asks for what is missing."""
-
-
-class Unsupported(ScheduleError):
-    """No answer could mend the request, so it is refused and not asked about."""
-
-
-class Unplaced(ScheduleError):
-    """The grammar could not place every word, though a model may. `certain` says that it is no ordinary question."""
-
-    def __init__(self, text: str, *, certain: bool = False) -> None:
-        super().__init__(text)
-        self.certain = certain
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,17 +59,6 @@ class Schedule:
         return named.get(self.days) or "on " + ", ".join(f"{DAYS[day]}s" for day in self.days)
 
 
-def week_of(day: date) -> int:
-    """Weeks begin on Monday, and are numbered on across years."""
-    return (day.toordinal() - 1) // 7
-
-
-def zone_name(timezone: str) -> str:
-    """As people write it. IANA's names for fixed offsets have the opposite sign."""
-    offset = re.fullmatch(r"Etc/GMT([+-]\d+)", timezone)
-    return f"UTC{-int(offset[1]):+}" if offset else timezone
-
-
 @dataclass(frozen=True, slots=True)
 class Said:
     """One of the asker's own messages."""
@@ -102,15 +76,3 @@ class ScheduleRequest:
     channel: str = ""  # `#name` or `HERE`, if it names one
     reminder: bool = False
     assumed: str = ""  # a sentence on what the words left to custom, such as that "at 3" is in the afternoon
-
-
-def without(text: str, *matches: re.Match[str] | None) -> str:
-    """Each match gives way to NULs, which keep the others' places."""
-    for match in filter(None, matches):
-        text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
-    return text
-
-
-def tidied(text: str) -> str:
-    """With single spaces and no NUL."""
-    return " ".join(text.replace("\0", " ").split())

@@ -3,17 +3,18 @@
 import re
 from dataclasses import replace
 
+from agent_core.features.schedules.parser.errors import Unsupported
+from agent_core.features.schedules.parser.schedule import ORDINALS, Schedule
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import PART
-from agent_core.text.times.schedule import DAYS, EVERY_DAY, ORDINALS, Schedule, ScheduleError, Unsupported, week_of
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.weekdays import DAY, DAY_GROUP, EVERY_DAY, days_in, week_of
 
 NOT_IN_EVERY_MONTH = "Not every month has that day. Name another, or say `the last day of every month`."
-DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?\b"
-_GROUP = r"(?:week ?day|work(?:ing)? ?day|business day|weekend)"
 _JOIN = r"(?: ?(?:, and|,|and|&|/|to|through|thru|-|–) ?| )"
-_LIST = rf"(?:{DAY}|{_GROUP}s?)(?:{_JOIN}(?:{DAY}|{_GROUP}s?))*"
+_LIST = rf"(?:{DAY}|{DAY_GROUP}s?)(?:{_JOIN}(?:{DAY}|{DAY_GROUP}s?))*"
 # Without "every", days must be plural or several: "Black Friday" is no schedule.
-_SEVERAL = rf"(?={_GROUP}(?:s| {PART}s)|{DAY}(?:(?<=days)| {PART}s|{_JOIN}{DAY}))"
+_SEVERAL = rf"(?={DAY_GROUP}(?:s| {PART}s)|{DAY}(?:(?<=days)| {PART}s|{_JOIN}{DAY}))"
 _EVERY = "(?:every|each)"
 _SOME = "two|three|four|five|six|ten|twelve|fifteen|twenty|thirty"
 _NTH = rf"(?:first|second|third|fourth|last|\d\d?(?:st|nd|rd|th))(?: day| {DAY})?"
@@ -102,17 +103,6 @@ def repeating(words: str, hour: int, minute: int, timezone: str, now: float) -> 
 def every_few_weeks(weekly: Schedule, weeks: int, now: float) -> Schedule:
     """Counted from the week in which it next comes due."""
     return replace(weekly, weeks=weeks, first_week=week_of(weekly.next_after(now))) if weeks > 1 else weekly
-
-
-def days_in(text: str) -> tuple[int, ...]:
-    text = re.sub(f"{_GROUP}s?", lambda group: "sat-sun" if "end" in group[0] else "mon-fri", text.lower())
-    days: list[int] = []
-    for reaches, name in re.findall(rf"(to|through|thru|-|–)? ?\b({DAY})", text):
-        day = [full[:3].lower() for full in DAYS].index(name[:3])
-        while reaches and days and days[-1] != day:
-            days.append((days[-1] + 1) % 7)
-        days.append(day)
-    return tuple(sorted(set(days)))
 
 
 def _nth(words: str, most: int) -> int:

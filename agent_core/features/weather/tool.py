@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field
 
 from agent_core.conversation import Picture, Source
 from agent_core.features.weather import forecast, open_meteo, openweathermap, places
+from agent_core.features.weather.chart import forecast_chart
 from agent_core.features.weather.forecast import Forecast, Period
 from agent_core.features.weather.places import Locality
 from agent_core.features.weather.report import Report, asked_days
-from agent_core.tools.builtin.charts import forecast_chart
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
 from agent_core.tools.result import ToolError, ToolResult, heading_size

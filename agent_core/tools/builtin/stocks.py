@@ -1,6 +1,7 @@
 """`stock_quote`, from Yahoo Finance's unofficial API."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from types import MappingProxyType
@@ -11,7 +12,15 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from agent_core.conversation import Picture, Source
-from agent_core.tools.builtin.charts import price_chart
+from agent_core.tools.builtin.charts import (
+    GRID,
+    MUTED,
+    label_point,
+    new_figure,
+    on_drawing_thread,
+    style_axes,
+    to_picture,
+)
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
 from agent_core.tools.http import ServiceError, reading
@@ -20,6 +29,7 @@ from agent_core.tools.result import ToolError, ToolResult
 _SERVICE = "Yahoo Finance"
 _QUOTE_SECONDS = 60
 _NAME_SECONDS = 86_400
+_UP, _DOWN = "#12805c", "#c9372c"
 _TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9.=&-]{0,14}")
 _HUNDREDTHS = MappingProxyType(
     {"GBp": ("pence", "GBP"), "GBX": ("pence", "GBP"), "ZAc": ("cents", "ZAR"), "ILA": ("agorot", "ILS")}
@@ -166,4 +176,35 @@ async def _chart(title: str, symbol: str, period: str, context: Context) -> Pict
     if not past or len(past.history) < 2:
         raise ToolError("the service has too few prices for that period.")
     times, prices = zip(*past.history, strict=True)
-    return await price_chart(title, times, prices, past.unit, past.places)
+    return await _price_chart(title, times, prices, past.unit, past.places)
+
+
+@on_drawing_thread
+def _price_chart(name: str, times: Sequence[datetime], prices: Sequence[float], unit: str, places: int) -> Picture:
+    from matplotlib import dates
+
+    first, last = prices[0], prices[-1]
+    period = f"{times[0].day} {times[0]:%b %Y} to {times[-1].day} {times[-1]:%b %Y}"
+    change = f"{last / first - 1:+.1%}"
+    figure = new_figure(name, f"{period}, in {unit}: {change}", "Yahoo Finance; prices may be delayed")
+    axes, colour = figure.subplots(), _UP if last >= first else _DOWN
+    latest = f"{last:,.{places}f}"
+    figure.subplots_adjust(left=0.04 + 0.012 * len(latest), right=0.95 - 0.014 * len(latest), bottom=0.14)
+    at = dates.date2num(times)  # type: ignore[no-untyped-call]
+    axes.plot(at, prices, color=colour, linewidth=2)
+    axes.plot(at[-1], last, "o", color=colour, clip_on=False)
+    axes.axhline(first, color=MUTED, linewidth=0.8, linestyle=":")
+    axes.margins(x=0, y=0.1)
+    floor, _ = axes.set_ylim(axes.get_ylim())
+    axes.fill_between(at, prices, floor, color=colour, alpha=0.08, linewidth=0)
+    label_point(axes, latest, (at[-1], last), (8, -4), colour, align="left")
+    locator = dates.AutoDateLocator(times[0].tzinfo, minticks=4, maxticks=8)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    labels = dates.ConciseDateFormatter(locator, times[0].tzinfo, show_offset=False)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(labels)
+    axes.yaxis.set_major_formatter("{x:,.10g}")
+    axes.grid(axis="y", color=GRID)
+    style_axes(axes)
+    start, end, low, high = (f"{price:,.{places}f}" for price in (first, last, min(prices), max(prices)))
+    alt = f"Chart of {name}, {period}: from {start} to {end} {unit} ({change}), low {low}, high {high}."
+    return to_picture(figure, "price.png", alt)

@@ -10,8 +10,8 @@ from agent_core.conversation import Answer, File, Observation, Picture, Source, 
 from agent_core.grounding.citations import Sources, cite
 from agent_core.grounding.claims import check_claims
 from agent_core.grounding.figures import unverified_figures
-from agent_core.text.addresses import urls_in
 from agent_core.text.passages import relevance
+from agent_core.text.urls import urls_in
 from agent_core.tools import ToolResult
 
 MOST_PICTURES = 4

@@ -2,7 +2,6 @@
 
 import mimetypes
 
-from agent_core.documents.readers import Unreadable as Unreadable
 from agent_core.documents.readers import read
 
 MAX_CHARS = 1_000_000

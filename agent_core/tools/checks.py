@@ -11,7 +11,7 @@ from agent_core.tools.cache import Cache
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import Tool
 from agent_core.tools.mcp import connections
-from agent_core.tools.mcp.file import Server, read_servers
+from agent_core.tools.mcp.config import Server, read_servers
 from agent_core.tools.result import ToolError, ToolResult
 
 _CONTACT = "Set FOOTNOTE_CONTACT to your e-mail address or site, or Wikimedia allows only about five searches a minute."

@@ -16,7 +16,7 @@ from agent_core.tools.builtin.web import read_page, web_search
 from agent_core.tools.builtin.wikipedia import wikipedia_read, wikipedia_search
 from agent_core.tools.decorator import Tool
 from agent_core.tools.mcp import connections, mcp_tools
-from agent_core.tools.mcp.file import read_servers
+from agent_core.tools.mcp.config import read_servers
 from agent_core.tools.plugins import own_tools
 
 log = logging.getLogger(__name__)

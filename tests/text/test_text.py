@@ -8,9 +8,10 @@ import pypdf
 import pytest
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from agent_core.documents.plain_text import Unreadable, read_document
-from agent_core.text.addresses import as_given, is_known, urls_in
+from agent_core.documents.plain_text import read_document
+from agent_core.documents.readers import Unreadable
 from agent_core.text.passages import best_passages, pages, sentences
+from agent_core.text.urls import as_given, is_known, urls_in
 
 FILLER = " ".join(f"Nothing much happened on day {day}." for day in range(200))
 

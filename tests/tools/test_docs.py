@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agent_core.tools.loader import BUILT_IN
-from agent_core.tools.mcp.file import read_servers
+from agent_core.tools.mcp.config import read_servers
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/tools.md").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ import pytest
 
 from agent_core.settings import SetupError
 from agent_core.tools import check_tools, open_tools
-from agent_core.tools.mcp.file import Server, read_servers
+from agent_core.tools.mcp.config import Server, read_servers
 
 SHOP = str(Path(__file__).parents[1] / "standins/mcp_server.py")
 TOKEN = "shop-token-for-tests"

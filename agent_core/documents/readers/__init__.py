@@ -7,10 +7,11 @@ from agent_core.documents.readers.chunking import lines
 from agent_core.documents.readers.document import Document, Passage, Unreadable
 from agent_core.documents.readers.file_types import LARGEST_FILE, identify
 from agent_core.documents.readers.html import read_html
-from agent_core.documents.readers.markup import read_markdown, read_notebook
+from agent_core.documents.readers.markdown import read_markdown
+from agent_core.documents.readers.notebook import read_notebook
 from agent_core.documents.readers.pdf import read_pdf
-from agent_core.documents.readers.sheets import read_delimited, read_workbook
 from agent_core.documents.readers.slides import read_slides
+from agent_core.documents.readers.spreadsheets import read_delimited, read_workbook
 from agent_core.documents.readers.word import read_word
 from agent_core.offload import Overrun, parsers
 

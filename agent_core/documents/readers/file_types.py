@@ -6,7 +6,7 @@ import zipfile
 from pathlib import PurePath
 
 from agent_core.documents.readers.document import Unreadable
-from agent_core.documents.readers.sheets import delimiter_of
+from agent_core.documents.readers.spreadsheets import delimiter_of
 from agent_core.text.decoding import decoded
 
 LARGEST_FILE = 50 * 2**20

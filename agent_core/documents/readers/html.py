@@ -7,7 +7,7 @@ from typing import Any
 
 from agent_core.documents.readers.chunking import Outline, row, table
 from agent_core.documents.readers.document import Document, Unreadable
-from agent_core.documents.readers.markup import read_markdown
+from agent_core.documents.readers.markdown import read_markdown
 
 LARGEST_PAGE = 3_000_000  # characters of markup in which the main text is looked for
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

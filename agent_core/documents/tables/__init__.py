@@ -7,10 +7,10 @@ from typing import ParamSpec, TypeVar
 
 from agent_core.conversation import File, Picture
 from agent_core.documents.readers import Unreadable
+from agent_core.documents.tables.chart_data import ChartKind, Plot, plot_of
 from agent_core.documents.tables.charts import draw
 from agent_core.documents.tables.export import export
 from agent_core.documents.tables.loader import build
-from agent_core.documents.tables.plots import ChartKind, Plot, plot_of
 from agent_core.documents.tables.sql import Catalogue, QueryResult, excerpt
 from agent_core.documents.tables.table import Column, Table, TableError, TableFile
 from agent_core.offload import Overrun, StartFailure, parsers

@@ -4,13 +4,13 @@ import io
 import textwrap
 import warnings
 from datetime import date
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from agent_core.conversation import Picture
+from agent_core.documents.tables.chart_data import Plot
 from agent_core.documents.tables.export import file_name
-from agent_core.documents.tables.fonts import fonts_for
-from agent_core.documents.tables.phrases import cited, counted, listed, written
-from agent_core.documents.tables.plots import Plot
+from agent_core.documents.tables.formatting import cited, counted, listed, written
 from agent_core.text.passages import shorten
 
 if TYPE_CHECKING:
@@ -154,3 +154,25 @@ def _fitted(text: str, width: int, lines: int = 1) -> str:
         return textwrap.fill(text, letters, max_lines=lines, placeholder="…")
     end = letters // 3  # long labels often differ only there
     return text if len(text) <= letters else f"{text[: letters - end - 1]}…{text[len(text) - end :]}"
+
+
+def fonts_for(text: str) -> tuple[list[str], str]:
+    """The families to fall back through, and the characters that none has.
+
+    matplotlib's own font has Latin, Greek, Cyrillic, Hebrew and Arabic, and Noto has Chinese, Japanese and Korean.
+    Any other script needs a font on the machine.
+    """
+    from matplotlib.font_manager import fontManager, get_font
+
+    if not any(font.name == "Noto Sans CJK JP" for font in fontManager.ttflist):
+        fontManager.addfont(str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf"))
+    first = ("DejaVu Sans", "Noto Sans CJK JP")
+    upright = [f for f in fontManager.ttflist if (f.style, f.weight) == ("normal", 400) and "Last Resort" not in f.name]
+    families, lacking = [first[0]], {ord(sign) for sign in text if sign.isprintable()}
+    for font in sorted(upright, key=lambda font: ((*first, font.name).index(font.name), "Sans" not in font.name)):
+        if not lacking:
+            break
+        if covered := lacking & get_font(font.fname).get_charmap().keys():
+            families.append(font.name)
+            lacking -= covered
+    return list(dict.fromkeys(families)), "".join(map(chr, sorted(lacking)))

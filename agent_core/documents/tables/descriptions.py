@@ -1,8 +1,8 @@
 """What the model is shown of a table, and of a result."""
 
-from agent_core.documents.tables.names import quoted
-from agent_core.documents.tables.phrases import counted, line
+from agent_core.documents.tables.formatting import counted, line
 from agent_core.documents.tables.sql import QueryResult
+from agent_core.documents.tables.sql_names import quoted
 from agent_core.documents.tables.table import Column, Table
 
 

@@ -5,7 +5,7 @@ import io
 import re
 
 from agent_core.conversation import File
-from agent_core.documents.tables.phrases import written
+from agent_core.documents.tables.formatting import written
 from agent_core.documents.tables.sql import Catalogue, columns_of, result_of, rows_of
 from agent_core.documents.tables.table import TableError
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from agent_core.documents.readers.workbooks import sheets_of
 from agent_core.documents.readers.workbooks.sheet import NUMBER, cell_text, without_reserved
-from agent_core.documents.tables.cells.numerals import numeral
-from agent_core.documents.tables.phrases import written
+from agent_core.documents.tables.formatting import written
+from agent_core.documents.tables.inference.number_parser import numeral
 from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 
 

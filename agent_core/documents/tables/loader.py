@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from agent_core.documents.readers import Unreadable, identify
-from agent_core.documents.tables.cells.columns import Typed, typed_columns
 from agent_core.documents.tables.detection.layout import Layout, find_layouts, record_layouts
 from agent_core.documents.tables.engine import connect
+from agent_core.documents.tables.formatting import written
 from agent_core.documents.tables.grids import Grid, delimited_grid, json_grids, workbook_grids
-from agent_core.documents.tables.names import quoted, sql_name, unused
-from agent_core.documents.tables.phrases import written
+from agent_core.documents.tables.inference.columns import Typed, typed_columns
+from agent_core.documents.tables.sql_names import quoted, sql_name, unused
 from agent_core.documents.tables.staging import Body, stage
 from agent_core.documents.tables.table import MOST_ROWS, MOST_TABLES, Column, Table, TableError, too_many_rows
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agent_core.documents.tables.engine import connect
-from agent_core.documents.tables.names import quoted, sql_name, unused
-from agent_core.documents.tables.phrases import listed, written
+from agent_core.documents.tables.formatting import listed, written
+from agent_core.documents.tables.sql_names import quoted, sql_name, unused
 from agent_core.documents.tables.table import Column, Table, TableError, TableFile
 from agent_core.text.passages import shorten
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
 from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.sql_names import quoted
 from agent_core.documents.tables.table import MOST_COLUMNS, MOST_ROWS, TableError, too_many_rows
 
 if TYPE_CHECKING:

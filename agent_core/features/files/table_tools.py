@@ -9,7 +9,7 @@ from agent_core.conversation import Source
 from agent_core.documents import tables
 from agent_core.documents.tables import ChartKind, TableError
 from agent_core.documents.tables.descriptions import report
-from agent_core.documents.tables.phrases import counted
+from agent_core.documents.tables.formatting import counted
 from agent_core.features.files.thread_tables import ThreadTables
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
 

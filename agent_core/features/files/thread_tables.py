@@ -12,7 +12,7 @@ from agent_core.documents import tables
 from agent_core.documents.readers import Unreadable
 from agent_core.documents.tables import Catalogue, Table, TableError, TableFile
 from agent_core.documents.tables.descriptions import describe
-from agent_core.documents.tables.phrases import counted, listed
+from agent_core.documents.tables.formatting import counted, listed
 from agent_core.documents.tables.sql import columns_read, names_in
 from agent_core.features.files.cache import write_whole
 from agent_core.features.files.records import StoredFile

@@ -12,8 +12,8 @@ from agent_core.grounding.citations.markers import MARKER, check_markers
 from agent_core.grounding.citations.prose import Line, lines_of
 from agent_core.grounding.citations.source_lists import split_source_lists, without_opening_of_list
 from agent_core.grounding.citations.sources import Sources
-from agent_core.text.addresses import Addresses
 from agent_core.text.maths import plain_maths, without_open_formula
+from agent_core.text.urls import Addresses
 
 NOTHING_LEFT = "The model answered only with a source that does not exist, so please ask again."
 

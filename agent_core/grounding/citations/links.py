@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from agent_core.grounding.citations.prose import Line
-from agent_core.text.addresses import WIDE_STOPS
+from agent_core.text.urls import WIDE_STOPS
 
 IsKnown = Callable[[str], bool]
 

@@ -20,7 +20,7 @@ from agent_core.settings import SetupError
 from agent_core.text.passages import shorten
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import Tool
-from agent_core.tools.mcp.file import Server
+from agent_core.tools.mcp.config import Server
 from agent_core.tools.result import ToolError, ToolResult
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from agent_core.tools.http import ServiceError
-from agent_core.tools.mcp.file import Server
+from agent_core.tools.mcp.config import Server
 from agent_core.tools.result import ToolError
 
 START_SECONDS = 30

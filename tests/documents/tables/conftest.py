@@ -1,6 +1,6 @@
 import pytest
 
-from tests.documents.tables.making import Files
+from tests.documents.tables.builders import Files
 
 
 @pytest.fixture

@@ -4,9 +4,8 @@ import pytest
 from PIL import Image
 
 from agent_core.documents.tables import TableError
-from agent_core.documents.tables.charts import draw
-from agent_core.documents.tables.fonts import fonts_for
-from agent_core.documents.tables.plots import plot_of
+from agent_core.documents.tables.chart_data import plot_of
+from agent_core.documents.tables.charts import draw, fonts_for
 
 
 @pytest.fixture

@@ -13,11 +13,11 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from agent_core.documents.readers import parse
-from agent_core.documents.readers.workbooks import sheets_of, tags
+from agent_core.documents.readers.workbooks import sheets_of, xml_scanner
 from agent_core.documents.tables import TableError
 from agent_core.documents.tables.loader import build
 from agent_core.offload import Processes
-from tests.documents.tables.making import formatted, shop, workbook
+from tests.documents.tables.builders import formatted, shop, workbook
 
 FORMATS = ["xlsx", "ods", "xls"]
 
@@ -203,7 +203,7 @@ def test_half_a_sheet_is_damaged_and_not_short(files):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_cells_read_as_calamine_reads_them(seed, monkeypatch):
-    monkeypatch.setattr(tags, "_CHUNK", 300 + seed)
+    monkeypatch.setattr(xml_scanner, "_CHUNK", 300 + seed)
     rng = random.Random(seed)
     kinds = [
         lambda: "w" + "".join(rng.choices(["<row ", "</c>", "&amp;", '"', "é東", "\n", " ", "_x000A_", "]]>"], k=3)),

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.documents.tables.making import workbook
+from tests.documents.tables.builders import workbook
 from tests.standins.model import Use
 
 BYTES = "application/octet-stream"

@@ -7,10 +7,10 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 from agent_core.documents.readers.document import Unreadable
-from agent_core.documents.readers.workbooks.binary import binary_sheets
 from agent_core.documents.readers.workbooks.ods import ods_sheets
 from agent_core.documents.readers.workbooks.sheet import Sheet
 from agent_core.documents.readers.workbooks.xls import xls_sheets
+from agent_core.documents.readers.workbooks.xlsb import binary_sheets
 from agent_core.documents.readers.workbooks.xlsx import xlsx_sheets
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, ArithmeticError)

@@ -7,9 +7,9 @@ from functools import lru_cache
 from zipfile import ZipFile
 
 from agent_core.documents.readers.document import Unreadable
-from agent_core.documents.readers.workbooks.formats import NumberStyle, duration_text, plain_number
+from agent_core.documents.readers.workbooks.number_formats import NumberStyle, duration_text, plain_number
 from agent_core.documents.readers.workbooks.sheet import UNSAVED, Sheet, cell_text
-from agent_core.documents.readers.workbooks.tags import ATTRIBUTES, attributes_of, chunks, unescaped
+from agent_core.documents.readers.workbooks.xml_scanner import ATTRIBUTES, attributes_of, chunks, unescaped
 
 _MOST_REPEATED = 20_000_000  # cells, since a few bytes can repeat one without end
 # A cell's tag, its attributes, and its one plain paragraph or all that it holds. Or the start of a row or a sheet.

@@ -4,9 +4,9 @@ import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agent_core.documents.readers.workbooks.binary import binary_sheets
-from agent_core.documents.readers.workbooks.formats import Formatter, formatter_of, plain_number
+from agent_core.documents.readers.workbooks.number_formats import Formatter, formatter_of, plain_number
 from agent_core.documents.readers.workbooks.sheet import Sheet, cell_text
+from agent_core.documents.readers.workbooks.xlsb import binary_sheets
 
 
 def xls_sheets(data: bytes) -> Iterator[Sheet]:

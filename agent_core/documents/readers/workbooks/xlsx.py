@@ -12,9 +12,9 @@ from typing import IO
 from xml.etree.ElementTree import Element, parse
 from zipfile import ZipFile
 
-from agent_core.documents.readers.workbooks.formats import Formatter, formatter_of, plain_number
+from agent_core.documents.readers.workbooks.number_formats import Formatter, formatter_of, plain_number
 from agent_core.documents.readers.workbooks.sheet import UNSAVED, Sheet, cell_text
-from agent_core.documents.readers.workbooks.tags import ATTRIBUTES, attributes_of, chunks, unescaped
+from agent_core.documents.readers.workbooks.xml_scanner import ATTRIBUTES, attributes_of, chunks, unescaped
 
 _TRUE = ("1", "true")
 _ZERO = "\x1e"  # a formula's saved 0, until it is known whether the sheet was ever calculated

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.cells.kinds import is_missing, look_of
-from agent_core.documents.tables.cells.labels import is_usual_label
-from agent_core.documents.tables.cells.numerals import UNIT
+from agent_core.documents.tables.inference.cell_kinds import is_missing, look_of
+from agent_core.documents.tables.inference.column_labels import is_usual_label
+from agent_core.documents.tables.inference.number_parser import UNIT
 from agent_core.documents.tables.staging import Row
 
 

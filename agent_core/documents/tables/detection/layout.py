@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent_core.documents.tables.cells.kinds import look_of
 from agent_core.documents.tables.detection.header import Header, Top, find_header
 from agent_core.documents.tables.detection.totals import find_totals
-from agent_core.documents.tables.phrases import cited, listed
+from agent_core.documents.tables.formatting import cited, listed
+from agent_core.documents.tables.inference.cell_kinds import look_of
 from agent_core.documents.tables.staging import Body, Row
 
 _EDGE = 60  # rows that are examined at each end

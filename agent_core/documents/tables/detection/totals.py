@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent_core.documents.tables.cells.kinds import look_of
-from agent_core.documents.tables.cells.number_columns import as_numbers, marks_shown
-from agent_core.documents.tables.cells.numerals import numeral
-from agent_core.documents.tables.cells.survey import survey
 from agent_core.documents.tables.detection.header import Top
-from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.inference.cell_kinds import look_of
+from agent_core.documents.tables.inference.number_columns import as_numbers, marks_shown
+from agent_core.documents.tables.inference.number_parser import numeral
+from agent_core.documents.tables.inference.profile import survey
+from agent_core.documents.tables.sql_names import quoted
 from agent_core.documents.tables.staging import Body, Row
 
 _TOTAL = (

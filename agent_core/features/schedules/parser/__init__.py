@@ -5,10 +5,14 @@ said nothing. A request is accepted only if every word about time is placed and 
 asks, or a model proposes a reading, which `proposals` checks.
 """
 
-from agent_core.features.schedules.parser.briefings import EXAMPLE, read_briefing
 from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
-from agent_core.features.schedules.parser.reminders import REMINDER_EXAMPLE, read_reminder
-from agent_core.features.schedules.parser.requests import read_request
+from agent_core.features.schedules.parser.requests import (
+    EXAMPLE,
+    REMINDER_EXAMPLE,
+    read_briefing,
+    read_reminder,
+    read_request,
+)
 from agent_core.features.schedules.parser.schedule import HERE, Said, Schedule, ScheduleRequest
 from agent_core.text.times.errors import ScheduleError
 

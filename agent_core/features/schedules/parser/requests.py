@@ -4,17 +4,23 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
-from agent_core.features.schedules.parser.briefings import EXAMPLE, read_briefing
 from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
-from agent_core.features.schedules.parser.reminders import REMINDER_EXAMPLE, read_reminder
 from agent_core.features.schedules.parser.schedule import HERE, Said, ScheduleRequest
-from agent_core.features.schedules.parser.topics import looks_back, separated, topic_in
-from agent_core.features.schedules.parser.vocabulary import REPEAT_WORDS, has, masked, time_words
-from agent_core.features.schedules.parser.when import read_only_time
-from agent_core.text.times.clocks import HOUR_WORD, find_clocks
+from agent_core.features.schedules.parser.topics import (
+    check_placed,
+    check_self_contained,
+    looks_back,
+    separated,
+    topic_in,
+)
+from agent_core.features.schedules.parser.vocabulary import HOUR_WORDS, REPEAT_WORDS, has, masked, time_words
+from agent_core.features.schedules.parser.when import Phrase, amended, gather, read_only_time, wish_for
+from agent_core.text.times.clocks import HOUR_WORD, find_clocks, is_plainly_a_time
 from agent_core.text.times.dates import DELAY
-from agent_core.text.times.masking import tidied
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import tidied, without
 
 LONGEST_REQUEST = 2_000
 LONGEST_ANSWER = 120
@@ -64,6 +70,22 @@ _DELIVERS = (
 )
 _WITHOUT_A_TIME = rf"{_POLITE}(?:don['’]?t let me forget|remind (?:me|us) (?:when|once) \w+ (?:is|are|gets) .+ to \w)"
 _ON_OTHER_WORK = rf"{_POLITE}(?:how|why|translate|write|draft|rewrite|summari[sz]e|proofread|explain|fix|define)\b"
+
+REMINDER_EXAMPLE = "`remind me to call Sam tomorrow at 3`"
+
+_ASKS = (
+    r"(?:(?:of|about|again|in|on|at|to),? )?"
+    r"(?:who|whom|whose|what|when(?! I (?:get|am|arrive|leave)\b)|where|which|why|how|if|whether)\b"
+)
+_ERRAND = r"(?:to|every|each|later|soon|tonight|tomorrow|next)\b|:|$"
+_MAY_BE_AN_ERRAND = r"(?:at|in|on|that)\b"  # or a question: "remind me in Python how to sort"
+_RECALLS = r"(?:the|my|our|your|his|her|their|again|is|was|did|do|does)\b"  # "remind me the name of…"
+
+EXAMPLE = "`brief me on the weather at 7:30 on weekdays`"
+
+_CHANNEL = r",? ?\b(?:(?:in|into|to) (?:(?:the )?(#[\w-]+)(?: channel)?|(?:this|the(?: ([\w-]+))?) channel\b))"
+# In "what was said in #eng", the channel is part of the topic.
+_ABOUT_TALK = r"\b(?:what|messages|posts|discussions?|activity|threads)\b[^\0]*"
 
 
 def read_request(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
@@ -163,3 +185,82 @@ def _may_be_a_request(text: str) -> bool:
         return False
     repeats = has(REPEAT_WORDS, own) and len(time_words(own)) > 1
     return repeats or bool(re.search(DELAY, own, re.I)) or any(clock["at"] for clock in find_clocks(own))
+
+
+def read_reminder(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
+    """None for a question, such as "remind me who won on Friday" or "remind me about Ohm's law".
+
+    `answers` are the asker's replies to the questions that this raised before.
+    """
+    text = tidied(text)
+    if re.match(_ASKS, text, re.I):
+        return None
+    phrases, rest = separated(text)
+    channel = ""
+    if re.search(r"^[\0 ]*in (?:#|this |the )|\0[ ,]*in (?:#|this channel)", rest, re.I):
+        rest, channel = split_channel(rest)  # in "to post it in #eng tomorrow", the channel is part of the errand
+    is_errand = bool(re.match(_ERRAND, text, re.I) or rest.startswith("\0"))
+    try:
+        check_placed(phrases, rest)
+        when = gather(phrases, now)
+    except Unplaced as doubt:
+        raise Unplaced(str(doubt), certain=is_errand) from None
+    if not (phrases or is_errand or re.match(_MAY_BE_AN_ERRAND, text, re.I)):
+        return None
+    if re.match(_RECALLS, rest, re.I) or not (phrases or is_errand):
+        raise Unplaced(f"What shall I remind you of, and when? Say {REMINDER_EXAMPLE}, for example.")
+    when, topic = reduce(amended, answers, when), topic_in(rest)
+    if not (when.has_day or when.clock or when.part):
+        raise ScheduleError("When? Say `tomorrow at 9` or `in 2 hours`, for example.")
+    check_self_contained(when, topic)
+    return wish_for(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=True)
+
+
+def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
+    """None for a question, such as "brief me on the French Revolution" or "brief me on the weather tomorrow".
+
+    `answers` are the asker's replies to the questions that this raised before.
+    """
+    phrases, rest = separated(tidied(text))
+    rest, channel = split_channel(rest)
+    if _is_a_question(text, phrases, rest):
+        return None
+    check_placed(phrases, rest)
+    when = gather(phrases, now)
+    is_plain = bool(when.repeat or when.delay or rest.startswith("\0") or (when.date and when.clock))
+    if not when.clock and re.search(r"\b(?:how|why)\b", rest, re.I):  # "how to run every day"
+        is_plain = False
+    if not (is_plain or (when.clock and is_plainly_a_time(when.clock))):  # "the meeting at 3" may be a topic
+        raise Unplaced(f"When? Say it all in one, such as {EXAMPLE}.")
+    topic = re.sub(r"^(?:on|about|with)\b:?", "", topic_in(rest), flags=re.I).strip(" ,:")
+    if not topic:
+        raise Unsupported(f"On what? Say it all in one, such as {EXAMPLE}.")
+    when = reduce(amended, answers, when)
+    if not (when.has_day or when.once):
+        raise ScheduleError("On which days? Say `every day`, `on weekdays`, `tomorrow` or `just once`, for example.")
+    check_self_contained(when, topic)
+    return wish_for(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=False)
+
+
+def _is_a_question(text: str, phrases: Sequence[Phrase], rest: str) -> bool:
+    """Its words on time, if it has any, say what it is about."""
+    kinds = {kind for phrase in phrases for kind in phrase}
+    if kinds & {"repeat", "delay", "once"} or rest.startswith("\0") or has(REPEAT_WORDS, masked(rest)):
+        return False
+    if looks_back(text):
+        return True
+    clocks = [phrase["clock"] for phrase in phrases if "clock" in phrase]
+    if clocks and kinds == {"clock"}:
+        return not any(clock["at"] or clock["half"] or clock["word"] for clock in clocks)  # "John 3:16"
+    return not has(rf"{HOUR_WORDS}|later|(?:after|before) (?:lunch|dinner|work)", masked(text)) and not clocks
+
+
+def split_channel(text: str) -> tuple[str, str]:
+    """The text without its destination, and that: `#name`, `HERE` or nothing. A NUL marks where a time stood."""
+    topics = [found.span() for found in re.finditer(_ABOUT_TALK, text, re.I)]
+    for found in reversed(list(re.finditer(_CHANNEL, text, re.I))):
+        beside = not text[found.end() :].strip(" ,.!")[:1].strip("\0") or not text[: found.start()].strip(" \0")
+        if beside and not any(start <= found.start() < end for start, end in topics):
+            channel = found[1] or (f"#{found[2]}" if found[2] else HERE)
+            return without(text, found), channel
+    return text, ""

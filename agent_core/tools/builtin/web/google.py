@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 from agent_core.conversation import Source
 from agent_core.offload import threaded
 from agent_core.text.passages import shorten
-from agent_core.tools.builtin.web.links import unwrapped
+from agent_core.tools.builtin.web.result_links import unwrapped
 from agent_core.tools.http import ServiceError, reading, refusal, unreachable
 
 _SERVICE = "SerpApi"

@@ -4,11 +4,12 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from agent_core.conversation import Source
-from agent_core.documents.plain_text import CUT_OFF, MAX_CHARS, Unreadable, cut_off, read_document
+from agent_core.documents.plain_text import CUT_OFF, MAX_CHARS, cut_off, read_document
+from agent_core.documents.readers import Unreadable
 from agent_core.offload import Overrun, parsers
-from agent_core.text.addresses import as_given, urls_in
 from agent_core.text.decoding import decoded
 from agent_core.text.passages import shorten
+from agent_core.text.urls import as_given, urls_in
 from agent_core.tools.builtin.web.guard import Download, download
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool

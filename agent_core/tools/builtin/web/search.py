@@ -7,7 +7,7 @@ from agent_core.conversation import Source
 from agent_core.offload import threaded
 from agent_core.text.passages import best_passages
 from agent_core.tools.builtin.web import google
-from agent_core.tools.builtin.web.links import unwrapped
+from agent_core.tools.builtin.web.result_links import unwrapped
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
 from agent_core.tools.http import unreachable

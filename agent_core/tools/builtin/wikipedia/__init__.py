@@ -9,7 +9,7 @@ from agent_core.text.passages import fold, shorten
 from agent_core.tools.builtin.wikipedia.api import Edition
 from agent_core.tools.builtin.wikipedia.article import Article
 from agent_core.tools.builtin.wikipedia.ranking import other_side
-from agent_core.tools.builtin.wikipedia.searching import find, is_small
+from agent_core.tools.builtin.wikipedia.search import find, is_small
 from agent_core.tools.builtin.wikipedia.snippets import outline, snippets
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool

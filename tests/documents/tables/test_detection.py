@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from agent_core.documents.tables import TableError
-from tests.documents.tables.making import workbook
+from tests.documents.tables.builders import workbook
 
 HEADER, BODY = "region,item,units\n", "North,Tea,12\nSouth,Café,30\nEast,Cocoa,7\n"
 CLEAN = [("North", "Tea", 12), ("South", "Café", 30), ("East", "Cocoa", 7)]

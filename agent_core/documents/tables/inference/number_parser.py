@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.sql_names import quoted
 
 _MONEY = (
     r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[£¥￥฿円元\u20a0-\u20c0]|Rs\.?|kr\.?|zł|Kč|"

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from agent_core.documents.tables.cells.conversion import Conversion, on_missing, on_strays
-from agent_core.documents.tables.cells.dates import CLOCK, DAY_FIRST, ISO, MONTH_FIRST, is_date, readings
-from agent_core.documents.tables.cells.kinds import is_missing
-from agent_core.documents.tables.cells.labels import is_about_birth, role_of
-from agent_core.documents.tables.cells.survey import Survey, total
-from agent_core.documents.tables.names import quoted
-from agent_core.documents.tables.phrases import cited
+from agent_core.documents.tables.formatting import cited
+from agent_core.documents.tables.inference.cell_kinds import is_missing
+from agent_core.documents.tables.inference.column_labels import is_about_birth, role_of
+from agent_core.documents.tables.inference.conversion import Conversion, on_missing, on_strays
+from agent_core.documents.tables.inference.date_parser import CLOCK, DAY_FIRST, ISO, MONTH_FIRST, is_date, readings
+from agent_core.documents.tables.inference.profile import Survey, total
+from agent_core.documents.tables.sql_names import quoted
 from agent_core.documents.tables.staging import Body
 
 _VERSION_OR_SCORE = re.compile(r"\d\d?([-.])\d\1\d\d|\d([-.])\d\d?\2\d\d")

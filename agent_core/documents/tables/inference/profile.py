@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.cells.dates import is_date
-from agent_core.documents.tables.cells.kinds import is_missing
-from agent_core.documents.tables.cells.numerals import Numeral, numeral
-from agent_core.documents.tables.names import quoted
+from agent_core.documents.tables.inference.cell_kinds import is_missing
+from agent_core.documents.tables.inference.date_parser import is_date
+from agent_core.documents.tables.inference.number_parser import Numeral, numeral
+from agent_core.documents.tables.sql_names import quoted
 from agent_core.documents.tables.staging import Body
 
 MOST_STRAYS = 0.2  # the share of a column of numbers or dates that may be something else

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from agent_core.documents.readers.workbooks.sheet import UNSAVED
-from agent_core.documents.tables.cells.conversion import Conversion, on_missing
-from agent_core.documents.tables.cells.date_columns import as_dates, days_of, orders_shown
-from agent_core.documents.tables.cells.identifiers import as_identifiers, doubts_on_numbers
-from agent_core.documents.tables.cells.labels import role_of
-from agent_core.documents.tables.cells.number_columns import as_numbers, marks_shown
-from agent_core.documents.tables.cells.survey import Survey, survey
-from agent_core.documents.tables.names import sql_name, unused
+from agent_core.documents.tables.inference.column_labels import role_of
+from agent_core.documents.tables.inference.conversion import Conversion, on_missing
+from agent_core.documents.tables.inference.date_columns import as_dates, days_of, orders_shown
+from agent_core.documents.tables.inference.identifier_columns import as_identifiers, doubts_on_numbers
+from agent_core.documents.tables.inference.number_columns import as_numbers, marks_shown
+from agent_core.documents.tables.inference.profile import Survey, survey
+from agent_core.documents.tables.sql_names import sql_name, unused
 from agent_core.documents.tables.staging import Body
 from agent_core.documents.tables.table import Column
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from agent_core.documents.tables.cells.survey import Survey, total
-from agent_core.documents.tables.phrases import cited, counted, listed
+from agent_core.documents.tables.formatting import cited, counted, listed
+from agent_core.documents.tables.inference.profile import Survey, total
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,11 @@
 import re
 
 from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.cells.conversion import Conversion
-from agent_core.documents.tables.cells.dates import is_date
-from agent_core.documents.tables.cells.labels import Role
-from agent_core.documents.tables.cells.survey import Survey
-from agent_core.documents.tables.phrases import cited
+from agent_core.documents.tables.formatting import cited
+from agent_core.documents.tables.inference.column_labels import Role
+from agent_core.documents.tables.inference.conversion import Conversion
+from agent_core.documents.tables.inference.date_parser import is_date
+from agent_core.documents.tables.inference.profile import Survey
 from agent_core.documents.tables.staging import Body
 
 _WHOLE = re.compile(r"-?\d+|\d{1,3}(?:,\d{3})+")

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from agent_core.documents.tables.cells.conversion import Conversion, on_missing, on_strays
-from agent_core.documents.tables.cells.numerals import Numeral, number_sql, number_type, stored_number_sql
-from agent_core.documents.tables.cells.survey import Shape, Survey, total
-from agent_core.documents.tables.names import quoted
-from agent_core.documents.tables.phrases import cited, listed
+from agent_core.documents.tables.formatting import cited, listed
+from agent_core.documents.tables.inference.conversion import Conversion, on_missing, on_strays
+from agent_core.documents.tables.inference.number_parser import Numeral, number_sql, number_type, stored_number_sql
+from agent_core.documents.tables.inference.profile import Shape, Survey, total
+from agent_core.documents.tables.sql_names import quoted
 
 _SAME_CURRENCY = {"EUR": "€", "GBP": "£", "INR": "₹", "PLN": "zł", "CZK": "Kč", "US$": "USD", "￥": "¥"}
 

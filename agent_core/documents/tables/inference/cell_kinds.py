@@ -4,8 +4,8 @@ import re
 from typing import Literal
 
 from agent_core.documents.readers.workbooks.sheet import UNSAVED
-from agent_core.documents.tables.cells.dates import is_date
-from agent_core.documents.tables.cells.numerals import numeral
+from agent_core.documents.tables.inference.date_parser import is_date
+from agent_core.documents.tables.inference.number_parser import numeral
 
 Look = Literal["nothing", "text", "number", "year", "date"]
 

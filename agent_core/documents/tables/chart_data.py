@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
 
-from agent_core.documents.tables.phrases import counted, written
+from agent_core.documents.tables.formatting import counted, written
 from agent_core.documents.tables.sql import Catalogue, QueryResult, columns_of, result_of, rows_of
 from agent_core.documents.tables.table import TableError
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from agent_core.documents.readers.document import Unreadable
-from agent_core.documents.readers.workbooks.formats import duration_text, moment_text, plain_number
+from agent_core.documents.readers.workbooks.number_formats import duration_text, moment_text, plain_number
 from agent_core.documents.readers.workbooks.sheet import Sheet, cell_text
 
 _VALUES_ONLY = "In this file I cannot see currencies, percent signs or hidden rows. Save it as .xlsx if they matter."

@@ -1,11 +1,10 @@
 """Markdown, cut at its headings, and notebooks, cut at their cells."""
 
-import json
 import re
 from collections.abc import Callable
 
-from agent_core.documents.readers.chunking import Outline, lines, prose, table
-from agent_core.documents.readers.document import Document, Passage
+from agent_core.documents.readers.chunking import Outline, lines, table
+from agent_core.documents.readers.document import Document
 
 LARGEST_MARKDOWN = 2_000_000  # characters. Parsing more could use up a reader's memory, so it is cited by line.
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
@@ -47,17 +46,3 @@ def read_markdown(text: str, anchor_of: Callable[[str], str] = _slug) -> Documen
         done = end
     outline.add("\n".join(source[done:]).strip())
     return Document(title or outline.title, outline.passages())
-
-
-def read_notebook(text: str) -> Document:
-    passages: list[Passage] = []
-    pictures = 0
-    for number, cell in enumerate(json.loads(text)["cells"], 1):
-        parts = ["".join(cell.get("source", ""))]
-        for output in cell.get("outputs", ()):
-            shown = output.get("data", {})
-            pictures += any(kind.startswith("image/") for kind in shown)
-            error = f"{output['ename']}: {output['evalue']}" if "ename" in output else ""
-            parts.append("Output:\n" + "".join(output.get("text") or shown.get("text/plain") or error))
-        passages += prose("\n".join(parts).encode(errors="replace").decode(), f"cell {number}")
-    return Document("", tuple(passages), ("Its pictures were not read.",) if pictures else ())

@@ -8,7 +8,7 @@ import pytest
 from agent_core.conversation import Source
 from agent_core.grounding.citations import Sources, cite, safe_draft
 from agent_core.grounding.figures import unverified_figures
-from agent_core.text import addresses
+from agent_core.text import urls
 from bots.markdown.splitting import split
 from tests.grounding.test_citations import GIVEN, checked, clickable, numbers
 
@@ -62,8 +62,8 @@ def test_a_source_can_have_any_number():
 
 
 def test_each_address_is_parsed_a_fixed_number_of_times(monkeypatch):
-    parsed, parse = [], addresses.urlsplit
-    monkeypatch.setattr(addresses, "urlsplit", lambda url: parsed.append(url) or parse(url))
+    parsed, parse = [], urls.urlsplit
+    monkeypatch.setattr(urls, "urlsplit", lambda url: parsed.append(url) or parse(url))
     urls = [f"https://example.org/page/{number}" for number in range(1500)]
     text = "\n".join(f"- {url}" for url in urls[:300])
     assert cite(text, Sources(), set(urls)).text == text
@@ -72,7 +72,7 @@ def test_each_address_is_parsed_a_fixed_number_of_times(monkeypatch):
 
 @pytest.mark.parametrize("form", ["「{}」を見て", "『{}』を見て", "见 {}。然后", "见《{}》", "见：{}！好"])
 def test_an_address_ends_where_a_reader_would_end_it(form):
-    assert addresses.urls_in(form.format(GIVEN)) == {GIVEN}
+    assert urls.urls_in(form.format(GIVEN)) == {GIVEN}
     assert checked(form.format(GIVEN)).text == form.format(f"<{GIVEN}>")  # or a platform would link what follows too
     assert checked(form.format("https://evil.test/a")).text == form.format("`https://evil.test/a`")
 

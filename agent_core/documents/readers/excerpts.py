@@ -74,7 +74,8 @@ def _scores(passages: Sequence[Passage], query: str) -> list[float]:
     best = max(scores, default=0) + 1
     for at, passage in enumerate(passages if named else ()):
         for unit, first, last in _PLACE.findall(passage.place):
-            scores[at] += best * any(unit == u and int(first) <= b and a <= int(last or first) for u, a, b in named)
+            if any(unit == u and int(first) <= b and a <= int(last or first) for u, a, b in named):
+                scores[at] += best
     return scores
 
 

@@ -63,11 +63,12 @@ def _parts(element: Any) -> Iterator[Any]:
     for child in element:
         if child.tag in (*_HEADINGS, "pre") or (child.tag == "table" and not child.xpath(".//table | .//h1 | .//h2")):
             yield child
-        else:
-            edge = [None] * (child.tag in _BLOCKS)
-            yield from edge
+        elif child.tag in _BLOCKS:
+            yield None
             yield from _parts(child)
-            yield from edge
+            yield None
+        else:
+            yield from _parts(child)
         yield child.tail or ""
 
 

@@ -34,9 +34,10 @@ def fitted(data: bytes) -> tuple[bytes, str]:
     scaled.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     flat = Image.new("RGB", scaled.size, "white")
     flat.paste(scaled, mask=scaled if scaled.mode == "RGBA" else None)
-    # PNG keeps a screenshot's small print sharp, where it fits.
-    ways = [("png", 0)] * (media_type != "image/jpeg") + [("jpeg", 85), ("jpeg", 60), ("jpeg", 30)]
-    for form, quality in ways:
+    encodings = [("jpeg", 85), ("jpeg", 60), ("jpeg", 30)]
+    if media_type != "image/jpeg":  # PNG keeps a screenshot's small print sharp, so it is tried first
+        encodings.insert(0, ("png", 0))
+    for form, quality in encodings:
         flat.save(saved := io.BytesIO(), form, quality=quality, compress_level=3)
         if saved.tell() <= LARGEST:
             break

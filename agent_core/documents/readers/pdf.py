@@ -27,9 +27,12 @@ def read_pdf(data: bytes) -> Document:
             # U+FFFE stands for a hyphen at a line's end.
             found = prose(text.replace("\r\n", "\n").replace("\ufffe", ""), f"page {number}", f"page={number}")
             passages += found
-            empty += [] if found else [str(number)]
+            if not found:
+                empty.append(str(number))
         title = pdf.get_metadata_value("Title").strip()
     if not passages:
         raise Unreadable("The PDF holds no text. Scanned pages cannot be read.")
-    pages = f"page{'s' * (len(empty) > 1)} {', '.join(empty[:10])}" + f" and {len(empty) - 10} more" * (len(empty) > 10)
+    pages = f"{'pages' if len(empty) > 1 else 'page'} {', '.join(empty[:10])}"
+    if len(empty) > 10:
+        pages += f" and {len(empty) - 10} more"
     return Document(title, tuple(passages), (f"There is no text on {pages}; scans cannot be read.",) if empty else ())

@@ -67,7 +67,7 @@ def _passages(rows: Iterable[tuple[int, str]], sheet: str, start: int) -> Iterat
     at = next(index for index, width in enumerate(widths) if width >= 0.7 * max(widths))
     header = top[at][1]
     # A header that will be shortened, or that has nothing under it, is also given whole.
-    above = top[: at + (len(header) > SIZE // 2 or len(top) == at + 1)]
+    above = top[: at + 1] if len(header) > SIZE // 2 or len(top) == at + 1 else top[:at]
     below = chain(top[at + 1 :], (each for _, each in numbered))
     for text, first, last in chain(under_header("", above), under_header(header, below)):
         yield Passage(text, sheet + span("row", first, last))

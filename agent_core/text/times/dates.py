@@ -50,7 +50,12 @@ DELAY = rf"\b(?:in (?:about )?(?:{SPANS}|{_LONG_SPAN})(?: from now|['’]?s? tim
 def read_delay(words: str) -> timedelta:
     seconds = 0.0
     for count, unit, more in re.findall(rf"(?<![a-z]{{2}}){_SPAN}", words.lower()):
-        seconds += (_count(count) + (int(more) / 60 if more.isdigit() else 0.5 * bool(more))) * _SECONDS[unit[0]]
+        amount = _count(count)
+        if more.isdigit():  # the minutes in "1h30"
+            amount += int(more) / 60
+        elif more:  # "and a half"
+            amount += 0.5
+        seconds += amount * _SECONDS[unit[0]]
     return timedelta(seconds=seconds)
 
 
@@ -81,7 +86,9 @@ def read_date(found: re.Match[str], today: date) -> date:
         return _weekday(words, named[0], today, weeks)
     if "next week" in words:
         raise ScheduleError("On which date next week?")
-    return today + weeks + timedelta(2 if "after tomorrow" in words else bool(re.search("tomorrow|tmr", words)))
+    if "after tomorrow" in words:
+        return today + weeks + timedelta(2)
+    return today + weeks + timedelta(1 if re.search("tomorrow|tmr", words) else 0)
 
 
 def which_date(first: date, second: date) -> ScheduleError:

@@ -60,7 +60,10 @@ def _day(words: str, today: date) -> date | None:
     if words in named:
         return named[words]
     if re.fullmatch(rf"(?:last |this |past )?{DAY}", words):
-        return today - timedelta((today.weekday() - days_in(words)[0]) % 7 or 7 * words.startswith("last"))
+        days_ago = (today.weekday() - days_in(words)[0]) % 7
+        if not days_ago and words.startswith("last"):  # "last Monday", said on a Monday
+            days_ago = 7
+        return today - timedelta(days_ago)
     dated = re.sub(rf"^{DAY} ", "", words)
     if not (found := re.fullmatch(DATE, f"on {dated}") or re.fullmatch(DATE, f"on the {dated}")):
         return None

@@ -84,7 +84,8 @@ async def test_random_text_gives_a_value_or_a_plain_refusal():
     parts = [*"0129+-*/^%!(),.e ²½°", "sqrt(", "max(", "round(", "perm(", "pi", "999", " of ", "log(", "tan("]
     for _ in range(4_000):
         try:
-            values += " = " in await calculate("".join(rng.choices(parts, k=rng.randint(1, 7))))
+            if " = " in await calculate("".join(rng.choices(parts, k=rng.randint(1, 7)))):
+                values += 1
         except ToolError:
             continue
     assert values > 100

@@ -158,5 +158,5 @@ def _on_odd_rows(body: Body, top: Top, header: Header) -> Iterator[str]:
 def _on(rows: Sequence[Row], sentence: str) -> str:
     if not rows:
         return ""
-    numbers = f"row{'s' * (len(rows) > 1)} {listed([str(row.number) for row in rows])}"
+    numbers = f"{'rows' if len(rows) > 1 else 'row'} {listed([str(row.number) for row in rows])}"
     return sentence.format(numbers, cited(" / ".join(row.text for row in rows[:6]), 120))

@@ -36,7 +36,7 @@ class Survey:
     def mostly(self, shapes: Iterable[Shape]) -> bool:
         """Whether these are enough to give the column its type. In a short one, one slip in three is allowed."""
         count, whole = total(shapes), total(self.shapes)
-        return count > 0 and whole - count <= max(MOST_STRAYS * whole, whole >= 3)
+        return count > 0 and whole - count <= max(MOST_STRAYS * whole, 1 if whole >= 3 else 0)
 
     def among(self, shapes: Iterable[Shape]) -> str:
         """SQL for whether a cell has one of these shapes."""

@@ -58,7 +58,9 @@ def companions(best: Article, hits: Sequence[Article], followed: Sequence[Articl
         other = others[place]
         naming = [share for sentence, share in opening if _names(sentence, other.title)]
         named = 1.5 + max(naming, default=0) if naming or other in followed else 0
-        tied = _names(texts[place], best.title) + 2 * _names(asked, other.title)
+        tied = 1 if _names(texts[place], best.title) else 0
+        if _names(asked, other.title):
+            tied += 2
         return named + tied + rest[place] + (2 / (2 + place) if other in hits else 0)
 
     return [others[place] for place in sorted(range(len(others)), key=worth, reverse=True)]

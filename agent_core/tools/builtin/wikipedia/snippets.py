@@ -64,7 +64,9 @@ def outline(article: Article, question: str, limit: int) -> str:
         if (room := room - len(sections[index].title) - 2) < 0:
             break
         kept.append(index)
-    titles = [sections[index].title for index in sorted(kept)] + ["…"] * (len(kept) < len(sections))
+    titles = [sections[index].title for index in sorted(kept)]
+    if len(kept) < len(sections):
+        titles.append("…")
     return f"Sections: {'; '.join(titles)}" if kept else ""
 
 

@@ -18,10 +18,6 @@ def urls_in(text: str) -> set[str]:
     return {url for match in _ADDRESS.finditer(text) if _identity(url := _whole(_trimmed(match[0])))}
 
 
-def is_known(url: str, known: Iterable[str]) -> bool:
-    return as_given(url, known) is not None
-
-
 class Addresses:
     """Many addresses, each parsed once, among which others are looked up."""
 

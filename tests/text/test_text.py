@@ -11,7 +11,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 from agent_core.documents.plain_text import read_document
 from agent_core.documents.readers import Unreadable
 from agent_core.text.passages import best_passages, pages, sentences
-from agent_core.text.urls import as_given, is_known, urls_in
+from agent_core.text.urls import as_given, urls_in
 
 FILLER = " ".join(f"Nothing much happened on day {day}." for day in range(200))
 
@@ -111,7 +111,7 @@ def test_another_spelling_opens_the_address_as_it_was_given(url):
     ],
 )
 def test_an_altered_address_is_not_known(url):
-    assert not is_known(url, {"https://example.com/a"})
+    assert as_given(url, {"https://example.com/a"}) is None
 
 
 @pytest.mark.parametrize(

@@ -64,9 +64,9 @@ def test_a_source_can_have_any_number():
 def test_each_address_is_parsed_a_fixed_number_of_times(monkeypatch):
     parsed, parse = [], urls.urlsplit
     monkeypatch.setattr(urls, "urlsplit", lambda url: parsed.append(url) or parse(url))
-    urls = [f"https://example.org/page/{number}" for number in range(1500)]
-    text = "\n".join(f"- {url}" for url in urls[:300])
-    assert cite(text, Sources(), set(urls)).text == text
+    pages = [f"https://example.org/page/{number}" for number in range(1500)]
+    text = "\n".join(f"- {url}" for url in pages[:300])
+    assert cite(text, Sources(), set(pages)).text == text
     assert len(parsed) <= 2 * (1500 + 300)
 
 

@@ -1,4 +1,4 @@
-"""A downloaded file as one text."""
+"""Reads a downloaded file as one plain text, for `read_page`."""
 
 import mimetypes
 
@@ -9,7 +9,7 @@ CUT_OFF = f"(Only the first {MAX_CHARS:,} characters were read.)"
 
 
 async def read_document(data: bytes, media_type: str) -> str:
-    """Raises `Unreadable`. Where there are several places, each heads its text."""
+    """Return a file's text, with a heading for each page, slide or sheet if it has several. Raises `Unreadable`."""
     document = await read(f"file{mimetypes.guess_extension(media_type.partition(';')[0]) or ''}", data)
     headed = document.kind in ("pdf", "slides", "workbook") and len({each.place for each in document.passages}) > 1
     lines, place = [f"({note})" for note in document.notes], ""

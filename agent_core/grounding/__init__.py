@@ -1,1 +1,1 @@
-"""Whether an answer is borne out by its sources."""
+"""Checks whether an answer is supported by its sources: its citations, its claims and its figures."""

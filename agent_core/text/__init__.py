@@ -1,1 +1,1 @@
-"""Work on text that needs no store, service or model: reading files, passages, addresses, times."""
+"""Text helpers that need no store, service or model: decoding, passages, search terms, URLs, Markdown and times."""

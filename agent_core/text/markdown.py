@@ -1,4 +1,4 @@
-"""People's words inside Footnote's own Markdown."""
+"""Helpers for putting other people's text into Footnote's own Markdown safely."""
 
 import re
 from collections.abc import Iterable
@@ -9,14 +9,14 @@ _LINK = re.compile(rf"(?<!\w)!?\[([^\[\]]{{0,500}}+){_TARGET}|(?=\]\((?:https?:|
 
 
 def unlinked(passage: str) -> str:
-    """A passage of Markdown as its reader sees it: links and images are their words, and bold is plain."""
+    """Return Markdown as its reader sees it: links and images become their labels, and bold marks are removed."""
     once = _LINK.sub(lambda link: link[1] or "", passage)
     twice = _LINK.sub(lambda link: link[1] or "", once)  # an image may stand inside a link
     return re.sub(r"(?<!\w)\*\*(?=\S)([^*]{1,500})(?<=\S)\*\*", r"\1", twice)
 
 
 def literal(text: str) -> str:
-    """Someone's words as Markdown that shows just those words, and links nowhere."""
+    """Escape text so that Markdown shows exactly those words, on one line, with no clickable link."""
     marked = re.sub(r"[\\`*_\[\]<>|~]|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"(?<!\S)\S*?(?:://|www\.)\S*", lambda link: "`" + re.sub(r"[\\`]", "", link[0]) + "`", marked)
 

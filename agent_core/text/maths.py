@@ -1,4 +1,4 @@
-"""The LaTeX that models write, as plain text: no chat platform renders it."""
+"""Converts the LaTeX that models write to plain text, because no chat platform renders it."""
 
 import re
 from functools import cache
@@ -6,7 +6,7 @@ from typing import Any
 
 _LONGEST = 1_000
 _INSIDE = rf"(?:[^\\]|\\[^\[\]()]){{0,{_LONGEST}}}+"
-# A word before any command means money or a shell: "$5 or so, in US$".
+# If a word comes before any LaTeX command, the dollar signs are money or shell syntax: "$5 or so, in US$".
 _NO_WORD = r"(?:[^$\n\\^a-zA-Z，。、]|[a-zA-Z](?:[a-zA-Z](?! \w))?+(?![a-zA-Z])){0,80}+"
 _BETWEEN_DOLLARS = rf"(?![\s$]){_NO_WORD}(?:[\\^](?:\\\$|[^$\n]){{0,300}}+)?"
 _DOLLAR = r"(?<![\\$a-zA-Z0-9/=])\$"
@@ -23,7 +23,7 @@ _SILENT = re.compile(r"\\(?:left|right|[bB]igg?[lr]?|displaystyle|limits)(?![a-z
 
 
 def plain_maths(prose: str) -> str:
-    """`$\\times$` becomes ×. Prices stay, as do brackets that were only escaped, and a formula that cannot be read."""
+    """Convert formulas, so that `$\\times$` becomes ×. Prices, escaped brackets and unreadable formulas stay."""
 
     def shown(found: re.Match[str]) -> str:
         kind = found.lastgroup or ""
@@ -41,7 +41,7 @@ def plain_maths(prose: str) -> str:
 
 
 def without_open_formula(prose: str) -> str:
-    """Text that is still being written, and has been through `plain_maths`, less what may yet become a formula."""
+    """Cut an unfinished formula from the end of a draft. The draft must already have been through `plain_maths`."""
     found = _UNCLOSED.search(prose, max(0, len(prose) - _LONGEST))
     return prose[: found.start()] if found else prose
 
@@ -53,7 +53,7 @@ def _text(latex: str) -> str:
         parsing, writer = _converter()
         names = set(re.findall(r"\\([a-zA-Z]+)", latex.replace("\\\\", " "))) - {"begin", "end"}
         if not all(map(writer.latex_context.get_macro_spec, names)):
-            return ""  # it would be dropped, and the meaning with it
+            return ""  # pylatexenc would drop the unknown command, and change the meaning
         try:
             latex = writer.latex_to_text(latex, latex_context=parsing)
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
@@ -74,7 +74,7 @@ def _grouped(text: str) -> str:
 
 @cache
 def _converter() -> tuple[Any, Any]:
-    """pylatexenc, taught to keep the meaning: on its own, it writes (a+b)/2 as a+b/2, and a cube root as √."""
+    """Set up pylatexenc to keep the meaning. By default it writes (a+b)/2 as a+b/2, and a cube root as √."""
     from pylatexenc import latex2text, latexwalker, macrospec
 
     def arguments(node: Any, writer: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""Choosing the parts of a long text that bear on a question."""
+"""Splits text into sentences and pages, shortens it, and picks the passages that best match a question."""
 
 import math
 import re
@@ -12,7 +12,7 @@ _COMMON = """a about also an and are as at be been by can could did do does for 
 if in into is it its me my of on or our please say says she should so tell than that the their them there these they
 this to us was we were what when where which who whom whose why will with would you your"""
 STOP_WORDS = frozenset(_COMMON.split())
-# A question seldom uses the word that its answer does: "how old" is answered by "born".
+# Words that count as one term. A question seldom uses its answer's word: "how old" is answered by "born".
 _KIN = """born birth birthday age aged old, died die dies death dead, height tall, weight weigh weighs heavy,
 length long, population inhabitants residents, spouse wife husband married, name named called naming etymology,
 creator created founded founder invented inventor conceived established, author wrote written writer, won win winner,
@@ -35,7 +35,7 @@ def fold(text: str) -> str:
 
 
 def terms(text: str) -> set[str]:
-    """The words that carry meaning, cut to rough stems so that "directed" meets "director"."""
+    """Return the words that carry meaning, cut to rough stems so that "directed" matches "director"."""
     words = {pair or word for pair, word in _WORD.findall(fold(text))} - STOP_WORDS
     words = {_KIN_OF.get(word, word) for word in words}
     return {word if word[0].isdigit() else _ENDING.sub("", word[:12])[:6] for word in words}
@@ -51,7 +51,7 @@ def sentences(line: str) -> list[str]:
 
 
 def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters, cut between words, since half a number is a wrong number."""
+    """Cut to at most `limit` characters. The cut falls between words, because half a number is a wrong number."""
     if len(text) <= limit:
         return text
     if limit < 1:
@@ -61,7 +61,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def relevance(texts: Sequence[str], question: str, ignoring: str = "") -> list[float]:
-    """A score for each text: the question's terms that it holds, the rarer the better."""
+    """Score each text by the question's terms that it holds, rare ones counting more. `ignoring` is left out."""
     wanted = terms(question) - terms(ignoring)
     held = [terms(text) & wanted if wanted else wanted for text in texts]
     counts = Counter(term for found in held for term in found)
@@ -73,16 +73,16 @@ def relevance(texts: Sequence[str], question: str, ignoring: str = "") -> list[f
 class _Passage:
     text: str
     line: int
-    under: int | None  # the heading or table header without which it cannot be understood
+    under: int | None  # the index of the heading or table header that it needs for context
 
 
 def best_passages(text: str, question: str, limit: int) -> str:
-    """At most `limit` characters of `text`: all of it, or the passages that best match, in the text's own order."""
+    """Return all of `text` if it fits in `limit` characters, or else the best-matching passages in their order."""
     return pages(text, question, limit)[0]
 
 
 def pages(text: str, question: str, limit: int) -> list[str]:
-    """The whole text in pages of at most `limit` characters, with what bears on the question on the first."""
+    """Split the whole text into pages of at most `limit` characters, with the best matches on the first page."""
     if len(text) <= limit:
         return [text]
     if limit < 20 or text.isspace():
@@ -90,7 +90,8 @@ def pages(text: str, question: str, limit: int) -> list[str]:
     passages = list(_passages(text, limit))
     labelled = [p.text if p.under is None else f"{passages[p.under].text[:100]} {p.text}" for p in passages]
     scores = relevance(labelled, question)
-    # What follows a match often goes on with it ("It was…"), and the opening says what the text is about.
+    # A passage gains from a match just before it, which it often continues ("It was…"). The first passage gains too,
+    # because it says what the text is about.
     before = [max(scores, default=0), *scores]
     order = sorted(range(len(passages)), key=lambda index: -(scores[index] + 0.3 * before[index]))
 
@@ -132,7 +133,7 @@ def _passages(text: str, limit: int) -> Iterator[_Passage]:
 
 
 def _pieces(line: str, usual: int, most: int) -> Iterator[str]:
-    """Runs of whole sentences near the `usual` length. Only a sentence or row longer than `most` is broken."""
+    """Yield runs of whole sentences near the `usual` length. Only a sentence or row longer than `most` is split."""
     if len(line) <= (most if " | " in line else usual):
         yield line
         return

@@ -1,10 +1,10 @@
-"""Finding addresses in text, and telling whether an address is one that somebody gave."""
+"""Finds URLs in text, and tells whether a URL is one that a person or a tool result gave."""
 
 import re
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
-WIDE_STOPS = "。，、；：！？（）「」『』【】《》〈〉〔〕"  # no space follows these, yet they end an address
+WIDE_STOPS = "。，、；：！？（）「」『』【】《》〈〉〔〕"  # CJK punctuation, which ends a URL though no space follows
 _CHARACTER = rf"[^\s<>\"`|\\\[\]{{}}“”«»{WIDE_STOPS}]"
 _ADDRESS = re.compile(
     rf"https?://(?:\[[0-9a-f:.]{{2,45}}\])?{_CHARACTER}*"
@@ -14,24 +14,27 @@ _ADDRESS = re.compile(
 
 
 def urls_in(text: str) -> set[str]:
-    """Every address in the text, less the punctuation around it. A bare `example.com/a` gains `https://`."""
+    """Return every URL in the text, without the punctuation around it. A bare `example.com/a` gains `https://`."""
     return {url for match in _ADDRESS.finditer(text) if _identity(url := _whole(_trimmed(match[0])))}
 
 
 class Addresses:
-    """Many addresses, each parsed once, among which others are looked up."""
+    """A set of known URLs that ignores differences of spelling. Each is parsed only once."""
 
     def __init__(self, urls: Iterable[str]) -> None:
         self._given = {(_identity(url), url.partition("#")[2]) for url in urls}
         self._given |= {(identity, "") for identity, _ in self._given}
 
     def __contains__(self, url: str) -> bool:
-        """A page's script can read the fragment, so one that nobody gave could carry the thread away."""
+        """A fragment must be known too: a page's script can read it, so an invented one could leak the conversation."""
         return bool(wanted := _identity(url)) and (wanted, url.partition("#")[2]) in self._given
 
 
 def as_given(url: str, known: Iterable[str]) -> str | None:
-    """The known address that `url` stands for. Open that one, so that not even a spelling can carry a message."""
+    """Return the known URL that `url` is another spelling of, or None.
+
+    Callers open the returned URL, so that the model cannot leak data through the way it spells one.
+    """
     if not (wanted := _identity(url)):
         return None
     same = sorted(given for given in known if _identity(given) == wanted)
@@ -44,7 +47,7 @@ def _whole(url: str) -> str:
 
 
 def _trimmed(url: str) -> str:
-    """Up to the bracket that closes the text around it, so that `(see …/Mercury_(planet))` keeps its own."""
+    """Strip closing punctuation and any unmatched bracket. In `(see …/Mercury_(planet))`, the inner pair stays."""
     depth = 0
     for bracket in re.finditer(r"[()]", url):
         depth += 1 if bracket[0] == "(" else -1
@@ -55,7 +58,7 @@ def _trimmed(url: str) -> str:
 
 
 def _identity(url: str) -> tuple[object, ...] | None:
-    """What two spellings of one address share: all but scheme, `www.`, escapes, last slash and fragment."""
+    """Return a key for comparing URLs, which ignores the scheme, `www.`, escapes, a final slash and the fragment."""
     try:
         parts = urlsplit(_whole(url))
         port = None if parts.port in (80, 443) else parts.port

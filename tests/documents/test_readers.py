@@ -1,4 +1,4 @@
-"""Files as passages with places."""
+"""Reading files of each type into passages that are labelled with their place."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""What models write is shown as they meant it."""
+"""Checking an answer keeps the meaning of what the model wrote, such as its formulas and links."""
 
 import random
 from itertools import pairwise

@@ -1,3 +1,5 @@
+"""Checking the citation markers and links in answers and drafts."""
+
 import random
 import re
 from itertools import pairwise
@@ -260,7 +262,7 @@ FRAGMENTS = [
 
 
 def clickable(markdown):
-    """What a renderer would link, and the text in which a platform would find a link of its own accord."""
+    """Yield the links that a renderer would make, and the bare URLs that a platform would link by itself."""
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.validateLink = lambda url: True
     for block in parser.parse(markdown):

@@ -1,3 +1,5 @@
+"""The claim check, which looks for each sentence of an answer in its sources."""
+
 import random
 from itertools import pairwise
 

@@ -1,4 +1,7 @@
-"""Run with `-s` to see the measured rates. The cases in figure_cases/ are model-written and model-labelled."""
+"""The figure check, and its measured rates, which `-s` shows.
+
+The cases in figure_cases/ are model-written and model-labelled.
+"""
 
 import json
 import random
@@ -18,7 +21,7 @@ def cases():
 
 
 def caught(case, evidence):
-    """A false alarm that the sound answer raises too is no catch."""
+    """Whether the altered answer has a figure flagged that is not also flagged in the correct answer."""
     return bool(set(unverified_figures(case["altered"], evidence)) - set(unverified_figures(case["answer"], evidence)))
 
 
@@ -42,7 +45,7 @@ def test_at_least_nine_in_ten_altered_figures_are_caught(cases):
 
 
 def test_most_altered_figures_are_still_caught_among_the_evidence_of_ten_other_questions(cases):
-    """Unrelated numbers bear out some wrong figures by chance, so the catch falls short of nine in ten here."""
+    """Unrelated numbers match some wrong figures by chance, so fewer than nine in ten are caught here."""
     padded = [(case, among_others(cases, place)) for place, case in enumerate(cases)]
     flagged = [bool(unverified_figures(case["answer"], evidence)) for case, evidence in padded]
     assert rate("Flagged, among other evidence", flagged) <= 0.02

@@ -1,3 +1,5 @@
+"""Parsing moments in the past, such as "since Monday"."""
+
 from datetime import datetime
 from zoneinfo import ZoneInfo
 

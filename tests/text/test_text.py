@@ -1,4 +1,4 @@
-"""Passages, addresses and documents."""
+"""Choosing passages, recognising URLs, and reading a download as plain text."""
 
 import io
 import random

@@ -1,3 +1,5 @@
+"""Tools from MCP servers: the configuration file, connections, and the redaction of secrets."""
+
 import json
 import logging
 import os

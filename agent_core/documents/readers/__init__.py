@@ -1,4 +1,4 @@
-"""Any file that holds text, as passages that each know their place."""
+"""Reads a file of any supported type into passages, each labelled with its place, such as a page or a heading."""
 
 from dataclasses import replace
 from pathlib import PurePath
@@ -21,7 +21,7 @@ SECONDS = 30
 
 
 async def read(name: str, data: bytes) -> Document:
-    """`parse`, in a process with limits on time and memory."""
+    """Run `parse` in a separate process, with limits on time and memory."""
     try:
         return await parsers.run(SECONDS, parse, name, data)
     except Overrun as overrun:
@@ -29,7 +29,10 @@ async def read(name: str, data: bytes) -> Document:
 
 
 def parse(name: str, data: bytes) -> Document:
-    """Raises `Unreadable`. It blocks, and a hostile file can hang or crash it, so the bot itself calls `read`."""
+    """Read a file, or raise `Unreadable`.
+
+    This blocks, and a hostile file can hang or crash it, so the bot itself calls `read`.
+    """
     kind, text = identify(name, data)
     if kind == "image":
         raise Unreadable("The file is an image, which holds no text to read.")

@@ -1,4 +1,4 @@
-"""Cutting prose, lines and tables into passages."""
+"""Splits prose, lines and tables into passages of about `SIZE` characters."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ _RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 
 
 def pieces(text: str, size: int = SIZE) -> Iterator[str]:
-    """All of the text, in parts of at most `size` characters."""
+    """Split the text into parts of at most `size` characters, losing nothing."""
     start = 0
     while len(text) - start > size:
         cuts = (text.rfind(mark, start + size // 2, start + size) for mark in _BREAKS)
@@ -28,6 +28,7 @@ def prose(text: str, place: str = "", anchor: str = "") -> list[Passage]:
 
 
 def lines(text: str) -> Iterator[Passage]:
+    """Split text into passages that are labelled with their line numbers."""
     number = 1
     for piece in pieces(text):
         if body := piece.strip("\n").rstrip():
@@ -41,7 +42,7 @@ def span(unit: str, first: int, last: int) -> str:
 
 
 def row(cells: Iterable[object]) -> str:
-    """Empty if every cell is."""
+    """Join cells with " | ". Return "" if every cell is empty."""
     texts = [" ".join(_spelled(cell).split()) for cell in cells]
     while texts and not texts[-1]:
         texts.pop()
@@ -57,7 +58,7 @@ def _spelled(cell: object) -> str:
 
 
 def under_header(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int, int]]:
-    """Runs of numbered rows, each led by the header, with the numbers of its first and last row."""
+    """Group numbered rows into chunks that each begin with the header. Yield the text, first row and last row."""
     lead = [shorten(header, SIZE // 2)] if header else []
     room = SIZE - sum(len(line) + 1 for line in lead)
     run: list[str] = []
@@ -75,7 +76,7 @@ def under_header(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple
 
 
 def table(rows: Sequence[str]) -> list[str]:
-    """A table in parts that each fit a passage and begin with its header."""
+    """Split a table into parts that each fit in a passage and begin with its header."""
     rows = [text for text in rows if text and not _RULE.fullmatch(text)]
     if len(whole := "\n".join(rows)) <= SIZE or len(rows) == 1:
         return [whole]
@@ -84,7 +85,10 @@ def table(rows: Sequence[str]) -> list[str]:
 
 
 class Outline:
-    """Passages from a stream of headings and blocks. None crosses a heading, and a block that fits one stays whole."""
+    """Builds passages from a stream of headings and blocks.
+
+    No passage crosses a heading, and a block that fits in one passage is never split.
+    """
 
     def __init__(self, place: str = "") -> None:
         self.title = ""  # the first heading
@@ -95,7 +99,7 @@ class Outline:
     def heading(self, level: int, text: str, anchor: str = "") -> None:
         if not (text := " ".join(text.split())):
             return
-        if not (self._bare and level > self._path[-1][0]):  # a heading with nothing under it leads its first child
+        if not (self._bare and level > self._path[-1][0]):  # an empty heading joins its first subheading
             self._close()
         self.add(text)
         self.title = self.title or shorten(text, 120)
@@ -115,6 +119,6 @@ class Outline:
     def _close(self) -> None:
         if len(self._text) > SIZE * 1.2:
             self._passages += prose(self._text, self._place, self._anchor)
-        elif self._text:  # a heading may take a full block a little past the size
+        elif self._text:  # a heading plus a full block may run a little over `SIZE`
             self._passages.append(Passage(self._text.strip(), self._place, self._anchor))
         self._text, self._bare = "", False

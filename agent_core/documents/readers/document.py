@@ -1,10 +1,10 @@
-"""What a reader makes of a file."""
+"""The result of reading a file: a `Document` made of `Passage`s, or an `Unreadable` error."""
 
 from dataclasses import dataclass
 
 
 class Unreadable(Exception):
-    """The text says why, in one sentence."""
+    """A file cannot be read. The message says why, in one sentence."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Choosing, from all of a document's passages, those to show."""
+"""Chooses which of a document's passages to show for a query, within a limit on size."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from agent_core.documents.readers.document import Document, Passage
 from agent_core.text.passages import fold, pages, relevance, terms
 
-_SHORTLIST = 300  # passages that get the slower scoring, which knows stems and kindred words
+_SHORTLIST = 300  # how many passages get the slower scoring, which matches stems and related words
 _MOST_WORDS = 40
 _PLACE = re.compile(r"\b(page|slide|cell|row|line)s? ?(\d{1,9})(?: ?(?:-|–|to) ?(\d{1,9}))?\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
@@ -20,11 +20,14 @@ class Excerpt:
     whole: bool  # it is all of the document
     more: bool  # there is a further part
     matched: bool  # something in the document matches the query
-    notes: tuple[str, ...]  # the document's own
+    notes: tuple[str, ...]  # copied from the document
 
 
 def excerpt(document: Document, query: str, room: int, overhead: int = 0, part: int = 1) -> Excerpt:
-    """One part of `room` characters, where a passage also costs its place and `overhead`. The best comes first."""
+    """Return one part of a document, of at most `room` characters. Part 1 holds the best matches for the query.
+
+    Each passage costs the length of its text and its place, plus `overhead`.
+    """
     scores = _scores(document.passages, query)
     chosen: list[tuple[int, Passage]] = []
     current, left, more = 1, room, False
@@ -44,7 +47,8 @@ def excerpt(document: Document, query: str, room: int, overhead: int = 0, part: 
 def _best_first(
     passages: Sequence[Passage], scores: list[float], query: str, room: int
 ) -> Iterator[tuple[int, Passage]]:
-    # What follows a match often goes on with it. Among equals, the opening comes first and then, if asked, the end.
+    # A passage gains from a match just before it, which it often continues. Ties go to the first passage and then, if
+    # there is a query, to the last.
     before, last = [0.0, *scores], len(passages) - 1 if query else 0
     order = sorted(range(len(passages)), key=lambda at: (-scores[at] - 0.3 * before[at], at not in (0, last)))
     for index in order:
@@ -80,7 +84,7 @@ def _scores(passages: Sequence[Passage], query: str) -> list[float]:
 
 
 def _quick_scores(texts: list[str], query: str) -> list[float]:
-    """By the query's own words, the rarer the better, at the speed of a substring search."""
+    """Score texts by the query's words, rare ones counting more, at the speed of a substring search."""
     folded = [text.lower() if text.isascii() else fold(text) for text in texts]
     scores = [0.0] * len(texts)
     for pattern in list(dict.fromkeys(_patterns(query)))[:_MOST_WORDS]:
@@ -93,7 +97,7 @@ def _quick_scores(texts: list[str], query: str) -> list[float]:
 
 
 def _patterns(query: str) -> Iterator[str]:
-    """Each begins with its letters and then looks behind them, which is many times faster than a leading `\\b`."""
+    """Yield a pattern for each word. Each checks the word's start last, which is far faster than a leading `\\b`."""
     for word in _WORD.findall(fold(query)):
         stems = sorted(terms(word))
         if stems and any(map(str.isdigit, word)) and word.isascii():

@@ -1,4 +1,4 @@
-"""What a file is. Its bytes decide; its name only chooses between ways to cut up text."""
+"""Detects a file's type from its bytes. The file's name only helps to choose among text formats."""
 
 import io
 import re
@@ -20,14 +20,15 @@ _ENDINGS = {
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
 }
-_SAY_NOTHING = ("", ".txt", ".dat", ".bin", ".xls", ".xlsx", ".pdf", ".doc", ".docx")  # the last five, of text
+# Endings that do not reveal a text file's format. The last five matter only when such a file turns out to be text.
+_SAY_NOTHING = ("", ".txt", ".dat", ".bin", ".xls", ".xlsx", ".pdf", ".doc", ".docx")
 _HTML = re.compile(r"(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html)\b", re.IGNORECASE)
-_COLOURS = re.compile(rb"\x1b\[[\d;?]*[A-Za-z]")  # in a terminal's log
+_COLOURS = re.compile(rb"\x1b\[[\d;?]*[A-Za-z]")  # colour codes in a terminal's log
 _JSON = re.compile(r'\{\s*"|\[\s*[\[{]\s*["\d\[{]')
 
 
 def identify(name: str, data: bytes) -> tuple[str, str]:
-    """A file's kind, which may also be "image", and its decoded text if it is text. Raises `Unreadable`."""
+    """Return a file's kind, which may also be "image", and its decoded text if it is text. Raises `Unreadable`."""
     import filetype
 
     if len(data) > LARGEST_FILE:
@@ -67,7 +68,10 @@ def _package_kind(data: bytes) -> str:
 
 
 def _compound_kind(data: bytes) -> str:
-    """Office's old container, which also wraps every newer file that has a password. It names its streams in UTF-16."""
+    """Identify a file in Office's old container format, by the UTF-16 names of its streams.
+
+    Newer Office files use this container too when they have a password.
+    """
 
     def holds(*streams: str) -> bool:
         return any(f"{stream}\0".encode("utf-16-le") in data for stream in streams)

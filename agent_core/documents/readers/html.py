@@ -1,4 +1,4 @@
-"""HTML, cut at its headings."""
+"""Reads HTML into passages, split at its headings."""
 
 import re
 from collections.abc import Iterator
@@ -9,18 +9,18 @@ from agent_core.documents.readers.chunking import Outline, row, table
 from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.markdown import read_markdown
 
-LARGEST_PAGE = 3_000_000  # characters of markup in which the main text is looked for
+LARGEST_PAGE = 3_000_000  # the most characters of markup that are searched for the main text
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = (
     *_HEADINGS,
     *("p", "div", "br", "li", "dt", "dd", "pre", "table", "tr", "td", "th", "blockquote", "figcaption", "caption"),
     *("section", "article", "header", "footer", "aside", "summary", "ul", "ol", "dl"),
 )
-_MOST_LINKS = 0.1  # of a page's text. More means menus, which must be told from the main text.
+_MOST_LINKS = 0.1  # If links are a larger share of a page's text, the page has menus that must be removed.
 
 
 def read_html(text: str) -> Document:
-    """All of a plain page, or of the part that a page marks as main. Otherwise trafilatura finds the main text."""
+    """Read the part that a page marks as main, or all of a page with few links. Otherwise use trafilatura."""
     import lxml.etree
     import lxml.html
 
@@ -58,7 +58,7 @@ def _all_text(root: Any) -> Document:
 
 
 def _parts(element: Any) -> Iterator[Any]:
-    """Text, None where a line ends, and the elements that are taken whole."""
+    """Yield pieces of text, None for each line break, and the headings, code blocks and tables as elements."""
     yield element.text or ""
     for child in element:
         if child.tag in (*_HEADINGS, "pre") or (child.tag == "table" and not child.xpath(".//table | .//h1 | .//h2")):

@@ -1,4 +1,4 @@
-"""Images, in a form that any model takes."""
+"""Scales and converts images to a size and format that every model accepts."""
 
 import io
 
@@ -11,7 +11,7 @@ _TINY = 1000  # bytes, too few to be worth opening
 
 
 def fitted(data: bytes) -> tuple[bytes, str]:
-    """The image and its real media type, scaled down or converted if it must be. Raises `Unreadable`."""
+    """Return the image, scaled down or converted if necessary, and its real media type. Raises `Unreadable`."""
     import filetype
     from PIL import Image, ImageOps
 

@@ -1,4 +1,4 @@
-"""Markdown, cut at its headings, and notebooks, cut at their cells."""
+"""Reads Markdown into passages, split at its headings."""
 
 import re
 from collections.abc import Callable
@@ -6,13 +6,14 @@ from collections.abc import Callable
 from agent_core.documents.readers.chunking import Outline, lines, table
 from agent_core.documents.readers.document import Document
 
-LARGEST_MARKDOWN = 2_000_000  # characters. Parsing more could use up a reader's memory, so it is cited by line.
+# Characters. Parsing a longer text could exhaust the reader's memory, so it is split by lines instead.
+LARGEST_MARKDOWN = 2_000_000
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
 _OWN_ID = re.compile(r"\s?(?:\{#([\w-]+)\}|<a (?:name|id)=\"([^\"]+)\">\s*</a>)")
 
 
 def _slug(heading: str) -> str:
-    """As GitHub and most site generators make it."""
+    """Return a heading's anchor, as GitHub and most site generators make it."""
     return re.sub(r"[^\w\- ]", "", heading.lower()).strip().replace(" ", "-")
 
 

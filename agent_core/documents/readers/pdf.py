@@ -1,4 +1,4 @@
-"""PDF, page by page."""
+"""Reads the text of a PDF, page by page."""
 
 from contextlib import closing
 

@@ -1,4 +1,4 @@
-"""PowerPoint: text, tables, charts' data and speaker's notes, slide by slide."""
+"""Reads PowerPoint files slide by slide: text, tables, the data of charts, and speaker's notes."""
 
 import io
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def _texts(shapes: Any) -> Iterator[str]:
 
 
 def _chart(chart: Any) -> list[str]:
-    """From the values saved in its XML, since python-pptx refuses 3-D charts and some others."""
+    """Return a chart's data as a table. It reads the XML, because python-pptx refuses 3-D charts and some others."""
     title = "".join(chart.xpath("c:chart/c:title//a:t/text()"))
     names, rows = [], dict[tuple[str, str], dict[int, str]]()
     for column, series in enumerate(chart.xpath(".//c:ser")):

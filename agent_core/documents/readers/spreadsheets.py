@@ -1,4 +1,4 @@
-"""Workbooks and delimited text, as rows under their header."""
+"""Reads workbooks and delimited text, such as CSV, into passages of rows that each repeat the header."""
 
 import csv
 import io
@@ -46,7 +46,7 @@ def _filled(cells: Sequence[object]) -> int:
 
 
 def delimiter_of(text: str) -> str:
-    """The sign that gives most of the first rows one width, if any does."""
+    """Return the delimiter that gives most of the first rows the same width, or "" if none does."""
 
     def fit(sign: str) -> tuple[float, int]:
         rows = list(islice(filter(None, csv.reader(io.StringIO(text[:100_000]), delimiter=sign)), _SAMPLE_ROWS))
@@ -58,7 +58,7 @@ def delimiter_of(text: str) -> str:
 
 
 def _passages(rows: Iterable[tuple[int, str]], sheet: str, start: int) -> Iterator[Passage]:
-    """Each row is its count of filled cells, and its text."""
+    """Split rows into passages. Each row is given as its number of filled cells and its text."""
     numbered = ((filled, (number, text)) for number, (filled, text) in enumerate(rows, start) if filled)
     if not (sample := list(islice(numbered, _SAMPLE_ROWS))):
         return

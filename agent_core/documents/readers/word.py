@@ -1,4 +1,4 @@
-"""Word documents. The XML is walked, since python-docx's own paragraphs miss text boxes and content controls."""
+"""Reads Word documents. It walks the XML, because python-docx's paragraphs miss text boxes and content controls."""
 
 import io
 import re
@@ -86,7 +86,7 @@ def _value(element: Any, *path: str) -> str:
 
 
 def _levels(styles: Any) -> dict[str, int]:
-    """Each heading style's level, by its id. Ids are translated, but the names of Word's own styles are not."""
+    """Map each style's id to its heading level. It goes by built-in styles' names, because Word translates ids."""
     levels = {}
     for style in styles.element.iterfind(f"{_W}style"):
         named = re.fullmatch(r"heading (\d)", _value(style, "name").lower())
@@ -99,7 +99,7 @@ def _outline_level(element: Any) -> int:
 
 
 def _level(block: Any, levels: Mapping[str, int]) -> int:
-    """0 for what is no heading."""
+    """Return a block's heading level, or 0 if it is not a heading."""
     if _name(block) != "p" or len(text := _own_text(block)) > 200:
         return 0
     styled = levels.get(_value(block, "pPr", "pStyle")) or _outline_level(block)

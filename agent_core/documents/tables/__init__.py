@@ -1,4 +1,10 @@
-"""SQL on the tables in people's files. Each function here does its work in a process that can be killed."""
+"""Loads the tables in people's files into DuckDB, and queries, exports and charts them.
+
+Each function here does its work in a separate process, which is killed if it takes too long.
+
+Loading goes through these modules in order: `grids` reads rows of text, `staging` puts them in DuckDB, `detection`
+finds the tables among them, and `inference` gives each column a type. `loader` runs these steps.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -56,22 +62,24 @@ async def load(name: str, source: Path, target: Path) -> TableFile:
 
 
 async def query(catalogue: Catalogue, sql: str, most: int = 200) -> QueryResult:
+    """Run a SELECT statement, and return its first `most` rows and its row count."""
     return await _limited(QUERY_SECONDS, excerpt, catalogue, sql, most)
 
 
 async def save(catalogue: Catalogue, sql: str, name: str) -> tuple[File, int]:
+    """Run a SELECT statement, and return its result as a CSV file with the number of rows."""
     return await _limited(QUERY_SECONDS, export, catalogue, sql, name)
 
 
 async def chart(catalogue: Catalogue, sql: str, kind: ChartKind, title: str) -> tuple[Picture, QueryResult, list[str]]:
-    """The picture, the first rows that it shows, and a sentence on each thing that it does not show."""
+    """Chart a query's result. Return the picture, the first rows, and a sentence on each thing that was left out."""
     plot = await _limited(QUERY_SECONDS, plot_of, catalogue, sql, kind)
     picture, notes = await _limited(CHART_SECONDS, draw, plot, title)
     return picture, plot.excerpt, [*plot.notes, *notes]
 
 
 async def series_chart(points: list[tuple[str, float]], across: str, measure: str, title: str, credit: str) -> Picture:
-    """One series that needs no query."""
+    """Chart one series of labelled values that does not come from a query."""
     places = [place for place, _ in points]
     rows = QueryResult.of([across, measure], points, len(points))
     plot = Plot("bar" if len(points) < 8 else "line", across, measure, {measure: points}, places, credit, rows, ())

@@ -1,4 +1,4 @@
-"""A query's result as the points of a chart."""
+"""Turns a query's result into the series and points of a chart."""
 
 import math
 import re
@@ -24,17 +24,21 @@ _SHAPE = "Select the labels first and then the numbers, such as SELECT region, s
 @dataclass(frozen=True, slots=True)
 class Plot:
     kind: ChartKind
-    across: str  # what the first column holds
-    measure: str  # what the numbers are, if all series share that
-    series: dict[str, list[tuple[Any, float]]]  # a point's place is a label, a number or a date
-    places: list[Any]  # of all series, in the order to show them
+    across: str  # the label of the x axis
+    measure: str  # the label of the y axis, if all series share one
+    series: dict[str, list[tuple[Any, float]]]  # (x, y) points, where x is a label, a number or a date
+    places: list[Any]  # the x values of all series, in the order in which to show them
     files: str
     excerpt: QueryResult
     notes: tuple[str, ...]
 
 
 def plot_of(catalogue: Catalogue, sql: str, kind: ChartKind) -> Plot:
-    """The first column goes across. Each other column of numbers is a series, or a column of words splits one."""
+    """Run a query and arrange its result for a chart.
+
+    The first column is the x axis. Each other numeric column is a series, or a column of words splits one numeric
+    column into several series.
+    """
     with result_of(catalogue, sql) as result:
         columns, rows = columns_of(result), list(islice(rows_of(result), MOST_POINTS + 1))
     if not rows:
@@ -68,7 +72,7 @@ def plot_of(catalogue: Catalogue, sql: str, kind: ChartKind) -> Plot:
 
 
 def _roles(rows: Sequence[tuple[Any, ...]], kind: ChartKind) -> tuple[int, int | None, list[int]]:
-    """The column that goes across, the one that splits the series, and those that hold the numbers."""
+    """Return the positions of the x column, of the column that splits the series (if any), and of the y columns."""
     examples = [next((value for value in column if value is not None), None) for column in zip(*rows, strict=True)]
     numbers = [at for at, value in enumerate(examples) if _is_number(value)]
     others = [at for at in range(len(examples)) if at not in numbers]
@@ -107,7 +111,7 @@ def _is_number(value: object) -> bool:
 
 
 def _readable(name: str, catalogue: Catalogue, sql: str) -> str:
-    """`sum(unit_price)` is "Total Unit price ($)"."""
+    """Turn a result column's name into a label: `sum(unit_price)` becomes "Total Unit price ($)"."""
     words = {"sum": "Total ", "avg": "Average ", "min": "Lowest ", "max": "Highest "}
     if name.startswith("count("):
         return "Count"

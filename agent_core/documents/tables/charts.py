@@ -1,4 +1,4 @@
-"""Drawing a bar, line or scatter chart, with its alt text."""
+"""Draws a bar, line or scatter chart, with its alt text and with fonts for the scripts that it uses."""
 
 import io
 import textwrap
@@ -54,7 +54,7 @@ def draw(plot: Plot, title: str) -> tuple[Picture, list[str]]:
 
 
 def _bars(axes: "Axes", plot: Plot) -> list[Any]:
-    """They lie on their side when the labels would not fit beneath them."""
+    """Draw the bars. They are horizontal if the labels would not fit under vertical ones."""
     labels, count = _labels(plot), len(plot.series)
     upright = len(labels) * (max(map(_width, labels)) + 1) <= _ROW_OF_LABELS
     thickness, marks = 0.76 / count, []
@@ -148,19 +148,19 @@ def _width(text: str) -> int:
 
 
 def _fitted(text: str, width: int, lines: int = 1) -> str:
-    """Cut to a width in Latin letters."""
+    """Shorten text to a width that is measured in Latin letters."""
     letters = max(width * len(text) // max(_width(text), 1), 2)
     if lines > 1:
         return textwrap.fill(text, letters, max_lines=lines, placeholder="…")
-    end = letters // 3  # long labels often differ only there
+    end = letters // 3  # keep the end, since long labels often differ only there
     return text if len(text) <= letters else f"{text[: letters - end - 1]}…{text[len(text) - end :]}"
 
 
 def fonts_for(text: str) -> tuple[list[str], str]:
-    """The families to fall back through, and the characters that none has.
+    """Return the font families to try in order, and the characters that none of them has.
 
-    matplotlib's own font has Latin, Greek, Cyrillic, Hebrew and Arabic, and Noto has Chinese, Japanese and Korean.
-    Any other script needs a font on the machine.
+    matplotlib's own font has Latin, Greek, Cyrillic, Hebrew and Arabic, and Noto has Chinese, Japanese and Korean. Any
+    other script needs a font on the machine.
     """
     from matplotlib.font_manager import fontManager, get_font
 

@@ -1,4 +1,4 @@
-"""What the model is shown of a table, and of a result."""
+"""Describes tables and query results to the model, within a limit on characters."""
 
 from agent_core.documents.tables.formatting import counted, line
 from agent_core.documents.tables.sql import QueryResult
@@ -7,7 +7,10 @@ from agent_core.documents.tables.table import Column, Table
 
 
 def describe(table: Table, budget: int) -> str:
-    """Its name, size and columns, then what fits of its doubts, first rows and notes. No guess is shown unexplained."""
+    """Give a table's name, size and columns, then as many of its doubts, first rows and notes as fit.
+
+    Doubts come before rows, so that the model never sees a guessed value without the explanation.
+    """
     columns = [_column(column) for column in table.columns]
     most = max(1, sum(len(", ".join(columns[: at + 1])) < budget * 0.7 for at in range(len(columns))))
     more = f", and {len(columns) - most} more (DESCRIBE lists them)" if len(columns) > most else ""
@@ -27,7 +30,7 @@ def _column(column: Column) -> str:
 
 
 def report(excerpt: QueryResult, budget: int) -> tuple[str, int]:
-    """Whole rows only, and how many they are."""
+    """Format as many whole rows of a result as fit. Return the text and the number of rows shown."""
     longest = max(60, budget // (2 * len(excerpt.columns) * max(len(excerpt.rows), 1)))
     lines = [line(excerpt.columns, 100)]
     for row in excerpt.rows:

@@ -1,4 +1,4 @@
-"""DuckDB, on one working thread and within a limit of memory, with nothing to download."""
+"""Opens DuckDB with one worker thread, a memory limit, and no downloading of extensions."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,12 +8,12 @@ if TYPE_CHECKING:
 
 
 def connect(spill: Path | None = None) -> "DuckDBPyConnection":
-    """With no folder to `spill` into, work that outgrows the limit fails."""
+    """Open an in-memory database. Without a `spill` folder, work that outgrows the memory limit fails."""
     import duckdb
 
     settings: dict[str, str | bool | int | float | list[str]] = {
         "threads": 1,
-        "async_threads": 1,  # or four for each core, whose stacks alone would pass the process's limit on memory
+        "async_threads": 1,  # the default is four per core, whose stacks alone exceed the process's memory limit
         "memory_limit": "256MB" if spill else "400MB",
         "temp_directory": str(spill or ""),
         "autoinstall_known_extensions": False,

@@ -1,4 +1,4 @@
-"""A query's result as a CSV file that Excel opens correctly."""
+"""Exports a query's result as a CSV file that Excel opens correctly."""
 
 import csv
 import io
@@ -14,9 +14,9 @@ _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 
 
 def export(catalogue: Catalogue, sql: str, name: str) -> tuple[File, int]:
-    """The file, and how many rows it has."""
+    """Return the CSV file and its number of rows."""
     data, count = io.BytesIO(), 0
-    text = io.TextIOWrapper(data, "utf-8-sig", newline="")  # without the mark, Excel garbles all but ASCII
+    text = io.TextIOWrapper(data, "utf-8-sig", newline="")  # without a BOM, Excel garbles all but ASCII
     writer = csv.writer(text, quoting=csv.QUOTE_MINIMAL)
     with result_of(catalogue, sql) as result:
         writer.writerow(map(_cell, catalogue.labels(sql, columns_of(result))))
@@ -35,9 +35,9 @@ def file_name(title: str, ending: str) -> str:
 
 
 def _cell(value: object) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe. A negative number is still a number."""
+    """Format a value. Text that a spreadsheet would run as a formula gets an apostrophe; negative numbers do not."""
     text = written(value)
     if not isinstance(value, str | list):
         return text
-    # Where Excel splits at semicolons, what follows one begins a cell.
+    # In locales where Excel splits at semicolons, text after one starts a new cell, so it needs the apostrophe too.
     return re.sub(r"(?<=[;\t\n])(?=\"?[=+@])", "'", f"'{text}" if _FORMULA.match(text) else text)

@@ -1,4 +1,4 @@
-"""Values and rows as people and the model read them."""
+"""Formats values, rows, quotations, lists and counts for people and for the model."""
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -7,7 +7,7 @@ from agent_core.text.passages import shorten
 
 
 def written(value: object) -> str:
-    """In full, with no exponent and none of a float's noise."""
+    """Format a value in full, without an exponent or float noise."""
     match value:
         case None:
             return ""

@@ -1,4 +1,7 @@
-"""A file as rows of text, just as it was saved. A cell that was saved as a number is marked with `NUMBER`."""
+"""Reads a workbook, CSV or JSON file into grids: rows of text, exactly as they were saved.
+
+A cell that was saved as a number is marked with the prefix `NUMBER`.
+"""
 
 import csv
 import io
@@ -51,7 +54,7 @@ def delimited_grid(text: str) -> Grid:
 
 
 def _delimited_rows(data: bytes, sign: str, notes: list[str]) -> Iterator[list[str]]:
-    """A quotation mark that is never closed would swallow the rows after it, so such a line is read by itself."""
+    """Yield the rows. A line with an unclosed quotation mark is read alone, or it would swallow the later rows."""
     lines = io.BytesIO(data)
     while True:
         start = lines.tell()
@@ -71,7 +74,7 @@ def _delimited_rows(data: bytes, sign: str, notes: list[str]) -> Iterator[list[s
 
 
 def _delimiter(start: str) -> str:
-    """The sign that gives most rows one width. A comma loses a tie, since it may be a decimal mark."""
+    """Return the delimiter that gives most rows the same width. A comma loses a tie, as it may be a decimal mark."""
 
     def fit(sign: str) -> float:
         rows = list(islice(filter(None, csv.reader(io.StringIO(start), delimiter=sign, skipinitialspace=True)), 200))
@@ -89,7 +92,7 @@ def _delimiter(start: str) -> str:
 
 
 def json_grids(text: str) -> Iterator[Grid]:
-    """Lists of records: the whole file, its lines, or those within its objects."""
+    """Yield a grid for each list of records: the whole file, its lines (JSON Lines), or lists nested in objects."""
     try:
         whole = json.loads(text, parse_float=_JsonNumber)
     except ValueError:

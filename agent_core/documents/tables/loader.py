@@ -1,4 +1,4 @@
-"""From a file's bytes to a database of clean, typed tables. It blocks, and runs in a process that can be killed."""
+"""Builds a database of clean, typed tables from a file. It blocks, so it runs in a process that can be killed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -61,7 +61,7 @@ def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
 
 
 def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
-    """Nothing, if there is no row of data."""
+    """Create a table and yield its description. Yield nothing if it has no rows of data."""
     body = layout.body
     count, last = body.fetch(f"SELECT count(*), max(n) FROM {body.sql}")[0]
     if count > MOST_ROWS:
@@ -93,7 +93,7 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
 
 
 def _is_hidden(grid: Grid) -> str:
-    """SQL that looks a row up in a string of bits, which takes no longer for a million hidden rows than for one."""
+    """Build SQL for whether a row is hidden. It uses a bit string, so a million hidden rows cost no more than one."""
     bits = bytearray(b"0" * (max(grid.hidden_rows) + 2))
     for number in grid.hidden_rows:
         bits[number] = ord("1")
@@ -101,7 +101,7 @@ def _is_hidden(grid: Grid) -> str:
 
 
 def _with_values(body: Body, table: str, column: Column, count: int) -> Column:
-    """A filter must spell them exactly, and the first rows may not show them all."""
+    """List a text column's values if it has few. A filter must spell them exactly, and the first rows may lack some."""
     if column.type != "TEXT":
         return column
     rows = f'SELECT "{column.name}" AS value FROM file."{table}" WHERE "{column.name}" IS NOT NULL'

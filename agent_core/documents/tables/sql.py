@@ -1,4 +1,7 @@
-"""Running the model's SQL, locked in with a thread's tables. It blocks, and runs in a process that can be killed."""
+"""Runs the model's SQL in a sandbox that can read only a thread's tables.
+
+It blocks, so it runs in a process that can be killed.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,11 +27,11 @@ _LONGEST_CELL = 2_000
 
 @dataclass(frozen=True, slots=True)
 class QueryResult:
-    """The start of a query's result."""
+    """The first rows of a query's result."""
 
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
-    count: int  # of the whole result
+    count: int  # the number of rows in the whole result
 
     @classmethod
     def of(cls, columns: Sequence[str], rows: Sequence[Sequence[object]], count: int) -> "QueryResult":
@@ -44,7 +47,7 @@ class Catalogue:
 
     @property
     def entries(self) -> list[tuple[TableFile, str, Table]]:
-        """Each table under the name that SQL knows it by, which differs from the stored one if two files share it."""
+        """Each table's file, its stored name, and the table under its SQL name, which differs if two files clash."""
         entries: list[tuple[TableFile, str, Table]] = []
         for database in self.databases:
             for table in database.tables:
@@ -53,18 +56,18 @@ class Catalogue:
         return entries
 
     def used_by(self, sql: str) -> list[tuple[TableFile, Table]]:
-        """The tables that it names, each with its file."""
+        """Return the tables that a query names, each with its file."""
         names = names_in(sql)
         return [(database, table) for database, _, table in self.entries if table.name in names]
 
     def labels(self, sql: str, names: Sequence[str]) -> list[str]:
-        """A result's columns, as the file spelled those that come from it."""
+        """Return labels for a result's columns, using the file's own spelling for those that come from it."""
         known = {column.name: column.label for _, table in self.used_by(sql) for column in table.columns}
         return [known.get(name, name) for name in names]
 
 
 def names_in(sql: str) -> set[str]:
-    """DuckDB also takes a table's name in single quotes."""
+    """Return every identifier in a query, including table names in single quotes, which DuckDB also accepts."""
     names = [token[1] or token[2] or token[3] or "" for token in _TOKEN.finditer(sql)]
     return {sql_name(name) for name in (*names, *re.findall(r"(?i)\b(?:from|join|query_table\()\s*'([^']+)'", sql))}
 
@@ -97,7 +100,7 @@ def rows_of(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
 
 @contextmanager
 def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
-    """Raises `TableError`. Each query has a connection of its own, so that none leaves anything for the next."""
+    """Run a query, or raise `TableError`. Each query gets its own connection, so that none can affect the next."""
     import duckdb
 
     try:
@@ -117,7 +120,11 @@ def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
 
 
 def _lock_in(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
-    """The order matters: nothing can be attached once files are out of reach, or set once that is locked."""
+    """Attach the tables read-only, then turn off file access and lock the settings.
+
+    The order matters: nothing can be attached once file access is off, and nothing can be set once the settings are
+    locked.
+    """
     aliases = {path: f"file_{at}" for at, path in enumerate(dict.fromkeys(each.path for each in catalogue.databases))}
     for path, alias in aliases.items():
         connection.execute(f"ATTACH {quoted(path)} AS {alias} (READ_ONLY)")
@@ -137,13 +144,13 @@ def _execute(connection: "DuckDBPyConnection", sql: str) -> None:
 
 
 def _only_reads(sql: str) -> bool:
-    """DuckDB gives one type to every statement that holds a PIVOT, whatever it does with it."""
+    """Whether a statement has no keyword that writes. DuckDB types all PIVOT statements alike, even those that do."""
     writing = {"copy", "create_", "insert", "update", "delete", "merge", "export", "set"}
     return not writing & {sql_name(token[3]) for token in _TOKEN.finditer(sql) if token[3]}
 
 
 def _respelled(sql: str, catalogue: Catalogue) -> str:
-    """A quoted name may be spelled as the file has it: "Unit Price" for unit_price."""
+    """Replace quoted names in the file's spelling with SQL names: "Unit Price" becomes unit_price."""
     known = {name for _, _, table in catalogue.entries for name in (table.name, *(c.name for c in table.columns))}
 
     def respell(token: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Names that SQL takes without quotes, which models often forget."""
+"""Makes SQL identifiers and string literals. The identifiers need no quotes, which models often forget."""
 
 import re
 import unicodedata
@@ -25,6 +25,7 @@ def sql_name(label: str) -> str:
 
 
 def unused(name: str, taken: Collection[str]) -> str:
+    """Return `name`, with a number added if it is already taken."""
     candidates = (name if count == 1 else f"{name.rstrip('_')}_{count}" for count in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)
 

@@ -1,4 +1,4 @@
-"""A grid in DuckDB as plain text, where it can be examined at any size.
+"""Copies a grid into DuckDB as plain text, so that even a large one can be examined with SQL.
 
 The table `staged` has the row's number `n` and the cells `c0`, `c1`, …, and leaves blank rows out.
 """
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 _CELL, _ROW, _BREAK = "\x1f", "\x1e", "\x1d"  # no grid holds these, so nothing needs quoting
 _PADDING = re.compile(rb"(?<![ \t\n])[ \t\n]++(?=[\x1e\x1f])|(?<=\x1f)[ \t\n]++")
-_SHIELDED = re.compile(rb"""(?<=\x1f)(?:="([^"\x1e\x1f]*)"|'(0\d+))(?=[\x1e\x1f])""")  # from Excel's guessing
+# Matches ="007" and '007, which are written so to stop Excel from converting them.
+_SHIELDED = re.compile(rb"""(?<=\x1f)(?:="([^"\x1e\x1f]*)"|'(0\d+))(?=[\x1e\x1f])""")
 _SPACES = {"\xa0": b" ", "\u202f": b" ", "\u2009": b" ", "\u200b": b"", "\ufeff": b""}
 _ALIKE = bytes.maketrans(b"\t\n\x1e", b"  \x1f")
 _LINES = bytes.maketrans(f"\n{_ROW}".encode(), f"{_BREAK}\n".encode())
@@ -43,7 +44,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """Some of the staged rows."""
+    """A selection of the staged rows, defined by an SQL condition."""
 
     connection: "DuckDBPyConnection"
     width: int
@@ -74,7 +75,7 @@ class Body:
         return cell
 
     def holds(self, at: int, text: str) -> str:
-        """SQL for whether a cell is the one that a `Row` gave."""
+        """SQL for whether column `at` equals `text`, a cell that came from a `Row`."""
         staged = text.replace("\n", _BREAK)
         return f"c{at} = {quoted(staged)}"
 
@@ -86,7 +87,7 @@ class Body:
         return sorted(Row(n, tuple((cell or "").replace(_BREAK, "\n") for cell in cells)) for n, *cells in found)
 
     def lookup(self, sql: str, values: Mapping[str, str], type: str) -> str:
-        """SQL for the value whose key `sql` gives. An enum finds it by hash, and unlike a join keeps the order."""
+        """SQL that looks up the key `sql` in `values`. An enum finds it by hash and, unlike a join, keeps the order."""
         keys, found = (f"string_split({quoted(_CELL.join(part))}, chr(31))" for part in (values, values.values()))
         name = f"keys_{uuid4().hex}"
         self.fetch(f"CREATE TYPE {name} AS ENUM (SELECT unnest({keys}))")
@@ -94,7 +95,7 @@ class Body:
 
 
 def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scratch: Path) -> Body:
-    """It replaces whatever was staged before."""
+    """Write rows to the table `staged`, replacing whatever was there."""
     path = scratch / "staged.txt"
     width, longest, marks = _write(rows, path)
     cells = [f"c{at}" for at in range(width)]
@@ -109,7 +110,7 @@ def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scrat
 
 
 def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozenset[str]]:
-    """Returns the most cells in a row, a number of bytes that no line reaches, and the marks that the cells hold."""
+    """Write the rows to a file. Return the widest row's cell count, a bound on line length, and the marks in use."""
     marks: set[str] = set()
     rows, numbers, count, width, longest = iter(rows), itertools.count(1), 0, 1, 2**21
     with path.open("wb") as file:
@@ -131,7 +132,7 @@ def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozens
 
 
 def _tidied(text: str) -> bytes:
-    """Text that looks the same must group and join as the same."""
+    """Normalise Unicode and white space, so that cells which look the same also group and join as equal."""
     data = text.encode(errors="replace")
     rare = set(data.translate(None, bytes(range(128))).decode())
     if any(unicodedata.category(sign)[0] == "M" or "\u1100" <= sign <= "\u11ff" for sign in rare):  # accents, jamo

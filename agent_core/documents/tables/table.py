@@ -1,4 +1,4 @@
-"""What a file's tables are, once loaded."""
+"""Descriptions of a file's loaded tables and their columns, and the limits on their size."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ MOST_TABLES = 50  # in one file
 
 
 class TableError(Exception):
-    """The text says what went wrong, and for a query what to try next."""
+    """Loading or querying failed. The message says what went wrong and, for a query, what to try next."""
 
 
 def too_many_rows() -> TableError:
@@ -22,8 +22,8 @@ class Column:
     type: str
     unit: str = ""  # what was written beside each number: "$", "%"
     doubt: str = ""  # a sentence, if its values could be read in another way
-    values: tuple[str, ...] = ()  # all of them, if it holds a few words again and again
-    notes: tuple[str, ...] = ()  # those of its table's notes that concern it alone
+    values: tuple[str, ...] = ()  # every distinct value, if it is a text column with only a few
+    notes: tuple[str, ...] = ()  # the table's notes that concern only this column
     hint: str = ""  # tells the model how to use it
 
 

@@ -1,4 +1,4 @@
-"""Citations that code enforces: it numbers the sources, and checks each number and link that the model writes."""
+"""Numbers the sources, and checks every citation number and link that the model writes."""
 
 from agent_core.grounding.citations.answers import cite, safe_draft
 from agent_core.grounding.citations.passages import supporting_passage

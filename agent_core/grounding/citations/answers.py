@@ -1,4 +1,4 @@
-"""Checks what the model wrote, whole or in part, before anyone sees it."""
+"""Checks the citations and links in a finished answer or a draft, before anyone sees it."""
 
 import re
 from collections.abc import Collection
@@ -45,7 +45,7 @@ def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
 
 
 def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
-    """What may be shown of a half-written answer, in which only `numbers` name sources and no link is clickable.
+    """Return the part of a half-written answer that may be shown. Only `numbers` may be cited; no link is clickable.
 
     Whatever could still change is held back, so later drafts only add to this one.
     """
@@ -55,7 +55,7 @@ def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
 
 
 def _with_plain_maths(text: str, unfinished: bool = False) -> str:
-    """A formula may run over several lines, but never into code."""
+    """Convert LaTeX outside code to plain text. A formula may run over several lines, but never into code."""
     if "\\" not in text and "$" not in text:
         return text
     pieces = [
@@ -79,9 +79,9 @@ def _checked(lines: list[Line], valid: Collection[int], was_given: IsKnown) -> t
         else "".join(piece if code else check_markers(piece, valid, cited) for piece, code in line.pieces())
         for line in kept
     )
-    for markers in () if cited else listed:  # a list alone still tells which real sources were meant
+    for markers in () if cited else listed:  # with no markers in the text, use those of the source list
         check_markers(markers, valid, cited)
-    # Links come last, on a fresh reading, since taking out a marker can join the two halves of one.
+    # Links are checked last, on freshly parsed lines, because removing a marker can join two halves of a link.
     return "\n".join(defuse_links(line, was_given) for line in lines_of(marked.strip())), cited
 
 

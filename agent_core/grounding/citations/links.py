@@ -1,4 +1,4 @@
-"""Makes a link that nobody gave unclickable, by showing it as code."""
+"""Makes links that no person or source gave unclickable, by showing them as code."""
 
 import html
 import re
@@ -33,7 +33,7 @@ _WRITTEN_LINK = re.compile(
     r"|(?<!\\)<(?P<target>[A-Za-z][A-Za-z0-9+.-]{1,31}:[^\s<>|`]{1,2000}+)(?:\|(?P<caption>[^<>`\[\]\\]{0,500}+))?>"
 )
 _WORD = re.compile(rf"[^\s`{WIDE_STOPS}]+")
-_LONGEST_WORD = 5_000  # a longer one counts as a link unread: one search of it would hold every thread
+_LONGEST_WORD = 5_000  # a longer word counts as a link unchecked: searching it would stall every thread
 _MAY_LINK = re.compile(r"[.:]\S|[@&]|www\.", re.I)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _TRAILING = re.compile(r"(?:\]\d{1,9}\[|[.,;:!?*_~'\"”’»>|…\\\])])*")  # matched against the link reversed
@@ -67,7 +67,7 @@ def defuse_links(line: Line, is_known: IsKnown) -> str:
 
 
 def _code(span: str) -> list[str]:
-    """Discord ends a long run of backticks at the next three, and would show the rest of the span as prose."""
+    """Rewrite a code span that Discord would end early, at three backticks, showing the rest as prose."""
     ticks = len(span) - len(span.lstrip("`"))
     if ticks < 3 or (ticks == 3 and "`" not in span[3:-3]):
         return [span]
@@ -89,7 +89,7 @@ def _prose(text: str, is_known: IsKnown) -> Iterator[str]:
 
 
 def _written_link(label: str, url: str, title: str | None, is_known: IsKnown) -> Iterator[str]:
-    """A picture becomes a plain link, since showing it would fetch it."""
+    """Rewrite a Markdown link. An image becomes a plain link, because showing it would fetch its URL."""
     known = "://" in url and is_known(url)
     words = _joined(_words(label, lambda shown: known and is_known(shown)))
     if not label.strip() or label == url:

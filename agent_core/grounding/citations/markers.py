@@ -1,4 +1,4 @@
-"""Finds `[1]` in every spelling that models use, and tells it from `a[1]`."""
+"""Finds citation markers such as `[1]` in every spelling that models use, and tells them from code like `a[1]`."""
 
 import re
 from collections.abc import Collection
@@ -35,13 +35,13 @@ _CLAUSE_END = re.compile(r"[*_]*(?:[.,;:!?)。，]|\Z)")
 
 
 def check_markers(prose: str, valid: Collection[int], cited: set[int]) -> str:
-    """The prose with each marker as `[1][2]`, less the numbers that are not valid. The others are added to `cited`."""
+    """Rewrite each marker as `[1][2]`, dropping the numbers that are not valid. Add the valid ones to `cited`."""
 
     def again(marker: str) -> str:
         return check_markers(marker, valid, cited)
 
     def checked(found: re.Match[str]) -> str:
-        if names_no_source(found["run"], valid):  # but a marker beside it may
+        if names_no_source(found["run"], valid):  # it is no citation, but a marker beside it may be
             return _ONE.sub(lambda one: one[0] if names_no_source(one[0], valid) else again(one[0]), found[0])
         numbers = _numbers(found["run"])
         kept = [number for number in dict.fromkeys(numbers) if number in valid]
@@ -58,7 +58,7 @@ def check_markers(prose: str, valid: Collection[int], cited: set[int]) -> str:
 
 
 def names_no_source(markers: str, valid: Collection[int]) -> bool:
-    """Whether they hold a year, as in "Smith [2024]", or another number far past those of the sources."""
+    """Whether the markers hold a year, as in "Smith [2024]", or another number far above those of the sources."""
     large = [number for number in _numbers(markers) if number > 999 and number not in valid]
     return bool(large) and max(large) > max(valid, default=0) + 100
 

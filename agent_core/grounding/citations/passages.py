@@ -1,4 +1,4 @@
-"""Finds where a source says what an answer cites it for."""
+"""Finds the passage of a source that supports the sentences which cite it."""
 
 import re
 import textwrap
@@ -12,9 +12,9 @@ _MARKERS_AFTER_STOP = re.compile(r"([.!?。]) ?((?:\[\d+\])+)")
 
 
 def supporting_passage(answer_text: str, source: Source) -> str:
-    """The short passage of the source that best supports the sentences citing it, or the whole answer if none does.
+    """Return the short passage of a source that best matches the sentences citing it.
 
-    It is empty if they have no word in common.
+    If no sentence cites the source, the whole answer is matched. Returns "" if they have no word in common.
     """
     claims = _sentences(_MARKERS_AFTER_STOP.sub(r"\2\1", answer_text))
     citing = [claim for claim in claims if f"[{source.number}]" in claim and len(_MARKER.sub("", claim).split()) > 1]

@@ -1,4 +1,4 @@
-"""Tells the prose of a Markdown text from its code, as a renderer will."""
+"""Splits Markdown into prose and code, in the same way as a renderer."""
 
 import re
 from collections import defaultdict, deque
@@ -29,7 +29,7 @@ class Line:
         return self.kind in ("fenced", "indented")
 
     def pieces(self) -> Iterator[tuple[str, bool]]:
-        """As `pieces_of`, but no piece crosses a table's cells."""
+        """Like `pieces_of`, but no piece crosses the edge of a table's cell."""
         for cell in _CELL_EDGE.split(self.text) if self.kind == "table" else [self.text]:
             yield from pieces_of(cell)
 
@@ -52,7 +52,7 @@ def prose_of(text: str) -> str:
 
 
 def pieces_of(text: str) -> Iterator[tuple[str, bool]]:
-    """A line in order, each piece with whether it is inline code."""
+    """Yield the pieces of a line in order, each with whether it is inline code."""
     runs: dict[int, deque[int]] = defaultdict(deque)
     for run in _TICKS.finditer(text) if "`" in text else ():
         runs[len(run[0])].append(run.end())

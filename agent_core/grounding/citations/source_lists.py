@@ -1,4 +1,4 @@
-"""Takes out a model's own list of sources, whose titles could pass for those of the real ones."""
+"""Removes a list of sources that the model wrote itself, because readers could take it for the real list."""
 
 import re
 from collections.abc import Collection
@@ -47,7 +47,7 @@ def split_source_lists(lines: list[Line], valid: Collection[int]) -> tuple[list[
 
 
 def without_opening_of_list(draft: list[Line]) -> list[Line]:
-    """A draft's lines, less those at its end that could still turn out to be part of a list of sources."""
+    """Drop the lines at the end of a draft that could still turn out to be part of a list of sources."""
     lines = list(draft)
     if len(lines) > 1 and not lines[-1].is_code and _ENTRY.match(lines[-1].text):
         lines.pop()

@@ -1,4 +1,4 @@
-"""The numbers by which the model cites."""
+"""`Sources`: gives each source of a turn the number by which the model cites it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -18,7 +18,10 @@ class Sources(Mapping[int, Source]):
             self._keep(source)
 
     def add(self, source: Source) -> Source:
-        """The source with its number. Its text stays this reading's alone, so the model is shown nothing twice."""
+        """Record a source, and return it with its number.
+
+        The returned source holds only the text that was passed in, so that the model is not shown earlier text again.
+        """
         numbered = replace(source, number=self._numbers.get(_identity(source), self._highest + 1))
         self._keep(numbered)
         self._added.add(numbered.number)
@@ -26,7 +29,7 @@ class Sources(Mapping[int, Source]):
 
     @property
     def consulted(self) -> tuple[Source, ...]:
-        """Those that a tool gave in this turn."""
+        """The sources that a tool returned in this turn."""
         return tuple(self[number] for number in sorted(self._added))
 
     def _keep(self, source: Source) -> None:

@@ -21,7 +21,7 @@ _BORNE_OUT = 0.7  # the share of its stems that one sentence must hold for a cla
 
 @dataclass(frozen=True, slots=True)
 class Weighing:
-    """All that is known of a claim before a threshold is applied."""
+    """Everything that is known about a claim before the novelty threshold is applied."""
 
     statement: Statement
     novelty: Novelty
@@ -95,7 +95,7 @@ def closest_passages(claims: Sequence[Claim], sources: Sequence[Source]) -> list
 
 
 def _doubt(claim: Wording, near: list[Excerpt], own: list[Excerpt], asked: Wording) -> tuple[Doubt, Excerpt | None]:
-    """`own` are the passages of the sources that the claim cites."""
+    """Return the rules' doubt about a claim, and the passage behind it. `own` are passages of the cited sources."""
     if conflict := conflicting(claim, near):
         return "conflict", conflict
     if not (best := next(iter(near), None)):

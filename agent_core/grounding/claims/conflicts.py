@@ -1,7 +1,7 @@
-"""A claim in a passage's own words that says something else: by a "not", an opposite, or another figure or name.
+"""Finds claims that use a passage's words but contradict it: by a "not", an opposite, or another figure or name.
 
-Counting new words cannot see these. Each rule needs a passage that is plainly about the same thing, and gives way
-if another such passage agrees with the claim.
+Counting new words cannot detect these. Each rule needs a passage that is clearly about the same thing, and does not
+apply if another such passage agrees with the claim.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What the asker is told of the checks: one quiet line, which is a hint and never a verdict."""
+"""Words the line that tells the asker what the checks doubted. It is a hint, and never a verdict."""
 
 import re
 
@@ -10,7 +10,7 @@ _QUOTE_CHARS = 60
 
 
 def hint(answer: Answer, *, claims: bool = True) -> str:
-    """Plain text, and empty if there is nothing to say. A new figure speaks for its sentence."""
+    """Return plain text, or "" if nothing is in doubt. A sentence whose figure is listed is not quoted as well."""
     parts = [f"Not found in the sources: {'; '.join(answer.unverified)}"] if answer.unverified else []
     if doubted := [claim for claim in answer.claims if claims and claim.doubt not in ("", "figure")]:
         more = f" and {len(doubted) - _MOST_QUOTED} more" if len(doubted) > _MOST_QUOTED else ""

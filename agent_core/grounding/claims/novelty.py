@@ -1,4 +1,4 @@
-"""How much of a claim is new, and how likely that makes it an invention."""
+"""Scores how likely a claim is to be invented, by how much of its wording is not in the evidence."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from agent_core.grounding.claims.words import Wording
 
 
 class Novelty(NamedTuple):
-    """New is what neither the passages near the claim nor the question hold."""
+    """How much of a claim is in neither the passages near it nor the question."""
 
     stems: float  # ln(1 + new stems)
     pairs: float  # the share of neighbouring stems that are new as a pair

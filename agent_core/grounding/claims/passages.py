@@ -1,4 +1,4 @@
-"""The evidence cut into sentences, and those of them that bear on a claim."""
+"""Splits the evidence into sentences, and finds those that are closest to a claim."""
 
 import heapq
 import math

@@ -1,4 +1,4 @@
-"""A sentence as the claim check compares it, and the language of a text."""
+"""Reduces a sentence to the words and stems that the claim check compares, and detects a text's language."""
 
 import re
 import unicodedata

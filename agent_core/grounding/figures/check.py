@@ -1,4 +1,4 @@
-"""Decides which figures of an answer are claims, and whether the evidence bears them out."""
+"""Decides which figures of an answer are claims, and whether the evidence supports them."""
 
 import re
 from bisect import bisect_left
@@ -59,7 +59,7 @@ def unverified_figures(answer: str, evidence: Iterable[str]) -> tuple[str, ...]:
 
 
 def _is_claim(figure: Figure) -> bool:
-    """Names such as A380, turns of phrase and small counts are not."""
+    """Whether a figure needs checking. Names such as A380, idioms and small counts do not."""
     if _CURRENCY_BEFORE.search(figure.before):
         return True
     if _NAME_BEFORE.search(figure.before) or _IDIOM.match(figure.text + figure.after):

@@ -18,7 +18,7 @@ _TABLE_SCALE = re.compile(r"(?:\bin |\()\W{0,3}(?:US\W{1,2})?(thousand|million|b
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Each list is sorted."""
+    """The numbers found in some texts. Each list is sorted."""
 
     values: list[float]
     measures: dict[str, list[float]]  # by unit
@@ -50,7 +50,10 @@ def gather(texts: Iterable[str]) -> Evidence:
 
 
 def gather_closest(texts: Sequence[str], answer: str) -> Evidence:
-    """The few numbers that the answer could have worked from, and today's year. All would explain any figure."""
+    """Gather the few numbers that the answer could have worked from, and today's year.
+
+    With all of the evidence's numbers, some arithmetic would explain any figure.
+    """
     lines = [line for text in texts for line in text.splitlines()]
     parts = [part for line in lines for part in ([line] if len(line) <= _CLOSEST else sentences(line))]
     parts = [part for part in parts if re.search(r"\d", part)]

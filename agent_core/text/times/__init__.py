@@ -1,1 +1,1 @@
-"""Reading times as people write them: clock times, dates, repeats, time zones and moments in the past."""
+"""Parses times as people write them: times of day, dates, weekdays, time zones and moments in the past."""

@@ -1,4 +1,4 @@
-"""Times of day."""
+"""Finds and parses times of day, such as "7:30", "at 3pm" and "half past six"."""
 
 import re
 from datetime import time
@@ -29,7 +29,7 @@ _TIME = (
     rf"(?: ?{_OCLOCK})?(?: ?(?P<half>[ap])(?:\.?m\b\.?|(?<=\d[ap])\b))?(?:-?ish| sharp)?(?: (?:in the|at) {PART})?)"
     r"(?![\w%]|[.,:]\d)"
 )
-_SIGN = r"(?:[+−]|(?:UTC|GMT) ?[–-]) ?$"  # what follows it is an offset, and no time of day
+_SIGN = r"(?:[+−]|(?:UTC|GMT) ?[–-]) ?$"  # a number after this is a UTC offset, not a time of day
 _AMOUNT = r"(?:at|around|@) ?\d{3}"  # "sell at 150"
 # The hours that each part of the day may hold.
 _SPANS = {
@@ -49,24 +49,24 @@ def find_clocks(text: str) -> list[re.Match[str]]:
 
 
 def is_plainly_a_time(clock: re.Match[str]) -> bool:
-    """A bare "at 10" may be something else, as in "at 10 Downing Street"."""
+    """Whether the match can only be a time. A bare "at 10" may not be, as in "at 10 Downing Street"."""
     return not re.fullmatch(rf"\D*\d\d?|(?:at|around) {HOUR_WORD}", clock[0], re.I)
 
 
 def parts_in(words: str) -> set[str]:
-    """The parts of the day that words on time name."""
+    """Return the parts of the day, such as "morning", that the words name."""
     return set(re.findall(f"(?<!fort)(?<!mid){PART}", words.lower()))
 
 
 def readings(clock: re.Match[str], part: str = "") -> list[time]:
-    """What a clock may mean, within a part of the day if one is given. Two if nothing says before or after noon."""
+    """Return the times that a match may mean, within `part` of the day if given. Without am or pm there may be two."""
     hours, minutes = _hours(clock), _minutes(clock)
     every = sorted(time(*divmod((hour * 60 + minutes) % 1440, 60)) for hour in hours)
     return [each for each in every if not part or clock["word"] or each.hour in _SPANS[part]]
 
 
 def read_clock(clock: re.Match[str], phrase: str) -> tuple[int, int]:
-    """The earliest reading, for the start of a stretch of time."""
+    """Return the hour and minute of the earliest reading, which suits the start of a period."""
     first = (readings(clock, min(parts_in(phrase), default="")) or readings(clock))[0]
     return first.hour, first.minute
 

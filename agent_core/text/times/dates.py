@@ -1,4 +1,4 @@
-"""Single days, and delays."""
+"""Parses dates, such as "next Friday" and "2 May", and delays, such as "in 3 hours"."""
 
 import calendar
 import re
@@ -60,7 +60,10 @@ def read_delay(words: str) -> timedelta:
 
 
 def day_after_delay(words: str, today: date) -> date | None:
-    """None unless the delay is in whole days, weeks or months. Hours are counted as they pass instead."""
+    """Return the day on which a delay of whole days, weeks or months ends.
+
+    Returns None for any other delay, which is counted as elapsed time and not by the calendar.
+    """
     if long := re.search(rf"\b{_LONG_SPAN}", words.lower()):
         count = int(_count(long[1]))
         return today + timedelta(14 * count) if long[2] == "fortnight" else _months_on(today, count)
@@ -70,7 +73,10 @@ def day_after_delay(words: str, today: date) -> date | None:
 
 
 def read_date(found: re.Match[str], today: date) -> date:
-    """What `DATE` found. A day of the week is never today, and a date without a year is never past."""
+    """Return the day that a match of `DATE` names. Raises `ScheduleError` if it is ambiguous or does not exist.
+
+    A bare weekday never means today, and a date without a year is never in the past.
+    """
     words = found[0].lower()
     named = days_in(words)
     if found["next_month"]:
@@ -96,12 +102,12 @@ def which_date(first: date, second: date) -> ScheduleError:
 
 
 def _weekday(words: str, weekday: int, today: date, weeks: timedelta) -> date:
-    """Where people differ on which week is meant, it asks."""
+    """Return the date of a named weekday. Where people disagree on which week is meant, raise a question."""
     ahead, week = (weekday - today.weekday()) % 7, timedelta(7)
     day = today + timedelta(ahead or (0 if re.search(r"\bthis (?!coming)", words) else 7))
     if "next week" in words:
         day = today + timedelta(7 - today.weekday() + weekday)
-        is_unsure = today.weekday() == calendar.SUNDAY  # which for many begins a week
+        is_unsure = today.weekday() == calendar.SUNDAY  # many people count Sunday as the start of a week
     elif "next" in words:
         is_unsure = week_of(day) == week_of(today) or ahead in (1, 2)
     elif weeks and not ahead:
@@ -118,7 +124,7 @@ def _count(words: str) -> float:
 
 
 def _months_on(day: date, months: int) -> date:
-    """The same day of a later month, or that month's last."""
+    """Return the same day of a later month, or that month's last day if it is shorter."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 

@@ -2,4 +2,4 @@
 
 
 class ScheduleError(Exception):
-    """The text tells the person why, or asks for what is missing."""
+    """Words could not be read as a time. The message tells the person why, or asks for what is missing."""

@@ -4,12 +4,12 @@ import re
 
 
 def without(text: str, *matches: re.Match[str] | None) -> str:
-    """Each match gives way to NULs, which keep the others' places."""
+    """Replace each match with NULs of the same length, so that the positions of other matches stay valid."""
     for match in filter(None, matches):
         text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
     return text
 
 
 def tidied(text: str) -> str:
-    """With single spaces and no NUL."""
+    """Remove the NULs, and collapse white space to single spaces."""
     return " ".join(text.replace("\0", " ").split())

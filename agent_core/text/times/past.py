@@ -1,4 +1,4 @@
-"""Moments gone by: "since Monday", "the last 3 hours", "2 May"."""
+"""Parses moments in the past, such as "since Monday", "the last 3 hours" and "2 May"."""
 
 import re
 from contextlib import suppress
@@ -18,7 +18,7 @@ _IN_UTC = re.compile(r"(.*\S) \(?(?:UTC|GMT)\)?", re.I)
 
 
 def read_past(words: str, now: datetime) -> datetime:
-    """The start of the latest stretch of time that the words could mean. Raises `ScheduleError`."""
+    """Return the start of the most recent period that the words could mean. Raises `ScheduleError`."""
     if universal := _IN_UTC.fullmatch(words[:200].strip()):
         return read_past(universal[1], now.astimezone(UTC))
     with suppress(ValueError):

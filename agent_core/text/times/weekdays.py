@@ -10,6 +10,7 @@ DAY_GROUP = r"(?:week ?day|work(?:ing)? ?day|business day|weekend)"
 
 
 def days_in(text: str) -> tuple[int, ...]:
+    """Return the days of the week that the text names, in order. Monday is 0."""
     text = re.sub(f"{DAY_GROUP}s?", lambda group: "sat-sun" if "end" in group[0] else "mon-fri", text.lower())
     days: list[int] = []
     for reaches, name in re.findall(rf"(to|through|thru|-|–)? ?\b({DAY})", text):
@@ -21,5 +22,5 @@ def days_in(text: str) -> tuple[int, ...]:
 
 
 def week_of(day: date) -> int:
-    """Weeks begin on Monday, and are numbered on across years."""
+    """Return the number of a day's week. Weeks begin on Monday, and the numbers do not restart each year."""
     return (day.toordinal() - 1) // 7

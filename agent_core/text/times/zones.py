@@ -1,4 +1,4 @@
-"""Time zones as people name them."""
+"""Converts between time zones as people name them and their IANA names."""
 
 import re
 from functools import cache
@@ -45,14 +45,14 @@ def find_timezone(name: str) -> str:
 
 
 def zone_name(timezone: str) -> str:
-    """As people write it. IANA's names for fixed offsets have the opposite sign."""
+    """Return a time zone's name as people write it. IANA's names for fixed offsets have the opposite sign."""
     offset = re.fullmatch(r"Etc/GMT([+-]\d+)", timezone)
     return f"UTC{-int(offset[1]):+}" if offset else timezone
 
 
 @cache
 def _timezones() -> dict[str, str]:
-    # IANA's own EST and Etc/GMT+1 do not mean what people take them to: one ignores summer, the other is west.
+    # IANA's EST and Etc/ names are left out, because they mislead: EST has no summer time, and Etc/GMT+1 is UTC-1.
     names = ["UTC", "GMT", *sorted(name for name in available_timezones() if "/" in name and "Etc/" not in name)]
     short = {key: name for name, keys in _SHORT_NAMES.items() for key in keys.split()}
     return {key.lower(): name for name in names for key in (name, name.rpartition("/")[2])} | short

@@ -1,1 +1,1 @@
-"""The tools that come with Footnote, a file or folder each. `loading.py`, one level up, lists them."""
+"""The tools that come with Footnote, one module or package each. `agent_core.tools.loader` lists them."""

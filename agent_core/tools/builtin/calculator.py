@@ -1,4 +1,4 @@
-"""`calculate`: arithmetic as people type it, exact wherever it can be."""
+"""The `calculate` tool: a tokenizer and an evaluator for arithmetic as people type it, exact wherever possible."""
 
 import math
 import operator
@@ -31,7 +31,7 @@ _SPELLINGS = (
     (r"√|\bsquare root\b", " sqrt "),
     (r"π", " pi "),
     (r"\b(?:average|avg)\b", "mean"),
-    # A sign that clings to the next number makes a remainder too: 17 % -5, but not 17% - 5 or 10%-5%.
+    # % is also a remainder when a sign is attached to the next number: 17 % -5, but not 17% - 5 or 10%-5%.
     (r"%(?= ?[\d(])|(?<= )%(?= ?[-+][\d(.](?![\d.,]* ?%))|\bmodulo\b", " mod "),
     (r"(?<![a-z])per ?cent\b", "%"),
     (r"(?<![a-z])deg(?:rees?)?\b(?! ?\()", "°"),
@@ -62,7 +62,7 @@ def tokens(expression: str) -> list[Token]:
     if _DATE.search(text):
         raise ToolError("Dates cannot be calculated with. Subtract the years, then allow for the month and day.")
     found: list[Token] = []
-    in_list = [False]  # for each open bracket, whether commas may part values there
+    in_list = [False]  # for each open bracket, whether commas separate arguments inside it
     for match in _TOKEN.finditer(text):
         token = match[0]
         if not match["number"]:
@@ -132,7 +132,7 @@ def _circular(function: Callable[[float], float]) -> Callable[[Number], float]:
 
 
 def _round(value: Number, places: Number = 0) -> Number:
-    """Halves go away from zero, as taught at school."""
+    """Round halves away from zero, as taught at school."""
     scale = _power(Fraction(10), Fraction(_whole(places)))
     sign = -1 if value < 0 else 1
     return sign * math.floor(sign * value * scale + Fraction(1, 2)) / scale
@@ -184,7 +184,7 @@ def _checked(value: Number | int) -> Number:
 
 
 class _Reader:
-    """Recursive descent, which works out each value as it reads. A method for each level of precedence."""
+    """A recursive-descent parser that evaluates as it reads, with one method for each level of precedence."""
 
     def __init__(self, found: list[Token]) -> None:
         self._left = found[::-1]
@@ -226,7 +226,7 @@ class _Reader:
         return value
 
     def _term(self) -> tuple[Number, bool]:
-        """A product, and whether it is no more than a percentage."""
+        """Read a product. Also return whether it is just a percentage, such as 15%."""
         before = len(self._left)
         value = self._product()
         return value, self._last == "%" and before - len(self._left) == 2
@@ -281,7 +281,7 @@ class _Reader:
 
 
 def plain(value: Number, digits: int = 12) -> str:
-    """A number without float noise: in full if it is exact and short, or else to `digits` significant digits."""
+    """Format a number without float noise: in full if it is exact and short, or else to `digits` significant digits."""
     exact = Fraction(value)
     with localcontext(prec=_EXACT_DIGITS) as decimals:
         number = Decimal(exact.numerator) / exact.denominator
@@ -317,7 +317,7 @@ async def calculate(expression: str) -> str:
 
 
 def _conventions(expression: str) -> list[str]:
-    """How it read what others write differently, so that the model can correct itself."""
+    """Return notes on the conventions used, such as log's base, so that the model can correct a wrong assumption."""
     used, notes = set(tokens(expression)), []
     if "log" in used:
         notes.append("log is to base ten unless a base is given. The natural logarithm is ln.")

@@ -1,4 +1,4 @@
-"""`stock_quote`, from Yahoo Finance's unofficial API."""
+"""The `stock_quote` tool and its price chart, using Yahoo Finance's unofficial API."""
 
 import re
 from collections.abc import Sequence
@@ -92,7 +92,7 @@ async def stock_quote(
 
 
 async def _find(text: str, context: Context) -> _Quote:
-    """Capitals are tried as a ticker first, and anything else as a name: FORD is not Ford."""
+    """Find a quote. Text in capitals is tried as a ticker first, and other text as a name: FORD is not Ford."""
     text = " ".join(text.split())[:100]
     if marked := re.search(r"(?:\$|\(|: ?)([A-Z][A-Z0-9.-]{0,9})\)?$", text):  # $F, Ford (F), NYSE: F
         text = marked[1]

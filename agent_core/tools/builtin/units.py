@@ -1,4 +1,7 @@
-"""`convert_units`. pint is never given free text: it reads C as coulomb, and works out powers without a bound."""
+"""The `convert_units` tool, built on pint.
+
+Units are checked before pint sees them, because it reads C as coulomb, and evaluates powers of any size.
+"""
 
 import re
 from functools import cache
@@ -44,7 +47,7 @@ async def convert_units(
     return await _convert(value, from_unit, to_unit)
 
 
-@threaded(1)  # one registry, which is not made for threads
+@threaded(1)  # the shared registry is not thread-safe
 def _convert(value: float, from_unit: str, to_unit: str) -> str:
     import pint
 

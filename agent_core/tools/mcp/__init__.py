@@ -1,4 +1,7 @@
-"""Tools from MCP servers. The client is an extra, and slow to import, so it is loaded only if a server is set."""
+"""Offers the tools of MCP servers to the model.
+
+The MCP client is an optional extra and slow to import, so it is loaded only if a server is configured.
+"""
 
 import asyncio
 import base64
@@ -60,7 +63,7 @@ class McpTool(Tool):
 
 
 def _is_told(structured: object, parts: Sequence[object]) -> bool:
-    """Whether the text is the structured content over again. Servers wrap a bare value or a list as `result`."""
+    """Whether the text parts already repeat the structured content. Servers wrap a bare value or list as `result`."""
     texts = [part for part in parts if isinstance(part, str)]
     values: list[object] = list(texts)
     for place, text in enumerate(texts):
@@ -110,7 +113,7 @@ async def connections(servers: Sequence[Server]) -> AsyncIterator[list["Connecti
 
 
 async def mcp_tools(opened: Sequence["Connection"], taken: Collection[str]) -> tuple[list[Tool], bool]:
-    """The tools of the servers that answer, and whether all did."""
+    """Return the tools of the servers that answer, and whether every server answered."""
     lists = await asyncio.gather(*map(_declared, opened))
     tools: dict[str, Tool] = {}
     for connection, declared_tools in zip(opened, lists, strict=True):

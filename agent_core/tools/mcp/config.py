@@ -1,4 +1,4 @@
-"""The usual `mcpServers` JSON file."""
+"""Reads the standard `mcpServers` JSON file, and redacts the secrets that it holds from a server's output."""
 
 import json
 import os
@@ -17,7 +17,8 @@ from agent_core.settings.loader import text_of
 from agent_core.text.decoding import decoded_settings
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
-# Any other value may be a secret. These would blank out parts of honest results.
+# Names of settings that are not secrets, and whose redaction would damage ordinary results. Any other value may be a
+# secret.
 _HARMLESS = re.compile(r"(?i)(?:^|[_-])(?:tz|timezone|path|dir|home|pwd|lang|level|accept|content-type)$")
 _SHORTEST_SECRET = 6
 # Most arguments are paths and names, so only those that are labelled as a secret count: `--api-key X`, `-e TOKEN=X`.

@@ -1,4 +1,4 @@
-"""A connection to one MCP server, which is made again if the server dies."""
+"""A connection to one MCP server, which reconnects if the server dies."""
 
 import asyncio
 import logging
@@ -21,8 +21,11 @@ START_SECONDS = 30
 
 
 class Connection:
-    """The client lives in a task of its own: it must be closed where it was opened, and it cancels that task when its
-    transport fails."""
+    """Connects on first use, and keeps the client in a task of its own.
+
+    The client needs its own task because it must be closed in the task that opened it, and because it cancels that task
+    when its transport fails.
+    """
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -119,7 +122,7 @@ def _subprocess(server: Server, stack: AsyncExitStack) -> Any:
 
 
 def _describe(error: BaseException) -> str:
-    """From the error's kind, since its text may hold a secret."""
+    """Describe an error by its type alone, because its text may hold a secret."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, FileNotFoundError):

@@ -1,4 +1,4 @@
-"""Files with tables in them, loaded in this process."""
+"""Builds files that hold tables, and loads them in the test's own process."""
 
 import io
 from itertools import count

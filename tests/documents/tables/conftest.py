@@ -1,3 +1,5 @@
+"""The `files` fixture, which loads and queries tables."""
+
 import pytest
 
 from tests.documents.tables.builders import Files

@@ -1,3 +1,5 @@
+"""Charts of query results: their series, alt text and fonts."""
+
 import io
 
 import pytest

@@ -1,3 +1,5 @@
+"""Finding tables among titles, headers, totals and footnotes."""
+
 import json
 import random
 from datetime import date

@@ -1,3 +1,5 @@
+"""Inferring the type of a column: numbers, dates, identifiers and missing values."""
+
 import io
 import random
 import re

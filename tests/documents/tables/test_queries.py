@@ -1,3 +1,5 @@
+"""Running SQL on loaded tables: joins, the sandbox, limits and exports."""
+
 import csv
 import io
 import random

@@ -1,3 +1,5 @@
+"""Parsing requests for reminders and briefings, and working out when a schedule is due."""
+
 import random
 from contextlib import suppress
 from datetime import UTC, datetime

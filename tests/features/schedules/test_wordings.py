@@ -1,3 +1,5 @@
+"""Varied wordings of schedule requests, and the checks on a model's reading of them."""
+
 import random
 import re
 from contextlib import suppress
@@ -71,7 +73,7 @@ def test_the_moment_of_asking_decides_what_is_clear(said, words, due):
     assert outcome(f"remind me {words} to call Sam", now=now) == due
 
 
-# Written apart from the product's own lists, so that a word that those lose fails here.
+# This list is independent of the product's own, so that a test fails if one of those loses a word.
 ABOUT_TIME = """at three|noon|midnight
 |in the evening|at night|at dawn|half past six|quarter to five|6:30|at 9|7pm|at 1500
 |first thing|after lunch|at lunchtime|before work|eod|tomorrow|tmrw|tonight|today|yesterday|tommorow|Friday|on Tues|sat

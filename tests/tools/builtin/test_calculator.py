@@ -1,3 +1,5 @@
+"""The `calculate` tool."""
+
 import random
 from fractions import Fraction
 

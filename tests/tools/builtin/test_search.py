@@ -1,3 +1,5 @@
+"""The `web_search` tool, with and without a SerpApi key."""
+
 from dataclasses import replace
 
 import pytest

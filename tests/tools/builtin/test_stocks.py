@@ -1,3 +1,5 @@
+"""The `stock_quote` tool and its chart."""
+
 import pytest
 
 from agent_core.tools.builtin.stocks import stock_quote

@@ -1,3 +1,5 @@
+"""The `convert_units` tool."""
+
 import pytest
 
 from agent_core.tools.builtin.units import convert_units

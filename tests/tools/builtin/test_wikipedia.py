@@ -1,3 +1,5 @@
+"""The `wikipedia_search` and `wikipedia_read` tools, and the parsing of articles."""
+
 import asyncio
 import json
 import random

@@ -1,4 +1,4 @@
-"""The sheets of a workbook in any format, for both passages and SQL tables."""
+"""Reads the sheets of an xlsx, xlsb, xls or ods workbook. Both passages and SQL tables are built from them."""
 
 import io
 import zlib

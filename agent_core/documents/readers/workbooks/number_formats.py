@@ -1,4 +1,4 @@
-"""What a cell's number format adds to its number: a currency, a percent sign, leading zeros, or a date."""
+"""Applies a cell's number format to its value: a currency, a percent sign, leading zeros, or a date."""
 
 import re
 from collections.abc import Callable
@@ -37,12 +37,12 @@ class NumberStyle:
 
     prefix: str = ""
     suffix: str = ""
-    decimals: int = 0  # at least so many
+    decimals: int = 0  # the least number of decimals to show
     percent: bool = False
 
     @classmethod
     def around(cls, before: str, after: str, decimals: int = 0, *, percent: bool = False) -> "NumberStyle":
-        """With the text that a sheet shows before and after the digits, less its signs and padding."""
+        """Build a style from the text that a sheet shows before and after the digits, ignoring signs and padding."""
         before, after = (" ".join(without_reserved(text).split()).strip("-−+() ") for text in (before, after))
         if percent:
             return cls("", "%", decimals, percent)
@@ -68,7 +68,7 @@ def plain_number(stored: str) -> str:
 
 
 def formatter_of(number: int, code: str | None, *, from_1904: bool) -> Formatter:
-    """For one of Excel's formats, given its number and, unless it is built in, its code."""
+    """Return the formatter for an Excel number format, given its id and, unless it is built in, its code."""
     parts = _parts(code or _BUILT_IN.get(number, "General"))
     kinds = [kind for kind, _ in parts]
     letters = {text.lower() for kind, text in parts if kind == "bare"}
@@ -100,7 +100,7 @@ def duration_text(duration: timedelta) -> str:
 
 
 def _parts(code: str) -> list[tuple[str, str]]:
-    """Each piece of the format for positive numbers, with its kind. Colours, conditions and padding are left out."""
+    """Split the format for positive numbers into (kind, text) pairs, without colours, conditions and padding."""
     parts = []
     for token in _TOKEN.finditer(code):
         if token["bare"] == ";":
@@ -111,7 +111,7 @@ def _parts(code: str) -> list[tuple[str, str]]:
 
 
 def _digits(stored: str) -> str:
-    """The fifteen digits that a spreadsheet keeps, with none of a float's noise. A whole number keeps them all."""
+    """Round to the 15 digits that a spreadsheet keeps, to remove float noise. Whole numbers keep every digit."""
     if len(stored) < 16 and _TIDY.fullmatch(stored):
         return stored
     value = float(stored)
@@ -122,7 +122,7 @@ def _digits(stored: str) -> str:
 
 
 def _as_code(before: str, figure: str, after: str, stored: str) -> str:
-    """A postcode, telephone or invoice number, as the sheet shows it."""
+    """Format a postcode, telephone number or invoice number as the sheet shows it."""
     if not (digits := plain_number(stored)).isdigit():
         return digits
     left, shown = list(digits), []
@@ -132,7 +132,7 @@ def _as_code(before: str, figure: str, after: str, stored: str) -> str:
 
 
 def _from_serial(stored: str, *, from_1904: bool, clock: bool) -> str:
-    """Excel counts days, among them a 29 February 1900 that never was."""
+    """Convert Excel's count of days to a date or time. The count includes 29 February 1900, which did not exist."""
     days = float(stored)
     if not 0 <= days < 2_950_000:
         return plain_number(stored)

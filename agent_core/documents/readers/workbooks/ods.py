@@ -1,4 +1,4 @@
-"""OpenDocument spreadsheets, read as a stream. Each cell holds both its value and the text that it shows."""
+"""Reads OpenDocument spreadsheets as a stream. Each cell holds both its value and the text that it shows."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,8 +11,9 @@ from agent_core.documents.readers.workbooks.number_formats import NumberStyle, d
 from agent_core.documents.readers.workbooks.sheet import UNSAVED, Sheet, cell_text
 from agent_core.documents.readers.workbooks.xml_scanner import ATTRIBUTES, attributes_of, chunks, unescaped
 
-_MOST_REPEATED = 20_000_000  # cells, since a few bytes can repeat one without end
-# A cell's tag, its attributes, and its one plain paragraph or all that it holds. Or the start of a row or a sheet.
+_MOST_REPEATED = 20_000_000  # cells; a few bytes of XML can repeat a cell without limit
+# Matches a cell (its tag, its attributes, and either one plain paragraph or all its content), or the opening tag of a
+# row or a sheet.
 _TOKEN = re.compile(
     rf"<table:(?:((?:covered-)?table-cell)({ATTRIBUTES})(?:/>|>(?:<text:p>([^<&]*)</text:p>|(.*?))</table:\1>)|"
     rf"(table-row|table)(?![\w-])({ATTRIBUTES}))",
@@ -38,7 +39,7 @@ def ods_sheets(package: ZipFile) -> Iterator[Sheet]:
         for cell, attributes, paragraph, content, start, starts_attributes in _TOKEN.findall(chunk):
             if cell:
                 text, times, rows = cell_of(attributes, paragraph, content)
-                if text and cell == "table-cell":  # the others are covered by a merged cell
+                if text and cell == "table-cell":  # a covered cell is hidden under a merged one
                     reader.put(text, times, rows)
                 reader.column += times
                 continue
@@ -86,8 +87,8 @@ class _RowReader:
 
 
 def _cell(attributes: str, paragraph: str, content: str) -> tuple[str, int, int]:
-    """Its text, how many times it is repeated, and how many rows it spans."""
-    before, _, rest = attributes.partition(' office:value="')  # the others are much the same from row to row
+    """Return a cell's text, how many times it is repeated, and how many rows it spans."""
+    before, _, rest = attributes.partition(' office:value="')  # the other attributes repeat, so they are cached
     stored, _, after = rest.partition('"')
     cell = _attributes(before + after)
     if content:

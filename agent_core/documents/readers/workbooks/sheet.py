@@ -1,4 +1,4 @@
-"""A sheet's filled cells as text. It takes memory for those alone, however far apart they are."""
+"""`Sheet`: a worksheet's cells as text. Only filled cells take memory, however far apart they are."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,12 +14,12 @@ _SEPARATOR = "\x1f"
 
 @dataclass(slots=True)
 class Sheet:
-    """Rows count from 1, as people see them, and columns from 0."""
+    """One worksheet. Rows count from 1, as people see them, and columns from 0."""
 
     name: str
     hidden: bool = False
     merges: list[tuple[int, int, int]] = field(default_factory=list)  # the top row, the left column, the bottom row
-    hidden_rows: list[int] = field(default_factory=list)  # of those that hold something
+    hidden_rows: list[int] = field(default_factory=list)  # blank rows are not listed
     notes: list[str] = field(default_factory=list)
     _rows: list[tuple[int, tuple[int, ...], str]] = field(default_factory=list)  # its number, columns and cells
     _layouts: dict[tuple[int, ...], tuple[int, ...]] = field(default_factory=dict)  # rows share these, to save memory
@@ -39,9 +39,9 @@ class Sheet:
                 self._rows[at] = number, columns, cells.replace(old, new)
 
     def rows(self) -> Iterator[list[str]]:
-        """Every row from the first, without the columns that hold nothing. A blank row has no cells.
+        """Yield every row from row 1, without the columns that are wholly empty. A blank row has no cells.
 
-        The rows can be read once, since each is let go of as it is given.
+        This can be called only once, because each row is freed as it is yielded.
         """
         used = tuple(sorted({column for columns in self._layouts for column in columns}))
         places = {column: at for at, column in enumerate(used)}
@@ -70,9 +70,10 @@ class Sheet:
 
 
 def _is_label(cells: list[str], at: int) -> bool:
-    """Whether a cell that is merged down belongs to each of its rows. An amount does not, or it would be added twice.
+    """Whether a cell that is merged downwards should be copied to each of its rows.
 
-    A whole number that begins its row is a label, such as a year or an order's number.
+    Labels are copied, but amounts are not, because they would be added twice. A whole number that begins its row counts
+    as a label, such as a year or an order number.
     """
     text = cells[at]
     if text.lstrip("-").isdigit() and not text.startswith("0"):
@@ -81,7 +82,7 @@ def _is_label(cells: list[str], at: int) -> bool:
 
 
 def cell_text(text: str) -> str:
-    """Text as a cell holds it. White space alone is an empty cell."""
+    """Normalise a cell's line breaks and remove reserved characters. A cell with only white space becomes empty."""
     if not text.isprintable():
         text = without_reserved(text.replace("\r\n", "\n").replace("\r", "\n"))
     return "" if text.isspace() else text

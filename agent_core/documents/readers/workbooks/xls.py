@@ -1,4 +1,4 @@
-"""Excel's old xls files, read with xlrd, which gives formats and keeps no empty cells."""
+"""Reads Excel's old xls files with xlrd, which gives number formats and stores no empty cells."""
 
 import io
 from collections.abc import Iterator, Sequence

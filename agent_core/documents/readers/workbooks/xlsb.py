@@ -1,4 +1,4 @@
-"""xlsb files, and xls files that xlrd refuses. calamine reads their values, but not their formats."""
+"""Reads xlsb files, and xls files that xlrd refuses. It uses calamine, which gives values but not formats."""
 
 import io
 from collections.abc import Iterator

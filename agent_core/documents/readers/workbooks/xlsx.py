@@ -1,7 +1,7 @@
-"""Excel's xlsx files, read as a stream.
+"""Reads Excel's xlsx files as a stream.
 
-calamine gives neither number formats nor hidden rows, and fills in every empty cell up to the furthest one. openpyxl
-takes several times as long.
+No library is used. calamine gives neither number formats nor hidden rows, and fills in every empty cell up to the
+furthest one. openpyxl takes several times as long.
 """
 
 import posixpath
@@ -18,7 +18,8 @@ from agent_core.documents.readers.workbooks.xml_scanner import ATTRIBUTES, attri
 
 _TRUE = ("1", "true")
 _ZERO = "\x1e"  # a formula's saved 0, until it is known whether the sheet was ever calculated
-# A row's number and attributes. Or a cell's column, its other attributes, and its bare value or all that it holds.
+# Matches a row's opening tag (its number and attributes), or a cell (its column, its other attributes, and either a
+# bare value or all its content).
 _TOKEN = re.compile(
     rf'<(?:(row)\b(?: r="(\d+)")?([^>]*)>|c\b(?: r="([A-Z]+)\d+")?({ATTRIBUTES})(?:/>|>(?:<v>([^<&]*)</v>|(.*?))</c>))',
     re.DOTALL,
@@ -56,14 +57,17 @@ def xlsx_sheets(package: ZipFile) -> Iterator[Sheet]:
     )
     for about in workbook.iterfind("{*}sheets/{*}sheet"):
         link = next((value for key, value in about.items() if key.endswith("}id")), "")
-        if link in targets:  # or it is a chart
+        if link in targets:  # otherwise it is a chart sheet
             sheet = Sheet(about.attrib["name"], about.get("state", "visible") != "visible")
             reader.fill(sheet, part(targets[link]))
             yield sheet
 
 
 class _SheetReader:
-    """`stale` says that the workbook asks to be calculated when it opens, as those that programs write do."""
+    """Reads the cells of a workbook's sheets.
+
+    `stale` means that the workbook asks to be recalculated on opening, as workbooks written by programs do.
+    """
 
     def __init__(self, strings: list[str], formatters: dict[str, Formatter], *, stale: bool) -> None:
         self._strings, self._formatters, self._stale = strings, formatters, stale
@@ -95,7 +99,7 @@ class _SheetReader:
             sheet.replace(_ZERO, "0" if self._calculated else UNSAVED)
 
     def _about_cell(self, attributes: str) -> tuple[str, str, Callable[[str], str]]:
-        """Its column if that is among them, its type, and the function from its value to its text."""
+        """From a cell's attributes, return its column letters (if given), its type, and its formatter."""
         found = attributes_of(attributes)
         converters: dict[str, Callable[[str], str]] = {
             "n": self._formatters.get(found.get("s", "0"), plain_number),
@@ -107,7 +111,7 @@ class _SheetReader:
         return found.get("r", "").rstrip("0123456789"), kind, converters.get(kind, _string)
 
     def _text(self, content: str, kind: str, convert: Callable[[str], str]) -> str:
-        """Of a cell that holds more than a bare value: a formula, or its own text."""
+        """Return the text of a cell that holds more than a bare value: a formula, or an inline string."""
         if "<is" in content:
             return _rich_text(content)
         value = unescaped(found[1]) if (found := _VALUE.search(content)) else ""
@@ -121,7 +125,7 @@ class _SheetReader:
 
 
 def _about_row(attributes: str) -> tuple[str, bool]:
-    """Its number if that is among them, and whether it is hidden."""
+    """From a row's attributes, return its number (if given) and whether it is hidden."""
     found = attributes_of(attributes)
     return found.get("r", ""), found.get("hidden") in _TRUE
 
@@ -136,14 +140,14 @@ def _rich_text(content: str) -> str:
 
 
 def _string(text: str) -> str:
-    """Excel writes a control character as _x000D_."""
+    """Decode a string, in which Excel writes control characters like _x000D_."""
     if "_x00" in text:
         text = re.sub(r"_x(00[0-9A-Fa-f]{2})_", lambda found: chr(int(found[1], 16)), text)
     return cell_text(text)
 
 
 def _formatters(styles: Element, *, from_1904: bool) -> dict[str, Formatter]:
-    """By the style's number, as a cell spells it."""
+    """Map each style's index, as the text in a cell's `s` attribute, to its formatter."""
     codes = {int(f.attrib["numFmtId"]): f.get("formatCode") for f in styles.iterfind("{*}numFmts/{*}numFmt")}
     used = [int(style.get("numFmtId", 0)) for style in styles.iterfind("{*}cellXfs/{*}xf")]
     formatters = {number: formatter_of(number, codes.get(number), from_1904=from_1904) for number in set(used)}

@@ -1,4 +1,4 @@
-"""Scanning a sheet's XML with patterns. Over millions of cells, an XML parser takes several times as long."""
+"""Scans a sheet's XML with regular expressions. Over millions of cells, an XML parser is several times slower."""
 
 import html
 import io
@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import IO
 from xml.etree.ElementTree import ParseError
 
-ATTRIBUTES = r"""[^>/"']*+(?:(?:"[^"]*+"|'[^']*+')[^>/"']*+)*+"""  # all of one tag's, up to its ">" or "/>"
+ATTRIBUTES = r"""[^>/"']*+(?:(?:"[^"]*+"|'[^']*+')[^>/"']*+)*+"""  # all attributes of a tag, up to its ">" or "/>"
 _ATTRIBUTE = re.compile(r"""([\w:-]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _CHUNK = 2**18  # characters
 
 
 def chunks(xml: IO[bytes], root: str, item: str, *, unprefixed: bool = False) -> Iterator[str]:
-    """The XML in pieces that each hold whole items. Raises `ParseError` unless it has a whole `root` element.
+    """Yield the XML in pieces that never split an `item` element. Raises `ParseError` unless `root` is complete.
 
-    `unprefixed` takes off the root's namespace prefix, which some programs put on every tag.
+    `unprefixed` removes the root's namespace prefix, which some programs put on every tag.
     """
     stream = io.TextIOWrapper(xml, "utf-8", errors="replace")
     text = stream.read(_CHUNK)
@@ -38,12 +38,12 @@ def chunks(xml: IO[bytes], root: str, item: str, *, unprefixed: bool = False) ->
 
 
 def attributes_of(attributes: str) -> dict[str, str]:
-    """Their values are not decoded."""
+    """Parse a tag's attributes, without decoding their values."""
     return {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
 
 
 def unescaped(xml: str) -> str:
-    """Text that holds no tags, with its entities and CDATA sections decoded."""
+    """Decode the entities and CDATA sections in text that holds no tags."""
     if "<" not in xml:
         return html.unescape(xml)
     pieces = re.split(r"<!\[CDATA\[(.*?)]]>", xml, flags=re.DOTALL)

@@ -1,4 +1,4 @@
-"""Which of a table's first rows name its columns."""
+"""Decides which of a table's first rows are its header."""
 
 import re
 from collections import Counter
@@ -17,11 +17,11 @@ from agent_core.documents.tables.staging import Row
 class Header:
     rows: tuple[Row, ...]  # none, one or two
     labels: tuple[str, ...]
-    guessed: bool = False  # only its place says that it is a header, so it may be the first row of data
+    guessed: bool = False  # only its position suggests a header, so it may be the first row of data
 
 
 class Top:
-    """A table's first rows, and what they show of its columns."""
+    """A table's first rows, with what they show about its columns: which are in use, and which hold figures."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
@@ -36,10 +36,11 @@ class Top:
                 self.figures[at] = max(("number", "date", "year"), key=lambda look: looks[look])  # type: ignore[index]
 
     def is_wide(self, row: Row) -> bool:
+        """Whether the row fills more than half as many cells as a usual row of data."""
         return len(row.filled) > self.usual / 2
 
     def is_data(self, row: Row) -> bool:
-        """Years, or 1, 2, 3, over columns of other numbers are their names."""
+        """Whether the row has figures like the rows below. Years, or 1, 2, 3, above other numbers are headings."""
         values = [row.cells[at] for at in self.figures]
         if len(self.used) == 1 and values and look_of(values[0]) == "year":
             return True  # with no label beside it, it is as likely an amount
@@ -49,11 +50,11 @@ class Top:
         return any(look == usual or (look, usual) == ("number", "year") for look, usual in looks)
 
     def named(self, row: Row) -> list[str]:
-        """What it has over the columns of figures."""
+        """Return the row's cells that stand in the columns of figures."""
         return [row.cells[at] for at in self.figures if not is_missing(row.cells[at])]
 
     def is_complete(self, row: Row) -> bool:
-        """Whether it gives each column a name of its own. The first often has none."""
+        """Whether the row gives each column a distinct name. The first column may have none, as is common."""
         names = [row.cells[at] for at in row.filled]
         return all(row.cells[at] for at in self.used[1:]) and len(set(names)) == len(names)
 
@@ -68,7 +69,7 @@ def find_header(top: Top) -> Header:
 
 
 def _is_plainly_header(row: Row, top: Top) -> bool:
-    """By its words, by its empty corner, or by standing over cells of another kind."""
+    """Whether the row is clearly a header: by its words, an empty first cell, or the unlike cells below it."""
     names, below = top.named(row), [other for other in top.rows if other.number > row.number]
     if len(names) > 2 or any(look_of(name) in ("text", "date") for name in names):
         return True
@@ -87,7 +88,7 @@ def _usual_labels(row: Row) -> int:
 
 
 def _is_like_the_rest(row: Row, top: Top) -> bool:
-    """Whether a cell has the telling form of those below it, or comes again among them. Then the row is data."""
+    """Whether the row is data, because a cell has the same format as those below it, or recurs among them."""
     others = [other for other in top.rows if other.number > row.number and other.cells != row.cells]
     columns = {at: [other.cells[at] for other in others if other.cells[at]] for at in row.filled}
     recurring = [at for at, column in columns.items() if row.cells[at] in column]
@@ -101,7 +102,7 @@ def _is_like_the_rest(row: Row, top: Top) -> bool:
 
 
 def _form(text: str) -> str:
-    """What an address, a code or a time has in common with others of its kind. Empty for mere words."""
+    """Classify a cell's format, such as an e-mail address, a code or a time. Return "" for ordinary words."""
     if re.fullmatch(r"(?:[^<>@]*<)?[^\s@]+@[^\s@]+\.[^\s@]+", text):
         return "email"
     if re.fullmatch(r"(?:\w+://|www\.)\S+", text):
@@ -120,6 +121,7 @@ def _form(text: str) -> str:
 
 
 def _over_figures(top: Top) -> tuple[Row, ...]:
+    """Return the header rows of a table that has columns of numbers or dates."""
     above = list(takewhile(lambda row: not (top.is_wide(row) and top.is_data(row)), top.rows))
     naming = [row for row in above if top.named(row) and (top.is_wide(row) or row.filled != top.used[:1])]
     if not naming:
@@ -135,7 +137,7 @@ def _over_figures(top: Top) -> tuple[Row, ...]:
 
 
 def _over_words(top: Top) -> tuple[Row, ...]:
-    """Where all is text, only its place tells a header from data."""
+    """Return the header rows of a table that is all text, where only position tells a header from data."""
     first, *rest = top.rows[next(at for at, row in enumerate(top.rows) if top.is_wide(row) or _spans(row, top)) :]
     if len(rest) > 1 and rest[0].number == first.number + 1 and _spans(first, top):
         return (first, rest[0]) if _completes(first, rest[0], top) else (rest[0],)
@@ -143,13 +145,13 @@ def _over_words(top: Top) -> tuple[Row, ...]:
 
 
 def _spans(row: Row, top: Top) -> bool:
-    """Whether it has several labels, each over a group of columns."""
+    """Whether the row has several labels that each stand over a group of columns."""
     gaps = [at for at in top.used[1:] if not row.cells[at]]
     return len(gaps) > 1 and len(row.filled) > 1 and row.filled[-1] > top.used[1]
 
 
 def _completes(upper: Row, main: Row, top: Top) -> bool:
-    """Whether the header needs the row above. If not, that row may as well be a title."""
+    """Whether the header needs the row above it. If not, that row is treated as a title."""
     if upper.filled == top.used[:1] or upper.filled[-1] < top.used[0]:
         return False
     merged = any(upper.cells[at] == main.cells[at] or not main.cells[at] for at in upper.filled if at in top.used)
@@ -170,6 +172,7 @@ def _continues(main: Row, lower: Row, top: Top) -> bool:
 
 
 def _joined(upper: Row, lower: Row) -> tuple[str, ...]:
+    """Combine a header of two rows into one label for each column."""
     labels, group = [], ""
     for above, below in zip(upper.cells, lower.cells, strict=True):
         below = "" if is_missing(below) else below

@@ -1,4 +1,4 @@
-"""Where each table of a grid begins and ends, and what stands around it."""
+"""Finds where each table in a grid begins and ends, and the titles and footnotes around it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +12,10 @@ from agent_core.documents.tables.inference.cell_kinds import look_of
 from agent_core.documents.tables.staging import Body, Row
 
 _EDGE = 60  # rows that are examined at each end
-_MOST_BLOCKS = 200  # more blank rows than this are spacing
+_MOST_BLOCKS = 200  # with this many gaps, blank rows are only spacing and do not separate tables
 _MARKED = re.compile(r"[*†‡#`©(\[¹²³]|(?:sources?|notes?|quelle|generated|exported|printed)\b", re.IGNORECASE)
-# A row that is as full as the others needs a plainer sign: "#general", "(vacant)" and "Source Ltd" are data.
+# A row that is as full as the others needs a clearer sign of being a remark, since "#general", "(vacant)" and "Source
+# Ltd" are data.
 _REMARK = re.compile(
     r"[*†‡¹²³©]|# |\(\d+ rows?\b|(?:sources?|notes?|quelle) ?:|(?:generated|exported|printed)(?: on| by| at|:| \d)",
     re.IGNORECASE,
@@ -30,11 +31,12 @@ class Layout:
 
 
 def record_layouts(grid: Body) -> list[Layout]:
+    """Return the layout of a grid of JSON records, whose first row is always the header."""
     return [Layout(grid.where(f"n > {row.number}"), row.cells, 1) for row in grid.rows(1)]
 
 
 def find_layouts(grid: Body, usual_mark: str, *, filtered: bool) -> Iterator[Layout]:
-    """`filtered` says that the sheet hides some rows, which its totals may leave out."""
+    """Yield the layout of each table. `filtered` means that the sheet hides rows, which its totals may leave out."""
     blocks = [n for (n,) in grid.fetch(f"SELECT min(n) FROM staged GROUP BY n - rowid ORDER BY 1 LIMIT {_MOST_BLOCKS}")]
     if blocks:
         for start, end in pairwise([*_starts(grid, blocks if len(blocks) < _MOST_BLOCKS else blocks[:5]), 2**31]):
@@ -42,7 +44,11 @@ def find_layouts(grid: Body, usual_mark: str, *, filtered: bool) -> Iterator[Lay
 
 
 def _starts(grid: Body, blocks: Sequence[int]) -> list[int]:
-    """After a blank row, a new header over figures starts a new table. What is too slight to be one is its title."""
+    """Return the row at which each table starts.
+
+    After a blank row, a new header above figures starts a new table. A block too small to be a table is the next
+    table's title.
+    """
     starts: list[int] = []
     labels, title, columns = (), None, None
     for start, end in pairwise([*blocks, 2**31]):
@@ -93,10 +99,10 @@ def _layout(part: Body, usual_mark: str, *, filtered: bool) -> Layout:
 
 
 def _footnotes(last: Sequence[Row], top: Top) -> Sequence[Row]:
-    """The last rows, from the first that is clearly a remark, if none after it is like data."""
+    """Return the footnotes: the last rows, from the first clear remark on, provided that none looks like data."""
 
     def is_usual(test: Callable[[Row], object]) -> bool:
-        """What most of the table's rows have, from its first, is no sign of a remark."""
+        """Whether the first row and most others pass the test, which then does not indicate a remark."""
         return bool(test(last[0])) and sum(bool(test(row)) for row in last) > len(last) / 2
 
     def is_labelled(row: Row) -> bool:
@@ -132,7 +138,7 @@ def _is_wordy(cell: str, words: int) -> bool:
 
 
 def _without_repeats(body: Body, header: Header) -> tuple[Body, list[Row]]:
-    """Printed reports and files that were joined together have their header again and again."""
+    """Split off the rows that repeat the header, as printed reports and concatenated files do."""
     same = " OR ".join(
         " AND ".join(body.holds(at, row.cells[at]) for at in row.filled) for row in header.rows if row.filled[1:]
     )
@@ -141,6 +147,7 @@ def _without_repeats(body: Body, header: Header) -> tuple[Body, list[Row]]:
 
 
 def _on_odd_rows(body: Body, top: Top, header: Header) -> Iterator[str]:
+    """Yield notes on irregular rows: too many cells, a single cell, or gaps in the first column."""
     named = [at for at, label in enumerate(header.labels) if label]
     if named and (beyond := body.cells[max(named[-1], top.used[-1]) + 1 :]):
         longer = body.where(f"coalesce({', '.join(beyond)}) IS NOT NULL").rows(1_000)
@@ -156,6 +163,7 @@ def _on_odd_rows(body: Body, top: Top, header: Header) -> Iterator[str]:
 
 
 def _on(rows: Sequence[Row], sentence: str) -> str:
+    """Fill in a note with the rows' numbers and their text. Return "" if there are no rows."""
     if not rows:
         return ""
     numbers = f"{'rows' if len(rows) > 1 else 'row'} {listed([str(row.number) for row in rows])}"

@@ -1,6 +1,7 @@
-"""Rows that sum up other rows, and would be counted twice.
+"""Finds total and subtotal rows, which a query would otherwise count twice.
 
-A person may be called Max and a firm Total, so a label is only a reason to look at the figures.
+A label alone does not decide, because a person may be called Max and a firm Total. It is only a reason to check the
+row's figures.
 """
 
 import math
@@ -23,7 +24,7 @@ _TOTAL = (
     "(?:gesamt|zwischen)?summe|(?:ins)?gesamt(?:ergebnis)?|合計|合计|总计|總計|総計|小計|小计|합계"
 )
 _SUM = "sum|summa|soma|suma"  # which are also people's names
-# A closing row's label, in a group that is named after the SQL function which its figures would come from.
+# The label of a summary row. Most groups are named after the SQL function that would give the row's figures.
 _SUMMARY = re.compile(
     rf"(?:(?P<total>{_TOTAL})|(?P<sum>{_SUM})|(?P<whole>overall|all)|(?P<count>count)|(?P<median>median)|"
     r"(?P<avg>average|avg|mean|durchschnitt|mittelwert|moyenne|promedio)|(?P<min>min(?:imum)?)|(?P<max>max(?:imum)?))"
@@ -33,13 +34,16 @@ _SUMMARY = re.compile(
 _LABEL = rf"(?i)^(?:{_TOTAL}|{_SUM})(?:$|[ :*(])| (?:{_TOTAL}|{_SUM}):?$"  # also "Total North" and "North total"
 _WHOLE = re.compile(r"(?:all|overall|combined|whole|entire|full year|world|ytd)\b", re.IGNORECASE)  # "All regions"
 _MOST = 2_000  # more rows than this with such a label are a category of the data
-_MOST_COLUMNS = 4  # whose figures are checked
+_MOST_COLUMNS = 4  # how many columns of figures are checked
 
 
 def find_totals(
     body: Body, top: Top, last: Sequence[Row], usual_mark: str, *, filtered: bool
 ) -> tuple[list[Row], list[Row]]:
-    """The rows that are totals, and those that may be but are kept. `filtered` says that the sheet hides some rows."""
+    """Return the rows that are totals, and the rows that may be totals but are kept as data.
+
+    `filtered` means that the sheet hides some rows.
+    """
     if not (numeric := [at for at, look in top.figures.items() if look != "date"]):
         return [], []
     serial = [at for at in numeric if _is_serial(top, at)]
@@ -74,21 +78,21 @@ def find_totals(
 
 @dataclass(frozen=True, slots=True)
 class _Proof:
-    """How well a row's figures agree with other rows'."""
+    """How well a row's figures match the sums of other rows."""
 
     rows: int  # the most rows that one of its figures sums up
-    everywhere: bool  # in each column that was checked
+    everywhere: bool  # they match in every column that was checked
 
 
 class _Figures:
-    """The columns of numbers, each converted only if a check needs it."""
+    """Checks rows against the table's numeric columns. A column is converted only when a check needs it."""
 
     def __init__(self, body: Body, columns: Sequence[int], usual_mark: str) -> None:
         self.columns, self._body, self._usual_mark = columns, body, usual_mark
         self._sql: dict[int, str] = {}
 
     def filled_by(self, rows: Sequence[Row]) -> Iterator[tuple[int, str]]:
-        """The last few columns in which these rows have something, with SQL for each one's value."""
+        """Yield the last few columns that these rows fill, each with SQL for its numeric value."""
         for at in [at for at in self.columns if any(row.cells[at] for row in rows)][-_MOST_COLUMNS:]:
             if at not in self._sql:
                 found = survey(self._body, f"c{at}")
@@ -98,7 +102,7 @@ class _Figures:
                 yield at, self._sql[at]
 
     def proofs(self, body: Body, suspects: Sequence[Row], *, mean: bool = False) -> dict[int, _Proof]:
-        """By number, the rows with a figure that is the sum, or mean, of a run of other rows just above or below."""
+        """Find the suspects with a figure that is the sum, or mean, of a run of adjacent rows. Keys are row numbers."""
         suspect = f"list_contains([{','.join(str(row.number) for row in suspects)}], n)"
         by_number, longest, missed = {row.number: row for row in suspects}, Counter[int](), set()
         for at, sql in self.filled_by(suspects):
@@ -121,7 +125,7 @@ class _Figures:
         return {number: _Proof(size, number not in missed) for number, size in longest.items() if size}
 
     def regular(self, body: Body, condition: str, *, mean: bool = False) -> list[Row]:
-        """The rows that meet the condition and sum up their group, if nearly all of them do."""
+        """Return the rows that meet the condition and sum up their group, provided that nearly all such rows do."""
         rows = body.where(condition).rows(_MOST + 1)
         if not 1 < len(rows) <= _MOST:
             return []
@@ -131,7 +135,7 @@ class _Figures:
         return [row for row in rows if row.number in proofs] if regular else []
 
     def statistics(self, data: Body, row: Row, before: int) -> Iterator[tuple[float, float, Mapping[str, float]]]:
-        """For each of the row's figures: its value, its rounding, and the statistics of the rows above `before`."""
+        """For each of the row's figures, yield its value, its rounding error, and statistics of rows above `before`."""
         names = ("sum", "avg", "median", "min", "max", "count")
         for at, sql in self.filled_by([row]):
             above = ", ".join(f"{name}(value) FILTER (n < {before})" for name in names)
@@ -141,14 +145,18 @@ class _Figures:
                 yield value, _rounding(row.cells[at]), dict(zip(names, found, strict=True))
 
     def agreeing(self, data: Body, row: Row, before: int) -> int:
-        """How many of a closing row's figures are what its label says."""
+        """Count the figures of a summary row that are what its label says, such as the sum or the average."""
         names = {"total": ["sum"], "whole": ["sum", "avg"]}.get(kind := _kind(row), [kind])
         statistics = self.statistics(data, row, before)
         return sum(any(_agree(value, found[name], slack) for name in names) for value, slack, found in statistics)
 
 
 def _subtotals(figures: _Figures, body: Body, suspects: Sequence[Row], top: Top) -> list[Row]:
-    """Equal to a single row, or in only one column of a row that reads like data, a figure may agree by chance."""
+    """Return the suspects that are subtotals.
+
+    A match may be chance if the figure equals a single row, or if a row that reads like data matches in only some
+    columns. Such a match is not enough by itself.
+    """
     proofs = figures.proofs(body, suspects) if suspects else {}
     agreeing = [row for row in suspects if row.number in proofs]
 
@@ -164,7 +172,7 @@ def _subtotals(figures: _Figures, body: Body, suspects: Sequence[Row], top: Top)
 def _opens_summary(
     figures: _Figures, data: Body, rows: Sequence[Row], last: Sequence[Row], *, filtered: bool
 ) -> bool | None:
-    """Whether the first of these closing rows, and so the rest, sums up the table. None if it cannot be told."""
+    """Whether the first of these closing rows, and so each later one, summarises the table. None means unsure."""
     row, kind = rows[0], _kind(rows[0])
     above = [other for other in last if other.number < row.number]
     apart = row.number > above[-1].number + 1
@@ -191,7 +199,7 @@ def _is_too_small(figures: _Figures, data: Body, row: Row, above: Sequence[Row])
         if own and (own.unit == "%" or not (own.is_money or own.digits.isdigit())):
             return False  # it may be a weighted mean
         if own and len(row.cells[at]) > max(len(other.cells[at]) for other in above):
-            return False  # which spares a large table the conversion
+            return False  # checking the length avoids converting a large table
     small = [
         0 < value < found["max"] and found["min"] >= 0 and not _agree(value, found["avg"], 0.011)
         for value, _, found in figures.statistics(data, row, row.number)
@@ -200,7 +208,7 @@ def _is_too_small(figures: _Figures, data: Body, row: Row, above: Sequence[Row])
 
 
 def _closing(last: Sequence[Row]) -> Iterator[Row]:
-    """From the bottom up, the rows with a label such as "Total" or "Average" and no other word."""
+    """Yield, from the bottom up, the rows with a label such as "Total" or "Average" and no other word."""
     for previous, row in reversed(list(pairwise(last))):
         words = [cell for cell in row.cells if look_of(cell) in ("text", "date")]
         if not words or not all(_SUMMARY.fullmatch(word) for word in words) or words[0] in previous.cells:
@@ -209,7 +217,7 @@ def _closing(last: Sequence[Row]) -> Iterator[Row]:
 
 
 def _ends(body: Body, top: Top, last: Sequence[Row]) -> Iterator[Row]:
-    """The first or last row, if it is called "All regions" or the like, or the last if it alone has no label."""
+    """Yield the first or last row if it has a label like "All regions", and the last if it alone has no label."""
     if len(last) > 3 and (rows := body.rows(1)) and _WHOLE.match(rows[0].text):
         yield rows[0]
     if len(last) > 2:
@@ -230,13 +238,13 @@ def _has_other_words(row: Row, top: Top) -> bool:
 
 
 def _is_serial(top: Top, at: int) -> bool:
-    """Whether the column numbers the rows. There 3 follows 1 and 2 without being their total."""
+    """Whether the column numbers the rows. In such a column, 3 follows 1 and 2 without being their total."""
     numbers = [int(cell) for row in top.rows if re.fullmatch(r"[0-9]{1,18}", cell := row.cells[at])]
     return len(numbers) > 2 and all(later == earlier + 1 for earlier, later in pairwise(numbers))
 
 
 def _rounding(cell: str) -> float:
-    """How far the true value may be from a figure that is shown so."""
+    """Return how far the true value may be from this rounded figure."""
     found = numeral(cell)
     decimals = found.size(found.marks[0])[1] if found else 0
     return 0.501 / float(10**decimals)

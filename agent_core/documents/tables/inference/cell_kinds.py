@@ -1,4 +1,4 @@
-"""What one cell looks like, before its column is known."""
+"""Classifies a single cell as missing, text, a number, a year or a date, without looking at its column."""
 
 import re
 from typing import Literal
@@ -17,7 +17,7 @@ _MISSING = re.compile(
 
 
 def is_missing(text: str) -> bool:
-    """Whether it stands for no value. Only among numbers and dates: in a column of countries, NA is Namibia."""
+    """Whether the text means "no value". Apply this only to numbers and dates: among countries, NA is Namibia."""
     return text == UNSAVED or bool(_MISSING.fullmatch(text))
 
 

@@ -1,4 +1,4 @@
-"""What a column's label says about its cells: `1.10` is an amount under "Price", and a name under "Version"."""
+"""Infers what a column holds from its label: `1.10` is an amount under "Price", but a name under "Version"."""
 
 import re
 from typing import Literal
@@ -44,7 +44,7 @@ _OTHER = _any_of(
 
 
 def role_of(label: str) -> Role:
-    """The last word counts most: "Cost code" is an identifier, but "Cost by code" is a quantity."""
+    """Classify a label. The last word counts most: "Cost code" is an identifier, but "Cost by code" is a quantity."""
     words = _words(label)
     numbered = len(words) > 1 and bool(_NUMBER.fullmatch(words[-1]))  # "Version no.", "Order number"
     last = words[-2] if numbered else words[-1] if words else ""
@@ -64,7 +64,7 @@ def role_of(label: str) -> Role:
 
 
 def is_usual_label(text: str) -> bool:
-    """Whether it is what columns are often called, and so more likely a header than data."""
+    """Whether the text is a common column name, and so more likely to be a header than data."""
     words = _words(text)
     if not 0 < len(words) <= 4 or re.search(r"@|://|^www\.|\w-\d", text):
         return False

@@ -1,4 +1,4 @@
-"""Giving each of a table's columns its name and type."""
+"""Gives each of a table's columns its name and type."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -17,12 +17,18 @@ from agent_core.documents.tables.table import Column
 
 @dataclass(frozen=True, slots=True)
 class Typed:
+    """A column, and the SQL that computes its values from the staged text."""
+
     column: Column
     sql: str
 
 
 def typed_columns(body: Body, labels: Mapping[int, str], usual_mark: str) -> Iterator[Typed]:
-    """`labels` are by position. What a column leaves open, the others settle, and failing them `usual_mark`."""
+    """Yield each column, plus extra ones for the original text of a doubtful column and for mixed units.
+
+    `labels` maps positions to header text. If a column's decimal mark or date order is ambiguous, the other columns
+    decide, and failing that `usual_mark` does.
+    """
     surveys = {at: found for at, label in labels.items() if not (found := survey(body, f"c{at}")).empty or label}
     names: dict[int, str] = {}
     for place, at in enumerate(surveys, 1):

@@ -1,4 +1,4 @@
-"""How a staged column becomes a typed one."""
+"""`Conversion`: the SQL that turns a column of staged text into typed values, with notes on what was assumed."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ class Conversion:
     type: str
     unit: str = ""
     notes: tuple[str, ...] = ()  # each completes "In the column X, …"
-    doubts: tuple[str, ...] = ()  # likewise. A column in doubt is also kept as it was written.
-    unit_sql: str = ""  # each cell's unit, if they differ
+    doubts: tuple[str, ...] = ()  # worded like `notes`; a column with doubts is also kept as it was written
+    unit_sql: str = ""  # SQL for each cell's unit, if the units differ
     hint: str = ""  # for the model. It may hold {name}, for the column's name.
 
 

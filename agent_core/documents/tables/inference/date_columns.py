@@ -1,4 +1,4 @@
-"""Columns of dates, with or without a time of day."""
+"""Recognises and converts columns of dates, with or without a time of day."""
 
 import re
 from collections import Counter
@@ -21,10 +21,10 @@ _EXCEL_EPOCH = date(1899, 12, 30)
 
 @dataclass(frozen=True, slots=True)
 class Days:
-    """Each spelling of a day in a column. There are few, however many rows there are."""
+    """The distinct dates in a column, as written, with their possible readings. Even a long column has few."""
 
     survey: Survey
-    sql: str  # a cell without its time
+    sql: str  # SQL for a cell without its time of day
     counts: dict[str, int]
     readings: dict[str, dict[str, date]]
     notes: tuple[str, ...] = ()
@@ -53,13 +53,13 @@ def days_of(body: Body, survey: Survey, label: str) -> Days | None:
 
 
 def _born(text: str, day: date) -> date:
-    """Someone who was born on 13/05/45 was born in 1945."""
+    """Move a future birth date with a two-digit year back a century: someone born on 13/05/45 was born in 1945."""
     future = day > datetime.now(UTC).date() and not re.search(r"\d{4}", text)
     return day.replace(day.year - 100) if future else day
 
 
 def orders_shown(columns: Iterable[Days]) -> Counter[str]:
-    """How many spellings make sense only with the day first, or only with the month."""
+    """Count the dates that are valid only with the day first, and those that are valid only with the month first."""
     return Counter(next(iter(ways)) for days in columns for ways in days.readings.values() if len(ways) == 1)
 
 
@@ -94,7 +94,7 @@ def as_dates(body: Body, days: Days, in_table: Counter[str], usual_mark: str) ->
 
 
 def _from_numbers(body: Body, survey: Survey) -> Days | None:
-    """20240131, or a spreadsheet's count of days, in a column whose name says that it holds dates."""
+    """Read numbers such as 20240131, or a spreadsheet's count of days, in a column whose name suggests dates."""
     if not survey.shapes or not all(re.fullmatch(r"[2-5]\d{4}|(?:19|20)\d{6}", s.example) for s in survey.shapes):
         return None
     counts = _counts(body, survey.cell)

@@ -1,4 +1,4 @@
-"""Dates as people write them: `2024-02-01`, `01/02/24`, `Thu 1st Feb. 2024`, `1. März 2024`, `2024年2月1日`."""
+"""Parses one date as people write it: `2024-02-01`, `01/02/24`, `Thu 1st Feb. 2024`, `1. März 2024`, `2024年2月1日`."""
 
 import re
 from contextlib import suppress
@@ -8,7 +8,7 @@ from agent_core.text.passages import fold
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
-# Both Python and DuckDB read these.
+# These patterns must be valid in both Python and DuckDB.
 CLOCK = r"(?i)(?:T|,? +(?:at )?)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:([ap])\.?m\.?)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$"
 ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?)?"
 
@@ -34,7 +34,7 @@ _LAST_SHORT_YEAR = 49  # as in Excel, 49 is 2049 and 50 is 1950
 
 
 def readings(text: str) -> dict[str, date]:
-    """The day that the text names under each order of day and month that makes sense of it. It holds no time."""
+    """Return the date under each order of day and month in which it is valid. The text must hold no time of day."""
     found = {}
     for order, (year, month, day) in _parts(text).items():
         if len(year) in (2, 4) and len(day) <= 2:

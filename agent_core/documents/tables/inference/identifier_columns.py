@@ -1,4 +1,4 @@
-"""Columns that look like numbers but name things. As numbers, versions 1.1 and 1.10 would be one value."""
+"""Recognises columns that look numeric but must stay text. As numbers, versions 1.1 and 1.10 would be equal."""
 
 import re
 
@@ -20,7 +20,7 @@ _SORTING = "to sort or compare, use regexp_extract_all({name}, '\\d+')::INT[]"
 
 
 def as_identifiers(body: Body, survey: Survey, role: Role) -> Conversion | None:
-    """Text, if the column names things and a number or a date would not give each name back as it was written."""
+    """Keep the column as text if it holds identifiers that conversion to a number or a date would alter."""
     if not survey.shapes or role in ("quantity", "date"):
         return None
     examples = [shape.example.removeprefix(NUMBER) for shape in survey.shapes]
@@ -42,7 +42,7 @@ def as_identifiers(body: Body, survey: Survey, role: Role) -> Conversion | None:
 
 
 def doubts_on_numbers(body: Body, survey: Survey, role: Role) -> tuple[str, ...]:
-    """For a column that was read as numbers, though it may name things."""
+    """Return warnings for a column that was read as numbers but may hold identifiers."""
     if role == "quantity":
         return ()
     if pair := _version_pair(body, survey):
@@ -53,24 +53,27 @@ def doubts_on_numbers(body: Body, survey: Survey, role: Role) -> tuple[str, ...]
 
 
 def _are_dates(examples: list[str]) -> bool:
-    """A column called "Release" may hold 21.03.2024."""
+    """Whether all are dates. A column called "Release" may hold 21.03.2024 and not versions."""
     return all(is_date(text) and re.search(r"\d{4}$", text) for text in examples)
 
 
 def _survive_as_numbers(examples: list[str]) -> bool:
-    """Whole numbers do, and so join with those of other tables. So do 1001.0 and 1002.0, as pandas writes them."""
+    """Whether identifiers lose nothing as numbers, in which form they can be joined with those of other tables.
+
+    That is true of whole numbers, and of 1001.0 and 1002.0, as pandas writes them.
+    """
     decimals = {len(found[1]) if (found := re.fullmatch(r"\d+\.(\d{1,2})", text)) else 0 for text in examples}
     return all(map(_WHOLE.fullmatch, examples)) or decimals in ({1}, {2})
 
 
 def _are_codes(examples: list[str]) -> bool:
-    """Room 12A beside room 14, or a telephone number with spaces."""
+    """Whether some are clearly codes, such as room 12A beside room 14, or a telephone number with spaces."""
     codes = r"[A-Za-z]+[-/]?\d+\w*|\d+[-/]?[A-Za-z]\w*|\d+[-/]\d+|\+?[\d ()-]*\d \d[\d ()-]{5,}"
     return any(re.fullmatch(codes, text) for text in examples) and not any(re.search(r"[.,]\d", e) for e in examples)
 
 
 def _has_lists(examples: list[str]) -> bool:
-    """1.2.1 beside 1.2, or 3,4,5 beside 3,4. Thousands come in threes, so these are not numbers."""
+    """Whether cells are like 1.2.1 beside 1.2, or 3,4,5 beside 3,4. Thousands come in threes, so these are text."""
     return any(
         all(re.fullmatch(rf"\d{{1,4}}(?:[{mark}]\d\d?)*", text) for text in examples)
         and {1, 2} <= {min(text.count(mark), 2) for text in examples}
@@ -79,7 +82,10 @@ def _has_lists(examples: list[str]) -> bool:
 
 
 def _version_pair(body: Body, survey: Survey) -> tuple[str, str] | None:
-    """Two cells such as 1.9 and 1.10, the likeliest first. Amounts would be 1.90 and 1.10, or 1.9 and 1.1."""
+    """Find the likeliest pair of cells that suggests versions, such as 1.9 and 1.10.
+
+    Amounts would be written as 1.90 and 1.10, or as 1.9 and 1.1.
+    """
     found = [re.fullmatch(rf"{NUMBER}?\d{{1,4}}(?:\.(\d\d?))?", shape.example) for shape in survey.shapes]
     if not all(found) or not {1, 2} <= {len(each[1] or "") for each in found if each}:
         return None

@@ -1,4 +1,4 @@
-"""Columns of numbers."""
+"""Recognises and converts columns of numbers, with their decimal mark and unit."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ _SAME_CURRENCY = {"EUR": "€", "GBP": "£", "INR": "₹", "PLN": "zł", "CZK": 
 
 
 def marks_shown(surveys: Iterable[Survey]) -> Counter[str]:
-    """How many cells of text can be read with only the one decimal mark, or only the other."""
+    """For each decimal mark, count the text cells that make sense only with that mark."""
     shown = Counter[str]()
     for survey in surveys:
         if survey.mostly(numbers := _numbers(survey)):
@@ -43,7 +43,8 @@ def as_numbers(survey: Survey, in_table: Counter[str], usual_mark: str) -> Conve
         sql = f"if({survey.among([*strays, *survey.missing])}, NULL, {sql})"
 
     doubts = on_strays([shape.example for shape in strays], total(strays), "plain number")
-    # With nothing else to go by, a point in a file that would use one is no guess.
+    # If no cell settles the mark, and such files usually use a decimal point, reading a point that way needs no
+    # warning.
     unsure = [n for n in numerals if n.is_ambiguous and (shown or usual_mark == "," or "," in n.digits)]
     if unsure and len(shown) != 1:
         meant = unsure[0].digits.replace(other, "").replace(mark, ".")
@@ -73,9 +74,9 @@ def _value_sql(survey: Survey, numbers: Mapping[Shape, Numeral], mark: str, type
 
 
 def _numbers(survey: Survey) -> dict[Shape, Numeral]:
-    """Those in the column's usual measure: 300 g is not to be added to 2 kg, nor 12% to 0.3.
+    """Return the numbers that have the column's usual unit, since 300 g must not be added to 2 kg, nor 12% to 0.3.
 
-    A cell that the file stores as a number always counts.
+    A cell that the file stores as a number is always included.
     """
     numbers = {shape: shape.numeral for shape in survey.shapes if shape.numeral}
     measures = Counter[str]()
@@ -95,7 +96,7 @@ def _measure(numeral: Numeral) -> str:
 
 
 def _units(numbers: Mapping[Shape, Numeral]) -> dict[str, list[Shape]]:
-    """The shapes of each unit. A currency that is spelled in two ways is one unit, under its first spelling."""
+    """Group the shapes by unit. A currency that is spelled in two ways is one unit, under its first spelling."""
     spellings: dict[str, str] = {}
     units: dict[str, list[Shape]] = {}
     for shape, numeral in numbers.items():

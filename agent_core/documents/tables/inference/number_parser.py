@@ -1,4 +1,4 @@
-"""Numbers as people write them: `1.234,50`, `$12`, `(40)`, `12%`."""
+"""Parses one number as people write it (`1.234,50`, `$12`, `(40)`, `12%`), and builds SQL that does the same."""
 
 import re
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class Numeral:
 
     @property
     def is_code(self) -> bool:
-        """A postcode, account or telephone number, which would lose something as a number."""
+        """Whether it is a postcode, account or telephone number, which would lose something as a number."""
         padded = re.fullmatch(r"0\d+", self.text)
         return bool(padded or re.fullmatch(r"\d{19,}|\+[\d ]{10,}", self.text))
 
@@ -77,7 +77,7 @@ def numeral(text: str) -> Numeral | None:
 
 
 def number_type(numerals: Sequence[Numeral], mark: str, more_decimals: int = 0) -> str:
-    """Decimals where they fit, so that money adds up to the cent."""
+    """Choose the SQL type. DECIMAL is preferred to DOUBLE where the digits fit, so that money adds up exactly."""
     whole, fraction = map(max, zip(*(each.size(mark) for each in numerals), strict=True))
     fraction += more_decimals
     if any(each.exponent for each in numerals) or fraction > 6 or whole + fraction > 18:
@@ -93,7 +93,7 @@ def stored_number_sql(cell: str, numerals: Sequence[Numeral], type: str, otherwi
 
 
 def number_sql(cell: str, numerals: Sequence[Numeral], mark: str, type: str) -> str:
-    """SQL that reads cells like these. It takes out only what they hold, which is far quicker than a pattern."""
+    """Build SQL that parses cells like these. It removes only the signs that occur, which is faster than a pattern."""
     units = sorted({each.unit for each in numerals} - {""}, key=len, reverse=True)
     held = "".join(each.text for each in numerals)
     if set(held) & set(_ODD):

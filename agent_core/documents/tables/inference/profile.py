@@ -1,7 +1,7 @@
-"""All of a column in a few examples.
+"""Summarises a column by the shapes of its cells, with one example of each.
 
-Cells that differ only in their digits have one shape, and a million numbers or dates have a few dozen shapes. So
-Python judges an example of each, and DuckDB converts the rows.
+Cells that differ only in their digits have the same shape, so a million numbers or dates have only a few dozen shapes.
+Python can then examine one example of each shape, and leave it to DuckDB to convert the rows.
 """
 
 from collections.abc import Iterable
@@ -21,20 +21,23 @@ _PLAIN = rf"{NUMBER}?[0-9]+(?:\.[0-9]+)?"
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    example: str  # the least, so it has a leading zero if any has
+    example: str  # the first in sort order, so it has a leading zero if any cell of this shape does
     count: int
     numeral: Numeral | None
 
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    cell: str  # the staged column
+    cell: str  # the name of the staged column, such as c0
     shapes: tuple[Shape, ...]  # none, if it is plainly text
     missing: tuple[Shape, ...] = ()
     empty: bool = False
 
     def mostly(self, shapes: Iterable[Shape]) -> bool:
-        """Whether these are enough to give the column its type. In a short one, one slip in three is allowed."""
+        """Whether these shapes cover enough cells to set the column's type.
+
+        A column of three cells or more is always allowed one stray.
+        """
         count, whole = total(shapes), total(self.shapes)
         return count > 0 and whole - count <= max(MOST_STRAYS * whole, 1 if whole >= 3 else 0)
 
@@ -49,7 +52,7 @@ def total(shapes: Iterable[Shape]) -> int:
 
 
 def survey(body: Body, cell: str) -> Survey:
-    """A glance settles a column of words, whose every cell may have a shape of its own."""
+    """Profile a column. If its first rows are mostly words, stop there, since each cell may have its own shape."""
     filled = f"SELECT {cell} FROM {body.sql} WHERE {cell} IS NOT NULL"
     glance = _survey(body, cell, f"{filled} LIMIT {_GLANCE}")
     if total(glance.shapes + glance.missing) < _GLANCE:
@@ -64,7 +67,7 @@ def survey(body: Body, cell: str) -> Survey:
 
 
 def _survey(body: Body, cell: str, rows: str, *, repeats: bool = False) -> Survey:
-    """Working out a shape is slow, so that is done once for a value that repeats, and never for a plain one."""
+    """Group cells by shape. That is slow, so it is done once for a repeated value, and skipped for plain numbers."""
     most = 20 * _GLANCE
     values = (
         f"SELECT {cell}, count(*) AS times FROM ({rows}) GROUP BY 1"

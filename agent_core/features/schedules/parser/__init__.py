@@ -1,8 +1,8 @@
-"""Reading "the weather at 7:30 on weekdays" or "to call Sam tomorrow at 3" as a topic and a schedule.
+"""Parses "the weather at 7:30 on weekdays" or "to call Sam tomorrow at 3" into a topic and a schedule.
 
-The wording is read here because date libraries guess: each one tried took some everyday phrase for another time, and
-said nothing. A request is accepted only if every word about time is placed and has one meaning. Otherwise Footnote
-asks, or a model proposes a reading, which `proposals` checks.
+The grammar is Footnote's own because date libraries guess: they misread everyday phrases without reporting any doubt. A
+request is accepted only if the grammar accounts for every time word in it, and each has one meaning. Otherwise Footnote
+asks the person, or a model proposes a reading, which `proposals` checks.
 """
 
 from agent_core.features.schedules.parser.errors import Unplaced, Unsupported

@@ -1,4 +1,4 @@
-"""A model's reading of a request, checked against the calendar and against the asker's own words."""
+"""Checks a model's reading of a schedule request against the calendar and against the asker's own words."""
 
 import re
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ _VAGUE = r"\b(?:few|couple|several|some ?time|soon|or|by|between|yesterday|ish|(
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """It gives `minutes`, or else a `clock` with a `day` or with the days on which it repeats."""
+    """A model's reading of a request. It gives either `minutes`, or a `clock` with a `day` or days to repeat on."""
 
     reminder: bool
     topic: str
@@ -56,7 +56,10 @@ class Proposal:
 
 
 def as_wish(proposal: Proposal, said: Sequence[Said], timezone: str, context: Sequence[str] = ()) -> ScheduleRequest:
-    """Raises `ScheduleError`. `context` is what else the asker wrote, from which the topic may come."""
+    """Turn a proposal into a request, or raise `ScheduleError` if it is not valid.
+
+    The topic must come from the asker's words: those in `said`, or their other messages in `context`.
+    """
     words, topic = " ".join(each.text for each in said), tidied(proposal.topic).strip(" ,.:;")
     known = " ".join([words, *context]).lower()
     is_own = all(word[:4] in known for word in re.findall(r"\w{4,}", topic.lower()))
@@ -72,7 +75,7 @@ def as_wish(proposal: Proposal, said: Sequence[Said], timezone: str, context: Se
 
 
 def is_borne_out(wishes: Sequence[ScheduleRequest], said: Sequence[Said], timezone: str) -> bool:
-    """False if the asker's words leave a doubt about the model's reading, so that they must confirm it."""
+    """Whether the asker's words clearly support the model's reading. If not, the asker must confirm it."""
     topics = [wish.topic for wish in wishes]
     words = " \0 ".join(_outside(each.text, topics) for each in said)
     phrases, rest = separated(words)
@@ -108,7 +111,7 @@ def _schedule(proposal: Proposal, zone: str, now: float) -> Schedule:
 
 
 def _channel(proposed: str, words: str) -> str:
-    """Only a place that the asker named. Otherwise it goes to them alone."""
+    """Accept the proposed channel only if the asker named it. Otherwise return "", which means the asker alone."""
     name = proposed.strip().lstrip("#").lower()
     if name and re.search(rf"#{re.escape(name)}(?![\w-])|\bthe {re.escape(name)} channel", words, re.I):
         return f"#{name}"
@@ -116,11 +119,12 @@ def _channel(proposed: str, words: str) -> str:
 
 
 def _latest(kind: str, said: Sequence[Said]) -> str:
-    """A later message answers a question about an earlier one, and so overrules it."""
+    """Return the last message with a word of this kind, since a later message overrules an earlier one."""
     return next((each.text for each in reversed(said) if has(kind, masked(each.text))), "")
 
 
 def _outside(text: str, topics: Sequence[str]) -> str:
+    """Return the text with the topics taken out, and masked."""
     text = tidied(text)
     for topic in filter(None, topics):
         text = re.sub(rf"(?<!\w){re.escape(topic)}(?!\w)", "…", text, count=1, flags=re.I)
@@ -128,7 +132,10 @@ def _outside(text: str, topics: Sequence[str]) -> str:
 
 
 def _topics_are_apart(topics: Sequence[str], words: str) -> bool:
-    """A topic may speak of a time, as "book the room for Friday" does, if the other words give a whole time."""
+    """Whether the topics can be told from the schedule.
+
+    A topic may mention a time, as "book the room for Friday" does, provided that the other words give a complete time.
+    """
     topic = masked(" ".join(f"on {each}" for each in topics))
     if not time_words(topic):
         return True
@@ -137,7 +144,7 @@ def _topics_are_apart(topics: Sequence[str], words: str) -> bool:
 
 
 def _grammar_agrees(wish: ScheduleRequest, phrases: Sequence[Phrase], now: float, timezone: str) -> bool:
-    """For words on time that the grammar reads, once the model has told them from the topic."""
+    """Whether the grammar gets the same schedule from the time phrases, once the model has split off the topic."""
     try:
         when = gather(phrases, now)
         read = wish_for(when, wish.topic, "", timezone, now, reminder=wish.reminder).schedule
@@ -161,11 +168,14 @@ def _zones_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], w
 def _days_agree(
     wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str, now: float
 ) -> bool:
-    """The days are those that were said. Where other words move them, only that the model had something to go by."""
+    """Whether the proposed days are the ones that the asker named.
+
+    If other words shift the days, as "the day before" does, this checks only that the model had some day to work from.
+    """
     dues = [wish.schedule.next_after(now) for wish in wishes]
     named = set(days_in(words))
     used = {day for wish, due in zip(wishes, dues, strict=True) for day in wish.schedule.days or [due.weekday()]}
-    if has(r"next (?:mon|tue|wed|thu|fri|sat|sun)\w*|after next|midnight", words):  # people differ on these
+    if has(r"next (?:mon|tue|wed|thu|fri|sat|sun)\w*|after next|midnight", words):  # people disagree on what these mean
         return False
     is_moved = has(r"(?:days?|night|evening|morning) (?:before|after|early|prior)|except|but|not", rest)
     if named and used != named and not is_moved:
@@ -181,7 +191,10 @@ def _days_agree(
 
 
 def _hours_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str) -> bool:
-    """The hours are those that were said, with no guess at am or pm. One that the model chose itself is in doubt."""
+    """Whether the proposed hours are the ones that the asker named, with no guess at am or pm.
+
+    An hour that the model chose itself does not agree.
+    """
     used = {time(wish.schedule.hour, wish.schedule.minute) for wish in wishes}
     is_moved = has(SHIFT_WORDS, rest) and has(r"min\w*|h(?:ou)?rs?|\d+ ?(?:min\w*|h)", words)
     if not (clocks := [phrase["clock"] for phrase in phrases if "clock" in phrase]):

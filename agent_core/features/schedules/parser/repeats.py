@@ -1,4 +1,4 @@
-"""How something repeats: on days of the week, in some weeks only, or monthly."""
+"""Parses how a schedule repeats: on days of the week, every few weeks, or monthly."""
 
 import re
 from dataclasses import replace
@@ -51,12 +51,12 @@ _LIMIT = (
 
 
 def find_repeats(text: str) -> list[re.Match[str]]:
-    """With those that `repeating` refuses, so that none is taken for part of a topic."""
+    """Find phrases about repetition. Unsupported ones are included, so that none is taken for part of the topic."""
     return list(re.finditer(f"{_UNSUPPORTED}|{_REPEAT}(?:{_EXCEPT})?", text, re.I))
 
 
 def check_repetition(words: str) -> None:
-    """Refuse a way of repeating that no schedule can hold."""
+    """Raise `ScheduleError` for a kind of repetition that `Schedule` cannot express, such as "hourly"."""
     if found := re.search(_UNSUPPORTED, words, re.I):
         raise ScheduleError(
             f"I cannot repeat “{literal(found[0])}”. Name one date or the days of the week that you want, or say "
@@ -65,7 +65,7 @@ def check_repetition(words: str) -> None:
 
 
 def check_unlimited(words: str) -> None:
-    """For the words on something that repeats."""
+    """Raise `Unsupported` if the words limit a repeating schedule, as "until June" or "starting Monday" do."""
     if found := re.search(_LIMIT, words, re.I):
         limit = words[found.start() :].partition("\0")[0][:40]
         raise Unsupported(
@@ -75,7 +75,7 @@ def check_unlimited(words: str) -> None:
 
 
 def check_it_repeats(words: str) -> None:
-    """Some of what `find_repeats` finds may name single days: "on Monday and Friday", "the last day of the month"."""
+    """Ask whether repetition is meant, for words that may name single days, such as "on Monday and Friday"."""
     days = re.sub("(?i)^on ", "", words)
     if re.fullmatch(rf"{DAY}(?:(?:,? and |, ?| ?[&/] ?| ){DAY})+", days, re.I) and "days" not in days.lower():
         raise ScheduleError(f"Every week? Then say `every {days}`. Or name one date.")
@@ -84,7 +84,7 @@ def check_it_repeats(words: str) -> None:
 
 
 def repeating(words: str, hour: int, minute: int, timezone: str, now: float) -> Schedule:
-    """`words` is what `find_repeats` found."""
+    """Build a repeating schedule from a phrase that `find_repeats` found. Raises `ScheduleError`."""
     check_repetition(words)
     words, *excepted = re.split(_EXCEPT, words.lower())
     days = days_in(words)
@@ -101,7 +101,7 @@ def repeating(words: str, hour: int, minute: int, timezone: str, now: float) -> 
 
 
 def every_few_weeks(weekly: Schedule, weeks: int, now: float) -> Schedule:
-    """Counted from the week in which it next comes due."""
+    """Make a weekly schedule run every `weeks` weeks, counted from the week in which it is next due."""
     return replace(weekly, weeks=weeks, first_week=week_of(weekly.next_after(now))) if weeks > 1 else weekly
 
 

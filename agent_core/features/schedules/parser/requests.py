@@ -1,4 +1,8 @@
-"""Telling from a whole message whether it asks for a reminder or a briefing, and reading it if so."""
+"""Decides whether a message asks for a reminder or a briefing, and parses it if it does.
+
+`read_request` recognises the opening words, such as "remind me" or "brief me". `read_reminder` and `read_briefing`
+parse what follows.
+"""
 
 import re
 from collections.abc import Sequence
@@ -48,7 +52,7 @@ _CHANGE = (
 # In "send me the trains that leave every day at 8", the time belongs to the trains.
 _CLAUSE = r"\b(?:that|which|who|what|when|where|why|how|if|cron\w*|list|for|to|\w+(?<!brief)ing|\w+ed|open|runs?)\b"
 
-# Wordings that the grammar does not read. The second and third need a time as well.
+# Wordings that are left to a model. `_ALERTS` and `_DELIVERS` count only if the message also names a time.
 _ABOUT_SCHEDULES = (
     rf"\b(?:my|our|any) (?:\S+ ){{0,3}}{_THINGS}|^{_POLITE}(?:cancel|stop|delete|remove|drop|scrap|clear|kill|turn off"
     rf"|get rid of|forget|never ?mind|no more|list|set|add|create|schedule)\b[^.?]{{0,60}}\b{_THINGS}"
@@ -89,9 +93,9 @@ _ABOUT_TALK = r"\b(?:what|messages|posts|discussions?|activity|threads)\b[^\0]*"
 
 
 def read_request(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
-    """None for a message that is not about the asker's schedules.
+    """Parse a whole message. Return None if it is not about the asker's schedules.
 
-    Raises `Unplaced` for one that a model should read, and `ScheduleError` with a question or a refusal.
+    Raises `Unplaced` if a model should read it instead, and another `ScheduleError` with a question or a refusal.
     """
     if len(text) > LONGEST_REQUEST:
         return None
@@ -114,7 +118,7 @@ def read_request(text: str, timezone: str, now: float, answers: Sequence[Said] =
 
 
 def opens_a_request(text: str) -> bool:
-    """A quick look at whether `read_request` may do more than leave a message to a model."""
+    """A cheap check for whether `read_request` might parse or refuse the message without a model's help."""
     if len(text) > LONGEST_REQUEST or not re.search(r"remind|brief|ping|nudge|send|forget", text, re.I):
         return False
     text = _bare(text)
@@ -122,14 +126,14 @@ def opens_a_request(text: str) -> bool:
 
 
 def names_a_time_for_me(text: str) -> bool:
-    """The least that any request has, however it is worded: whom it is for, and a time or a word such as "forget"."""
+    """Whether the message has what every request needs: whom it is for, and a time or a word such as "forget"."""
     if len(text) > LONGEST_LOOSE_REQUEST or not re.search(r"\b(?:me|us|myself)\b", text, re.I):
         return False
     return bool(time_words(text) or re.search(rf"\d|\b(?:remind|brief|forget|{HOUR_WORD})\b", text, re.I))
 
 
 def may_be_a_time(text: str) -> bool:
-    """A quick look, for a message that may answer a question on when."""
+    """A cheap check for whether a message may answer a question such as "At what time?"."""
     return may_be_an_answer(text) and bool(time_words(text) or re.search(rf"\d|\b(?:am|{HOUR_WORD})\b", text, re.I))
 
 
@@ -143,16 +147,17 @@ def may_be_an_answer(text: str) -> bool:
 
 
 def _bare(text: str) -> str:
+    """Strip the emphasis, code marks and closing punctuation around a message."""
     return re.sub(r"^`(.*)`$", r"\1", tidied(text).strip("*_ ")).rstrip(".!? ")
 
 
 def _words_of(found: re.Match[str]) -> str | None:
-    """The time and the topic, if the opening is a sure sign of a request."""
+    """Return the words that give the time and the topic, or None if the opening may not be a request."""
     words = found["words"]
     if found["noun"]:  # "set a reminder for 4pm to…"
         words = re.sub(r"^for (?=\d\d?(?: to\b|$| ?[:.ap]))", "at ", words, flags=re.I)
         words = re.sub(r"^for (?:me )?", "", words, flags=re.I)
-        words = words if found["lead"] else f": {words}"  # the colon tells it from a question
+        words = words if found["lead"] else f": {words}"  # the colon marks it as a task, not a question
     if found["lead"]:
         with suppress(Unplaced):
             if read_only_time(found["lead"], 0):
@@ -162,7 +167,7 @@ def _words_of(found: re.Match[str]) -> str | None:
 
 
 def _if_sure(found: re.Match[str], words: str) -> str | None:
-    """The verb "send" asks for a briefing only with a plain thing to send, and days to send it on."""
+    """Return the words to parse, or None. "Send" counts as a request only with a simple topic and repeating days."""
     if (found["verb"] or "").lower() != "send":
         return words
     phrases, rest = separated(f"on {words}")
@@ -188,9 +193,10 @@ def _may_be_a_request(text: str) -> bool:
 
 
 def read_reminder(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
-    """None for a question, such as "remind me who won on Friday" or "remind me about Ohm's law".
+    """Parse the words after "remind me".
 
-    `answers` are the asker's replies to the questions that this raised before.
+    Returns None for an ordinary question, such as "remind me who won on Friday" or "remind me about Ohm's law".
+    `answers` are the asker's replies to the questions that earlier calls raised.
     """
     text = tidied(text)
     if re.match(_ASKS, text, re.I):
@@ -198,7 +204,7 @@ def read_reminder(text: str, timezone: str, now: float, answers: Sequence[Said] 
     phrases, rest = separated(text)
     channel = ""
     if re.search(r"^[\0 ]*in (?:#|this |the )|\0[ ,]*in (?:#|this channel)", rest, re.I):
-        rest, channel = split_channel(rest)  # in "to post it in #eng tomorrow", the channel is part of the errand
+        rest, channel = split_channel(rest)  # in "to post it in #eng tomorrow", the channel is part of the task
     is_errand = bool(re.match(_ERRAND, text, re.I) or rest.startswith("\0"))
     try:
         check_placed(phrases, rest)
@@ -217,9 +223,10 @@ def read_reminder(text: str, timezone: str, now: float, answers: Sequence[Said] 
 
 
 def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
-    """None for a question, such as "brief me on the French Revolution" or "brief me on the weather tomorrow".
+    """Parse the words after "brief me".
 
-    `answers` are the asker's replies to the questions that this raised before.
+    Returns None for an ordinary question, such as "brief me on the French Revolution" or "brief me on the weather
+    tomorrow". `answers` are the asker's replies to the questions that earlier calls raised.
     """
     phrases, rest = separated(tidied(text))
     rest, channel = split_channel(rest)
@@ -243,7 +250,7 @@ def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] 
 
 
 def _is_a_question(text: str, phrases: Sequence[Phrase], rest: str) -> bool:
-    """Its words on time, if it has any, say what it is about."""
+    """Whether the text is an ordinary question, in which any time words belong to the topic."""
     kinds = {kind for phrase in phrases for kind in phrase}
     if kinds & {"repeat", "delay", "once"} or rest.startswith("\0") or has(REPEAT_WORDS, masked(rest)):
         return False
@@ -256,7 +263,10 @@ def _is_a_question(text: str, phrases: Sequence[Phrase], rest: str) -> bool:
 
 
 def split_channel(text: str) -> tuple[str, str]:
-    """The text without its destination, and that: `#name`, `HERE` or nothing. A NUL marks where a time stood."""
+    """Return the text without its destination, and the destination: `#name`, `HERE` or "".
+
+    In `text`, NULs mark where the time phrases stood.
+    """
     topics = [found.span() for found in re.finditer(_ABOUT_TALK, text, re.I)]
     for found in reversed(list(re.finditer(_CHANNEL, text, re.I))):
         beside = not text[found.end() :].strip(" ,.!")[:1].strip("\0") or not text[: found.start()].strip(" \0")

@@ -1,4 +1,4 @@
-"""When something is due."""
+"""The parser's input and output: a person's message, a request, and the schedule that says when it is due."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,19 +15,21 @@ ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
+    """When a reminder or briefing is due. It is stored as JSON, so its fields must keep their names."""
+
     hour: int
     minute: int
     days: tuple[int, ...]  # Monday is 0
     timezone: str
-    weeks: int = 1  # it runs in one week of so many,
-    first_week: int = 0  # counted from this one, as `week_of` numbers them
-    monthly: int = 0  # which day of the month, or with `days` which of its Mondays, say; -1 is the last
-    once: float = 0  # the moment of one that does not repeat
+    weeks: int = 1  # 2 means every other week, and so on
+    first_week: int = 0  # the week from which `weeks` counts, as `week_of` numbers it
+    monthly: int = 0  # the day of the month; with `days`, which such weekday of the month; -1 is the last
+    once: float = 0  # the Unix time of a one-off schedule, or 0 if it repeats
 
     def next_after(self, moment: float) -> datetime:
-        """A time that a clock change skips comes right after the change, and one that it repeats comes once.
+        """Return the first due time after `moment`. A one-off schedule returns its own time, even if that is past.
 
-        One that does not repeat gives its own moment, even if that is past.
+        A time that a daylight-saving change skips is due right after the change. A time that occurs twice is due once.
         """
         start = datetime.fromtimestamp(self.once or moment, ZoneInfo(self.timezone))
         if self.once:
@@ -61,7 +63,7 @@ class Schedule:
 
 @dataclass(frozen=True, slots=True)
 class Said:
-    """One of the asker's own messages."""
+    """A message from the person who is asking, and the Unix time at which they sent it."""
 
     text: str
     at: float
@@ -75,4 +77,4 @@ class ScheduleRequest:
     schedule: Schedule
     channel: str = ""  # `#name` or `HERE`, if it names one
     reminder: bool = False
-    assumed: str = ""  # a sentence on what the words left to custom, such as that "at 3" is in the afternoon
+    assumed: str = ""  # a sentence on any assumption, such as that "at 3" is in the afternoon

@@ -1,4 +1,4 @@
-"""What is left of a request once its time is taken out, and the checks that no word about time is left in it."""
+"""Separates a request's topic from its time phrases, and checks that no time word is left in the topic."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ _PAST = (
 
 
 def separated(text: str) -> tuple[list[Phrase], str]:
-    """The phrases that give a time, and the text with NULs in their place."""
+    """Return the phrases that give a time, and the text with NULs in their place."""
     text = re.sub(_THANKS, "", text, flags=re.I)
     phrases = find_phrases(masked(text))
     return phrases, unplaced(text, phrases)
@@ -51,11 +51,12 @@ def topic_in(rest: str) -> str:
 
 
 def looks_back(text: str) -> bool:
+    """Whether the text speaks of the past."""
     return bool(re.search(_PAST, text, re.I))
 
 
 def check_placed(phrases: Sequence[Phrase], rest: str) -> None:
-    """Raises `Unplaced` unless the phrases are all that the request says about time, and are the request's own time."""
+    """Raise `Unplaced` unless the phrases hold every time word, and say when the request itself is due."""
     plain = masked(rest)
     repeats = any("repeat" in phrase for phrase in phrases)
     if repeats:
@@ -67,7 +68,7 @@ def check_placed(phrases: Sequence[Phrase], rest: str) -> None:
 
 
 def check_self_contained(when: When, topic: str) -> None:
-    """In "tomorrow about my 8am call", the topic bears on an hour or a day that the request leaves out."""
+    """Ask for the day or hour if only the topic mentions one, as in "tomorrow about my 8am call"."""
     described = masked(topic, describing=False)
     if not when.has_day and has(DAY_WORDS, described):
         raise ScheduleError("On which day?")
@@ -80,7 +81,7 @@ def _next_words(rest: str) -> str:
 
 
 def _beside_the_time(phrases: Sequence[Phrase], rest: str) -> list[str]:
-    """Words next to a phrase that may change what it means."""
+    """Return the words next to a time phrase that may change its meaning."""
     stray = []
     for phrase in phrases:
         start, end = min(each.start() for each in phrase.values()), max(each.end() for each in phrase.values())

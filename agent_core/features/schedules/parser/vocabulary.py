@@ -1,7 +1,7 @@
-"""Every word that may be about time, whether or not the grammar can place it.
+"""Lists of every word that may be about time, including words that the grammar cannot parse.
 
-The lists err on the long side. A word that is listed in vain costs a model call or a question, and one that is missing
-can set a wrong time.
+The lists are deliberately long. An unnecessary word costs a model call or a question, but a missing word can set a
+wrong time.
 """
 
 import calendar
@@ -48,7 +48,7 @@ SPAN_WORDS = (
     rf"|\d+ ?(?:h|hrs?|hours?|mins?|minutes?|secs?|days?|wks?|weeks?|mos?|months?)|"
     rf"in (?:\d+[a-z]?|{NUMBER_WORD}|a bit)"
 )
-# These move a time, or tie it to an event.
+# Words that shift a time, or tie it to an event.
 SHIFT_WORDS = (
     r"before(?:hand)?|after(?:wards?)?|prior|ahead|in advance|earl(?:y|ier)|later?|ago|until|till?|during|since"
     r"|when(?:ever)?|while|once|soon|shortly|asap|sometime|someday|now|next|nxt|last|following|starting|beginning"
@@ -118,9 +118,10 @@ MASK = "\1"
 
 
 def masked(text: str, *, describing: bool = True) -> str:
-    """The text with `MASK` over each character that can only belong to a topic.
+    """Replace with `MASK` each character that can only belong to a topic. The length stays the same.
 
-    Without `describing`, quotations and words such as "the weekly report" stay in sight, since they do name times.
+    With `describing=False`, quotations and phrases such as "the weekly report" stay visible, since they do mention
+    times.
     """
     text = re.sub(f"{_QUOTED}|{_ADDRESS}" if describing else _ADDRESS, _mask, text)
     patterns = (*_UNRELATED, *(_DESCRIBING if describing else ()))
@@ -128,13 +129,13 @@ def masked(text: str, *, describing: bool = True) -> str:
 
 
 def has(words: str, text: str) -> bool:
-    """`words` is one of this module's lists."""
+    """Whether the text holds one of `words`, a pattern of alternatives such as `DAY_WORDS`."""
     return bool(re.search(rf"\b(?:{words})\b", text, re.I))
 
 
 def time_words(text: str) -> list[str]:
-    """Those in a text that has been `masked`, even if they are misspelt."""
-    text = text.replace("_", " ")  # which marks italics
+    """Return the time words in a text that has been `masked`, including misspelt ones."""
+    text = text.replace("_", " ")  # underscores mark italics
     found = [each[0] for each in re.finditer(rf"\b(?:{_ANY})\b", text, re.I)]
     return found + [word for word in re.findall(r"[^\W\d]{5,12}", text) if _is_misspelt(word.lower())]
 

@@ -1,4 +1,4 @@
-"""Finding the words that say when, and working out the schedule that they mean."""
+"""Finds the phrases of a request that say when, and works out the schedule that they mean."""
 
 import re
 from collections.abc import Sequence
@@ -20,11 +20,11 @@ from agent_core.text.times.zones import ZONE, find_timezone
 
 FURTHEST = timedelta(days=365)
 
-Phrase = dict[str, re.Match[str]]  # words that stand together, by the field of `When` that each gives
+Phrase = dict[str, re.Match[str]]  # adjacent time words, keyed by the field of `When` that each gives
 
 _PART = rf"\b(?:in the {PART}|at night)\b"
 _ONCE = r"\b(?:(?:just|only) (?:this |the )?(?:once|one time)|(?:once|one time) only|as a one-off)\b"
-_USUAL_HOURS = {"": 9, "morning": 9, "afternoon": 14, "evening": 18, "night": 20}  # where no clock is given
+_USUAL_HOURS = {"": 9, "morning": 9, "afternoon": 14, "evening": 18, "night": 20}  # used when no hour is named
 _WAKING = r"\b(?:wake (?:me )?up|get up)\b"
 _EARLY = r"\b(?:wake|get up|alarm|breakfast|morning|sunrise|flight|airport|taxi|train|shift)\b"
 _LATE = r"\b(?:dinner|supper|bed|sleep|party|evening|night|bins|pub|drinks|film|movie|concert|match|game|lock up)\b"
@@ -34,11 +34,11 @@ _TWO_TIMES = "That names more than one time. Please ask for one at a time."
 
 @dataclass(frozen=True, slots=True)
 class When:
-    """The words on time, sorted by what they give. At most one of `date`, `delay` and `repeat` is set."""
+    """A request's time words, sorted by what they give. At most one of `date`, `delay` and `repeat` is set."""
 
     said_at: float  # what "tomorrow" and "in an hour" count from
     clock: re.Match[str] | None = None
-    part: str = ""  # of the day
+    part: str = ""  # the part of the day, such as "morning"
     date: re.Match[str] | None = None
     delay: str = ""
     repeat: str = ""
@@ -51,7 +51,7 @@ class When:
 
 
 def find_phrases(text: str) -> list[Phrase]:
-    """The stretches of words that give a time, in order. The text has been `masked`."""
+    """Return the runs of words that give a time, in order. The text must already be `masked`."""
     kinds = {
         "delay": re.finditer(DELAY, text, re.I),
         "repeat": find_repeats(text),
@@ -75,12 +75,12 @@ def find_phrases(text: str) -> list[Phrase]:
 
 
 def unplaced(text: str, phrases: Sequence[Phrase]) -> str:
-    """The text with NULs in place of the phrases."""
+    """Return the text with NULs in place of the phrases."""
     return without(text, *(each for phrase in phrases for each in phrase.values()))
 
 
 def gather(phrases: Sequence[Phrase], said_at: float) -> When:
-    """Raises `Unplaced` if they name two times."""
+    """Combine phrases into one `When`. Raises `Unplaced` if they name two times or two days."""
     found = {kind: each for phrase in phrases for kind, each in phrase.items()}
     words = {kind: each[0] for kind, each in found.items()}
     parts = parts_in(" ".join(words.values()))
@@ -95,13 +95,13 @@ def gather(phrases: Sequence[Phrase], said_at: float) -> When:
 
 
 def read_only_time(text: str, said_at: float) -> When | None:
-    """None unless the text is words on time and nothing else."""
+    """Parse a text that holds time words and nothing else. Return None for any other text."""
     phrases = find_phrases(text)
     return None if not phrases or re.search(r"[^\0 ,]", unplaced(text, phrases)) else gather(phrases, said_at)
 
 
 def amended(when: When, answer: Said) -> When:
-    """With what the asker answered to a question about it. Raises `Unplaced` if the answer is not simply a time."""
+    """Update `when` with the asker's answer to a question. Raises `Unplaced` if the answer is not simply a time."""
     text = tidied(answer.text).strip(".!?` ")
     text = re.sub(
         r"^(?:(?:oh|ok|okay|no|sorry|i mean[t]?|make it|say|let['’]?s say|how about)[,.]? )+", "", text, flags=re.I
@@ -120,7 +120,7 @@ def amended(when: When, answer: Said) -> When:
 
 
 def wish_for(when: When, topic: str, channel: str, timezone: str, now: float, *, reminder: bool) -> ScheduleRequest:
-    """Raises `ScheduleError`, with the question to ask, unless the words mean one schedule."""
+    """Build the request. Unless the words mean exactly one schedule, raise `ScheduleError` with a question to ask."""
     zone = timezone if when.zone.lower() in ("", "my time") else find_timezone(when.zone)
     said = datetime.fromtimestamp(when.said_at, ZoneInfo(zone))
     day = _day(when, said, datetime.fromtimestamp(when.said_at, ZoneInfo(timezone)).date())
@@ -132,7 +132,7 @@ def wish_for(when: When, topic: str, channel: str, timezone: str, now: float, *,
     if when.repeat:
         if reminder:
             check_it_repeats(when.repeat)
-        repeating(when.repeat, 0, 0, zone, now)  # what is wrong with the days comes before a question on the hour
+        repeating(when.repeat, 0, 0, zone, now)  # report a problem with the days before asking about the hour
     clock, assumed = _clock(when, topic, day, said, reminder=reminder)
     if not when.repeat:
         return ScheduleRequest(topic, single(_moment(when, day, clock, said), zone, now), channel, reminder, assumed)
@@ -145,7 +145,7 @@ def wish_for(when: When, topic: str, channel: str, timezone: str, now: float, *,
 
 
 def single(moment: float, timezone: str, now: float) -> Schedule:
-    """A schedule that does not repeat. Raises `ScheduleError` for a moment that is past or too far off."""
+    """Build a one-off schedule. Raises `ScheduleError` if the moment is past or more than a year ahead."""
     if moment <= now:
         here = datetime.fromtimestamp(now, ZoneInfo(timezone))
         raise ScheduleError(f"That time has passed: it is now {here:%H:%M} on {here:%A} {here.day} {here:%B}.")
@@ -156,7 +156,10 @@ def single(moment: float, timezone: str, now: float) -> Schedule:
 
 
 def usual_reading(early: time, late: time, topic: str, *, reminder: bool) -> time | None:
-    """What people mean by an hour with no am or pm: 12 to 3 is after noon, and 8 to 11 before. None if they differ."""
+    """Choose what people usually mean by an hour with no am or pm. Return None if there is no usual meaning.
+
+    12 to 3 is after noon and 8 to 11 is before noon, unless words in the topic, such as "wake up", suggest otherwise.
+    """
     topic = masked(topic, describing=False)
     if re.search(_WAKING, topic, re.I) and early.hour >= 4:
         return early
@@ -187,7 +190,11 @@ def _merged(old: When, new: When) -> When:
 
 
 def _day(when: When, said: datetime, askers_today: date) -> date | None:
-    """`said` is in the zone that was named, where it may be another day than the asker's."""
+    """Return the day that was named, if any.
+
+    `said` is in the time zone that the request named, where the date may differ from the asker's. If that changes the
+    result, this raises a question about which date is meant.
+    """
     days = [
         read_date(when.date, today) if when.date else day_after_delay(when.delay, today) if when.delay else None
         for today in sorted({said.date(), askers_today})
@@ -198,7 +205,7 @@ def _day(when: When, said: datetime, askers_today: date) -> date | None:
 
 
 def _clock(when: When, topic: str, day: date | None, said: datetime, *, reminder: bool) -> tuple[time, str]:
-    """The time of day, and a sentence on what was assumed for it."""
+    """Return the time of day, and a sentence on any assumption that was made about it."""
     if not when.clock:
         if when.delay and not when.part:
             return said.time(), ""
@@ -222,23 +229,24 @@ def _clock(when: When, topic: str, day: date | None, said: datetime, *, reminder
 def _likely(
     early: time, late: time, when: When, topic: str, day: date | None, said: datetime, *, reminder: bool
 ) -> time | None:
+    """Choose between the am and pm readings of an hour. Return None if the asker must be asked."""
     if day == said.date() and early <= said.time():
         return late
     usual = usual_reading(early, late, topic, reminder=reminder)
     if when.has_day:
         return usual
-    # With no day, the next time that the clock shows that hour must be the usual one too.
+    # If no day is named, the usual reading counts only if it is also the one that comes next.
     early_at, late_at = (_moment(when, None, each, said) for each in (early, late))
     is_soon = 4 <= early.hour <= 6 and late_at - said.timestamp() <= _SOON.total_seconds()
     if is_soon and not re.search(_EARLY, topic, re.I):
         return late
-    if usual == late and said.hour >= 12:  # "at 3", said at 4 in the afternoon, is not for the night
+    if usual == late and said.hour >= 12:  # "at 3", said at 4 in the afternoon, does not mean 3am
         return late if said.hour < 20 else None
     return usual if usual == (early if early_at < late_at else late) else None
 
 
 def _moment(when: When, day: date | None, clock: time, said: datetime) -> float:
-    """With no day, the next time that the clock shows this."""
+    """Return the Unix time of `clock` on `day`, or of its next occurrence if there is no day."""
     if not day:
         today = datetime.combine(said.date(), clock, said.tzinfo)
         return (today if today.timestamp() > said.timestamp() else today + timedelta(1)).timestamp()
@@ -259,5 +267,5 @@ def _is_night(when: When) -> bool:
 
 
 def _is_between_days(when: When, clock: time) -> bool:
-    """Whether "Friday" may then mean the night before Friday or the night after it."""
+    """Whether the time is in the small hours, so that "Friday" could mean the night before Friday or after it."""
     return clock.hour < 6 and (when.part == "night" or bool(when.clock and when.clock["word"]))

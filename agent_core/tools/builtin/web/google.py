@@ -1,4 +1,4 @@
-"""Google's results, through SerpApi."""
+"""Searches Google through SerpApi, and turns its results into sources."""
 
 import logging
 import re
@@ -26,7 +26,7 @@ _FURNITURE = re.compile(
 def search(query: str, key: str, url: str) -> list[Source]:
     from serpapi import SerpApiClient
 
-    logging.getLogger("urllib3").setLevel(logging.ERROR)  # it logs each address, key and all
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # it logs each URL, which includes the API key
     client = SerpApiClient({"q": query, "api_key": key, "output": "json"}, engine="google", timeout=_SECONDS)
     client.BACKEND = url
     try:
@@ -49,7 +49,7 @@ def read(reply: Any, query: str) -> list[Source]:
         if earlier := merged.get(source.url):
             source = replace(earlier, text=f"{earlier.text}\n{source.text}".strip())
         merged[source.url] = source
-    # Finding nothing is reported as an error too, but that of a search that succeeded.
+    # SerpApi reports an empty result as an error too, though the search succeeded.
     succeeded = reply.get("search_metadata", {}).get("status") == "Success"
     if not merged and not succeeded and "returned any results" not in reply["error"]:
         raise ServiceError("SerpApi could not run the search. Use another tool, or say so.")
@@ -76,7 +76,7 @@ def _sources(reply: Any, results_page: str) -> Iterator[Source]:
 
 
 def _listed(news: Any) -> list[Any]:
-    """News comes as a list, or as lists under headings."""
+    """Flatten news results, which come either as a list or as lists under headings."""
     if isinstance(news, dict):
         return [story for stories in news.values() if isinstance(stories, list) for story in stories]
     return list(news or ())
@@ -87,7 +87,7 @@ def _title(result: Any) -> str:
 
 
 def _box(box: dict[str, Any], *, with_type: bool) -> str:
-    """Boxes are of many kinds, and new ones appear. So each is read as a list of facts, the answer first."""
+    """Read an answer box as a list of facts, the answer first. This suits any kind of box, since new kinds appear."""
     left_out = ("title", *_FIRST) if with_type else ("title", "type", *_FIRST)
     facts = _facts({name: value for name, value in box.items() if name not in left_out})
     return "\n".join(filter(None, [*(_flat(box.get(name)) for name in _FIRST), *facts]))

@@ -1,4 +1,4 @@
-"""Fetching from the public internet and nowhere else."""
+"""Downloads from the public internet only, as a guard against server-side request forgery (SSRF)."""
 
 import socket
 from dataclasses import dataclass
@@ -40,7 +40,10 @@ def resolve(host: str) -> list[str]:
 
 
 async def download(url: str, http: Http) -> Download:
-    """Each hop connects to the very address that was checked, so a name cannot change its answer in between."""
+    """Fetch a URL, following redirects.
+
+    Each request connects to the IP address that was checked, so that DNS cannot give a private one after the check.
+    """
     target = await _parsed(url)
     for _ in range(_REDIRECTS + 1):
         host = target.raw_host.decode()
@@ -61,7 +64,7 @@ async def download(url: str, http: Http) -> Download:
     raise ToolError(f"The page redirects more than {_REDIRECTS} times. Try another source.")
 
 
-@threaded(1)  # this may be the first use of httpx
+@threaded(1)  # in a thread, because this may be the first, slow import of httpx
 def _parsed(url: str, location: str = "") -> "httpx.URL":
     import httpx
 

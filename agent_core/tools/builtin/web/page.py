@@ -1,4 +1,4 @@
-"""`read_page`."""
+"""The `read_page` tool: downloads a web page or a file, and returns its text a page at a time."""
 
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,7 +22,7 @@ _HTML_BYTES = 3_000_000
 
 
 def _was_given(arguments: dict[str, Any], context: Context) -> bool:
-    """An address that a person in the thread or a public result gave tells its host nothing private."""
+    """Whether a person in the thread or a public result gave the URL, so that opening it leaks nothing private."""
     address, outbound = _address(str(arguments.get("url")), context), context.outbound
     texts = (text for text in (*outbound.given, *outbound.public) if address and urlsplit(address).netloc in text)
     return any(address in urls_in(text) for text in texts)

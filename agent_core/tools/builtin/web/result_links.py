@@ -1,4 +1,4 @@
-"""The real address behind a search engine's link."""
+"""Extracts the real URL from a search engine's redirect link."""
 
 import re
 from urllib.parse import parse_qs
@@ -8,7 +8,7 @@ _WEB = re.compile(r"https?://\S+")
 
 
 def unwrapped(link: str) -> str:
-    """Empty if the link leads to no web page."""
+    """Return the URL that a link leads to, or "" if that is not a web page."""
     if wrapper := _WRAPPER.fullmatch(link):
         query = parse_qs(wrapper[2])
         inner = next((query[name][0] for name in ("uddg", "url", "q") if name in query), "")

@@ -1,4 +1,4 @@
-"""`web_search`: Google where there is a SerpApi key, and other engines where there is none."""
+"""The `web_search` tool. It uses Google if there is a SerpApi key, and engines that need no key otherwise."""
 
 import logging
 from dataclasses import replace
@@ -18,7 +18,7 @@ _QUERY_CHARS = 500
 _SOURCES = 8
 _CHARS_PER_SOURCE = 220  # a small budget is better spent on a few sources than on a scrap of each
 _ADVICE = "These are excerpts. If the answer is not in them, open an address with read_page."
-# Left to choose, ddgs would ask Wikipedia first, posing as a browser.
+# The engines are named because by default ddgs would ask Wikipedia first, posing as a browser.
 _ENGINES = "duckduckgo,brave,mojeek,yahoo,startpage"
 
 

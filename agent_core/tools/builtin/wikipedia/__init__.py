@@ -1,4 +1,4 @@
-"""`wikipedia_search` and `wikipedia_read`."""
+"""The `wikipedia_search` and `wikipedia_read` tools."""
 
 import re
 from collections.abc import Sequence
@@ -29,13 +29,13 @@ async def wikipedia_search(query: str, context: Context, language: str = "en") -
     if not (articles := hits.articles):
         return ToolResult("No results. Search for one name alone, in another spelling, or with another tool.")
     advice = "" if hits.complete else "No article holds every word, so these are the nearest. Try one name alone."
-    if is_small(context):  # each further hit is likelier to mislead it than to help
+    if is_small(context):  # more hits are likelier to mislead a small model than to help it
         articles, advice = articles[:3], _next_step(articles[:2], query, context)
     return ToolResult(advice, await snippets(articles, query, context.question, context.budget - len(advice)))
 
 
 def _next_step(best: Sequence[Article], query: str, context: Context) -> str:
-    """Given one side of a comparison, a small model makes up the other."""
+    """Tell the model to look up the other side of a comparison, which a small model would otherwise make up."""
     seen = " ".join([query, *(article.title for article in best), *map(unquote, context.known_urls)])
     name = shorten(other_side(context.question[:1_000], seen), 60)
     return name and f"Not looked up yet: {name}. Search for that next."
@@ -81,7 +81,10 @@ async def _find(edition: Edition, title: str) -> Article:
 
 
 def _index(article: Article, section: str) -> int | None:
-    """The section of that name, or else the first whose name holds it; the main one, where a name repeats."""
+    """Return the index of the section with that title, or else of the first whose title contains it.
+
+    If several match, the highest-level section wins.
+    """
     wanted = _plain(section)
     titles = sorted((section.level, index, _plain(section.title)) for index, section in enumerate(article.sections))
     exact = (index for _, index, title in titles if title == wanted)

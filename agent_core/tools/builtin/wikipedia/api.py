@@ -1,4 +1,7 @@
-"""MediaWiki's action API, within Wikimedia's rules: a named agent, three requests at once, and a cache."""
+"""A client for MediaWiki's action API.
+
+It follows Wikimedia's rules: a named user agent, at most three requests at once, and a cache.
+"""
 
 import html
 import re
@@ -50,7 +53,7 @@ class Edition:
         return f"{self._site}/wiki/{quote(title.replace(' ', '_'), safe=':,/')}"
 
     async def search(self, query: str) -> Hits:
-        """Two searches in one request. Wikipedia wants every word to match, so the other asks for any of them."""
+        """Run two searches in one request: Wikipedia's own, which needs every word, and one that needs any word."""
         words = [word for word in re.findall(r"[^\W_]+", query.lower()) if terms(word)]  # NOT is an operator
         loose = " OR ".join(shorten(" ".join(words[:12]), _QUERY_CHARS - 11 * len(" OR")).rstrip("…").split())
 
@@ -76,7 +79,7 @@ class Edition:
         return await self._context.cache.get((self._site, "search", query), _SECONDS, fetch)
 
     async def openings(self, titles: Sequence[str]) -> list[Article]:
-        """Those of the first twenty titles that name one article."""
+        """Fetch the openings of the first twenty titles, leaving out missing pages and disambiguation pages."""
         joined = "|".join(titles[:_MOST_OPENINGS])
 
         async def fetch() -> list[Article]:
@@ -87,7 +90,7 @@ class Edition:
         return await self._context.cache.get((self._site, "openings", joined), _SECONDS, fetch)
 
     def _opened(self, found: Any) -> Iterator[Article]:
-        """Pages come in the order of their ids, and with no extract if they are missing."""
+        """Yield articles by search rank. The API orders pages by id, and gives no extract for a missing page."""
         for page in sorted(found.get("pages", ()), key=lambda page: page.get("index", 0)):
             if text := tidy(page.get("extract", "")):
                 ambiguous = "disambiguation" in page.get("pageprops", {})

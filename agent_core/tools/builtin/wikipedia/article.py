@@ -1,4 +1,4 @@
-"""An article's HTML, turned into sections of plain text with their infoboxes and tables."""
+"""Converts an article's HTML into sections of plain text, including infoboxes and tables."""
 
 import re
 from collections.abc import Iterator
@@ -103,7 +103,7 @@ def _flowed(text: str | None, tag: str) -> str:
 
 
 def _table(table: "Element") -> Iterator[str]:
-    """A row to a line. A cell that spans rows is repeated in each, so that every line can be read alone."""
+    """Yield one line for each row. A cell that spans rows is repeated in each, so that every line can be read alone."""
     is_infobox = "infobox" in table.get("class", "")
     yield from map(_cell, table.iterfind("caption"))
     spanning: dict[int, tuple[str, int]] = {}  # column: its text, and the last row that it covers

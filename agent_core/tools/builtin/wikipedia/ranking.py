@@ -1,4 +1,4 @@
-"""Which hits to show, and which names in the best one lead on to the rest of the answer."""
+"""Ranks Wikipedia search hits, and picks names in the best hit that may lead to the rest of the answer."""
 
 import re
 from collections.abc import Sequence
@@ -19,12 +19,12 @@ _COMPARED = re.compile(
 
 @threaded(1)
 def best_first(hits: Sequence[Article], query: str, question: str) -> list[Article]:
-    """Wikipedia's order, mended by what it was not told: the question."""
+    """Re-rank Wikipedia's hits using the asker's question, which Wikipedia did not see."""
     matches = _shares([_text(hit) for hit in hits], f"{query} {question}")
 
     def worth(place: int) -> float:
         title = hits[place].title
-        if fold(title) == fold(query):  # it is the one that was meant
+        if fold(title) == fold(query):  # an exact title is the article that was meant
             return 100
         return 1 / (1 + place) + 2 * matches[place] + 2 * _named_share(title, query)
 
@@ -33,7 +33,7 @@ def best_first(hits: Sequence[Article], query: str, question: str) -> list[Artic
 
 @threaded(1)
 def leads(article: Article, question: str) -> list[str]:
-    """The names in an article's opening that the question lacks, those that stand nearest to its words first."""
+    """Return the names in an article's opening that the question lacks, from the best-matching sentences first."""
     known = terms(f"{question} {article.title}")
     names = (
         name.removesuffix("'s").removesuffix("’s")
@@ -45,7 +45,7 @@ def leads(article: Article, question: str) -> list[str]:
 
 @threaded(1)
 def companions(best: Article, hits: Sequence[Article], followed: Sequence[Article], question: str) -> list[Article]:
-    """The other articles, led by those that are tied to the best hit and hold what it leaves of the question."""
+    """Rank the other articles. First come those linked to the best hit that cover the rest of the question."""
     others = list({other.title: other for other in [*hits, *followed] if other.title != best.title}.values())
     texts = [_text(other) for other in others]
     rest = _shares(texts, question, ignoring=_text(best))
@@ -67,7 +67,7 @@ def companions(best: Article, hits: Sequence[Article], followed: Sequence[Articl
 
 
 def other_side(question: str, seen: str) -> str:
-    """Where the question sets two names side by side and just one has been seen, the other."""
+    """If the question pairs two names, as in "A or B", and only one is in `seen`, return the other."""
     known = terms(seen)
     for pair in _COMPARED.findall(question):
         if len(unseen := [name for name in pair if not terms(name) <= known]) == 1:
@@ -97,5 +97,5 @@ def _names(text: str, title: str) -> bool:
 
 
 def _named_share(title: str, query: str) -> float:
-    """How much of the query is this title."""
+    """Return the share of the query's length that this title takes up, or 0 if the query lacks it."""
     return len(_QUALIFIER.sub("", title)) / len(query) if _names(query, title) else 0

@@ -1,4 +1,7 @@
-"""One search, in two requests at most: Wikimedia allows a client without a contact about ten a minute."""
+"""Runs one Wikipedia search in at most two requests.
+
+Wikimedia allows only about ten requests a minute from a client that gives no contact address.
+"""
 
 import asyncio
 from collections.abc import Awaitable
@@ -18,10 +21,10 @@ _SECOND_REQUEST_SECONDS = 8
 
 
 async def find(edition: Edition, query: str, context: Context) -> Hits:
-    """The articles to show, best first.
+    """Return the articles to show, best first.
 
-    The first request brings the hits' openings. The second goes to one of three things: another spelling, the whole of
-    the best hit, or the openings of the articles that it names.
+    The first request fetches the hits' openings. The second is used for one of three things: another spelling, the
+    whole of the best hit, or the openings of the articles that the best hit names.
     """
     hits = await edition.search(query)
     respelled = not hits.articles and bool(hits.suggestion)
@@ -42,12 +45,12 @@ async def find(edition: Edition, query: str, context: Context) -> Hits:
 
 
 def is_small(context: Context) -> bool:
-    """Such a model seldom takes a second step unaided, and has no room for much of one article."""
+    """Whether the budget suggests a small model, which seldom searches twice unaided and has little room to read."""
     return context.budget < 3_000
 
 
 def _points_into(best: Article, hits: Hits, query: str, question: str) -> bool:
-    """Whether what is sought seems to lie further down the best hit."""
+    """Whether the answer seems to lie in the best hit, below its opening."""
     title, opening = terms(best.title), terms(best.sections[0].text)
     if best.meanings or best.sections[0].text.endswith(CUT):
         return True
@@ -57,7 +60,7 @@ def _points_into(best: Article, hits: Hits, query: str, question: str) -> bool:
 
 
 async def _optional(request: Awaitable[T]) -> T | None:
-    """The openings are worth showing without it."""
+    """Await the second request, or return None if it fails or is slow. The openings are worth showing without it."""
     try:
         async with asyncio.timeout(_SECOND_REQUEST_SECONDS):
             return await request

@@ -1,4 +1,4 @@
-"""Sharing a budget among search hits, in whole sentences."""
+"""Builds a snippet of whole sentences for each search hit, sharing one budget of characters among them."""
 
 import re
 from collections.abc import Sequence
@@ -84,7 +84,7 @@ def _pieces(hit: int, article: Article, budget: int) -> list[_Piece]:
 
 
 def _worth(pieces: list[_Piece], articles: Sequence[Article], asked: str) -> dict[_Piece, float]:
-    """Every sentence of an article is about its title, so only the other words of the question tell them apart."""
+    """Score each sentence. Words of its article's title are ignored, because every sentence there is about them."""
     scores: list[float] = []
     for hit, article in enumerate(articles):
         texts = [f"{piece.section} {piece.text}" for piece in pieces if piece.hit == hit]

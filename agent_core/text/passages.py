@@ -13,11 +13,13 @@ if in into is it its me my of on or our please say says she should so tell than 
 this to us was we were what when where which who whom whose why will with would you your"""
 STOP_WORDS = frozenset(_COMMON.split())
 # Words that count as one term. A question seldom uses its answer's word: "how old" is answered by "born".
-_KIN = """born birth birthday age aged old, died die dies death dead, height tall, weight weigh weighs heavy,
+_RELATED_WORDS = """born birth birthday age aged old, died die dies death dead, height tall, weight weigh weighs heavy,
 length long, population inhabitants residents, spouse wife husband married, name named called naming etymology,
 creator created founded founder invented inventor conceived established, author wrote written writer, won win winner,
 price cost costs"""
-_KIN_OF = MappingProxyType({word: group.split()[0] for group in _KIN.split(",") for word in group.split()})
+_CANONICAL_WORD = MappingProxyType(
+    {word: group.split()[0] for group in _RELATED_WORDS.split(",") for word in group.split()}
+)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
 _WORD = re.compile(f"(?=([{_UNSPACED}]{{2}}))|([^\\W_{_UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -37,7 +39,7 @@ def fold(text: str) -> str:
 def terms(text: str) -> set[str]:
     """Return the words that carry meaning, cut to rough stems so that "directed" matches "director"."""
     words = {pair or word for pair, word in _WORD.findall(fold(text))} - STOP_WORDS
-    words = {_KIN_OF.get(word, word) for word in words}
+    words = {_CANONICAL_WORD.get(word, word) for word in words}
     return {word if word[0].isdigit() else _ENDING.sub("", word[:12])[:6] for word in words}
 
 

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
-WIDE_STOPS = "。，、；：！？（）「」『』【】《》〈〉〔〕"  # CJK punctuation, which ends a URL though no space follows
-_CHARACTER = rf"[^\s<>\"`|\\\[\]{{}}“”«»{WIDE_STOPS}]"
-_ADDRESS = re.compile(
+CJK_PUNCTUATION = (
+    "。，、；：！？（）「」『』【】《》〈〉〔〕"  # CJK punctuation, which ends a URL though no space follows
+)
+_CHARACTER = rf"[^\s<>\"`|\\\[\]{{}}“”«»{CJK_PUNCTUATION}]"
+_URL = re.compile(
     rf"https?://(?:\[[0-9a-f:.]{{2,45}}\])?{_CHARACTER}*"
     rf"|(?<![\w@./-])(?:[^\W_][\w-]{{0,62}}\.){{1,8}}[a-z]{{2,24}}(?![\w@-])(?::\d{{1,5}})?(?:[/?]{_CHARACTER}*)?",
     re.IGNORECASE,
@@ -15,33 +17,33 @@ _ADDRESS = re.compile(
 
 def urls_in(text: str) -> set[str]:
     """Return every URL in the text, without the punctuation around it. A bare `example.com/a` gains `https://`."""
-    return {url for match in _ADDRESS.finditer(text) if _identity(url := _whole(_trimmed(match[0])))}
+    return {url for match in _URL.finditer(text) if _comparison_key(url := _with_scheme(_trimmed(match[0])))}
 
 
-class Addresses:
+class UrlSet:
     """A set of known URLs that ignores differences of spelling. Each is parsed only once."""
 
     def __init__(self, urls: Iterable[str]) -> None:
-        self._given = {(_identity(url), url.partition("#")[2]) for url in urls}
+        self._given = {(_comparison_key(url), url.partition("#")[2]) for url in urls}
         self._given |= {(identity, "") for identity, _ in self._given}
 
     def __contains__(self, url: str) -> bool:
         """A fragment must be known too: a page's script can read it, so an invented one could leak the conversation."""
-        return bool(wanted := _identity(url)) and (wanted, url.partition("#")[2]) in self._given
+        return bool(wanted := _comparison_key(url)) and (wanted, url.partition("#")[2]) in self._given
 
 
-def as_given(url: str, known: Iterable[str]) -> str | None:
+def matching_url(url: str, known: Iterable[str]) -> str | None:
     """Return the known URL that `url` is another spelling of, or None.
 
     Callers open the returned URL, so that the model cannot leak data through the way it spells one.
     """
-    if not (wanted := _identity(url)):
+    if not (wanted := _comparison_key(url)):
         return None
-    same = sorted(given for given in known if _identity(given) == wanted)
-    return _whole(url if url in same else same[-1]) if same else None
+    same = sorted(given for given in known if _comparison_key(given) == wanted)
+    return _with_scheme(url if url in same else same[-1]) if same else None
 
 
-def _whole(url: str) -> str:
+def _with_scheme(url: str) -> str:
     url = url.strip()
     return url if re.match(r"[a-z][a-z0-9+]*://", url, re.IGNORECASE) else f"https://{url}"
 
@@ -57,10 +59,10 @@ def _trimmed(url: str) -> str:
     return url.rstrip(".,;:!?'’*~…")
 
 
-def _identity(url: str) -> tuple[object, ...] | None:
+def _comparison_key(url: str) -> tuple[object, ...] | None:
     """Return a key for comparing URLs, which ignores the scheme, `www.`, escapes, a final slash and the fragment."""
     try:
-        parts = urlsplit(_whole(url))
+        parts = urlsplit(_with_scheme(url))
         port = None if parts.port in (80, 443) else parts.port
     except ValueError:
         return None

@@ -11,7 +11,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 from agent_core.documents.plain_text import read_document
 from agent_core.documents.readers import Unreadable
 from agent_core.text.passages import best_passages, pages, sentences
-from agent_core.text.urls import as_given, urls_in
+from agent_core.text.urls import matching_url, urls_in
 
 FILLER = " ".join(f"Nothing much happened on day {day}." for day in range(200))
 
@@ -96,7 +96,7 @@ def test_mail_addresses_and_numbers_are_not_web_addresses():
 
 @pytest.mark.parametrize("url", ["example.com/café", "HTTP://WWW.Example.com/caf%C3%A9/", "https://example.com/café#x"])
 def test_another_spelling_opens_the_address_as_it_was_given(url):
-    assert as_given(url, {"https://example.com/café"}) == "https://example.com/café"
+    assert matching_url(url, {"https://example.com/café"}) == "https://example.com/café"
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_another_spelling_opens_the_address_as_it_was_given(url):
     ],
 )
 def test_an_altered_address_is_not_known(url):
-    assert as_given(url, {"https://example.com/a"}) is None
+    assert matching_url(url, {"https://example.com/a"}) is None
 
 
 @pytest.mark.parametrize(

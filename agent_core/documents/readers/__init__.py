@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import PurePath
 
-from agent_core.documents.readers.chunking import lines
+from agent_core.documents.readers.chunking import line_passages
 from agent_core.documents.readers.document import Document, Passage, Unreadable
 from agent_core.documents.readers.file_types import LARGEST_FILE, identify
 from agent_core.documents.readers.html import read_html
@@ -54,4 +54,4 @@ def _parse(kind: str, data: bytes, text: str) -> Document:
     written = {"delimited": read_delimited, "markdown": read_markdown, "html": read_html, "notebook": read_notebook}
     if kind in packed:
         return packed[kind](data)
-    return written[kind](text) if kind in written else Document("", tuple(lines(text)))
+    return written[kind](text) if kind in written else Document("", tuple(line_passages(text)))

@@ -12,7 +12,7 @@ _BREAKS = ("\n", ". ", "。", "? ", "! ", "; ", ", ", " ", ",")  # the best plac
 _RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 
 
-def pieces(text: str, size: int = SIZE) -> Iterator[str]:
+def split_text(text: str, size: int = SIZE) -> Iterator[str]:
     """Split the text into parts of at most `size` characters, losing nothing."""
     start = 0
     while len(text) - start > size:
@@ -23,33 +23,33 @@ def pieces(text: str, size: int = SIZE) -> Iterator[str]:
     yield text[start:]
 
 
-def prose(text: str, place: str = "", anchor: str = "") -> list[Passage]:
-    return [Passage(piece.strip(), place, anchor) for piece in pieces(text) if piece.strip()]
+def prose_passages(text: str, place: str = "", anchor: str = "") -> list[Passage]:
+    return [Passage(piece.strip(), place, anchor) for piece in split_text(text) if piece.strip()]
 
 
-def lines(text: str) -> Iterator[Passage]:
+def line_passages(text: str) -> Iterator[Passage]:
     """Split text into passages that are labelled with their line numbers."""
     number = 1
-    for piece in pieces(text):
+    for piece in split_text(text):
         if body := piece.strip("\n").rstrip():
             first = number + len(piece) - len(piece.lstrip("\n"))
-            yield Passage(body, span("line", first, first + body.count("\n")))
+            yield Passage(body, range_label("line", first, first + body.count("\n")))
         number += piece.count("\n")
 
 
-def span(unit: str, first: int, last: int) -> str:
+def range_label(unit: str, first: int, last: int) -> str:
     return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
 
 
-def row(cells: Iterable[object]) -> str:
+def format_row(cells: Iterable[object]) -> str:
     """Join cells with " | ". Return "" if every cell is empty."""
-    texts = [" ".join(_spelled(cell).split()) for cell in cells]
+    texts = [" ".join(_format_cell(cell).split()) for cell in cells]
     while texts and not texts[-1]:
         texts.pop()
     return " | ".join(texts)
 
 
-def _spelled(cell: object) -> str:
+def _format_cell(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:.15g}"  # the digits that a spreadsheet shows
     if isinstance(cell, datetime) and cell.time() == time():
@@ -57,14 +57,14 @@ def _spelled(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def under_header(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int, int]]:
+def chunk_rows(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int, int]]:
     """Group numbered rows into chunks that each begin with the header. Yield the text, first row and last row."""
     lead = [shorten(header, SIZE // 2)] if header else []
     room = SIZE - sum(len(line) + 1 for line in lead)
     run: list[str] = []
     size = first = last = 0
     for number, text in rows:
-        for piece in pieces(text, room):
+        for piece in split_text(text, room):
             if run and size + len(piece) > room:
                 yield "\n".join(lead + run), first, last
                 run, size = [], 0
@@ -75,13 +75,13 @@ def under_header(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple
         yield "\n".join(lead + run), first, last
 
 
-def table(rows: Sequence[str]) -> list[str]:
+def split_table(rows: Sequence[str]) -> list[str]:
     """Split a table into parts that each fit in a passage and begin with its header."""
     rows = [text for text in rows if text and not _RULE.fullmatch(text)]
     if len(whole := "\n".join(rows)) <= SIZE or len(rows) == 1:
         return [whole]
     start = 0 if len(rows[0]) > SIZE // 2 else 1  # a header that will be shortened is also given whole
-    return [text for text, _, _ in under_header(rows[0], enumerate(rows[start:]))]
+    return [text for text, _, _ in chunk_rows(rows[0], enumerate(rows[start:]))]
 
 
 class Outline:
@@ -118,7 +118,7 @@ class Outline:
 
     def _close(self) -> None:
         if len(self._text) > SIZE * 1.2:
-            self._passages += prose(self._text, self._place, self._anchor)
+            self._passages += prose_passages(self._text, self._place, self._anchor)
         elif self._text:  # a heading plus a full block may run a little over `SIZE`
             self._passages.append(Passage(self._text.strip(), self._place, self._anchor))
         self._text, self._bare = "", False

@@ -21,7 +21,7 @@ _ENDINGS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
 }
 # Endings that do not reveal a text file's format. The last five matter only when such a file turns out to be text.
-_SAY_NOTHING = ("", ".txt", ".dat", ".bin", ".xls", ".xlsx", ".pdf", ".doc", ".docx")
+_GENERIC_ENDINGS = ("", ".txt", ".dat", ".bin", ".xls", ".xlsx", ".pdf", ".doc", ".docx")
 _HTML = re.compile(r"(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html)\b", re.IGNORECASE)
 _COLOURS = re.compile(rb"\x1b\[[\d;?]*[A-Za-z]")  # colour codes in a terminal's log
 _JSON = re.compile(r'\{\s*"|\[\s*[\[{]\s*["\d\[{]')
@@ -89,7 +89,7 @@ def _text_kind(ending: str, text: str) -> str:
         return "notebook"
     if _HTML.match(start):
         return "html"
-    if ending in _ENDINGS or ending not in _SAY_NOTHING:
+    if ending in _ENDINGS or ending not in _GENERIC_ENDINGS:
         return _ENDINGS.get(ending, "text")
     if _JSON.match(start):
         return "json"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from agent_core.documents.readers.chunking import Outline, row, table
+from agent_core.documents.readers.chunking import Outline, format_row, split_table
 from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.markdown import read_markdown
 
@@ -53,7 +53,7 @@ def _all_text(root: Any) -> Document:
             outline.add(part.text_content().strip("\n"))
         else:
             outline.add(*map(_inline, part.iterfind("caption")))
-            outline.add(*table([row(map(_inline, line.xpath("td | th"))) for line in part.iter("tr")]))
+            outline.add(*split_table([format_row(map(_inline, line.xpath("td | th"))) for line in part.iter("tr")]))
     return Document(outline.title, outline.passages())
 
 

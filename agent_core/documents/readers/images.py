@@ -6,7 +6,7 @@ from agent_core.documents.readers.document import Unreadable
 
 LONGEST_SIDE = 1568  # pixels. Providers scale larger images down to about this themselves.
 LARGEST = 600_000  # bytes
-_TAKEN = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_ACCEPTED_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TINY = 1000  # bytes, too few to be worth opening
 
 
@@ -16,14 +16,14 @@ def fitted(data: bytes) -> tuple[bytes, str]:
     from PIL import Image, ImageOps
 
     media_type = filetype.guess_mime(data)
-    if media_type in _TAKEN and len(data) < _TINY:
+    if media_type in _ACCEPTED_TYPES and len(data) < _TINY:
         return data, media_type
     try:
         with Image.open(io.BytesIO(data)) as image:
             whole = max(image.size) <= LONGEST_SIDE and not getattr(image, "is_animated", False)
             image.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
             image.load()
-            if whole and media_type in _TAKEN and len(data) <= LARGEST:
+            if whole and media_type in _ACCEPTED_TYPES and len(data) <= LARGEST:
                 return data, media_type
             ImageOps.exif_transpose(image, in_place=True)
             scaled = image.convert("RGBA" if image.has_transparency_data else "RGB")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from agent_core.documents.readers.chunking import Outline, lines, table
+from agent_core.documents.readers.chunking import Outline, line_passages, split_table
 from agent_core.documents.readers.document import Document
 
 # Characters. Parsing a longer text could exhaust the reader's memory, so it is split by lines instead.
@@ -21,7 +21,7 @@ def read_markdown(text: str, anchor_of: Callable[[str], str] = _slug) -> Documen
     from markdown_it import MarkdownIt
 
     if len(text) > LARGEST_MARKDOWN:
-        return Document("", tuple(lines(text)))
+        return Document("", tuple(line_passages(text)))
     outline, title = Outline(), ""
     if front := _FRONT_MATTER.match(text):
         named = re.search(r"^title:(.*)", front[1], re.MULTILINE)
@@ -41,7 +41,7 @@ def read_markdown(text: str, anchor_of: Callable[[str], str] = _slug) -> Documen
             own = _OWN_ID.search(written)
             outline.heading(int(token.tag[1]), words, own[1] or own[2] if own else anchor_of(words))
         elif token.type == "table_open":
-            outline.add(*table([line.strip() for line in source[start:end]]))
+            outline.add(*split_table([line.strip() for line in source[start:end]]))
         else:
             outline.add("\n".join(source[start:end]).rstrip())
         done = end

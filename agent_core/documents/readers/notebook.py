@@ -2,7 +2,7 @@
 
 import json
 
-from agent_core.documents.readers.chunking import prose
+from agent_core.documents.readers.chunking import prose_passages
 from agent_core.documents.readers.document import Document, Passage
 
 
@@ -17,5 +17,5 @@ def read_notebook(text: str) -> Document:
                 has_pictures = True
             error = f"{output['ename']}: {output['evalue']}" if "ename" in output else ""
             parts.append("Output:\n" + "".join(output.get("text") or shown.get("text/plain") or error))
-        passages += prose("\n".join(parts).encode(errors="replace").decode(), f"cell {number}")
+        passages += prose_passages("\n".join(parts).encode(errors="replace").decode(), f"cell {number}")
     return Document("", tuple(passages), ("Its pictures were not read.",) if has_pictures else ())

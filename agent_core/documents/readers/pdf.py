@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from agent_core.documents.readers.chunking import prose
+from agent_core.documents.readers.chunking import prose_passages
 from agent_core.documents.readers.document import Document, Passage, Unreadable
 
 
@@ -25,7 +25,7 @@ def read_pdf(data: bytes) -> Document:
             except pypdfium2.PdfiumError:
                 text = ""
             # U+FFFE stands for a hyphen at a line's end.
-            found = prose(text.replace("\r\n", "\n").replace("\ufffe", ""), f"page {number}", f"page={number}")
+            found = prose_passages(text.replace("\r\n", "\n").replace("\ufffe", ""), f"page {number}", f"page={number}")
             passages += found
             if not found:
                 empty.append(str(number))

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from agent_core.documents.readers.chunking import Outline, row, table
+from agent_core.documents.readers.chunking import Outline, format_row, split_table
 from agent_core.documents.readers.document import Document, Passage
 
 
@@ -29,7 +29,7 @@ def _texts(shapes: Any) -> Iterator[str]:
         elif shape.has_text_frame:
             yield shape.text_frame.text.replace("\v", "\n")
         elif getattr(shape, "has_table", False):
-            yield from table([row(cell.text for cell in line.cells) for line in shape.table.rows])
+            yield from split_table([format_row(cell.text for cell in line.cells) for line in shape.table.rows])
         elif getattr(shape, "has_chart", False):
             yield from _chart(shape.chart.part._element)
 
@@ -43,8 +43,8 @@ def _chart(chart: Any) -> list[str]:
         labels = _points(series, "cat") or _points(series, "xVal")
         for index, value in (_points(series, "val") or _points(series, "yVal")).items():
             rows.setdefault((index, labels.get(index, "")), {})[column] = value
-    body = [row([label, *map(values.get, range(len(names)))]) for (_, label), values in rows.items()]
-    return table([row([f"Chart: {title}" if title else "Chart", *names]), *body])
+    body = [format_row([label, *map(values.get, range(len(names)))]) for (_, label), values in rows.items()]
+    return split_table([format_row([f"Chart: {title}" if title else "Chart", *names]), *body])
 
 
 def _points(series: Any, axis: str) -> dict[str, str]:

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from agent_core.documents.readers.chunking import SIZE, row, span, under_header
+from agent_core.documents.readers.chunking import SIZE, chunk_rows, format_row, range_label
 from agent_core.documents.readers.document import Document, Passage
 from agent_core.documents.readers.workbooks import sheets_of
-from agent_core.documents.readers.workbooks.sheet import NUMBER
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
 
 _SAMPLE_ROWS = 50
 
@@ -24,7 +24,7 @@ def read_workbook(data: bytes) -> Document:
 
 def _as_shown(rows: Iterable[list[str]], hidden: Container[int]) -> Iterator[tuple[int, str]]:
     for number, cells in enumerate(rows, 1):
-        text = row(cell.removeprefix(NUMBER) for cell in cells) if cells else ""
+        text = format_row(cell.removeprefix(NUMBER_MARK) for cell in cells) if cells else ""
         yield _filled(cells), f"{text} (hidden row)" if number in hidden else text
 
 
@@ -69,5 +69,5 @@ def _passages(rows: Iterable[tuple[int, str]], sheet: str, start: int) -> Iterat
     # A header that will be shortened, or that has nothing under it, is also given whole.
     above = top[: at + 1] if len(header) > SIZE // 2 or len(top) == at + 1 else top[:at]
     below = chain(top[at + 1 :], (each for _, each in numbered))
-    for text, first, last in chain(under_header("", above), under_header(header, below)):
-        yield Passage(text, sheet + span("row", first, last))
+    for text, first, last in chain(chunk_rows("", above), chunk_rows(header, below)):
+        yield Passage(text, sheet + range_label("row", first, last))

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from agent_core.documents.readers.chunking import Outline, row, table
+from agent_core.documents.readers.chunking import Outline, format_row, split_table
 from agent_core.documents.readers.document import Document
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_UNSEEN = ("Fallback", "del", "moveFrom", "pPr")  # a fallback repeats its neighbour; the next two are tracked changes
+_SKIPPED = ("Fallback", "del", "moveFrom", "pPr")  # a fallback repeats its neighbour; the next two are tracked changes
 _SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_ASIDES = {
+_EXTRA_PARTS = {
     "footnotes": "Footnotes",
     "endnotes": "Endnotes",
     "comments": "Comments",
@@ -30,11 +30,11 @@ def read_word(data: bytes) -> Document:
     for block in _within(document.element.body, "p", "tbl"):
         if level := _level(block, levels):
             outline.heading(level, _own_text(block))
-            outline.add(*_boxed(block))
+            outline.add(*_text_boxes(block))
         else:
             outline.add(*_texts(block))
     passages = list(outline.passages())
-    for relation, place in _ASIDES.items():
+    for relation, place in _EXTRA_PARTS.items():
         parts = [r.target_part for r in document.part.rels.values() if r.reltype.endswith(f"/{relation}")]
         aside = Outline(place)
         aside.add(*dict.fromkeys(text for part in parts for text in _contents(parse_xml(part.blob))))
@@ -51,7 +51,7 @@ def _within(element: Any, *names: str) -> Iterator[Any]:
     for child in element:
         if (name := _name(child)) in names:
             yield child
-        elif name not in _UNSEEN:
+        elif name not in _SKIPPED:
             yield from _within(child, *names)
 
 
@@ -61,8 +61,8 @@ def _contents(element: Any) -> list[str]:
 
 def _texts(block: Any) -> list[str]:
     if _name(block) == "tbl":
-        return table([row(_cells(line)) for line in _within(block, "tr")])
-    return [_own_text(block), *_boxed(block)]
+        return split_table([format_row(_cells(line)) for line in _within(block, "tr")])
+    return [_own_text(block), *_text_boxes(block)]
 
 
 def _cells(line: Any) -> Iterator[str]:
@@ -76,7 +76,7 @@ def _own_text(paragraph: Any) -> str:
     return "".join((each.text or "") if _name(each) == "t" else _SIGNS.get(_name(each), "") for each in found).strip()
 
 
-def _boxed(paragraph: Any) -> list[str]:
+def _text_boxes(paragraph: Any) -> list[str]:
     return [text for box in _within(paragraph, "txbxContent") for text in _contents(box)]
 
 

@@ -17,7 +17,7 @@ from agent_core.documents.tables.chart_data import ChartKind, Plot, plot_of
 from agent_core.documents.tables.charts import draw
 from agent_core.documents.tables.export import export
 from agent_core.documents.tables.loader import build
-from agent_core.documents.tables.sql import Catalogue, QueryResult, excerpt
+from agent_core.documents.tables.sql import Catalogue, QueryResult, run_query
 from agent_core.documents.tables.table import Column, Table, TableError, TableFile
 from agent_core.offload import Overrun, StartFailure, parsers
 
@@ -63,7 +63,7 @@ async def load(name: str, source: Path, target: Path) -> TableFile:
 
 async def query(catalogue: Catalogue, sql: str, most: int = 200) -> QueryResult:
     """Run a SELECT statement, and return its first `most` rows and its row count."""
-    return await _limited(QUERY_SECONDS, excerpt, catalogue, sql, most)
+    return await _limited(QUERY_SECONDS, run_query, catalogue, sql, most)
 
 
 async def save(catalogue: Catalogue, sql: str, name: str) -> tuple[File, int]:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
 
-from agent_core.documents.tables.formatting import counted, written
+from agent_core.documents.tables.formatting import counted, format_value
 from agent_core.documents.tables.sql import Catalogue, QueryResult, columns_of, result_of, rows_of
 from agent_core.documents.tables.table import TableError
 
@@ -77,13 +77,13 @@ def _roles(rows: Sequence[tuple[Any, ...]], kind: ChartKind) -> tuple[int, int |
     numbers = [at for at, value in enumerate(examples) if _is_number(value)]
     others = [at for at in range(len(examples)) if at not in numbers]
     if kind == "scatter" and len(numbers) > 1 and not isinstance(examples[0], date):
-        few = [at for at in others if len({written(row[at]) for row in rows}) <= min(MOST_SERIES, len(rows) // 2)]
+        few = [at for at in others if len({format_value(row[at]) for row in rows}) <= min(MOST_SERIES, len(rows) // 2)]
         return numbers[0], few[0] if few and len(numbers) == 2 else None, numbers[1:]
     across = others[0] if others and numbers == [0] else 0
     values, words = ([at for at in part if at != across] for part in (numbers, others))
     if not values:
         raise TableError(f"A chart needs a column of labels and a column of numbers. {_SHAPE}")
-    repeated = len({written(row[across]) for row in rows}) < len(rows)
+    repeated = len({format_value(row[across]) for row in rows}) < len(rows)
     if repeated and not words and len(values) == 2 and len({row[values[0]] for row in rows}) <= MOST_SERIES:
         words, values = values[:1], values[1:]  # such as a year
     return across, words[0] if repeated and words and len(values) == 1 else None, values
@@ -102,8 +102,8 @@ def _place(value: object, *, labelled: bool = True) -> Any:
     if not labelled and (value is None or isinstance(value, date)):
         return value
     if not labelled and _is_number(value):
-        return float(written(value))
-    return " ".join(written(value).removesuffix(" 00:00:00").split()) or "(empty)"
+        return float(format_value(value))
+    return " ".join(format_value(value).removesuffix(" 00:00:00").split()) or "(empty)"
 
 
 def _is_number(value: object) -> bool:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from agent_core.conversation import Picture
 from agent_core.documents.tables.chart_data import Plot
 from agent_core.documents.tables.export import file_name
-from agent_core.documents.tables.formatting import cited, counted, listed, written
+from agent_core.documents.tables.formatting import counted, format_value, in_quotes, listed
 from agent_core.text.passages import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_INK, _QUIET, _GRID = "#1f2933", "#52606d", "#e6e9ed"
+_INK, _MUTED, _GRID = "#1f2933", "#52606d", "#e6e9ed"
 # Okabe and Ito's colours, which people who are colour-blind can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#999999")
 _ROW_OF_LABELS = 70  # how many letters fit side by side under a chart
@@ -33,7 +33,7 @@ def draw(plot: Plot, title: str) -> tuple[Picture, list[str]]:
         "font.size": 11,
         "text.parse_math": False,
         "text.color": _INK,
-        **dict.fromkeys(("axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), _QUIET),
+        **dict.fromkeys(("axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), _MUTED),
         **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
         **dict.fromkeys(("axes.edgecolor", "grid.color", "xtick.color", "ytick.color"), _GRID),
         "axes.axisbelow": True,
@@ -44,13 +44,13 @@ def draw(plot: Plot, title: str) -> tuple[Picture, list[str]]:
         axes = figure.subplots()
         marks = _bars(axes, plot) if plot.kind == "bar" else _points(axes, plot)
         figure.suptitle(_fitted(title, 62, lines=2), x=0.015, ha="left", size=15)
-        figure.supxlabel(_fitted(plot.files, 100), x=0.99, ha="right", size=8, color=_QUIET)
+        figure.supxlabel(_fitted(plot.files, 100), x=0.99, ha="right", size=8, color=_MUTED)
         if len(plot.series) > 1:
             axes.legend(marks, [_fitted(name, 22) for name in plot.series], loc="upper left", bbox_to_anchor=(1, 1))
         png = io.BytesIO()
         figure.savefig(png, format="png")
-    notes = [f"I have no font for some of the chart's characters, such as {cited(lacking[:5])}."] if lacking else []
-    return Picture(file_name(title, "png"), png.getvalue(), _alt(plot, title)), notes
+    notes = [f"I have no font for some of the chart's characters, such as {in_quotes(lacking[:5])}."] if lacking else []
+    return Picture(file_name(title, "png"), png.getvalue(), _alt_text(plot, title)), notes
 
 
 def _bars(axes: "Axes", plot: Plot) -> list[Any]:
@@ -113,9 +113,11 @@ def _scale(axis: Any, label: str) -> None:
     axis.grid(True)
 
 
-def _alt(plot: Plot, title: str) -> str:
+def _alt_text(plot: Plot, title: str) -> str:
     def named(place: object) -> str:
-        return shorten(written(round(place, 3) if isinstance(place, float) else place).removesuffix(" 00:00:00"), 40)
+        return shorten(
+            format_value(round(place, 3) if isinstance(place, float) else place).removesuffix(" 00:00:00"), 40
+        )
 
     def summary(points: list[tuple[Any, float]]) -> str:
         if len(points) * len(plot.series) <= 12:

@@ -5,7 +5,7 @@ import io
 import re
 
 from agent_core.conversation import File
-from agent_core.documents.tables.formatting import written
+from agent_core.documents.tables.formatting import format_value
 from agent_core.documents.tables.sql import Catalogue, columns_of, result_of, rows_of
 from agent_core.documents.tables.table import TableError
 
@@ -36,7 +36,7 @@ def file_name(title: str, ending: str) -> str:
 
 def _cell(value: object) -> str:
     """Format a value. Text that a spreadsheet would run as a formula gets an apostrophe; negative numbers do not."""
-    text = written(value)
+    text = format_value(value)
     if not isinstance(value, str | list):
         return text
     # In locales where Excel splits at semicolons, text after one starts a new cell, so it needs the apostrophe too.

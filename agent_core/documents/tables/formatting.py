@@ -6,7 +6,7 @@ from decimal import Decimal
 from agent_core.text.passages import shorten
 
 
-def written(value: object) -> str:
+def format_value(value: object) -> str:
     """Format a value in full, without an exponent or float noise."""
     match value:
         case None:
@@ -18,15 +18,15 @@ def written(value: object) -> str:
         case Decimal():
             return f"{value:f}"
         case list():
-            return ", ".join(map(written, value))
+            return ", ".join(map(format_value, value))
     return str(value)
 
 
-def line(cells: Iterable[str], longest: int) -> str:
+def format_row(cells: Iterable[str], longest: int) -> str:
     return " | ".join(shorten(" ".join(cell.split()), longest) for cell in cells)
 
 
-def cited(text: str, longest: int = 60) -> str:
+def in_quotes(text: str, longest: int = 60) -> str:
     return f"“{shorten(' '.join(text.split()), longest)}”"
 
 

@@ -1,6 +1,6 @@
 """Reads a workbook, CSV or JSON file into grids: rows of text, exactly as they were saved.
 
-A cell that was saved as a number is marked with the prefix `NUMBER`.
+A cell that was saved as a number is marked with the prefix `NUMBER_MARK`.
 """
 
 import csv
@@ -14,9 +14,9 @@ from itertools import islice
 from typing import Any
 
 from agent_core.documents.readers.workbooks import sheets_of
-from agent_core.documents.readers.workbooks.sheet import NUMBER, cell_text, without_reserved
-from agent_core.documents.tables.formatting import written
-from agent_core.documents.tables.inference.number_parser import numeral
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, cell_text, without_reserved
+from agent_core.documents.tables.formatting import format_value
+from agent_core.documents.tables.inference.number_parser import parse_numeral
 from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 
 
@@ -85,7 +85,7 @@ def _delimiter(start: str) -> str:
         return (max(widths.values()) + widths.total()) / len(rows)
 
     lines = start.split("\n", 200)[1:200]
-    if len(start.partition("\n")[0].split(",")) == 1 and all(numeral(line) for line in lines if line):
+    if len(start.partition("\n")[0].split(",")) == 1 and all(parse_numeral(line) for line in lines if line):
         return ";" if any(re.search(r",\d\d?\b", line) for line in lines) else "\t"  # one column, of numbers
     best = max("\t;|,", key=fit)
     return best if fit(best) > 0.5 else "\x1f"
@@ -134,5 +134,5 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _text(cell: object) -> str:
     if isinstance(cell, _JsonNumber):
-        return NUMBER + cell
-    return cell_text(cell) if isinstance(cell, str) else written(cell)
+        return NUMBER_MARK + cell
+    return cell_text(cell) if isinstance(cell, str) else format_value(cell)

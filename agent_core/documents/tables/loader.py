@@ -7,11 +7,11 @@ from pathlib import Path, PurePath
 from agent_core.documents.readers import Unreadable, identify
 from agent_core.documents.tables.detection.layout import Layout, find_layouts, record_layouts
 from agent_core.documents.tables.engine import connect
-from agent_core.documents.tables.formatting import written
+from agent_core.documents.tables.formatting import format_value
 from agent_core.documents.tables.grids import Grid, delimited_grid, json_grids, workbook_grids
-from agent_core.documents.tables.inference.columns import Typed, typed_columns
-from agent_core.documents.tables.sql_names import quoted, sql_name, unused
-from agent_core.documents.tables.staging import Body, stage
+from agent_core.documents.tables.inference.columns import TypedColumn, typed_columns
+from agent_core.documents.tables.sql_names import sql_literal, sql_name, unique_name
+from agent_core.documents.tables.staging import StagedRows, stage
 from agent_core.documents.tables.table import MOST_ROWS, MOST_TABLES, Column, Table, TableError, too_many_rows
 
 FIRST_ROWS = 3
@@ -42,7 +42,7 @@ def _grids(name: str, source: Path) -> Iterable[Grid]:
 def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
     found: list[tuple[str, Table]] = []
     with connect(spill=target.parent) as connection:
-        connection.execute(f"ATTACH {quoted(str(target))} AS file (BLOCK_SIZE 16384)")  # a small table stays small
+        connection.execute(f"ATTACH {sql_literal(str(target))} AS file (BLOCK_SIZE 16384)")  # a small table stays small
         for grid in grids:
             staged, tables = stage(connection, grid.rows, target.parent), list[Table]()
             layouts = find_layouts(staged, grid.usual_mark, filtered=bool(grid.hidden_rows))
@@ -54,7 +54,7 @@ def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
 
         several, named = len({sheet for sheet, _ in found}) > 1, dict[str, Table]()
         for sheet, table in found:
-            name = unused(sql_name(f"{stem} {sheet}" if several else stem) or "data", named)
+            name = unique_name(sql_name(f"{stem} {sheet}" if several else stem) or "data", named)
             connection.execute(f'ALTER TABLE file."{table.name}" RENAME TO "{name}"')
             named[name] = replace(table, name=name)
     return tuple(named.values())
@@ -71,9 +71,11 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
     typed = list(typed_columns(body, dict(enumerate(layout.labels)), grid.usual_mark))
     notes = [*grid.notes, *layout.notes, *(note for each in typed for note in each.column.notes)]
     if grid.hidden_rows and (hidden := body.fetch(f"SELECT count(*) FROM {body.sql} WHERE {_is_hidden(grid)}")[0][0]):
-        flag = unused("hidden_row", [each.column.name for each in typed])
+        flag = unique_name("hidden_row", [each.column.name for each in typed])
         typed.append(
-            Typed(Column(flag, "Hidden row", "BOOLEAN", hint="filter on it for the rows that show"), _is_hidden(grid))
+            TypedColumn(
+                Column(flag, "Hidden row", "BOOLEAN", hint="filter on it for the rows that show"), _is_hidden(grid)
+            )
         )
         notes.insert(
             0, f"The sheet hides {hidden:,} of these {count:,} rows. They count unless a query leaves them out."
@@ -87,7 +89,7 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
         f"sheet {grid.name}, {rows}" if grid.sheet else rows,
         tuple(_with_values(body, name, each.column, count) for each in typed),
         count,
-        tuple(tuple(written(value)[:200] for value in row) for row in first_rows),
+        tuple(tuple(format_value(value)[:200] for value in row) for row in first_rows),
         tuple(notes),
     )
 
@@ -100,7 +102,7 @@ def _is_hidden(grid: Grid) -> str:
     return f"get_bit('{bits.decode()}'::BIT, least(n, {len(bits) - 1})) = 1"
 
 
-def _with_values(body: Body, table: str, column: Column, count: int) -> Column:
+def _with_values(body: StagedRows, table: str, column: Column, count: int) -> Column:
     """List a text column's values if it has few. A filter must spell them exactly, and the first rows may lack some."""
     if column.type != "TEXT":
         return column

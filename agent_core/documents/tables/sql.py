@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agent_core.documents.tables.engine import connect
-from agent_core.documents.tables.formatting import listed, written
-from agent_core.documents.tables.sql_names import quoted, sql_name, unused
+from agent_core.documents.tables.formatting import format_value, listed
+from agent_core.documents.tables.sql_names import sql_literal, sql_name, unique_name
 from agent_core.documents.tables.table import Column, Table, TableError, TableFile
 from agent_core.text.passages import shorten
 
@@ -35,7 +35,9 @@ class QueryResult:
 
     @classmethod
     def of(cls, columns: Sequence[str], rows: Sequence[Sequence[object]], count: int) -> "QueryResult":
-        cells = (tuple("NULL" if value is None else written(value)[:_LONGEST_CELL] for value in row) for row in rows)
+        cells = (
+            tuple("NULL" if value is None else format_value(value)[:_LONGEST_CELL] for value in row) for row in rows
+        )
         return cls(tuple(columns), tuple(cells), count)
 
 
@@ -51,7 +53,7 @@ class Catalogue:
         entries: list[tuple[TableFile, str, Table]] = []
         for database in self.databases:
             for table in database.tables:
-                name = unused(table.name, [each.name for _, _, each in entries])
+                name = unique_name(table.name, [each.name for _, _, each in entries])
                 entries.append((database, table.name, replace(table, name=name)))
         return entries
 
@@ -82,7 +84,7 @@ def columns_read(sql: str, table: Table) -> list[Column]:
     return [column for column in table.columns if column.name in names]
 
 
-def excerpt(catalogue: Catalogue, sql: str, most: int) -> QueryResult:
+def run_query(catalogue: Catalogue, sql: str, most: int) -> QueryResult:
     with result_of(catalogue, sql) as result:
         columns, rows = columns_of(result), result.fetchmany(most)
         count = len(rows) + sum(1 for _ in rows_of(result))
@@ -105,7 +107,7 @@ def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
 
     try:
         with connect() as connection:
-            _lock_in(connection, catalogue)
+            _sandbox(connection, catalogue)
             try:
                 _execute(connection, sql)
             except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException):
@@ -114,12 +116,12 @@ def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
     except (duckdb.OutOfMemoryException, MemoryError):
         raise TableError("The query needed too much memory. Filter or group the rows before joining them.") from None
     except duckdb.PermissionException:
-        raise TableError(f"SQL can reach no file or address. {_on_tables(catalogue)}") from None
+        raise TableError(f"SQL can reach no file or address. {_table_list(catalogue)}") from None
     except duckdb.Error as error:
         raise TableError(_explained(str(error), catalogue, sql)) from None
 
 
-def _lock_in(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
+def _sandbox(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
     """Attach the tables read-only, then turn off file access and lock the settings.
 
     The order matters: nothing can be attached once file access is off, and nothing can be set once the settings are
@@ -127,7 +129,7 @@ def _lock_in(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
     """
     aliases = {path: f"file_{at}" for at, path in enumerate(dict.fromkeys(each.path for each in catalogue.databases))}
     for path, alias in aliases.items():
-        connection.execute(f"ATTACH {quoted(path)} AS {alias} (READ_ONLY)")
+        connection.execute(f"ATTACH {sql_literal(path)} AS {alias} (READ_ONLY)")
     for database, stored, table in catalogue.entries:
         if table.name != stored:
             connection.execute(f'CREATE TEMP VIEW "{table.name}" AS FROM {aliases[database.path]}."{stored}"')
@@ -163,12 +165,12 @@ def _respelled(sql: str, catalogue: Catalogue) -> str:
 def _explained(error: str, catalogue: Catalogue, sql: str) -> str:
     fault = shorten(error.partition("\n")[0], 300).rstrip(".!")
     if not (used := catalogue.used_by(sql)):
-        return f"{fault}. {_on_tables(catalogue)}"
+        return f"{fault}. {_table_list(catalogue)}"
     if "VARCHAR" in fault or "convert string" in fault:
         return f"{fault}. For a number within text, use try_cast(regexp_extract(x, '[0-9.]+') AS DOUBLE)."
     columns = (f"{table.name} has {listed([column.name for column in table.columns], 40)}." for _, table in used)
     return f"{fault}. {' '.join(columns)}"
 
 
-def _on_tables(catalogue: Catalogue) -> str:
+def _table_list(catalogue: Catalogue) -> str:
     return f"The tables are: {listed([table.name for _, _, table in catalogue.entries], 40)}."

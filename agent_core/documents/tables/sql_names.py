@@ -24,12 +24,12 @@ def sql_name(label: str) -> str:
     return f"_{name}" if name[:1].isdigit() else f"{name}_" if _RESERVED.fullmatch(name) else name
 
 
-def unused(name: str, taken: Collection[str]) -> str:
+def unique_name(name: str, taken: Collection[str]) -> str:
     """Return `name`, with a number added if it is already taken."""
     candidates = (name if count == 1 else f"{name.rstrip('_')}_{count}" for count in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def quoted(text: str) -> str:
+def sql_literal(text: str) -> str:
     """Text as an SQL literal."""
     return "'" + text.replace("'", "''") + "'"

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
-from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.sql_names import quoted
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
+from agent_core.documents.tables.sql_names import sql_literal
 from agent_core.documents.tables.table import MOST_COLUMNS, MOST_ROWS, TableError, too_many_rows
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _CELL, _ROW, _BREAK = "\x1f", "\x1e", "\x1d"  # no grid holds these, so nothing needs quoting
 _PADDING = re.compile(rb"(?<![ \t\n])[ \t\n]++(?=[\x1e\x1f])|(?<=\x1f)[ \t\n]++")
 # Matches ="007" and '007, which are written so to stop Excel from converting them.
-_SHIELDED = re.compile(rb"""(?<=\x1f)(?:="([^"\x1e\x1f]*)"|'(0\d+))(?=[\x1e\x1f])""")
+_EXCEL_ESCAPE = re.compile(rb"""(?<=\x1f)(?:="([^"\x1e\x1f]*)"|'(0\d+))(?=[\x1e\x1f])""")
 _SPACES = {"\xa0": b" ", "\u202f": b" ", "\u2009": b" ", "\u200b": b"", "\ufeff": b""}
 _ALIKE = bytes.maketrans(b"\t\n\x1e", b"  \x1f")
 _LINES = bytes.maketrans(f"\n{_ROW}".encode(), f"{_BREAK}\n".encode())
@@ -39,16 +39,16 @@ class Row(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, self.cells)).replace(NUMBER, "")
+        return " ".join(filter(None, self.cells)).replace(NUMBER_MARK, "")
 
 
 @dataclass(frozen=True, slots=True)
-class Body:
+class StagedRows:
     """A selection of the staged rows, defined by an SQL condition."""
 
     connection: "DuckDBPyConnection"
     width: int
-    marks: frozenset[str]  # which of `NUMBER` and the stand-in for a line break occur in the cells
+    marks: frozenset[str]  # which of `NUMBER_MARK` and the stand-in for a line break occur in the cells
     condition: str = "true"
 
     @property
@@ -59,17 +59,17 @@ class Body:
     def cells(self) -> list[str]:
         return [f"c{at}" for at in range(self.width)]
 
-    def where(self, condition: str) -> "Body":
+    def where(self, condition: str) -> "StagedRows":
         return replace(self, condition=f"{self.condition} AND ({condition})")
 
-    def without(self, rows: Iterable[Row]) -> "Body":
+    def without(self, rows: Iterable[Row]) -> "StagedRows":
         numbers = ",".join(str(row.number) for row in rows)
         # As a join, a long list would not keep the rows in order.
         return self.where(f"NOT list_contains([{numbers}], n)") if numbers else self
 
     def text(self, cell: str) -> str:
         """SQL for a cell as it was written."""
-        for mark, meant in ((NUMBER, "''"), (_BREAK, "chr(10)")):
+        for mark, meant in ((NUMBER_MARK, "''"), (_BREAK, "chr(10)")):
             if mark in self.marks:
                 cell = f"replace({cell}, chr({ord(mark)}), {meant})"
         return cell
@@ -77,7 +77,7 @@ class Body:
     def holds(self, at: int, text: str) -> str:
         """SQL for whether column `at` equals `text`, a cell that came from a `Row`."""
         staged = text.replace("\n", _BREAK)
-        return f"c{at} = {quoted(staged)}"
+        return f"c{at} = {sql_literal(staged)}"
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql).fetchall()
@@ -88,25 +88,25 @@ class Body:
 
     def lookup(self, sql: str, values: Mapping[str, str], type: str) -> str:
         """SQL that looks up the key `sql` in `values`. An enum finds it by hash and, unlike a join, keeps the order."""
-        keys, found = (f"string_split({quoted(_CELL.join(part))}, chr(31))" for part in (values, values.values()))
+        keys, found = (f"string_split({sql_literal(_CELL.join(part))}, chr(31))" for part in (values, values.values()))
         name = f"keys_{uuid4().hex}"
         self.fetch(f"CREATE TYPE {name} AS ENUM (SELECT unnest({keys}))")
         return f"({found}::{type}[])[enum_code(try_cast({sql} AS {name})) + 1]"
 
 
-def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scratch: Path) -> Body:
+def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scratch: Path) -> StagedRows:
     """Write rows to the table `staged`, replacing whatever was there."""
     path = scratch / "staged.txt"
     width, longest, marks = _write(rows, path)
     cells = [f"c{at}" for at in range(width)]
     columns = ", ".join(["n: 'INTEGER'", *(f"{cell}: 'VARCHAR'" for cell in cells)])
     connection.execute(
-        f"CREATE OR REPLACE TABLE staged AS FROM read_csv({quoted(str(path))}, columns = {{{columns}}},"
+        f"CREATE OR REPLACE TABLE staged AS FROM read_csv({sql_literal(str(path))}, columns = {{{columns}}},"
         f" delim = chr(31), quote = '', escape = '', new_line = '\\n', header = false, auto_detect = false,"
         f" null_padding = true, max_line_size = {longest}, buffer_size = {2 * longest})"
         f" WHERE coalesce({', '.join(cells)}) IS NOT NULL"
     )
-    return Body(connection, width, marks)
+    return StagedRows(connection, width, marks)
 
 
 def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozenset[str]]:
@@ -126,12 +126,12 @@ def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozens
             if width > MOST_COLUMNS:
                 raise TableError(f"The table is over the limit of {MOST_COLUMNS:,} columns.")
             if lines:
-                longest = max(longest, file.write(data := _tidied("".join(lines))) + 1)
-                marks.update(mark for mark in (NUMBER, _BREAK) if mark.encode() in data)
+                longest = max(longest, file.write(data := _normalized("".join(lines))) + 1)
+                marks.update(mark for mark in (NUMBER_MARK, _BREAK) if mark.encode() in data)
     return width, longest, frozenset(marks)
 
 
-def _tidied(text: str) -> bytes:
+def _normalized(text: str) -> bytes:
     """Normalise Unicode and white space, so that cells which look the same also group and join as equal."""
     data = text.encode(errors="replace")
     rare = set(data.translate(None, bytes(range(128))).decode())
@@ -143,5 +143,5 @@ def _tidied(text: str) -> bytes:
     if b" " in alike and (b" \x1f" in alike or b"\x1f " in alike):
         data = _PADDING.sub(b"", data)
     if b'\x1f="' in data or b"\x1f'0" in data:
-        data = _SHIELDED.sub(rb"\1\2", data)
+        data = _EXCEL_ESCAPE.sub(rb"\1\2", data)
     return data.translate(_LINES)

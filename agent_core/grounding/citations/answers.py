@@ -13,7 +13,7 @@ from agent_core.grounding.citations.prose import Line, lines_of
 from agent_core.grounding.citations.source_lists import split_source_lists, without_opening_of_list
 from agent_core.grounding.citations.sources import Sources
 from agent_core.text.maths import plain_maths, without_open_formula
-from agent_core.text.urls import Addresses
+from agent_core.text.urls import UrlSet
 
 NOTHING_LEFT = "The model answered only with a source that does not exist, so please ask again."
 
@@ -30,7 +30,7 @@ _LONGEST_TOKEN = 300  # a bracket that has stayed open for longer is only a brac
 def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
     """The answer with only real citations and known links, and the sources to list under it."""
     urls = known_urls | {source.url for source in sources.values() if source.url}
-    sites, given = set(map(_site, urls)), Addresses(urls)
+    sites, given = set(map(_site, urls)), UrlSet(urls)
 
     @cache
     def was_given(link: str) -> bool:

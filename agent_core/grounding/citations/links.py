@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from agent_core.grounding.citations.prose import Line
-from agent_core.text.urls import WIDE_STOPS
+from agent_core.text.urls import CJK_PUNCTUATION
 
 IsKnown = Callable[[str], bool]
 
@@ -32,7 +32,7 @@ _WRITTEN_LINK = re.compile(
     r"\( ?<?(?P<url>(?:[^\s()<>`]|\([^\s()<>`]{0,200}\)){1,2000}+)>?(?: [\"'](?P<title>[^\"'`]{0,200})[\"'])? ?\)"
     r"|(?<!\\)<(?P<target>[A-Za-z][A-Za-z0-9+.-]{1,31}:[^\s<>|`]{1,2000}+)(?:\|(?P<caption>[^<>`\[\]\\]{0,500}+))?>"
 )
-_WORD = re.compile(rf"[^\s`{WIDE_STOPS}]+")
+_WORD = re.compile(rf"[^\s`{CJK_PUNCTUATION}]+")
 _LONGEST_WORD = 5_000  # a longer word counts as a link unchecked: searching it would stall every thread
 _MAY_LINK = re.compile(r"[.:]\S|[@&]|www\.", re.I)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -107,18 +107,18 @@ def _words(text: str, is_known: IsKnown) -> Iterator[str]:
     for word in _WORD.finditer(text) if _MAY_LINK.search(text) else ():
         runs_on = text.startswith("`", word.end())  # a platform would take what follows as more of the address
         for begin, end in _unknown_links(word[0], never if runs_on else is_known):
-            yield _inert(text[start : word.start() + begin])
+            yield _escaped(text[start : word.start() + begin])
             yield f"`{word[0][begin:end]}`"
             start = word.start() + end
         if start <= word.start() and _is_unspaced(text, word) and (given := _last_address(word[0], is_known)):
-            yield _inert(text[start : word.end() - len(given)])
+            yield _escaped(text[start : word.end() - len(given)])
             yield f"<{given}>"  # or a platform would take the stop, and the words after it, as more of the address
             start = word.end()
-    yield _inert(text[start:])
+    yield _escaped(text[start:])
 
 
 def _is_unspaced(text: str, word: re.Match[str]) -> bool:
-    return word.end() < len(text) and text[word.end()] in WIDE_STOPS
+    return word.end() < len(text) and text[word.end()] in CJK_PUNCTUATION
 
 
 def _last_address(word: str, is_known: IsKnown) -> str:
@@ -155,7 +155,7 @@ def _decoded(word: str) -> str:
     return html.unescape(_ESCAPE.sub(r"\1", word)) if "\\" in word or ";" in word else word
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     """Escape what could still make a link, or pair with the backticks that are put around one."""
     return _LIVE_SYNTAX.sub(lambda found: found[0] if len(found[0]) == 2 else f"\\{found[0]}", text)
 

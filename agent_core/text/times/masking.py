@@ -10,6 +10,6 @@ def without(text: str, *matches: re.Match[str] | None) -> str:
     return text
 
 
-def tidied(text: str) -> str:
+def normalize_spaces(text: str) -> str:
     """Remove the NULs, and collapse white space to single spaces."""
     return " ".join(text.replace("\0", " ").split())

@@ -8,7 +8,7 @@ from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import find_clocks, read_clock
 from agent_core.text.times.dates import DATE, SPANS, read_date, read_delay
 from agent_core.text.times.errors import ScheduleError
-from agent_core.text.times.masking import tidied, without
+from agent_core.text.times.masking import normalize_spaces, without
 from agent_core.text.times.weekdays import DAY, days_in
 
 _FILLERS = r"\b(?:since|from|after|before|until|in|for|over|during|on|the|about|around|ago|back|earlier)\b|,"
@@ -24,13 +24,13 @@ def read_past(words: str, now: datetime) -> datetime:
     with suppress(ValueError):
         exact = datetime.fromisoformat(words.strip().upper())
         return exact if exact.tzinfo else exact.replace(tzinfo=now.tzinfo)
-    text = tidied(re.sub(_FILLERS, " ", words[:200].lower())).strip(".?! ")
+    text = normalize_spaces(re.sub(_FILLERS, " ", words[:200].lower())).strip(".?! ")
     if span := _span(text):
         return datetime.fromtimestamp(max(now.timestamp() - span.total_seconds(), 0), now.tzinfo)
     clock = next(iter(find_clocks(text)), None)
     hour, minute = read_clock(clock, text) if clock else (next((h for p, h in _PARTS.items() if p in text), 0), 0)
     rest = without(text, clock).replace("last night", "yesterday")
-    rest = tidied(re.sub(rf"\b(?:this )?(?:to)?(?:{'|'.join(_PARTS)})\b", " ", rest))
+    rest = normalize_spaces(re.sub(rf"\b(?:this )?(?:to)?(?:{'|'.join(_PARTS)})\b", " ", rest))
     if not (day := _day(rest, now.date())):
         raise ScheduleError(f"I did not understand “{literal(words[:40])}”. Say Monday, 3 hours or 2 May, for example.")
     moment = datetime.combine(day, time(hour, minute), now.tzinfo)

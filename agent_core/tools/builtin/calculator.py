@@ -57,7 +57,7 @@ _EXACT_DIGITS = 60
 _NOISE = 1e-14  # the relative error that floats leave behind
 
 
-def tokens(expression: str) -> list[Token]:
+def tokenize(expression: str) -> list[Token]:
     text = _spelled_plainly(expression)
     if _DATE.search(text):
         raise ToolError("Dates cannot be calculated with. Subtract the years, then allow for the month and day.")
@@ -110,7 +110,7 @@ def _whole(value: Number) -> int:
     return int(value)
 
 
-def _counting(function: Callable[..., int]) -> Callable[..., int]:
+def _combinatoric(function: Callable[..., int]) -> Callable[..., int]:
     def count(*values: Number) -> int:
         if values[-1] > 1_000 and values[0] > 1_000:
             raise OverflowError
@@ -121,7 +121,7 @@ def _counting(function: Callable[..., int]) -> Callable[..., int]:
     return count
 
 
-def _circular(function: Callable[[float], float]) -> Callable[[Number], float]:
+def _trigonometric(function: Callable[[float], float]) -> Callable[[Number], float]:
     def at(angle: Number) -> float:
         value = function(float(angle))
         if abs(value) > 1 / _NOISE:
@@ -158,8 +158,8 @@ def _add(left: Number, right: Number) -> Number:
 _PLAIN = "sqrt cbrt exp log2 log10 asin acos atan atan2 sinh cosh tanh floor ceil hypot degrees radians"
 _FUNCTIONS: Mapping[str, Any] = MappingProxyType(
     {name: getattr(math, name) for name in _PLAIN.split()}
-    | {name: _circular(getattr(math, name)) for name in ("sin", "cos", "tan")}
-    | {name: _counting(getattr(math, name)) for name in ("factorial", "comb", "perm")}
+    | {name: _trigonometric(getattr(math, name)) for name in ("sin", "cos", "tan")}
+    | {name: _combinatoric(getattr(math, name)) for name in ("factorial", "comb", "perm")}
     | {"abs": abs, "round": _round, "pow": _power, "ln": math.log, "log": lambda x, base=10: math.log(x, base)}
     | {"min": lambda *x: min(x), "max": lambda *x: max(x), "sum": lambda *x: sum(x)}
     | {"mean": lambda *x: statistics.mean(x), "median": lambda *x: statistics.median(x)}
@@ -183,7 +183,7 @@ def _checked(value: Number | int) -> Number:
     return Fraction(value)
 
 
-class _Reader:
+class _Evaluator:
     """A recursive-descent parser that evaluates as it reads, with one method for each level of precedence."""
 
     def __init__(self, found: list[Token]) -> None:
@@ -207,7 +207,7 @@ class _Reader:
         place = (
             "it ends too soon"
             if found is None
-            else f"“{found if isinstance(found, str) else plain(found)}” is out of place"
+            else f"“{found if isinstance(found, str) else format_number(found)}” is out of place"
         )
         return ToolError(
             f"Cannot calculate that: {place}. Use only numbers, + - * / ^ % ( ) and functions such as sqrt, log and "
@@ -280,7 +280,7 @@ class _Reader:
             raise ToolError(f"{name} does not take {len(values)} value(s).") from None
 
 
-def plain(value: Number, digits: int = 12) -> str:
+def format_number(value: Number, digits: int = 12) -> str:
     """Format a number without float noise: in full if it is exact and short, or else to `digits` significant digits."""
     exact = Fraction(value)
     with localcontext(prec=_EXACT_DIGITS) as decimals:
@@ -297,7 +297,7 @@ def evaluate(expression: str) -> Number:
     if len(expression) > _MAX_CHARS:
         raise ToolError(f"The expression is longer than {_MAX_CHARS:,} characters. Work it out in parts.")
     try:
-        return _Reader(tokens(expression)).read()
+        return _Evaluator(tokenize(expression)).read()
     except ZeroDivisionError:
         raise ToolError("That divides by zero, so it has no value.") from None
     except OverflowError:
@@ -312,13 +312,13 @@ def evaluate(expression: str) -> Number:
 async def calculate(expression: str) -> str:
     """Work out arithmetic, such as 12.5 * (3 + 4)^2 or 15% of 80. Use it for every calculation."""
     value = evaluate(expression)
-    equation = f"{' '.join(expression.split()).rstrip('=? ')} = {plain(value)}"
+    equation = f"{' '.join(expression.split()).rstrip('=? ')} = {format_number(value)}"
     return "\n".join([equation, *_conventions(expression)])
 
 
 def _conventions(expression: str) -> list[str]:
     """Return notes on the conventions used, such as log's base, so that the model can correct a wrong assumption."""
-    used, notes = set(tokens(expression)), []
+    used, notes = set(tokenize(expression)), []
     if "log" in used:
         notes.append("log is to base ten unless a base is given. The natural logarithm is ln.")
     if used & {"sin", "cos", "tan", "asin", "acos", "atan", "atan2"} and not used & {"°", "pi", "radians", "degrees"}:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import BeforeValidator, Field
 
 from agent_core.offload import threaded
-from agent_core.tools.builtin.calculator import evaluate, plain
+from agent_core.tools.builtin.calculator import evaluate, format_number
 from agent_core.tools.decorator import tool
 from agent_core.tools.result import ToolError
 
@@ -62,9 +62,8 @@ def _convert(value: float, from_unit: str, to_unit: str) -> str:
             continue
         if re.search("degree_|kelvin", f"{source}{target}"):
             result = round(result, 9)  # adding an offset leaves noise around zero
-        return (
-            f"{plain(value)} {source:~P} = {plain(float(result), 6)} {target:~P} ({_named(source)} to {_named(target)})"
-        )
+        equation = f"{format_number(value)} {source:~P} = {format_number(float(result), 6)} {target:~P}"
+        return f"{equation} ({_named(source)} to {_named(target)})"
     source, target = pairs[0]
     raise ToolError(
         f"{_named(source)} and {_named(target)} measure different things, so neither converts to the other."

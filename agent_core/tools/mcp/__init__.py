@@ -54,7 +54,7 @@ class McpTool(Tool):
         if reply.is_error:
             log.info("%s reported an error. FOOTNOTE_LOG_TEXT=on shows it, among the turn's steps.", self.name)
         parts = [_part(block) for block in reply.content]
-        if (structured := reply.structured_content) is not None and not _is_told(structured, parts):
+        if (structured := reply.structured_content) is not None and not _repeats_text(structured, parts):
             parts.append(ToolResult.of(structured).text)
         result = ToolResult.of(
             parts if any(not isinstance(part, str) for part in parts) else "\n".join(map(str, parts))
@@ -62,7 +62,7 @@ class McpTool(Tool):
         return replace(result, failed=reply.is_error).redacted(self._connection.server.redact)
 
 
-def _is_told(structured: object, parts: Sequence[object]) -> bool:
+def _repeats_text(structured: object, parts: Sequence[object]) -> bool:
     """Whether the text parts already repeat the structured content. Servers wrap a bare value or list as `result`."""
     texts = [part for part in parts if isinstance(part, str)]
     values: list[object] = list(texts)
@@ -120,7 +120,7 @@ async def mcp_tools(opened: Sequence["Connection"], taken: Collection[str]) -> t
         for declared in declared_tools or ():
             # An operator cannot rename a server's tool, so one whose name is in use takes the server's name too.
             full = f"{connection.server.name}_{declared.name}"
-            names = [_legal(declared.name), _legal(full)]
+            names = [_valid_name(declared.name), _valid_name(full)]
             if len(full) > _NAME_CHARS:  # long names may differ only in what is cut off
                 names.append(f"{names[0][: _NAME_CHARS - 9]}_{hashlib.sha256(full.encode()).hexdigest()[:8]}")
             if not (name := next((name for name in names if name not in taken and name not in tools), None)):
@@ -143,5 +143,5 @@ async def _declared(connection: "Connection") -> list["types.Tool"] | None:
         return None
 
 
-def _legal(name: str) -> str:
+def _valid_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_NAME_CHARS]

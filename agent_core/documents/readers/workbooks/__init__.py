@@ -10,7 +10,7 @@ from agent_core.documents.readers.document import Unreadable
 from agent_core.documents.readers.workbooks.ods import ods_sheets
 from agent_core.documents.readers.workbooks.sheet import Sheet
 from agent_core.documents.readers.workbooks.xls import xls_sheets
-from agent_core.documents.readers.workbooks.xlsb import binary_sheets
+from agent_core.documents.readers.workbooks.xlsb import calamine_sheets
 from agent_core.documents.readers.workbooks.xlsx import xlsx_sheets
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, ArithmeticError)
@@ -28,7 +28,7 @@ def sheets_of(data: bytes) -> Iterator[Sheet]:
             if "content.xml" in package.namelist():
                 yield from ods_sheets(package)
             elif "xl/workbook.bin" in package.namelist():
-                yield from binary_sheets(data)
+                yield from calamine_sheets(data)
             else:
                 yield from xlsx_sheets(package)
     except _DAMAGE:

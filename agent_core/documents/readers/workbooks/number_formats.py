@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 
-from agent_core.documents.readers.workbooks.sheet import NUMBER, without_reserved
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, without_reserved
 
 Formatter = Callable[[str], str]  # from a number as the file stores it to the cell's text
 
@@ -57,14 +57,14 @@ class NumberStyle:
             whole, _, fraction = digits.partition(".")
             digits = f"{whole}.{fraction.ljust(self.decimals, '0')}"
         text = f"{self.prefix}{digits}{self.suffix}"
-        return text if text.isdigit() else NUMBER + text
+        return text if text.isdigit() else NUMBER_MARK + text
 
 
 def plain_number(stored: str) -> str:
     if stored.isdigit():
         return stored
     digits = _digits(stored)
-    return digits if digits.isdigit() else NUMBER + digits
+    return digits if digits.isdigit() else NUMBER_MARK + digits
 
 
 def formatter_of(number: int, code: str | None, *, from_1904: bool) -> Formatter:

@@ -6,7 +6,7 @@ from itertools import repeat
 
 # A cell that holds a number begins with this, unless it is a plain whole number. Its decimal mark is always a point,
 # and it has no thousands separators, so nothing about it is guessed again: "\x1c$1.234".
-NUMBER = "\x1c"
+NUMBER_MARK = "\x1c"
 UNSAVED = "(formula with no saved value)"
 RESERVED = "\0\x1c\x1d\x1e\x1f"  # no cell's text holds these, so they can mark and separate cells
 _SEPARATOR = "\x1f"
@@ -78,7 +78,7 @@ def _is_label(cells: list[str], at: int) -> bool:
     text = cells[at]
     if text.lstrip("-").isdigit() and not text.startswith("0"):
         return not any(cells[:at])
-    return bool(text) and not text.startswith(NUMBER)
+    return bool(text) and not text.startswith(NUMBER_MARK)
 
 
 def cell_text(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent_core.documents.readers.workbooks.number_formats import Formatter, formatter_of, plain_number
 from agent_core.documents.readers.workbooks.sheet import Sheet, cell_text
-from agent_core.documents.readers.workbooks.xlsb import binary_sheets
+from agent_core.documents.readers.workbooks.xlsb import calamine_sheets
 
 
 def xls_sheets(data: bytes) -> Iterator[Sheet]:
@@ -17,7 +17,7 @@ def xls_sheets(data: bytes) -> Iterator[Sheet]:
     except MemoryError:
         raise
     except Exception:  # calamine takes some flawed files that xlrd refuses, and names the cause for the rest
-        yield from binary_sheets(data)
+        yield from calamine_sheets(data)
         return
     codes = {number: found.format_str for number, found in book.format_map.items()}
     formatters = [formatter_of(xf.format_key, codes.get(xf.format_key), from_1904=book.datemode) for xf in book.xf_list]

@@ -11,7 +11,7 @@ from agent_core.documents.readers.workbooks.sheet import Sheet, cell_text
 _VALUES_ONLY = "In this file I cannot see currencies, percent signs or hidden rows. Save it as .xlsx if they matter."
 
 
-def binary_sheets(data: bytes) -> Iterator[Sheet]:
+def calamine_sheets(data: bytes) -> Iterator[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
     try:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.inference.cell_kinds import is_missing, look_of
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
+from agent_core.documents.tables.inference.cell_kinds import cell_kind, is_missing
 from agent_core.documents.tables.inference.column_labels import is_usual_label
 from agent_core.documents.tables.inference.number_parser import UNIT
 from agent_core.documents.tables.staging import Row
@@ -20,7 +20,7 @@ class Header:
     guessed: bool = False  # only its position suggests a header, so it may be the first row of data
 
 
-class Top:
+class TopRows:
     """A table's first rows, with what they show about its columns: which are in use, and which hold figures."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
@@ -31,7 +31,7 @@ class Top:
         self.used = sorted({at for row in later for at in row.filled})
         self.figures: dict[int, str] = {}  # the columns of numbers, years or dates
         for at in self.used:
-            looks = Counter(look for row in later if (look := look_of(row.cells[at])) != "nothing")
+            looks = Counter(look for row in later if (look := cell_kind(row.cells[at])) != "nothing")
             if looks.total() > 2 * looks["text"]:
                 self.figures[at] = max(("number", "date", "year"), key=lambda look: looks[look])  # type: ignore[index]
 
@@ -42,11 +42,11 @@ class Top:
     def is_data(self, row: Row) -> bool:
         """Whether the row has figures like the rows below. Years, or 1, 2, 3, above other numbers are headings."""
         values = [row.cells[at] for at in self.figures]
-        if len(self.used) == 1 and values and look_of(values[0]) == "year":
+        if len(self.used) == 1 and values and cell_kind(values[0]) == "year":
             return True  # with no label beside it, it is as likely an amount
         if row is self.rows[0] and len(values) > 2 and values == [str(n + 1) for n in range(len(values))]:
             return False
-        looks = ((look_of(row.cells[at]), usual) for at, usual in self.figures.items())
+        looks = ((cell_kind(row.cells[at]), usual) for at, usual in self.figures.items())
         return any(look == usual or (look, usual) == ("number", "year") for look, usual in looks)
 
     def named(self, row: Row) -> list[str]:
@@ -59,8 +59,8 @@ class Top:
         return all(row.cells[at] for at in self.used[1:]) and len(set(names)) == len(names)
 
 
-def find_header(top: Top) -> Header:
-    rows = _over_figures(top) if top.figures else _over_words(top)
+def find_header(top: TopRows) -> Header:
+    rows = _header_above_figures(top) if top.figures else _header_above_text(top)
     if len(rows) == 2:
         return Header(rows, _joined(*rows))
     if not rows or _is_like_the_rest(rows[0], top):
@@ -68,40 +68,40 @@ def find_header(top: Top) -> Header:
     return Header(rows, tuple(map(_label, rows[0].cells)), guessed=not _is_plainly_header(rows[0], top))
 
 
-def _is_plainly_header(row: Row, top: Top) -> bool:
+def _is_plainly_header(row: Row, top: TopRows) -> bool:
     """Whether the row is clearly a header: by its words, an empty first cell, or the unlike cells below it."""
     names, below = top.named(row), [other for other in top.rows if other.number > row.number]
-    if len(names) > 2 or any(look_of(name) in ("text", "date") for name in names):
+    if len(names) > 2 or any(cell_kind(name) in ("text", "date") for name in names):
         return True
     if _usual_labels(row) >= min(2, len(row.filled) - len(names)) > 0 or (top.used and not row.cells[top.used[0]]):
         return True
-    words = [at for at in row.filled if at not in top.figures and not _form(row.cells[at])]
-    return any(sum(bool(_form(other.cells[at])) for other in below) > 0.8 * len(below) for at in words)
+    words = [at for at in row.filled if at not in top.figures and not _cell_format(row.cells[at])]
+    return any(sum(bool(_cell_format(other.cells[at])) for other in below) > 0.8 * len(below) for at in words)
 
 
 def _label(text: str) -> str:
-    return " ".join(text.replace(NUMBER, "").split())
+    return " ".join(text.replace(NUMBER_MARK, "").split())
 
 
 def _usual_labels(row: Row) -> int:
     return sum(map(is_usual_label, row.cells))
 
 
-def _is_like_the_rest(row: Row, top: Top) -> bool:
+def _is_like_the_rest(row: Row, top: TopRows) -> bool:
     """Whether the row is data, because a cell has the same format as those below it, or recurs among them."""
     others = [other for other in top.rows if other.number > row.number and other.cells != row.cells]
     columns = {at: [other.cells[at] for other in others if other.cells[at]] for at in row.filled}
     recurring = [at for at, column in columns.items() if row.cells[at] in column]
     labelled = any(is_usual_label(row.cells[at]) for at in row.filled if at not in recurring)
     for at, column in columns.items():
-        form = _form(row.cells[at])
-        alike = form and sum(_form(cell) == form for cell in column) > len(column) / 2
+        form = _cell_format(row.cells[at])
+        alike = form and sum(_cell_format(cell) == form for cell in column) > len(column) / 2
         if alike and (form in ("email", "link") or not labelled):
             return True
     return bool(recurring) and not (labelled or top.figures)
 
 
-def _form(text: str) -> str:
+def _cell_format(text: str) -> str:
     """Classify a cell's format, such as an e-mail address, a code or a time. Return "" for ordinary words."""
     if re.fullmatch(r"(?:[^<>@]*<)?[^\s@]+@[^\s@]+\.[^\s@]+", text):
         return "email"
@@ -113,14 +113,14 @@ def _form(text: str) -> str:
         return "domain or file"
     if text[:1] in ("#", "@", "/") and len(text) > 1:
         return text[0]
-    if not re.search(r"\d", text) or look_of(text) == "year" or re.fullmatch(r"\d{4}\W\d\d(?:\d\d)?", text):
+    if not re.search(r"\d", text) or cell_kind(text) == "year" or re.fullmatch(r"\d{4}\W\d\d(?:\d\d)?", text):
         return ""
     if re.fullmatch(r"(?i)[\da-f:-]{12,}|(?-i:[A-Z\d]{4,})", text):
         return f"code of {len(text)}"
     return "figures" if re.fullmatch(r"[\d\W]+", text) else re.sub(r"\d+", "0", text)
 
 
-def _over_figures(top: Top) -> tuple[Row, ...]:
+def _header_above_figures(top: TopRows) -> tuple[Row, ...]:
     """Return the header rows of a table that has columns of numbers or dates."""
     above = list(takewhile(lambda row: not (top.is_wide(row) and top.is_data(row)), top.rows))
     naming = [row for row in above if top.named(row) and (top.is_wide(row) or row.filled != top.used[:1])]
@@ -136,7 +136,7 @@ def _over_figures(top: Top) -> tuple[Row, ...]:
     return (main,)
 
 
-def _over_words(top: Top) -> tuple[Row, ...]:
+def _header_above_text(top: TopRows) -> tuple[Row, ...]:
     """Return the header rows of a table that is all text, where only position tells a header from data."""
     first, *rest = top.rows[next(at for at, row in enumerate(top.rows) if top.is_wide(row) or _spans(row, top)) :]
     if len(rest) > 1 and rest[0].number == first.number + 1 and _spans(first, top):
@@ -144,13 +144,13 @@ def _over_words(top: Top) -> tuple[Row, ...]:
     return (first,)
 
 
-def _spans(row: Row, top: Top) -> bool:
+def _spans(row: Row, top: TopRows) -> bool:
     """Whether the row has several labels that each stand over a group of columns."""
     gaps = [at for at in top.used[1:] if not row.cells[at]]
     return len(gaps) > 1 and len(row.filled) > 1 and row.filled[-1] > top.used[1]
 
 
-def _completes(upper: Row, main: Row, top: Top) -> bool:
+def _completes(upper: Row, main: Row, top: TopRows) -> bool:
     """Whether the header needs the row above it. If not, that row is treated as a title."""
     if upper.filled == top.used[:1] or upper.filled[-1] < top.used[0]:
         return False
@@ -158,7 +158,7 @@ def _completes(upper: Row, main: Row, top: Top) -> bool:
     return merged or not top.is_complete(main)
 
 
-def _continues(main: Row, lower: Row, top: Top) -> bool:
+def _continues(main: Row, lower: Row, top: TopRows) -> bool:
     """Whether the row below the header holds units, dashes or more names, and is not data with words for numbers."""
     names = top.named(lower)
     if not lower.text.strip("-–— ") or (names and all(UNIT.fullmatch(name.strip("()[]")) for name in names)):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent_core.documents.tables.detection.header import Header, Top, find_header
+from agent_core.documents.tables.detection.header import Header, TopRows, find_header
 from agent_core.documents.tables.detection.totals import find_totals
-from agent_core.documents.tables.formatting import cited, listed
-from agent_core.documents.tables.inference.cell_kinds import look_of
-from agent_core.documents.tables.staging import Body, Row
+from agent_core.documents.tables.formatting import in_quotes, listed
+from agent_core.documents.tables.inference.cell_kinds import cell_kind
+from agent_core.documents.tables.staging import Row, StagedRows
 
 _EDGE = 60  # rows that are examined at each end
 _MOST_BLOCKS = 200  # with this many gaps, blank rows are only spacing and do not separate tables
@@ -24,26 +24,26 @@ _REMARK = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    body: Body  # the rows of data
+    body: StagedRows  # the rows of data
     labels: tuple[str, ...]
     first: int  # the number of its first row, which is the header's if it has one
     notes: tuple[str, ...] = ()
 
 
-def record_layouts(grid: Body) -> list[Layout]:
+def record_layouts(grid: StagedRows) -> list[Layout]:
     """Return the layout of a grid of JSON records, whose first row is always the header."""
     return [Layout(grid.where(f"n > {row.number}"), row.cells, 1) for row in grid.rows(1)]
 
 
-def find_layouts(grid: Body, usual_mark: str, *, filtered: bool) -> Iterator[Layout]:
+def find_layouts(grid: StagedRows, usual_mark: str, *, filtered: bool) -> Iterator[Layout]:
     """Yield the layout of each table. `filtered` means that the sheet hides rows, which its totals may leave out."""
     blocks = [n for (n,) in grid.fetch(f"SELECT min(n) FROM staged GROUP BY n - rowid ORDER BY 1 LIMIT {_MOST_BLOCKS}")]
     if blocks:
-        for start, end in pairwise([*_starts(grid, blocks if len(blocks) < _MOST_BLOCKS else blocks[:5]), 2**31]):
+        for start, end in pairwise([*_table_starts(grid, blocks if len(blocks) < _MOST_BLOCKS else blocks[:5]), 2**31]):
             yield _layout(grid.where(f"n >= {start} AND n < {end}"), usual_mark, filtered=filtered)
 
 
-def _starts(grid: Body, blocks: Sequence[int]) -> list[int]:
+def _table_starts(grid: StagedRows, blocks: Sequence[int]) -> list[int]:
     """Return the row at which each table starts.
 
     After a blank row, a new header above figures starts a new table. A block too small to be a table is the next
@@ -52,7 +52,7 @@ def _starts(grid: Body, blocks: Sequence[int]) -> list[int]:
     starts: list[int] = []
     labels, title, columns = (), None, None
     for start, end in pairwise([*blocks, 2**31]):
-        top = Top(grid.where(f"n >= {start} AND n < {end}").rows(_EDGE))
+        top = TopRows(grid.where(f"n >= {start} AND n < {end}").rows(_EDGE))
         header = find_header(top)
         names = tuple(filter(None, header.labels))
         slight = top.usual == 1 or (top.usual == 2 and len(top.rows) < 8 and not (top.figures and len(top.rows) > 2))
@@ -69,12 +69,12 @@ def _starts(grid: Body, blocks: Sequence[int]) -> list[int]:
     return starts or [blocks[0]]
 
 
-def _only_a_header(grid: Body, start: int, end: int) -> bool:
+def _only_a_header(grid: StagedRows, start: int, end: int) -> bool:
     return sum(len(row.filled) > 1 for row in grid.where(f"n >= {start} AND n < {end}").rows(_EDGE)) < 2
 
 
-def _layout(part: Body, usual_mark: str, *, filtered: bool) -> Layout:
-    top = Top(part.rows(_EDGE))
+def _layout(part: StagedRows, usual_mark: str, *, filtered: bool) -> Layout:
+    top = TopRows(part.rows(_EDGE))
     header = find_header(top)
     first = (header.rows or [row for row in top.rows if top.is_wide(row)])[0].number
     body = part.where(f"n > {header.rows[-1].number}" if header.rows else f"n >= {first}")
@@ -82,23 +82,23 @@ def _layout(part: Body, usual_mark: str, *, filtered: bool) -> Layout:
     below = _footnotes(last, top)
     body = body.where(f"n < {below[0].number}") if below else body
     body, repeats = _without_repeats(body, header)
-    totals, so_called = find_totals(body, top, last[: len(last) - len(below)], usual_mark, filtered=filtered)
+    totals, possible_totals = find_totals(body, top, last[: len(last) - len(below)], usual_mark, filtered=filtered)
     body = body.without(totals)
     notes = (
-        _on([row for row in top.rows if row.number < first], "I left out {} above the table: {}."),
+        _note([row for row in top.rows if row.number < first], "I left out {} above the table: {}."),
         "" if header.rows else "I found no header, so the columns are numbered.",
-        _on(header.rows, "I took {} for the header, so it is not counted: {}.") if header.guessed else "",
+        _note(header.rows, "I took {} for the header, so it is not counted: {}.") if header.guessed else "",
         f"I read rows {first} and {first + 1} as one header." if len(header.rows) == 2 else "",
-        _on(repeats, "I left out {}, where the header is repeated."),
-        _on(totals, "I left out {} as totals: {}."),
-        _on(so_called, "I kept {} as data, since the figures do not show a total: {}."),
-        _on(below, "I left out {} below the table: {}."),
-        *_on_odd_rows(body, top, header),
+        _note(repeats, "I left out {}, where the header is repeated."),
+        _note(totals, "I left out {} as totals: {}."),
+        _note(possible_totals, "I kept {} as data, since the figures do not show a total: {}."),
+        _note(below, "I left out {} below the table: {}."),
+        *_notes_on_odd_rows(body, top, header),
     )
     return Layout(body, header.labels, first, tuple(filter(None, notes)))
 
 
-def _footnotes(last: Sequence[Row], top: Top) -> Sequence[Row]:
+def _footnotes(last: Sequence[Row], top: TopRows) -> Sequence[Row]:
     """Return the footnotes: the last rows, from the first clear remark on, provided that none looks like data."""
 
     def is_usual(test: Callable[[Row], object]) -> bool:
@@ -127,7 +127,7 @@ def _footnotes(last: Sequence[Row], top: Top) -> Sequence[Row]:
         row = last[at]
         apart = row.number > last[at - 1].number + 1
         worded = is_marked(row) or any(is_prose(row, column) for column in row.filled)
-        if apart or worded or any(look_of(row.cells[column]) == "text" for column in top.figures):
+        if apart or worded or any(cell_kind(row.cells[column]) == "text" for column in top.figures):
             scattered = not apart and row.filled[0] != top.used[0]  # such a remark may have begun further up
             return last[start if scattered else at :]
     return []
@@ -137,7 +137,7 @@ def _is_wordy(cell: str, words: int) -> bool:
     return len(cell.split()) >= words or ":" in cell
 
 
-def _without_repeats(body: Body, header: Header) -> tuple[Body, list[Row]]:
+def _without_repeats(body: StagedRows, header: Header) -> tuple[StagedRows, list[Row]]:
     """Split off the rows that repeat the header, as printed reports and concatenated files do."""
     same = " OR ".join(
         " AND ".join(body.holds(at, row.cells[at]) for at in row.filled) for row in header.rows if row.filled[1:]
@@ -146,25 +146,25 @@ def _without_repeats(body: Body, header: Header) -> tuple[Body, list[Row]]:
     return (body.where(f"({same}) IS NOT TRUE") if repeats else body), repeats
 
 
-def _on_odd_rows(body: Body, top: Top, header: Header) -> Iterator[str]:
+def _notes_on_odd_rows(body: StagedRows, top: TopRows, header: Header) -> Iterator[str]:
     """Yield notes on irregular rows: too many cells, a single cell, or gaps in the first column."""
     named = [at for at, label in enumerate(header.labels) if label]
     if named and (beyond := body.cells[max(named[-1], top.used[-1]) + 1 :]):
         longer = body.where(f"coalesce({', '.join(beyond)}) IS NOT NULL").rows(1_000)
-        yield _on(longer, "There are more cells than the header has names in {}, so values may be shifted: {}.")
+        yield _note(longer, "There are more cells than the header has names in {}, so values may be shifted: {}.")
     if top.figures and top.usual > 2:
         others = ", ".join(cell for at, cell in enumerate(body.cells) if at != top.used[0])
         alone = body.where(f"coalesce({others}) IS NULL").rows(1_000)
-        yield _on(alone, "I kept {} as data, though only the first cell is filled: {}.")
+        yield _note(alone, "I kept {} as data, though only the first cell is filled: {}.")
     rows, first = body.rows(_EDGE), top.used[0] if top.used else 0
     unlabelled = [row for row in rows if not row.cells[first]]
     if first not in top.figures and rows and rows[0].cells[first] and len(unlabelled) >= max(2, len(rows) / 3):
-        yield _on(unlabelled[:1], "The first column has gaps, as in {}, which I did not fill from the label above.")
+        yield _note(unlabelled[:1], "The first column has gaps, as in {}, which I did not fill from the label above.")
 
 
-def _on(rows: Sequence[Row], sentence: str) -> str:
+def _note(rows: Sequence[Row], sentence: str) -> str:
     """Fill in a note with the rows' numbers and their text. Return "" if there are no rows."""
     if not rows:
         return ""
     numbers = f"{'rows' if len(rows) > 1 else 'row'} {listed([str(row.number) for row in rows])}"
-    return sentence.format(numbers, cited(" / ".join(row.text for row in rows[:6]), 120))
+    return sentence.format(numbers, in_quotes(" / ".join(row.text for row in rows[:6]), 120))

@@ -11,13 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent_core.documents.tables.detection.header import Top
-from agent_core.documents.tables.inference.cell_kinds import look_of
-from agent_core.documents.tables.inference.number_columns import as_numbers, marks_shown
-from agent_core.documents.tables.inference.number_parser import numeral
-from agent_core.documents.tables.inference.profile import survey
-from agent_core.documents.tables.sql_names import quoted
-from agent_core.documents.tables.staging import Body, Row
+from agent_core.documents.tables.detection.header import TopRows
+from agent_core.documents.tables.inference.cell_kinds import cell_kind
+from agent_core.documents.tables.inference.number_columns import as_numbers, count_decimal_marks
+from agent_core.documents.tables.inference.number_parser import parse_numeral
+from agent_core.documents.tables.inference.profile import profile_column
+from agent_core.documents.tables.sql_names import sql_literal
+from agent_core.documents.tables.staging import Row, StagedRows
 
 _TOTAL = (
     "(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)(?: général| general)?|razem|итого|всего|"
@@ -38,7 +38,7 @@ _MOST_COLUMNS = 4  # how many columns of figures are checked
 
 
 def find_totals(
-    body: Body, top: Top, last: Sequence[Row], usual_mark: str, *, filtered: bool
+    body: StagedRows, top: TopRows, last: Sequence[Row], usual_mark: str, *, filtered: bool
 ) -> tuple[list[Row], list[Row]]:
     """Return the rows that are totals, and the rows that may be totals but are kept as data.
 
@@ -47,12 +47,14 @@ def find_totals(
     if not (numeric := [at for at, look in top.figures.items() if look != "date"]):
         return [], []
     serial = [at for at in numeric if _is_serial(top, at)]
-    figures = _Figures(body, [at for at in numeric if at not in serial] or numeric, usual_mark)
-    closing = list(_closing(last))[::-1]
+    figures = _NumericColumns(body, [at for at in numeric if at not in serial] or numeric, usual_mark)
+    closing = list(_closing_rows(last))[::-1]
     rest = body.without(closing)
     places = [f"c{at}" for at in dict.fromkeys([*top.used[:1], *[at for at in top.used if at not in top.figures][:3]])]
 
-    labelled = rest.where(" OR ".join(f"regexp_matches({cell}, {quoted(_LABEL)})" for cell in places)).rows(_MOST + 1)
+    labelled = rest.where(" OR ".join(f"regexp_matches({cell}, {sql_literal(_LABEL)})" for cell in places)).rows(
+        _MOST + 1
+    )
     suspects = labelled if len(labelled) <= _MOST else []
     found: list[Row] = []
     # If each group ends with such a row, so does the last, and a large table need not be searched for one.
@@ -61,7 +63,11 @@ def find_totals(
         found += figures.regular(rest.without(suspects), averages, mean=True)
     if top.used[0] not in top.figures and not all(row.cells[top.used[0]] for row in last):
         found += figures.regular(rest.without([*suspects, *found]), f"coalesce({', '.join(places)}) IS NULL")
-    ends = [row for row in _ends(rest, top, last[: len(last) - len(closing)]) if row not in suspects + found]
+    ends = [
+        row
+        for row in _unlabelled_or_overall_rows(rest, top, last[: len(last) - len(closing)])
+        if row not in suspects + found
+    ]
     found += _subtotals(figures, rest.without(found), [*suspects, *ends], top)
 
     unproven = (row for row in labelled if row not in found and not _has_other_words(row, top))
@@ -77,17 +83,17 @@ def find_totals(
 
 
 @dataclass(frozen=True, slots=True)
-class _Proof:
+class _SumMatch:
     """How well a row's figures match the sums of other rows."""
 
     rows: int  # the most rows that one of its figures sums up
     everywhere: bool  # they match in every column that was checked
 
 
-class _Figures:
+class _NumericColumns:
     """Checks rows against the table's numeric columns. A column is converted only when a check needs it."""
 
-    def __init__(self, body: Body, columns: Sequence[int], usual_mark: str) -> None:
+    def __init__(self, body: StagedRows, columns: Sequence[int], usual_mark: str) -> None:
         self.columns, self._body, self._usual_mark = columns, body, usual_mark
         self._sql: dict[int, str] = {}
 
@@ -95,13 +101,13 @@ class _Figures:
         """Yield the last few columns that these rows fill, each with SQL for its numeric value."""
         for at in [at for at in self.columns if any(row.cells[at] for row in rows)][-_MOST_COLUMNS:]:
             if at not in self._sql:
-                found = survey(self._body, f"c{at}")
-                how = as_numbers(found, marks_shown([found]), self._usual_mark)
+                found = profile_column(self._body, f"c{at}")
+                how = as_numbers(found, count_decimal_marks([found]), self._usual_mark)
                 self._sql[at] = f"({how.sql})::DOUBLE" if how else ""
             if self._sql[at]:
                 yield at, self._sql[at]
 
-    def proofs(self, body: Body, suspects: Sequence[Row], *, mean: bool = False) -> dict[int, _Proof]:
+    def sum_matches(self, body: StagedRows, suspects: Sequence[Row], *, mean: bool = False) -> dict[int, _SumMatch]:
         """Find the suspects with a figure that is the sum, or mean, of a run of adjacent rows. Keys are row numbers."""
         suspect = f"list_contains([{','.join(str(row.number) for row in suspects)}], n)"
         by_number, longest, missed = {row.number: row for row in suspects}, Counter[int](), set()
@@ -122,19 +128,19 @@ class _Figures:
                 longest[number] = max([longest[number], *sizes])
                 if not sizes:
                     missed.add(number)
-        return {number: _Proof(size, number not in missed) for number, size in longest.items() if size}
+        return {number: _SumMatch(size, number not in missed) for number, size in longest.items() if size}
 
-    def regular(self, body: Body, condition: str, *, mean: bool = False) -> list[Row]:
+    def regular(self, body: StagedRows, condition: str, *, mean: bool = False) -> list[Row]:
         """Return the rows that meet the condition and sum up their group, provided that nearly all such rows do."""
         rows = body.where(condition).rows(_MOST + 1)
         if not 1 < len(rows) <= _MOST:
             return []
-        proofs = self.proofs(body, rows, mean=mean)
-        several = sum(proof.rows > 1 for proof in proofs.values())
-        regular = several >= len(rows) / 2 and len(proofs) >= 0.8 * len(rows)
-        return [row for row in rows if row.number in proofs] if regular else []
+        sum_matches = self.sum_matches(body, rows, mean=mean)
+        several = sum(match.rows > 1 for match in sum_matches.values())
+        regular = several >= len(rows) / 2 and len(sum_matches) >= 0.8 * len(rows)
+        return [row for row in rows if row.number in sum_matches] if regular else []
 
-    def statistics(self, data: Body, row: Row, before: int) -> Iterator[tuple[float, float, Mapping[str, float]]]:
+    def statistics(self, data: StagedRows, row: Row, before: int) -> Iterator[tuple[float, float, Mapping[str, float]]]:
         """For each of the row's figures, yield its value, its rounding error, and statistics of rows above `before`."""
         names = ("sum", "avg", "median", "min", "max", "count")
         for at, sql in self.filled_by([row]):
@@ -144,25 +150,25 @@ class _Figures:
             if value is not None and found[0] is not None:
                 yield value, _rounding(row.cells[at]), dict(zip(names, found, strict=True))
 
-    def agreeing(self, data: Body, row: Row, before: int) -> int:
+    def agreeing(self, data: StagedRows, row: Row, before: int) -> int:
         """Count the figures of a summary row that are what its label says, such as the sum or the average."""
         names = {"total": ["sum"], "whole": ["sum", "avg"]}.get(kind := _kind(row), [kind])
         statistics = self.statistics(data, row, before)
         return sum(any(_agree(value, found[name], slack) for name in names) for value, slack, found in statistics)
 
 
-def _subtotals(figures: _Figures, body: Body, suspects: Sequence[Row], top: Top) -> list[Row]:
+def _subtotals(figures: _NumericColumns, body: StagedRows, suspects: Sequence[Row], top: TopRows) -> list[Row]:
     """Return the suspects that are subtotals.
 
     A match may be chance if the figure equals a single row, or if a row that reads like data matches in only some
     columns. Such a match is not enough by itself.
     """
-    proofs = figures.proofs(body, suspects) if suspects else {}
-    agreeing = [row for row in suspects if row.number in proofs]
+    sum_matches = figures.sum_matches(body, suspects) if suspects else {}
+    agreeing = [row for row in suspects if row.number in sum_matches]
 
     def is_firm(row: Row) -> bool:
-        proof, worded = proofs[row.number], _has_other_words(row, top)
-        return (proof.everywhere or not worded) if proof.rows > 1 else _kind(row) == "total" and not worded
+        match, worded = sum_matches[row.number], _has_other_words(row, top)
+        return (match.everywhere or not worded) if match.rows > 1 else _kind(row) == "total" and not worded
 
     if any(map(is_firm, agreeing)) or len(agreeing) == len(suspects) > 1:
         return [row for row in agreeing if is_firm(row) or any(re.search(_LABEL, cell) for cell in row.cells)]
@@ -170,7 +176,7 @@ def _subtotals(figures: _Figures, body: Body, suspects: Sequence[Row], top: Top)
 
 
 def _opens_summary(
-    figures: _Figures, data: Body, rows: Sequence[Row], last: Sequence[Row], *, filtered: bool
+    figures: _NumericColumns, data: StagedRows, rows: Sequence[Row], last: Sequence[Row], *, filtered: bool
 ) -> bool | None:
     """Whether the first of these closing rows, and so each later one, summarises the table. None means unsure."""
     row, kind = rows[0], _kind(rows[0])
@@ -192,10 +198,10 @@ def _opens_summary(
     return None if agreeing else False
 
 
-def _is_too_small(figures: _Figures, data: Body, row: Row, above: Sequence[Row]) -> bool:
+def _is_too_small(figures: _NumericColumns, data: StagedRows, row: Row, above: Sequence[Row]) -> bool:
     """Whether a closing "Total" is less than one of the amounts that it would add up, in every column."""
     for at in figures.columns:
-        own = numeral(row.cells[at])
+        own = parse_numeral(row.cells[at])
         if own and (own.unit == "%" or not (own.is_money or own.digits.isdigit())):
             return False  # it may be a weighted mean
         if own and len(row.cells[at]) > max(len(other.cells[at]) for other in above):
@@ -207,16 +213,16 @@ def _is_too_small(figures: _Figures, data: Body, row: Row, above: Sequence[Row])
     return bool(small) and all(small)
 
 
-def _closing(last: Sequence[Row]) -> Iterator[Row]:
+def _closing_rows(last: Sequence[Row]) -> Iterator[Row]:
     """Yield, from the bottom up, the rows with a label such as "Total" or "Average" and no other word."""
     for previous, row in reversed(list(pairwise(last))):
-        words = [cell for cell in row.cells if look_of(cell) in ("text", "date")]
+        words = [cell for cell in row.cells if cell_kind(cell) in ("text", "date")]
         if not words or not all(_SUMMARY.fullmatch(word) for word in words) or words[0] in previous.cells:
             return
         yield row
 
 
-def _ends(body: Body, top: Top, last: Sequence[Row]) -> Iterator[Row]:
+def _unlabelled_or_overall_rows(body: StagedRows, top: TopRows, last: Sequence[Row]) -> Iterator[Row]:
     """Yield the first or last row if it has a label like "All regions", and the last if it alone has no label."""
     if len(last) > 3 and (rows := body.rows(1)) and _WHOLE.match(rows[0].text):
         yield rows[0]
@@ -231,13 +237,13 @@ def _kind(row: Row) -> str:
     return next((found.lastgroup or "" for cell in row.cells if (found := _SUMMARY.fullmatch(cell))), "")
 
 
-def _has_other_words(row: Row, top: Top) -> bool:
+def _has_other_words(row: Row, top: TopRows) -> bool:
     """Whether it has words beside its label, as "Total, France" does."""
-    words = [row.cells[at] for at in row.filled if at not in top.figures and look_of(row.cells[at]) == "text"]
+    words = [row.cells[at] for at in row.filled if at not in top.figures and cell_kind(row.cells[at]) == "text"]
     return sum(not _SUMMARY.fullmatch(word) for word in words) > 0 and len(words) > 1
 
 
-def _is_serial(top: Top, at: int) -> bool:
+def _is_serial(top: TopRows, at: int) -> bool:
     """Whether the column numbers the rows. In such a column, 3 follows 1 and 2 without being their total."""
     numbers = [int(cell) for row in top.rows if re.fullmatch(r"[0-9]{1,18}", cell := row.cells[at])]
     return len(numbers) > 2 and all(later == earlier + 1 for earlier, later in pairwise(numbers))
@@ -245,7 +251,7 @@ def _is_serial(top: Top, at: int) -> bool:
 
 def _rounding(cell: str) -> float:
     """Return how far the true value may be from this rounded figure."""
-    found = numeral(cell)
+    found = parse_numeral(cell)
     decimals = found.size(found.marks[0])[1] if found else 0
     return 0.501 / float(10**decimals)
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 from agent_core.documents.readers.workbooks.sheet import UNSAVED
 from agent_core.documents.tables.inference.date_parser import is_date
-from agent_core.documents.tables.inference.number_parser import numeral
+from agent_core.documents.tables.inference.number_parser import parse_numeral
 
-Look = Literal["nothing", "text", "number", "year", "date"]
+CellKind = Literal["nothing", "text", "number", "year", "date"]
 
 _MISSING = re.compile(
     r"[-–—―−.?…]*|\$ ?-|- ?€|n[./]? ?[ad]\.?|k\. ?a\.|"
@@ -21,9 +21,9 @@ def is_missing(text: str) -> bool:
     return text == UNSAVED or bool(_MISSING.fullmatch(text))
 
 
-def look_of(text: str) -> Look:
+def cell_kind(text: str) -> CellKind:
     if is_missing(text):
         return "nothing"
     if re.fullmatch(r"(?:19|20)\d\d", text):
         return "year"
-    return "number" if numeral(text) else "date" if is_date(text) else "text"
+    return "number" if parse_numeral(text) else "date" if is_date(text) else "text"

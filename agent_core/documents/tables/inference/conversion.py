@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from agent_core.documents.tables.formatting import cited, counted, listed
-from agent_core.documents.tables.inference.profile import Survey, total
+from agent_core.documents.tables.formatting import counted, in_quotes, listed
+from agent_core.documents.tables.inference.profile import ColumnProfile, cell_count
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,14 +18,14 @@ class Conversion:
     hint: str = ""  # for the model. It may hold {name}, for the column's name.
 
 
-def on_missing(survey: Survey) -> tuple[str, ...]:
-    if not survey.missing:
+def missing_note(profile: ColumnProfile) -> tuple[str, ...]:
+    if not profile.missing:
         return ()
-    marks = listed([cited(shape.example) for shape in survey.missing])
-    return (f"{counted(total(survey.missing), 'cell')} with {marks} counted as empty",)
+    marks = listed([in_quotes(shape.example) for shape in profile.missing])
+    return (f"{counted(cell_count(profile.missing), 'cell')} with {marks} counted as empty",)
 
 
-def on_strays(examples: Collection[str], count: int, wanted: str) -> tuple[str, ...]:
+def strays_note(examples: Collection[str], count: int, wanted: str) -> tuple[str, ...]:
     if not count:
         return ()
-    return (f"{counted(count, 'cell')} with no {wanted}, such as {cited(min(examples), 30)}, counted as empty",)
+    return (f"{counted(count, 'cell')} with no {wanted}, such as {in_quotes(min(examples), 30)}, counted as empty",)

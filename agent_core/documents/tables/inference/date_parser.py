@@ -33,7 +33,7 @@ _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日�
 _LAST_SHORT_YEAR = 49  # as in Excel, 49 is 2049 and 50 is 1950
 
 
-def readings(text: str) -> dict[str, date]:
+def parse_date(text: str) -> dict[str, date]:
     """Return the date under each order of day and month in which it is valid. The text must hold no time of day."""
     found = {}
     for order, (year, month, day) in _parts(text).items():
@@ -45,7 +45,7 @@ def readings(text: str) -> dict[str, date]:
 
 
 def is_date(text: str) -> bool:
-    return len(text) < 60 and bool(readings(re.sub(CLOCK, "", text)))
+    return len(text) < 60 and bool(parse_date(re.sub(CLOCK, "", text)))
 
 
 def _parts(text: str) -> dict[str, tuple[str, str, str]]:

@@ -2,13 +2,13 @@
 
 import re
 
-from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.formatting import cited
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
+from agent_core.documents.tables.formatting import in_quotes
 from agent_core.documents.tables.inference.column_labels import Role
 from agent_core.documents.tables.inference.conversion import Conversion
 from agent_core.documents.tables.inference.date_parser import is_date
-from agent_core.documents.tables.inference.profile import Survey
-from agent_core.documents.tables.staging import Body
+from agent_core.documents.tables.inference.profile import ColumnProfile
+from agent_core.documents.tables.staging import StagedRows
 
 _WHOLE = re.compile(r"-?\d+|\d{1,3}(?:,\d{3})+")
 _DOTTED = re.compile(r"\d+(?:\.\d+)+")
@@ -19,36 +19,42 @@ _BARE_EXPONENT = re.compile(r"\d+[eE]\d+")  # programs write 2E+10 or 2.0e10, so
 _SORTING = "to sort or compare, use regexp_extract_all({name}, '\\d+')::INT[]"
 
 
-def as_identifiers(body: Body, survey: Survey, role: Role) -> Conversion | None:
+def as_identifiers(body: StagedRows, profile: ColumnProfile, role: Role) -> Conversion | None:
     """Keep the column as text if it holds identifiers that conversion to a number or a date would alter."""
-    if not survey.shapes or role in ("quantity", "date"):
+    if not profile.shapes or role in ("quantity", "date"):
         return None
-    examples = [shape.example.removeprefix(NUMBER) for shape in survey.shapes]
-    text = body.text(survey.cell)
+    examples = [shape.example.removeprefix(NUMBER_MARK) for shape in profile.shapes]
+    text = body.text(profile.cell)
     if role == "version" and any(map(_DOTTED.fullmatch, examples)) and not _are_dates(examples):
         return Conversion(text, "TEXT", hint=_SORTING)
     if (role == "identifier" and not _survive_as_numbers(examples)) or (role == "reference" and _are_codes(examples)):
         return Conversion(text, "TEXT")
-    written = [shape.example for shape in survey.shapes if not shape.example.startswith(NUMBER)]
+    written = [shape.example for shape in profile.shapes if not shape.example.startswith(NUMBER_MARK)]
     if any(map(_BARE_EXPONENT.fullmatch, written)) and not any(re.search(r"[.,]\d|[eE][-+]", e) for e in examples):
         return Conversion(text, "TEXT")
     if all(map(_IP_ADDRESS.fullmatch, examples)) or _has_lists(written) or any(map(_PADDED.fullmatch, written)):
         return Conversion(text, "TEXT")
-    pair = _version_pair(body, survey)
+    pair = _version_pair(body, profile)
     if pair and (pair[1] == f"{pair[0]}0" or pair[0].endswith(".9")) and pair[1].endswith((".10", ".20")):
-        note = f"{cited(pair[0])} and {cited(pair[1])} look like versions or sections, so I kept the cells as text"
+        note = (
+            f"{in_quotes(pair[0])} and {in_quotes(pair[1])} look like versions or sections, so I kept the cells as text"
+        )
         return Conversion(text, "TEXT", notes=(note,), hint=_SORTING)
     return None
 
 
-def doubts_on_numbers(body: Body, survey: Survey, role: Role) -> tuple[str, ...]:
+def doubts_on_numbers(body: StagedRows, profile: ColumnProfile, role: Role) -> tuple[str, ...]:
     """Return warnings for a column that was read as numbers but may hold identifiers."""
     if role == "quantity":
         return ()
-    if pair := _version_pair(body, survey):
-        return (f"{cited(pair[0])} and {cited(pair[1])} may be versions or sections, but I read them as numbers",)
-    if all(re.fullmatch(r"\(\d+\)", shape.example) for shape in survey.shapes):
-        return (f"every number is in brackets, such as {cited(survey.shapes[0].example)}, which I read as negative",)
+    if pair := _version_pair(body, profile):
+        return (
+            f"{in_quotes(pair[0])} and {in_quotes(pair[1])} may be versions or sections, but I read them as numbers",
+        )
+    if all(re.fullmatch(r"\(\d+\)", shape.example) for shape in profile.shapes):
+        return (
+            f"every number is in brackets, such as {in_quotes(profile.shapes[0].example)}, which I read as negative",
+        )
     return ()
 
 
@@ -81,19 +87,19 @@ def _has_lists(examples: list[str]) -> bool:
     )
 
 
-def _version_pair(body: Body, survey: Survey) -> tuple[str, str] | None:
+def _version_pair(body: StagedRows, profile: ColumnProfile) -> tuple[str, str] | None:
     """Find the likeliest pair of cells that suggests versions, such as 1.9 and 1.10.
 
     Amounts would be written as 1.90 and 1.10, or as 1.9 and 1.1.
     """
-    found = [re.fullmatch(rf"{NUMBER}?\d{{1,4}}(?:\.(\d\d?))?", shape.example) for shape in survey.shapes]
+    found = [re.fullmatch(rf"{NUMBER_MARK}?\d{{1,4}}(?:\.(\d\d?))?", shape.example) for shape in profile.shapes]
     if not all(found) or not {1, 2} <= {len(each[1] or "") for each in found if each}:
         return None
-    cell = survey.cell
+    cell = profile.cell
     if body.fetch(rf"SELECT 1 FROM {body.sql} WHERE regexp_matches({cell}, '\.0\d') LIMIT 1"):  # no version is 1.05
         return None
     ending = body.fetch(rf"SELECT DISTINCT {cell} FROM {body.sql} WHERE regexp_matches({cell}, '\.\d0?$') LIMIT 5000")
-    cells = {text.removeprefix(NUMBER) for (text,) in ending}
+    cells = {text.removeprefix(NUMBER_MARK) for (text,) in ending}
     long = sorted((text for (text,) in ending if re.fullmatch(r"\d+\.\d0", text)), key=lambda text: (text[-2:], text))
     for text in long:
         for short in (text[:-1], *(f"{text[:-2]}{digit}" for digit in "9876543210")):

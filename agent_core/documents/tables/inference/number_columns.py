@@ -3,82 +3,86 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from agent_core.documents.tables.formatting import cited, listed
-from agent_core.documents.tables.inference.conversion import Conversion, on_missing, on_strays
+from agent_core.documents.tables.formatting import in_quotes, listed
+from agent_core.documents.tables.inference.conversion import Conversion, missing_note, strays_note
 from agent_core.documents.tables.inference.number_parser import Numeral, number_sql, number_type, stored_number_sql
-from agent_core.documents.tables.inference.profile import Shape, Survey, total
-from agent_core.documents.tables.sql_names import quoted
+from agent_core.documents.tables.inference.profile import ColumnProfile, Shape, cell_count
+from agent_core.documents.tables.sql_names import sql_literal
 
 _SAME_CURRENCY = {"EUR": "€", "GBP": "£", "INR": "₹", "PLN": "zł", "CZK": "Kč", "US$": "USD", "￥": "¥"}
 
 
-def marks_shown(surveys: Iterable[Survey]) -> Counter[str]:
+def count_decimal_marks(profiles: Iterable[ColumnProfile]) -> Counter[str]:
     """For each decimal mark, count the text cells that make sense only with that mark."""
     shown = Counter[str]()
-    for survey in surveys:
-        if survey.mostly(numbers := _numbers(survey)):
+    for profile in profiles:
+        if profile.mostly(numbers := _numbers(profile)):
             for shape, numeral in numbers.items():
                 if len(numeral.marks) == 1 and not numeral.stored:
                     shown[numeral.marks] += shape.count
     return shown
 
 
-def as_numbers(survey: Survey, in_table: Counter[str], usual_mark: str) -> Conversion | None:
-    numbers = _numbers(survey)
-    if not survey.mostly(numbers) or any(numeral.is_code for numeral in numbers.values()):
+def as_numbers(profile: ColumnProfile, in_table: Counter[str], usual_mark: str) -> Conversion | None:
+    numbers = _numbers(profile)
+    if not profile.mostly(numbers) or any(numeral.is_code for numeral in numbers.values()):
         return None
-    shown = marks_shown([survey]) or in_table
+    shown = count_decimal_marks([profile]) or in_table
     mark = shown.most_common(1)[0][0] if shown else usual_mark
     numerals, other = list(numbers.values()), "," if mark == "." else "."
-    strays = [shape for shape in survey.shapes if shape not in numbers]
+    strays = [shape for shape in profile.shapes if shape not in numbers]
     # Beside other numbers, a sheet's 12% is the 0.12 that the sheet holds.
     percents = [shape for shape, numeral in numbers.items() if numeral.unit == "%"]
     fractions = percents if len(percents) < len(numbers) else []
     type = number_type(numerals, mark, more_decimals=2 if fractions else 0)
 
-    sql = _value_sql(survey, numbers, mark, type)
+    sql = _value_sql(profile, numbers, mark, type)
     if fractions:
-        sql = f"if({survey.among(fractions)}, {sql}::DOUBLE / 100, {sql})::{type}"
-    if strays or survey.missing:
-        sql = f"if({survey.among([*strays, *survey.missing])}, NULL, {sql})"
+        sql = f"if({profile.among(fractions)}, {sql}::DOUBLE / 100, {sql})::{type}"
+    if strays or profile.missing:
+        sql = f"if({profile.among([*strays, *profile.missing])}, NULL, {sql})"
 
-    doubts = on_strays([shape.example for shape in strays], total(strays), "plain number")
+    doubts = strays_note([shape.example for shape in strays], cell_count(strays), "plain number")
     # If no cell settles the mark, and such files usually use a decimal point, reading a point that way needs no
     # warning.
     unsure = [n for n in numerals if n.is_ambiguous and (shown or usual_mark == "," or "," in n.digits)]
     if unsure and len(shown) != 1:
         meant = unsure[0].digits.replace(other, "").replace(mark, ".")
-        doubts += (f"{cited(unsure[0].text)} is ambiguous: I read it as {meant}, with “{mark}” as the decimal mark",)
+        doubts += (
+            f"{in_quotes(unsure[0].text)} is ambiguous: I read it as {meant}, with “{mark}” as the decimal mark",
+        )
     if fractions:
-        doubts += (f"only some cells are percentages, such as {cited(fractions[0].example)}, so those are fractions",)
+        doubts += (
+            f"only some cells are percentages, such as {in_quotes(fractions[0].example)}, so those are fractions",
+        )
     units = _units({shape: numeral for shape, numeral in numbers.items() if shape not in fractions})
-    notes = on_missing(survey)
+    notes = missing_note(profile)
     if footnoted := [numeral.text for numeral in numerals if numeral.footnoted]:
-        notes += (f"I dropped the footnote marks, as in {cited(footnoted[0])}",)
+        notes += (f"I dropped the footnote marks, as in {in_quotes(footnoted[0])}",)
     if len(units) <= 1:
         return Conversion(sql, type, "" if fractions else "".join(units), notes, doubts)
     kind = "currencies" if all(numeral.is_money for numeral in numerals if numeral.unit) else "units"
     doubts += (f"the amounts are in different {kind} ({listed(sorted(units))}), and were not converted",)
-    cases = " ".join(f"WHEN {survey.among(shapes)} THEN {quoted(unit)}" for unit, shapes in units.items())
+    cases = " ".join(f"WHEN {profile.among(shapes)} THEN {sql_literal(unit)}" for unit, shapes in units.items())
     return Conversion(sql, type, "", notes, doubts, f"CASE {cases} END", "add up each unit apart")
 
 
-def _value_sql(survey: Survey, numbers: Mapping[Shape, Numeral], mark: str, type: str) -> str:
+def _value_sql(profile: ColumnProfile, numbers: Mapping[Shape, Numeral], mark: str, type: str) -> str:
     stored = [numeral for numeral in numbers.values() if numeral.stored]
     written = {shape: numeral for shape, numeral in numbers.items() if not numeral.stored}
     numerals, other = list(written.values()), "," if mark == "." else "."
-    sql = number_sql(survey.cell, numerals, mark, type)
+    sql = number_sql(profile.cell, numerals, mark, type)
     if others := [shape for shape, numeral in written.items() if numeral.marks == other]:
-        sql = f"if({survey.among(others)}, {number_sql(survey.cell, numerals, other, type)}, {sql})"
-    return stored_number_sql(survey.cell, stored, type, otherwise=sql) if stored else sql
+        sql = f"if({profile.among(others)}, {number_sql(profile.cell, numerals, other, type)}, {sql})"
+    return stored_number_sql(profile.cell, stored, type, otherwise=sql) if stored else sql
 
 
-def _numbers(survey: Survey) -> dict[Shape, Numeral]:
+def _numbers(profile: ColumnProfile) -> dict[Shape, Numeral]:
     """Return the numbers that have the column's usual unit, since 300 g must not be added to 2 kg, nor 12% to 0.3.
 
     A cell that the file stores as a number is always included.
     """
-    numbers = {shape: shape.numeral for shape in survey.shapes if shape.numeral}
+    numbers = {shape: shape.numeral for shape in profile.shapes if shape.numeral}
     measures = Counter[str]()
     for shape, numeral in numbers.items():
         measures[_measure(numeral)] += shape.count

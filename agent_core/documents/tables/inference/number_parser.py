@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent_core.documents.readers.workbooks.sheet import NUMBER
-from agent_core.documents.tables.sql_names import quoted
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
+from agent_core.documents.tables.sql_names import sql_literal
 
 _MONEY = (
     r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[£¥￥฿円元\u20a0-\u20c0]|Rs\.?|kr\.?|zł|Kč|"
@@ -21,7 +21,7 @@ _NUMERAL = re.compile(
     re.ASCII,
 )
 _STORED_DIGITS = r"-?([0-9]+(?:\.[0-9]+)?)([eE][-+]?[0-9]+)?"  # both Python and DuckDB read this
-_STORED = re.compile(rf"{NUMBER}(\D*?){_STORED_DIGITS}(.*)")
+_STORED = re.compile(rf"{NUMBER_MARK}(\D*?){_STORED_DIGITS}(.*)")
 _WITH_MARK = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:(?:{group}\d\d)*|(?:{group}\d{{3}})*){group}\d{{3}})(?:[{mark}]\d+)?")
     for mark, group in ((".", "[,' ]"), (",", "[.' ]"))
@@ -60,7 +60,7 @@ class Numeral:
         return sum(map(str.isdigit, whole)), len(fraction)
 
 
-def numeral(text: str) -> Numeral | None:
+def parse_numeral(text: str) -> Numeral | None:
     if stored := _STORED.fullmatch(text):
         before, digits, exponent, after = stored.groups()
         return Numeral(text[1:], digits, ".", f"{before}{after}".strip(), bool(exponent), footnoted=False, stored=True)
@@ -88,8 +88,8 @@ def number_type(numerals: Sequence[Numeral], mark: str, more_decimals: int = 0) 
 def stored_number_sql(cell: str, numerals: Sequence[Numeral], type: str, otherwise: str) -> str:
     """SQL that reads the cells which the file holds as numbers, and leaves the others to `otherwise`."""
     with_unit = any(each.unit for each in numerals)
-    digits = f"regexp_extract({cell}, {quoted(_STORED_DIGITS)})" if with_unit else f"substr({cell}, 2)"
-    return f"if(ascii({cell}) = {ord(NUMBER)}, try_cast({digits} AS {type}), {otherwise})"
+    digits = f"regexp_extract({cell}, {sql_literal(_STORED_DIGITS)})" if with_unit else f"substr({cell}, 2)"
+    return f"if(ascii({cell}) = {ord(NUMBER_MARK)}, try_cast({digits} AS {type}), {otherwise})"
 
 
 def number_sql(cell: str, numerals: Sequence[Numeral], mark: str, type: str) -> str:
@@ -97,13 +97,13 @@ def number_sql(cell: str, numerals: Sequence[Numeral], mark: str, type: str) -> 
     units = sorted({each.unit for each in numerals} - {""}, key=len, reverse=True)
     held = "".join(each.text for each in numerals)
     if set(held) & set(_ODD):
-        cell, held = f"translate({cell}, {quoted(_ODD)}, {quoted(_PLAIN)})", held.translate(_TO_PLAIN)
+        cell, held = f"translate({cell}, {sql_literal(_ODD)}, {sql_literal(_PLAIN)})", held.translate(_TO_PLAIN)
     if any(each.footnoted for each in numerals):
-        cell = f"regexp_replace({cell}, {quoted(_FOOTNOTE + '$')}, '')"
+        cell = f"regexp_replace({cell}, {sql_literal(_FOOTNOTE + '$')}, '')"
     changes = {**dict.fromkeys([*units, " ", "'", ")", "," if mark == "." else "."], ""), "(": "-", mark: "."}
     for old, new in changes.items():
         if old in held and old != new:
-            cell = f"replace({cell}, {quoted(old)}, {quoted(new)})"
+            cell = f"replace({cell}, {sql_literal(old)}, {sql_literal(new)})"
     if any(re.search(r"\d-", each.text.translate(_TO_PLAIN)) for each in numerals):
         cell = rf"regexp_replace({cell}, '(.*)-$', '-\1')"
     return f"try_cast({cell} AS {type})"

@@ -7,16 +7,16 @@ Python can then examine one example of each shape, and leave it to DuckDB to con
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agent_core.documents.readers.workbooks.sheet import NUMBER
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
 from agent_core.documents.tables.inference.cell_kinds import is_missing
 from agent_core.documents.tables.inference.date_parser import is_date
-from agent_core.documents.tables.inference.number_parser import Numeral, numeral
-from agent_core.documents.tables.sql_names import quoted
-from agent_core.documents.tables.staging import Body
+from agent_core.documents.tables.inference.number_parser import Numeral, parse_numeral
+from agent_core.documents.tables.sql_names import sql_literal
+from agent_core.documents.tables.staging import StagedRows
 
 MOST_STRAYS = 0.2  # the share of a column of numbers or dates that may be something else
-_GLANCE = 1_000  # rows
-_PLAIN = rf"{NUMBER}?[0-9]+(?:\.[0-9]+)?"
+_SAMPLE_ROWS = 1_000  # rows
+_PLAIN = rf"{NUMBER_MARK}?[0-9]+(?:\.[0-9]+)?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Shape:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class ColumnProfile:
     cell: str  # the name of the staged column, such as c0
     shapes: tuple[Shape, ...]  # none, if it is plainly text
     missing: tuple[Shape, ...] = ()
@@ -38,51 +38,52 @@ class Survey:
 
         A column of three cells or more is always allowed one stray.
         """
-        count, whole = total(shapes), total(self.shapes)
+        count, whole = cell_count(shapes), cell_count(self.shapes)
         return count > 0 and whole - count <= max(MOST_STRAYS * whole, 1 if whole >= 3 else 0)
 
     def among(self, shapes: Iterable[Shape]) -> str:
         """SQL for whether a cell has one of these shapes."""
-        examples = ", ".join(_shape_sql(quoted(shape.example)) for shape in shapes)
+        examples = ", ".join(_shape_sql(sql_literal(shape.example)) for shape in shapes)
         return f"{_shape_sql(self.cell)} IN ({examples})"
 
 
-def total(shapes: Iterable[Shape]) -> int:
+def cell_count(shapes: Iterable[Shape]) -> int:
     return sum(shape.count for shape in shapes)
 
 
-def survey(body: Body, cell: str) -> Survey:
+def profile_column(body: StagedRows, cell: str) -> ColumnProfile:
     """Profile a column. If its first rows are mostly words, stop there, since each cell may have its own shape."""
     filled = f"SELECT {cell} FROM {body.sql} WHERE {cell} IS NOT NULL"
-    glance = _survey(body, cell, f"{filled} LIMIT {_GLANCE}")
-    if total(glance.shapes + glance.missing) < _GLANCE:
-        return glance
+    sample = _profile_rows(body, cell, f"{filled} LIMIT {_SAMPLE_ROWS}")
+    if cell_count(sample.shapes + sample.missing) < _SAMPLE_ROWS:
+        return sample
     words = (
-        s for s in glance.shapes if not (s.numeral or s.example.lower() in ("true", "false") or is_date(s.example))
+        s for s in sample.shapes if not (s.numeral or s.example.lower() in ("true", "false") or is_date(s.example))
     )
-    if total(words) > _GLANCE / 2:
-        return Survey(cell, ())
-    repeats = body.fetch(f"SELECT count(DISTINCT {cell}) FROM ({filled} LIMIT {10 * _GLANCE})")[0][0] < 5 * _GLANCE
-    return _survey(body, cell, filled, repeats=repeats)
+    if cell_count(words) > _SAMPLE_ROWS / 2:
+        return ColumnProfile(cell, ())
+    repeats = (
+        body.fetch(f"SELECT count(DISTINCT {cell}) FROM ({filled} LIMIT {10 * _SAMPLE_ROWS})")[0][0] < 5 * _SAMPLE_ROWS
+    )
+    return _profile_rows(body, cell, filled, repeats=repeats)
 
 
-def _survey(body: Body, cell: str, rows: str, *, repeats: bool = False) -> Survey:
+def _profile_rows(body: StagedRows, cell: str, rows: str, *, repeats: bool = False) -> ColumnProfile:
     """Group cells by shape. That is slow, so it is done once for a repeated value, and skipped for plain numbers."""
-    most = 20 * _GLANCE
+    most = 20 * _SAMPLE_ROWS
     values = (
         f"SELECT {cell}, count(*) AS times FROM ({rows}) GROUP BY 1"
         if repeats
         else f"SELECT *, 1 AS times FROM ({rows})"
     )
-    shape = (
-        f"if(regexp_full_match({cell}, {quoted(_PLAIN)}), '', {_shape_sql(cell)}), strlen({cell}), instr({cell}, '.')"
-    )
-    if NUMBER in body.marks:
-        shape = f"{shape}, ascii({cell}) = {ord(NUMBER)}"
+    is_plain = f"regexp_full_match({cell}, {sql_literal(_PLAIN)})"
+    shape = f"if({is_plain}, '', {_shape_sql(cell)}), strlen({cell}), instr({cell}, '.')"
+    if NUMBER_MARK in body.marks:
+        shape = f"{shape}, ascii({cell}) = {ord(NUMBER_MARK)}"
     found = body.fetch(f"SELECT min({cell}), sum(times) FROM ({values}) GROUP BY {shape} ORDER BY 1 LIMIT {most}")
-    shapes = [Shape(example, count, numeral(example)) for example, count in found] if len(found) < most else []
+    shapes = [Shape(example, count, parse_numeral(example)) for example, count in found] if len(found) < most else []
     missing = tuple(shape for shape in shapes if is_missing(shape.example))
-    return Survey(cell, tuple(shape for shape in shapes if shape not in missing), missing, empty=not found)
+    return ColumnProfile(cell, tuple(shape for shape in shapes if shape not in missing), missing, empty=not found)
 
 
 def _shape_sql(text: str) -> str:

@@ -13,7 +13,7 @@ from agent_core.features.schedules.parser.repeats import (
     every_few_weeks,
 )
 from agent_core.features.schedules.parser.schedule import HERE, Said, Schedule, ScheduleRequest
-from agent_core.features.schedules.parser.topics import separated
+from agent_core.features.schedules.parser.topics import split_time_phrases
 from agent_core.features.schedules.parser.vocabulary import (
     DAY_WORDS,
     HOUR_WORDS,
@@ -26,11 +26,18 @@ from agent_core.features.schedules.parser.vocabulary import (
     masked,
     time_words,
 )
-from agent_core.features.schedules.parser.when import FURTHEST, Phrase, gather, single, usual_reading, wish_for
+from agent_core.features.schedules.parser.when import (
+    FURTHEST,
+    Phrase,
+    build_request,
+    combine_phrases,
+    single,
+    usual_reading,
+)
 from agent_core.text.times.clocks import parts_in, readings
 from agent_core.text.times.dates import read_date
 from agent_core.text.times.errors import ScheduleError
-from agent_core.text.times.masking import tidied
+from agent_core.text.times.masking import normalize_spaces
 from agent_core.text.times.weekdays import days_in
 from agent_core.text.times.zones import find_timezone
 
@@ -60,7 +67,7 @@ def as_wish(proposal: Proposal, said: Sequence[Said], timezone: str, context: Se
 
     The topic must come from the asker's words: those in `said`, or their other messages in `context`.
     """
-    words, topic = " ".join(each.text for each in said), tidied(proposal.topic).strip(" ,.:;")
+    words, topic = " ".join(each.text for each in said), normalize_spaces(proposal.topic).strip(" ,.:;")
     known = " ".join([words, *context]).lower()
     is_own = all(word[:4] in known for word in re.findall(r"\w{4,}", topic.lower()))
     if not is_own or not (topic or proposal.reminder) or len(topic) > len(known):
@@ -68,29 +75,29 @@ def as_wish(proposal: Proposal, said: Sequence[Said], timezone: str, context: Se
     zone = find_timezone(proposal.timezone) if proposal.timezone else timezone
     schedule = _schedule(proposal, zone, said[-1].at)
     latest = _latest(rf"{REPEAT_WORDS}|{DAY_WORDS}|once", said)
-    check_repetition(masked(latest) if schedule.once else _outside(latest, [topic]))
+    check_repetition(masked(latest) if schedule.once else _without_topics(latest, [topic]))
     if not schedule.once:
-        check_unlimited(_outside(latest, [topic]))
+        check_unlimited(_without_topics(latest, [topic]))
     return ScheduleRequest(topic, schedule, _channel(proposal.channel, words), proposal.reminder)
 
 
-def is_borne_out(wishes: Sequence[ScheduleRequest], said: Sequence[Said], timezone: str) -> bool:
+def is_borne_out(requests: Sequence[ScheduleRequest], said: Sequence[Said], timezone: str) -> bool:
     """Whether the asker's words clearly support the model's reading. If not, the asker must confirm it."""
-    topics = [wish.topic for wish in wishes]
-    words = " \0 ".join(_outside(each.text, topics) for each in said)
-    phrases, rest = separated(words)
-    last, _ = separated(_outside(said[-1].text, topics))
+    topics = [request.topic for request in requests]
+    words = " \0 ".join(_without_topics(each.text, topics) for each in said)
+    phrases, rest = split_time_phrases(words)
+    last, _ = split_time_phrases(_without_topics(said[-1].text, topics))
     timed = last if any("clock" in phrase for phrase in last) else phrases  # an answer overrules the request
     if not _topics_are_apart(topics, words) or re.search(_VAGUE, rest, re.I):
         return False
-    if len(wishes) == len(said) == 1 and phrases and not (time_words(rest) or re.search(r"\d", rest)):
-        return _grammar_agrees(wishes[0], phrases, said[0].at, timezone)
+    if len(requests) == len(said) == 1 and phrases and not (time_words(rest) or re.search(r"\d", rest)):
+        return _grammar_agrees(requests[0], phrases, said[0].at, timezone)
     repeats = has(REPEAT_WORDS, words) or any("repeat" in phrase for phrase in phrases)
     return (
-        repeats == any(not wish.schedule.once for wish in wishes)
-        and _zones_agree(wishes, phrases, words, timezone)
-        and _days_agree(wishes, phrases, words, rest, said[0].at)
-        and _hours_agree(wishes, timed, words, rest)
+        repeats == any(not request.schedule.once for request in requests)
+        and _zones_agree(requests, phrases, words, timezone)
+        and _days_agree(requests, phrases, words, rest, said[0].at)
+        and _hours_agree(requests, timed, words, rest)
     )
 
 
@@ -123,9 +130,9 @@ def _latest(kind: str, said: Sequence[Said]) -> str:
     return next((each.text for each in reversed(said) if has(kind, masked(each.text))), "")
 
 
-def _outside(text: str, topics: Sequence[str]) -> str:
+def _without_topics(text: str, topics: Sequence[str]) -> str:
     """Return the text with the topics taken out, and masked."""
-    text = tidied(text)
+    text = normalize_spaces(text)
     for topic in filter(None, topics):
         text = re.sub(rf"(?<!\w){re.escape(topic)}(?!\w)", "…", text, count=1, flags=re.I)
     return masked(text)
@@ -143,20 +150,20 @@ def _topics_are_apart(topics: Sequence[str], words: str) -> bool:
     return is_whole and not has(f"{REPEAT_WORDS}|{ZONE_WORDS}", topic)
 
 
-def _grammar_agrees(wish: ScheduleRequest, phrases: Sequence[Phrase], now: float, timezone: str) -> bool:
+def _grammar_agrees(request: ScheduleRequest, phrases: Sequence[Phrase], now: float, timezone: str) -> bool:
     """Whether the grammar gets the same schedule from the time phrases, once the model has split off the topic."""
     try:
-        when = gather(phrases, now)
-        read = wish_for(when, wish.topic, "", timezone, now, reminder=wish.reminder).schedule
+        when = combine_phrases(phrases, now)
+        read = build_request(when, request.topic, "", timezone, now, reminder=request.reminder).schedule
     except ScheduleError:
         return False
-    if not (wish.reminder or when.has_day or when.once):
+    if not (request.reminder or when.has_day or when.once):
         return False
-    return abs(read.once - wish.schedule.once) < 60 if read.once else read == wish.schedule
+    return abs(read.once - request.schedule.once) < 60 if read.once else read == request.schedule
 
 
-def _zones_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, timezone: str) -> bool:
-    used = {wish.schedule.timezone for wish in wishes}
+def _zones_agree(requests: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, timezone: str) -> bool:
+    used = {request.schedule.timezone for request in requests}
     if not (named := {phrase["zone"]["zone"] for phrase in phrases if "zone" in phrase}):
         return used == {timezone} and not has(ZONE_WORDS, words)
     try:
@@ -166,15 +173,17 @@ def _zones_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], w
 
 
 def _days_agree(
-    wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str, now: float
+    requests: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str, now: float
 ) -> bool:
     """Whether the proposed days are the ones that the asker named.
 
     If other words shift the days, as "the day before" does, this checks only that the model had some day to work from.
     """
-    dues = [wish.schedule.next_after(now) for wish in wishes]
+    dues = [request.schedule.next_after(now) for request in requests]
     named = set(days_in(words))
-    used = {day for wish, due in zip(wishes, dues, strict=True) for day in wish.schedule.days or [due.weekday()]}
+    used = {
+        day for request, due in zip(requests, dues, strict=True) for day in request.schedule.days or [due.weekday()]
+    }
     if has(r"next (?:mon|tue|wed|thu|fri|sat|sun)\w*|after next|midnight", words):  # people disagree on what these mean
         return False
     is_moved = has(r"(?:days?|night|evening|morning) (?:before|after|early|prior)|except|but|not", rest)
@@ -190,12 +199,12 @@ def _days_agree(
         return False
 
 
-def _hours_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str) -> bool:
+def _hours_agree(requests: Sequence[ScheduleRequest], phrases: Sequence[Phrase], words: str, rest: str) -> bool:
     """Whether the proposed hours are the ones that the asker named, with no guess at am or pm.
 
     An hour that the model chose itself does not agree.
     """
-    used = {time(wish.schedule.hour, wish.schedule.minute) for wish in wishes}
+    used = {time(request.schedule.hour, request.schedule.minute) for request in requests}
     is_moved = has(SHIFT_WORDS, rest) and has(r"min\w*|h(?:ou)?rs?|\d+ ?(?:min\w*|h)", words)
     if not (clocks := [phrase["clock"] for phrase in phrases if "clock" in phrase]):
         numbers = set(map(int, re.findall(r"(?<!\d)\d\d?(?!\d|st|nd|rd|th)", rest)))
@@ -209,7 +218,7 @@ def _hours_agree(wishes: Sequence[ScheduleRequest], phrases: Sequence[Phrase], w
             possible = readings(clock, min(parts_in(clock[0]) or parts_in(words), default="")) or readings(clock)
         except ScheduleError:
             return False
-        topic, reminder = wishes[0].topic, wishes[0].reminder
+        topic, reminder = requests[0].topic, requests[0].reminder
         meant.add(
             possible[0] if len(possible) == 1 else usual_reading(possible[0], possible[1], topic, reminder=reminder)
         )

@@ -83,7 +83,7 @@ def check_it_repeats(words: str) -> None:
         raise ScheduleError(f"Every month? Then say `{days[: -len('the month')]}every month`. Or name one date.")
 
 
-def repeating(words: str, hour: int, minute: int, timezone: str, now: float) -> Schedule:
+def repeating_schedule(words: str, hour: int, minute: int, timezone: str, now: float) -> Schedule:
     """Build a repeating schedule from a phrase that `find_repeats` found. Raises `ScheduleError`."""
     check_repetition(words)
     words, *excepted = re.split(_EXCEPT, words.lower())

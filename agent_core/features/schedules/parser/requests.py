@@ -15,16 +15,22 @@ from agent_core.features.schedules.parser.schedule import HERE, Said, ScheduleRe
 from agent_core.features.schedules.parser.topics import (
     check_placed,
     check_self_contained,
-    looks_back,
-    separated,
+    is_about_the_past,
+    split_time_phrases,
     topic_in,
 )
 from agent_core.features.schedules.parser.vocabulary import HOUR_WORDS, REPEAT_WORDS, has, masked, time_words
-from agent_core.features.schedules.parser.when import Phrase, amended, gather, read_only_time, wish_for
+from agent_core.features.schedules.parser.when import (
+    Phrase,
+    apply_answer,
+    build_request,
+    combine_phrases,
+    read_only_time,
+)
 from agent_core.text.times.clocks import HOUR_WORD, find_clocks, is_plainly_a_time
 from agent_core.text.times.dates import DELAY
 from agent_core.text.times.errors import ScheduleError
-from agent_core.text.times.masking import tidied, without
+from agent_core.text.times.masking import normalize_spaces, without
 
 LONGEST_REQUEST = 2_000
 LONGEST_ANSWER = 120
@@ -81,8 +87,8 @@ _ASKS = (
     r"(?:(?:of|about|again|in|on|at|to),? )?"
     r"(?:who|whom|whose|what|when(?! I (?:get|am|arrive|leave)\b)|where|which|why|how|if|whether)\b"
 )
-_ERRAND = r"(?:to|every|each|later|soon|tonight|tomorrow|next)\b|:|$"
-_MAY_BE_AN_ERRAND = r"(?:at|in|on|that)\b"  # or a question: "remind me in Python how to sort"
+_TASK = r"(?:to|every|each|later|soon|tonight|tomorrow|next)\b|:|$"
+_MAY_BE_A_TASK = r"(?:at|in|on|that)\b"  # or a question: "remind me in Python how to sort"
 _RECALLS = r"(?:the|my|our|your|his|her|their|again|is|was|did|do|does)\b"  # "remind me the name of…"
 
 EXAMPLE = "`brief me on the weather at 7:30 on weekdays`"
@@ -99,15 +105,15 @@ def read_request(text: str, timezone: str, now: float, answers: Sequence[Said] =
     """
     if len(text) > LONGEST_REQUEST:
         return None
-    text = _bare(text)
+    text = _unformatted(text)
     if (found := re.fullmatch(_OPENING, text, re.I)) and (words := _words_of(found)) is not None:
         read = read_briefing if (found["verb"] or "").lower() in ("brief", "send") else read_reminder
         whom = found["whom"] or "me"
         channel = whom if whom.startswith("#") else "" if whom.lower() == "me" else HERE
-        wish = read(words, timezone, now, answers)
-        if not wish and re.match(_WITHOUT_A_TIME, text, re.I):
+        request = read(words, timezone, now, answers)
+        if not request and re.match(_WITHOUT_A_TIME, text, re.I):
             raise Unplaced(f"Please say it like {REMINDER_EXAMPLE}.")
-        return wish and replace(wish, channel=wish.channel or channel)
+        return request and replace(request, channel=request.channel or channel)
     if re.match(_ANOTHER_PERSON, text, re.I):
         raise Unsupported("I remind only whoever asks, or a channel. Say `remind me` or `remind us`.")
     if re.match(_CHANGE, text, re.I):
@@ -121,7 +127,7 @@ def opens_a_request(text: str) -> bool:
     """A cheap check for whether `read_request` might parse or refuse the message without a model's help."""
     if len(text) > LONGEST_REQUEST or not re.search(r"remind|brief|ping|nudge|send|forget", text, re.I):
         return False
-    text = _bare(text)
+    text = _unformatted(text)
     return bool(re.fullmatch(_OPENING, text, re.I) or re.match(f"{_ANOTHER_PERSON}|{_CHANGE}", text, re.I))
 
 
@@ -146,9 +152,9 @@ def may_be_an_answer(text: str) -> bool:
     )
 
 
-def _bare(text: str) -> str:
+def _unformatted(text: str) -> str:
     """Strip the emphasis, code marks and closing punctuation around a message."""
-    return re.sub(r"^`(.*)`$", r"\1", tidied(text).strip("*_ ")).rstrip(".!? ")
+    return re.sub(r"^`(.*)`$", r"\1", normalize_spaces(text).strip("*_ ")).rstrip(".!? ")
 
 
 def _words_of(found: re.Match[str]) -> str | None:
@@ -170,7 +176,7 @@ def _if_sure(found: re.Match[str], words: str) -> str | None:
     """Return the words to parse, or None. "Send" counts as a request only with a simple topic and repeating days."""
     if (found["verb"] or "").lower() != "send":
         return words
-    phrases, rest = separated(f"on {words}")
+    phrases, rest = split_time_phrases(f"on {words}")
     is_plain = len(topic_in(rest).split()) <= 8 and not re.search(_CLAUSE, rest, re.I)
     repeats = " ".join(phrase["repeat"][0] for phrase in phrases if "repeat" in phrase)
     if not (is_plain and re.search(r"every|each|ly\b", repeats, re.I)):  # "flights on Mondays" is a question
@@ -186,7 +192,7 @@ def _may_be_a_request(text: str) -> bool:
         return True
     if re.search(_ALERTS, own, re.I):
         return bool(time_words(masked(own, describing=False)) or re.search(r"\d", own))
-    if not re.search(_DELIVERS, own, re.I) or looks_back(own):
+    if not re.search(_DELIVERS, own, re.I) or is_about_the_past(own):
         return False
     repeats = has(REPEAT_WORDS, own) and len(time_words(own)) > 1
     return repeats or bool(re.search(DELAY, own, re.I)) or any(clock["at"] for clock in find_clocks(own))
@@ -198,28 +204,28 @@ def read_reminder(text: str, timezone: str, now: float, answers: Sequence[Said] 
     Returns None for an ordinary question, such as "remind me who won on Friday" or "remind me about Ohm's law".
     `answers` are the asker's replies to the questions that earlier calls raised.
     """
-    text = tidied(text)
+    text = normalize_spaces(text)
     if re.match(_ASKS, text, re.I):
         return None
-    phrases, rest = separated(text)
+    phrases, rest = split_time_phrases(text)
     channel = ""
     if re.search(r"^[\0 ]*in (?:#|this |the )|\0[ ,]*in (?:#|this channel)", rest, re.I):
         rest, channel = split_channel(rest)  # in "to post it in #eng tomorrow", the channel is part of the task
-    is_errand = bool(re.match(_ERRAND, text, re.I) or rest.startswith("\0"))
+    is_task = bool(re.match(_TASK, text, re.I) or rest.startswith("\0"))
     try:
         check_placed(phrases, rest)
-        when = gather(phrases, now)
+        when = combine_phrases(phrases, now)
     except Unplaced as doubt:
-        raise Unplaced(str(doubt), certain=is_errand) from None
-    if not (phrases or is_errand or re.match(_MAY_BE_AN_ERRAND, text, re.I)):
+        raise Unplaced(str(doubt), certain=is_task) from None
+    if not (phrases or is_task or re.match(_MAY_BE_A_TASK, text, re.I)):
         return None
-    if re.match(_RECALLS, rest, re.I) or not (phrases or is_errand):
+    if re.match(_RECALLS, rest, re.I) or not (phrases or is_task):
         raise Unplaced(f"What shall I remind you of, and when? Say {REMINDER_EXAMPLE}, for example.")
-    when, topic = reduce(amended, answers, when), topic_in(rest)
+    when, topic = reduce(apply_answer, answers, when), topic_in(rest)
     if not (when.has_day or when.clock or when.part):
         raise ScheduleError("When? Say `tomorrow at 9` or `in 2 hours`, for example.")
     check_self_contained(when, topic)
-    return wish_for(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=True)
+    return build_request(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=True)
 
 
 def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
@@ -228,12 +234,12 @@ def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] 
     Returns None for an ordinary question, such as "brief me on the French Revolution" or "brief me on the weather
     tomorrow". `answers` are the asker's replies to the questions that earlier calls raised.
     """
-    phrases, rest = separated(tidied(text))
+    phrases, rest = split_time_phrases(normalize_spaces(text))
     rest, channel = split_channel(rest)
     if _is_a_question(text, phrases, rest):
         return None
     check_placed(phrases, rest)
-    when = gather(phrases, now)
+    when = combine_phrases(phrases, now)
     is_plain = bool(when.repeat or when.delay or rest.startswith("\0") or (when.date and when.clock))
     if not when.clock and re.search(r"\b(?:how|why)\b", rest, re.I):  # "how to run every day"
         is_plain = False
@@ -242,11 +248,11 @@ def read_briefing(text: str, timezone: str, now: float, answers: Sequence[Said] 
     topic = re.sub(r"^(?:on|about|with)\b:?", "", topic_in(rest), flags=re.I).strip(" ,:")
     if not topic:
         raise Unsupported(f"On what? Say it all in one, such as {EXAMPLE}.")
-    when = reduce(amended, answers, when)
+    when = reduce(apply_answer, answers, when)
     if not (when.has_day or when.once):
         raise ScheduleError("On which days? Say `every day`, `on weekdays`, `tomorrow` or `just once`, for example.")
     check_self_contained(when, topic)
-    return wish_for(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=False)
+    return build_request(when, topic, channel, timezone, answers[-1].at if answers else now, reminder=False)
 
 
 def _is_a_question(text: str, phrases: Sequence[Phrase], rest: str) -> bool:
@@ -254,7 +260,7 @@ def _is_a_question(text: str, phrases: Sequence[Phrase], rest: str) -> bool:
     kinds = {kind for phrase in phrases for kind in phrase}
     if kinds & {"repeat", "delay", "once"} or rest.startswith("\0") or has(REPEAT_WORDS, masked(rest)):
         return False
-    if looks_back(text):
+    if is_about_the_past(text):
         return True
     clocks = [phrase["clock"] for phrase in phrases if "clock" in phrase]
     if clocks and kinds == {"clock"}:

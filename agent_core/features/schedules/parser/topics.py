@@ -7,17 +7,17 @@ from agent_core.features.schedules.parser.errors import Unplaced
 from agent_core.features.schedules.parser.repeats import check_unlimited
 from agent_core.features.schedules.parser.vocabulary import (
     DAY_WORDS,
-    FEASTS,
+    HOLIDAYS,
     HOUR_WORDS,
     NUMBER_WORD,
     has,
     masked,
     time_words,
 )
-from agent_core.features.schedules.parser.when import Phrase, When, find_phrases, unplaced
+from agent_core.features.schedules.parser.when import Phrase, When, find_phrases, without_phrases
 from agent_core.text.markdown import literal
 from agent_core.text.times.errors import ScheduleError
-from agent_core.text.times.masking import tidied
+from agent_core.text.times.masking import normalize_spaces
 from agent_core.text.times.weekdays import DAY
 
 _ADVICE = "Say when in plain words, and put the topic in quotation marks if it has words about time."
@@ -31,26 +31,26 @@ _TIES = (
 )
 _LABEL = r"\b(?:pr|mr|issue|ticket|bug|room|no\.?|number|chapter|page|version|build|step|item|order|invoice|gate) "
 _LOOSE_NUMBER = rf"(?<![\w#$€£.,-])(?:\d\d?(?:\.\d\d?\.?)?|[012]?\d[0-5][05]|{NUMBER_WORD})"
-_BEFORE_A_DAY = rf"\b(?:all|any|some|most|that|other|(?:up)?coming|{FEASTS})"  # "Easter Monday"
+_BEFORE_A_DAY = rf"\b(?:all|any|some|most|that|other|(?:up)?coming|{HOLIDAYS})"  # "Easter Monday"
 _PAST = (
     r"\b(?:was|were|did|happened|yesterday|ago|(?:I|we|you|he|she|they|who|what|that) "
     r"(?:\w+[^e\W]ed|agreed|said|had|made|met|sent|got|took|won|wrote|told|saw|spoke|went|gave|bought|found))\b"
 )
 
 
-def separated(text: str) -> tuple[list[Phrase], str]:
+def split_time_phrases(text: str) -> tuple[list[Phrase], str]:
     """Return the phrases that give a time, and the text with NULs in their place."""
     text = re.sub(_THANKS, "", text, flags=re.I)
     phrases = find_phrases(masked(text))
-    return phrases, unplaced(text, phrases)
+    return phrases, without_phrases(text, phrases)
 
 
 def topic_in(rest: str) -> str:
-    topic = tidied(rest).strip(" ,.:;-–—!")
+    topic = normalize_spaces(rest).strip(" ,.:;-–—!")
     return quoted[1] if (quoted := re.fullmatch(r'["“]([^"“”]+)["”]', topic)) else topic
 
 
-def looks_back(text: str) -> bool:
+def is_about_the_past(text: str) -> bool:
     """Whether the text speaks of the past."""
     return bool(re.search(_PAST, text, re.I))
 
@@ -97,7 +97,7 @@ def _beside_the_time(phrases: Sequence[Phrase], rest: str) -> list[str]:
         if before and re.match(r"\d\d?:\d[1-46-9]\b(?! ?[ap]m)", words, re.I):  # "John 3:16"
             stray.append(words)
         is_ahead = phrase.keys() & {"delay", "repeat"} or re.search("tomorrow|tmr|next|tonight", words, re.I)
-        if looks_back(before) and not is_ahead:  # "the file that I promised on Monday"
+        if is_about_the_past(before) and not is_ahead:  # "the file that I promised on Monday"
             stray.append(words)
         if after and not re.match(_LINK, after, re.I):
             stray.append(after)

@@ -15,7 +15,7 @@ _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _LEADS = "on|in|at|by|of|from|for|this|next|last|around|over|mid|come"
 _ORDINAL = r"\d\d?(?:st|nd|rd|th)"
 _SPELT_ORDINAL = r"(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|twentie|thirtie)th)"
-FEASTS = (
+HOLIDAYS = (
     r"christmas|xmas|easter|new year|halloween|thanksgiving|valentine|eid|diwali|hanukkah"
     r"|(?:my|his|her|our|\w+['’]s) (?:birthday|anniversary)"
 )
@@ -28,7 +28,8 @@ DAY_WORDS = (
     rf"|{_WEEKDAY}s?|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun|(?:week|work|pay) ?days?|weekends?|midweek|eow|eom|eoy|eoq"
     rf"|(?!may\b){MONTH}|(?:{_LEADS})[ -]may|may (?:the )?\d+|\d+ may|{_ORDINAL}|(?:on|by) the {_SPELT_ORDINAL}"
     rf"|{_SPELT_ORDINAL} of|\d\d?[/-]\d\d?|\d\d?\.\d\d?\.\d+|20\d\d[-/.]\d+"
-    rf"|(?:on|at|by|in|this|over|around) (?:the )?(?:{FEASTS}|spring|summer|autumn|fall|winter|holidays|q[1-4]|20\d\d)"
+    rf"|(?:on|at|by|in|this|over|around) (?:the )?"
+    rf"(?:{HOLIDAYS}|spring|summer|autumn|fall|winter|holidays|q[1-4]|20\d\d)"
 )
 HOUR_WORDS = (
     rf"noon|midday|midnight|{PART}s?|morn|arvo|eve|nite|overnight|dawn|dusk|sunrise|sunset|sunup|sundown|daybreak"
@@ -60,11 +61,11 @@ ZONE_WORDS = (
 )
 _ANY = "|".join((DAY_WORDS, HOUR_WORDS, REPEAT_WORDS, SPAN_WORDS, SHIFT_WORDS, ZONE_WORDS))
 
-_LITTLE_WORDS = (
+_FUNCTION_WORDS = (
     "a|an|the|to|at|on|in|of|by|for|from|and|or|but|that|this|about|re|with|so|if|is|i|we|it|my|around|only|just|too"
     "|please|pls|thanks|thank|thx|ok|through|thru|via"
 )
-_NOUN = rf"(?= (?!(?:{_LITTLE_WORDS}|{HOUR_WORD}|few|couple|{_ANY})\b)[^\W\d]{{2}})"
+_NOUN = rf"(?= (?!(?:{_FUNCTION_WORDS}|{HOUR_WORD}|few|couple|{_ANY})\b)[^\W\d]{{2}})"
 _MODIFIER = (
     rf"(?:{_WEEKDAY}|{MONTH}|{PART}|weekend|{_ORDINAL}|\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|\d+[ -](?:minute|hour))"
 )

@@ -7,14 +7,14 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from agent_core.features.schedules.parser.errors import Unplaced
-from agent_core.features.schedules.parser.repeats import check_it_repeats, find_repeats, repeating
+from agent_core.features.schedules.parser.repeats import check_it_repeats, find_repeats, repeating_schedule
 from agent_core.features.schedules.parser.schedule import Said, Schedule, ScheduleRequest
 from agent_core.features.schedules.parser.vocabulary import masked
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import PART, find_clocks, parts_in, readings
 from agent_core.text.times.dates import DATE, DELAY, day_after_delay, read_date, read_delay, which_date
 from agent_core.text.times.errors import ScheduleError
-from agent_core.text.times.masking import tidied, without
+from agent_core.text.times.masking import normalize_spaces, without
 from agent_core.text.times.weekdays import EVERY_DAY
 from agent_core.text.times.zones import ZONE, find_timezone
 
@@ -74,12 +74,12 @@ def find_phrases(text: str) -> list[Phrase]:
     return phrases
 
 
-def unplaced(text: str, phrases: Sequence[Phrase]) -> str:
+def without_phrases(text: str, phrases: Sequence[Phrase]) -> str:
     """Return the text with NULs in place of the phrases."""
     return without(text, *(each for phrase in phrases for each in phrase.values()))
 
 
-def gather(phrases: Sequence[Phrase], said_at: float) -> When:
+def combine_phrases(phrases: Sequence[Phrase], said_at: float) -> When:
     """Combine phrases into one `When`. Raises `Unplaced` if they name two times or two days."""
     found = {kind: each for phrase in phrases for kind, each in phrase.items()}
     words = {kind: each[0] for kind, each in found.items()}
@@ -97,12 +97,16 @@ def gather(phrases: Sequence[Phrase], said_at: float) -> When:
 def read_only_time(text: str, said_at: float) -> When | None:
     """Parse a text that holds time words and nothing else. Return None for any other text."""
     phrases = find_phrases(text)
-    return None if not phrases or re.search(r"[^\0 ,]", unplaced(text, phrases)) else gather(phrases, said_at)
+    return (
+        None
+        if not phrases or re.search(r"[^\0 ,]", without_phrases(text, phrases))
+        else combine_phrases(phrases, said_at)
+    )
 
 
-def amended(when: When, answer: Said) -> When:
+def apply_answer(when: When, answer: Said) -> When:
     """Update `when` with the asker's answer to a question. Raises `Unplaced` if the answer is not simply a time."""
-    text = tidied(answer.text).strip(".!?` ")
+    text = normalize_spaces(answer.text).strip(".!?` ")
     text = re.sub(
         r"^(?:(?:oh|ok|okay|no|sorry|i mean[t]?|make it|say|let['’]?s say|how about)[,.]? )+", "", text, flags=re.I
     )
@@ -119,7 +123,9 @@ def amended(when: When, answer: Said) -> When:
     raise Unplaced("I did not understand that as a time. Say `tomorrow at 9am` or `in 2 hours`, for example.")
 
 
-def wish_for(when: When, topic: str, channel: str, timezone: str, now: float, *, reminder: bool) -> ScheduleRequest:
+def build_request(
+    when: When, topic: str, channel: str, timezone: str, now: float, *, reminder: bool
+) -> ScheduleRequest:
     """Build the request. Unless the words mean exactly one schedule, raise `ScheduleError` with a question to ask."""
     zone = timezone if when.zone.lower() in ("", "my time") else find_timezone(when.zone)
     said = datetime.fromtimestamp(when.said_at, ZoneInfo(zone))
@@ -132,11 +138,11 @@ def wish_for(when: When, topic: str, channel: str, timezone: str, now: float, *,
     if when.repeat:
         if reminder:
             check_it_repeats(when.repeat)
-        repeating(when.repeat, 0, 0, zone, now)  # report a problem with the days before asking about the hour
+        repeating_schedule(when.repeat, 0, 0, zone, now)  # report a problem with the days before asking about the hour
     clock, assumed = _clock(when, topic, day, said, reminder=reminder)
     if not when.repeat:
         return ScheduleRequest(topic, single(_moment(when, day, clock, said), zone, now), channel, reminder, assumed)
-    schedule = repeating(when.repeat, clock.hour, clock.minute, zone, now)
+    schedule = repeating_schedule(when.repeat, clock.hour, clock.minute, zone, now)
     if schedule.days != EVERY_DAY and _is_between_days(when, clock):
         raise ScheduleError(
             f"On which days would it be {clock:%H:%M}? Name them, as in `every Saturday at {clock:%H:%M}`."

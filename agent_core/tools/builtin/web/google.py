@@ -10,13 +10,13 @@ from urllib.parse import quote_plus
 from agent_core.conversation import Source
 from agent_core.offload import threaded
 from agent_core.text.passages import shorten
-from agent_core.tools.builtin.web.result_links import unwrapped
+from agent_core.tools.builtin.web.result_links import unwrap_link
 from agent_core.tools.http import ServiceError, reading, refusal, unreachable
 
 _SERVICE = "SerpApi"
 _SECONDS = 20
-_FIRST = ("answer", "result", "snippet", "description")
-_FURNITURE = re.compile(
+_ANSWER_FIELDS = ("answer", "result", "snippet", "description")
+_IGNORED_FIELDS = re.compile(
     r"(?:^|_)(?:links?|url|images?|thumbnails?|icon|favicon|logo|kgmid|stick|token|id|position|highlighted|audio)(?:_|$)"
     r"|^(?:source|about_|refinements|formatted|people_also|related|see_results|hourly|chart|entity_type|tabs)|_forecast$"
 )
@@ -63,12 +63,12 @@ def _sources(reply: Any, results_page: str) -> Iterator[Source]:
             if text := _box(box, with_type=name == "knowledge_graph"):
                 origin = box.get("source")
                 link = box.get("link") or (origin.get("link") if isinstance(origin, dict) else "")
-                yield Source(_title(box) or "Google's answer", unwrapped(link or "") or results_page, text)
+                yield Source(_title(box) or "Google's answer", unwrap_link(link or "") or results_page, text)
     news = [story for item in _listed(reply.get("top_stories")) for story in item.get("stories") or [item]]
     news += _listed(reply.get("news_results"))
     organic = reply.get("organic_results") or []
     for result in [*organic[:1], *news[:3], *organic[1:]]:
-        if url := unwrapped(result.get("link") or ""):
+        if url := unwrap_link(result.get("link") or ""):
             dateline = ", ".join(_flat(result.get(field)) for field in ("source", "date") if result.get(field))
             dateline = dateline if result in news else _flat(result.get("date"))
             text = " ".join(filter(None, (dateline and f"({dateline})", _flat(result.get("snippet")))))
@@ -88,13 +88,13 @@ def _title(result: Any) -> str:
 
 def _box(box: dict[str, Any], *, with_type: bool) -> str:
     """Read an answer box as a list of facts, the answer first. This suits any kind of box, since new kinds appear."""
-    left_out = ("title", *_FIRST) if with_type else ("title", "type", *_FIRST)
+    left_out = ("title", *_ANSWER_FIELDS) if with_type else ("title", "type", *_ANSWER_FIELDS)
     facts = _facts({name: value for name, value in box.items() if name not in left_out})
-    return "\n".join(filter(None, [*(_flat(box.get(name)) for name in _FIRST), *facts]))
+    return "\n".join(filter(None, [*(_flat(box.get(name)) for name in _ANSWER_FIELDS), *facts]))
 
 
 def _facts(fields: dict[str, Any], depth: int = 0) -> list[str]:
-    texts = {name: _flat(value, depth) for name, value in fields.items() if not _FURNITURE.search(name)}
+    texts = {name: _flat(value, depth) for name, value in fields.items() if not _IGNORED_FIELDS.search(name)}
     return [shorten(f"{name.replace('_', ' ')}: {text}", 400) for name, text in texts.items() if text]
 
 

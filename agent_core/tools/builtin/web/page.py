@@ -9,7 +9,7 @@ from agent_core.documents.readers import Unreadable
 from agent_core.offload import Overrun, parsers
 from agent_core.text.decoding import decoded
 from agent_core.text.passages import shorten
-from agent_core.text.urls import as_given, urls_in
+from agent_core.text.urls import matching_url, urls_in
 from agent_core.tools.builtin.web.guard import Download, download
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
@@ -31,7 +31,7 @@ def _was_given(arguments: dict[str, Any], context: Context) -> bool:
 def _address(url: str, context: Context) -> str | None:
     url = url.strip(" <>")
     url = min((known for known in context.known_urls if shown_address(known) == url), default=url)
-    return as_given(url, context.known_urls)
+    return matching_url(url, context.known_urls)
 
 
 @tool(timeout=40, status="Reading {url}", local=_was_given)

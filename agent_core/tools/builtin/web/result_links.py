@@ -7,7 +7,7 @@ _WRAPPER = re.compile(r"(?:(?:https?:)?//(?:www\.)?(?:google\.com|duckduckgo\.co
 _WEB = re.compile(r"https?://\S+")
 
 
-def unwrapped(link: str) -> str:
+def unwrap_link(link: str) -> str:
     """Return the URL that a link leads to, or "" if that is not a web page."""
     if wrapper := _WRAPPER.fullmatch(link):
         query = parse_qs(wrapper[2])

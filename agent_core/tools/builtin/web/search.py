@@ -7,7 +7,7 @@ from agent_core.conversation import Source
 from agent_core.offload import threaded
 from agent_core.text.passages import best_passages
 from agent_core.tools.builtin.web import google
-from agent_core.tools.builtin.web.result_links import unwrapped
+from agent_core.tools.builtin.web.result_links import unwrap_link
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
 from agent_core.tools.http import unreachable
@@ -63,4 +63,4 @@ def _keyless(query: str) -> list[Source]:
             raise unreachable("Web search", slow=isinstance(error, TimeoutException)) from None
         # An engine that blocks the request looks the same as one that finds nothing, so this is not cached.
         raise ToolError("Nothing was found, or the search was blocked. Try other words, or another tool.") from None
-    return [Source(row["title"], url, row["body"]) for row in rows if (url := unwrapped(row["href"]))]
+    return [Source(row["title"], url, row["body"]) for row in rows if (url := unwrap_link(row["href"]))]

@@ -18,9 +18,9 @@ _COMPARED = re.compile(
 
 
 @threaded(1)
-def best_first(hits: Sequence[Article], query: str, question: str) -> list[Article]:
+def rank_hits(hits: Sequence[Article], query: str, question: str) -> list[Article]:
     """Re-rank Wikipedia's hits using the asker's question, which Wikipedia did not see."""
-    matches = _shares([_text(hit) for hit in hits], f"{query} {question}")
+    matches = _relative_scores([_text(hit) for hit in hits], f"{query} {question}")
 
     def worth(place: int) -> float:
         title = hits[place].title
@@ -32,7 +32,7 @@ def best_first(hits: Sequence[Article], query: str, question: str) -> list[Artic
 
 
 @threaded(1)
-def leads(article: Article, question: str) -> list[str]:
+def names_to_follow(article: Article, question: str) -> list[str]:
     """Return the names in an article's opening that the question lacks, from the best-matching sentences first."""
     known = terms(f"{question} {article.title}")
     names = (
@@ -44,11 +44,11 @@ def leads(article: Article, question: str) -> list[str]:
 
 
 @threaded(1)
-def companions(best: Article, hits: Sequence[Article], followed: Sequence[Article], question: str) -> list[Article]:
+def rank_related(best: Article, hits: Sequence[Article], followed: Sequence[Article], question: str) -> list[Article]:
     """Rank the other articles. First come those linked to the best hit that cover the rest of the question."""
     others = list({other.title: other for other in [*hits, *followed] if other.title != best.title}.values())
     texts = [_text(other) for other in others]
-    rest = _shares(texts, question, ignoring=_text(best))
+    rest = _relative_scores(texts, question, ignoring=_text(best))
     # The best hit's own name may hold another title, as "Salt Year" does "Salt".
     own = re.compile(re.escape(_QUALIFIER.sub("", best.title)), re.IGNORECASE)
     opening = [(own.sub("", sentence), share) for sentence, share in _opening(best, question)]
@@ -56,10 +56,10 @@ def companions(best: Article, hits: Sequence[Article], followed: Sequence[Articl
 
     def worth(place: int) -> float:
         other = others[place]
-        naming = [share for sentence, share in opening if _names(sentence, other.title)]
+        naming = [share for sentence, share in opening if _mentions(sentence, other.title)]
         named = 1.5 + max(naming, default=0) if naming or other in followed else 0
-        tied = 1 if _names(texts[place], best.title) else 0
-        if _names(asked, other.title):
+        tied = 1 if _mentions(texts[place], best.title) else 0
+        if _mentions(asked, other.title):
             tied += 2
         return named + tied + rest[place] + (2 / (2 + place) if other in hits else 0)
 
@@ -82,20 +82,20 @@ def _text(article: Article) -> str:
 def _opening(article: Article, question: str) -> list[tuple[str, float]]:
     """Each sentence, and how well it matches."""
     found = [sentence for line in article.sections[0].text.splitlines() for sentence in sentences(line)]
-    return list(zip(found, _shares(found, question, ignoring=article.title), strict=True))
+    return list(zip(found, _relative_scores(found, question, ignoring=article.title), strict=True))
 
 
-def _shares(texts: Sequence[str], question: str, ignoring: str = "") -> list[float]:
+def _relative_scores(texts: Sequence[str], question: str, ignoring: str = "") -> list[float]:
     """Relevance, from 0 to 1."""
     scores = relevance(texts, question, ignoring)
     best = max(scores, default=0) or 1
     return [score / best for score in scores]
 
 
-def _names(text: str, title: str) -> bool:
+def _mentions(text: str, title: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(fold(_QUALIFIER.sub('', title)))}(?!\w)", fold(text)))
 
 
 def _named_share(title: str, query: str) -> float:
     """Return the share of the query's length that this title takes up, or 0 if the query lacks it."""
-    return len(_QUALIFIER.sub("", title)) / len(query) if _names(query, title) else 0
+    return len(_QUALIFIER.sub("", title)) / len(query) if _mentions(query, title) else 0

@@ -11,7 +11,7 @@ from typing import TypeVar
 from agent_core.text.passages import terms
 from agent_core.tools.builtin.wikipedia.api import CUT, Edition, Hits
 from agent_core.tools.builtin.wikipedia.article import Article
-from agent_core.tools.builtin.wikipedia.ranking import best_first, companions, leads
+from agent_core.tools.builtin.wikipedia.ranking import names_to_follow, rank_hits, rank_related
 from agent_core.tools.context import Context
 from agent_core.tools.result import ToolError
 
@@ -32,24 +32,24 @@ async def find(edition: Edition, query: str, context: Context) -> Hits:
         hits = await edition.search(query := hits.suggestion)
     if not hits.articles:
         return hits
-    best, *others = await best_first(hits.articles, query, context.question)
+    best, *others = await rank_hits(hits.articles, query, context.question)
     followed: list[Article] = []
     if not respelled:
-        may_follow = is_small(context) and not _points_into(best, hits, query, context.question)
-        if may_follow and (names := await leads(best, context.question)):
+        may_follow = is_small_model(context) and not _answer_is_below_opening(best, hits, query, context.question)
+        if may_follow and (names := await names_to_follow(best, context.question)):
             followed = await _optional(edition.openings(names)) or []
         else:
             whole = await _optional(edition.article(best.title))
             best = whole or best
-    return replace(hits, articles=(best, *await companions(best, others, followed, f"{query} {context.question}")))
+    return replace(hits, articles=(best, *await rank_related(best, others, followed, f"{query} {context.question}")))
 
 
-def is_small(context: Context) -> bool:
+def is_small_model(context: Context) -> bool:
     """Whether the budget suggests a small model, which seldom searches twice unaided and has little room to read."""
     return context.budget < 3_000
 
 
-def _points_into(best: Article, hits: Hits, query: str, question: str) -> bool:
+def _answer_is_below_opening(best: Article, hits: Hits, query: str, question: str) -> bool:
     """Whether the answer seems to lie in the best hit, below its opening."""
     title, opening = terms(best.title), terms(best.sections[0].text)
     if best.meanings or best.sections[0].text.endswith(CUT):

@@ -34,7 +34,7 @@ def snippets(articles: Sequence[Article], query: str, question: str, budget: int
     """For each hit that there is room for: its opening, the sentences that best match, and its section titles."""
     articles = articles[: len(_WEIGHTS)]
     pieces = [piece for hit, article in enumerate(articles) for piece in _pieces(hit, article, budget)]
-    worth = _worth(pieces, articles, f"{query} {question}")
+    worth = _score_pieces(pieces, articles, f"{query} {question}")
     outlines = [outline(article, question, min(budget // 7, 500)) for article in articles]
     worth |= {_Piece(hit, -1, text): 1.05 * _WEIGHTS[hit] ** 3 for hit, text in enumerate(outlines) if text}
 
@@ -83,7 +83,7 @@ def _pieces(hit: int, article: Article, budget: int) -> list[_Piece]:
     return [_Piece(hit, position, text, section) for position, (text, section) in enumerate(found)]
 
 
-def _worth(pieces: list[_Piece], articles: Sequence[Article], asked: str) -> dict[_Piece, float]:
+def _score_pieces(pieces: list[_Piece], articles: Sequence[Article], asked: str) -> dict[_Piece, float]:
     """Score each sentence. Words of its article's title are ignored, because every sentence there is about them."""
     scores: list[float] = []
     for hit, article in enumerate(articles):

@@ -23,7 +23,7 @@ from agent_core.runtime.records.erasure import erase_turn
 from agent_core.runtime.records.progress import SILENCE, Outcome
 from agent_core.runtime.replies.delivery import at_most_as_public
 from agent_core.runtime.turn import Turn
-from agent_core.text.times.schedule import ScheduleError
+from agent_core.text.times.errors import ScheduleError
 
 log = logging.getLogger(__name__)
 

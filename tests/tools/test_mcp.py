@@ -1,3 +1,5 @@
+"""Tools from MCP servers: the configuration file, connections, and the redaction of secrets."""
+
 import json
 import logging
 import os
@@ -9,7 +11,7 @@ import pytest
 
 from agent_core.settings import SetupError
 from agent_core.tools import check_tools
-from agent_core.tools.mcp.file import Server, read_servers
+from agent_core.tools.mcp.config import Server, read_servers
 from agent_core.wiring import load_features
 
 SHOP = str(Path(__file__).parents[1] / "standins/mcp_server.py")

@@ -1,16 +1,17 @@
-"""Any file that holds text, as passages that each know their place."""
+"""Reads a file of any supported type into passages, each labelled with its place, such as a page or a heading."""
 
 from dataclasses import replace
 from pathlib import PurePath
 
-from agent_core.documents.readers.chunking import lines
+from agent_core.documents.readers.chunking import line_passages
 from agent_core.documents.readers.document import Document, Passage, Unreadable
 from agent_core.documents.readers.file_types import LARGEST_FILE, identify
 from agent_core.documents.readers.html import read_html
-from agent_core.documents.readers.markup import read_markdown, read_notebook
+from agent_core.documents.readers.markdown import read_markdown
+from agent_core.documents.readers.notebook import read_notebook
 from agent_core.documents.readers.pdf import read_pdf
-from agent_core.documents.readers.sheets import read_delimited, read_workbook
 from agent_core.documents.readers.slides import read_slides
+from agent_core.documents.readers.spreadsheets import read_delimited, read_workbook
 from agent_core.documents.readers.word import read_word
 from agent_core.offload import Overrun, parsers
 
@@ -20,7 +21,7 @@ SECONDS = 30
 
 
 async def read(name: str, data: bytes) -> Document:
-    """`parse`, in a process with limits on time and memory."""
+    """Run `parse` in a separate process, with limits on time and memory."""
     try:
         return await parsers.run(SECONDS, parse, name, data)
     except Overrun as overrun:
@@ -28,7 +29,10 @@ async def read(name: str, data: bytes) -> Document:
 
 
 def parse(name: str, data: bytes) -> Document:
-    """Raises `Unreadable`. It blocks, and a hostile file can hang or crash it, so the bot itself calls `read`."""
+    """Read a file, or raise `Unreadable`.
+
+    This blocks, and a hostile file can hang or crash it, so the bot itself calls `read`.
+    """
     kind, text = identify(name, data)
     if kind == "image":
         raise Unreadable("The file is an image, which holds no text to read.")
@@ -50,4 +54,4 @@ def _parse(kind: str, data: bytes, text: str) -> Document:
     written = {"delimited": read_delimited, "markdown": read_markdown, "html": read_html, "notebook": read_notebook}
     if kind in packed:
         return packed[kind](data)
-    return written[kind](text) if kind in written else Document("", tuple(lines(text)))
+    return written[kind](text) if kind in written else Document("", tuple(line_passages(text)))

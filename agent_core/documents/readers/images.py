@@ -1,4 +1,4 @@
-"""Images, in a form that any model takes."""
+"""Scales and converts images to a size and format that every model accepts."""
 
 import io
 
@@ -6,24 +6,24 @@ from agent_core.documents.readers.document import Unreadable
 
 LONGEST_SIDE = 1568  # pixels. Providers scale larger images down to about this themselves.
 LARGEST = 600_000  # bytes
-_TAKEN = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_ACCEPTED_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TINY = 1000  # bytes, too few to be worth opening
 
 
 def fitted(data: bytes) -> tuple[bytes, str]:
-    """The image and its real media type, scaled down or converted if it must be. Raises `Unreadable`."""
+    """Return the image, scaled down or converted if necessary, and its real media type. Raises `Unreadable`."""
     import filetype
     from PIL import Image, ImageOps
 
     media_type = filetype.guess_mime(data)
-    if media_type in _TAKEN and len(data) < _TINY:
+    if media_type in _ACCEPTED_TYPES and len(data) < _TINY:
         return data, media_type
     try:
         with Image.open(io.BytesIO(data)) as image:
             whole = max(image.size) <= LONGEST_SIDE and not getattr(image, "is_animated", False)
             image.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
             image.load()
-            if whole and media_type in _TAKEN and len(data) <= LARGEST:
+            if whole and media_type in _ACCEPTED_TYPES and len(data) <= LARGEST:
                 return data, media_type
             ImageOps.exif_transpose(image, in_place=True)
             scaled = image.convert("RGBA" if image.has_transparency_data else "RGB")
@@ -34,9 +34,10 @@ def fitted(data: bytes) -> tuple[bytes, str]:
     scaled.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     flat = Image.new("RGB", scaled.size, "white")
     flat.paste(scaled, mask=scaled if scaled.mode == "RGBA" else None)
-    # PNG keeps a screenshot's small print sharp, where it fits.
-    ways = [("png", 0)] * (media_type != "image/jpeg") + [("jpeg", 85), ("jpeg", 60), ("jpeg", 30)]
-    for form, quality in ways:
+    encodings = [("jpeg", 85), ("jpeg", 60), ("jpeg", 30)]
+    if media_type != "image/jpeg":  # PNG keeps a screenshot's small print sharp, so it is tried first
+        encodings.insert(0, ("png", 0))
+    for form, quality in encodings:
         flat.save(saved := io.BytesIO(), form, quality=quality, compress_level=3)
         if saved.tell() <= LARGEST:
             break

@@ -1,10 +1,10 @@
-"""PowerPoint: text, tables, charts' data and speaker's notes, slide by slide."""
+"""Reads PowerPoint files slide by slide: text, tables, the data of charts, and speaker's notes."""
 
 import io
 from collections.abc import Iterator
 from typing import Any
 
-from agent_core.documents.readers.chunking import Outline, row, table
+from agent_core.documents.readers.chunking import Outline, format_row, split_table
 from agent_core.documents.readers.document import Document, Passage
 
 
@@ -29,13 +29,13 @@ def _texts(shapes: Any) -> Iterator[str]:
         elif shape.has_text_frame:
             yield shape.text_frame.text.replace("\v", "\n")
         elif getattr(shape, "has_table", False):
-            yield from table([row(cell.text for cell in line.cells) for line in shape.table.rows])
+            yield from split_table([format_row(cell.text for cell in line.cells) for line in shape.table.rows])
         elif getattr(shape, "has_chart", False):
             yield from _chart(shape.chart.part._element)
 
 
 def _chart(chart: Any) -> list[str]:
-    """From the values saved in its XML, since python-pptx refuses 3-D charts and some others."""
+    """Return a chart's data as a table. It reads the XML, because python-pptx refuses 3-D charts and some others."""
     title = "".join(chart.xpath("c:chart/c:title//a:t/text()"))
     names, rows = [], dict[tuple[str, str], dict[int, str]]()
     for column, series in enumerate(chart.xpath(".//c:ser")):
@@ -43,8 +43,8 @@ def _chart(chart: Any) -> list[str]:
         labels = _points(series, "cat") or _points(series, "xVal")
         for index, value in (_points(series, "val") or _points(series, "yVal")).items():
             rows.setdefault((index, labels.get(index, "")), {})[column] = value
-    body = [row([label, *map(values.get, range(len(names)))]) for (_, label), values in rows.items()]
-    return table([row([f"Chart: {title}" if title else "Chart", *names]), *body])
+    body = [format_row([label, *map(values.get, range(len(names)))]) for (_, label), values in rows.items()]
+    return split_table([format_row([f"Chart: {title}" if title else "Chart", *names]), *body])
 
 
 def _points(series: Any, axis: str) -> dict[str, str]:

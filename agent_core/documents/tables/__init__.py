@@ -1,4 +1,10 @@
-"""SQL on the tables in people's files. Each function here does its work in a process that can be killed."""
+"""Loads the tables in people's files into DuckDB, and queries, exports and charts them.
+
+Each function here does its work in a separate process, which is killed if it takes too long.
+
+Loading goes through these modules in order: `grids` reads rows of text, `staging` puts them in DuckDB, `detection`
+finds the tables among them, and `inference` gives each column a type. `loader` runs these steps.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,11 +13,11 @@ from typing import ParamSpec, TypeVar
 
 from agent_core.conversation import File, Picture
 from agent_core.documents.readers import Unreadable
+from agent_core.documents.tables.chart_data import ChartKind, Plot, plot_of
 from agent_core.documents.tables.charts import draw
 from agent_core.documents.tables.export import export
 from agent_core.documents.tables.loader import build
-from agent_core.documents.tables.plots import ChartKind, Plot, plot_of
-from agent_core.documents.tables.sql import Catalogue, QueryResult, excerpt
+from agent_core.documents.tables.sql import Catalogue, QueryResult, run_query
 from agent_core.documents.tables.table import Column, Table, TableError, TableFile
 from agent_core.offload import Overrun, StartFailure, parsers
 
@@ -56,22 +62,24 @@ async def load(name: str, source: Path, target: Path) -> TableFile:
 
 
 async def query(catalogue: Catalogue, sql: str, most: int = 200) -> QueryResult:
-    return await _limited(QUERY_SECONDS, excerpt, catalogue, sql, most)
+    """Run a SELECT statement, and return its first `most` rows and its row count."""
+    return await _limited(QUERY_SECONDS, run_query, catalogue, sql, most)
 
 
 async def save(catalogue: Catalogue, sql: str, name: str) -> tuple[File, int]:
+    """Run a SELECT statement, and return its result as a CSV file with the number of rows."""
     return await _limited(QUERY_SECONDS, export, catalogue, sql, name)
 
 
 async def chart(catalogue: Catalogue, sql: str, kind: ChartKind, title: str) -> tuple[Picture, QueryResult, list[str]]:
-    """The picture, the first rows that it shows, and a sentence on each thing that it does not show."""
+    """Chart a query's result. Return the picture, the first rows, and a sentence on each thing that was left out."""
     plot = await _limited(QUERY_SECONDS, plot_of, catalogue, sql, kind)
     picture, notes = await _limited(CHART_SECONDS, draw, plot, title)
     return picture, plot.excerpt, [*plot.notes, *notes]
 
 
 async def series_chart(points: list[tuple[str, float]], across: str, measure: str, title: str, credit: str) -> Picture:
-    """One series that needs no query."""
+    """Chart one series of labelled values that does not come from a query."""
     places = [place for place, _ in points]
     rows = QueryResult.of([across, measure], points, len(points))
     plot = Plot("bar" if len(points) < 8 else "line", across, measure, {measure: points}, places, credit, rows, ())

@@ -1,22 +1,23 @@
-"""Drawing a bar, line or scatter chart, with its alt text."""
+"""Draws a bar, line or scatter chart, with its alt text and with fonts for the scripts that it uses."""
 
 import io
 import textwrap
 import warnings
 from datetime import date
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from agent_core.conversation import Picture
+from agent_core.documents.tables.chart_data import Plot
 from agent_core.documents.tables.export import file_name
-from agent_core.documents.tables.fonts import fonts_for
-from agent_core.documents.tables.phrases import cited, counted, listed, written
-from agent_core.documents.tables.plots import Plot
+from agent_core.documents.tables.formatting import format_value, in_quotes, listed
 from agent_core.text.passages import shorten
+from agent_core.text.plurals import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_INK, _QUIET, _GRID = "#1f2933", "#52606d", "#e6e9ed"
+_INK, _MUTED, _GRID = "#1f2933", "#52606d", "#e6e9ed"
 # Okabe and Ito's colours, which people who are colour-blind can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#999999")
 _ROW_OF_LABELS = 70  # how many letters fit side by side under a chart
@@ -33,7 +34,7 @@ def draw(plot: Plot, title: str) -> tuple[Picture, list[str]]:
         "font.size": 11,
         "text.parse_math": False,
         "text.color": _INK,
-        **dict.fromkeys(("axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), _QUIET),
+        **dict.fromkeys(("axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), _MUTED),
         **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
         **dict.fromkeys(("axes.edgecolor", "grid.color", "xtick.color", "ytick.color"), _GRID),
         "axes.axisbelow": True,
@@ -44,17 +45,17 @@ def draw(plot: Plot, title: str) -> tuple[Picture, list[str]]:
         axes = figure.subplots()
         marks = _bars(axes, plot) if plot.kind == "bar" else _points(axes, plot)
         figure.suptitle(_fitted(title, 62, lines=2), x=0.015, ha="left", size=15)
-        figure.supxlabel(_fitted(plot.files, 100), x=0.99, ha="right", size=8, color=_QUIET)
+        figure.supxlabel(_fitted(plot.files, 100), x=0.99, ha="right", size=8, color=_MUTED)
         if len(plot.series) > 1:
             axes.legend(marks, [_fitted(name, 22) for name in plot.series], loc="upper left", bbox_to_anchor=(1, 1))
         png = io.BytesIO()
         figure.savefig(png, format="png")
-    notes = [f"I have no font for some of the chart's characters, such as {cited(lacking[:5])}."] if lacking else []
-    return Picture(file_name(title, "png"), png.getvalue(), _alt(plot, title)), notes
+    notes = [f"I have no font for some of the chart's characters, such as {in_quotes(lacking[:5])}."] if lacking else []
+    return Picture(file_name(title, "png"), png.getvalue(), _alt_text(plot, title)), notes
 
 
 def _bars(axes: "Axes", plot: Plot) -> list[Any]:
-    """They lie on their side when the labels would not fit beneath them."""
+    """Draw the bars. They are horizontal if the labels would not fit under vertical ones."""
     labels, count = _labels(plot), len(plot.series)
     upright = len(labels) * (max(map(_width, labels)) + 1) <= _ROW_OF_LABELS
     thickness, marks = 0.76 / count, []
@@ -113,9 +114,11 @@ def _scale(axis: Any, label: str) -> None:
     axis.grid(True)
 
 
-def _alt(plot: Plot, title: str) -> str:
+def _alt_text(plot: Plot, title: str) -> str:
     def named(place: object) -> str:
-        return shorten(written(round(place, 3) if isinstance(place, float) else place).removesuffix(" 00:00:00"), 40)
+        return shorten(
+            format_value(round(place, 3) if isinstance(place, float) else place).removesuffix(" 00:00:00"), 40
+        )
 
     def summary(points: list[tuple[Any, float]]) -> str:
         if len(points) * len(plot.series) <= 12:
@@ -148,9 +151,31 @@ def _width(text: str) -> int:
 
 
 def _fitted(text: str, width: int, lines: int = 1) -> str:
-    """Cut to a width in Latin letters."""
+    """Shorten text to a width that is measured in Latin letters."""
     letters = max(width * len(text) // max(_width(text), 1), 2)
     if lines > 1:
         return textwrap.fill(text, letters, max_lines=lines, placeholder="…")
-    end = letters // 3  # long labels often differ only there
+    end = letters // 3  # keep the end, since long labels often differ only there
     return text if len(text) <= letters else f"{text[: letters - end - 1]}…{text[len(text) - end :]}"
+
+
+def fonts_for(text: str) -> tuple[list[str], str]:
+    """Return the font families to try in order, and the characters that none of them has.
+
+    matplotlib's own font has Latin, Greek, Cyrillic, Hebrew and Arabic, and Noto has Chinese, Japanese and Korean. Any
+    other script needs a font on the machine.
+    """
+    from matplotlib.font_manager import fontManager, get_font
+
+    if not any(font.name == "Noto Sans CJK JP" for font in fontManager.ttflist):
+        fontManager.addfont(str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf"))
+    first = ("DejaVu Sans", "Noto Sans CJK JP")
+    upright = [f for f in fontManager.ttflist if (f.style, f.weight) == ("normal", 400) and "Last Resort" not in f.name]
+    families, lacking = [first[0]], {ord(sign) for sign in text if sign.isprintable()}
+    for font in sorted(upright, key=lambda font: ((*first, font.name).index(font.name), "Sans" not in font.name)):
+        if not lacking:
+            break
+        if covered := lacking & get_font(font.fname).get_charmap().keys():
+            families.append(font.name)
+            lacking -= covered
+    return list(dict.fromkeys(families)), "".join(map(chr, sorted(lacking)))

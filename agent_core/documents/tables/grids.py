@@ -1,4 +1,7 @@
-"""A file as rows of text, just as it was saved. A cell that was saved as a number is marked with `NUMBER`."""
+"""Reads a workbook, CSV or JSON file into grids: rows of text, exactly as they were saved.
+
+A cell that was saved as a number is marked with the prefix `NUMBER_MARK`.
+"""
 
 import csv
 import io
@@ -11,9 +14,9 @@ from itertools import islice
 from typing import Any
 
 from agent_core.documents.readers.workbooks import sheets_of
-from agent_core.documents.readers.workbooks.sheet import NUMBER, cell_text, without_reserved
-from agent_core.documents.tables.cells.numerals import numeral
-from agent_core.documents.tables.phrases import written
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, cell_text, without_reserved
+from agent_core.documents.tables.formatting import format_value
+from agent_core.documents.tables.inference.number_parser import parse_numeral
 from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 
 
@@ -51,7 +54,7 @@ def delimited_grid(text: str) -> Grid:
 
 
 def _delimited_rows(data: bytes, sign: str, notes: list[str]) -> Iterator[list[str]]:
-    """A quotation mark that is never closed would swallow the rows after it, so such a line is read by itself."""
+    """Yield the rows. A line with an unclosed quotation mark is read alone, or it would swallow the later rows."""
     lines = io.BytesIO(data)
     while True:
         start = lines.tell()
@@ -71,7 +74,7 @@ def _delimited_rows(data: bytes, sign: str, notes: list[str]) -> Iterator[list[s
 
 
 def _delimiter(start: str) -> str:
-    """The sign that gives most rows one width. A comma loses a tie, since it may be a decimal mark."""
+    """Return the delimiter that gives most rows the same width. A comma loses a tie, as it may be a decimal mark."""
 
     def fit(sign: str) -> float:
         rows = list(islice(filter(None, csv.reader(io.StringIO(start), delimiter=sign, skipinitialspace=True)), 200))
@@ -82,14 +85,14 @@ def _delimiter(start: str) -> str:
         return (max(widths.values()) + widths.total()) / len(rows)
 
     lines = start.split("\n", 200)[1:200]
-    if len(start.partition("\n")[0].split(",")) == 1 and all(numeral(line) for line in lines if line):
+    if len(start.partition("\n")[0].split(",")) == 1 and all(parse_numeral(line) for line in lines if line):
         return ";" if any(re.search(r",\d\d?\b", line) for line in lines) else "\t"  # one column, of numbers
     best = max("\t;|,", key=fit)
     return best if fit(best) > 0.5 else "\x1f"
 
 
 def json_grids(text: str) -> Iterator[Grid]:
-    """Lists of records: the whole file, its lines, or those within its objects."""
+    """Yield a grid for each list of records: the whole file, its lines (JSON Lines), or lists nested in objects."""
     try:
         whole = json.loads(text, parse_float=_JsonNumber)
     except ValueError:
@@ -131,5 +134,5 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _text(cell: object) -> str:
     if isinstance(cell, _JsonNumber):
-        return NUMBER + cell
-    return cell_text(cell) if isinstance(cell, str) else written(cell)
+        return NUMBER_MARK + cell
+    return cell_text(cell) if isinstance(cell, str) else format_value(cell)

@@ -1,17 +1,17 @@
-"""From a file's bytes to a database of clean, typed tables. It blocks, and runs in a process that can be killed."""
+"""Builds a database of clean, typed tables from a file. It blocks, so it runs in a process that can be killed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePath
 
 from agent_core.documents.readers import Unreadable, identify
-from agent_core.documents.tables.cells.columns import Typed, typed_columns
 from agent_core.documents.tables.detection.layout import Layout, find_layouts, record_layouts
 from agent_core.documents.tables.engine import connect
+from agent_core.documents.tables.formatting import format_value
 from agent_core.documents.tables.grids import Grid, delimited_grid, json_grids, workbook_grids
-from agent_core.documents.tables.names import quoted, sql_name, unused
-from agent_core.documents.tables.phrases import written
-from agent_core.documents.tables.staging import Body, stage
+from agent_core.documents.tables.inference.columns import TypedColumn, typed_columns
+from agent_core.documents.tables.sql_names import sql_literal, sql_name, unique_name
+from agent_core.documents.tables.staging import StagedRows, stage
 from agent_core.documents.tables.table import MOST_ROWS, MOST_TABLES, Column, Table, TableError, too_many_rows
 
 FIRST_ROWS = 3
@@ -42,7 +42,7 @@ def _grids(name: str, source: Path) -> Iterable[Grid]:
 def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
     found: list[tuple[str, Table]] = []
     with connect(spill=target.parent) as connection:
-        connection.execute(f"ATTACH {quoted(str(target))} AS file (BLOCK_SIZE 16384)")  # a small table stays small
+        connection.execute(f"ATTACH {sql_literal(str(target))} AS file (BLOCK_SIZE 16384)")  # a small table stays small
         for grid in grids:
             staged, tables = stage(connection, grid.rows, target.parent), list[Table]()
             layouts = find_layouts(staged, grid.usual_mark, filtered=bool(grid.hidden_rows))
@@ -54,14 +54,14 @@ def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
 
         several, named = len({sheet for sheet, _ in found}) > 1, dict[str, Table]()
         for sheet, table in found:
-            name = unused(sql_name(f"{stem} {sheet}" if several else stem) or "data", named)
+            name = unique_name(sql_name(f"{stem} {sheet}" if several else stem) or "data", named)
             connection.execute(f'ALTER TABLE file."{table.name}" RENAME TO "{name}"')
             named[name] = replace(table, name=name)
     return tuple(named.values())
 
 
 def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
-    """Nothing, if there is no row of data."""
+    """Create a table and yield its description. Yield nothing if it has no rows of data."""
     body = layout.body
     count, last = body.fetch(f"SELECT count(*), max(n) FROM {body.sql}")[0]
     if count > MOST_ROWS:
@@ -71,9 +71,11 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
     typed = list(typed_columns(body, dict(enumerate(layout.labels)), grid.usual_mark))
     notes = [*grid.notes, *layout.notes, *(note for each in typed for note in each.column.notes)]
     if grid.hidden_rows and (hidden := body.fetch(f"SELECT count(*) FROM {body.sql} WHERE {_is_hidden(grid)}")[0][0]):
-        flag = unused("hidden_row", [each.column.name for each in typed])
+        flag = unique_name("hidden_row", [each.column.name for each in typed])
         typed.append(
-            Typed(Column(flag, "Hidden row", "BOOLEAN", hint="filter on it for the rows that show"), _is_hidden(grid))
+            TypedColumn(
+                Column(flag, "Hidden row", "BOOLEAN", hint="filter on it for the rows that show"), _is_hidden(grid)
+            )
         )
         notes.insert(
             0, f"The sheet hides {hidden:,} of these {count:,} rows. They count unless a query leaves them out."
@@ -87,21 +89,21 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
         f"sheet {grid.name}, {rows}" if grid.sheet else rows,
         tuple(_with_values(body, name, each.column, count) for each in typed),
         count,
-        tuple(tuple(written(value)[:200] for value in row) for row in first_rows),
+        tuple(tuple(format_value(value)[:200] for value in row) for row in first_rows),
         tuple(notes),
     )
 
 
 def _is_hidden(grid: Grid) -> str:
-    """SQL that looks a row up in a string of bits, which takes no longer for a million hidden rows than for one."""
+    """Build SQL for whether a row is hidden. It uses a bit string, so a million hidden rows cost no more than one."""
     bits = bytearray(b"0" * (max(grid.hidden_rows) + 2))
     for number in grid.hidden_rows:
         bits[number] = ord("1")
     return f"get_bit('{bits.decode()}'::BIT, least(n, {len(bits) - 1})) = 1"
 
 
-def _with_values(body: Body, table: str, column: Column, count: int) -> Column:
-    """A filter must spell them exactly, and the first rows may not show them all."""
+def _with_values(body: StagedRows, table: str, column: Column, count: int) -> Column:
+    """List a text column's values if it has few. A filter must spell them exactly, and the first rows may lack some."""
     if column.type != "TEXT":
         return column
     rows = f'SELECT "{column.name}" AS value FROM file."{table}" WHERE "{column.name}" IS NOT NULL'

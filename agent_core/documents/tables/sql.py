@@ -1,4 +1,7 @@
-"""Running the model's SQL, locked in with a thread's tables. It blocks, and runs in a process that can be killed."""
+"""Runs the model's SQL in a sandbox that can read only a thread's tables.
+
+It blocks, so it runs in a process that can be killed.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agent_core.documents.tables.engine import connect
-from agent_core.documents.tables.names import quoted, sql_name, unused
-from agent_core.documents.tables.phrases import listed, written
+from agent_core.documents.tables.formatting import format_value, listed
+from agent_core.documents.tables.sql_names import sql_literal, sql_name, unique_name
 from agent_core.documents.tables.table import Column, Table, TableError, TableFile
 from agent_core.text.passages import shorten
 
@@ -24,15 +27,17 @@ _LONGEST_CELL = 2_000
 
 @dataclass(frozen=True, slots=True)
 class QueryResult:
-    """The start of a query's result."""
+    """The first rows of a query's result."""
 
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
-    count: int  # of the whole result
+    count: int  # the number of rows in the whole result
 
     @classmethod
     def of(cls, columns: Sequence[str], rows: Sequence[Sequence[object]], count: int) -> "QueryResult":
-        cells = (tuple("NULL" if value is None else written(value)[:_LONGEST_CELL] for value in row) for row in rows)
+        cells = (
+            tuple("NULL" if value is None else format_value(value)[:_LONGEST_CELL] for value in row) for row in rows
+        )
         return cls(tuple(columns), tuple(cells), count)
 
 
@@ -44,27 +49,27 @@ class Catalogue:
 
     @property
     def entries(self) -> list[tuple[TableFile, str, Table]]:
-        """Each table under the name that SQL knows it by, which differs from the stored one if two files share it."""
+        """Each table's file, its stored name, and the table under its SQL name, which differs if two files clash."""
         entries: list[tuple[TableFile, str, Table]] = []
         for database in self.databases:
             for table in database.tables:
-                name = unused(table.name, [each.name for _, _, each in entries])
+                name = unique_name(table.name, [each.name for _, _, each in entries])
                 entries.append((database, table.name, replace(table, name=name)))
         return entries
 
     def used_by(self, sql: str) -> list[tuple[TableFile, Table]]:
-        """The tables that it names, each with its file."""
+        """Return the tables that a query names, each with its file."""
         names = names_in(sql)
         return [(database, table) for database, _, table in self.entries if table.name in names]
 
     def labels(self, sql: str, names: Sequence[str]) -> list[str]:
-        """A result's columns, as the file spelled those that come from it."""
+        """Return labels for a result's columns, using the file's own spelling for those that come from it."""
         known = {column.name: column.label for _, table in self.used_by(sql) for column in table.columns}
         return [known.get(name, name) for name in names]
 
 
 def names_in(sql: str) -> set[str]:
-    """DuckDB also takes a table's name in single quotes."""
+    """Return every identifier in a query, including table names in single quotes, which DuckDB also accepts."""
     names = [token[1] or token[2] or token[3] or "" for token in _TOKEN.finditer(sql)]
     return {sql_name(name) for name in (*names, *re.findall(r"(?i)\b(?:from|join|query_table\()\s*'([^']+)'", sql))}
 
@@ -79,7 +84,7 @@ def columns_read(sql: str, table: Table) -> list[Column]:
     return [column for column in table.columns if column.name in names]
 
 
-def excerpt(catalogue: Catalogue, sql: str, most: int) -> QueryResult:
+def run_query(catalogue: Catalogue, sql: str, most: int) -> QueryResult:
     with result_of(catalogue, sql) as result:
         columns, rows = columns_of(result), result.fetchmany(most)
         count = len(rows) + sum(1 for _ in rows_of(result))
@@ -97,12 +102,12 @@ def rows_of(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
 
 @contextmanager
 def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
-    """Raises `TableError`. Each query has a connection of its own, so that none leaves anything for the next."""
+    """Run a query, or raise `TableError`. Each query gets its own connection, so that none can affect the next."""
     import duckdb
 
     try:
         with connect() as connection:
-            _lock_in(connection, catalogue)
+            _sandbox(connection, catalogue)
             try:
                 _execute(connection, sql)
             except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException):
@@ -111,16 +116,20 @@ def result_of(catalogue: Catalogue, sql: str) -> Iterator["DuckDBPyConnection"]:
     except (duckdb.OutOfMemoryException, MemoryError):
         raise TableError("The query needed too much memory. Filter or group the rows before joining them.") from None
     except duckdb.PermissionException:
-        raise TableError(f"SQL can reach no file or address. {_on_tables(catalogue)}") from None
+        raise TableError(f"SQL can reach no file or address. {_table_list(catalogue)}") from None
     except duckdb.Error as error:
         raise TableError(_explained(str(error), catalogue, sql)) from None
 
 
-def _lock_in(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
-    """The order matters: nothing can be attached once files are out of reach, or set once that is locked."""
+def _sandbox(connection: "DuckDBPyConnection", catalogue: Catalogue) -> None:
+    """Attach the tables read-only, then turn off file access and lock the settings.
+
+    The order matters: nothing can be attached once file access is off, and nothing can be set once the settings are
+    locked.
+    """
     aliases = {path: f"file_{at}" for at, path in enumerate(dict.fromkeys(each.path for each in catalogue.databases))}
     for path, alias in aliases.items():
-        connection.execute(f"ATTACH {quoted(path)} AS {alias} (READ_ONLY)")
+        connection.execute(f"ATTACH {sql_literal(path)} AS {alias} (READ_ONLY)")
     for database, stored, table in catalogue.entries:
         if table.name != stored:
             connection.execute(f'CREATE TEMP VIEW "{table.name}" AS FROM {aliases[database.path]}."{stored}"')
@@ -137,13 +146,13 @@ def _execute(connection: "DuckDBPyConnection", sql: str) -> None:
 
 
 def _only_reads(sql: str) -> bool:
-    """DuckDB gives one type to every statement that holds a PIVOT, whatever it does with it."""
+    """Whether a statement has no keyword that writes. DuckDB types all PIVOT statements alike, even those that do."""
     writing = {"copy", "create_", "insert", "update", "delete", "merge", "export", "set"}
     return not writing & {sql_name(token[3]) for token in _TOKEN.finditer(sql) if token[3]}
 
 
 def _respelled(sql: str, catalogue: Catalogue) -> str:
-    """A quoted name may be spelled as the file has it: "Unit Price" for unit_price."""
+    """Replace quoted names in the file's spelling with SQL names: "Unit Price" becomes unit_price."""
     known = {name for _, _, table in catalogue.entries for name in (table.name, *(c.name for c in table.columns))}
 
     def respell(token: re.Match[str]) -> str:
@@ -156,12 +165,12 @@ def _respelled(sql: str, catalogue: Catalogue) -> str:
 def _explained(error: str, catalogue: Catalogue, sql: str) -> str:
     fault = shorten(error.partition("\n")[0], 300).rstrip(".!")
     if not (used := catalogue.used_by(sql)):
-        return f"{fault}. {_on_tables(catalogue)}"
+        return f"{fault}. {_table_list(catalogue)}"
     if "VARCHAR" in fault or "convert string" in fault:
         return f"{fault}. For a number within text, use try_cast(regexp_extract(x, '[0-9.]+') AS DOUBLE)."
     columns = (f"{table.name} has {listed([column.name for column in table.columns], 40)}." for _, table in used)
     return f"{fault}. {' '.join(columns)}"
 
 
-def _on_tables(catalogue: Catalogue) -> str:
+def _table_list(catalogue: Catalogue) -> str:
     return f"The tables are: {listed([table.name for _, _, table in catalogue.entries], 40)}."

@@ -9,8 +9,8 @@ from agent_core.conversation import Source
 from agent_core.documents import tables
 from agent_core.documents.tables import ChartKind, TableError
 from agent_core.documents.tables.descriptions import report
-from agent_core.documents.tables.phrases import counted
 from agent_core.features.files.thread_tables import ThreadTables
+from agent_core.text.plurals import counted
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
 
 _SPARE = 250  # characters, for a title and a remark

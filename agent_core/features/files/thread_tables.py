@@ -12,13 +12,14 @@ from agent_core.documents import tables
 from agent_core.documents.readers import Unreadable
 from agent_core.documents.tables import Catalogue, Table, TableError, TableFile
 from agent_core.documents.tables.descriptions import describe
-from agent_core.documents.tables.phrases import counted, listed
+from agent_core.documents.tables.formatting import listed
 from agent_core.documents.tables.sql import columns_read, names_in
 from agent_core.features.files.cache import write_whole
 from agent_core.features.files.records import StoredFile
 from agent_core.features.files.thread_files import ThreadFiles
 from agent_core.models import ModelProfile
 from agent_core.offload import threaded
+from agent_core.text.plurals import counted
 
 log = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from agent_core.agent import PastTurn
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
 from agent_core.features.schedules import clarification
 from agent_core.features.schedules.clarification import NOT_YET, Asked
-from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced
-from agent_core.features.schedules.parser.proposals import NOT_UNDERSTOOD, as_wish, is_borne_out
+from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced, Unsupported
+from agent_core.features.schedules.parser.proposals import NOT_UNDERSTOOD, matches_words, to_request
 from agent_core.features.schedules.parser.requests import names_a_time_for_me
 from agent_core.features.schedules.records import Briefing
 from agent_core.features.schedules.scheduler import Scheduler, list_briefings
@@ -39,7 +39,6 @@ from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import AgentRun
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
-from agent_core.text.times.schedule import Unsupported
 from agent_core.tools import Context, Tool, ToolResult
 
 log = logging.getLogger(__name__)
@@ -161,12 +160,12 @@ class SchedulingAgent:
     def _doubt(self) -> Unplaced | None:
         """Why the grammar left the message to the model. None if it is not about schedules."""
         try:
-            wish = clarification.read(self._earlier, self._message, self._timezone)
+            request = clarification.read(self._earlier, self._message, self._timezone)
         except Unplaced as doubt:
             return Unplaced(str(doubt), certain=doubt.certain and not self._earlier)
         except ScheduleError as question:
             return Unplaced(str(question))
-        return Unplaced(NOT_UNDERSTOOD) if wish or self._is_handed_over or self._was_handed_over() else None
+        return Unplaced(NOT_UNDERSTOOD) if request or self._is_handed_over or self._was_handed_over() else None
 
     def _was_handed_over(self) -> bool:
         """Whether the request that this message answers about came to the model in that way."""
@@ -214,7 +213,7 @@ class SchedulingAgent:
             return await self._ask(str(doubt)) if doubt.certain else ""
         said = clarification.words_of(self._earlier, self._message)[: -1 if is_confirmed else None]
         try:
-            wishes = [as_wish(each, said, self._timezone, self._referred_to) for each in tools.proposals]
+            requests = [to_request(each, said, self._timezone, self._referred_to) for each in tools.proposals]
         except Unsupported as refusal:
             await self._scheduler.withdraw()
             return str(refusal)
@@ -222,13 +221,13 @@ class SchedulingAgent:
             return await self._ask(str(question))
         # The small model misreads too many of the wordings that reach it to be taken at its word.
         is_doubted = self._agent.model.profile.needs_guidance or self._is_handed_over
-        if wishes and not is_confirmed and (is_doubted or not is_borne_out(wishes, said, self._timezone)):
-            return await self._ask(f"Do you mean {' and '.join(map(_spoken, wishes))}? {CONFIRM}")
-        return await self._carry_out(wishes, tools)
+        if requests and not is_confirmed and (is_doubted or not matches_words(requests, said, self._timezone)):
+            return await self._ask(f"Do you mean {' and '.join(map(_spoken, requests))}? {CONFIRM}")
+        return await self._carry_out(requests, tools)
 
-    async def _carry_out(self, wishes: Sequence[ScheduleRequest], tools: ScheduleTools) -> str:
+    async def _carry_out(self, requests: Sequence[ScheduleRequest], tools: ScheduleTools) -> str:
         try:
-            done = await self._scheduler.set(wishes, [each.turn for each in self._earlier])
+            done = await self._scheduler.set(requests, [each.turn for each in self._earlier])
         except ScheduleError as refusal:
             await self._scheduler.withdraw()
             return str(refusal)
@@ -267,10 +266,10 @@ class SchedulingAgent:
         )
 
 
-def _spoken(wish: ScheduleRequest) -> str:
-    place = "" if not wish.channel else f" in {wish.channel}" if wish.channel.startswith("#") else " here"
-    topic = f" “{wish.topic}”" if wish.topic else ""
-    return literal(f"{'a reminder' if wish.reminder else 'a briefing on'}{topic}{place} {wish.schedule}")
+def _spoken(request: ScheduleRequest) -> str:
+    place = "" if not request.channel else f" in {request.channel}" if request.channel.startswith("#") else " here"
+    topic = f" “{request.topic}”" if request.topic else ""
+    return literal(f"{'a reminder' if request.reminder else 'a briefing on'}{topic}{place} {request.schedule}")
 
 
 def _without_scheduling(past: PastTurn) -> PastTurn:

@@ -11,13 +11,13 @@ from agent_core.access.permissions import may_post
 from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.team import Team, team_of
 from agent_core.features.schedules.parser import EXAMPLE, HERE, ScheduleError, ScheduleRequest
-from agent_core.features.schedules.parser.when import single
+from agent_core.features.schedules.parser.when import one_off
 from agent_core.features.schedules.records import BRIEFINGS, Briefing, briefings_of, save_briefing
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.services import TERMINAL, Services, is_allowed
 from agent_core.text.markdown import literal, numbered
 from agent_core.text.times.clocks import find_clocks, readings
-from agent_core.text.times.schedule import without
+from agent_core.text.times.masking import blank_out
 
 MOST_BRIEFINGS, MOST_REMINDERS = 10, 25
 NO_SUCH_PLACE = "I cannot post there for you: either there is no such channel, or you may not post in it."
@@ -37,13 +37,13 @@ class Scheduler:
         self.records, self.settings = services.records, services.settings
         self.platform, self.message = services.platform_of(message.thread), message
 
-    async def set(self, wishes: Sequence[ScheduleRequest], earlier_turns: Sequence[str] = ()) -> str:
+    async def set(self, requests: Sequence[ScheduleRequest], earlier_turns: Sequence[str] = ()) -> str:
         """Keep all or none, in place of whatever this message set before, and say what was set.
 
         `earlier_turns` are those of the request that this message completes. Raises `ScheduleError`.
         """
         message = await self.platform.describe(self.message)
-        new = [await self._briefing(message, wish, (*earlier_turns, message.turn)) for wish in wishes]
+        new = [await self._briefing(message, request, (*earlier_turns, message.turn)) for request in requests]
         own = await briefings_of(self.records, message.person)
         others = [each for each in own if not each.was_asked_in(message.turn)]
         added = {_identity(each): each for each in new if _identity(each) not in map(_identity, others)}.values()
@@ -57,9 +57,11 @@ class Scheduler:
             await save_briefing(self.records, each)
         replaced = {each.field for each in own if each not in others} - {each.field for each in added}
         await self.records.of(BRIEFINGS).remove(*replaced)
-        said = [literal(_confirmation(each, wish.channel)) for each, wish in zip(new, wishes, strict=True)]
-        is_guessed = any(wish.schedule.timezone == self.settings.timezone for wish in wishes)
-        return " ".join(filter(None, [*said, *(wish.assumed for wish in wishes), _ZONE_ADVICE if is_guessed else ""]))
+        said = [literal(_confirmation(each, request.channel)) for each, request in zip(new, requests, strict=True)]
+        is_guessed = any(request.schedule.timezone == self.settings.timezone for request in requests)
+        return " ".join(
+            filter(None, [*said, *(request.assumed for request in requests), _ZONE_ADVICE if is_guessed else ""])
+        )
 
     async def withdraw(self, before: float = float("inf")) -> None:
         """Cancel what this message set: in an attempt that crashed, or before it was edited."""
@@ -91,7 +93,7 @@ class Scheduler:
         words, kinds = words.lower(), {kind for kind in ("remind", "brief") if kind in words.lower()}
         clocks = find_clocks(words)
         times = {(each.hour, each.minute) for clock in clocks for each in readings(clock)}
-        named = _stems(re.sub(_FILLER, " ", without(words, *clocks).replace("daily", "day")))
+        named = _stems(re.sub(_FILLER, " ", blank_out(words, *clocks).replace("daily", "day")))
         return [
             each
             for each in found
@@ -132,14 +134,23 @@ class Scheduler:
     def _gate(self) -> AudienceGate | None:
         return AudienceGate(self._team, self.message, private=True) if self._team else None
 
-    async def _briefing(self, message: Message, wish: ScheduleRequest, turns: tuple[str, ...]) -> Briefing:
+    async def _briefing(self, message: Message, request: ScheduleRequest, turns: tuple[str, ...]) -> Briefing:
         """Its id follows from what it is, so that an occurrence that was sent before a crash is not sent again."""
-        now, thread, schedule = message.edited_at or message.sent_at, message.thread, wish.schedule
+        now, thread, schedule = message.edited_at or message.sent_at, message.thread, request.schedule
         if schedule.once:
-            single(schedule.once, schedule.timezone, now)  # it may have passed since the request was first written
-        place, name = await self._place(wish.channel, in_thread=wish.reminder)
+            one_off(schedule.once, schedule.timezone, now)  # it may have passed since the request was first written
+        place, name = await self._place(request.channel, in_thread=request.reminder)
         new = Briefing(
-            "", thread.platform, thread.space, message.author, wish.topic, schedule, now, place, name, wish.reminder
+            "",
+            thread.platform,
+            thread.space,
+            message.author,
+            request.topic,
+            schedule,
+            now,
+            place,
+            name,
+            request.reminder,
         )
         new = replace(new, turns=turns, id=sha256(repr((message.turn, _identity(new))).encode()).hexdigest()[:20])
         if not is_allowed(self.settings, new.message(now)):

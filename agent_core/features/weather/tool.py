@@ -9,12 +9,12 @@ from pydantic import BeforeValidator, Field
 
 from agent_core.conversation import Picture, Source
 from agent_core.features.weather import forecast, open_meteo, openweathermap, places
+from agent_core.features.weather.chart import forecast_chart
 from agent_core.features.weather.comfort import Conditions, Preferences
 from agent_core.features.weather.forecast import Forecast, Period
 from agent_core.features.weather.places import Locality
 from agent_core.features.weather.report import Report, asked_days
 from agent_core.tools import Context
-from agent_core.tools.builtin.charts import forecast_chart
 from agent_core.tools.decorator import FunctionTool, Tool, tool
 from agent_core.tools.result import ToolError, ToolResult, heading_size
 

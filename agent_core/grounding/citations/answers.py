@@ -1,4 +1,4 @@
-"""Checks what the model wrote, whole or in part, before anyone sees it."""
+"""Checks the citations and links in a finished answer or a draft, before anyone sees it."""
 
 import re
 from collections.abc import Collection
@@ -12,8 +12,8 @@ from agent_core.grounding.citations.markers import MARKER, check_markers
 from agent_core.grounding.citations.prose import Line, lines_of
 from agent_core.grounding.citations.source_lists import split_source_lists, without_opening_of_list
 from agent_core.grounding.citations.sources import Sources
-from agent_core.text.addresses import Addresses
 from agent_core.text.maths import plain_maths, without_open_formula
+from agent_core.text.urls import UrlSet
 
 NOTHING_LEFT = "The model answered only with a source that does not exist, so please ask again."
 
@@ -30,7 +30,7 @@ _LONGEST_TOKEN = 300  # a bracket that has stayed open for longer is only a brac
 def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
     """The answer with only real citations and known links, and the sources to list under it."""
     urls = known_urls | {source.url for source in sources.values() if source.url}
-    sites, given = set(map(_site, urls)), Addresses(urls)
+    sites, given = set(map(_site, urls)), UrlSet(urls)
 
     @cache
     def was_given(link: str) -> bool:
@@ -45,7 +45,7 @@ def cite(text: str, sources: Sources, known_urls: set[str]) -> Answer:
 
 
 def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
-    """What may be shown of a half-written answer, in which only `numbers` name sources and no link is clickable.
+    """Return the part of a half-written answer that may be shown. Only `numbers` may be cited; no link is clickable.
 
     Whatever could still change is held back, so later drafts only add to this one.
     """
@@ -55,7 +55,7 @@ def safe_draft(text: str, numbers: Collection[int] = ()) -> str:
 
 
 def _with_plain_maths(text: str, unfinished: bool = False) -> str:
-    """A formula may run over several lines, but never into code."""
+    """Convert LaTeX outside code to plain text. A formula may run over several lines, but never into code."""
     if "\\" not in text and "$" not in text:
         return text
     pieces = [
@@ -79,9 +79,9 @@ def _checked(lines: list[Line], valid: Collection[int], was_given: IsKnown) -> t
         else "".join(piece if code else check_markers(piece, valid, cited) for piece, code in line.pieces())
         for line in kept
     )
-    for markers in () if cited else listed:  # a list alone still tells which real sources were meant
+    for markers in () if cited else listed:  # with no markers in the text, use those of the source list
         check_markers(markers, valid, cited)
-    # Links come last, on a fresh reading, since taking out a marker can join the two halves of one.
+    # Links are checked last, on freshly parsed lines, because removing a marker can join two halves of a link.
     return "\n".join(defuse_links(line, was_given) for line in lines_of(marked.strip())), cited
 
 

@@ -1,4 +1,4 @@
-"""Single days, and delays."""
+"""Parses dates, such as "next Friday" and "2 May", and delays, such as "in 3 hours"."""
 
 import calendar
 import re
@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from agent_core.text.markdown import literal
-from agent_core.text.times.clocks import PART
-from agent_core.text.times.repeats import DAY, days_in
-from agent_core.text.times.schedule import ScheduleError, week_of
+from agent_core.text.times.clocks import ONE_TO_TWELVE, PART
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.weekdays import DAY, days_in, week_of
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = (
@@ -32,9 +32,9 @@ DATE = (
 )
 _COUNTS = {
     "a": 1, "an": 1, "a couple of": 2, "a couple": 2, "half an": 0.5, "half a": 0.5, "a quarter of an": 0.25,
-    "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10,
-    "eleven": 11, "twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "forty-five": 45,
-    "forty five": 45, "fifty": 50, "sixty": 60, "ninety": 90,
+    **{word: number for number, word in enumerate(ONE_TO_TWELVE, 1)},
+    "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "forty-five": 45, "forty five": 45, "fifty": 50,
+    "sixty": 60, "ninety": 90,
 }  # fmt: skip
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _SPAN = (
@@ -43,19 +43,27 @@ _SPAN = (
     r"( and a half|(?<=\dh)\d\d\b)?"
 )
 SPANS = rf"{_SPAN}(?:,? ?(?:and )?{_SPAN}){{0,2}}"
-_LONG_SPAN = r"(\d\d?|a|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve) (month|fortnight)s?\b"
+_LONG_SPAN = rf"(\d\d?|a|{'|'.join(ONE_TO_TWELVE)}) (month|fortnight)s?\b"
 DELAY = rf"\b(?:in (?:about )?(?:{SPANS}|{_LONG_SPAN})(?: from now|['’]?s? time)?|(?:{SPANS}|{_LONG_SPAN}) from now)"
 
 
 def read_delay(words: str) -> timedelta:
     seconds = 0.0
     for count, unit, more in re.findall(rf"(?<![a-z]{{2}}){_SPAN}", words.lower()):
-        seconds += (_count(count) + (int(more) / 60 if more.isdigit() else 0.5 * bool(more))) * _SECONDS[unit[0]]
+        amount = _count(count)
+        if more.isdigit():  # the minutes in "1h30"
+            amount += int(more) / 60
+        elif more:  # "and a half"
+            amount += 0.5
+        seconds += amount * _SECONDS[unit[0]]
     return timedelta(seconds=seconds)
 
 
 def day_after_delay(words: str, today: date) -> date | None:
-    """None unless the delay is in whole days, weeks or months. Hours are counted as they pass instead."""
+    """Return the day on which a delay of whole days, weeks or months ends.
+
+    Returns None for any other delay, which is counted as elapsed time and not by the calendar.
+    """
     if long := re.search(rf"\b{_LONG_SPAN}", words.lower()):
         count = int(_count(long[1]))
         return today + timedelta(14 * count) if long[2] == "fortnight" else _months_on(today, count)
@@ -65,7 +73,10 @@ def day_after_delay(words: str, today: date) -> date | None:
 
 
 def read_date(found: re.Match[str], today: date) -> date:
-    """What `DATE` found. A day of the week is never today, and a date without a year is never past."""
+    """Return the day that a match of `DATE` names. Raises `ScheduleError` if it is ambiguous or does not exist.
+
+    A bare weekday never means today, and a date without a year is never in the past.
+    """
     words = found[0].lower()
     named = days_in(words)
     if found["next_month"]:
@@ -81,7 +92,9 @@ def read_date(found: re.Match[str], today: date) -> date:
         return _weekday(words, named[0], today, weeks)
     if "next week" in words:
         raise ScheduleError("On which date next week?")
-    return today + weeks + timedelta(2 if "after tomorrow" in words else bool(re.search("tomorrow|tmr", words)))
+    if "after tomorrow" in words:
+        return today + weeks + timedelta(2)
+    return today + weeks + timedelta(1 if re.search("tomorrow|tmr", words) else 0)
 
 
 def which_date(first: date, second: date) -> ScheduleError:
@@ -89,12 +102,12 @@ def which_date(first: date, second: date) -> ScheduleError:
 
 
 def _weekday(words: str, weekday: int, today: date, weeks: timedelta) -> date:
-    """Where people differ on which week is meant, it asks."""
+    """Return the date of a named weekday. Where people disagree on which week is meant, raise a question."""
     ahead, week = (weekday - today.weekday()) % 7, timedelta(7)
     day = today + timedelta(ahead or (0 if re.search(r"\bthis (?!coming)", words) else 7))
     if "next week" in words:
         day = today + timedelta(7 - today.weekday() + weekday)
-        is_unsure = today.weekday() == calendar.SUNDAY  # which for many begins a week
+        is_unsure = today.weekday() == calendar.SUNDAY  # many people count Sunday as the start of a week
     elif "next" in words:
         is_unsure = week_of(day) == week_of(today) or ahead in (1, 2)
     elif weeks and not ahead:
@@ -111,7 +124,7 @@ def _count(words: str) -> float:
 
 
 def _months_on(day: date, months: int) -> date:
-    """The same day of a later month, or that month's last."""
+    """Return the same day of a later month, or that month's last day if it is shorter."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 

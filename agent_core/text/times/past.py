@@ -1,4 +1,4 @@
-"""Moments gone by: "since Monday", "the last 3 hours", "2 May"."""
+"""Parses moments in the past, such as "since Monday", "the last 3 hours" and "2 May"."""
 
 import re
 from contextlib import suppress
@@ -7,8 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import find_clocks, read_clock
 from agent_core.text.times.dates import DATE, SPANS, read_date, read_delay
-from agent_core.text.times.repeats import DAY, days_in
-from agent_core.text.times.schedule import ScheduleError, tidied, without
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import blank_out, normalize_spaces
+from agent_core.text.times.weekdays import DAY, days_in
 
 _FILLERS = r"\b(?:since|from|after|before|until|in|for|over|during|on|the|about|around|ago|back|earlier)\b|,"
 _PARTS = {"morning": 0, "lunch": 12, "afternoon": 12, "evening": 17, "night": 18}  # the hour at which each begins
@@ -17,19 +18,19 @@ _IN_UTC = re.compile(r"(.*\S) \(?(?:UTC|GMT)\)?", re.I)
 
 
 def read_past(words: str, now: datetime) -> datetime:
-    """The start of the latest stretch of time that the words could mean. Raises `ScheduleError`."""
+    """Return the start of the most recent period that the words could mean. Raises `ScheduleError`."""
     if universal := _IN_UTC.fullmatch(words[:200].strip()):
         return read_past(universal[1], now.astimezone(UTC))
     with suppress(ValueError):
         exact = datetime.fromisoformat(words.strip().upper())
         return exact if exact.tzinfo else exact.replace(tzinfo=now.tzinfo)
-    text = tidied(re.sub(_FILLERS, " ", words[:200].lower())).strip(".?! ")
+    text = normalize_spaces(re.sub(_FILLERS, " ", words[:200].lower())).strip(".?! ")
     if span := _span(text):
         return datetime.fromtimestamp(max(now.timestamp() - span.total_seconds(), 0), now.tzinfo)
     clock = next(iter(find_clocks(text)), None)
     hour, minute = read_clock(clock, text) if clock else (next((h for p, h in _PARTS.items() if p in text), 0), 0)
-    rest = without(text, clock).replace("last night", "yesterday")
-    rest = tidied(re.sub(rf"\b(?:this )?(?:to)?(?:{'|'.join(_PARTS)})\b", " ", rest))
+    rest = blank_out(text, clock).replace("last night", "yesterday")
+    rest = normalize_spaces(re.sub(rf"\b(?:this )?(?:to)?(?:{'|'.join(_PARTS)})\b", " ", rest))
     if not (day := _day(rest, now.date())):
         raise ScheduleError(f"I did not understand “{literal(words[:40])}”. Say Monday, 3 hours or 2 May, for example.")
     moment = datetime.combine(day, time(hour, minute), now.tzinfo)
@@ -59,7 +60,10 @@ def _day(words: str, today: date) -> date | None:
     if words in named:
         return named[words]
     if re.fullmatch(rf"(?:last |this |past )?{DAY}", words):
-        return today - timedelta((today.weekday() - days_in(words)[0]) % 7 or 7 * words.startswith("last"))
+        days_ago = (today.weekday() - days_in(words)[0]) % 7
+        if not days_ago and words.startswith("last"):  # "last Monday", said on a Monday
+            days_ago = 7
+        return today - timedelta(days_ago)
     dated = re.sub(rf"^{DAY} ", "", words)
     if not (found := re.fullmatch(DATE, f"on {dated}") or re.fullmatch(DATE, f"on the {dated}")):
         return None

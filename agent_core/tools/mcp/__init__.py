@@ -1,4 +1,7 @@
-"""Tools from MCP servers. The client is an extra, and slow to import, so it is loaded only if a server is set."""
+"""Offers the tools of MCP servers to the model.
+
+The MCP client is an optional extra and slow to import, so it is loaded only if a server is configured.
+"""
 
 import asyncio
 import base64
@@ -20,7 +23,7 @@ from agent_core.settings import SetupError
 from agent_core.text.passages import shorten
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import Tool
-from agent_core.tools.mcp.file import Server
+from agent_core.tools.mcp.config import Server
 from agent_core.tools.result import ToolError, ToolResult
 
 if TYPE_CHECKING:
@@ -51,7 +54,7 @@ class McpTool(Tool):
         if reply.is_error:
             log.info("%s reported an error. FOOTNOTE_LOG_TEXT=on shows it, among the turn's steps.", self.name)
         parts = [_part(block) for block in reply.content]
-        if (structured := reply.structured_content) is not None and not _is_told(structured, parts):
+        if (structured := reply.structured_content) is not None and not _repeats_text(structured, parts):
             parts.append(ToolResult.of(structured).text)
         result = ToolResult.of(
             parts if any(not isinstance(part, str) for part in parts) else "\n".join(map(str, parts))
@@ -59,8 +62,8 @@ class McpTool(Tool):
         return replace(result, failed=reply.is_error).redacted(self._connection.server.redact)
 
 
-def _is_told(structured: object, parts: Sequence[object]) -> bool:
-    """Whether the text is the structured content over again. Servers wrap a bare value or a list as `result`."""
+def _repeats_text(structured: object, parts: Sequence[object]) -> bool:
+    """Whether the text parts already repeat the structured content. Servers wrap a bare value or list as `result`."""
     texts = [part for part in parts if isinstance(part, str)]
     values: list[object] = list(texts)
     for place, text in enumerate(texts):
@@ -110,14 +113,14 @@ async def connections(servers: Sequence[Server]) -> AsyncIterator[list["Connecti
 
 
 async def mcp_tools(opened: Sequence["Connection"], taken: Collection[str]) -> tuple[list[Tool], bool]:
-    """The tools of the servers that answer, and whether all did."""
+    """Return the tools of the servers that answer, and whether every server answered."""
     lists = await asyncio.gather(*map(_declared, opened))
     tools: dict[str, Tool] = {}
     for connection, declared_tools in zip(opened, lists, strict=True):
         for declared in declared_tools or ():
             # An operator cannot rename a server's tool, so one whose name is in use takes the server's name too.
             full = f"{connection.server.name}_{declared.name}"
-            names = [_legal(declared.name), _legal(full)]
+            names = [_valid_name(declared.name), _valid_name(full)]
             if len(full) > _NAME_CHARS:  # long names may differ only in what is cut off
                 names.append(f"{names[0][: _NAME_CHARS - 9]}_{hashlib.sha256(full.encode()).hexdigest()[:8]}")
             if not (name := next((name for name in names if name not in taken and name not in tools), None)):
@@ -140,5 +143,5 @@ async def _declared(connection: "Connection") -> list["types.Tool"] | None:
         return None
 
 
-def _legal(name: str) -> str:
+def _valid_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_NAME_CHARS]

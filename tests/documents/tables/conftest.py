@@ -1,6 +1,8 @@
+"""The `files` fixture, which loads and queries tables."""
+
 import pytest
 
-from tests.documents.tables.making import Files
+from tests.documents.tables.builders import Files
 
 
 @pytest.fixture

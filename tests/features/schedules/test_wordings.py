@@ -1,3 +1,5 @@
+"""Varied wordings of schedule requests, and the checks on a model's reading of them."""
+
 import random
 import re
 from contextlib import suppress
@@ -7,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agent_core.features.schedules.parser import Said, ScheduleError, Unplaced, read_request
-from agent_core.features.schedules.parser.proposals import Proposal, as_wish, is_borne_out
+from agent_core.features.schedules.parser.proposals import Proposal, matches_words, to_request
 from tests.benchmarks.schedules.labels import NOW, ZONE, due_times, read_wordings
 
 
@@ -71,7 +73,7 @@ def test_the_moment_of_asking_decides_what_is_clear(said, words, due):
     assert outcome(f"remind me {words} to call Sam", now=now) == due
 
 
-# Written apart from the product's own lists, so that a word that those lose fails here.
+# This list is independent of the product's own, so that a test fails if one of those loses a word.
 ABOUT_TIME = """at three|noon|midnight
 |in the evening|at night|at dawn|half past six|quarter to five|6:30|at 9|7pm|at 1500
 |first thing|after lunch|at lunchtime|before work|eod|tomorrow|tmrw|tonight|today|yesterday|tommorow|Friday|on Tues|sat
@@ -107,7 +109,7 @@ def proposal(topic, clock="", day="", **more):
 def judged(text, *proposals):
     said = [Said(text, NOW)]
     try:
-        return "set" if is_borne_out([as_wish(each, said, ZONE) for each in proposals], said, ZONE) else "confirm"
+        return "set" if matches_words([to_request(each, said, ZONE) for each in proposals], said, ZONE) else "confirm"
     except ScheduleError as refusal:
         return str(refusal)
 
@@ -159,7 +161,7 @@ def test_a_models_reading_is_checked_against_the_askers_words(text, proposed, ve
 )
 def test_a_model_cannot_choose_a_place_that_the_asker_did_not_name(text, channel, kept):
     said = [Said(f"{text} in 5 minutes to pack", NOW)]
-    assert as_wish(proposal("to pack", minutes=5, channel=channel), said, ZONE).channel == kept
+    assert to_request(proposal("to pack", minutes=5, channel=channel), said, ZONE).channel == kept
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,8 @@ def test_verdicts_hold_only_past_the_limits(conditions, expected):
 
 
 async def test_now_comes_first_with_its_verdict_and_the_providers_credit(either):
-    (source,) = (await ask(either)).sources
+    weather = Weather(reported=[])
+    (source,) = (await ask(either, weather=weather)).sources
     now, _, tomorrow, later, *_ = source.text.splitlines()
     assert ": 9 °C" in now
     assert now.endswith("Verdict: cold, cloudy, wet.")

@@ -1,4 +1,4 @@
-"""The sheets of a workbook in any format, for both passages and SQL tables."""
+"""Reads the sheets of an xlsx, xlsb, xls or ods workbook. Both passages and SQL tables are built from them."""
 
 import io
 import zlib
@@ -7,10 +7,10 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 from agent_core.documents.readers.document import Unreadable
-from agent_core.documents.readers.workbooks.binary import binary_sheets
 from agent_core.documents.readers.workbooks.ods import ods_sheets
 from agent_core.documents.readers.workbooks.sheet import Sheet
 from agent_core.documents.readers.workbooks.xls import xls_sheets
+from agent_core.documents.readers.workbooks.xlsb import calamine_sheets
 from agent_core.documents.readers.workbooks.xlsx import xlsx_sheets
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, ArithmeticError)
@@ -28,7 +28,7 @@ def sheets_of(data: bytes) -> Iterator[Sheet]:
             if "content.xml" in package.namelist():
                 yield from ods_sheets(package)
             elif "xl/workbook.bin" in package.namelist():
-                yield from binary_sheets(data)
+                yield from calamine_sheets(data)
             else:
                 yield from xlsx_sheets(package)
     except _DAMAGE:

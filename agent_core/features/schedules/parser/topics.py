@@ -1,21 +1,24 @@
-"""What is left of a request once its time is taken out, and the checks that no word about time is left in it."""
+"""Separates a request's topic from its time phrases, and checks that no time word is left in the topic."""
 
 import re
 from collections.abc import Sequence
 
+from agent_core.features.schedules.parser.errors import Unplaced
+from agent_core.features.schedules.parser.repeats import check_unlimited
 from agent_core.features.schedules.parser.vocabulary import (
     DAY_WORDS,
-    FEASTS,
+    HOLIDAYS,
     HOUR_WORDS,
     NUMBER_WORD,
     has,
     masked,
     time_words,
 )
-from agent_core.features.schedules.parser.when import Phrase, When, find_phrases, unplaced
+from agent_core.features.schedules.parser.when import Phrase, When, find_phrases, without_phrases
 from agent_core.text.markdown import literal
-from agent_core.text.times.repeats import DAY, check_unlimited
-from agent_core.text.times.schedule import ScheduleError, Unplaced, tidied
+from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.masking import normalize_spaces
+from agent_core.text.times.weekdays import DAY
 
 _ADVICE = "Say when in plain words, and put the topic in quotation marks if it has words about time."
 _THANKS = r"(?:[,.!]? ?\b(?:please|pls|thanks|thank you|thx|ty|cheers)\b)+[.! ]*$"
@@ -28,31 +31,32 @@ _TIES = (
 )
 _LABEL = r"\b(?:pr|mr|issue|ticket|bug|room|no\.?|number|chapter|page|version|build|step|item|order|invoice|gate) "
 _LOOSE_NUMBER = rf"(?<![\w#$€£.,-])(?:\d\d?(?:\.\d\d?\.?)?|[012]?\d[0-5][05]|{NUMBER_WORD})"
-_BEFORE_A_DAY = rf"\b(?:all|any|some|most|that|other|(?:up)?coming|{FEASTS})"  # "Easter Monday"
+_BEFORE_A_DAY = rf"\b(?:all|any|some|most|that|other|(?:up)?coming|{HOLIDAYS})"  # "Easter Monday"
 _PAST = (
     r"\b(?:was|were|did|happened|yesterday|ago|(?:I|we|you|he|she|they|who|what|that) "
     r"(?:\w+[^e\W]ed|agreed|said|had|made|met|sent|got|took|won|wrote|told|saw|spoke|went|gave|bought|found))\b"
 )
 
 
-def separated(text: str) -> tuple[list[Phrase], str]:
-    """The phrases that give a time, and the text with NULs in their place."""
+def split_time_phrases(text: str) -> tuple[list[Phrase], str]:
+    """Return the phrases that give a time, and the text with NULs in their place."""
     text = re.sub(_THANKS, "", text, flags=re.I)
     phrases = find_phrases(masked(text))
-    return phrases, unplaced(text, phrases)
+    return phrases, without_phrases(text, phrases)
 
 
 def topic_in(rest: str) -> str:
-    topic = tidied(rest).strip(" ,.:;-–—!")
+    topic = normalize_spaces(rest).strip(" ,.:;-–—!")
     return quoted[1] if (quoted := re.fullmatch(r'["“]([^"“”]+)["”]', topic)) else topic
 
 
-def looks_back(text: str) -> bool:
+def is_about_the_past(text: str) -> bool:
+    """Whether the text speaks of the past."""
     return bool(re.search(_PAST, text, re.I))
 
 
 def check_placed(phrases: Sequence[Phrase], rest: str) -> None:
-    """Raises `Unplaced` unless the phrases are all that the request says about time, and are the request's own time."""
+    """Raise `Unplaced` unless the phrases hold every time word, and say when the request itself is due."""
     plain = masked(rest)
     repeats = any("repeat" in phrase for phrase in phrases)
     if repeats:
@@ -64,7 +68,7 @@ def check_placed(phrases: Sequence[Phrase], rest: str) -> None:
 
 
 def check_self_contained(when: When, topic: str) -> None:
-    """In "tomorrow about my 8am call", the topic bears on an hour or a day that the request leaves out."""
+    """Ask for the day or hour if only the topic mentions one, as in "tomorrow about my 8am call"."""
     described = masked(topic, describing=False)
     if not when.has_day and has(DAY_WORDS, described):
         raise ScheduleError("On which day?")
@@ -77,7 +81,7 @@ def _next_words(rest: str) -> str:
 
 
 def _beside_the_time(phrases: Sequence[Phrase], rest: str) -> list[str]:
-    """Words next to a phrase that may change what it means."""
+    """Return the words next to a time phrase that may change its meaning."""
     stray = []
     for phrase in phrases:
         start, end = min(each.start() for each in phrase.values()), max(each.end() for each in phrase.values())
@@ -93,7 +97,7 @@ def _beside_the_time(phrases: Sequence[Phrase], rest: str) -> list[str]:
         if before and re.match(r"\d\d?:\d[1-46-9]\b(?! ?[ap]m)", words, re.I):  # "John 3:16"
             stray.append(words)
         is_ahead = phrase.keys() & {"delay", "repeat"} or re.search("tomorrow|tmr|next|tonight", words, re.I)
-        if looks_back(before) and not is_ahead:  # "the file that I promised on Monday"
+        if is_about_the_past(before) and not is_ahead:  # "the file that I promised on Monday"
             stray.append(words)
         if after and not re.match(_LINK, after, re.I):
             stray.append(after)

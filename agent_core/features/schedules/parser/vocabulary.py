@@ -1,7 +1,7 @@
-"""Every word that may be about time, whether or not the grammar can place it.
+"""Lists of every word that may be about time, including words that the grammar cannot parse.
 
-The lists err on the long side. A word that is listed in vain costs a model call or a question, and one that is missing
-can set a wrong time.
+The lists are deliberately long. An unnecessary word costs a model call or a question, but a missing word can set a
+wrong time.
 """
 
 import calendar
@@ -15,7 +15,7 @@ _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _LEADS = "on|in|at|by|of|from|for|this|next|last|around|over|mid|come"
 _ORDINAL = r"\d\d?(?:st|nd|rd|th)"
 _SPELT_ORDINAL = r"(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|twentie|thirtie)th)"
-FEASTS = (
+HOLIDAYS = (
     r"christmas|xmas|easter|new year|halloween|thanksgiving|valentine|eid|diwali|hanukkah"
     r"|(?:my|his|her|our|\w+['’]s) (?:birthday|anniversary)"
 )
@@ -28,7 +28,8 @@ DAY_WORDS = (
     rf"|{_WEEKDAY}s?|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun|(?:week|work|pay) ?days?|weekends?|midweek|eow|eom|eoy|eoq"
     rf"|(?!may\b){MONTH}|(?:{_LEADS})[ -]may|may (?:the )?\d+|\d+ may|{_ORDINAL}|(?:on|by) the {_SPELT_ORDINAL}"
     rf"|{_SPELT_ORDINAL} of|\d\d?[/-]\d\d?|\d\d?\.\d\d?\.\d+|20\d\d[-/.]\d+"
-    rf"|(?:on|at|by|in|this|over|around) (?:the )?(?:{FEASTS}|spring|summer|autumn|fall|winter|holidays|q[1-4]|20\d\d)"
+    rf"|(?:on|at|by|in|this|over|around) (?:the )?"
+    rf"(?:{HOLIDAYS}|spring|summer|autumn|fall|winter|holidays|q[1-4]|20\d\d)"
 )
 HOUR_WORDS = (
     rf"noon|midday|midnight|{PART}s?|morn|arvo|eve|nite|overnight|dawn|dusk|sunrise|sunset|sunup|sundown|daybreak"
@@ -48,7 +49,7 @@ SPAN_WORDS = (
     rf"|\d+ ?(?:h|hrs?|hours?|mins?|minutes?|secs?|days?|wks?|weeks?|mos?|months?)|"
     rf"in (?:\d+[a-z]?|{NUMBER_WORD}|a bit)"
 )
-# These move a time, or tie it to an event.
+# Words that shift a time, or tie it to an event.
 SHIFT_WORDS = (
     r"before(?:hand)?|after(?:wards?)?|prior|ahead|in advance|earl(?:y|ier)|later?|ago|until|till?|during|since"
     r"|when(?:ever)?|while|once|soon|shortly|asap|sometime|someday|now|next|nxt|last|following|starting|beginning"
@@ -60,11 +61,11 @@ ZONE_WORDS = (
 )
 _ANY = "|".join((DAY_WORDS, HOUR_WORDS, REPEAT_WORDS, SPAN_WORDS, SHIFT_WORDS, ZONE_WORDS))
 
-_LITTLE_WORDS = (
+_FUNCTION_WORDS = (
     "a|an|the|to|at|on|in|of|by|for|from|and|or|but|that|this|about|re|with|so|if|is|i|we|it|my|around|only|just|too"
     "|please|pls|thanks|thank|thx|ok|through|thru|via"
 )
-_NOUN = rf"(?= (?!(?:{_LITTLE_WORDS}|{HOUR_WORD}|few|couple|{_ANY})\b)[^\W\d]{{2}})"
+_NOUN = rf"(?= (?!(?:{_FUNCTION_WORDS}|{HOUR_WORD}|few|couple|{_ANY})\b)[^\W\d]{{2}})"
 _MODIFIER = (
     rf"(?:{_WEEKDAY}|{MONTH}|{PART}|weekend|{_ORDINAL}|\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|\d+[ -](?:minute|hour))"
 )
@@ -118,9 +119,10 @@ MASK = "\1"
 
 
 def masked(text: str, *, describing: bool = True) -> str:
-    """The text with `MASK` over each character that can only belong to a topic.
+    """Replace with `MASK` each character that can only belong to a topic. The length stays the same.
 
-    Without `describing`, quotations and words such as "the weekly report" stay in sight, since they do name times.
+    With `describing=False`, quotations and phrases such as "the weekly report" stay visible, since they do mention
+    times.
     """
     text = re.sub(f"{_QUOTED}|{_ADDRESS}" if describing else _ADDRESS, _mask, text)
     patterns = (*_UNRELATED, *(_DESCRIBING if describing else ()))
@@ -128,13 +130,13 @@ def masked(text: str, *, describing: bool = True) -> str:
 
 
 def has(words: str, text: str) -> bool:
-    """`words` is one of this module's lists."""
+    """Whether the text holds one of `words`, a pattern of alternatives such as `DAY_WORDS`."""
     return bool(re.search(rf"\b(?:{words})\b", text, re.I))
 
 
 def time_words(text: str) -> list[str]:
-    """Those in a text that has been `masked`, even if they are misspelt."""
-    text = text.replace("_", " ")  # which marks italics
+    """Return the time words in a text that has been `masked`, including misspelt ones."""
+    text = text.replace("_", " ")  # underscores mark italics
     found = [each[0] for each in re.finditer(rf"\b(?:{_ANY})\b", text, re.I)]
     return found + [word for word in re.findall(r"[^\W\d]{5,12}", text) if _is_misspelt(word.lower())]
 

@@ -1,14 +1,15 @@
-"""`read_page`."""
+"""The `read_page` tool: downloads a web page or a file, and returns its text a page at a time."""
 
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from agent_core.conversation import Source
-from agent_core.documents.plain_text import CUT_OFF, MAX_CHARS, Unreadable, cut_off, read_document
+from agent_core.documents.plain_text import CUT_OFF, MAX_CHARS, cut_off, read_document
+from agent_core.documents.readers import Unreadable
 from agent_core.offload import Overrun, parsers
-from agent_core.text.addresses import as_given, urls_in
 from agent_core.text.decoding import decoded
 from agent_core.text.passages import shorten
+from agent_core.text.urls import matching_url, urls_in
 from agent_core.tools.builtin.web.guard import Download, download
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
@@ -21,7 +22,7 @@ _HTML_BYTES = 3_000_000
 
 
 def _was_given(arguments: dict[str, Any], context: Context) -> bool:
-    """An address that a person in the thread or a public result gave tells its host nothing private."""
+    """Whether a person in the thread or a public result gave the URL, so that opening it leaks nothing private."""
     address, outbound = _address(str(arguments.get("url")), context), context.outbound
     texts = (text for text in (*outbound.given, *outbound.public) if address and urlsplit(address).netloc in text)
     return any(address in urls_in(text) for text in texts)
@@ -30,7 +31,7 @@ def _was_given(arguments: dict[str, Any], context: Context) -> bool:
 def _address(url: str, context: Context) -> str | None:
     url = url.strip(" <>")
     url = min((known for known in context.known_urls if shown_address(known) == url), default=url)
-    return as_given(url, context.known_urls)
+    return matching_url(url, context.known_urls)
 
 
 @tool(timeout=40, status="Reading {url}", local=_was_given)

@@ -1,4 +1,4 @@
-"""`web_search`: Google where there is a SerpApi key, and other engines where there is none."""
+"""The `web_search` tool. It uses Google if there is a SerpApi key, and engines that need no key otherwise."""
 
 import logging
 from dataclasses import replace
@@ -7,7 +7,7 @@ from agent_core.conversation import Source
 from agent_core.offload import threaded
 from agent_core.text.passages import best_passages
 from agent_core.tools.builtin.web import google
-from agent_core.tools.builtin.web.links import unwrapped
+from agent_core.tools.builtin.web.result_links import unwrap_link
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
 from agent_core.tools.http import unreachable
@@ -18,7 +18,7 @@ _QUERY_CHARS = 500
 _SOURCES = 8
 _CHARS_PER_SOURCE = 220  # a small budget is better spent on a few sources than on a scrap of each
 _ADVICE = "These are excerpts. If the answer is not in them, open an address with read_page."
-# Left to choose, ddgs would ask Wikipedia first, posing as a browser.
+# The engines are named because by default ddgs would ask Wikipedia first, posing as a browser.
 _ENGINES = "duckduckgo,brave,mojeek,yahoo,startpage"
 
 
@@ -63,4 +63,4 @@ def _keyless(query: str) -> list[Source]:
             raise unreachable("Web search", slow=isinstance(error, TimeoutException)) from None
         # An engine that blocks the request looks the same as one that finds nothing, so this is not cached.
         raise ToolError("Nothing was found, or the search was blocked. Try other words, or another tool.") from None
-    return [Source(row["title"], url, row["body"]) for row in rows if (url := unwrapped(row["href"]))]
+    return [Source(row["title"], url, row["body"]) for row in rows if (url := unwrap_link(row["href"]))]

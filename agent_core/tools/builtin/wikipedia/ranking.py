@@ -1,4 +1,4 @@
-"""Which hits to show, and which names in the best one lead on to the rest of the answer."""
+"""Ranks Wikipedia search hits, and picks names in the best hit that may lead to the rest of the answer."""
 
 import re
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ _COMPARED = re.compile(
 
 
 @threaded(1)
-def best_first(hits: Sequence[Article], query: str, question: str) -> list[Article]:
-    """Wikipedia's order, mended by what it was not told: the question."""
-    matches = _shares([_text(hit) for hit in hits], f"{query} {question}")
+def rank_hits(hits: Sequence[Article], query: str, question: str) -> list[Article]:
+    """Re-rank Wikipedia's hits using the asker's question, which Wikipedia did not see."""
+    matches = _relative_scores([_text(hit) for hit in hits], f"{query} {question}")
 
     def worth(place: int) -> float:
         title = hits[place].title
-        if fold(title) == fold(query):  # it is the one that was meant
+        if fold(title) == fold(query):  # an exact title is the article that was meant
             return 100
         return 1 / (1 + place) + 2 * matches[place] + 2 * _named_share(title, query)
 
@@ -32,8 +32,8 @@ def best_first(hits: Sequence[Article], query: str, question: str) -> list[Artic
 
 
 @threaded(1)
-def leads(article: Article, question: str) -> list[str]:
-    """The names in an article's opening that the question lacks, those that stand nearest to its words first."""
+def names_to_follow(article: Article, question: str) -> list[str]:
+    """Return the names in an article's opening that the question lacks, from the best-matching sentences first."""
     known = terms(f"{question} {article.title}")
     names = (
         name.removesuffix("'s").removesuffix("’s")
@@ -44,11 +44,11 @@ def leads(article: Article, question: str) -> list[str]:
 
 
 @threaded(1)
-def companions(best: Article, hits: Sequence[Article], followed: Sequence[Article], question: str) -> list[Article]:
-    """The other articles, led by those that are tied to the best hit and hold what it leaves of the question."""
+def rank_related(best: Article, hits: Sequence[Article], followed: Sequence[Article], question: str) -> list[Article]:
+    """Rank the other articles. First come those linked to the best hit that cover the rest of the question."""
     others = list({other.title: other for other in [*hits, *followed] if other.title != best.title}.values())
     texts = [_text(other) for other in others]
-    rest = _shares(texts, question, ignoring=_text(best))
+    rest = _relative_scores(texts, question, ignoring=_text(best))
     # The best hit's own name may hold another title, as "Salt Year" does "Salt".
     own = re.compile(re.escape(_QUALIFIER.sub("", best.title)), re.IGNORECASE)
     opening = [(own.sub("", sentence), share) for sentence, share in _opening(best, question)]
@@ -56,16 +56,18 @@ def companions(best: Article, hits: Sequence[Article], followed: Sequence[Articl
 
     def worth(place: int) -> float:
         other = others[place]
-        naming = [share for sentence, share in opening if _names(sentence, other.title)]
+        naming = [share for sentence, share in opening if _mentions(sentence, other.title)]
         named = 1.5 + max(naming, default=0) if naming or other in followed else 0
-        tied = _names(texts[place], best.title) + 2 * _names(asked, other.title)
+        tied = 1 if _mentions(texts[place], best.title) else 0
+        if _mentions(asked, other.title):
+            tied += 2
         return named + tied + rest[place] + (2 / (2 + place) if other in hits else 0)
 
     return [others[place] for place in sorted(range(len(others)), key=worth, reverse=True)]
 
 
 def other_side(question: str, seen: str) -> str:
-    """Where the question sets two names side by side and just one has been seen, the other."""
+    """If the question pairs two names, as in "A or B", and only one is in `seen`, return the other."""
     known = terms(seen)
     for pair in _COMPARED.findall(question):
         if len(unseen := [name for name in pair if not terms(name) <= known]) == 1:
@@ -80,20 +82,20 @@ def _text(article: Article) -> str:
 def _opening(article: Article, question: str) -> list[tuple[str, float]]:
     """Each sentence, and how well it matches."""
     found = [sentence for line in article.sections[0].text.splitlines() for sentence in sentences(line)]
-    return list(zip(found, _shares(found, question, ignoring=article.title), strict=True))
+    return list(zip(found, _relative_scores(found, question, ignoring=article.title), strict=True))
 
 
-def _shares(texts: Sequence[str], question: str, ignoring: str = "") -> list[float]:
+def _relative_scores(texts: Sequence[str], question: str, ignoring: str = "") -> list[float]:
     """Relevance, from 0 to 1."""
     scores = relevance(texts, question, ignoring)
     best = max(scores, default=0) or 1
     return [score / best for score in scores]
 
 
-def _names(text: str, title: str) -> bool:
+def _mentions(text: str, title: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(fold(_QUALIFIER.sub('', title)))}(?!\w)", fold(text)))
 
 
 def _named_share(title: str, query: str) -> float:
-    """How much of the query is this title."""
-    return len(_QUALIFIER.sub("", title)) / len(query) if _names(query, title) else 0
+    """Return the share of the query's length that this title takes up, or 0 if the query lacks it."""
+    return len(_QUALIFIER.sub("", title)) / len(query) if _mentions(query, title) else 0

@@ -1,4 +1,4 @@
-"""Sharing a budget among search hits, in whole sentences."""
+"""Builds a snippet of whole sentences for each search hit, sharing one budget of characters among them."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def snippets(articles: Sequence[Article], query: str, question: str, budget: int
     """For each hit that there is room for: its opening, the sentences that best match, and its section titles."""
     articles = articles[: len(_WEIGHTS)]
     pieces = [piece for hit, article in enumerate(articles) for piece in _pieces(hit, article, budget)]
-    worth = _worth(pieces, articles, f"{query} {question}")
+    worth = _score_pieces(pieces, articles, f"{query} {question}")
     outlines = [outline(article, question, min(budget // 7, 500)) for article in articles]
     worth |= {_Piece(hit, -1, text): 1.05 * _WEIGHTS[hit] ** 3 for hit, text in enumerate(outlines) if text}
 
@@ -64,7 +64,9 @@ def outline(article: Article, question: str, limit: int) -> str:
         if (room := room - len(sections[index].title) - 2) < 0:
             break
         kept.append(index)
-    titles = [sections[index].title for index in sorted(kept)] + ["…"] * (len(kept) < len(sections))
+    titles = [sections[index].title for index in sorted(kept)]
+    if len(kept) < len(sections):
+        titles.append("…")
     return f"Sections: {'; '.join(titles)}" if kept else ""
 
 
@@ -81,8 +83,8 @@ def _pieces(hit: int, article: Article, budget: int) -> list[_Piece]:
     return [_Piece(hit, position, text, section) for position, (text, section) in enumerate(found)]
 
 
-def _worth(pieces: list[_Piece], articles: Sequence[Article], asked: str) -> dict[_Piece, float]:
-    """Every sentence of an article is about its title, so only the other words of the question tell them apart."""
+def _score_pieces(pieces: list[_Piece], articles: Sequence[Article], asked: str) -> dict[_Piece, float]:
+    """Score each sentence. Words of its article's title are ignored, because every sentence there is about them."""
     scores: list[float] = []
     for hit, article in enumerate(articles):
         texts = [f"{piece.section} {piece.text}" for piece in pieces if piece.hit == hit]

@@ -1,25 +1,25 @@
-"""The audience rule within one workspace or server: may everyone who can read this answer read that?"""
+"""`AudienceGate` enforces the audience rule in one workspace or server, for one turn."""
 
 import asyncio
 import logging
 import re
 
-from agent_core.access import members, roles
 from agent_core.access.acl import ACL, TEAM
 from agent_core.conversation import Message, PlatformError, ThreadId
-from agent_core.conversation.access import Access, Right, Roles, TeamChannel, TeamMember
+from agent_core.conversation.access import Access, Grant, TeamChannel
 
 log = logging.getLogger(__name__)
 
-_MOST_NAMESAKES = 5
+_MOST_NAME_MATCHES = 5
 _ID = re.compile(r"[CDG][A-Z0-9]{2,}|\d{15,20}")
 _MENTION = re.compile(r"<#(\w+)(?:\|[^>]*)?>")
 
 
 class AudienceGate:
-    """For one turn. The event gives it the asker and the place; `private` says that only the asker will read.
+    """Decides whether everyone who can read the answer to `message` may also read a given channel or document.
 
-    What is hidden, what is missing and what could not be checked are all denied in the same way.
+    `private` means that only the asker will see the answer. The gate remembers its decisions. What is hidden, what does
+    not exist and what could not be checked are all denied in the same way, so a denial reveals nothing.
     """
 
     def __init__(self, access: Access, message: Message, *, private: bool) -> None:
@@ -51,23 +51,23 @@ class AudienceGate:
         return [id for id, channel in self._channels.items() if not channel]
 
     async def admit_place(self, place: ThreadId) -> TeamChannel | None:
-        """`admit`, for a place that may be a thread with fewer readers than its channel."""
+        """Like `admit`, for a place that may be a thread with fewer readers than its channel."""
         channel = await channel_at(self._access, place)
         return channel and await self.admit(channel.id)
 
     async def find(self, words: str) -> TeamChannel | None:
-        """`admit`, for `#name`, a bare name, an id or a mention."""
+        """Like `admit`, for a channel as someone typed it: `#name`, a bare name, an id or a mention."""
         name = (found[1] if (found := _MENTION.search(words)) else words).strip().lstrip("#＃").strip()
         if not name or not self._message.thread.space:
             return None
         if _ID.fullmatch(name) and (channel := await self.admit(name)):
             return channel
         try:
-            namesakes = await self._access.channels_named(name)
+            matches = await self._access.channels_named(name)
         except PlatformError as error:
             log.warning("The channels could not be listed. %s", error)
             return None
-        for candidate in sorted(namesakes, key=lambda each: each.name != name)[:_MOST_NAMESAKES]:
+        for candidate in sorted(matches, key=lambda each: each.name != name)[:_MOST_NAME_MATCHES]:
             if channel := await self.admit(candidate.id):
                 return channel
         return None
@@ -78,91 +78,26 @@ class AudienceGate:
             channel = await self._access.channel(id)
         except PlatformError as error:
             log.warning("A channel could not be looked up. %s", error)
-        if not channel and not self._access.has_roles and self._is_asked_in(id):
+        if not channel and self._access.proves_access(self._message, id):
             return TeamChannel(id)  # the look-up would only have added its name
         return channel
 
     async def _judge(self, acl: ACL) -> bool:
+        if not self._message.thread.space:
+            return False
+        grant = Grant(acl.ids, whole_team=TEAM in acl.entries)
         try:
-            if not self._message.thread.space:
-                return False
-            if self._access.has_roles:
-                return await self._by_roles(acl)
-            return await self._by_members(acl)
+            return await self._access.all_may_read(self._message, grant, private=self._private)
         except PlatformError as error:
             log.warning("Who may read a channel or a collection could not be checked, so it was not used. %s", error)
             self.unsure = True
             return False
 
-    def _is_asked_in(self, channel: str) -> bool:
-        """Whether the event itself shows that the asker is in this channel."""
-        return channel == self._message.thread.channel and not self._message.scheduled
-
-    async def _by_members(self, acl: ACL) -> bool:
-        """Where each channel has a list of members, as on Slack."""
-        access, here = self._access, self._message.thread.channel
-        if any(map(self._is_asked_in, acl.ids)):
-            return True
-        if not (asker := await access.member(self._message.author.id)):
-            return False
-        if not await members.is_listed(access, asker, acl, here if self._private else ""):
-            return False
-        return self._private or here in acl.ids or await members.all_are_listed(access, here, acl)
-
-    async def _by_roles(self, acl: ACL) -> bool:
-        """Where roles and overwrites decide who sees a channel, as on Discord."""
-        access, message, thread = self._access, self._message, self._message.thread
-        if not (self._private or thread.thread or thread.channel in acl.ids):
-            here = await access.channel(thread.channel)
-            if not here or here.voice:  # a guest invite lets in people who are no members, and whom nothing lists
-                return False
-        is_for_members = not acl.entries.isdisjoint({TEAM, thread.space})
-        if is_for_members and not (self._private or message.scheduled or message.author.guest):
-            return True  # only members can see a server's channels, and the event shows that the asker is one
-        if not (asker := await access.member(message.author.id)):
-            return False
-        if asker.guest:
-            return asker.id in acl.ids and self._private
-        return is_for_members or await self._by_ids(asker, acl.ids)
-
-    async def _by_ids(self, asker: TeamMember, ids: frozenset[str]) -> bool:
-        access, thread = self._access, self._message.thread
-        if not (server := await access.roles()):
-            return False
-        channels = [await access.channel(id) for id in sorted(ids - server.rights.keys())]
-        readable = [each for each in channels if each and await self._can_open(asker, server, each)]
-        if not (readable or asker.roles & ids or asker.id in ids):
-            return False
-        if self._private:
-            return True
-        if not (destination := await access.channel(thread.channel)):
-            return False
-        if destination.voice and destination not in readable:
-            return False
-        # A private thread's members cannot be listed, so it vouches only for an answer that is posted in it.
-        sources: list[TeamChannel | None] = [
-            each.parent or each for each in readable if each.entry == "open" or each.id == thread.thread
-        ]
-        for source in sources or [None]:
-            if await roles.all_may_read(access, server, roles.Grant(ids, source), destination):
-                return True
-        return False
-
-    async def _can_open(self, asker: TeamMember, server: Roles, channel: TeamChannel) -> bool:
-        home = channel.parent or channel
-        if not roles.can_read(asker, server, home):
-            return False
-        if home.age_restricted and home.id != self._message.thread.channel:  # nobody's age is known
-            return False
-        if channel.entry == "open" or roles.rights_of(asker, server, home) & Right.MANAGE_THREADS:
-            return True
-        return await self._access.is_in(channel, asker.id)
-
 
 async def channel_at(access: Access, place: ThreadId) -> TeamChannel | None:
-    """What governs a place: only where there are roles has a thread rights of its own. None if that is unknown."""
+    """The channel or thread whose permissions apply to a place. None if it is unknown or the look-up fails."""
     try:
-        return await access.channel(place.thread if place.thread and access.has_roles else place.channel)
+        return await access.channel_at(place)
     except PlatformError as error:
         log.warning("A channel could not be looked up. %s", error)
         return None

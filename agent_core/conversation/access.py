@@ -1,106 +1,83 @@
-"""Who may read what, as an adapter reports it. The core decides what follows from these facts."""
+"""The questions about permissions that the core asks a platform. Each adapter answers by its platform's own rules."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from enum import IntFlag, auto
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
-
-class Right(IntFlag):
-    """What a role or an overwrite gives or takes."""
-
-    VIEW = auto()
-    HISTORY = auto()
-    CONNECT = auto()  # to a voice channel, without which its messages are hidden
-    POST = auto()
-    POST_IN_THREADS = auto()
-    MANAGE_THREADS = auto()  # which opens every private thread
-    MODERATE = auto()
-    ADMINISTER = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Overwrite:
-    allow: int = 0  # each holds `Right`s
-    deny: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Overwrites:
-    """How a channel departs from its server's roles."""
-
-    everyone: Overwrite = Overwrite()
-    roles: Mapping[str, Overwrite] = field(default_factory=dict)
-    people: Mapping[str, Overwrite] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Roles:
-    """A server's roles. Footnote's own is left out, here and from overwrites, since nobody else can hold it."""
-
-    everyone: int
-    rights: Mapping[str, int]  # by role
-    owner: str
-    server: str = ""  # its id, which is also that of the role that everyone holds
+from agent_core.conversation.events import Message, ThreadId
 
 
 @dataclass(frozen=True, slots=True)
 class TeamChannel:
-    """A channel, or a thread where threads have readers of their own."""
+    """A channel, or a thread on a platform where threads have their own readers.
+
+    An adapter may subclass it to add what its own rules need. Pass it back only to the adapter that it came from.
+    """
 
     id: str
     name: str = ""
-    # Who may enter: every full member, those who were let in, or the two people of a direct conversation.
+    # Who may enter: any full member, only those who were invited, or the two people of a direct conversation.
+    # A platform's permissions may still hide an open channel from some members: see `Access.is_visible_to_all`.
     entry: Literal["open", "invited", "direct"] = "invited"
-    shared: bool = False  # with another workspace, or about to be
     joined: bool = True  # Footnote is in it, and so can read its history and post
-    read_only: bool = False  # only moderators may post, or nobody
-    parent: "TeamChannel | None" = None  # of a thread
-    overwrites: Overwrites = Overwrites()
-    voice: bool = False
-    age_restricted: bool = False
+    read_only: bool = False  # only moderators may post, or nobody may
+    parent: "TeamChannel | None" = None  # for a thread, the channel that it is in
 
 
 @dataclass(frozen=True, slots=True)
 class TeamMember:
     id: str
-    guest: bool = False  # they see only the channels that they were put in, as do people from other workspaces
-    moderator: bool = False  # on a platform without roles
-    roles: frozenset[str] = frozenset()
-    muted: bool = False
+    guest: bool = False  # a guest or someone from another workspace: they see only the channels that they were added to
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """The people who may read something that is not public. Matching any one part is enough."""
+
+    ids: frozenset[str] = (
+        frozenset()
+    )  # people, user groups, roles, servers, and channels, which stand for their readers
+    whole_team: bool = False  # every full member, but no guest and nobody from another organisation
 
 
 class Access(Protocol):
-    """One workspace or server during one turn. It may keep what it has looked up, since each turn gets its own.
+    """The permissions of one workspace or server. Each turn gets its own, so it may cache what it looks up.
 
-    Each method makes a bounded number of calls, and raises `PlatformError` where that cannot settle the matter.
+    Each method makes a bounded number of calls, and raises `PlatformError` if that is not enough to answer.
+    `agent_core.access` asks these questions, and treats such an error as a refusal.
     """
 
-    has_roles: bool  # whether roles and overwrites say who may read a channel, instead of a list of members
-
     async def channel(self, id: str) -> TeamChannel | None:
-        """None if this workspace or server has no such channel that Footnote can see."""
+        """The channel with this id. None if this workspace or server has no such channel that Footnote can see."""
+
+    async def channel_at(self, place: ThreadId) -> TeamChannel | None:
+        """The thread, if threads have their own permissions on this platform, and otherwise its channel."""
 
     async def channels_named(self, name: str) -> list[TeamChannel]:
-        """Those whose name is `name`, once both are `folded`."""
+        """The channels with this name. Names are compared after `folded`, which drops case and punctuation."""
 
     async def member(self, person: str) -> TeamMember | None:
-        """None for someone who has left."""
+        """The person with this id. None for someone who is unknown here or has left."""
 
-    async def is_in(self, channel: TeamChannel, person: str) -> bool:
-        """Whether someone is on the list of a channel's or a private thread's members."""
+    def proves_access(self, message: Message, channel: str) -> bool:
+        """Does the message itself prove that its author may read this channel, so that no look-up is needed?"""
+
+    async def all_may_read(self, message: Message, grant: Grant, *, private: bool) -> bool:
+        """Does the grant cover the message's author, and everyone else who will be able to read the answer?
+
+        `private` means that only the author will see the answer.
+        """
+
+    async def is_visible_to_all(self, channel: TeamChannel) -> bool:
+        """Can an ordinary member, who has no special role or invitation, see this channel?"""
+
+    async def may_post(self, person: str, channel: TeamChannel) -> bool:
+        """May this person post in this channel? Never in a direct conversation."""
+
+    async def is_moderator(self, person: str, channel: str = "") -> bool:
+        """Is this person a moderator of this channel or, with no channel, of the whole workspace or server?"""
 
     async def is_in_group(self, group: str, person: str) -> bool:
-        """Whether someone is in the user group, or holds the role, with this id."""
+        """Is this person in the user group, or do they hold the role, with this id?"""
 
-    async def members_of(self, channel: TeamChannel) -> set[str]:
-        """The ids on a channel's list of members. Only where there are no roles."""
-
-    async def members_of_group(self, group: str) -> set[str]:
-        """Empty for an id that is no user group's. Only where there are no roles."""
-
-    async def people(self, ids: Collection[str]) -> list[TeamMember]:
-        """Those of them who can read: no bots and no closed accounts. Someone unknown counts as a guest."""
-
-    async def roles(self) -> Roles | None:
-        """None where lists of members say who may read."""
+    async def is_role(self, id: str) -> bool:
+        """Is this the id of a role? On Discord, a role's id looks just like a person's."""

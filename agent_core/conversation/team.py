@@ -68,7 +68,11 @@ class Team(Access, Protocol):
     async def link(self, message: Message) -> str:
         """The permalink of the message that opens a thread, or of one in it."""
 
-    async def people_named(self, name: str) -> list[Author]: ...
+    async def people_named(self, name: str) -> list[Author]:
+        """The people with this name or id. If nobody's whole name matches, those whose name partly does."""
+
+    async def knows_id(self, id: str) -> bool:
+        """Whether the id names a person, channel, user group or role here. `footnote doctor` asks this."""
 
     async def search(self, query: TeamQuery) -> MessageBatch:
         """The best matches first, without Footnote's own messages."""

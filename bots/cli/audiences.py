@@ -1,4 +1,4 @@
-"""The operator's questions about audiences, which only the platforms can answer."""
+"""The audience checks that need Slack or Discord: `footnote library search --as`, and part of `footnote doctor`."""
 
 import re
 from collections.abc import AsyncIterator, Iterable
@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
 from agent_core.access import ACL, TEAM, Readers
-from agent_core.access.members import all_are_listed
 from agent_core.conversation import Author, Check, Message, Platform, PlatformError, ThreadId
+from agent_core.conversation.access import Grant
 from agent_core.conversation.team import Team, TeamPlatform
 from agent_core.features.library.consistency import MissingCollections, about_missing
 from agent_core.retrieval import Library, LibraryError, Scope
@@ -24,7 +24,7 @@ _UNSEEN = "Correct the id, or invite Footnote there if it is a private channel."
 
 
 async def scope_of(typed: str, listing: Listing, settings: Settings) -> Scope:
-    """What one person gets: in private, or in any channel of theirs that a collection is restricted to."""
+    """All that the person with this id can search, in private or in any channel that they can read."""
     if not (found := re.fullmatch(r"(?:<@!?)?([UW][A-Z0-9]{2,}|\d{15,20})(?:(?:\|.*)?>)?", typed.strip().upper())):
         raise SetupError(f"--as takes a person's id on Slack or Discord. {FINDING_IDS}.")
     person, name = found[1], "discord" if found[1].isdigit() else "slack"
@@ -50,7 +50,7 @@ async def scope_of(typed: str, listing: Listing, settings: Settings) -> Scope:
 async def check_audiences(settings: Settings) -> list[Check]:
     """Look up each id of the channels file and of each audience, and see that support channels can answer."""
     channels, listing = read_channels(settings), Listing()
-    with Library(settings) as library, suppress(LibraryError):  # which the library's own check reports
+    with Library(settings) as library, suppress(LibraryError):  # the library's own check reports this error
         listing = await library.listing()
     checks = await _check_store(settings, listing)
     wanted = {id: f"the audience of {each.name}" for each in listing.collections for id in each.audience.ids}
@@ -60,13 +60,17 @@ async def check_audiences(settings: Settings) -> list[Check]:
     try:
         async with _platforms(settings) as platforms:
             named = [*channels, *wanted]
-            teams = [_team(one, space) for one in platforms.values() for space in await _spaces(one, settings, named)]
+            teams = [
+                (name, _team(platform, space))
+                for name, platform in platforms.items()
+                for space in await _spaces(platform, settings, named)
+            ]
             for key, rules in channels.items():
                 checks += await _check_channel(key, rules, teams, listing)
             for id, use in wanted.items():
-                if id.isdigit() and "discord" in platforms and not any(team.has_roles for team in teams):
+                if id.isdigit() and "discord" in platforms and not any(name == "discord" for name, _ in teams):
                     checks.append(Check("Ids", True, f"{id}, {use}, can be looked up only after the first start."))
-                elif not any([await _exists(team, id) for team in teams]):
+                elif not any([await team.knows_id(id) for _, team in teams]):
                     checks.append(Check("Ids", False, f"{id}, {use}, is unknown wherever Footnote answers. {_UNSEEN}"))
     except PlatformError as error:
         return [*checks, Check("Ids", False, f"The ids of channels and audiences could not be looked up. {error}")]
@@ -75,7 +79,7 @@ async def check_audiences(settings: Settings) -> list[Check]:
 
 async def _check_store(settings: Settings, listing: Listing) -> list[Check]:
     checks = []
-    with suppress(SetupError, StoreError):  # which the store's own check reports
+    with suppress(SetupError, StoreError):  # the store's own check reports these errors
         async with open_storage(settings) as (store, _):
             records = Records(store, settings.retention)
             if missing := await MissingCollections(records).of(listing):
@@ -88,35 +92,35 @@ async def _check_store(settings: Settings, listing: Listing) -> list[Check]:
     return checks
 
 
-async def _check_channel(key: str, rules: ChannelRules, teams: list[Team], listing: Listing) -> list[Check]:
-    for team in teams:
+async def _check_channel(key: str, rules: ChannelRules, teams: list[tuple[str, Team]], listing: Listing) -> list[Check]:
+    """Check one section of the channels file. `teams` pairs each workspace or server with its platform's name."""
+    for platform, team in teams:
         if (channel := await team.channel(key)) and channel.parent:
             return [Check("Ids", False, f"[{key}] in the channels file is a thread. Give its channel's id.")]
         if channel:
-            return await _check_support(team, key, listing) if rules.support else []
+            return await _check_support(platform, team, key, listing) if rules.support else []
     return [Check("Ids", False, f"[{key}] in the channels file is no channel that Footnote can see. {_UNSEEN}")]
 
 
-async def _check_support(team: Team, channel: str, listing: Listing) -> list[Check]:
+async def _check_support(platform: str, team: Team, channel: str, listing: Listing) -> list[Check]:
+    """Warn if a support channel may show the team's collections to outsiders, or cannot use them at all."""
     listed = [each for each in listing.collections if listing.restrictions.allows(each.name, channel)]
     private = ", ".join(each.name for each in listed if TEAM in each.audience.entries)
-    if team.has_roles and private:
+    if platform == "discord" and private:
         advice = "If the server has outsiders, give each a role as its --audience, and make their own documents public."
         return [Check("Support", True, f"Any member of the server can ask about {private} in {channel}. {advice}")]
-    if not private or await all_are_listed(team, channel, ACL.of(TEAM)):
+    if not private or await _has_only_full_members(team, channel):
         return []
     has_public = bool(await listing.scope(Readers(channel=channel)))
     fix = "For each that they may read, run `footnote library add NAME --audience public`."
     return [Check("Support", has_public, f"{channel} has guests or outsiders, so it cannot use {private}. {fix}")]
 
 
-async def _exists(team: Team, id: str) -> bool:
-    if roles := await team.roles():
-        is_role = id in roles.rights or id == roles.server
-        return id.isdigit() and bool(is_role or await team.channel(id) or await team.member(id))
-    if id.startswith(("U", "W")):
-        return bool(await team.member(id))
-    return bool(await team.channel(id) or await team.members_of_group(id))
+async def _has_only_full_members(team: Team, channel: str) -> bool:
+    from bots.slack.access import SlackAccess  # imported here because it loads Slack's SDK
+
+    assert isinstance(team, SlackAccess)
+    return await team.covers_channel(Grant(whole_team=True), channel)
 
 
 @asynccontextmanager
@@ -127,7 +131,7 @@ async def _platforms(settings: Settings) -> AsyncIterator[dict[str, Platform]]:
 
 
 async def _spaces(platform: Platform, settings: Settings, channels: Iterable[str] = ()) -> list[str]:
-    """Slack's one workspace, or Discord's home servers. Before the first start, those of the given channels."""
+    """Slack's one workspace, or Discord's home servers. If there are none yet, the servers that hold `channels`."""
     assert isinstance(platform, TeamPlatform)
     if not getattr(platform, "open_to_strangers", False):
         return [await platform.space_of("")]

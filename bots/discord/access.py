@@ -1,38 +1,46 @@
-"""Who may read what in a server."""
+"""Answers the core's questions about permissions in one Discord server, from its roles, channels and members."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from agent_core.conversation import PlatformError
-from agent_core.conversation.access import Overwrite, Overwrites, Right, Roles, TeamChannel, TeamMember
+from agent_core.conversation import Message, PlatformError, ThreadId
+from agent_core.conversation.access import Grant, TeamChannel
 from agent_core.conversation.team import folded
 from bots.discord.application import Application
 from bots.discord.events import is_guest
 from bots.discord.manifest import Payload
+from bots.discord.permissions import (
+    ANYONE,
+    DiscordChannel,
+    DiscordMember,
+    Overwrite,
+    Overwrites,
+    Permission,
+    Roles,
+    Source,
+    as_discord,
+    can_read,
+    might_leak_to,
+    parse_permissions,
+    permissions_of,
+    would_leak_to,
+)
 from bots.discord.rest import DiscordRefusal, Rest
 
 PUBLIC_THREADS, PRIVATE_THREAD, FORUMS = (10, 11), 12, (15, 16)  # kinds of channel
 _TEXT, _VOICE = (0, 5), (2, 13)
 _OBFUSCATED = 1 << 17  # the channel is hidden from Footnote, and its overwrites are made up
-_MOST_NAMESAKES = 10
-_NO_LISTS = "Discord lists members only for a privileged intent, which Footnote does not ask for."
-_BITS = {
-    Right.ADMINISTER: 1 << 3,
-    Right.VIEW: 1 << 10,
-    Right.POST: 1 << 11,
-    Right.MODERATE: 1 << 13,
-    Right.HISTORY: 1 << 16,
-    Right.CONNECT: 1 << 20,
-    Right.MANAGE_THREADS: 1 << 34,
-    Right.POST_IN_THREADS: 1 << 38,
-}
+_MOST_NAME_MATCHES = 10
+_MOST_MEMBER_LOOK_UPS = 25  # for one source and destination; a check that needs more says no
 
 
 class DiscordAccess:
-    """It asks the REST API, which a worker can do too, and which no lost gateway event can leave stale."""
+    """Discord's `Access`.
 
-    has_roles = True
+    It asks the REST API instead of the gateway's cache. A worker has no gateway, and a lost event would leave the cache
+    out of date. Discord lists a server's members only for a privileged intent, which Footnote does not ask for.
+    """
 
     def __init__(self, rest: Rest, server: str, application: Callable[[], Awaitable[Application]]) -> None:
         self._rest = rest
@@ -40,7 +48,7 @@ class DiscordAccess:
         self._application = application
         self._replies: dict[str, Any] = {}
 
-    async def channel(self, id: str) -> TeamChannel | None:
+    async def channel(self, id: str) -> DiscordChannel | None:
         found = await self._payload(id)
         if not found or found.get("guild_id") != self._server or found.get("flags", 0) & _OBFUSCATED:
             return None
@@ -48,10 +56,10 @@ class DiscordAccess:
         if kind in (*PUBLIC_THREADS, PRIVATE_THREAD):
             parent, locked = await self.channel(found["parent_id"]), found.get("thread_metadata", {}).get("locked")
             entry: Literal["open", "invited"] = "invited" if kind == PRIVATE_THREAD else "open"
-            return parent and TeamChannel(id, name, entry, read_only=bool(locked), parent=parent)
+            return parent and DiscordChannel(id, name, entry, read_only=bool(locked), parent=parent)
         if kind not in (*_TEXT, *_VOICE, *FORUMS) or "permission_overwrites" not in found:
             return None
-        return TeamChannel(
+        return DiscordChannel(
             id,
             name,
             "open",
@@ -61,41 +69,133 @@ class DiscordAccess:
             age_restricted=bool(found.get("nsfw")),
         )
 
+    async def channel_at(self, place: ThreadId) -> DiscordChannel | None:
+        return await self.channel(place.thread or place.channel)
+
     async def channels_named(self, name: str) -> list[TeamChannel]:
         def named(listed: list[Payload]) -> list[str]:
             return [each["id"] for each in listed if folded(each.get("name") or "") == folded(name)]
 
         channels = await self._get(f"/guilds/{self._server}/channels") or []
         ids = named(channels) + named(await self._active_threads())
-        return [channel for id in ids[:_MOST_NAMESAKES] if (channel := await self.channel(id))]
+        return [channel for id in ids[:_MOST_NAME_MATCHES] if (channel := await self.channel(id))]
 
-    async def member(self, person: str) -> TeamMember | None:
+    async def member(self, person: str) -> DiscordMember | None:
         if not (found := await self._get(f"/guilds/{self._server}/members/{person}", absent=(404,))):
             return None
         until = found.get("communication_disabled_until")
-        muted = bool(until) and datetime.fromisoformat(until) > datetime.now(UTC)
-        return TeamMember(person, is_guest(found), roles=frozenset(found["roles"]), muted=muted)
+        timed_out = bool(until) and datetime.fromisoformat(until) > datetime.now(UTC)
+        return DiscordMember(person, is_guest(found), frozenset(found["roles"]), timed_out)
 
-    async def is_in(self, channel: TeamChannel, person: str) -> bool:
-        return bool(await self._get(f"/channels/{channel.id}/thread-members/{person}"))
+    def proves_access(self, message: Message, channel: str) -> bool:
+        """Never: a member can write in a channel without the permission to read its history."""
+        return False
+
+    async def all_may_read(self, message: Message, grant: Grant, *, private: bool) -> bool:
+        thread = message.thread
+        if not (private or thread.thread or thread.channel in grant.ids):
+            here = await self.channel(thread.channel)
+            if not here or here.voice:  # a guest invite lets non-members into a voice channel, and nothing lists them
+                return False
+        is_for_members = grant.whole_team or thread.space in grant.ids
+        if is_for_members and not (private or message.scheduled or message.author.guest):
+            return True  # only members can see a server's channels, and the event shows that the asker is one
+        if not (asker := await self.member(message.author.id)):
+            return False
+        if asker.guest:
+            return asker.id in grant.ids and private
+        return is_for_members or await self._ids_cover_readers(grant.ids, asker, thread, private)
+
+    async def is_visible_to_all(self, channel: TeamChannel) -> bool:
+        if channel.entry != "open":
+            return False
+        held = permissions_of(DiscordMember(""), await self._roles(), as_discord(channel.parent or channel))
+        return bool(held & Permission.VIEW_CHANNEL)
+
+    async def may_post(self, person: str, channel: TeamChannel) -> bool:
+        if not (member := await self.member(person)) or member.timed_out:
+            return False
+        held = permissions_of(member, await self._roles(), as_discord(channel.parent or channel))
+        send = Permission.SEND_MESSAGES_IN_THREADS if channel.parent else Permission.SEND_MESSAGES
+        needed = Permission.VIEW_CHANNEL | send
+        if held & needed != needed or channel.read_only:
+            return False
+        return await self._may_enter(person, held, channel)
+
+    async def is_moderator(self, person: str, channel: str = "") -> bool:
+        """A moderator is someone who has the Manage Messages permission."""
+        if not (member := await self.member(person)):
+            return False
+        roles = await self._roles()
+        place = await self.channel(channel) if channel else None
+        if channel and not place:
+            return False
+        return bool(permissions_of(member, roles, place and (place.parent or place)) & Permission.MANAGE_MESSAGES)
 
     async def is_in_group(self, group: str, person: str) -> bool:
         member = await self.member(person)
         return member is not None and group in member.roles
 
-    async def members_of(self, channel: TeamChannel) -> set[str]:
-        raise PlatformError(_NO_LISTS)
+    async def is_role(self, id: str) -> bool:
+        return id in (await self._roles()).permissions
 
-    async def members_of_group(self, group: str) -> set[str]:
-        raise PlatformError(_NO_LISTS)
+    async def knows_id(self, id: str) -> bool:
+        is_role = await self.is_role(id) or id == self._server  # the @everyone role has the server's id
+        return id.isdigit() and bool(is_role or await self.channel(id) or await self.member(id))
 
-    async def people(self, ids: Collection[str]) -> list[TeamMember]:
-        raise PlatformError(_NO_LISTS)
+    async def _ids_cover_readers(
+        self, ids: frozenset[str], asker: DiscordMember, thread: ThreadId, private: bool
+    ) -> bool:
+        """Whether these people, roles and channels cover the asker and, unless `private`, all who can see `thread`."""
+        roles = await self._roles()
+        channels = [await self.channel(id) for id in sorted(ids - roles.permissions.keys())]
+        readable = [each for each in channels if each and await self._may_use(asker, roles, each, thread)]
+        if not (readable or asker.roles & ids or asker.id in ids):
+            return False
+        if private:
+            return True
+        if not (destination := await self.channel(thread.channel)):
+            return False
+        if destination.voice and destination not in readable:
+            return False
+        # A private thread's members cannot be listed, so it counts only for an answer that is posted in that thread.
+        usable: list[DiscordChannel | None] = [
+            each.parent or each for each in readable if each.entry == "open" or each.id == thread.thread
+        ]
+        for channel in usable or [None]:
+            if await self._leaks_to_nobody(roles, Source(ids, channel), destination):
+                return True
+        return False
 
-    async def roles(self) -> Roles:
+    async def _may_use(self, asker: DiscordMember, roles: Roles, channel: DiscordChannel, asked_in: ThreadId) -> bool:
+        """Whether the asker may read a channel or thread from the place where they asked."""
+        home = channel.parent or channel
+        if not can_read(asker, roles, home):
+            return False
+        if home.age_restricted and home.id != asked_in.channel:  # Discord does not tell anyone's age
+            return False
+        return await self._may_enter(asker.id, permissions_of(asker, roles, home), channel)
+
+    async def _may_enter(self, person: str, held: int, channel: TeamChannel) -> bool:
+        """False only for a private thread that the person is not in and, with the permissions `held`, cannot manage."""
+        if channel.entry == "open" or held & Permission.MANAGE_THREADS:
+            return True
+        return bool(await self._get(f"/channels/{channel.id}/thread-members/{person}"))
+
+    async def _leaks_to_nobody(self, roles: Roles, source: Source, destination: DiscordChannel) -> bool:
+        """Whether everyone who can see `destination` may read `source`. It looks up only people whose roles matter."""
+        people = await might_leak_to(roles, source, destination)
+        if ANYONE in people or len(people) > _MOST_MEMBER_LOOK_UPS:
+            return False
+        for person in people:
+            if (member := await self.member(person)) and would_leak_to(member, roles, source, destination):
+                return False
+        return True
+
+    async def _roles(self) -> Roles:
         server, own = await self._guild(), await self._own_role()
-        rights = {role["id"]: _rights(role["permissions"]) for role in server["roles"] if role["id"] != own}
-        return Roles(rights.pop(self._server), rights, server["owner_id"], self._server)
+        by_id = {role["id"]: parse_permissions(role["permissions"]) for role in server["roles"] if role["id"] != own}
+        return Roles(by_id.pop(self._server), by_id, server["owner_id"])
 
     async def _guild(self) -> Payload:
         if not self._server or not (server := await self._get(f"/guilds/{self._server}")):
@@ -110,11 +210,11 @@ class DiscordAccess:
         own = ((await self._application()).bot, await self._own_role())
         roles, people = (
             {
-                each["id"]: Overwrite(_rights(each["allow"]), _rights(each["deny"]))
+                each["id"]: Overwrite(parse_permissions(each["allow"]), parse_permissions(each["deny"]))
                 for each in listed
                 if each["type"] == kind and each["id"] not in own
             }
-            for kind in (0, 1)
+            for kind in (0, 1)  # an overwrite for a role, and one for a person
         )
         return Overwrites(roles.pop(self._server, Overwrite()), roles, people)
 
@@ -126,7 +226,7 @@ class DiscordAccess:
         return list((await self._get(f"/guilds/{self._server}/threads/active") or {}).get("threads", ()))
 
     async def _get(self, path: str, absent: tuple[int, ...] = (400, 403, 404)) -> Any:
-        """None if Discord refuses with one of the statuses that mean `absent`."""
+        """A GET that is cached for this turn. None if Discord refuses with one of the HTTP statuses in `absent`."""
         if path not in self._replies:
             try:
                 self._replies[path] = await self._rest.call("GET", path)
@@ -135,7 +235,3 @@ class DiscordAccess:
                     raise
                 self._replies[path] = None
         return self._replies[path]
-
-
-def _rights(permissions: str) -> int:
-    return sum(int(right) for right, bit in _BITS.items() if int(permissions) & bit)

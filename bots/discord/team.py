@@ -12,6 +12,7 @@ from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, T
 from bots.discord.access import FORUMS, PUBLIC_THREADS, DiscordAccess
 from bots.discord.events import NAME, Venue, message_from, snowflake_at, time_of
 from bots.discord.manifest import Payload
+from bots.discord.permissions import as_discord
 from bots.discord.rest import DiscordRefusal
 
 MOST_THREADS = 40
@@ -51,7 +52,8 @@ class DiscordTeam(DiscordAccess):
         if channel := query.channel:  # whether a channel's id covers its threads is not documented
             threads = [] if channel.parent else (await self._threads(channel, query.after))[0]
             arguments += [("channel_id", id) for id in (channel.id, *threads[:100])]
-            arguments += [("include_nsfw", "true")] if (channel.parent or channel).age_restricted else []
+            if as_discord(channel.parent or channel).age_restricted:
+                arguments.append(("include_nsfw", "true"))
         hits: list[Payload] = []
         for offset in range(0, _MOST_HITS, _HITS):
             page = await self._search_page(urlencode([*arguments, ("offset", offset)]))
@@ -66,7 +68,7 @@ class DiscordTeam(DiscordAccess):
         await self._check_intent()
         is_forum = (await self._payload(channel.id) or {}).get("type") in FORUMS
         said = [] if is_forum else await self._latest(channel.id, time, most)
-        threads, gaps = ([], []) if channel.parent or channel.voice else await self._threads(channel, time)
+        threads, gaps = ([], []) if channel.parent or as_discord(channel).voice else await self._threads(channel, time)
         read = 0
         with suppress(PlatformBusy):
             for thread in threads[:MOST_THREADS]:

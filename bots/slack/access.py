@@ -1,40 +1,54 @@
-"""Who may read what in a workspace."""
+"""Answers the core's questions about permissions in a Slack workspace, from its lists of channels and members."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from agent_core.conversation import PlatformError, Unreachable
-from agent_core.conversation.access import TeamChannel, TeamMember
+from agent_core.conversation import Message, PlatformError, ThreadId, Unreachable
+from agent_core.conversation.access import Grant, TeamChannel, TeamMember
 from agent_core.conversation.team import folded
 from bots.slack.api import Api, Identity, Payload, SlackRefusal, next_cursor
 
 MOST_PAGES = 20  # of any list, at 999 entries each
-FEW_MEMBERS = 20  # these are looked up one by one, which spares reading the whole workspace's list
+FEW_MEMBERS = 20  # up to this many people are looked up one by one, instead of in the whole workspace's list
 _KINDS = {"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read"}
-_NEEDED = (  # of each person in the workspace's list, whose pages are kept for a while
+_USER_FIELDS = (  # the pages of the workspace's list of people are cached, so only these fields are kept
     *("id", "team_id", "enterprise_user", "name", "real_name", "deleted", "is_bot", "is_admin", "is_owner"),
     *("is_restricted", "is_ultra_restricted", "is_stranger"),
 )
 
 
+@dataclass(frozen=True, slots=True)
+class SlackChannel(TeamChannel):
+    shared: bool = False  # with another workspace, or about to be
+
+
+@dataclass(frozen=True, slots=True)
+class SlackMember(TeamMember):
+    admin: bool = False  # an admin or owner of the workspace
+
+
 class SlackAccess:
-    has_roles = False
+    """Slack's `Access`. Every full member can read a public channel; anyone else must be on its list of members."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
         self._replies: dict[str, Payload | None] = {}
 
-    async def channel(self, id: str) -> TeamChannel | None:
+    async def channel(self, id: str) -> SlackChannel | None:
         if id.startswith("D"):
-            return TeamChannel(id, entry="direct")
+            return SlackChannel(id, entry="direct")
         found = await self._get("conversations.info", channel=id) if id.startswith(("C", "G")) else None
         return _channel(found["channel"], await self._api.identity()) if found else None
 
+    async def channel_at(self, place: ThreadId) -> SlackChannel | None:
+        return await self.channel(place.channel)
+
     async def channels_named(self, name: str) -> list[TeamChannel]:
-        """Footnote's own channels are the shorter list, and the likelier."""
+        """Looks first among the channels that Footnote is in, since that list is shorter and more likely to match."""
         me = await self._api.identity()
         for method, kinds in (("users.conversations", _kinds(me)), ("conversations.list", "public_channel")):
             async with aclosing(self._pages(method, "channels", types=kinds)) as pages:
@@ -43,13 +57,89 @@ class SlackAccess:
                         return [_channel(each, me) for each in named]
         return []
 
-    async def member(self, person: str) -> TeamMember | None:
+    async def member(self, person: str) -> SlackMember | None:
         found = await self._get("users.info", user=person)
-        if not found:
+        if not found or found["user"].get("deleted"):
             return None
-        return None if found["user"].get("deleted") else _member(found["user"], await self._api.identity())
+        return _to_member(found["user"], await self._api.identity())
 
-    async def is_in(self, channel: TeamChannel, person: str) -> bool:
+    def proves_access(self, message: Message, channel: str) -> bool:
+        """Someone who has just written in a channel can read it."""
+        return channel == message.thread.channel and not message.scheduled
+
+    async def all_may_read(self, message: Message, grant: Grant, *, private: bool) -> bool:
+        here = message.thread.channel
+        if any(self.proves_access(message, id) for id in grant.ids):
+            return True
+        if not (asker := await self.member(message.author.id)):
+            return False
+        if not await self._covers_person(grant, asker, here if private else ""):
+            return False
+        return private or here in grant.ids or await self.covers_channel(grant, here)
+
+    async def covers_channel(self, grant: Grant, destination: str) -> bool:
+        """Whether the grant covers everyone who can read the channel `destination`."""
+        here = await self.channel(destination)
+        if not here or here.shared:  # another organisation can show it to people whom Footnote cannot list
+            return False
+        channels = {id: await self.channel(id) for id in sorted(grant.ids)}
+        has_whole_team = grant.whole_team or any(each and each.entry == "open" for each in channels.values())
+        if here.entry == "open" and not has_whole_team:  # every full member can read it, joined or not
+            return False
+        uncovered = await self._channel_members(here) - grant.ids
+        if has_whole_team:
+            uncovered = {person.id for person in await self._people(uncovered) if person.guest}
+        for id, channel in channels.items():
+            if not uncovered:
+                break
+            if not channel:
+                uncovered -= await self._group_members(id)
+            elif channel.entry != "direct":
+                uncovered -= await self._channel_members(channel)
+        return not (uncovered and await self._people(uncovered))
+
+    async def is_visible_to_all(self, channel: TeamChannel) -> bool:
+        return channel.entry == "open"
+
+    async def may_post(self, person: str, channel: TeamChannel) -> bool:
+        if not (member := await self.member(person)) or channel.entry == "direct":
+            return False
+        return (member.admin or not channel.read_only) and await self._is_in_channel(channel, person)
+
+    async def is_moderator(self, person: str, channel: str = "") -> bool:
+        """The workspace's admins and owners are the moderators of every channel."""
+        member = await self.member(person)
+        return member is not None and member.admin
+
+    async def is_in_group(self, group: str, person: str) -> bool:
+        return person in await self._group_members(group)
+
+    async def is_role(self, id: str) -> bool:
+        """Slack has no roles, and a user group's id can be told from a person's by its first letter."""
+        return False
+
+    async def knows_id(self, id: str) -> bool:
+        if id.startswith(("U", "W")):
+            return bool(await self.member(id))
+        return bool(await self.channel(id) or await self._group_members(id))
+
+    async def _covers_person(self, grant: Grant, person: SlackMember, own_conversation: str) -> bool:
+        """Whether the grant covers one person. A direct conversation counts only if it is `own_conversation`."""
+        if person.id in grant.ids or (grant.whole_team and not person.guest):
+            return True
+        for id in sorted(grant.ids):
+            if not (channel := await self.channel(id)):
+                matches = await self.is_in_group(id, person.id)
+            elif channel.entry == "direct":
+                matches = id == own_conversation
+            else:
+                is_open_to_them = channel.entry == "open" and not person.guest
+                matches = is_open_to_them or await self._is_in_channel(channel, person.id)
+            if matches:
+                return True
+        return False
+
+    async def _is_in_channel(self, channel: TeamChannel, person: str) -> bool:
         kinds = _kinds(await self._api.identity())
         async with aclosing(self._pages("users.conversations", "channels", user=person, types=kinds)) as pages:
             async for page in pages:
@@ -57,18 +147,17 @@ class SlackAccess:
                     return True
         return False
 
-    async def is_in_group(self, group: str, person: str) -> bool:
-        return person in await self.members_of_group(group)
-
-    async def members_of_group(self, group: str) -> set[str]:
+    async def _group_members(self, group: str) -> set[str]:
+        """Empty for an id that is not a user group's."""
         found = await self._get("usergroups.users.list", usergroup=group) if group.startswith("S") else None
         return set(found["users"]) if found else set()
 
-    async def members_of(self, channel: TeamChannel) -> set[str]:
+    async def _channel_members(self, channel: TeamChannel) -> set[str]:
         me, pages = await self._api.identity(), self._pages("conversations.members", "members", channel=channel.id)
         return {person async for page in pages for person in page} - {me.user}
 
-    async def people(self, ids: Collection[str]) -> list[TeamMember]:
+    async def _people(self, ids: Collection[str]) -> list[SlackMember]:
+        """These users, without bots and closed accounts. Someone unknown counts as a guest."""
         me, unseen, users = await self._api.identity(), set(ids), list[Payload]()
         if len(unseen) > FEW_MEMBERS:
             async with aclosing(self._pages("users.list", "members")) as everyone:
@@ -77,18 +166,15 @@ class SlackAccess:
                     unseen -= {user["id"] for user in page}
                     if len(unseen) <= FEW_MEMBERS // 4:
                         break
-        if len(unseen) <= FEW_MEMBERS:  # if more are not on the workspace's list, they are not its own
+        if len(unseen) <= FEW_MEMBERS:  # if more are missing from the workspace's list, they are outsiders
             replies = await asyncio.gather(*(self._get("users.info", user=person) for person in sorted(unseen)))
             users += [reply["user"] for reply in replies if reply]
             unseen -= {user["id"] for user in users}
-        known = [_member(user, me) for user in users if _can_read(user)]
-        return known + [TeamMember(person, guest=True) for person in sorted(unseen)]
-
-    async def roles(self) -> None:
-        return None
+        known = [_to_member(user, me) for user in users if _can_read(user)]
+        return known + [SlackMember(person, guest=True) for person in sorted(unseen)]
 
     async def _get(self, method: str, **arguments: str | int) -> Payload | None:
-        """None if Slack knows of no such thing."""
+        """A call that is cached for this turn. None if Slack knows no such channel, person or group."""
         if (key := f"{method} {arguments}") not in self._replies:
             try:
                 fetch = partial(self._fetch, method, arguments)
@@ -120,20 +206,20 @@ class SlackAccess:
 
 
 def _kinds(me: Identity) -> str:
-    """Slack refuses a whole list if the app lacks the scope for one kind in it."""
+    """The kinds of channel that the app may list. Slack refuses the whole call if the scope for one kind is missing."""
     return ",".join(kind for kind, scope in _KINDS.items() if me.scopes is None or scope in me.scopes)
 
 
 def is_open(channel: Payload, me: Identity) -> bool:
-    """Whether every full member of this workspace may read it. An organisation's other workspaces have their own."""
+    """Whether every full member may read a channel. A public channel of a sister workspace does not count."""
     ours = channel.get("context_team_id", me.team) == me.team or me.team in channel.get("shared_team_ids", ())
     return ours and channel.get("is_private") is False and not (channel.get("is_im") or channel.get("is_mpim"))
 
 
-def _channel(channel: Payload, me: Identity) -> TeamChannel:
+def _channel(channel: Payload, me: Identity) -> SlackChannel:
     sharing = ("is_shared", "is_ext_shared", "is_pending_ext_shared", "is_org_shared")
     restricted = (channel.get("properties") or {}).get("posting_restricted_to")
-    return TeamChannel(
+    return SlackChannel(
         channel["id"],
         "" if channel.get("is_mpim") else channel.get("name", ""),
         "direct" if channel.get("is_im") else "open" if is_open(channel, me) else "invited",
@@ -151,13 +237,13 @@ def is_outsider(user: Payload, me: Identity) -> bool:
 
 def _slimmed(user: Payload) -> Payload:
     profile = {"display_name": user.get("profile", {}).get("display_name")}
-    return {field: user[field] for field in _NEEDED if field in user} | {"profile": profile}
+    return {field: user[field] for field in _USER_FIELDS if field in user} | {"profile": profile}
 
 
 def _can_read(user: Payload) -> bool:
     return not (user.get("deleted") or user.get("is_bot"))
 
 
-def _member(user: Payload, me: Identity) -> TeamMember:
+def _to_member(user: Payload, me: Identity) -> SlackMember:
     guest = is_outsider(user, me)
-    return TeamMember(user["id"], guest, moderator=not guest and bool(user.get("is_admin") or user.get("is_owner")))
+    return SlackMember(user["id"], guest, admin=not guest and bool(user.get("is_admin") or user.get("is_owner")))

@@ -18,7 +18,7 @@ from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.backlog import MissedMessages
 from agent_core.conversation.retry import with_retries
 from bots.discord.application import Application
-from bots.discord.events import NAME, Venue, deletion_from, message_from, time_of, time_of_edit
+from bots.discord.events import NAME, Location, deletion_from, message_from, time_of, time_of_edit
 from bots.discord.manifest import Payload
 from bots.discord.rest import DiscordRefusal, Rest
 
@@ -59,7 +59,7 @@ class DiscordBacklog:
             spoken_in = [each for each in channels if each["type"] in (_TEXT, _ANNOUNCEMENTS, _VOICE, _STAGE)]
             for each in (*spoken_in, *threads):
                 if each.get("last_message_id") and (last := time_of(each["last_message_id"])) > after:
-                    places[Venue.of(server, each).thread] = last
+                    places[Location.of(server, each).thread] = last
         return places
 
     async def pace(self, place: ThreadId | None = None) -> None:
@@ -70,19 +70,19 @@ class DiscordBacklog:
         self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
     ) -> MissedMessages:
         now = time.time()
-        said, whole_after = await self._messages(place, after, ids)
-        present, messages = {each["id"] for each in said}, await self._news(place, said, after)
+        said, complete_after = await self._messages(place, after, ids)
+        present, messages = {each["id"] for each in said}, await self._new_messages(place, said, after)
         if place.thread and place.thread not in present and (place.thread in ids or time_of(place.thread) > after):
             try:
                 opener = await self._get(f"/channels/{place.channel}/messages/{place.thread}")
-                messages[:0] = await self._news(replace(place, thread=""), [opener], after)
+                messages[:0] = await self._new_messages(replace(place, thread=""), [opener], after)
                 present.add(place.thread)
             except DiscordRefusal as refusal:
                 if refusal.status in (401, 403):  # it may well be there
                     present.add(place.thread)
         if place.thread:  # nothing in it is older than the message that opens it
-            whole_after = max(whole_after, time_of(place.thread) - 0.0005)
-        gone = [id for id in ids if id not in present and whole_after < time_of(id) < now - _SETTLED_SECONDS]
+            complete_after = max(complete_after, time_of(place.thread) - 0.0005)
+        gone = [id for id in ids if id not in present and complete_after < time_of(id) < now - _SETTLED_SECONDS]
         return MissedMessages(messages, [_deletion(place, id, now) for id in gone])
 
     async def _messages(self, place: ThreadId, after: float, ids: Collection[str]) -> tuple[list[Payload], float]:
@@ -107,23 +107,23 @@ class DiscordBacklog:
                 raise
             return [], 0  # it was deleted, or it is a thread that has not been started yet
 
-    async def _news(self, place: ThreadId, said: list[Payload], after: float) -> list[Message]:
+    async def _new_messages(self, place: ThreadId, said: list[Payload], after: float) -> list[Message]:
         """What was sent or edited after a time."""
         if not (said := [each for each in said if max(time_of(each["id"]), time_of_edit(each)) > after]):
             return []
-        venue, me = await self._venue(place), (await self._application()).bot
-        pairs = ((message_from(each, venue, me), time_of_edit(each)) for each in said)
+        location, me = await self._location(place), (await self._application()).bot
+        pairs = ((message_from(each, location, me), time_of_edit(each)) for each in said)
         return [replace(message, edited_at=edited_at) for message, edited_at in pairs if message]
 
-    async def _venue(self, place: ThreadId) -> Venue:
+    async def _location(self, place: ThreadId) -> Location:
         """As the listener would have it. Only the gateway knows Footnote's role, and where it may start threads."""
         if not place.space:
-            return Venue(ThreadId(NAME, "", place.channel))
+            return Location(ThreadId(NAME, "", place.channel))
         while not self._gateway.place(place.space, place.channel) and time.monotonic() < self._described_by:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         id = place.thread or place.channel
-        venue = self._gateway.place(place.space, id) or Venue.of(place.space, await self._get(f"/channels/{id}"))
-        return self._gateway.with_names(venue)
+        location = self._gateway.place(place.space, id) or Location.of(place.space, await self._get(f"/channels/{id}"))
+        return self._gateway.with_names(location)
 
     async def _archived(self, channel: Payload, after: float) -> list[Payload]:
         """The public threads that were archived after a time, and the latest private ones that Footnote is in."""
@@ -156,4 +156,4 @@ class DiscordBacklog:
 
 
 def _deletion(place: ThreadId, id: str, now: float) -> Message:
-    return replace(deletion_from({"id": id}, Venue(place), now), opens_thread=id == place.thread)
+    return replace(deletion_from({"id": id}, Location(place), now), opens_thread=id == place.thread)

@@ -20,13 +20,13 @@ from agent_core.conversation import (
     Unreachable,
 )
 from agent_core.offload import in_background
+from bots.discord.destinations import Channel, Destination, NewThread, UploadFailed, Webhook, destinations_for
 from bots.discord.events import snowflake_at
-from bots.discord.limits import Need
 from bots.discord.manifest import Payload
-from bots.discord.outlets import Channel, NewThread, Outlet, UploadFailed, Webhook, outlets_for
-from bots.discord.posts import Post, draft_post, final_posts, text_posts
+from bots.discord.rate_limit import Priority
+from bots.discord.render import Post, draft_post, final_posts, text_posts
 from bots.discord.rest import Code, DiscordRefusal, Rest
-from bots.markdown.fitting import laid_out
+from bots.markdown.size_limits import run_layout
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ _CLOSED = (Code.UNKNOWN_CHANNEL, Code.ARCHIVED, Code.LOCKED)
 
 
 @dataclass(frozen=True, slots=True)
-class _State:
+class _ReplyState:
     """The receipt's note."""
 
     outlet: str = ""
@@ -51,7 +51,7 @@ class _State:
 
 class DiscordDisplay:
     def __init__(self, rest: Rest, message: Message, audience: Audience, receipt: Receipt) -> None:
-        self._limits = rest.limits
+        self._rate_limiter = rest.rate_limiter
         self._token_ends = message.sent_at + _TOKEN_SECONDS
         self._drafted = False  # whether the first post is a draft of this display's
         self._may_type = False
@@ -59,19 +59,19 @@ class DiscordDisplay:
         self._without_uploads = False
         self._receipt = receipt
         self._posts = receipt.posts
-        self._state = _State(**json.loads(receipt.state)) if receipt.state else _State()
+        self._state = _ReplyState(**json.loads(receipt.state)) if receipt.state else _ReplyState()
         self._shown: dict[str, Post] = {}
         self._draft: Reply | None = None  # the latest, until a final reply comes
-        self._reminder: asyncio.Task[None] | None = None
+        self._draft_watcher: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()  # keeps the reminder's draft from overtaking the final reply
 
         call = partial(rest.call, confirm=receipt.confirm)
-        self._outlets = outlets_for(message, audience, call, first=receipt.key == message.key)
-        names = [outlet.name for outlet in self._outlets]
+        self._destinations = destinations_for(message, audience, call, first=receipt.key == message.key)
+        names = [destination.name for destination in self._destinations]
         if self._state.outlet in names:
-            del self._outlets[: names.index(self._state.outlet)]
-            if isinstance(self._outlets[0], NewThread):
-                self._outlets[0].exists = True
+            del self._destinations[: names.index(self._state.outlet)]
+            if isinstance(self._destinations[0], NewThread):
+                self._destinations[0].exists = True
         else:
             self._posts = ()
 
@@ -79,39 +79,39 @@ class DiscordDisplay:
         async with self._writing:
             if reply.draft:
                 self._draft = reply
-                self._reminder = self._reminder or in_background(self._watch_draft())
+                self._draft_watcher = self._draft_watcher or in_background(self._watch_draft())
                 await self._show_draft(reply, as_post=bool(reply.text or reply.status or reply.trace or self._posts))
             else:
                 self._draft = None
-                await self._show(await laid_out(final_posts, reply), Need.FINAL, reply)
+                await self._show(await run_layout(final_posts, reply), Priority.FINAL, reply)
 
     async def close(self) -> None:
-        if self._reminder:
-            self._reminder.cancel()
+        if self._draft_watcher:
+            self._draft_watcher.cancel()
         if self._drafted and self._posts:
             with suppress(PlatformError, TurnLost):
-                await self._keep(self._outlets[0], 0)
+                await self._keep_only(self._destinations[0], 0)
 
     async def _show_draft(self, draft: Reply, as_post: bool) -> None:
         # Asking for room first spares a busy worker the layout of drafts that would be dropped.
-        posted = isinstance(self._outlets[0], Webhook) or (as_post and self._limits.has_room(Need.SPARE))
+        posted = isinstance(self._destinations[0], Webhook) or (as_post and self._rate_limiter.has_room(Priority.DRAFT))
         with suppress(PlatformBusy):
-            await self._show([await laid_out(draft_post, draft)] if posted else [], Need.SPARE)
+            await self._show([await run_layout(draft_post, draft)] if posted else [], Priority.DRAFT)
         self._drafted = bool(self._shown)
 
     async def _watch_draft(self) -> None:
-        await self._outlast_typing()
-        if isinstance(outlet := self._outlets[0], Webhook) and len(self._outlets) > 1:
+        await self._type_until_posted()
+        if isinstance(destination := self._destinations[0], Webhook) and len(self._destinations) > 1:
             # Once its token has ended, nothing can take a private draft down.
             await asyncio.sleep(self._token_ends - time.time())
             async with self._writing:
-                if self._draft and self._outlets[0] is outlet:
+                if self._draft and self._destinations[0] is destination:
                     with suppress(PlatformError, TurnLost):
-                        await self._keep(outlet, 0)
-                        del self._outlets[0]
+                        await self._keep_only(destination, 0)
+                        del self._destinations[0]
                         await self._show_draft(self._draft, as_post=True)
 
-    async def _outlast_typing(self) -> None:
+    async def _type_until_posted(self) -> None:
         """Show typing, and post the draft, with its Stop button, if there is none by the time that typing ends."""
         with suppress(PlatformError, TurnLost):
             await asyncio.sleep(_TYPING_DELAY)
@@ -125,33 +125,37 @@ class DiscordDisplay:
                     if self._draft:
                         await self._show_draft(self._draft, as_post=True)
 
-    async def _show(self, posts: list[Post], need: Need, final: Reply | None = None) -> None:
+    async def _show(self, posts: list[Post], priority: Priority, final: Reply | None = None) -> None:
         """Show the posts, or with none the typing sign, in the first place that allows it."""
         while True:
-            outlet = self._outlets[0]
+            destination = self._destinations[0]
             try:
-                await outlet.open(Need.SOON if need is Need.SPARE else need)
+                await destination.open(Priority.NO_WAIT if priority is Priority.DRAFT else priority)
                 if final and any(post.uploads for post in posts):
-                    return await self._write_with_uploads(outlet, posts, final)
-                return await (self._write(outlet, posts, need) if posts else self._show_typing())
+                    return await self._write_with_uploads(destination, posts, final)
+                return await (self._write(destination, posts, priority) if posts else self._show_typing())
             except DiscordRefusal as refusal:
-                barred = refusal.status in (401, 403, 404) or (isinstance(outlet, NewThread) and not outlet.exists)
-                if refusal.code in _CLOSED or (barred and len(self._outlets) == 1 and refusal.status != 401):
+                barred = refusal.status in (401, 403, 404) or (
+                    isinstance(destination, NewThread) and not destination.exists
+                )
+                if refusal.code in _CLOSED or (barred and len(self._destinations) == 1 and refusal.status != 401):
                     raise Unreachable(str(refusal)) from None
-                if not barred or len(self._outlets) == 1:
+                if not barred or len(self._destinations) == 1:
                     raise
-                del self._outlets[0]
+                del self._destinations[0]
                 self._without_uploads = False
-                log.warning("%s. Replying through the %s, not the %s.", refusal, self._outlets[0].name, outlet.name)
+                log.warning(
+                    "%s. Replying through the %s, not the %s.", refusal, self._destinations[0].name, destination.name
+                )
                 if self._state.outlet:
-                    await self._record((), _State(round=self._state.round + 1))
+                    await self._record((), _ReplyState(round=self._state.round + 1))
 
-    async def _write_with_uploads(self, outlet: Outlet, posts: list[Post], reply: Reply) -> None:
+    async def _write_with_uploads(self, destination: Destination, posts: list[Post], reply: Reply) -> None:
         """If the uploads are refused, or keep failing, the reply is written as text instead."""
         may_be_an_outage = False
         if not self._without_uploads:
             try:
-                await self._write(outlet, posts, Need.FINAL)
+                await self._write(destination, posts, Priority.FINAL)
                 return
             except UploadFailed as failure:
                 self._upload_failures += 1
@@ -161,71 +165,73 @@ class DiscordDisplay:
                 log.warning("A chart or file was not uploaded, so the reply is posted as text. %s", failure)
                 self._without_uploads = True
         try:
-            await self._write(outlet, await laid_out(text_posts, reply), Need.FINAL)
+            await self._write(destination, await run_layout(text_posts, reply), Priority.FINAL)
         except PlatformBusy as busy:
             if may_be_an_outage and not busy.retry_after:  # text fails too, so the uploads were not to blame
                 self._without_uploads = False
             raise
 
-    async def _write(self, outlet: Outlet, posts: list[Post], need: Need) -> None:
-        if need is Need.FINAL or not self._posts:
-            await self._settle_doubt(outlet, len(posts))
+    async def _write(self, destination: Destination, posts: list[Post], priority: Priority) -> None:
+        if priority is Priority.FINAL or not self._posts:
+            await self._find_unrecorded_post(destination, len(posts))
         index = 0
         while index < len(posts):
             if index == len(self._posts):
-                await self._send(outlet, posts[index], need)
+                await self._send(destination, posts[index], priority)
             try:
-                await self._edit(outlet, self._posts[index], posts[index], need)
-                self._drafted &= need is not Need.FINAL
+                await self._edit(destination, self._posts[index], posts[index], priority)
+                self._drafted &= priority is not Priority.FINAL
                 index += 1
             except DiscordRefusal as refusal:
                 if refusal.code != Code.UNKNOWN_MESSAGE:
                     raise
-                await self._keep(outlet, index)  # someone deleted it, so it and what follows are posted anew
-        if need is Need.FINAL and len(self._posts) > len(posts):
-            await self._keep(outlet, len(posts))
+                await self._keep_only(destination, index)  # someone deleted it, so it and what follows are posted anew
+        if priority is Priority.FINAL and len(self._posts) > len(posts):
+            await self._keep_only(destination, len(posts))
 
-    async def _send(self, outlet: Outlet, post: Post, need: Need) -> None:
+    async def _send(self, destination: Destination, post: Post, priority: Priority) -> None:
         index, fingerprint = len(self._posts), _fingerprint(post.body())
         nonce = _digest(f"{self._receipt.key} {self._state.round} {index}")
         doubts = " ".join(dict.fromkeys([*self._state.doubt.split(), fingerprint]))
         since = self._state.doubt_at or time.time()
-        await self._record(self._posts, replace(self._state, outlet=outlet.name, doubt=doubts, doubt_at=since))
-        sent = await outlet.send(post, index, nonce, need)
-        await self._record((*self._posts, sent["id"]), _State(outlet.name, self._state.round))
+        await self._record(self._posts, replace(self._state, outlet=destination.name, doubt=doubts, doubt_at=since))
+        sent = await destination.send(post, index, nonce, priority)
+        await self._record((*self._posts, sent["id"]), _ReplyState(destination.name, self._state.round))
         # A nonce that Discord knows brings back the earlier post, which then needs an edit.
         if _fingerprint(sent) == fingerprint:
             self._shown[sent["id"]] = post
 
-    async def _edit(self, outlet: Outlet, name: str, post: Post, need: Need) -> None:
+    async def _edit(self, destination: Destination, name: str, post: Post, priority: Priority) -> None:
         if self._shown.get(name) != post:
             self._shown[name] = Post("")  # unknown, should the call fail
-            await outlet.edit(name, post, need)
+            await destination.edit(name, post, priority)
             self._shown[name] = post
 
-    async def _settle_doubt(self, outlet: Outlet, wanted: int) -> None:
+    async def _find_unrecorded_post(self, destination: Destination, wanted: int) -> None:
         """Look for an unrecorded post if its nonce will not find it: it is too old, or will not be sent again."""
         state = self._state
-        if not state.doubt or not isinstance(outlet, Channel):
+        if not state.doubt or not isinstance(destination, Channel):
             return
         if time.time() - state.doubt_at > _NONCE_SECONDS or len(self._posts) >= wanted:
             after = max([snowflake_at(state.doubt_at - _CLOCK_DRIFT), *map(int, self._posts)])
-            found = await outlet.find(after, lambda post: _fingerprint(post) in state.doubt)
-            await self._record((*self._posts, found) if found else self._posts, _State(outlet.name, state.round))
+            found = await destination.find(after, lambda post: _fingerprint(post) in state.doubt)
+            await self._record(
+                (*self._posts, found) if found else self._posts, _ReplyState(destination.name, state.round)
+            )
 
-    async def _keep(self, outlet: Outlet, count: int) -> None:
+    async def _keep_only(self, destination: Destination, count: int) -> None:
         """Delete all but the first `count` posts."""
         for name in self._posts[count:]:
-            await outlet.delete(name)
-        await self._record(self._posts[:count], _State(outlet.name, self._state.round + 1))
+            await destination.delete(name)
+        await self._record(self._posts[:count], _ReplyState(destination.name, self._state.round + 1))
 
-    async def _record(self, posts: tuple[str, ...], state: _State) -> None:
+    async def _record(self, posts: tuple[str, ...], state: _ReplyState) -> None:
         self._posts, self._state = posts, state
         await self._receipt.record(posts, json.dumps(asdict(state)))
 
     async def _show_typing(self) -> None:
-        if isinstance(outlet := self._outlets[0], Channel) and self._may_type and not self._posts:
-            await outlet.show_typing()
+        if isinstance(destination := self._destinations[0], Channel) and self._may_type and not self._posts:
+            await destination.show_typing()
 
 
 def _digest(text: str) -> str:

@@ -10,9 +10,8 @@ from typing import Self, get_args
 
 from agent_core.conversation import Action, ActionName, Attachment, Author, Message, Reaction, ThreadId
 from agent_core.conversation.events import in_new_thread
-from bots.discord import visible
+from bots.discord.content import attached_files, embedded_text, plain_text, split_quotes
 from bots.discord.manifest import MENU, PERMISSIONS, PRIVATE_COMMANDS, Payload
-from bots.discord.markup import part_quotes, plain
 
 NAME = "discord"
 EPHEMERAL = 1 << 6
@@ -51,7 +50,7 @@ class Route:
 
 
 @dataclass(frozen=True, slots=True)
-class Venue:
+class Location:
     """Where something was said."""
 
     thread: ThreadId
@@ -70,20 +69,20 @@ class Venue:
         return cls(ThreadId(NAME, server, channel["id"]), allowed and channel["type"] in _TEXT_CHANNELS)
 
 
-def message_from(payload: Payload, place: Venue, me: str) -> Message | None:
+def message_from(payload: Payload, place: Location, me: str) -> Message | None:
     """None for Footnote's own posts, for system messages, and where there is nothing to read."""
     author = _author(payload["author"], payload.get("member"))
     if payload.get("type", 0) not in _SPOKEN or author.id == me:
         return None
     content, mentions = re.subn(rf"<@(?:!?{me}|&{place.role})>[,:]? ?", "", payload.get("content", ""))
-    words, quotes = part_quotes(content)
+    words, quotes = split_quotes(content)
     replied = payload.get("referenced_message")
     replied_to = replied["author"]["id"] if replied else None
     opening = _OPENING_MENTION.match(payload.get("content", ""))
     addressed = opening[1] if opening else None if mentions else replied_to
     others = [*([replied, *_forwarded(replied)] if replied else []), *_forwarded(payload)]
     quoted = [*(_quote(other, place) for other in others), _plain(quotes, payload, place)]
-    quoted.append(_plain(visible.enclosed(payload), payload, place))
+    quoted.append(_plain(embedded_text(payload), payload, place))
     message = Message(
         id=payload["id"],
         thread=place.thread,
@@ -108,7 +107,7 @@ def message_from(payload: Payload, place: Venue, me: str) -> Message | None:
     return replace(message, text=f"{_title(payload, place)}\n{message.text}".strip())
 
 
-def edit_from(payload: Payload, place: Venue, me: str) -> Message | None:
+def edit_from(payload: Payload, place: Location, me: str) -> Message | None:
     """A link's preview or a new thread updates a message too, but gives it no time of editing."""
     if not ((edited_at := time_of_edit(payload)) and "author" in payload):
         return None
@@ -121,7 +120,7 @@ def time_of_edit(payload: Payload) -> float:
     return datetime.fromisoformat(payload["edited_timestamp"]).timestamp() if payload.get("edited_timestamp") else 0
 
 
-def deletion_from(payload: Payload, place: Venue, now: float) -> Message:
+def deletion_from(payload: Payload, place: Location, now: float) -> Message:
     """Discord tells nothing of what was deleted. Where threads can be started, a question started one."""
     id = payload["id"]
     message = Message(id, place.thread, Author(""), "", time_of(id), edited_at=now, deleted=True)
@@ -141,7 +140,7 @@ def reaction_from(kind: str, payload: Payload, me: str) -> Reaction | None:
     return Reaction(NAME, payload["message_id"], author, emoji, added=kind == "MESSAGE_REACTION_ADD")
 
 
-def action_from(interaction: Payload, place: Venue) -> Action | None:
+def action_from(interaction: Payload, place: Location) -> Action | None:
     name, _, value = interaction["data"]["custom_id"].partition(":")
     if name not in get_args(ActionName):
         return None
@@ -149,7 +148,7 @@ def action_from(interaction: Payload, place: Venue) -> Action | None:
     return Action(name, value, _origin(interaction, place, private=private, replaces=False))
 
 
-def command_from(interaction: Payload, place: Venue) -> Message:
+def command_from(interaction: Payload, place: Location) -> Message:
     """A slash command or a choice from the message menu, as if it had been typed."""
     data = interaction["data"]
     given = {option["name"]: option["value"] for option in data.get("options", ())}
@@ -163,7 +162,7 @@ def command_from(interaction: Payload, place: Venue) -> Message:
     typed = given["question"] if data["name"] == "ask" else " ".join([data["name"], *map(str, given.values())])
     if data["name"] == "research":  # with a colon it is the command, whatever word comes next
         typed = f"research: {given['topic']}"
-    words, quotes = part_quotes(typed)
+    words, quotes = split_quotes(typed)
     named = {"mentions": data.get("resolved", {}).get("users", {}).values()}
     return replace(
         origin, text=_plain(words, named, place), quoted=_plain(quotes, named, place), trace=given.get("trace")
@@ -185,7 +184,7 @@ def webhook_of(interaction: Payload) -> str:
     return f"/webhooks/{interaction['application_id']}/{interaction['token']}"
 
 
-def _origin(interaction: Payload, place: Venue, private: bool, replaces: bool) -> Message:
+def _origin(interaction: Payload, place: Location, private: bool, replaces: bool) -> Message:
     member = interaction.get("member")
     return Message(
         id=interaction["id"],
@@ -210,9 +209,9 @@ def is_guest(member: Payload) -> bool:
     return bool(member.get("flags", 0) & _GUEST)
 
 
-def _plain(content: str, payload: Payload, place: Venue) -> str:
+def _plain(content: str, payload: Payload, place: Location) -> str:
     people = {user["id"]: _author(user, user.get("member")).name for user in payload.get("mentions", ())}
-    return plain(content, lambda target: people.get(target) or place.name_of(target))
+    return plain_text(content, lambda target: people.get(target) or place.name_of(target))
 
 
 def _forwarded(payload: Payload) -> list[Payload]:
@@ -224,12 +223,12 @@ def opens_post(payload: Payload) -> bool:
     return "id" in payload and payload["id"] == payload.get("channel_id")
 
 
-def _title(payload: Payload, place: Venue) -> str:
+def _title(payload: Payload, place: Location) -> str:
     return place.title if opens_post(payload) else ""
 
 
-def _quote(payload: Payload, place: Venue) -> str:
-    parts = (_title(payload, place), payload.get("content"), visible.enclosed(payload))
+def _quote(payload: Payload, place: Location) -> str:
+    parts = (_title(payload, place), payload.get("content"), embedded_text(payload))
     text = _plain("\n".join(filter(None, parts)), payload, place)
     return f"{_author(payload['author']).name}: {text}" if text and "author" in payload else text
 
@@ -251,5 +250,5 @@ def _attachments(*payloads: Payload) -> tuple[Attachment, ...]:
     return tuple(
         Attachment(file["filename"], media_type(file), file["size"], file["url"] + holder, payload.get("id", ""))
         for payload in payloads
-        for file in visible.files(payload)
+        for file in attached_files(payload)
     )

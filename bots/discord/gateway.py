@@ -12,7 +12,7 @@ from yarl import URL
 
 from agent_core.settings import Settings, SetupError
 from bots.discord.application import BAD_TOKEN, Application
-from bots.discord.events import Venue
+from bots.discord.events import Location
 from bots.discord.manifest import INTENTS, Payload
 from bots.discord.rest import Rest
 
@@ -29,7 +29,7 @@ _REPORTED = (
     "MESSAGE_REACTION_REMOVE_ALL",
     "MESSAGE_REACTION_REMOVE_EMOJI",
 )
-_OVERHEARD = ("READY", "GUILD_CREATE", "THREAD_DELETE", "CHANNEL_DELETE")  # the library needs these too
+_ALSO_PARSED = ("READY", "GUILD_CREATE", "THREAD_DELETE", "CHANNEL_DELETE")  # the library needs these too
 _SPARE_SESSIONS = 20  # Discord resets the token of a bot that starts more sessions in a day than it is allowed
 _AUTHENTICATION_FAILED = 4004
 
@@ -93,7 +93,7 @@ class Gateway:
         # Taking payloads as they are parsed keeps their order, and spares building the library's objects.
         parsers = client._connection.parsers
         parsers.update({kind: partial(report, kind) for kind in _REPORTED})
-        parsers.update({kind: partial(_both, partial(report, kind), parsers[kind]) for kind in _OVERHEARD})
+        parsers.update({kind: partial(_both, partial(report, kind), parsers[kind]) for kind in _ALSO_PARSED})
         async with client, asyncio.timeout(None) as spent:
             await client.start(self._rest.token)
 
@@ -110,7 +110,7 @@ class Gateway:
     def _server(self, server: str) -> discord.Guild | None:
         return self._client.get_guild(int(server)) if self._client and server else None
 
-    def place(self, server: str, channel: str) -> Venue | None:
+    def place(self, server: str, channel: str) -> Location | None:
         """None for a channel that the gateway has not told of, such as an archived thread."""
         guild = self._server(server)
         if not guild or not (found := guild.get_channel_or_thread(int(channel))):
@@ -122,9 +122,9 @@ class Gateway:
             "parent_id": getattr(found, "parent_id", None),
         }
         asks = isinstance(found, discord.TextChannel) and guild.me
-        return Venue.of(server, facts, found.permissions_for(guild.me).value if asks else None)
+        return Location.of(server, facts, found.permissions_for(guild.me).value if asks else None)
 
-    def with_names(self, place: Venue) -> Venue:
+    def with_names(self, place: Location) -> Location:
         if not (guild := self._server(place.thread.space)):
             return place
 

@@ -14,10 +14,10 @@ from agent_core.conversation.retry import with_retries
 from agent_core.offload import in_background
 from bots.discord import events, manifest
 from bots.discord.application import Application
-from bots.discord.events import EPHEMERAL, NAME, Venue
+from bots.discord.events import EPHEMERAL, NAME, Location
 from bots.discord.gateway import Gateway
 from bots.discord.manifest import Payload
-from bots.discord.posts import UNNAMED_THREAD, Post, echo
+from bots.discord.render import UNNAMED_THREAD, Post, echo
 from bots.discord.rest import Code, DiscordRefusal, Rest
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Listener:
         self._gateway = gateway
         self._application = application
         self._receiver = receiver
-        self._looked_up: dict[str, Venue] = {}
+        self._looked_up: dict[str, Location] = {}
         self._latest: dict[str, asyncio.Task[None]] = {}  # by the id of a channel or thread
         self._tasks: set[asyncio.Task[None]] = set()
         self._shards: dict[int, list[str]] = {}  # the ids of each one's servers, when it first connected
@@ -106,7 +106,7 @@ class Listener:
         elif kind == "GUILD_CREATE":
             self._in_order(_SERVERS, partial(self._join, payload))
         elif kind in ("THREAD_DELETE", "CHANNEL_DELETE"):
-            gone = PlaceDeleted(Venue.of(payload.get("guild_id", ""), payload).thread)
+            gone = PlaceDeleted(Location.of(payload.get("guild_id", ""), payload).thread)
             self._in_order(payload["id"], partial(self._deliver, gone))
         elif kind == "INTERACTION_CREATE":
             self._in_order(channel, partial(self._interaction, payload))
@@ -146,21 +146,21 @@ class Listener:
         self._tasks.add(task)
         task.add_done_callback(finished)
 
-    def _known_place(self, payload: Payload) -> Venue | None:
+    def _known_place(self, payload: Payload) -> Location | None:
         server, channel = payload.get("guild_id"), payload["channel_id"]
         if not server:
-            return Venue(ThreadId(NAME, "", channel))
+            return Location(ThreadId(NAME, "", channel))
         return self._gateway.place(server, channel) or self._looked_up.get(channel)
 
-    async def _place(self, payload: Payload) -> Venue:
+    async def _place(self, payload: Payload) -> Location:
         if not (place := self._known_place(payload)):
             channel = await with_retries(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"), _PAUSES)
             if len(self._looked_up) >= _MOST_REMEMBERED:
                 self._looked_up.clear()
-            place = self._looked_up[channel["id"]] = Venue.of(payload["guild_id"], channel)
+            place = self._looked_up[channel["id"]] = Location.of(payload["guild_id"], channel)
         return place
 
-    def _message(self, kind: str, payload: Payload, place: Venue) -> Message | None:
+    def _message(self, kind: str, payload: Payload, place: Location) -> Message | None:
         if kind == "MESSAGE_DELETE":
             return events.deletion_from(payload, place, time.time())
         read = events.edit_from if kind == "MESSAGE_UPDATE" else events.message_from
@@ -179,7 +179,7 @@ class Listener:
     async def _interaction(self, payload: Payload, previous: Previous) -> None:
         try:
             permissions = int(payload["app_permissions"]) if "app_permissions" in payload else None
-            place = self._gateway.with_names(Venue.of(payload.get("guild_id", ""), payload["channel"], permissions))
+            place = self._gateway.with_names(Location.of(payload.get("guild_id", ""), payload["channel"], permissions))
             if payload["type"] == events.PRESS:
                 await self._press(payload, place, previous)
             elif payload["type"] == events.COMMAND:
@@ -190,7 +190,7 @@ class Listener:
         finally:
             await _after(previous)
 
-    async def _press(self, payload: Payload, place: Venue, previous: Previous) -> None:
+    async def _press(self, payload: Payload, place: Location, previous: Previous) -> None:
         await self._acknowledge(payload, {"type": _DEFER_UPDATE})
         await _after(previous)
         try:
@@ -199,7 +199,7 @@ class Listener:
         except NotStored:
             await self._rest.call("POST", events.webhook_of(payload), Post(_NOT_STORED).body(EPHEMERAL))
 
-    async def _command(self, payload: Payload, place: Venue, previous: Previous) -> None:
+    async def _command(self, payload: Payload, place: Location, previous: Previous) -> None:
         # The question is the acknowledgement. After a mere deferral, a private follow-up could take the place of the
         # public placeholder, and a thread would need one more call to have something to hang from.
         message, original = events.command_from(payload, place), f"{events.webhook_of(payload)}/messages/@original"

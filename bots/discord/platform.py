@@ -25,7 +25,7 @@ from bots.discord import checks
 from bots.discord.application import Application, log_in
 from bots.discord.backlog import DiscordBacklog
 from bots.discord.display import DiscordDisplay
-from bots.discord.events import NAME, Venue, attachments_in, message_from, opens_post, time_of
+from bots.discord.events import NAME, Location, attachments_in, message_from, opens_post, time_of
 from bots.discord.manifest import Payload
 from bots.discord.rest import DiscordRefusal, Rest
 from bots.discord.team import DiscordTeam
@@ -100,7 +100,7 @@ class Discord:
                 first = await self._rest.call("GET", f"{path}/messages?after={int(thread.thread) - 1}&limit=5")
                 gap = all(int(post["id"]) < oldest for post in first)
             titled = any(opens_post(post) and time_of(post["id"]) > after for post in (*first, *latest))
-            place = Venue(thread, title=(await self._rest.call("GET", path))["name"] if titled else "")
+            place = Location(thread, title=(await self._rest.call("GET", path))["name"] if titled else "")
         except DiscordRefusal as refusal:
             if refusal.status in (403, 404):
                 return []

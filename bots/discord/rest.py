@@ -19,8 +19,8 @@ from yarl import URL
 
 from agent_core.conversation import PlatformBusy, PlatformError
 from agent_core.settings import Settings
-from bots.discord.limits import Limits, Need
-from bots.markdown.fitting import Upload
+from bots.discord.rate_limit import Priority, RateLimiter
+from bots.markdown.size_limits import Upload
 
 Confirm = Callable[[], Awaitable[None]]
 
@@ -72,7 +72,7 @@ class Rest:
         # Discord asks for an address and a version: the operator's site, or else that of the gateway's library.
         site = settings.contact if re.fullmatch(r"https?://[!-~]+", settings.contact or "") else _LIBRARY
         self._agent = f"DiscordBot ({site}, {version('footnote-bot')})"
-        self.limits = Limits()
+        self.rate_limiter = RateLimiter()
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -93,16 +93,16 @@ class Rest:
         body: object = None,
         *,
         uploads: Sequence[Upload] = (),
-        need: Need = Need.FINAL,
+        priority: Priority = Priority.FINAL,
         confirm: Confirm | None = None,
     ) -> Any:
         """The response's JSON. Raises `PlatformBusy` or `DiscordRefusal`; only a call that met a 429 is repeated."""
         route = f"{method} {_MESSAGE_ID.sub('', path.partition('?')[0])}"
         as_bot = not path.startswith(("/webhooks/", "/interactions/"))  # those paths hold a token of their own
         for _ in range(_ATTEMPTS):
-            await self.limits.admit(route, need, counted=as_bot)
+            await self.rate_limiter.admit(route, priority, counted=as_bot)
             response, answer = await self._send(method, path, body, uploads, as_bot, confirm)
-            self.limits.note(route, response.headers)
+            self.rate_limiter.note(route, response.headers)
             if response.status < 300 and (answer is not None or response.status == 204):
                 return answer
             fault = answer if isinstance(answer, dict) else {}
@@ -111,7 +111,7 @@ class Rest:
             if response.status != 429:
                 raise PlatformBusy(f"Discord failed with HTTP {response.status}")
             wait = float(fault.get("retry_after", response.headers.get("Retry-After", 1)))
-            self.limits.block(None if as_bot and fault.get("global", not fault) else route, wait)
+            self.rate_limiter.block(None if as_bot and fault.get("global", not fault) else route, wait)
         raise PlatformBusy("Discord is limiting calls", wait)
 
     async def _send(

@@ -10,7 +10,7 @@ from agent_core.conversation import Author, Message, PlatformBusy, ThreadId
 from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
 from bots.discord.access import FORUMS, PUBLIC_THREADS, DiscordAccess
-from bots.discord.events import NAME, Venue, message_from, snowflake_at, time_of
+from bots.discord.events import NAME, Location, message_from, snowflake_at, time_of
 from bots.discord.manifest import Payload
 from bots.discord.permissions import as_discord
 from bots.discord.rest import DiscordRefusal
@@ -45,7 +45,7 @@ class DiscordTeam(DiscordAccess):
 
     async def search(self, query: TeamQuery) -> MessageBatch:
         await self._check_intent()
-        self._keep(await self._get(f"/guilds/{self._server}/channels") or [])
+        self._cache_channels(await self._get(f"/guilds/{self._server}/channels") or [])
         terms = {"content": query.words[:1024], "author_id": query.author, "sort_by": "relevance", "slop": 100}
         terms |= {"min_id": query.after and _id_at(query.after), "max_id": query.before and _id_at(query.before)}
         arguments = [(name, value) for name, value in terms.items() if value] + [("limit", _HITS)]
@@ -57,7 +57,7 @@ class DiscordTeam(DiscordAccess):
         hits: list[Payload] = []
         for offset in range(0, _MOST_HITS, _HITS):
             page = await self._search_page(urlencode([*arguments, ("offset", offset)]))
-            self._keep(page.get("threads") or [])
+            self._cache_channels(page.get("threads") or [])
             hits += [hit for group in page["messages"] for hit in group]
             if page["total_results"] <= offset + _HITS:
                 break
@@ -106,7 +106,7 @@ class DiscordTeam(DiscordAccess):
             raise Unavailable(reason, application.without_content)
 
     async def _search_page(self, arguments: str) -> Payload:
-        patience: float = INDEXING_SECONDS
+        seconds_left: float = INDEXING_SECONDS
         while True:
             try:
                 page: Payload = await self._rest.call("GET", f"/guilds/{self._server}/messages/search?{arguments}")
@@ -117,7 +117,7 @@ class DiscordTeam(DiscordAccess):
                 raise Unavailable("Discord refused to let me search this server.", fix) from None
             if page.get("code") != _NOT_INDEXED and "messages" in page:
                 return page
-            if (patience := patience - (pause := max(page.get("retry_after", 0), 0.5))) < 0:
+            if (seconds_left := seconds_left - (pause := max(page.get("retry_after", 0), 0.5))) < 0:
                 raise Unavailable("Discord is still indexing this server, so I cannot search it yet.")
             await asyncio.sleep(pause)
 
@@ -140,13 +140,13 @@ class DiscordTeam(DiscordAccess):
         archive = await self._get(f"/channels/{channel.id}/threads/archived/public?limit={_PAGE}") or {}
         archived = archive.get("threads", [])
         listed = [each for each in (*await self._active_threads(), *archived) if each["parent_id"] == channel.id]
-        self._keep(public := [each for each in listed if each["type"] in PUBLIC_THREADS])
+        self._cache_channels(public := [each for each in listed if each["type"] in PUBLIC_THREADS])
         last = {each["id"]: time_of(each.get("last_message_id") or each["id"]) for each in public}
         more = archive.get("has_more") and _archived_at(archived[-1]) > time
         gaps = [f"Only the {_PAGE} latest archived threads were looked at."] if more else []
         return sorted((id for id in last if last[id] > time), key=lambda id: -last[id]), gaps
 
-    def _keep(self, channels: list[Payload]) -> None:
+    def _cache_channels(self, channels: list[Payload]) -> None:
         for channel in channels:
             self._replies.setdefault(f"/channels/{channel['id']}", {"guild_id": self._server} | channel)
 
@@ -155,7 +155,7 @@ class DiscordTeam(DiscordAccess):
         for payload in payloads:
             channel = payload["channel_id"]
             known = self._replies.get(f"/channels/{channel}") or {}
-            place = Venue(ThreadId(NAME, self._server, channel), title=known.get("name") or "")
+            place = Location(ThreadId(NAME, self._server, channel), title=known.get("name") or "")
             # What a reply points at has its own place in the list, and may be in a channel with other readers.
             message = message_from(payload | {"referenced_message": None}, place, "-" if own else me)
             if message:

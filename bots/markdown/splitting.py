@@ -59,21 +59,21 @@ class _Splitter:
             return [block.text]
         if block.kind == "code":
             marker = block.text.partition(block.fence)[0].strip("> \t")  # of a list item that opens with the code
-            fence = block.fence if self._is_slight(4 * block.fence) else block.fence[:3]
+            fence = block.fence if self._leaves_room(4 * block.fence) else block.fence[:3]
             opening, closing = f"{fence}{block.language}\n", f"{fence}\n"
             code = block.code
-            if not self._is_slight(opening + closing):  # no language has so long a name
+            if not self._leaves_room(opening + closing):  # no language has so long a name
                 opening, code = closing, f"{block.language}\n{code}"
-            if self._is_slight(marker + opening + closing):
-                code = self._unclosing(code, fence, self._limit - self._measure(f"{opening}\n{closing}"))
+            if self._leaves_room(marker + opening + closing):
+                code = self._with_inner_fences_broken(code, fence, self._limit - self._measure(f"{opening}\n{closing}"))
                 return [*([f"{marker}\n"] if marker else []), *self._framed(opening, code, closing, self._words)]
         if block.kind == "table":
             header, rule, rows = f"{block.text}\n".split("\n", 2)
-            if rows.strip() and self._is_slight(f"{header}\n{rule}\n"):
+            if rows.strip() and self._leaves_room(f"{header}\n{rule}\n"):
                 return self._framed(f"{header}\n{rule}\n", rows[:-1], "", self._prose)
         return self._lines(block.text, self._limit, self._prose)
 
-    def _unclosing(self, code: str, fence: str, room: int) -> str:
+    def _with_inner_fences_broken(self, code: str, fence: str, room: int) -> str:
         """A cut could leave a fence from inside a line on a line of its own, which would end the code early."""
 
         def safe(line: str) -> str:
@@ -82,7 +82,7 @@ class _Splitter:
 
         return "".join(map(safe, re.findall(r".*\n|.+", code))) if fence in code else code
 
-    def _is_slight(self, frame: str) -> bool:
+    def _leaves_room(self, frame: str) -> bool:
         return self._measure(frame) <= self._limit * 3 // 4
 
     def _framed(self, opening: str, body: str, closing: str, cut: _Cut) -> Iterator[str]:

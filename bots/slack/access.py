@@ -178,7 +178,7 @@ class SlackAccess:
         if (key := f"{method} {arguments}") not in self._replies:
             try:
                 fetch = partial(self._fetch, method, arguments)
-                self._replies[key] = await self._api.lookups.get(key, self._api.budgets.of(method), fetch)
+                self._replies[key] = await self._api.lookup_cache.get(key, self._api.rate_limits.of(method), fetch)
             except Unreachable:
                 self._replies[key] = None
             except SlackRefusal as refusal:
@@ -192,7 +192,7 @@ class SlackAccess:
         if method != "users.list":
             return reply
         is_long = bool(arguments["cursor"] or next_cursor(reply))
-        return reply | {"members": [_slimmed(user) for user in reply["members"]], "is_long": is_long}
+        return reply | {"members": [_cached_fields(user) for user in reply["members"]], "is_long": is_long}
 
     async def _pages(self, method: str, field: str, **arguments: str) -> AsyncGenerator[list[Any]]:
         cursor = ""
@@ -235,7 +235,7 @@ def is_outsider(user: Payload, me: Identity) -> bool:
     return me.team not in teams or any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
 
 
-def _slimmed(user: Payload) -> Payload:
+def _cached_fields(user: Payload) -> Payload:
     profile = {"display_name": user.get("profile", {}).get("display_name")}
     return {field: user[field] for field in _USER_FIELDS if field in user} | {"profile": profile}
 

@@ -15,14 +15,14 @@ from yarl import URL
 
 from agent_core.conversation import PlatformBusy, PlatformError, Unreachable
 from agent_core.settings import Settings
-from bots.slack.allowance import Allowance, Allowances
-from bots.slack.lookups import SharedLookups
+from bots.slack.lookup_cache import LookupCache
+from bots.slack.rate_limit import RateLimit, RateLimits
 
 Payload = dict[str, Any]
 Confirm = Callable[[], Awaitable[None]]
 
 _TAKE_JSON = ("agents.", "apps.", "chat.", "views.")
-_PASSING = ("fatal_error", "internal_error", "request_timeout", "service_unavailable", "update_failed")
+_TEMPORARY_ERRORS = ("fatal_error", "internal_error", "request_timeout", "service_unavailable", "update_failed")
 _NOWHERE_TO_POST = re.compile(
     r"(channel|thread|user)_not_found|(user_)?not_in_channel|restricted_action.*|is_archived|is_inactive"
     r"|cannot_reply_to_message|cannot_dm_bot|invalid_thread_ts|messages_tab_disabled|user_disabled"
@@ -73,8 +73,8 @@ class Api:
         token = settings.slack_bot_token.get_secret_value() if settings.slack_bot_token else None
         # The SDK's own retry after a dropped connection could post twice.
         self.client = AsyncWebClient(token, settings.slack_url, session=session, retry_handlers=[], logger=sdk_logger())
-        self.budgets = Allowances()
-        self.lookups = SharedLookups()
+        self.rate_limits = RateLimits()
+        self.lookup_cache = LookupCache()
         self._session = session
         self._identity: Identity | None = None
 
@@ -92,25 +92,25 @@ class Api:
         self, method: str, arguments: Payload, *, wait: bool = False, confirm: Confirm | None = None
     ) -> Payload:
         """Call a method, leaving out empty arguments. Only with `wait` does it queue behind a rate limit."""
-        allowance = self.budgets.of(method, arguments.get("channel", ""))
-        limited = RateLimited(f"Slack is rate-limiting {method}.", max(allowance.pause, 1))
-        if not allowance.congested:
+        rate_limit = self.rate_limits.of(method, arguments.get("channel", ""))
+        limited = RateLimited(f"Slack is rate-limiting {method}.", max(rate_limit.pause, 1))
+        if not rate_limit.congested:
             try:
-                return await self._send(method, arguments, allowance, confirm)
+                return await self._send(method, arguments, rate_limit, confirm)
             except RateLimited as error:
                 limited = error
         if wait:
-            async with allowance.queue():
+            async with rate_limit.queue():
                 for _ in range(_QUEUED_ATTEMPTS):
-                    await allowance.wait()
+                    await rate_limit.wait()
                     try:
-                        return await self._send(method, arguments, allowance, confirm)
+                        return await self._send(method, arguments, rate_limit, confirm)
                     except RateLimited as error:
                         limited = error
         raise limited
 
-    async def _send(self, method: str, arguments: Payload, allowance: Allowance, confirm: Confirm | None) -> Payload:
-        allowance.spend()
+    async def _send(self, method: str, arguments: Payload, rate_limit: RateLimit, confirm: Confirm | None) -> Payload:
+        rate_limit.spend()
         given = {name: value for name, value in arguments.items() if value not in ("", [], None)}
         body: Payload = {"json" if method.startswith(_TAKE_JSON) else "data": given}
         if confirm:
@@ -118,7 +118,7 @@ class Api:
         try:
             response = await self.client.api_call(method, **body)
         except SlackApiError as error:
-            raise _translated(method, error.response, allowance) from None
+            raise _translated(method, error.response, rate_limit) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise PlatformBusy(f"Slack did not answer {method} ({type(error).__name__}).") from None
         assert isinstance(response.data, dict)
@@ -138,8 +138,10 @@ class Api:
                         address = urljoin(address, response.headers["Location"])
                         continue
                     if response.status != 200:
-                        passing = response.status == 429 or response.status >= 500
-                        raise (PlatformBusy if passing else PlatformError)(f"Slack answered HTTP {response.status}.")
+                        is_temporary = response.status == 429 or response.status >= 500
+                        raise (PlatformBusy if is_temporary else PlatformError)(
+                            f"Slack answered HTTP {response.status}."
+                        )
                     yield response
                     return
             raise PlatformError("Slack redirected too often.")
@@ -165,19 +167,19 @@ def _scopes(header: str | None) -> frozenset[str] | None:
     return frozenset(re.findall(r"[^\s,]+", header)) if header else None
 
 
-def _translated(method: str, response: Any, allowance: Allowance) -> PlatformError:
+def _translated(method: str, response: Any, rate_limit: RateLimit) -> PlatformError:
     # For a body that is not JSON, the SDK gives text, nothing, or aiohttp's own response.
     data, status = getattr(response, "data", None), getattr(response, "status_code", None)
     code = data.get("error", "") if isinstance(data, dict) else ""
     if status == 429 or code in ("ratelimited", "rate_limited"):
-        allowance.refused(retry_after := float(response.headers.get("Retry-After", 1)))
+        rate_limit.refused(retry_after := float(response.headers.get("Retry-After", 1)))
         return RateLimited(f"Slack is rate-limiting {method}.", retry_after)
-    if not code or code in _PASSING or (status or 0) >= 500:
+    if not code or code in _TEMPORARY_ERRORS or (status or 0) >= 500:
         return PlatformBusy(f"Slack failed at {method}: {code or f'HTTP {status}'}.")
     if _NOWHERE_TO_POST.fullmatch(code):
         return Unreachable(f"Slack refused {method}: {code}.")
     if code in _FEATURE_MISSING:
-        allowance.switch_off(600)
+        rate_limit.switch_off(600)
     return SlackRefusal(method, code)
 
 

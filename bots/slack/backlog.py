@@ -54,29 +54,29 @@ class SlackBacklog:
         return places
 
     async def pace(self, place: ThreadId) -> None:
-        await self._api.budgets.of(_method(place)).half_free()
+        await self._api.rate_limits.of(_method(place)).wait_until_half_free()
 
     async def read(
         self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
     ) -> MissedMessages:
         me, now = await self._api.identity(), time.time()
-        said, whole_after = await (self._thread(place) if place.thread else self._top(place, after, threads))
+        said, complete_after = await (self._thread(place) if place.thread else self._top(place, after, threads))
         said.sort(key=lambda each: float(each["ts"]))
         present = {each["ts"] for each in said if each.get("subtype") != "tombstone"}
-        oldest, newest = max(whole_after, now - _FREE_PLAN_SECONDS), now - _SETTLED_SECONDS
+        oldest, newest = max(complete_after, now - _FREE_PLAN_SECONDS), now - _SETTLED_SECONDS
         deleted = [_deletion(place, id, me, now) for id in ids if id not in present and oldest < float(id) < newest]
         if place.thread:
-            messages = [message for message in _news(said, place, after, me) if message.thread == place]
+            messages = [message for message in _new_messages(said, place, after, me) if message.thread == place]
             return MissedMessages(messages, deleted)
         parents = [each for each in said if each.get("thread_ts", each["ts"]) == each["ts"]]
-        unread = {thread: 0.0 for thread in threads if float(thread.thread) <= whole_after}
+        unread = {thread: 0.0 for thread in threads if float(thread.thread) <= complete_after}
         for each in said:
             is_broadcast = each.get("thread_ts", each["ts"]) != each["ts"]
             latest = float(each["ts"] if is_broadcast else each.get("latest_reply") or 0)
             if latest > after and each.get("reply_users") != [me.user]:
                 thread = replace(place, thread=each.get("thread_ts") or each["ts"])
                 unread[thread] = max(latest, unread.get(thread, 0))
-        return MissedMessages(_news(parents, place, after, me), deleted, unread)
+        return MissedMessages(_new_messages(parents, place, after, me), deleted, unread)
 
     async def _thread(self, place: ThreadId) -> tuple[list[Payload], float]:
         """Its messages, and the time after which none is left out. Each page begins with the thread's first."""
@@ -118,7 +118,7 @@ def _method(place: ThreadId) -> str:
     return "conversations.replies" if place.thread else "conversations.history"
 
 
-def _news(said: list[Payload], place: ThreadId, after: float, me: Identity) -> list[Message]:
+def _new_messages(said: list[Payload], place: ThreadId, after: float, me: Identity) -> list[Message]:
     """What was sent or edited after a time. Before Footnote joined the channel, only mentions were meant for it."""
     joins = (float(each["ts"]) for each in said if (each.get("subtype"), each.get("user")) == ("channel_join", me.user))
     joined, messages = max(joins, default=0), []

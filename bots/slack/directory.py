@@ -15,11 +15,11 @@ _ID = re.compile(r"(?<=@)[UW][A-Z0-9]{2,}\b|(?<=#)[CG][A-Z0-9]{2,}\b")
 _LIFETIME = 3600
 _MOST_KEPT = 2000
 _MOST_IN_A_MESSAGE = 20
-_PATIENCE = 2
+_WAIT_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
-class _Listing:
+class _Entry:
     name: str = ""
     timezone: str = ""
     file: Attachment | None = None
@@ -29,7 +29,7 @@ class _Listing:
 class Directory:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._known: dict[str, tuple[float, _Listing]] = {}
+        self._known: dict[str, tuple[float, _Entry]] = {}
         self._pending: dict[str, asyncio.Task[None]] = {}
 
     async def describe(self, messages: list[Message]) -> list[Message]:
@@ -45,18 +45,18 @@ class Directory:
     async def _learn(self, ids: Iterable[str]) -> None:
         now = monotonic()
         missing = {name for name in ids if self._known.get(name, (0,))[0] <= now}
-        spare = self._api.budgets.of("users.info").spare - len(self._pending)
+        spare = self._api.rate_limits.of("users.info").spare - len(self._pending)
         for name in list(missing - self._pending.keys())[: max(spare, 0)]:
             self._pending[name] = asyncio.create_task(self._look_up(name))
         if look_ups := [self._pending[name] for name in missing if name in self._pending]:
-            await asyncio.wait(look_ups, timeout=_PATIENCE)
+            await asyncio.wait(look_ups, timeout=_WAIT_SECONDS)
 
     def close(self) -> None:
         for task in self._pending.values():
             task.cancel()
 
-    def _entry(self, name: str) -> _Listing:
-        return self._known.get(name, (0, _Listing()))[1]
+    def _entry(self, name: str) -> _Entry:
+        return self._known.get(name, (0, _Entry()))[1]
 
     def _named(self, message: Message) -> Message:
         def name_of(found: re.Match[str]) -> str:
@@ -77,7 +77,7 @@ class Directory:
         except PlatformBusy:
             return
         except PlatformError:
-            entry = _Listing()
+            entry = _Entry()
         finally:
             del self._pending[name]
         self._known.pop(name, None)
@@ -85,16 +85,16 @@ class Directory:
         if len(self._known) > _MOST_KEPT:
             del self._known[next(iter(self._known))]
 
-    async def _fetch(self, name: str) -> _Listing:
+    async def _fetch(self, name: str) -> _Entry:
         if name.startswith("F"):
-            return _Listing(file=await look_up_file(self._api, name))
+            return _Entry(file=await look_up_file(self._api, name))
         if name.startswith(("C", "G")):
             # Anyone can type an id, so a private channel keeps it. The gate gives its name to those who may know.
             channel = (await self._api.call("conversations.info", {"channel": name}))["channel"]
-            return _Listing(channel.get("name", "") if is_open(channel, await self._api.identity()) else "")
+            return _Entry(channel.get("name", "") if is_open(channel, await self._api.identity()) else "")
         user = (await self._api.call("users.info", {"user": name}))["user"]
         shown = user.get("profile", {}).get("display_name") or user.get("real_name") or user.get("name", "")
-        return _Listing(shown, user.get("tz") or "", guest=is_outsider(user, await self._api.identity()))
+        return _Entry(shown, user.get("tz") or "", guest=is_outsider(user, await self._api.identity()))
 
 
 async def look_up_file(api: Api, name: str) -> Attachment:

@@ -8,18 +8,18 @@ from functools import partial
 from agent_core.conversation import Message, PlatformBusy, PlatformError, Receipt, Reply, TurnLost
 from agent_core.conversation.retry import with_retries
 from agent_core.runtime.replies.long_answers import as_text
-from bots.markdown.fitting import laid_out, uploads_of
-from bots.slack.allowance import Reserve
+from bots.markdown.size_limits import run_layout, uploads_of
 from bots.slack.api import Api, SlackRefusal
-from bots.slack.pages import BLOCKS_REFUSED, draft_page, final_pages, fit
 from bots.slack.posts import Destination, Posts
-from bots.slack.sign import Sign
+from bots.slack.rate_limit import Reservation
+from bots.slack.render import BLOCKS_REFUSED, draft_page, final_pages, fit
+from bots.slack.status import SessionStatus
 from bots.slack.stream import Stream
 from bots.slack.uploads import REFUSED, Uploads
 
 log = logging.getLogger(__name__)
 
-_EDITS_FOR_NEWCOMERS = 15  # one long draft must not use up the edits that the next replies need to begin
+_EDITS_FOR_OTHERS = 15  # one long draft must not use up the edits that the next replies need to begin
 _SETTLE_SECONDS = 3
 _WITHDRAW_PAUSES = (0.2, 0.5, 2)
 
@@ -31,18 +31,18 @@ class ThreadDisplay:
         self._receipt = receipt
         self._posts = Posts(api, place, receipt)
         self._stream = Stream(self._posts)
-        self._uploads = Uploads(api, self._posts.ledger, receipt)
-        self._sign = Sign(api, place, receipt)
-        self._reserve = Reserve(api.budgets)
+        self._uploads = Uploads(api, self._posts.state, receipt)
+        self._status = SessionStatus(api, place, receipt)
+        self._reservation = Reservation(api.rate_limits)
         self._writing: asyncio.Task[None] | None = None
         self._drafting = True
         self._basic = False
         self._posts.may_stream = bool(place.thread_ts) and receipt.key == message.key
-        self._sign.needs_ending = self._posts.may_stream and receipt.resumed
+        self._status.needs_ending = self._posts.may_stream and receipt.resumed
 
     async def update(self, reply: Reply) -> None:
-        await self._settle()
-        # A cancelled write could still land after the next one, so it runs on until `_settle` has seen it end.
+        await self._await_last_write()
+        # A cancelled write could still land after the next one, so it runs on until `_await_last_write` has seen it end.
         self._writing = writing = asyncio.create_task(self._show_draft(reply) if reply.draft else self._show(reply))
         await asyncio.wait([writing])
         self._writing = None
@@ -50,7 +50,7 @@ class ThreadDisplay:
 
     async def close(self) -> None:
         try:
-            await self._settle()
+            await self._await_last_write()
             await self._tidy()
         except TurnLost:
             if self._posts.unsure:
@@ -59,9 +59,9 @@ class ThreadDisplay:
         except PlatformError as error:
             log.warning("A sign of life may still be showing. %s", error)
         finally:
-            self._reserve.release()
+            self._reservation.release()
 
-    async def _settle(self) -> None:
+    async def _await_last_write(self) -> None:
         if writing := self._writing:
             self._writing = None
             with suppress(PlatformError, TurnLost, TimeoutError):
@@ -76,10 +76,10 @@ class ThreadDisplay:
                 await self._posts.reconcile(wait=True)
             if self._stream.ts:
                 await self._abandon_stream(final=True)
-            if not self._posts.ledger.final:
+            if not self._posts.state.final:
                 await self._posts.show([], final=True)
-        if self._sign.needs_ending:
-            await self._sign.end()
+        if self._status.needs_ending:
+            await self._status.end()
 
     async def _show_draft(self, reply: Reply) -> None:
         if not self._drafting:
@@ -88,9 +88,9 @@ class ThreadDisplay:
         try:
             if self._posts.unsure:
                 await self._posts.reconcile(wait=False)
-            if self._posts.ledger.final:
+            if self._posts.state.final:
                 return  # a former worker's whole answer is better than this draft
-            if not self._posts.ledger.pages:
+            if not self._posts.state.pages:
                 await self._begin(reply)
             else:
                 await self._continue(reply)
@@ -101,36 +101,36 @@ class ThreadDisplay:
             self._drafting = False
 
     async def _begin(self, reply: Reply) -> None:
-        await self._sign.start(self._reserve)
+        await self._status.start(self._reservation)
         empty = not (reply.text.strip() or reply.status or reply.trace)
-        if empty and self._sign.showing:
+        if empty and self._status.showing:
             return
-        posting = self._api.budgets.of("chat.postMessage", self._posts.channel)
+        posting = self._api.rate_limits.of("chat.postMessage", self._posts.channel)
         may_stream = self._posts.may_stream and not posting.congested and self._spare("chat.startStream") > 0
-        if may_stream and not empty and self._reserve.hold("chat.stopStream", "chat.update"):
+        if may_stream and not empty and self._reservation.hold("chat.stopStream", "chat.update"):
             await self._stream.start(reply, self._message)
-        if not self._stream.ts and posting.spare > 0 and self._reserve.hold("chat.update"):
-            await self._posts.show([await laid_out(draft_page, reply)], final=False)
+        if not self._stream.ts and posting.spare > 0 and self._reservation.hold("chat.update"):
+            await self._posts.show([await run_layout(draft_page, reply)], final=False)
 
     async def _continue(self, reply: Reply) -> None:
         if self._stream.ts and self._stream.can_show(reply):
             if self._spare("chat.appendStream") > 0:
                 await self._stream.extend(reply)
-        elif self._spare("chat.update") > _EDITS_FOR_NEWCOMERS:
+        elif self._spare("chat.update") > _EDITS_FOR_OTHERS:
             if self._stream.ts:
                 await self._abandon_stream(final=False)
-            await self._posts.show([await laid_out(draft_page, reply)], final=False)
+            await self._posts.show([await run_layout(draft_page, reply)], final=False)
 
     async def _show(self, reply: Reply) -> None:
         self._drafting = False
         if self._posts.unsure:
             await self._posts.reconcile(wait=True)
-        if self._posts.ledger.refused:  # the posts may be those of an earlier version, or of an earlier try
+        if self._posts.state.refused:  # the posts may be those of an earlier version, or of an earlier try
             await self._posts.drop_uploads_before(self._message.edited_at)
-        if self._posts.ledger.refused and uploads_of(await laid_out(fit, reply)):
+        if self._posts.state.refused and uploads_of(await run_layout(fit, reply)):
             shown = await self._show_pages(as_text(reply, REFUSED), whole=True)
-        elif self._stream.ts and await self._stream.finish(shown := await laid_out(fit, reply)):
-            self._sign.needs_ending = False
+        elif self._stream.ts and await self._stream.finish(shown := await run_layout(fit, reply)):
+            self._status.needs_ending = False
             if self._stream.shows_status and not reply.trace:
                 await self._remove_status(shown)
         else:
@@ -143,15 +143,15 @@ class ThreadDisplay:
     async def _remove_status(self, reply: Reply) -> None:
         """A stream cannot take a card back. The answer is whole without this edit, so it waits for nothing."""
         with suppress(PlatformError):
-            await self._posts.restyle((await laid_out(final_pages, reply))[0])
+            await self._posts.restyle((await run_layout(final_pages, reply))[0])
 
     async def _show_pages(self, reply: Reply, whole: bool = False) -> Reply:
         """Returns the reply as it was made to fit. A `whole` one takes as many posts as it needs."""
         if self._stream.ts:
             await self._abandon_stream(final=True)
-        shown = reply if whole else await laid_out(partial(fit, basic=self._basic), reply)
+        shown = reply if whole else await run_layout(partial(fit, basic=self._basic), reply)
         try:
-            await self._posts.show(await laid_out(partial(final_pages, basic=self._basic), shown), final=True)
+            await self._posts.show(await run_layout(partial(final_pages, basic=self._basic), shown), final=True)
         except SlackRefusal as error:
             if self._basic or error.code not in BLOCKS_REFUSED:
                 raise
@@ -160,7 +160,7 @@ class ThreadDisplay:
         return shown
 
     async def _show_uploads(self, reply: Reply, shown: Reply) -> None:
-        ledger = self._posts.ledger
+        state = self._posts.state
         where = {"channel_id": self._posts.channel, "thread_ts": self._posts.place.thread_ts}
         if not await self._uploads.share(uploads_of(shown), where):
             await self._show_pages(as_text(reply, REFUSED), whole=True)
@@ -168,14 +168,14 @@ class ThreadDisplay:
         # Slack does not say which post a file became, and a reaction to it should count too.
         with suppress(PlatformBusy):
             for post in await self._posts.own_messages(wait=False):
-                if any(file.get("id") in ledger.uploads for file in post.get("files", ())):
-                    ledger.chart_posts = sorted({*ledger.chart_posts, post["ts"]})
-                    await ledger.save(self._receipt)
+                if any(file.get("id") in state.uploads for file in post.get("files", ())):
+                    state.chart_posts = sorted({*state.chart_posts, post["ts"]})
+                    await state.save(self._receipt)
 
     async def _abandon_stream(self, final: bool) -> None:
-        status = "processing" if self._sign.showing and not final else "active"
+        status = "processing" if self._status.showing and not final else "active"
         if await self._stream.abandon(final, status) and status == "active":
-            self._sign.needs_ending = False
+            self._status.needs_ending = False
 
     def _spare(self, method: str) -> int:
-        return self._api.budgets.of(method).spare
+        return self._api.rate_limits.of(method).spare

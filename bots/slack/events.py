@@ -7,7 +7,7 @@ from typing import get_args
 from agent_core.conversation import Action, ActionName, Attachment, Author, Event, Message, Reaction, ThreadId
 from agent_core.conversation.events import PlaceDeleted
 from bots.slack.api import Identity, Payload
-from bots.slack.visible import enclosed, written
+from bots.slack.content import embedded_texts, message_text
 
 PLATFORM = "slack"
 LINKED = "linked"  # the locator of a file that another service holds
@@ -37,7 +37,7 @@ def to_message(said: Payload, channel: str, me: Identity) -> Message | None:
     """What a person or another bot said, from an event or from history."""
     if not is_spoken(said, me):
         return None
-    ts, markup = said["ts"], written(said)
+    ts, markup = said["ts"], message_text(said)
     thread = ThreadId(PLATFORM, me.team, channel, said.get("thread_ts") or ts)
     top_level, direct = thread.thread == ts, _is_direct(channel)
     own_words, quotes = _without_quotes(markup)
@@ -49,7 +49,7 @@ def to_message(said: Payload, channel: str, me: Identity) -> Message | None:
         author=_author(said, me),
         text=plain_text(_without_mention(own_words, me)),
         sent_at=float(ts),
-        quoted="\n".join(filter(None, map(plain_text, (*quotes, *enclosed(said))))),
+        quoted="\n".join(filter(None, map(plain_text, (*quotes, *embedded_texts(said))))),
         attachments=_attachments(said),
         mentioned=f"<@{me.user}>" in markup or f"<@{me.user}|" in markup,
         direct=direct,
@@ -175,7 +175,7 @@ def _from_events_api(event: Payload, me: Identity) -> Event | None:
 def _changed(said: Payload, event: Payload, channel: str, me: Identity) -> Message | None:
     """An edit, or the deletion of one of its files. An unfurled link or a new reply is reported in the same way."""
     previous = event.get("previous_message") or {}
-    if "edited" in said and written(said) != written(previous):
+    if "edited" in said and message_text(said) != message_text(previous):
         return _edited(said, channel, me)
     has_lost_file = len(_attachments(said)) < len(_attachments(previous))
     return _edited(said | {"edited": event}, channel, me) if has_lost_file else None
@@ -217,7 +217,7 @@ def _shortcut(body: Payload, me: Identity, now: float) -> Message:
         author=Author(user, space=_foreign(body["user"].get("team_id"), me)),
         private=private,
         text=_SHORTCUT_QUESTION,
-        quoted=plain_text("\n".join((written(target), *enclosed(target)))),
+        quoted=plain_text("\n".join((message_text(target), *embedded_texts(target)))),
         attachments=tuple(replace(file, message_id=target["ts"]) for file in _attachments(target)),
         quoted_id=target["ts"],
     )

@@ -5,7 +5,9 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
@@ -17,15 +19,17 @@ from agent_core.conversation import Message, NotStored, PlatformBusy, Receiver
 from agent_core.settings import Settings, SetupError
 from bots.slack.api import Api, Identity, Payload, sdk_logger
 from bots.slack.checks import identify, socket_address, uses_http
-from bots.slack.events import PLATFORM, to_event
+from bots.slack.events import PLATFORM, action_token, to_event
 from bots.slack.manifest import PATH
-from bots.slack.mentions import Mentions
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 300  # for how long Slack sends an event again
 _CONNECT_SECONDS = 30
 _MOST_MISSES = 15  # checks, a second apart, that find no connection
+
+SECOND_EVENT_SECONDS = 1.0  # seconds; an event must be acknowledged within three
+_MOST_KEPT = 2000
 
 
 async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
@@ -45,7 +49,7 @@ async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
 
 
 def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) -> AsyncApp:
-    mentions, last_request = Mentions(), time.time()
+    mentions, last_request = MentionMerger(), time.time()
 
     # A listener would run after Bolt's acknowledgement. Middleware runs before it, and sees every kind of request.
     async def report(body: Payload, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
@@ -125,3 +129,32 @@ async def _serve_http(app: AsyncApp, settings: Settings, receiver: Receiver) -> 
         await asyncio.Event().wait()
     finally:
         await runner.cleanup()
+
+
+class MentionMerger:
+    """The core keeps the first copy of a message, so a copy without the token waits a moment for the other."""
+
+    def __init__(self) -> None:
+        self._second_routes: dict[str, asyncio.Future[str]] = {}  # by version, once the first has come
+        self._threads: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def completed(self, message: Message) -> Message:
+        """The message, with the token of either copy. Those of one thread are returned in the order given."""
+        second = self._pair(message) if message.mentioned and not (message.direct or message.deleted) else None
+        async with self._threads.setdefault(message.thread.key, asyncio.Lock()):
+            if second and not action_token(message):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(SECOND_EVENT_SECONDS):
+                        return replace(message, route=await asyncio.shield(second))
+            return message
+
+    def _pair(self, message: Message) -> asyncio.Future[str] | None:
+        """For the first copy of a mention, the route that the second will bring."""
+        if second := self._second_routes.get(message.version):
+            if not second.done():
+                second.set_result(message.route)
+            return None
+        if len(self._second_routes) >= _MOST_KEPT:
+            del self._second_routes[next(iter(self._second_routes))]
+        second = self._second_routes[message.version] = asyncio.get_running_loop().create_future()
+        return second

@@ -22,14 +22,14 @@ _PING = re.compile(
 _MARKS = {"strong": "*", "heading": "*", "em": "_", "s": "~"}
 
 
-def defuse(text: str) -> str:
+def without_pings(text: str) -> str:
     """The text, looking the same but unable to notify anyone."""
     return _PING.sub("\\g<0>\u200b", text)
 
 
 def escape(text: str) -> str:
     """Plain text for a field that Slack reads as mrkdwn."""
-    return defuse(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return without_pings(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def link(url: str, label: str) -> str:

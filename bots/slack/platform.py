@@ -27,7 +27,7 @@ from bots.slack.display import ThreadDisplay
 from bots.slack.downloads import download
 from bots.slack.events import PLATFORM, is_spoken, response_url, thread_ts, to_message
 from bots.slack.posts import Destination
-from bots.slack.private import EphemeralDisplay, Fallback, HomeDisplay
+from bots.slack.private_display import EphemeralDisplay, FallbackDisplay, HomeDisplay
 from bots.slack.team import SlackTeam
 
 _HISTORY_LENGTH = 100
@@ -83,7 +83,7 @@ class Slack:
             return ThreadDisplay(self._api, message, Destination(channel, parent, message.sent_at), receipt)
 
         def private() -> Display:
-            return Fallback(EphemeralDisplay(self._api, message, receipt), posted(message.author.id))
+            return FallbackDisplay(EphemeralDisplay(self._api, message, receipt), posted(message.author.id))
 
         if audience is Audience.HOME:
             return HomeDisplay(self._api, message.author.id)
@@ -93,7 +93,7 @@ class Slack:
             return private()
         in_thread = posted(message.thread.channel, thread_ts(message.offshoot or message.thread))
         # The shortcut is in the menu of every message, even where Footnote is not a member.
-        return Fallback(in_thread, private()) if response_url(message) else in_thread
+        return FallbackDisplay(in_thread, private()) if response_url(message) else in_thread
 
     async def remove(self, message: Message, posts: Sequence[str]) -> None:
         for channel, ts in (post.split(":") for post in posts):

@@ -16,8 +16,8 @@ from agent_core.conversation import Receipt, Unreachable
 from bots.slack import history
 from bots.slack.api import Api, Payload, RateLimited, SlackRefusal
 from bots.slack.events import is_own
-from bots.slack.ledger import Ledger
-from bots.slack.pages import Page
+from bots.slack.render import Page
+from bots.slack.reply_state import ReplyState
 
 log = logging.getLogger(__name__)
 
@@ -42,22 +42,22 @@ class Destination:
 class Posts:
     def __init__(self, api: Api, place: Destination, receipt: Receipt) -> None:
         self.place = place
-        self.ledger = Ledger.of(receipt)
+        self.state = ReplyState.of(receipt)
         self.may_stream = False  # whether an open stream in the thread can only be this reply's
-        self.unsure = receipt.resumed or (bool(self.ledger.pages) and not self.ledger.final)
+        self.unsure = receipt.resumed or (bool(self.state.pages) and not self.state.final)
         self._api = api
         self._receipt = receipt
         self._name = sha256(receipt.key.encode()).hexdigest()[:20]
         self._writer = token_hex(4)
         self._shown: dict[str, tuple[Page, bool]] = {}
-        self._strays: list[str] = []
+        self._old_drafts: list[str] = []
         self._unrecorded = ""
-        if not self.ledger.final:
-            self._strays, self.ledger.pages = self.ledger.pages, []
+        if not self.state.final:
+            self._old_drafts, self.state.pages = self.state.pages, []
 
     @property
     def channel(self) -> str:
-        return self.ledger.channel or self.place.channel
+        return self.state.channel or self.place.channel
 
     def marker(self, part: int, final: bool) -> Payload:
         facts = {"reply": self._name, "part": part, "final": final, "writer": self._writer}
@@ -76,10 +76,10 @@ class Posts:
             self.unsure = False
             raise
         ts = self._unrecorded = str(made["ts"])
-        self.ledger.channel = made.get("channel", self.channel)
-        self.ledger.pages.append(ts)
-        self.ledger.final = final
-        await self.ledger.save(self._receipt)
+        self.state.channel = made.get("channel", self.channel)
+        self.state.pages.append(ts)
+        self.state.final = final
+        await self.state.save(self._receipt)
         self.unsure, self._unrecorded = False, ""
         return ts
 
@@ -87,35 +87,35 @@ class Posts:
         """Post, edit and delete until the reply is these pages."""
         for part, page in enumerate(pages):
             arguments = page.arguments | {"metadata": self.marker(part, final)}
-            if part < len(self.ledger.pages) and self._shown.get(self.ledger.pages[part]) != (page, final):
+            if part < len(self.state.pages) and self._shown.get(self.state.pages[part]) != (page, final):
                 await self._edit(part, arguments, final)
-            if part == len(self.ledger.pages):
+            if part == len(self.state.pages):
                 await self.add("chat.postMessage", arguments | {"unfurl_links": False, "unfurl_media": False}, final)
-            self._shown[self.ledger.pages[part]] = (page, final)
+            self._shown[self.state.pages[part]] = (page, final)
         await self._keep_only(len(pages), wait=final)
 
     async def restyle(self, page: Page) -> None:
         """Edit the one final post, if Slack allows that at once."""
-        arguments = {"ts": self.ledger.pages[0], "parse": "none", "metadata": self.marker(0, final=True)}
+        arguments = {"ts": self.state.pages[0], "parse": "none", "metadata": self.marker(0, final=True)}
         await self.write("chat.update", arguments | page.arguments, wait=False)
 
     async def drop_uploads_before(self, version: float) -> None:
         """Text can be edited to suit an edited question, but a file can only be replaced."""
-        ledger = self.ledger
-        if ledger.version < version:
-            for ts in ledger.chart_posts:
+        state = self.state
+        if state.version < version:
+            for ts in state.chart_posts:
                 await self._delete(ts, wait=True)
-            ledger.version, ledger.uploads, ledger.chart_posts = version, [], []
-            ledger.shared = ledger.refused = False
-            await ledger.save(self._receipt)
+            state.version, state.uploads, state.chart_posts = version, [], []
+            state.shared = state.refused = False
+            await state.save(self._receipt)
 
     async def finish(self) -> None:
         """Record that the posts are final, and clear away any that a former worker has added meanwhile."""
-        if not self.ledger.final:
-            self.ledger.final = True
-            await self.ledger.save(self._receipt)
+        if not self.state.final:
+            self.state.final = True
+            await self.state.save(self._receipt)
         if self._receipt.resumed:
-            parts = len(self.ledger.pages)
+            parts = len(self.state.pages)
             await self.reconcile(wait=True)
             await self._keep_only(parts, wait=True)
 
@@ -123,19 +123,19 @@ class Posts:
         """Find what was posted but not recorded. Keep the parts of a final reply, and delete the rest."""
         found = await self._look_up(wait)
         for ts, marker in found.items():
-            if ts in self.ledger.pages:
+            if ts in self.state.pages:
                 continue
-            if marker and marker["final"] and marker["part"] == len(self.ledger.pages):
-                self.ledger.pages.append(ts)
-                self.ledger.channel, self.ledger.final = self.channel, True
-                await self.ledger.save(self._receipt)
-            elif marker or (ts not in self._strays and self.may_stream and await self.stop_stream(ts, wait)):
+            if marker and marker["final"] and marker["part"] == len(self.state.pages):
+                self.state.pages.append(ts)
+                self.state.channel, self.state.final = self.channel, True
+                await self.state.save(self._receipt)
+            elif marker or (ts not in self._old_drafts and self.may_stream and await self.stop_stream(ts, wait)):
                 await self._delete(ts, wait)
-        for ts in self._strays:
-            if not found.get(ts) and ts not in self.ledger.pages:
+        for ts in self._old_drafts:
+            if not found.get(ts) and ts not in self.state.pages:
                 await self.stop_stream(ts, wait)
                 await self._delete(ts, wait)
-        self.unsure, self._strays = False, []
+        self.unsure, self._old_drafts = False, []
 
     async def stop_stream(self, ts: str, wait: bool, status: str = "active") -> bool:
         """End a stream as it stands, and say whether it was open."""
@@ -166,7 +166,7 @@ class Posts:
         try:
             if self.channel.startswith(("U", "W")):
                 opened = await self._api.call("conversations.open", {"users": self.channel}, wait=wait)
-                self.ledger.channel = opened["channel"]["id"]
+                self.state.channel = opened["channel"]["id"]
             me, after = await self._api.identity(), self.place.since - _CLOCK_SKEW
             messages = await history.read(self._api, self.channel, self.place.thread_ts, after, wait)
         except (SlackRefusal, Unreachable) as error:
@@ -187,7 +187,7 @@ class Posts:
         return found
 
     async def _edit(self, part: int, arguments: Payload, wait: bool) -> None:
-        ts = self.ledger.pages[part]
+        ts = self.state.pages[part]
         self._shown.pop(ts, None)
         try:
             await self.write("chat.update", {"ts": ts, "parse": "none", **arguments}, wait)
@@ -197,10 +197,10 @@ class Posts:
             await self._keep_only(part, wait)
 
     async def _keep_only(self, parts: int, wait: bool) -> None:
-        while len(self.ledger.pages) > parts:
-            await self._delete(self.ledger.pages[-1], wait)
-            self.ledger.pages.pop()
-            await self.ledger.save(self._receipt)
+        while len(self.state.pages) > parts:
+            await self._delete(self.state.pages[-1], wait)
+            self.state.pages.pop()
+            await self.state.save(self._receipt)
 
     async def _delete(self, ts: str, wait: bool) -> None:
         with suppress(SlackRefusal):

@@ -6,11 +6,11 @@ from time import monotonic
 
 from agent_core.conversation import Message, Observation, Reply, Thought, ToolCall
 from bots.markdown import clip, trace_lines, unlinked, utf16
-from bots.markdown.fitting import laid_out
+from bots.markdown.size_limits import run_layout
 from bots.slack.api import Payload, RateLimited, SlackRefusal
-from bots.slack.markup import defuse
-from bots.slack.pages import final_pages
+from bots.slack.markup import without_pings
 from bots.slack.posts import Posts
+from bots.slack.render import final_pages
 
 # Neither is documented: streams are reported to close after five minutes, and to fail from about 10,600 bytes.
 LIFETIME = 240
@@ -38,7 +38,7 @@ def task_cards(reply: Reply) -> dict[str, Payload]:
 
 def _card(name: str, status: str, **texts: str) -> Payload:
     # Steps hold the unchecked words of the model and of pages, and a stream has no switch for previews.
-    fields = {field: clip(defuse(unlinked(text)), 256, utf16) for field, text in texts.items() if text}
+    fields = {field: clip(without_pings(unlinked(text)), 256, utf16) for field, text in texts.items() if text}
     return {"type": "task_update", "id": name, "status": status, **fields}
 
 
@@ -49,7 +49,7 @@ class Stream:
         self._text = ""
         self._cards: dict[str, Payload] = {}
         self._started = monotonic()
-        self._sound = True  # whether what Slack shows is known
+        self._in_sync = True  # whether what Slack shows is known
 
     @property
     def shows_status(self) -> bool:
@@ -58,32 +58,32 @@ class Stream:
     async def start(self, reply: Reply, message: Message) -> None:
         self._started = monotonic()
         text, cards = self._content(reply)
-        if not (chunks := self._growth(text, cards)):
+        if not (chunks := self._chunks_to_reach(text, cards)):
             return
         team = message.author.space or message.thread.space
         recipient = {"recipient_user_id": message.author.id, "recipient_team_id": team}
         try:
             self.ts = await self._posts.add("chat.startStream", {"chunks": chunks, **recipient}, final=False)
         except SlackRefusal:
-            self._sound = False
+            self._in_sync = False
         else:
             self._text, self._cards = text, cards
 
     def can_show(self, reply: Reply) -> bool:
-        return self._growth(*self._content(reply)) is not None
+        return self._chunks_to_reach(*self._content(reply)) is not None
 
     async def extend(self, reply: Reply) -> None:
         text, cards = self._content(reply)
-        if chunks := self._growth(text, cards):
+        if chunks := self._chunks_to_reach(text, cards):
             await self._send("chat.appendStream", {"chunks": chunks}, wait=False)
             self._text, self._cards = text, cards
 
     async def finish(self, reply: Reply) -> bool:
         """End on the final reply if that only adds to what is shown, and say whether it did."""
-        chunks = self._growth(*self._content(reply))
+        chunks = self._chunks_to_reach(*self._content(reply))
         if chunks is None or not self._cards.keys() <= {_STATUS, *task_cards(reply)}:
             return False
-        if len(pages := await laid_out(final_pages, replace(reply, trace=()))) != 1:
+        if len(pages := await run_layout(final_pages, replace(reply, trace=()))) != 1:
             return False
         footer = [block for block in pages[0].blocks if block["type"] != "markdown"]
         arguments = {"chunks": chunks, "blocks": footer, "metadata": self._posts.marker(0, final=True)}
@@ -93,20 +93,20 @@ class Stream:
 
     async def abandon(self, wait: bool, status: str) -> bool:
         """Stop streaming, so that the post can be edited. Say whether this set the session's status."""
-        self._sound = False
+        self._in_sync = False
         stopped = await self._posts.stop_stream(self.ts, wait, status)
         self.ts = ""
         return stopped
 
     def _content(self, reply: Reply) -> tuple[str, dict[str, Payload]]:
         done = {name: card | {"status": "complete"} for name, card in self._cards.items()}
-        return defuse(reply.text.strip()[: _MOST_BYTES + 1]), done | task_cards(reply)
+        return without_pings(reply.text.strip()[: _MOST_BYTES + 1]), done | task_cards(reply)
 
-    def _growth(self, text: str, cards: dict[str, Payload]) -> list[Payload] | None:
+    def _chunks_to_reach(self, text: str, cards: dict[str, Payload]) -> list[Payload] | None:
         """The chunks that lead to this content, or None if the stream cannot get there."""
         size = len((text + json.dumps(cards, ensure_ascii=False)).encode(errors="replace"))
         expired = monotonic() - self._started > LIFETIME
-        if expired or size > _MOST_BYTES or not self._sound or not text.startswith(self._text):
+        if expired or size > _MOST_BYTES or not self._in_sync or not text.startswith(self._text):
             return None
         chunks = []
         for name, card in cards.items():
@@ -117,13 +117,13 @@ class Stream:
         return [*chunks, {"type": "markdown_text", "text": added}] if added else chunks
 
     async def _send(self, method: str, arguments: Payload, wait: bool) -> bool:
-        self._sound = False
+        self._in_sync = False
         try:
             await self._posts.write(method, {"ts": self.ts, **arguments}, wait)
         except SlackRefusal:
             return False
         except RateLimited:
-            self._sound = True
+            self._in_sync = True
             raise
-        self._sound = True
+        self._in_sync = True
         return True

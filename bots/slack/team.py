@@ -4,21 +4,35 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from urllib.parse import parse_qs, urlsplit
 
 from agent_core.conversation import Author, Message, PlatformBusy, Unreachable
 from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
 from bots.slack import history
 from bots.slack.access import SlackAccess
-from bots.slack.api import Api, Identity, Payload, next_cursor
+from bots.slack.api import Api, Identity, Payload, RateLimited, SlackRefusal, next_cursor
 from bots.slack.events import action_token, is_spoken, to_message
-from bots.slack.search import search
 
 MOST_THREADS = 40  # Slack allows 50 of them to be read in a minute
 _LINK = re.compile(r"https?://(?:[\w-]+\.)*slack(?:-gov)?\.com/archives/([CDG]\w+)/p(\d{1,12})(\d{6})\b(\S*)", re.I)
 _PARENT = re.compile(r"thread_ts=(\d{1,12}\.\d{6})")
 _MENTION = re.compile(r"<@(\w+)")
 _BUSY = "Slack is limiting how fast I may read, so {} are missing."
+
+_SEARCH_METHOD, _SEARCH_SCOPE = "assistant.search.context", "search:read.public"
+_NO_TOKEN = "Slack lets me search only just after a message that mentions me, or a direct message."
+_NO_SCOPE = (
+    "This Slack app has not been given leave to search.",
+    f"Add the {_SEARCH_SCOPE} scope, and reinstall the app.",
+)
+_SEARCH_REFUSALS = {
+    "invalid_action_token": (_NO_TOKEN, ""),
+    "missing_scope": _NO_SCOPE,
+    "query_too_long": ("Those are more words than Slack will search for.", ""),
+    "assistant_search_context_disabled": ("Slack's search is down just now.", ""),
+}
+_NOT_OFFERED = "Slack does not offer search to this app or workspace.", "Slack offers it to internal apps alone."
 
 
 class SlackTeam(SlackAccess):
@@ -57,7 +71,7 @@ class SlackTeam(SlackAccess):
         return whole or partly
 
     async def search(self, query: TeamQuery) -> MessageBatch:
-        hits = await search(self._api, query, self._token)
+        hits = await _search(self._api, query, self._token)
         return MessageBatch(await self._converted([(hit["channel"], hit) for hit in hits]))
 
     async def since(self, channel: TeamChannel, time: float, most: int) -> MessageBatch:
@@ -154,3 +168,50 @@ def _permalink(me: Identity, channel: str, ts: str, parent: str) -> str:
 
 def _time(said: Payload) -> float:
     return float(said["ts"])
+
+
+async def _search(api: Api, query: TeamQuery, token: str) -> list[Payload]:
+    """One page of hits, shaped like the messages of a history, each with its `channel`."""
+    if (scopes := (await api.identity()).scopes) is not None and _SEARCH_SCOPE not in scopes:
+        raise Unavailable(*_NO_SCOPE)
+    if query.channel and query.channel.entry != "open":
+        raise Unavailable("Slack lets me search public channels only.")
+    if not token:
+        raise Unavailable(_NO_TOKEN)
+    terms = [re.sub(r"[<>*_`~]", " ", query.words).strip()]
+    terms += [f"in:<#{query.channel.id}>"] if query.channel else []
+    terms += [f"from:<@{query.author}>"] if query.author else []
+    arguments = {
+        "query": " ".join(terms).strip(),
+        "action_token": token,
+        "channel_types": "public_channel",
+        "content_types": "messages",
+        "limit": 20,
+        "after": int(query.after) or None,
+        "before": int(query.before) or None,
+    }
+    try:
+        found = await api.call(_SEARCH_METHOD, arguments)
+    except RateLimited:
+        raise Unavailable("Slack allows about ten searches a minute, and they are used up.") from None
+    except PlatformBusy:
+        raise Unavailable("Slack's search is down just now.") from None
+    except SlackRefusal as refusal:
+        raise Unavailable(
+            *_SEARCH_REFUSALS.get(refusal.code, (_NOT_OFFERED[0], f"{refusal} {_NOT_OFFERED[1]}"))
+        ) from None
+    me = await api.identity()
+    hits = found.get("results", {}).get("messages", ())
+    return [_hit_as_message(hit) for hit in hits if hit.get("author_user_id") != me.user]
+
+
+def _hit_as_message(hit: Payload) -> Payload:
+    linked = parse_qs(urlsplit(hit.get("permalink", "")).query).get("thread_ts", [hit["message_ts"]])
+    return {
+        "channel": hit["channel_id"],
+        "ts": hit["message_ts"],
+        "thread_ts": hit.get("thread_ts") or linked[0],
+        "user": hit.get("author_user_id"),
+        "author_name": hit.get("author_name", ""),
+        "text": hit.get("content", ""),
+    }

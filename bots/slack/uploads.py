@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from agent_core.conversation import Picture, PlatformBusy, PlatformError, Receipt
 from bots.markdown import clip, utf16
-from bots.markdown.fitting import Upload
+from bots.markdown.size_limits import Upload
 from bots.slack.api import Api, Payload, RateLimited, SlackRefusal
-from bots.slack.ledger import Ledger
+from bots.slack.reply_state import ReplyState
 
 log = logging.getLogger(__name__)
 
@@ -20,20 +20,20 @@ MOST_FAILURES = 6  # uploads go to a host of their own, which a firewall may blo
 class Uploads:
     """Those of one reply."""
 
-    def __init__(self, api: Api, ledger: Ledger, receipt: Receipt) -> None:
+    def __init__(self, api: Api, state: ReplyState, receipt: Receipt) -> None:
         self._api = api
-        self._ledger = ledger
+        self._state = state
         self._receipt = receipt
         self._failures = 0
 
     async def share(self, uploads: Sequence[Upload], where: Payload) -> bool:
         """Say whether they are shared. Raises `PlatformBusy` while another try is worth the wait."""
-        ledger = self._ledger
-        if ledger.shared or ledger.refused:
-            return ledger.shared
+        state = self._state
+        if state.shared or state.refused:
+            return state.shared
         try:
             await self._share(uploads, where)
-            ledger.shared = True
+            state.shared = True
         except RateLimited:
             raise
         except PlatformError as error:
@@ -41,21 +41,21 @@ class Uploads:
             if isinstance(error, PlatformBusy) and self._failures < MOST_FAILURES:
                 raise
             log.warning("A chart or file was not uploaded, so the reply is posted as text. %s", error)
-            ledger.refused = True
-        await ledger.save(self._receipt)
-        return ledger.shared
+            state.refused = True
+        await state.save(self._receipt)
+        return state.shared
 
     async def _share(self, uploads: Sequence[Upload], where: Payload) -> None:
         """Slack completes an upload only once, so a retry that keeps the files' ids cannot share them twice."""
-        api, ledger, retried = self._api, self._ledger, bool(self._ledger.uploads)
+        api, state, retried = self._api, self._state, bool(self._state.uploads)
         if not retried:
-            ledger.uploads = [await _upload(api, upload) for upload in uploads]
-            await ledger.save(self._receipt)
-        arguments = {"files": json.dumps([{"id": file_id} for file_id in ledger.uploads]), **where}
+            state.uploads = [await _upload(api, upload) for upload in uploads]
+            await state.save(self._receipt)
+        arguments = {"files": json.dumps([{"id": file_id} for file_id in state.uploads]), **where}
         try:
             await api.call("files.completeUploadExternal", arguments, wait=True, confirm=self._receipt.confirm)
         except SlackRefusal:
-            if not (retried and await _is_shared(api, ledger.uploads[0])):
+            if not (retried and await _is_shared(api, state.uploads[0])):
                 raise
 
 

@@ -24,7 +24,7 @@ from agent_core.conversation import (
     Receiver,
     ThreadId,
 )
-from bots.terminal import attaching
+from bots.terminal import attachments
 from bots.terminal.display import Replies, TerminalDisplay
 from bots.terminal.render import KEYS
 from bots.terminal.screen import Screen
@@ -32,7 +32,7 @@ from bots.terminal.screen import Screen
 _APPROVALS = {"y": "approve", "yes": "approve", "n": "deny", "no": "deny"}
 
 
-def _whoever_is_here() -> Author:
+def _local_user() -> Author:
     user, timezone = "you", ""
     with suppress(KeyError, OSError):  # a container's user may have no name
         user = getpass.getuser()
@@ -66,10 +66,10 @@ class Terminal:
         self.interrupted = False  # by Ctrl-C, with no prompt to return to
         self._talk = talk
         self._thread = ThreadId(self.name, "", thread or uuid4().hex)
-        self._author = _whoever_is_here()
+        self._author = _local_user()
         self._trace = trace
         self._withhold = withhold
-        self._attached = [attaching.attachment(path) for path in files]  # for the next question
+        self._attached = [attachments.from_path(path) for path in files]  # for the next question
         self._receiver: Receiver
 
     async def __aenter__(self) -> Self:
@@ -90,7 +90,7 @@ class Terminal:
         return []
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
-        return await attaching.content(attachment, limit)
+        return await attachments.read(attachment, limit)
 
     def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
         is_turn = receipt.key == message.key
@@ -128,9 +128,9 @@ class Terminal:
 
     def _attach(self, line: str) -> bool:
         try:
-            if not (path := attaching.file_named_by(line)):
+            if not (path := attachments.file_named_by(line)):
                 return False
-            self._attached.append(attaching.attachment(path))
+            self._attached.append(attachments.from_path(path))
             self.screen.say(f"{path.name} goes with your next question.", "dim")
         except OSError as error:
             self.screen.say(str(error), "dim")

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from agent_core.conversation import File, Picture, Reply, TraceStep
 from bots.markdown import trace_lines
-from bots.markdown.fitting import Upload, file_name
+from bots.markdown.size_limits import Upload, file_name
 from bots.printable import printable
 from bots.terminal import render
 

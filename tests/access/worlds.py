@@ -18,9 +18,9 @@ from agent_core.retrieval.restrictions import Restrictions
 from bots.discord.access import DiscordAccess
 from bots.discord.rest import DiscordRefusal
 from bots.slack.access import SlackAccess
-from bots.slack.allowance import Allowances
 from bots.slack.api import Identity
-from bots.slack.lookups import SharedLookups
+from bots.slack.lookup_cache import LookupCache
+from bots.slack.rate_limit import RateLimits
 from tests.standins.discord import world as w
 from tests.standins.discord.guild import Guild
 from tests.standins.discord.rules import Refusal
@@ -156,7 +156,7 @@ class Company:
         space.teams[self.stranger] = "T0OTHER"
         self.groups, self.homes, self.lair = [*space.groups], {WORKSPACE}, None
         self.everyone = [each for each in (*self.people, self.stranger) if self._is_person(each)]
-        self.budgets, self.lookups = Allowances(), SharedLookups()
+        self.rate_limits, self.lookup_cache = RateLimits(), LookupCache()
         self.access = SlackAccess(self)
 
     async def identity(self):

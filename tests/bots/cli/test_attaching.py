@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bots.terminal.attaching import file_named_by
+from bots.terminal.attachments import file_named_by
 from tests.bots.cli.command import run
 from tests.standins.model import Use, model_standin
 

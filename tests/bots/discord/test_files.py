@@ -8,8 +8,8 @@ import pytest
 from agent_core.conversation import Audience, File, PlatformBusy, Reply, Source, Thought
 from agent_core.runtime.replies.delivery import deliver
 from agent_core.runtime.replies.long_answers import fit_for_chat
-from bots.discord.posts import final_posts
-from bots.markdown.fitting import laid_out
+from bots.discord.render import final_posts
+from bots.markdown.size_limits import run_layout
 from tests.bots.discord.test_showing import Turn
 from tests.standins.discord import world
 
@@ -111,4 +111,4 @@ def test_a_huge_answer_is_15_messages_at_most_with_the_whole_attached(reply):
 
 
 async def test_a_long_reply_is_laid_out_off_the_event_loop():
-    assert await laid_out(lambda _: threading.current_thread(), Reply("x" * 5000)) is not threading.current_thread()
+    assert await run_layout(lambda _: threading.current_thread(), Reply("x" * 5000)) is not threading.current_thread()

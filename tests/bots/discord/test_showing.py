@@ -21,7 +21,7 @@ from agent_core.conversation import (
 from agent_core.runtime.replies.delivery import deliver
 from agent_core.settings import Settings
 from bots.discord import Discord
-from bots.discord.limits import Limits, Need
+from bots.discord.rate_limit import Priority, RateLimiter
 from tests.standins.core import Receipt
 from tests.standins.discord import DiscordStandIn, world
 from tests.standins.discord.rules import RateLimits
@@ -179,15 +179,15 @@ async def test_a_crowd_over_the_global_limit_is_all_answered():
 
 
 async def test_only_drafts_are_held_back_until_discord_objects(monkeypatch):
-    async def admitted(need):
-        outcomes = [limits.admit("route", need, counted=True) for _ in range(200)]
+    async def admitted(priority):
+        outcomes = [limits.admit("route", priority, counted=True) for _ in range(200)]
         return (await asyncio.gather(*outcomes, return_exceptions=True)).count(None)
 
-    monkeypatch.setattr("bots.discord.limits.monotonic", lambda: 100)
-    limits = Limits()
-    assert [await admitted(Need.SPARE), await admitted(Need.FINAL)] == [20, 200]
+    monkeypatch.setattr("bots.discord.rate_limit.monotonic", lambda: 100)
+    limits = RateLimiter()
+    assert [await admitted(Priority.DRAFT), await admitted(Priority.FINAL)] == [20, 200]
     limits.block(None, 0)
-    assert [await admitted(Need.SPARE), await admitted(Need.SOON)] == [0, 50]
+    assert [await admitted(Priority.DRAFT), await admitted(Priority.NO_WAIT)] == [0, 50]
 
 
 async def test_a_deleted_draft_is_posted_anew_and_an_archived_thread_is_reopened(chat, turn):

@@ -9,7 +9,7 @@ from slack_sdk.signature import SignatureVerifier
 
 from agent_core.conversation import Action, Reaction
 from agent_core.settings import Settings, SetupError
-from bots.slack import Slack, listener, mentions
+from bots.slack import Slack, listener
 from bots.slack.events import action_token
 from tests.bots.slack.conftest import draft, final
 from tests.standins.core import Core
@@ -181,7 +181,7 @@ async def test_a_port_in_use_is_named(http):
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("carrier", ["message", "app_mention"])
 async def test_the_first_copy_of_a_mention_has_the_search_token_of_either(chat, core, monkeypatch, carrier, order):
-    monkeypatch.setattr(mentions, "PATIENCE", 600)
+    monkeypatch.setattr(listener, "SECOND_EVENT_SECONDS", 600)
     chat.token_events = {carrier}
     sockets, chat.server.sockets = chat.server.sockets, []
     question = await chat.mention("What did we decide?")
@@ -196,6 +196,6 @@ async def test_the_first_copy_of_a_mention_has_the_search_token_of_either(chat, 
 
 
 async def test_a_mention_that_comes_only_once_is_taken_without_a_token(chat, core, monkeypatch):
-    monkeypatch.setattr(mentions, "PATIENCE", 0.01)
+    monkeypatch.setattr(listener, "SECOND_EVENT_SECONDS", 0.01)
     said = {"type": "app_mention", "channel": "C1", "user": "U1", "ts": "100.5", "text": "<@U0FOOTNOTE> hello"}
     assert (await core.next(chat.emit(said))).text == "hello"

@@ -1,7 +1,7 @@
 import asyncio
 
-from bots.slack import allowance
-from bots.slack.allowance import Allowance, Allowances
+from bots.slack import rate_limit
+from bots.slack.rate_limit import RateLimit, RateLimits
 from tests.bots.slack.conftest import draft, final, methods
 
 
@@ -47,8 +47,8 @@ async def test_finals_queue_for_a_busy_channel_and_drafts_keep_out_of_their_way(
 
 
 def test_calls_come_back_as_the_window_moves_on(monkeypatch):
-    monkeypatch.setattr(allowance, "monotonic", lambda: now)
-    now, edits = 0, Allowance(2, 60)
+    monkeypatch.setattr(rate_limit, "monotonic", lambda: now)
+    now, edits = 0, RateLimit(2, 60)
     edits.spend()
     edits.held += 1
     assert edits.spare == 0
@@ -56,11 +56,11 @@ def test_calls_come_back_as_the_window_moves_on(monkeypatch):
     assert edits.spare == 1
 
 
-def test_only_channels_in_use_keep_a_budget():
-    budgets = Allowances()
-    busy, idle = budgets.of("chat.postMessage", "busy"), budgets.of("chat.postMessage", "idle")
+def test_only_channels_in_use_keep_a_rate_limit():
+    rate_limits = RateLimits()
+    busy, idle = rate_limits.of("chat.postMessage", "busy"), rate_limits.of("chat.postMessage", "idle")
     busy.refused(3600)
     for number in range(2000):
-        budgets.of("chat.postMessage", str(number))
-    assert budgets.of("chat.postMessage", "busy") is busy
-    assert budgets.of("chat.postMessage", "idle") is not idle
+        rate_limits.of("chat.postMessage", str(number))
+    assert rate_limits.of("chat.postMessage", "busy") is busy
+    assert rate_limits.of("chat.postMessage", "idle") is not idle

@@ -35,7 +35,7 @@ async def test_names_do_not_wait_for_a_rate_limit(chat, slack, turn):
 
 
 async def test_names_do_not_wait_for_a_slow_slack(chat, slack, turn, monkeypatch):
-    monkeypatch.setattr(directory, "_PATIENCE", 0.01)
+    monkeypatch.setattr(directory, "_WAIT_SECONDS", 0.01)
     chat.server.gates["users.info"] = asyncio.Event()
     assert await slack.describe(turn.message) == turn.message
 

@@ -81,7 +81,7 @@ async def test_a_long_threads_history_has_its_first_and_latest_messages(chat, sl
     assert latest[0].follows_gap is (replies > 100)
 
 
-async def test_catching_up_leaves_half_of_the_history_allowance(slack, turn):
+async def test_catching_up_leaves_half_of_the_history_rate_limit(slack, turn):
     for _ in range(25):
         await asyncio.wait_for(slack.backlog().pace(turn.message.thread), 5)
         await slack.history(turn.message.thread)

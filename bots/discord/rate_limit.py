@@ -10,14 +10,14 @@ from time import monotonic
 from agent_core.conversation import PlatformBusy
 
 _CALLS_A_SECOND = 50
-_SPARE_BELOW = 20  # calls in the last second; the rest is kept for final answers, other workers' too
+_DRAFTS_BELOW = 20  # calls in the last second; the rest is kept for final answers, other workers' too
 _PACED_SECONDS = 5
 _LONGEST_WAIT = 5
 
 
-class Need(Enum):
-    SPARE = auto()  # a draft: it goes only if there is room to spare
-    SOON = auto()  # it must be done at some time, so it takes any room, but does not wait
+class Priority(Enum):
+    DRAFT = auto()  # a draft: it goes only if there is room to spare
+    NO_WAIT = auto()  # it must be done at some time, so it takes any room, but does not wait
     FINAL = auto()  # it waits for room
 
 
@@ -29,7 +29,7 @@ class _Bucket:
     refill_at: float
 
 
-class Limits:
+class RateLimiter:
     """Holds nothing but drafts back until Discord objects, since an application's limits may have been raised."""
 
     def __init__(self) -> None:
@@ -38,12 +38,12 @@ class Limits:
         self._queue = asyncio.Lock()
         self._blocked_until = self._paced_until = self._sweep_at = 0.0
 
-    async def admit(self, route: str, need: Need, counted: bool) -> None:
+    async def admit(self, route: str, priority: Priority, counted: bool) -> None:
         """Return when a call may go, or raise `PlatformBusy`. A `counted` call falls under the global limit."""
-        if need is not Need.FINAL and counted and not self.has_room(need):
+        if priority is not Priority.FINAL and counted and not self.has_room(priority):
             raise PlatformBusy("Discord's global rate limit is near", 1)
-        while wait := self._take(route, keep=int(need is Need.SPARE)):
-            if need is not Need.FINAL or wait > _LONGEST_WAIT:
+        while wait := self._take(route, keep=int(priority is Priority.DRAFT)):
+            if priority is not Priority.FINAL or wait > _LONGEST_WAIT:
                 raise PlatformBusy("Discord is limiting calls to this channel", wait)
             await asyncio.sleep(wait)
         if counted:
@@ -84,10 +84,14 @@ class Limits:
         bucket.left -= 1
         return 0
 
-    def has_room(self, need: Need) -> bool:
+    def has_room(self, priority: Priority) -> bool:
         if monotonic() < self._paced_until:
-            return need is Need.SOON and not self._queue.locked() and self._global_wait() <= 0
-        return need is Need.SOON or len(self._recent) < _SPARE_BELOW or self._recent[-_SPARE_BELOW] < monotonic() - 1
+            return priority is Priority.NO_WAIT and not self._queue.locked() and self._global_wait() <= 0
+        return (
+            priority is Priority.NO_WAIT
+            or len(self._recent) < _DRAFTS_BELOW
+            or self._recent[-_DRAFTS_BELOW] < monotonic() - 1
+        )
 
     def _global_wait(self) -> float:
         next_slot = self._recent[0] + 1 if len(self._recent) == _CALLS_A_SECOND else 0

@@ -4,15 +4,15 @@ from contextlib import suppress
 
 from agent_core.conversation import PlatformBusy, Receipt, TurnLost, Unreachable
 from agent_core.conversation.retry import with_retries
-from bots.slack.allowance import Reserve
 from bots.slack.api import Api, Confirm, RateLimited, SlackRefusal
 from bots.slack.posts import Destination
+from bots.slack.rate_limit import Reservation
 
 _METHOD = "agents.sessions.setStatus"
 _PAUSES = (0.5, 2, 5)
 
 
-class Sign:
+class SessionStatus:
     def __init__(self, api: Api, place: Destination, receipt: Receipt) -> None:
         self.showing = False
         self.needs_ending = False
@@ -21,9 +21,9 @@ class Sign:
         self._receipt = receipt
         self._tried = not place.thread_ts
 
-    async def start(self, reserve: Reserve) -> None:
+    async def start(self, reservation: Reservation) -> None:
         """Show the sign, if the workspace has it and can spare the calls to start and end it."""
-        if self._tried or self._api.budgets.of(_METHOD).spare < 2 or not reserve.hold(_METHOD):
+        if self._tried or self._api.rate_limits.of(_METHOD).spare < 2 or not reservation.hold(_METHOD):
             return
         self._tried = True
         try:

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from agent_core.conversation import Button, Observation, Reply, Source, Thought, ToolCall
-from bots.slack.markup import defuse, to_mrkdwn
-from bots.slack.pages import draft_page, final_pages, home_view
+from bots.slack.markup import to_mrkdwn, without_pings
+from bots.slack.render import draft_page, final_pages, home_view
 from bots.slack.stream import task_cards
 from tests.bots.slack.conftest import RATING
 from tests.standins.slack import rules
@@ -58,7 +58,7 @@ def test_no_step_or_status_shows_a_link_in_a_card_or_a_notification(address):
 
 @pytest.mark.parametrize("code", ["<!DOCTYPE html>", "a <@ b", "me@here.example", "@channel_layer", "if (!here) {}"])
 def test_code_that_cannot_ping_is_left_alone(code):
-    assert defuse(code) == code
+    assert without_pings(code) == code
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -6,9 +6,9 @@ from functools import partial
 
 from agent_core.conversation import Button, Reply, Source
 from bots.markdown import clip, split, trace_lines, unlinked, utf16
-from bots.markdown.fitting import Capacity, fitted
+from bots.markdown.size_limits import SizeLimits, fit_reply
 from bots.slack.api import Payload
-from bots.slack.markup import defuse, escape, link, to_mrkdwn
+from bots.slack.markup import escape, link, to_mrkdwn, without_pings
 
 THINKING = "Thinking…"
 BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long")
@@ -17,7 +17,7 @@ BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many"
 _BODY_SIZE, _BODY_BLOCKS = 10_000, 40
 _PAGE_SIZE = 12_000
 _ELEMENT_SIZE = 3000
-_CAPACITY = Capacity(14, _BODY_SIZE, uploads=1 << 30, upload=1 << 30)  # a fifteenth post holds the files
+_SIZE_LIMITS = SizeLimits(14, _BODY_SIZE, uploads=1 << 30, upload=1 << 30)  # a fifteenth post holds the files
 _FOOTER_BLOCKS = 8
 _NOTIFICATION_SIZE = 600  # escaping may make five characters of one, and an edit takes 4,000
 
@@ -36,7 +36,7 @@ class Page:
 
 def fit(reply: Reply, basic: bool = False) -> Reply:
     """As much of a final reply as Slack is to be sent."""
-    return fitted(reply, partial(final_pages, basic=basic), _CAPACITY)
+    return fit_reply(reply, partial(final_pages, basic=basic), _SIZE_LIMITS)
 
 
 def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
@@ -48,7 +48,7 @@ def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
         parts = _body(reply.text)
         pages = [_page(part, [_markdown(part)]) for part in parts]
     size = utf16(parts[-1]) if parts else 0
-    for element in _small_print(reply):
+    for element in _footer_elements(reply):
         size += utf16(element["text"])
         if not pages or size > _PAGE_SIZE or len(pages[-1].blocks) > _FOOTER_BLOCKS:
             pages.append(_page("Details", []))
@@ -80,8 +80,8 @@ def draft_page(reply: Reply) -> Page:
     """As much of a draft as one post holds."""
     body = _body(reply.text[: 2 * _BODY_SIZE])[:1]
     status = clip(reply.status, 200) or ("" if body else THINKING)
-    small_print = _packed(map(defuse, [*trace_lines(reply.trace, 100)[-8:], status]))
-    blocks = [*map(_markdown, body), *(_context(_plain(text)) for text in small_print), *_buttons(reply.buttons)]
+    footer = _packed(map(without_pings, [*trace_lines(reply.trace, 100)[-8:], status]))
+    blocks = [*map(_markdown, body), *(_context(_plain(text)) for text in footer), *_buttons(reply.buttons)]
     return _page(body[0] if body else status, blocks)
 
 
@@ -90,7 +90,7 @@ def home_view(reply: Reply) -> Payload:
 
 
 def _body(text: str) -> list[str]:
-    return split(defuse(text), _BODY_SIZE, utf16, _BODY_BLOCKS)
+    return split(without_pings(text), _BODY_SIZE, utf16, _BODY_BLOCKS)
 
 
 def _page(summary: str, blocks: list[Payload]) -> Page:
@@ -99,13 +99,13 @@ def _page(summary: str, blocks: list[Payload]) -> Page:
     return Page(escape(unlinked(summary)), blocks)  # the cut may fall in code, and an edit has no switch for previews
 
 
-def _small_print(reply: Reply) -> Iterator[Payload]:
+def _footer_elements(reply: Reply) -> Iterator[Payload]:
     sources = [_source_line(source, reply.cited) for source in reply.sources]
     if sources and not reply.cited:
         sources.insert(0, "Consulted:")
     yield from map(_mrkdwn, _packed(sources))
-    yield from map(_plain, _packed(defuse(clip(note, 2000, utf16)) for note in reply.notes))
-    yield from map(_plain, _packed(map(defuse, trace_lines(reply.trace))))
+    yield from map(_plain, _packed(without_pings(clip(note, 2000, utf16)) for note in reply.notes))
+    yield from map(_plain, _packed(map(without_pings, trace_lines(reply.trace))))
 
 
 def _source_line(source: Source, cited: bool) -> str:
@@ -129,7 +129,10 @@ def _packed(lines: Iterable[str]) -> list[str]:
 
 def _buttons(buttons: Sequence[Button], basic: bool = False) -> Iterator[Payload]:
     faces: dict[str, Payload] = {
-        button.action: {"text": _plain(defuse(clip(button.label, 60))), "value": f"{button.action}:{button.value}"}
+        button.action: {
+            "text": _plain(without_pings(clip(button.label, 60))),
+            "value": f"{button.action}:{button.value}",
+        }
         for button in buttons
     }
     if not basic and {"good", "bad"} <= faces.keys():

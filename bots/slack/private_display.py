@@ -16,12 +16,12 @@ from agent_core.conversation import (
 from agent_core.conversation.retry import with_retries
 from agent_core.offload import threaded
 from agent_core.runtime.replies.long_answers import as_text, is_abridged, without_pointer
-from bots.markdown.fitting import called, laid_out, uploads_of
+from bots.markdown.size_limits import run_layout, upload_noun, uploads_of
 from bots.slack import history
 from bots.slack.api import Api, Payload, SlackRefusal
 from bots.slack.events import response_url, thread_ts
-from bots.slack.ledger import Ledger
-from bots.slack.pages import BLOCKS_REFUSED, Page, draft_page, final_pages, fit, home_view, simplified
+from bots.slack.render import BLOCKS_REFUSED, Page, draft_page, final_pages, fit, home_view, simplified
+from bots.slack.reply_state import ReplyState
 from bots.slack.uploads import REFUSED, Uploads
 
 _PAUSES = (0.2, 0.5)
@@ -35,12 +35,12 @@ class EphemeralDisplay:
         self._api = api
         self._message = message
         self._receipt = receipt
-        self._ledger = Ledger.of(receipt)
-        self._uploads = Uploads(api, self._ledger, receipt)
+        self._state = ReplyState.of(receipt)
+        self._uploads = Uploads(api, self._state, receipt)
         self._where = thread_ts(message.thread)
         # A `response_url` works even where Footnote is not a member, but only outside threads.
         self._responding = bool(response_url(message))
-        self._may_hold_place = message.private and not self._where and not self._ledger.whispered
+        self._may_hold_place = message.private and not self._where and not self._state.whispered
         self._placeholder = self._may_hold_place and receipt.resumed and receipt.key == message.key
 
     async def update(self, reply: Reply) -> None:
@@ -52,10 +52,12 @@ class EphemeralDisplay:
         self._may_hold_place = False
         if self._where and self._message.opens_thread and not await self._has_replies():
             self._where = ""  # Slack would not show it in an empty thread
-        shown = await laid_out(fit, without_pointer(reply))
+        shown = await run_layout(fit, without_pointer(reply))
         if made := uploads_of(shown):
-            shown = replace(shown, notes=(*shown.notes, f"I am sending the {called(made)} to you by direct message."))
-        await self._whisper_rest(pages := await laid_out(final_pages, shown))
+            shown = replace(
+                shown, notes=(*shown.notes, f"I am sending the {upload_noun(made)} to you by direct message.")
+            )
+        await self._send_remaining(pages := await run_layout(final_pages, shown))
         if made and not await self._uploads.share(made, {"channels": self._message.author.id}):
             is_cut = is_abridged(reply) or (shown.text, shown.sources, shown.trace) != (
                 reply.text,
@@ -63,7 +65,7 @@ class EphemeralDisplay:
                 reply.trace,
             )
             rest = replace(reply, buttons=()) if is_cut else Reply(files=reply.files, pictures=reply.pictures)
-            await self._whisper_rest([*pages, *await laid_out(final_pages, as_text(rest, REFUSED))])
+            await self._send_remaining([*pages, *await run_layout(final_pages, as_text(rest, REFUSED))])
 
     async def close(self) -> None:
         if self._placeholder:
@@ -76,12 +78,12 @@ class EphemeralDisplay:
         except PlatformError:
             return False
 
-    async def _whisper_rest(self, pages: list[Page]) -> None:
-        for page in pages[self._ledger.whispered :]:
+    async def _send_remaining(self, pages: list[Page]) -> None:
+        for page in pages[self._state.whispered :]:
             if self._where or not await self._respond_with(page):
                 await self._post(page)
-            self._ledger.whispered += 1
-            await self._ledger.save(self._receipt)
+            self._state.whispered += 1
+            await self._state.save(self._receipt)
 
     async def _respond_with(self, page: Page) -> bool:
         """A `response_url` lasts for five replies and half an hour, and does not say why it refuses one."""
@@ -129,7 +131,7 @@ class HomeDisplay:
         pass
 
 
-class Fallback:
+class FallbackDisplay:
     """A reply that moves to a second place if the first is out of Footnote's reach."""
 
     def __init__(self, first: Display, second: Display) -> None:

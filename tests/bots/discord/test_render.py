@@ -4,7 +4,7 @@ import re
 import pytest
 
 from agent_core.conversation import Author, Button, Message, Reply, Source, Thought, ThreadId, ToolCall
-from bots.discord.posts import draft_post, echo, final_posts, thread_name
+from bots.discord.render import draft_post, echo, final_posts, thread_name
 from bots.markdown import utf16
 from tests.standins.discord.rules import check_message
 

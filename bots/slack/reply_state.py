@@ -7,7 +7,7 @@ from agent_core.conversation import Receipt
 
 
 @dataclass(slots=True)
-class Ledger:
+class ReplyState:
     channel: str = ""
     pages: list[str] = field(default_factory=list)  # the ts of each post of text, in order
     final: bool = False
@@ -19,7 +19,7 @@ class Ledger:
     version: float = 0  # of the question that the uploads answer, as in `Message.edited_at`
 
     @classmethod
-    def of(cls, receipt: Receipt) -> "Ledger":
+    def of(cls, receipt: Receipt) -> "ReplyState":
         return cls(**json.loads(receipt.state or "{}"))
 
     async def save(self, receipt: Receipt) -> None:

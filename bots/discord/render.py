@@ -11,14 +11,14 @@ from agent_core.grounding.citations.prose import lines_of
 from agent_core.runtime.replies.long_answers import as_text
 from bots.discord.manifest import Payload
 from bots.markdown import Block, blocks, clip, escape, outside_code, split, tables_as_text, trace_lines, unlinked, utf16
-from bots.markdown.fitting import Capacity, Upload, fitted, uploads_of
+from bots.markdown.size_limits import SizeLimits, Upload, fit_reply, uploads_of
 
 LIMIT = 2000
 UNNAMED_THREAD = "Question"
 
 _NO_PREVIEWS = 1 << 2
 _BUTTONS_IN_A_ROW = 5
-_CAPACITY = Capacity(15, LIMIT, uploads=24 << 20, upload=10 << 20)  # a request takes 25 MiB
+_SIZE_LIMITS = SizeLimits(15, LIMIT, uploads=24 << 20, upload=10 << 20)  # a request takes 25 MiB
 _LONGEST_DRAFT = 30_000
 _STYLES = {"approve": 3, "keep": 3, "erase": 4}  # green and red; the rest are grey
 _GAP = "\u200b"
@@ -76,7 +76,7 @@ def _described(upload: Upload) -> Payload:
 
 def final_posts(reply: Reply) -> list[Post]:
     """The text with its small print, files and buttons, and then the trace."""
-    return _posts(fitted(reply, _posts, _CAPACITY))
+    return _posts(fit_reply(reply, _posts, _SIZE_LIMITS))
 
 
 def text_posts(reply: Reply) -> list[Post]:
@@ -86,10 +86,10 @@ def text_posts(reply: Reply) -> list[Post]:
 
 def _posts(reply: Reply) -> list[Post]:
     uploads = uploads_of(reply)
-    small_print = [*map(_source, reply.sources), *(_plain(line) for note in reply.notes for line in note.splitlines())]
+    footer = [*map(_source, reply.sources), *(_plain(line) for note in reply.notes for line in note.splitlines())]
     if reply.sources and not reply.cited:
-        small_print.insert(0, "Consulted:")
-    text = _markdown(reply.text) + "\n\n" + "\n".join(f"-# {line}" for line in small_print if line)
+        footer.insert(0, "Consulted:")
+    text = _markdown(reply.text) + "\n\n" + "\n".join(f"-# {line}" for line in footer if line)
     if reply.ping:
         text = f"<@{'&' * reply.ping.role}{reply.ping.id}> {text}"
     parts = split(text, LIMIT, utf16)

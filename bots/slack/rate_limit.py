@@ -29,7 +29,7 @@ _PER_MINUTE = {
 _MARGIN = 0.05  # calls do not reach Slack as evenly spaced as they leave
 
 
-class Allowance:
+class RateLimit:
     """So many calls in so many seconds."""
 
     def __init__(self, calls: int, seconds: float) -> None:
@@ -38,7 +38,7 @@ class Allowance:
         self._seconds = seconds + _MARGIN
         self._spent: deque[float] = deque(maxlen=calls)
         self._paused_until = self._paced_until = self._off_until = float("-inf")
-        self._caution = 0.0
+        self._pacing_seconds = 0.0
         self._queue = asyncio.Lock()
         self._queued = 0
 
@@ -61,7 +61,7 @@ class Allowance:
             self._spent.popleft()
         return self._calls - len(self._spent) - self.held
 
-    async def half_free(self) -> None:
+    async def wait_until_half_free(self) -> None:
         """Sleep until work that nobody waits for can make a call and leave half of the allowance."""
         half = self._calls // 2
         while True:
@@ -77,9 +77,9 @@ class Allowance:
         """Pause, then keep to the documented pace for a while: twice as long each time that speeding up fails."""
         now = monotonic()
         if now >= self._paused_until:
-            self._caution = min(2 * self._caution, 30) if now < self._paced_until + 2 else 1
+            self._pacing_seconds = min(2 * self._pacing_seconds, 30) if now < self._paced_until + 2 else 1
         self._paused_until = max(self._paused_until, now + retry_after)
-        self._paced_until = self._paused_until + self._caution
+        self._paced_until = self._paused_until + self._pacing_seconds
         self._spent.clear()
 
     def switch_off(self, seconds: float) -> None:
@@ -103,44 +103,46 @@ class Allowance:
         await asyncio.sleep(ready - monotonic())
 
 
-class Allowances:
+class RateLimits:
     """One for each method, but for posting, which has one for each channel."""
 
     def __init__(self) -> None:
-        self._methods: dict[str, Allowance] = {}
-        self._channels: dict[str, Allowance] = {}
+        self._methods: dict[str, RateLimit] = {}
+        self._channels: dict[str, RateLimit] = {}
         self._sweep_at = 1000
 
-    def of(self, method: str, channel: str = "") -> Allowance:
+    def of(self, method: str, channel: str = "") -> RateLimit:
         if method != "chat.postMessage":
             if method not in self._methods:
-                self._methods[method] = Allowance(_PER_MINUTE.get(method, 100), 60)
+                self._methods[method] = RateLimit(_PER_MINUTE.get(method, 100), 60)
             return self._methods[method]
         if channel not in self._channels:
             if len(self._channels) >= self._sweep_at:
-                self._channels = {name: allowance for name, allowance in self._channels.items() if not allowance.spare}
+                self._channels = {
+                    name: rate_limit for name, rate_limit in self._channels.items() if not rate_limit.spare
+                }
                 self._sweep_at = 1000 + 2 * len(self._channels)
-            self._channels[channel] = Allowance(1, 1)
+            self._channels[channel] = RateLimit(1, 1)
         return self._channels[channel]
 
 
-class Reserve:
+class Reservation:
     """The calls that one reply has set aside."""
 
-    def __init__(self, budgets: Allowances) -> None:
-        self._budgets = budgets
+    def __init__(self, rate_limits: RateLimits) -> None:
+        self._rate_limits = rate_limits
         self._held: set[str] = set()
 
     def hold(self, *methods: str) -> bool:
         """Set aside a call of each method if all can spare one, and say whether they could."""
         wanted = set(methods) - self._held
-        if not all(self._budgets.of(method).spare > 0 for method in wanted):
+        if not all(self._rate_limits.of(method).spare > 0 for method in wanted):
             return False
         for method in wanted:
-            self._budgets.of(method).held += 1
+            self._rate_limits.of(method).held += 1
         self._held |= wanted
         return True
 
     def release(self) -> None:
         while self._held:
-            self._budgets.of(self._held.pop()).held -= 1
+            self._rate_limits.of(self._held.pop()).held -= 1

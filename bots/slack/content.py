@@ -21,7 +21,7 @@ _TOKENS = {
 }
 
 
-def written(said: Payload) -> str:
+def message_text(said: Payload) -> str:
     """The author's words. `text` repeats a person's blocks, but is only a summary of an app's."""
     text, blocks = said.get("text") or "", [block for block in said.get("blocks") or () if not _is_table(block)]
     shown = _read(blocks)
@@ -32,7 +32,7 @@ def written(said: Payload) -> str:
     return _lines([text, shown])
 
 
-def enclosed(said: Payload) -> list[str]:
+def embedded_texts(said: Payload) -> list[str]:
     """What came with the words: pasted tables, forwarded messages, pages' previews and apps' cards.
 
     Slack's own preview of a link to a message is left out. `read_message` opens that link, through the audience gate.
@@ -48,7 +48,7 @@ def _attachment(part: Payload) -> str:
     title = part.get("title") or ""
     title = f"{title} ({part['title_link']})" if title and part.get("title_link") else title
     fields = (": ".join(filter(None, map(_read, (f.get("title"), f.get("value"))))) for f in part.get("fields") or ())
-    body = _lines([written(inner), *fields, *enclosed(inner)]) or part.get("fallback")
+    body = _lines([message_text(inner), *fields, *embedded_texts(inner)]) or part.get("fallback")
     card = ": ".join(filter(None, (part.get("author_name"), title, body)))
     return _lines([part.get("pretext") or "", card, part.get("footer") or ""])
 

@@ -10,7 +10,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from bots.slack.allowance import Allowance
+from bots.slack.rate_limit import RateLimit
 
 Payload = dict[str, Any]
 
@@ -19,19 +19,19 @@ ROSTER_SECONDS = 300  # for a list of people that takes several calls, which is 
 _RESERVE = 10  # calls of each method that are left for look-ups with no recent reply
 
 
-class SharedLookups:
+class LookupCache:
     def __init__(self) -> None:
         self._replies: dict[str, tuple[float, Payload]] = {}  # each with the time at which it was asked for
         self._running: dict[str, asyncio.Future[Payload]] = {}
 
-    async def get(self, key: str, allowance: Allowance, fetch: Callable[[], Awaitable[Payload]]) -> Payload:
+    async def get(self, key: str, rate_limit: RateLimit, fetch: Callable[[], Awaitable[Payload]]) -> Payload:
         """Raises whatever `fetch` does. Turns that want the same thing at the same moment share one call."""
         if key in self._replies:
             asked_at, reply = self._replies[key]
             age = monotonic() - asked_at
             if reply.get("is_long") and age < ROSTER_SECONDS:
                 return reply
-            if allowance.spare <= _RESERVE and age < RECENT_SECONDS:
+            if rate_limit.spare <= _RESERVE and age < RECENT_SECONDS:
                 return reply
         if key not in self._running:
             self._running[key] = asyncio.ensure_future(fetch())

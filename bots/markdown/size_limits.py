@@ -18,12 +18,12 @@ U = TypeVar("U", Picture, File)
 _MOST_UPLOADS = 10
 _QUICK_SIZE = 4000  # what is laid out in a few milliseconds
 _MOST_CELLS = 10_000
-_WHOLE = "answer.md"
+_FULL_ANSWER_FILE = "answer.md"
 _off_the_loop = threaded(2)
 
 
 @dataclass(frozen=True, slots=True)
-class Capacity:
+class SizeLimits:
     posts: int
     post: int  # characters
     uploads: int  # bytes, in all
@@ -34,7 +34,7 @@ def uploads_of(reply: Reply) -> tuple[Upload, ...]:
     return (*reply.pictures, *reply.files)
 
 
-def called(uploads: tuple[Upload, ...]) -> str:
+def upload_noun(uploads: tuple[Upload, ...]) -> str:
     """What to call them in a sentence."""
     noun = "chart" if all(isinstance(upload, Picture) for upload in uploads) else "file"
     return f"{noun}s" if len(uploads) > 1 else noun
@@ -45,7 +45,7 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.]+", "-", name)[-60:].strip(".-") or "file"
 
 
-async def laid_out(layout: Callable[[Reply], T], reply: Reply) -> T:
+async def run_layout(layout: Callable[[Reply], T], reply: Reply) -> T:
     """What `layout` makes of a reply. A long one takes seconds, so that is done off the event loop."""
     # On a thread, collecting the garbage of so many rows would still stop the loop. A draft shows only a part.
     if not reply.draft and reply.text.count("\n") + reply.text.count("|") > _MOST_CELLS:
@@ -55,17 +55,17 @@ async def laid_out(layout: Callable[[Reply], T], reply: Reply) -> T:
     return layout(reply) if quick else await _off_the_loop(layout)(reply)
 
 
-def fitted(reply: Reply, layout: Callable[[Reply], Sized], capacity: Capacity) -> Reply:
+def fit_reply(reply: Reply, layout: Callable[[Reply], Sized], limits: SizeLimits) -> Reply:
     """The reply within so many posts. If that takes a cut, the whole goes with it as a file."""
-    room = capacity.posts * capacity.post
-    shown = _attachable(reply, capacity)
-    if len(reply.text) <= room and len(layout(shown)) <= capacity.posts:
+    room = limits.posts * limits.post
+    shown = _attachable(reply, limits)
+    if len(reply.text) <= room and len(layout(shown)) <= limits.posts:
         return shown
-    note = f"This is too long to show in full. The whole of it is in {_WHOLE}."
-    shown = _attachable(replace(reply, notes=(*reply.notes, note), files=(_whole(reply), *reply.files)), capacity)
+    note = f"This is too long to show in full. The whole of it is in {_FULL_ANSWER_FILE}."
+    shown = _attachable(replace(reply, notes=(*reply.notes, note), files=(_as_file(reply), *reply.files)), limits)
     shown = replace(shown, text=_beginning(reply.text, room), trace=())
-    while (posts := len(layout(shown))) > capacity.posts and (shown.text or shown.sources):
-        share = 0.9 * capacity.posts / posts
+    while (posts := len(layout(shown))) > limits.posts and (shown.text or shown.sources):
+        share = 0.9 * limits.posts / posts
         if sum(len(source.title + source.url) for source in shown.sources) >= len(shown.text):
             shown = replace(shown, sources=shown.sources[: int(share * len(shown.sources))])
         else:
@@ -81,21 +81,21 @@ def _beginning(text: str, size: int) -> str:
     return lines if len(lines) > size // 2 else (lines + end + unlinked(rest))[:size]
 
 
-def _whole(reply: Reply) -> File:
+def _as_file(reply: Reply) -> File:
     sources = (f"- [{source.number}] {source.title} {source.url}".rstrip() for source in reply.sources)
     parts = (reply.text, "\n".join(sources), "\n".join(f"    {line}" for line in trace_lines(reply.trace)))
-    return File(_WHOLE, "\n\n".join(filter(None, parts)).encode(errors="replace"), "text/markdown")
+    return File(_FULL_ANSWER_FILE, "\n\n".join(filter(None, parts)).encode(errors="replace"), "text/markdown")
 
 
-def _attachable(reply: Reply, capacity: Capacity) -> Reply:
+def _attachable(reply: Reply, limits: SizeLimits) -> Reply:
     notes, sizes = list(reply.notes), list[int]()
 
     def taken(uploads: tuple[U, ...]) -> tuple[U, ...]:
         kept = []
         for upload in uploads:
             name = file_name(upload.name)
-            if fault := _fault(len(upload.data), sizes, capacity):
-                notes.append(f"I could not attach {name}: {fault}.")
+            if reason := _why_not_attachable(len(upload.data), sizes, limits):
+                notes.append(f"I could not attach {name}: {reason}.")
             else:
                 kept.append(replace(upload, name=name))
                 sizes.append(len(upload.data))
@@ -105,11 +105,11 @@ def _attachable(reply: Reply, capacity: Capacity) -> Reply:
     return replace(reply, files=files, pictures=pictures, notes=tuple(notes))
 
 
-def _fault(size: int, taken: list[int], capacity: Capacity) -> str:
+def _why_not_attachable(size: int, taken: list[int], limits: SizeLimits) -> str:
     if not size:
         return "it is empty"
-    if size > capacity.upload:
-        return f"it is over the limit of {capacity.upload >> 20} MB"
-    if len(taken) >= _MOST_UPLOADS or sum(taken) + size > capacity.uploads:
-        return f"a message holds {_MOST_UPLOADS} files and {capacity.uploads >> 20} MB at most"
+    if size > limits.upload:
+        return f"it is over the limit of {limits.upload >> 20} MB"
+    if len(taken) >= _MOST_UPLOADS or sum(taken) + size > limits.uploads:
+        return f"a message holds {_MOST_UPLOADS} files and {limits.uploads >> 20} MB at most"
     return ""

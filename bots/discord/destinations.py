@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 from agent_core.conversation import Audience, Message, PlatformBusy, PlatformError
 from bots.discord.events import EPHEMERAL, Route
-from bots.discord.limits import Need
 from bots.discord.manifest import Payload
-from bots.discord.posts import UNNAMED_THREAD, Post, thread_name
+from bots.discord.rate_limit import Priority
+from bots.discord.render import UNNAMED_THREAD, Post, thread_name
 from bots.discord.rest import Code, DiscordRefusal
-from bots.markdown.fitting import Upload
+from bots.markdown.size_limits import Upload
 
 _SILENT = 1 << 12
 
@@ -25,11 +25,11 @@ class UploadFailed(PlatformError):
 
 class Caller(Protocol):
     def __call__(
-        self, method: str, path: str, body: object = None, *, uploads: tuple[Upload, ...] = (), need: Need = ...
+        self, method: str, path: str, body: object = None, *, uploads: tuple[Upload, ...] = (), priority: Priority = ...
     ) -> Awaitable[Any]: ...
 
 
-class Outlet:
+class Destination:
     """A channel, a thread or an interaction's webhook."""
 
     def __init__(self, name: str, call: Caller, path: str, flags: int = 0) -> None:
@@ -38,14 +38,14 @@ class Outlet:
         self._call = call
         self._flags = flags
 
-    async def open(self, need: Need) -> None:
+    async def open(self, priority: Priority) -> None:
         """Make sure that the place is there."""
 
-    async def send(self, post: Post, index: int, nonce: str, need: Need) -> Payload:
+    async def send(self, post: Post, index: int, nonce: str, priority: Priority) -> Payload:
         raise NotImplementedError
 
-    async def edit(self, name: str, post: Post, need: Need) -> Payload:
-        return await self._write("PATCH", f"/messages/{name}", post, need)
+    async def edit(self, name: str, post: Post, priority: Priority) -> Payload:
+        return await self._write("PATCH", f"/messages/{name}", post, priority)
 
     async def delete(self, name: str) -> None:
         try:
@@ -54,14 +54,16 @@ class Outlet:
             if refusal.code != Code.UNKNOWN_MESSAGE:
                 raise
 
-    async def _write(self, method: str, path: str, post: Post, need: Need, flags: int = 0, **more: object) -> Payload:
+    async def _write(
+        self, method: str, path: str, post: Post, priority: Priority, flags: int = 0, **more: object
+    ) -> Payload:
         """Send or edit. A reference to the question needs a permission of its own, and is left out without it."""
         try:
             body = post.body(flags) | more
-            return dict(await self._call(method, self.path + path, body, uploads=post.uploads, need=need))
+            return dict(await self._call(method, self.path + path, body, uploads=post.uploads, priority=priority))
         except DiscordRefusal as refusal:
             if refusal.code == Code.NO_HISTORY and more.pop("message_reference", None):
-                return await self._write(method, path, post, need, flags, **more)
+                return await self._write(method, path, post, priority, flags, **more)
             if post.uploads and refusal.status not in (401, 404) and refusal.code != Code.ARCHIVED:
                 raise UploadFailed(refusal) from None
             raise
@@ -71,42 +73,42 @@ class Outlet:
             raise
 
 
-class Webhook(Outlet):
+class Webhook(Destination):
     """It needs no permissions and can be private, but lasts 15 minutes and takes no nonce."""
 
     def __init__(self, call: Caller, path: str, private: bool, replaces: bool) -> None:
         super().__init__("webhook", call, path, EPHEMERAL if private else 0)
         self._replaces = replaces
 
-    async def send(self, post: Post, index: int, nonce: str, need: Need) -> Payload:
+    async def send(self, post: Post, index: int, nonce: str, priority: Priority) -> Payload:
         if self._replaces and index == 0:
             with suppress(DiscordRefusal):  # it may have been deleted
-                return await self.edit("@original", post, need)
-        return await self._write("POST", "?wait=true", post, need, self._flags)
+                return await self.edit("@original", post, priority)
+        return await self._write("POST", "?wait=true", post, priority, self._flags)
 
 
-class Channel(Outlet):
+class Channel(Destination):
     def __init__(self, name: str, call: Caller, channel: str, flags: int = 0, answers: str = "") -> None:
         super().__init__(name, call, f"/channels/{channel}", flags)
         self._answers = answers
 
-    async def send(self, post: Post, index: int, nonce: str, need: Need) -> Payload:
+    async def send(self, post: Post, index: int, nonce: str, priority: Priority) -> Payload:
         more: Payload = {"nonce": nonce, "enforce_nonce": True}
         if index == 0 and self._answers.isdigit():
             more["message_reference"] = {"message_id": self._answers, "fail_if_not_exists": False}
-        return await self._write("POST", "/messages", post, need, self._flags, **more)
+        return await self._write("POST", "/messages", post, priority, self._flags, **more)
 
-    async def edit(self, name: str, post: Post, need: Need) -> Payload:
+    async def edit(self, name: str, post: Post, priority: Priority) -> Payload:
         try:
-            return await super().edit(name, post, need)
+            return await super().edit(name, post, priority)
         except DiscordRefusal as refusal:
             if refusal.code != Code.ARCHIVED:
                 raise
-        await self._call("PATCH", self.path, {"archived": False}, need=need)
-        return await super().edit(name, post, need)
+        await self._call("PATCH", self.path, {"archived": False}, priority=priority)
+        return await super().edit(name, post, priority)
 
     async def show_typing(self) -> None:
-        await self._call("POST", f"{self.path}/typing", need=Need.SPARE)
+        await self._call("POST", f"{self.path}/typing", priority=Priority.DRAFT)
 
     async def find(self, after: int, wanted: Callable[[Payload], bool]) -> str | None:
         """The first post by a bot after a snowflake that is `wanted`."""
@@ -124,14 +126,14 @@ class NewThread(Channel):
         self._message = message
         self.exists = False
 
-    async def open(self, need: Need) -> None:
+    async def open(self, priority: Priority) -> None:
         thread = self._message.thread
         names = [thread_name(self._message), UNNAMED_THREAD]
         while not self.exists:
             body = {"name": names.pop(0), "auto_archive_duration": 1440}
             try:
                 await self._call(
-                    "POST", f"/channels/{thread.channel}/messages/{thread.thread}/threads", body, need=need
+                    "POST", f"/channels/{thread.channel}/messages/{thread.thread}/threads", body, priority=priority
                 )
             except DiscordRefusal as refusal:
                 if names and refusal.code in (Code.BLOCKED_TITLE, Code.INVALID_BODY):
@@ -146,25 +148,25 @@ class Direct(Channel):
         super().__init__("direct", call, "")
         self._person = person
 
-    async def open(self, need: Need) -> None:
+    async def open(self, priority: Priority) -> None:
         if self.path.endswith("/"):
-            channel = await self._call("POST", "/users/@me/channels", {"recipient_id": self._person}, need=need)
+            channel = await self._call("POST", "/users/@me/channels", {"recipient_id": self._person}, priority=priority)
             self.path += channel["id"]
 
 
-def outlets_for(message: Message, audience: Audience, call: Caller, first: bool) -> list[Outlet]:
+def destinations_for(message: Message, audience: Audience, call: Caller, first: bool) -> list[Destination]:
     """Where a reply may go, best first. The `first` reply to a message is its answer."""
     route, thread = Route.read(message.route), message.thread
     hidden = message.private or audience is not Audience.THREAD
     replaces = first and route.replaces and hidden == message.private
-    webhook: list[Outlet] = [Webhook(call, route.webhook, hidden, replaces)] if route.webhook else []
+    webhook: list[Destination] = [Webhook(call, route.webhook, hidden, replaces)] if route.webhook else []
     if audience in (Audience.DIRECT, Audience.HOME):
         return [Direct(call, message.author.id), *webhook]
     if not message.direct and (message.private or audience is Audience.PRIVATE):
         return [*webhook, Direct(call, message.author.id)]
 
     flags = _SILENT if audience is Audience.ASIDE else 0
-    places: list[Outlet]
+    places: list[Destination]
     if message.opens_thread and not route.in_thread:
         places = [NewThread(call, message, flags), Channel("channel", call, thread.channel, flags, thread.thread)]
     else:

@@ -12,7 +12,7 @@ _ATTACH = re.compile(r"(/?)attach\b\s*(.*)", re.IGNORECASE)
 _DROPPED = re.compile(r"""["']?(?:~?/|[A-Za-z]:\\)""")  # a terminal types the whole path of a file dropped on it
 
 
-def attachment(path: Path) -> Attachment:
+def from_path(path: Path) -> Attachment:
     media_type = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
     return Attachment(path.name, media_type, path.stat().st_size, str(path.absolute()))
 
@@ -33,7 +33,7 @@ def file_named_by(line: str) -> Path | None:
 
 
 @threaded(2)
-def content(file: Attachment, limit: int) -> bytes:
+def read(file: Attachment, limit: int) -> bytes:
     try:
         with Path(file.locator).open("rb") as opened:
             data = opened.read(limit + 1)

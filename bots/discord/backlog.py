@@ -54,8 +54,9 @@ class DiscordBacklog:
         for server in homes:
             channels = await self._list(f"/guilds/{server}/channels") or []
             threads = (await self._list(f"/guilds/{server}/threads/active") or {}).get("threads", [])
-            for channel in channels if after < time.time() - _SOONEST_ARCHIVE else ():
-                threads += await self._archived(channel, after)
+            if after < time.time() - _SOONEST_ARCHIVE:
+                for channel in channels:
+                    threads += await self._archived(channel, after)
             spoken_in = [each for each in channels if each["type"] in (_TEXT, _ANNOUNCEMENTS, _VOICE, _STAGE)]
             for each in (*spoken_in, *threads):
                 if each.get("last_message_id") and (last := time_of(each["last_message_id"])) > after:
@@ -97,7 +98,8 @@ class DiscordBacklog:
                 if len(page) < _PAGE:
                     return said[::-1], 0
                 oldest = time_of(page[-1]["id"])
-                older_pages += oldest <= after
+                if oldest <= after:
+                    older_pages += 1
                 if older_pages > _MOST_OLDER_PAGES or oldest <= min([after, *map(time_of, ids)]):
                     return said[::-1], oldest
                 await self.pace()
@@ -127,9 +129,11 @@ class DiscordBacklog:
 
     async def _archived(self, channel: Payload, after: float) -> list[Payload]:
         """The public threads that were archived after a time, and the latest private ones that Footnote is in."""
+        if channel["type"] not in (_TEXT, _ANNOUNCEMENTS, _FORUM, _MEDIA):
+            return []
         path, before = f"/channels/{channel['id']}", ""
         threads: list[Payload] = []
-        while channel["type"] in (_TEXT, _ANNOUNCEMENTS, _FORUM, _MEDIA):
+        while True:
             if not (page := await self._list(f"{path}/threads/archived/public?limit={_PAGE}{before}")):
                 return threads
             threads += page["threads"]

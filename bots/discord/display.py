@@ -180,7 +180,8 @@ class DiscordDisplay:
                 await self._send(destination, posts[index], priority)
             try:
                 await self._edit(destination, self._posts[index], posts[index], priority)
-                self._drafted &= priority is not Priority.FINAL
+                if priority is Priority.FINAL:
+                    self._drafted = False
                 index += 1
             except DiscordRefusal as refusal:
                 if refusal.code != Code.UNKNOWN_MESSAGE:

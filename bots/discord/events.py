@@ -79,7 +79,10 @@ def message_from(payload: Payload, place: Location, me: str) -> Message | None:
     replied = payload.get("referenced_message")
     replied_to = replied["author"]["id"] if replied else None
     opening = _OPENING_MENTION.match(payload.get("content", ""))
-    addressed = opening[1] if opening else None if mentions else replied_to
+    if opening:
+        addressed = opening[1]
+    else:
+        addressed = None if mentions else replied_to
     others = [*([replied, *_forwarded(replied)] if replied else []), *_forwarded(payload)]
     quoted = [*(_quote(other, place) for other in others), _plain(quotes, payload, place)]
     quoted.append(_plain(embedded_text(payload), payload, place))

@@ -139,7 +139,9 @@ class Discord:
     async def remove(self, message: Message, posts: Sequence[str]) -> None:
         """A reply is in the question's thread, or in its channel if the thread could not be started."""
         thread = await self._direct(message) if message.scheduled and not message.to_channel else message.thread
-        places = [thread.thread or thread.channel, *[thread.channel] * bool(message.opens_thread and thread.thread)]
+        places = [thread.thread or thread.channel]
+        if message.opens_thread and thread.thread:
+            places.append(thread.channel)
         for post in posts:
             for place in places:
                 try:

@@ -42,7 +42,7 @@ class RateLimiter:
         """Return when a call may go, or raise `PlatformBusy`. A `counted` call falls under the global limit."""
         if priority is not Priority.FINAL and counted and not self.has_room(priority):
             raise PlatformBusy("Discord's global rate limit is near", 1)
-        while wait := self._take(route, keep=int(priority is Priority.DRAFT)):
+        while wait := self._take(route, keep=1 if priority is Priority.DRAFT else 0):
             if priority is not Priority.FINAL or wait > _LONGEST_WAIT:
                 raise PlatformBusy("Discord is limiting calls to this channel", wait)
             await asyncio.sleep(wait)

@@ -91,7 +91,8 @@ def _posts(reply: Reply) -> list[Post]:
         footer.insert(0, "Consulted:")
     text = _markdown(reply.text) + "\n\n" + "\n".join(f"-# {line}" for line in footer if line)
     if reply.ping:
-        text = f"<@{'&' * reply.ping.role}{reply.ping.id}> {text}"
+        mention = f"<@&{reply.ping.id}>" if reply.ping.role else f"<@{reply.ping.id}>"
+        text = f"{mention} {text}"
     parts = split(text, LIMIT, utf16)
     traces = split(_code(trace_lines(reply.trace)), LIMIT, utf16) if reply.trace else []
     *posts, last = map(Post, parts or ([_GAP] if uploads or not traces else [traces.pop(0)]))
@@ -105,7 +106,8 @@ def draft_post(reply: Reply) -> Post:
     steps = _code(trace_lines(reply.trace, 70)[-4:]) if reply.trace else ""
     footer = "\n".join(filter(None, [steps, f"-# {status}"]))
     parts = split(_markdown(reply.text[:_LONGEST_DRAFT]), max(LIMIT - utf16(footer) - 3, 100), utf16) or [""]
-    return Post(f"{'…' * (len(parts) > 1)}\n{parts[-1]}\n{footer}".strip(), reply.buttons)
+    ellipsis = "…" if len(parts) > 1 else ""
+    return Post(f"{ellipsis}\n{parts[-1]}\n{footer}".strip(), reply.buttons)
 
 
 def echo(message: Message, about: str = "") -> Post:

@@ -47,7 +47,10 @@ class DiscordTeam(DiscordAccess):
         await self._check_intent()
         self._cache_channels(await self._get(f"/guilds/{self._server}/channels") or [])
         terms = {"content": query.words[:1024], "author_id": query.author, "sort_by": "relevance", "slop": 100}
-        terms |= {"min_id": query.after and _id_at(query.after), "max_id": query.before and _id_at(query.before)}
+        if query.after:
+            terms["min_id"] = _id_at(query.after)
+        if query.before:
+            terms["max_id"] = _id_at(query.before)
         arguments = [(name, value) for name, value in terms.items() if value] + [("limit", _HITS)]
         if channel := query.channel:  # whether a channel's id covers its threads is not documented
             threads = [] if channel.parent else (await self._threads(channel, query.after))[0]

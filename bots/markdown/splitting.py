@@ -42,7 +42,8 @@ class _Splitter:
         size = count = 0
         heading = ""  # the one that ends the current part, if one does
         for block in blocks(text):
-            count += bool(block.text.strip())
+            if block.text.strip():
+                count += 1
             for piece in self._pieces(block):
                 if size + self._measure(piece.rstrip()) > self._limit or count > most_blocks:
                     carried = bool(heading) and most_blocks > 1 and self._measure(heading + piece) <= self._limit
@@ -128,7 +129,7 @@ class _Splitter:
 
     def _words(self, line: str, room: int) -> Iterator[str]:
         for at, stretch in enumerate(_UNBROKEN.split(line)):
-            whole = at % 2 and self._measure(stretch) <= room
+            whole = at % 2 == 1 and self._measure(stretch) <= room
             for word in [stretch] if whole else _WORD.findall(stretch):
                 yield from [word] if self._measure(word) <= room else self._characters(word, room)
 

@@ -61,9 +61,9 @@ def _scopes(me: Identity, settings: Settings) -> list[Check]:
         del wanted["search:read.public"]
     missing = ", ".join(f"{scope} (to {purpose})" for scope, purpose in wanted.items() if scope not in me.scopes)
     fix = f"Missing: {missing}. {_APP}, then OAuth & Permissions. Add them as Bot Token Scopes, and reinstall the app."
-    if missing and (works := me.scopes >= SCOPES.keys()):
+    if missing and me.scopes >= SCOPES.keys():
         return [
-            Check("Slack scopes", works, f"All works but some use of team messages and documents. {fix} Then restart.")
+            Check("Slack scopes", True, f"All works but some use of team messages and documents. {fix} Then restart.")
         ]
     return [Check("Slack scopes", not missing, fix if missing else f"all {len(wanted)} are granted")]
 

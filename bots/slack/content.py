@@ -91,7 +91,8 @@ def _inline(node: Payload) -> str:
             return _read(node.get("text") or node.get("value"))
         case {"type": "link" | "button" | "message_mention", "url": str(url)}:
             label = escape(shown, quote=False) if isinstance(shown := node.get("text"), str) else _read(shown)
-            return f"<{escape(url, quote=False)}{'|' * bool(label)}{label}>"
+            target = escape(url, quote=False)
+            return f"<{target}|{label}>" if label else f"<{target}>"
         case {"type": str(kind)} if kind in _TOKENS:
             field, markup = _TOKENS[kind]
             return markup.format(node.get(field, ""))

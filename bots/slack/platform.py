@@ -66,7 +66,8 @@ class Slack:
         me = await self._api.identity()
         said = await history.read(self._api, thread.channel, thread.thread, after)
         spoken = [payload for payload in said if is_spoken(payload, me)]
-        first, latest = spoken[:-_HISTORY_LENGTH][: bool(thread.thread)], spoken[-_HISTORY_LENGTH:]
+        earlier, latest = spoken[:-_HISTORY_LENGTH], spoken[-_HISTORY_LENGTH:]
+        first = earlier[:1] if thread.thread else []  # a thread's opening message is always kept
         messages = [message for payload in first + latest if (message := to_message(payload, thread.channel, me))]
         if messages and (len(messages) < len(spoken) or (not thread.thread and len(said) >= history.CHANNEL_PAGE)):
             messages[len(first)] = replace(messages[len(first)], follows_gap=True)

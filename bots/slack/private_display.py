@@ -59,11 +59,8 @@ class EphemeralDisplay:
             )
         await self._send_remaining(pages := await run_layout(final_pages, shown))
         if made and not await self._uploads.share(made, {"channels": self._message.author.id}):
-            is_cut = is_abridged(reply) or (shown.text, shown.sources, shown.trace) != (
-                reply.text,
-                reply.sources,
-                reply.trace,
-            )
+            is_whole = (shown.text, shown.sources, shown.trace) == (reply.text, reply.sources, reply.trace)
+            is_cut = is_abridged(reply) or not is_whole
             rest = replace(reply, buttons=()) if is_cut else Reply(files=reply.files, pictures=reply.pictures)
             await self._send_remaining([*pages, *await run_layout(final_pages, as_text(rest, REFUSED))])
 
@@ -93,7 +90,8 @@ class EphemeralDisplay:
         how, pauses = {"replace_original": self._placeholder}, _PAUSES if self._placeholder else ()
         sent = await self._respond(page.arguments | how, pauses)
         self._responding = sent or await self._respond((await _basic(page)).arguments | how)
-        self._placeholder &= not self._responding
+        if self._responding:
+            self._placeholder = False
         return self._responding
 
     async def _respond(self, content: Payload, pauses: tuple[float, ...] = ()) -> bool:

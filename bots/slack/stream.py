@@ -28,7 +28,10 @@ def task_cards(reply: Reply) -> dict[str, Payload]:
         elif isinstance(step, ToolCall):
             result = results.get(step.id)
             call, *outcome = trace_lines([step, result] if result else [step])
-            status = ("error" if result.failed else "complete") if result else "in_progress" if reply.draft else "error"
+            if result:
+                status = "error" if result.failed else "complete"
+            else:
+                status = "in_progress" if reply.draft else "error"
             title = step.status or step.tool
             cards.append(_card(f"step-{at}", status, title=title, details=call, output="".join(outcome)))
     if reply.status and not cards:

@@ -179,8 +179,10 @@ async def _search(api: Api, query: TeamQuery, token: str) -> list[Payload]:
     if not token:
         raise Unavailable(_NO_TOKEN)
     terms = [re.sub(r"[<>*_`~]", " ", query.words).strip()]
-    terms += [f"in:<#{query.channel.id}>"] if query.channel else []
-    terms += [f"from:<@{query.author}>"] if query.author else []
+    if query.channel:
+        terms.append(f"in:<#{query.channel.id}>")
+    if query.author:
+        terms.append(f"from:<@{query.author}>")
     arguments = {
         "query": " ".join(terms).strip(),
         "action_token": token,

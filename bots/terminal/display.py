@@ -64,8 +64,9 @@ class TerminalDisplay:
     def _write(self, reply: Reply) -> None:
         earlier, self._shown = self._shown, reply
         if earlier and earlier.text == reply.text:
-            for note in reply.notes if reply.notes != earlier.notes else ():
-                self.screen.say(note, "dim")
+            if reply.notes != earlier.notes:
+                for note in reply.notes:
+                    self.screen.say(note, "dim")
         else:
             self.screen.reply(reply)
             self.screen.say("")

@@ -61,8 +61,9 @@ class Screen:
             self.say(text)
 
     def trace(self, steps: Sequence[TraceStep]) -> None:
-        for line in trace_lines(steps if self._traces else ()):
-            self.say(line, "dim")
+        if self._traces:
+            for line in trace_lines(steps):
+                self.say(line, "dim")
 
     def pictures(self, pictures: Iterable[Picture]) -> list[Path]:
         return [path for picture in pictures if (path := self._saved("picture", picture, picture.alt))]

@@ -1,6 +1,6 @@
 """Random servers and workspaces, each judged by the audience rule and by looking at every person.
 
-Discord's rights are worked out here by discord.py, apart from the gate's own arithmetic.
+Discord's rights are worked out here by discord.py, independently of `bots.discord.permissions`.
 """
 
 import random
@@ -91,8 +91,10 @@ class Server(Guild):
         self.calls += 1
         kind, *names = path.strip("/").split("/")
         routes = {"guilds": (self.guild, self.guild_member), "channels": (self.seen_channel, self.thread_member)}
+        whole, member = routes[kind]
+        route = member if len(names) > 1 else whole
         try:
-            return routes[kind][len(names) > 1](*names[::2])
+            return route(*names[::2])
         except Refusal as refusal:
             raise DiscordRefusal(refusal.status, 0, "") from None
 

@@ -142,9 +142,10 @@ async def test_a_command_never_leaves_thinking_on_screen(chat, ask, failures, an
     turn = await ask(chat.command("sum it"))
     await turn.show(draft())
     chat.fail(500, failures, method="response_url")
-    await turn.show(*[final("4.")] * answered)
+    if answered:
+        await turn.show(final("4."))
     await turn.display.close()
-    assert [post.text for post in chat.private_posts("ann")] == ["4."] * answered
+    assert [post.text for post in chat.private_posts("ann")] == (["4."] if answered else [])
 
 
 async def test_a_stream_that_began_with_a_status_keeps_its_trace(chat, turn):

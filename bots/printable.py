@@ -1,4 +1,4 @@
-"""Text that is safe to write to a terminal."""
+"""Makes untrusted text safe to write to a terminal."""
 
 import re
 
@@ -6,5 +6,5 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2
 
 
 def printable(text: str) -> str:
-    """The text with each character that could drive a terminal, or that has no encoding, spelled out."""
+    """The text, with an escape code in place of each character that could control a terminal or cannot be encoded."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

@@ -1,4 +1,4 @@
-"""The audience rule, for messages and documents alike: text is used only if everyone who can read the answer may."""
+"""The audience rule: a message or document is used only if everyone who can read the answer may read it too."""
 
 from agent_core.access.acl import ACL, PUBLIC, TEAM
 from agent_core.access.gate import AudienceGate, channel_at

@@ -1,4 +1,4 @@
-"""Who may read something."""
+"""`ACL`, an access control list: who may read a document or a channel."""
 
 import re
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class ACL:
 
     @classmethod
     def parse(cls, typed: str) -> "ACL":
-        """From entries with commas or spaces between them. Raises `ValueError`, which names a word that is no entry."""
+        """Read entries separated by commas or spaces. Raises `ValueError` with a message that says what is wrong."""
         entries = set()
         for word in re.findall(r"[^\s,;，\"'“”‘’]+", _MENTION.sub(r" \1 ", typed)):
             if word.lower() in (PUBLIC, TEAM):

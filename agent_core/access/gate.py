@@ -32,7 +32,7 @@ class AudienceGate:
         self._one_at_a_time = asyncio.Lock()  # so that tools that run side by side share their look-ups
 
     async def allows(self, acl: ACL) -> bool:
-        """Whether the asker, and everyone else who can read the answer, is on the list."""
+        """Whether the list covers the asker and everyone else who can read the answer."""
         async with self._one_at_a_time:
             if acl not in self._verdicts:
                 self._verdicts[acl] = acl.is_public or await self._judge(acl)

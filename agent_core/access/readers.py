@@ -1,4 +1,4 @@
-"""Everyone who will be able to read one answer."""
+"""`Readers`: everyone who will be able to read one answer, and what they may all read."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +11,18 @@ from agent_core.conversation.team import TeamPlatform
 
 @dataclass(frozen=True, slots=True)
 class Readers:
-    """With no gate they are strangers, who may read only what is public."""
+    """The readers of one answer. With no gates they count as strangers, who may read only what is public."""
 
-    gates: Sequence[AudienceGate] = ()  # one for each workspace or server that can vouch for them
+    gates: Sequence[AudienceGate] = ()  # one for each workspace or server that the readers may belong to
     channel: str = ""  # where the answer is asked for
-    is_operator: bool = False  # at a terminal or in a program: one of the team, but in no channel or group
+    is_operator: bool = False  # at a terminal or in a program: counts as a team member, but is in no channel or group
 
     @classmethod
     def of(cls, platform: Platform, message: Message, homes: Collection[str], *, private: bool) -> "Readers":
-        """`homes` are the team's own workspaces or servers. `private` says that only the asker will read.
+        """The readers of the answer to a message.
 
-        A direct message on Discord belongs to no server, so any home server may vouch for its sender.
+        `homes` are the team's own workspaces or servers. `private` means that only the asker will see the answer. A
+        direct message on Discord belongs to no server, so its sender may read whatever any home server lets them.
         """
         thread = message.thread
         if not isinstance(platform, TeamPlatform):

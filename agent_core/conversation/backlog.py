@@ -1,6 +1,8 @@
-"""Reading what was said while Footnote was not listening: a protocol that a platform may have beside `Platform`.
+"""`Backlog`, the protocol for reading the messages that were sent while Footnote was not listening.
 
-A place is a thread, or the top level of a channel or direct conversation, whose `ThreadId.thread` is empty.
+It is optional: an adapter offers it by implementing `BacklogPlatform` as well as `Platform`.
+
+A "place" is a thread, or the top level of a channel or direct conversation, where `ThreadId.thread` is empty.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -12,37 +14,39 @@ from agent_core.conversation.events import Message, ThreadId
 
 @dataclass(frozen=True, slots=True)
 class MissedMessages:
-    """What has happened in one place after a time."""
+    """What has happened in one place since a given time."""
 
-    messages: Sequence[Message] = ()  # sent or edited after it, as they now read, oldest first
+    messages: Sequence[Message] = ()  # sent or edited since then, in their current wording, oldest first
     deleted: Sequence[Message] = ()
-    threads: Mapping[ThreadId, float] = field(default_factory=dict)  # to be read too, with the time of their last reply
+    # Threads that must be read too, each with the time of its last reply.
+    threads: Mapping[ThreadId, float] = field(default_factory=dict)
 
 
 class Backlog(Protocol):
-    """Its calls raise `PlatformError`."""
+    """Reads missed messages from a platform's history. Its calls raise `PlatformError`."""
 
-    lists_direct_messages: bool  # False: a direct conversation is unknown until a message is heard in it
+    lists_direct_messages: bool  # if not, a direct conversation is unknown until a message arrives in it
 
     def is_in_history(self, message: Message) -> bool:
-        """False for what came through a command, a menu or a button."""
+        """Whether the message can be found in history. One from a command, a menu or a button cannot."""
 
     async def places(self, after: float, homes: Collection[str]) -> Mapping[ThreadId, float]:
-        """Where something may have been said after a time, with the time of the last message there, or else 0.
+        """The places that may have messages after a time, each with the time of its last message, or 0 if unknown.
 
-        A platform that is open to strangers looks only in the `homes`, so that no stranger's server can slow it.
+        On a platform where anyone can add Footnote to a server, only `homes` are searched, so that a stranger's server
+        cannot slow this down.
         """
 
     async def pace(self, place: ThreadId) -> None:
-        """Wait until a place can be read with calls to spare, so that catching up takes none from questions."""
+        """Wait until the rate limit has room to read a place, so that catching up does not delay new questions."""
 
     async def read(
         self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
     ) -> MissedMessages:
         """Every message after a time, however many there are. A thread includes the message that opens it.
 
-        Those of `ids` that are certainly gone are reported as deleted. `threads` are those of this channel that
-        Footnote takes part in, for a platform that has no list of threads.
+        `ids` are messages that Footnote knows of: those that are certainly gone are reported as deleted. `threads` are
+        the threads of this channel that Footnote takes part in, for a platform that cannot list threads.
         """
 
 

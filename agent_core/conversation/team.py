@@ -1,4 +1,7 @@
-"""Reading the team's other conversations: a second protocol, which a platform may have beside `Platform`."""
+"""`Team`, the protocol for searching and reading other channels, and the values that it returns.
+
+It is optional: an adapter offers it by implementing `TeamPlatform` as well as `Platform`.
+"""
 
 import re
 import unicodedata
@@ -11,7 +14,7 @@ from agent_core.conversation.platform import Platform, PlatformError
 
 
 class Unavailable(PlatformError):
-    """The platform will not search or read just now. The text says why, to the asker. `fix` is for the operator."""
+    """The platform will not search or read just now. The text tells the asker why, and `fix` is for the operator."""
 
     def __init__(self, reason: str, fix: str = "") -> None:
         super().__init__(reason)
@@ -20,7 +23,7 @@ class Unavailable(PlatformError):
 
 @dataclass(frozen=True, slots=True)
 class Permalink:
-    """Where a link points. Anyone can forge one, so it says nothing of who may read it."""
+    """The message that a link points to. Anyone can make up a link, so having one gives no right to read it."""
 
     channel: str  # as in `TeamChannel.id`
     message: str
@@ -35,7 +38,7 @@ class TeamMessage:
     text: str
     sent_at: float
     url: str
-    thread: str = ""  # for a reply, the id of the message that its thread hangs from
+    thread: str = ""  # for a reply, the id of the message that opened its thread
     mentions: frozenset[str] = frozenset()  # ids of people and roles
 
 
@@ -53,17 +56,18 @@ class MessageBatch:
     """Messages that were read or found."""
 
     messages: tuple[TeamMessage, ...]
-    gaps: tuple[str, ...] = ()  # each a sentence for the asker, on what is missing
+    gaps: tuple[str, ...] = ()  # sentences that tell the asker what is missing
 
 
 class Team(Access, Protocol):
-    """It reads as Footnote, which sees more than most people do: all that it gives must pass the gate.
+    """Searches and reads one workspace or server.
 
-    Its methods raise `Unavailable` or another `PlatformError`.
+    It reads with Footnote's own permissions, which are wider than most people's, so everything that it returns must
+    pass an `AudienceGate`. Its methods raise `Unavailable` or another `PlatformError`.
     """
 
     def locate(self, link: str) -> Permalink | None:
-        """None unless it is a link to a message on this platform. It makes no call."""
+        """Parse a link, without calling the platform. None unless it is a link to a message on this platform."""
 
     async def link(self, message: Message) -> str:
         """The permalink of the message that opens a thread, or of one in it."""
@@ -80,10 +84,11 @@ class Team(Access, Protocol):
     async def since(self, channel: TeamChannel, time: float, most: int) -> MessageBatch:
         """The latest `most` messages after a time, with the replies in public threads, without Footnote's own."""
 
-    async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None: ...
+    async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None:
+        """The linked message, or None if it is not found."""
 
     async def thread(self, channel: TeamChannel, message: TeamMessage) -> MessageBatch:
-        """The thread that a message opens or is in. Without one, nothing."""
+        """The thread that a message opens or is in. Empty if there is none."""
 
 
 @runtime_checkable
@@ -92,21 +97,21 @@ class TeamPlatform(Protocol):
         """The workspace or server of a message, for the turn that answers it. Nothing is looked up until it is used."""
 
     async def space_of(self, channel: str) -> str:
-        """The workspace or server that a channel would be in. Empty if there is none. Raises `PlatformError`."""
+        """The id of the workspace or server that a channel is in. Empty if there is none. Raises `PlatformError`."""
 
 
 def team_of(platform: Platform, message: Message) -> Team | None:
-    """The workspace or server of a message, where there is one and its platform can tell of it."""
+    """The `Team` for a message's workspace or server. None if it has neither, or the platform offers no `Team`."""
     return platform.team(message) if message.thread.space and isinstance(platform, TeamPlatform) else None
 
 
 def folded(name: str) -> str:
-    """A name without its case, spacing, punctuation and emoji, which people do not type alike."""
+    """A name without its case, spacing, punctuation and emoji, so that different ways of typing it compare equal."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
 def as_read(message: Message) -> str:
-    """All that a message shows, as one text."""
+    """A message's text, what it quotes and the names of its files, as one string."""
     quoted = f"(Quoting: {message.quoted})" if message.quoted else ""
     files = (f"(File: {attachment.name})" for attachment in message.attachments)
     return "\n".join(filter(None, (message.text, quoted, *files)))

@@ -1,4 +1,4 @@
-"""Footnote on Discord."""
+"""The Discord adapter."""
 
 from bots.discord.checks import invite_link
 from bots.discord.platform import Discord

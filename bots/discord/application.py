@@ -1,4 +1,4 @@
-"""The Discord application behind the token."""
+"""Logs in to Discord, and describes the application that the token belongs to."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Application:
 
 
 async def log_in(rest: Rest) -> Application:
-    """Raises `SetupError` or `PlatformBusy`."""
+    """Check the token, and look up its application. Raises `SetupError` or `PlatformBusy`."""
     if not rest.token:
         raise SetupError(f"DISCORD_TOKEN is not set. Copy it from your application's Bot page at {PORTAL}")
     if not (rest.token.isascii() and rest.token.isprintable()):

@@ -30,9 +30,9 @@ _TEXT, _ANNOUNCEMENTS, _VOICE, _STAGE, _FORUM, _MEDIA = 0, 5, 2, 13, 15, 16  # k
 _PAGE = 100
 _MOST_OLDER_PAGES = 5
 _PAUSES = (0.5, 2, 5)
-_SOONEST_ARCHIVE = 3600  # seconds without a message
+_SOONEST_ARCHIVE = 3600  # a thread is archived after an hour without a message, at the soonest
 _SETTLED_SECONDS = 5  # history may not show a message as soon as its event has come
-_GATEWAY_SECONDS = 10  # after connecting, for it to describe the servers
+_GATEWAY_SECONDS = 10  # how long to wait, after connecting, for the gateway to describe the servers
 
 
 class DiscordBacklog:
@@ -46,7 +46,7 @@ class DiscordBacklog:
         self._calls: deque[float] = deque(maxlen=CALLS_A_SECOND)
 
     def is_in_history(self, message: Message) -> bool:
-        """Only an interaction, or the first message of a forum post, has a route."""
+        """A message with a route came from an interaction, unless it is the first message of a forum post."""
         return message.id.isdigit() and (not message.route or message.id == message.thread.thread)
 
     async def places(self, after: float, homes: Collection[str]) -> Mapping[ThreadId, float]:
@@ -87,7 +87,10 @@ class DiscordBacklog:
         return MissedMessages(messages, [_deletion(place, id, now) for id in gone])
 
     async def _messages(self, place: ThreadId, after: float, ids: Collection[str]) -> tuple[list[Payload], float]:
-        """Oldest first, back to `after` and some way towards `ids`, and the time after which none is left out."""
+        """A place's messages, oldest first, and the time after which they are complete.
+
+        It reads back to `after`, and up to a few pages further to see whether the messages in `ids` still exist.
+        """
         path, said, older_pages = f"/channels/{place.thread or place.channel}/messages?limit={_PAGE}", [], 0
         try:
             # Without the permission to read history, Discord answers as if there were none.
@@ -110,7 +113,7 @@ class DiscordBacklog:
             return [], 0  # it was deleted, or it is a thread that has not been started yet
 
     async def _new_messages(self, place: ThreadId, said: list[Payload], after: float) -> list[Message]:
-        """What was sent or edited after a time."""
+        """The messages that were sent or edited after a time."""
         if not (said := [each for each in said if max(time_of(each["id"]), time_of_edit(each)) > after]):
             return []
         location, me = await self._location(place), (await self._application()).bot
@@ -118,7 +121,7 @@ class DiscordBacklog:
         return [replace(message, edited_at=edited_at) for message, edited_at in pairs if message]
 
     async def _location(self, place: ThreadId) -> Location:
-        """As the listener would have it. Only the gateway knows Footnote's role, and where it may start threads."""
+        """The same `Location` as a live event gets. Only the gateway knows Footnote's role and thread permissions."""
         if not place.space:
             return Location(ThreadId(NAME, "", place.channel))
         while not self._gateway.place(place.space, place.channel) and time.monotonic() < self._described_by:  # noqa: ASYNC110
@@ -147,10 +150,11 @@ class DiscordBacklog:
         return threads
 
     async def _list(self, path: str) -> Any:
-        """None for what is hidden from Footnote or gone, which must not keep the rest from being listed."""
+        """Fetch a list. None if it is hidden from Footnote or gone, so that the other lists are still read."""
         await self.pace()
         try:
-            return await with_retries(partial(self._get, path), _PAUSES)  # or one failure would start the listing over
+            # Without retries, one failure would start the whole listing again.
+            return await with_retries(partial(self._get, path), _PAUSES)
         except DiscordRefusal:
             return None
 

@@ -1,4 +1,4 @@
-"""Discord's markup as plain text."""
+"""Extracts all that an incoming message shows, as plain text: its markup, embeds, components, poll and stickers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -50,6 +50,7 @@ def plain_text(content: str, name_of: Callable[[str], str | None]) -> str:
 
 
 def embedded_text(message: Payload) -> str:
+    """The text of a message's embeds, components, poll and stickers."""
     poll = message.get("poll") or {}
     lines = [
         *(line for embed in message.get("embeds") or () for line in _embed(embed)),
@@ -62,7 +63,7 @@ def embedded_text(message: Payload) -> str:
 
 
 def attached_files(message: Payload) -> list[Payload]:
-    """Its attachments. One that a component shows may be missing from the message's own list."""
+    """A message's files, including any that a component shows and that its list of attachments leaves out."""
     found = {file.get("id") or file["url"]: file for file in message.get("attachments") or ()}
     for part in _components(message):
         media = part.get("file") or part.get("media") or {}
@@ -89,6 +90,6 @@ def _components(holder: Payload) -> Iterator[Payload]:
 
 
 def _component(part: Payload) -> str | None:
-    if part.get("type") == _BUTTON:  # one that leads nowhere is a control, not content
+    if part.get("type") == _BUTTON:  # a button without a link is a control, not content
         return f"{part.get('label', '')} ({part['url']})" if part.get("url") else None
     return part.get("content") or part.get("description")

@@ -30,7 +30,7 @@ class Caller(Protocol):
 
 
 class Destination:
-    """A channel, a thread or an interaction's webhook."""
+    """A channel, a thread or an interaction's webhook. Its `name` is stored in receipts, and must not change."""
 
     def __init__(self, name: str, call: Caller, path: str, flags: int = 0) -> None:
         self.name = name
@@ -39,7 +39,7 @@ class Destination:
         self._flags = flags
 
     async def open(self, priority: Priority) -> None:
-        """Make sure that the place is there."""
+        """Create the thread or direct conversation, if it does not exist yet."""
 
     async def send(self, post: Post, index: int, nonce: str, priority: Priority) -> Payload:
         raise NotImplementedError
@@ -74,7 +74,7 @@ class Destination:
 
 
 class Webhook(Destination):
-    """It needs no permissions and can be private, but lasts 15 minutes and takes no nonce."""
+    """An interaction's webhook. It needs no permissions and can be private, but lasts 15 minutes and takes no nonce."""
 
     def __init__(self, call: Caller, path: str, private: bool, replaces: bool) -> None:
         super().__init__("webhook", call, path, EPHEMERAL if private else 0)
@@ -121,6 +121,8 @@ class Channel(Destination):
 
 
 class NewThread(Channel):
+    """A thread that is started from the question when it is first needed."""
+
     def __init__(self, call: Caller, message: Message, flags: int) -> None:
         super().__init__("thread", call, message.thread.thread, flags)
         self._message = message
@@ -144,6 +146,8 @@ class NewThread(Channel):
 
 
 class Direct(Channel):
+    """A direct conversation with one person."""
+
     def __init__(self, call: Caller, person: str) -> None:
         super().__init__("direct", call, "")
         self._person = person
@@ -155,7 +159,7 @@ class Direct(Channel):
 
 
 def destinations_for(message: Message, audience: Audience, call: Caller, first: bool) -> list[Destination]:
-    """Where a reply may go, best first. The `first` reply to a message is its answer."""
+    """Where a reply may go, best first. `first` means that it is the answer to the message, not a further reply."""
     route, thread = Route.read(message.route), message.thread
     hidden = message.private or audience is not Audience.THREAD
     replaces = first and route.replaces and hidden == message.private

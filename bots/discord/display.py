@@ -1,4 +1,4 @@
-"""One reply on Discord, shown once however often it is tried."""
+"""Shows one reply on Discord, once however often it is retried: typing, drafts and the final posts."""
 
 import asyncio
 import json
@@ -30,23 +30,23 @@ from bots.markdown.size_limits import run_layout
 
 log = logging.getLogger(__name__)
 
-_TYPING_DELAY = 0.3  # by then a crowd has shown itself, and its answers need every call
+_TYPING_DELAY = 0.3  # long enough to notice a burst of questions, whose answers need every call
 _TYPING_SECONDS = 8  # Discord shows it for 10
 _NONCE_SECONDS = 60  # Discord remembers a nonce for "a few minutes"
 _CLOCK_DRIFT = 5
-_TOKEN_SECONDS = 14 * 60  # an interaction's lasts 15 minutes
+_TOKEN_SECONDS = 14 * 60  # an interaction's token lasts 15 minutes
 _MOST_UPLOAD_FAILURES = 6  # a slow line or a proxy may never let a large post through
 _CLOSED = (Code.UNKNOWN_CHANNEL, Code.ARCHIVED, Code.LOCKED)
 
 
 @dataclass(frozen=True, slots=True)
 class _ReplyState:
-    """The receipt's note."""
+    """What a retry needs to know. It is stored in the receipt as JSON, so the field names must not change."""
 
-    outlet: str = ""
-    round: int = 0  # rises when posts are given up, since their nonces would bring them back
-    doubt: str = ""  # the fingerprints of tries at the next post, one of which may have arrived
-    doubt_at: float = 0
+    outlet: str = ""  # the name of the `Destination` that the posts are in
+    round: int = 0  # part of each nonce; it rises when posts are given up, or their nonces would bring them back
+    doubt: str = ""  # the fingerprints of the attempts at the next post, one of which may have arrived
+    doubt_at: float = 0  # when the first of those attempts was made
 
 
 class DiscordDisplay:
@@ -63,7 +63,7 @@ class DiscordDisplay:
         self._shown: dict[str, Post] = {}
         self._draft: Reply | None = None  # the latest, until a final reply comes
         self._draft_watcher: asyncio.Task[None] | None = None
-        self._writing = asyncio.Lock()  # keeps the reminder's draft from overtaking the final reply
+        self._writing = asyncio.Lock()  # keeps the watcher's draft from overtaking the final reply
 
         call = partial(rest.call, confirm=receipt.confirm)
         self._destinations = destinations_for(message, audience, call, first=receipt.key == message.key)
@@ -100,9 +100,10 @@ class DiscordDisplay:
         self._drafted = bool(self._shown)
 
     async def _watch_draft(self) -> None:
+        """Runs in the background: shows typing, and moves a webhook's draft elsewhere before its token expires."""
         await self._type_until_posted()
         if isinstance(destination := self._destinations[0], Webhook) and len(self._destinations) > 1:
-            # Once its token has ended, nothing can take a private draft down.
+            # Once the token has expired, a private draft can no longer be deleted.
             await asyncio.sleep(self._token_ends - time.time())
             async with self._writing:
                 if self._draft and self._destinations[0] is destination:
@@ -112,7 +113,7 @@ class DiscordDisplay:
                         await self._show_draft(self._draft, as_post=True)
 
     async def _type_until_posted(self) -> None:
-        """Show typing, and post the draft, with its Stop button, if there is none by the time that typing ends."""
+        """Show the typing indicator. If nothing is posted by the time it ends, post the draft with its Stop button."""
         with suppress(PlatformError, TurnLost):
             await asyncio.sleep(_TYPING_DELAY)
             async with self._writing:
@@ -126,7 +127,7 @@ class DiscordDisplay:
                         await self._show_draft(self._draft, as_post=True)
 
     async def _show(self, posts: list[Post], priority: Priority, final: Reply | None = None) -> None:
-        """Show the posts, or with none the typing sign, in the first place that allows it."""
+        """Show the posts in the first destination that allows it. With no posts, show the typing indicator."""
         while True:
             destination = self._destinations[0]
             try:
@@ -198,7 +199,7 @@ class DiscordDisplay:
         await self._record(self._posts, replace(self._state, outlet=destination.name, doubt=doubts, doubt_at=since))
         sent = await destination.send(post, index, nonce, priority)
         await self._record((*self._posts, sent["id"]), _ReplyState(destination.name, self._state.round))
-        # A nonce that Discord knows brings back the earlier post, which then needs an edit.
+        # For a nonce that it has seen, Discord returns the earlier post, which may then need an edit.
         if _fingerprint(sent) == fingerprint:
             self._shown[sent["id"]] = post
 
@@ -209,7 +210,10 @@ class DiscordDisplay:
             self._shown[name] = post
 
     async def _find_unrecorded_post(self, destination: Destination, wanted: int) -> None:
-        """Look for an unrecorded post if its nonce will not find it: it is too old, or will not be sent again."""
+        """Look for a post that may have arrived without being recorded.
+
+        Sending its nonce again would find it, so this is needed only if the nonce is too old or will not be sent again.
+        """
         state = self._state
         if not state.doubt or not isinstance(destination, Channel):
             return
@@ -240,6 +244,6 @@ def _digest(text: str) -> str:
 
 
 def _fingerprint(post: Payload) -> str:
-    """The same for a post as it is sent and as Discord gives it back."""
+    """A hash that is the same for a post as it is sent and as Discord returns it."""
     buttons = [button.get("custom_id") for row in post.get("components") or () for button in row.get("components", ())]
     return _digest(f"{post.get('content', '').split()} {buttons}")

@@ -1,4 +1,4 @@
-"""Discord's payloads as events."""
+"""Converts Discord's payloads to the core's events. Nothing here calls Discord."""
 
 import json
 import mimetypes
@@ -35,7 +35,7 @@ def snowflake_at(time: float) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """What a reply must know of how its message came."""
+    """How a message arrived, as far as its reply needs to know. It is stored as JSON in `Message.route`."""
 
     webhook: str = field(default="", repr=False)  # an interaction's path, which holds a token that lasts 15 minutes
     replaces: bool = False  # the reply takes the place of the interaction's first response
@@ -51,13 +51,13 @@ class Route:
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """Where something was said."""
+    """The channel or thread that a message was sent in, with the facts about it that converting the message needs."""
 
     thread: ThreadId
-    takes_threads: bool = False
+    takes_threads: bool = False  # Footnote can start a thread here
     role: str = ""  # the role that Discord made for Footnote, which has its name
-    name_of: Callable[[str], str | None] = lambda _: None  # of the server's roles and channels
-    title: str = ""  # a thread's
+    name_of: Callable[[str], str | None] = lambda _: None  # names a role or channel of the server by its id
+    title: str = ""  # the thread's name
 
     @classmethod
     def of(cls, server: str, channel: Payload, permissions: int | None = None) -> Self:
@@ -79,10 +79,9 @@ def message_from(payload: Payload, place: Location, me: str) -> Message | None:
     replied = payload.get("referenced_message")
     replied_to = replied["author"]["id"] if replied else None
     opening = _OPENING_MENTION.match(payload.get("content", ""))
+    addressed = None if mentions else replied_to
     if opening:
         addressed = opening[1]
-    else:
-        addressed = None if mentions else replied_to
     others = [*([replied, *_forwarded(replied)] if replied else []), *_forwarded(payload)]
     quoted = [*(_quote(other, place) for other in others), _plain(quotes, payload, place)]
     quoted.append(_plain(embedded_text(payload), payload, place))
@@ -111,7 +110,7 @@ def message_from(payload: Payload, place: Location, me: str) -> Message | None:
 
 
 def edit_from(payload: Payload, place: Location, me: str) -> Message | None:
-    """A link's preview or a new thread updates a message too, but gives it no time of editing."""
+    """The edited message. None for an update with no time of editing, such as a link preview or a new thread."""
     if not ((edited_at := time_of_edit(payload)) and "author" in payload):
         return None
     message = message_from(payload, place, me)
@@ -124,7 +123,10 @@ def time_of_edit(payload: Payload) -> float:
 
 
 def deletion_from(payload: Payload, place: Location, now: float) -> Message:
-    """Discord tells nothing of what was deleted. Where threads can be started, a question started one."""
+    """A deleted message, of which Discord gives only the id.
+
+    Where threads can be started, it is taken to have opened one, as a question would have.
+    """
     id = payload["id"]
     message = Message(id, place.thread, Author(""), "", time_of(id), edited_at=now, deleted=True)
     return in_new_thread(message, id) if place.takes_threads else message
@@ -237,13 +239,13 @@ def _quote(payload: Payload, place: Location) -> str:
 
 
 def attachments_in(payload: Payload) -> tuple[Attachment, ...]:
-    """Also those of the messages that it replies to or forwards."""
+    """A message's attachments, and those of the messages that it replies to or forwards."""
     replied = payload.get("referenced_message") or {}
     return _attachments(payload, replied, *_forwarded(replied), *_forwarded(payload))
 
 
 def _attachments(*payloads: Payload) -> tuple[Attachment, ...]:
-    """A file's link expires, so its locator also names the first message, which can be read again for a fresh one."""
+    """The files of these messages. Links expire, so each locator also names the first message, to get a new link."""
 
     def media_type(file: Payload) -> str:
         stated = file.get("content_type") or mimetypes.guess_type(file["filename"])[0]

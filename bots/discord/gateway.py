@@ -1,4 +1,4 @@
-"""The gateway connection and what it tells of each server, both kept by discord.py."""
+"""The gateway connection, and the cache of servers and channels that it fills. Both are run by discord.py."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ _REPORTED = (
     "MESSAGE_REACTION_REMOVE_ALL",
     "MESSAGE_REACTION_REMOVE_EMOJI",
 )
-_ALSO_PARSED = ("READY", "GUILD_CREATE", "THREAD_DELETE", "CHANNEL_DELETE")  # the library needs these too
+_ALSO_PARSED = ("READY", "GUILD_CREATE", "THREAD_DELETE", "CHANNEL_DELETE")  # the library parses these too
 _SPARE_SESSIONS = 20  # Discord resets the token of a bot that starts more sessions in a day than it is allowed
 _AUTHENTICATION_FAILED = 4004
 
@@ -111,7 +111,7 @@ class Gateway:
         return self._client.get_guild(int(server)) if self._client and server else None
 
     def place(self, server: str, channel: str) -> Location | None:
-        """None for a channel that the gateway has not told of, such as an archived thread."""
+        """None for a channel that is not in the gateway's cache, such as an archived thread."""
         guild = self._server(server)
         if not guild or not (found := guild.get_channel_or_thread(int(channel))):
             return None
@@ -125,6 +125,7 @@ class Gateway:
         return Location.of(server, facts, found.permissions_for(guild.me).value if asks else None)
 
     def with_names(self, place: Location) -> Location:
+        """Add Footnote's role, and a way to look up the names of roles and channels."""
         if not (guild := self._server(place.thread.space)):
             return place
 
@@ -143,7 +144,10 @@ def _both(first: Callable[[Payload], None], second: Callable[[Payload], None], p
 
 
 def _is_known_by_name(channel: discord.abc.GuildChannel) -> bool:
-    """Anyone can type an id, so a channel that is hidden from some keeps it, as does one that shares its name."""
+    """Whether a channel's id may be replaced by its name.
+
+    Not if the channel is hidden from some members, since anyone can type an id. Nor if another channel has that name.
+    """
     hides = any(overwrite.view_channel is False for overwrite in channel.overwrites.values())
     namesakes = sum(other.name == channel.name for other in channel.guild.channels)
     return channel.permissions_for(channel.guild.default_role).view_channel and not hides and namesakes == 1

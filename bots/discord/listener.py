@@ -1,4 +1,4 @@
-"""Handing the gateway's events to the core, in order and acknowledged in time."""
+"""Passes the gateway's events to the core in order, and acknowledges interactions in time."""
 
 import asyncio
 import logging
@@ -27,7 +27,7 @@ Previous = asyncio.Task[None] | None
 _PAUSES = (0.2, 0.5, 1, 2, 4, *[5] * 60)  # about five minutes
 _RESPOND, _DEFER_UPDATE = 4, 6
 _NOT_STORED = "I could not save that just now. Please try again in a moment."
-_SERVERS = "servers"  # the line of events that say which servers Footnote is in
+_SERVERS = "servers"  # the key that orders the events that say which servers Footnote is in
 _MOST_REMEMBERED = 10_000
 _DRAIN_SECONDS = 2
 
@@ -41,7 +41,7 @@ class Listener:
         self._looked_up: dict[str, Location] = {}
         self._latest: dict[str, asyncio.Task[None]] = {}  # by the id of a channel or thread
         self._tasks: set[asyncio.Task[None]] = set()
-        self._shards: dict[int, list[str]] = {}  # the ids of each one's servers, when it first connected
+        self._shards: dict[int, list[str]] = {}  # the ids of each shard's servers when it first connected
         self._all_ready = asyncio.Event()
 
     async def run(self) -> None:
@@ -66,7 +66,7 @@ class Listener:
         self._in_order(_SERVERS, self._catch_up)
 
     async def _start(self, _: Previous) -> None:
-        """No event may reach the core before it knows which servers are home."""
+        """Tell the core which servers Footnote is in. Other events wait for this, since it decides the home servers."""
         await self._all_ready.wait()
         servers = [server for shard in self._shards.values() for server in shard]
         while True:
@@ -131,18 +131,21 @@ class Listener:
         if len(self._shards) >= count:
             self._all_ready.set()
 
-    def _in_order(self, line: str, handle: Callable[[Previous], Coroutine[Any, Any, None]]) -> None:
-        """Start on an event at once, and tell it which earlier one of its line must reach the core first."""
+    def _in_order(self, key: str, handle: Callable[[Previous], Coroutine[Any, Any, None]]) -> None:
+        """Start handling an event at once.
+
+        `handle` gets the previous task with the same key, to await before delivery.
+        """
 
         def finished(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
-            if self._latest.get(line) is task:
-                del self._latest[line]
+            if self._latest.get(key) is task:
+                del self._latest[key]
             if not task.cancelled() and (error := task.exception()):
                 expected = isinstance(error, PlatformError | NotStored)
                 log.error("An event from Discord was dropped: %r", error, exc_info=None if expected else error)
 
-        task = self._latest[line] = asyncio.create_task(handle(self._latest.get(line)))
+        task = self._latest[key] = asyncio.create_task(handle(self._latest.get(key)))
         self._tasks.add(task)
         task.add_done_callback(finished)
 
@@ -172,7 +175,7 @@ class Listener:
             await self._deliver(message, None)
 
     async def _deliver(self, event: Event, previous: Previous) -> None:
-        """Discord sends no event twice for want of an acknowledgement, so the retrying is done here."""
+        """Pass an event to the core, with retries, since Discord never sends an unacknowledged event again."""
         await _after(previous)
         await with_retries(partial(self._receive, event), _PAUSES)
 
@@ -185,7 +188,7 @@ class Listener:
             elif payload["type"] == events.COMMAND:
                 await self._command(payload, place, previous)
         except DiscordRefusal as refusal:
-            if refusal.code != Code.ACKNOWLEDGED:  # which is how a repeated event ends
+            if refusal.code != Code.ACKNOWLEDGED:  # this code only means that the event was a repeat
                 raise
         finally:
             await _after(previous)
@@ -200,8 +203,8 @@ class Listener:
             await self._rest.call("POST", events.webhook_of(payload), Post(_NOT_STORED).body(EPHEMERAL))
 
     async def _command(self, payload: Payload, place: Location, previous: Previous) -> None:
-        # The question is the acknowledgement. After a mere deferral, a private follow-up could take the place of the
-        # public placeholder, and a thread would need one more call to have something to hang from.
+        # Acknowledge by posting the question, not by deferring. After a deferral, a private follow-up could replace the
+        # public placeholder, and it would take one more call to get a post to start the thread from.
         message, original = events.command_from(payload, place), f"{events.webhook_of(payload)}/messages/@original"
         question = echo(message, events.target_link(payload))
         flags = EPHEMERAL if message.private else 0
@@ -231,7 +234,7 @@ class Listener:
         try:
             await with_retries(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
         except DiscordRefusal as refusal:
-            if refusal.code != Code.ACKNOWLEDGED:  # which shows that the first try did arrive
+            if refusal.code != Code.ACKNOWLEDGED:  # this code only means that the first attempt did arrive
                 raise
         return None
 

@@ -1,4 +1,4 @@
-"""Discord as a `Platform`."""
+"""`Discord`, the adapter's entry point. It implements the core's `Platform` protocol."""
 
 import asyncio
 import logging
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_THREAD_STARTER = 21  # the kind of message that stands in a thread for the one that it hangs from
+_THREAD_STARTER = 21  # the kind of message that shows, inside a thread, the message that opened it
 _LOG_IN_PAUSE = 5
 _PAGE = 100
 
@@ -72,7 +72,7 @@ class Discord:
         return self._application
 
     async def listen(self, receiver: Receiver) -> None:
-        # These load discord.py, which a worker does without.
+        # These load discord.py, which a worker does not need.
         from bots.discord.gateway import Gateway
         from bots.discord.listener import Listener
 

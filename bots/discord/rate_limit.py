@@ -1,4 +1,4 @@
-"""Discord's rate limits, as its responses reveal them, shared out so that drafts give way."""
+"""Tracks Discord's rate limits from its responses, and gives final answers priority over drafts."""
 
 import asyncio
 from collections import deque
@@ -10,15 +10,17 @@ from time import monotonic
 from agent_core.conversation import PlatformBusy
 
 _CALLS_A_SECOND = 50
-_DRAFTS_BELOW = 20  # calls in the last second; the rest is kept for final answers, other workers' too
+_DRAFTS_BELOW = 20  # drafts stop at this many calls a second; the rest are for final answers, of any worker
 _PACED_SECONDS = 5
 _LONGEST_WAIT = 5
 
 
 class Priority(Enum):
-    DRAFT = auto()  # a draft: it goes only if there is room to spare
-    NO_WAIT = auto()  # it must be done at some time, so it takes any room, but does not wait
-    FINAL = auto()  # it waits for room
+    """What a call does when the rate limit is near."""
+
+    DRAFT = auto()  # is sent only if there is room to spare
+    NO_WAIT = auto()  # is needed sooner or later, so it takes any room that there is, but does not wait
+    FINAL = auto()  # waits for room
 
 
 @dataclass(slots=True)
@@ -30,7 +32,7 @@ class _Bucket:
 
 
 class RateLimiter:
-    """Holds nothing but drafts back until Discord objects, since an application's limits may have been raised."""
+    """Until Discord sends a 429, only drafts are held to the global limit, since an application's may be higher."""
 
     def __init__(self) -> None:
         self._buckets: dict[str, _Bucket] = {}
@@ -50,7 +52,7 @@ class RateLimiter:
             await self._take_global()
 
     def note(self, route: str, headers: Mapping[str, str]) -> None:
-        """Learn a route's allowance from a response."""
+        """Learn a route's limit from a response's headers."""
         if "X-RateLimit-Reset-After" in headers:
             size, left = int(headers.get("X-RateLimit-Limit", 1)), int(headers.get("X-RateLimit-Remaining", 0))
             self._set(route, size, left, float(headers["X-RateLimit-Reset-After"]))
@@ -60,7 +62,7 @@ class RateLimiter:
         if route:
             self._set(route, self._buckets[route].size if route in self._buckets else 1, 0, seconds)
         else:
-            # A crowd that retried all at once would earn enough 429s for a ban, so from here it goes in single file.
+            # Many calls that retried at once would earn enough 429s for a ban, so for a while they queue.
             self._blocked_until = monotonic() + seconds
             self._paced_until = self._blocked_until + _PACED_SECONDS
             self._recent.clear()
@@ -73,7 +75,7 @@ class RateLimiter:
         self._buckets[route] = _Bucket(size, left, seconds, now + seconds)
 
     def _take(self, route: str, keep: int) -> float:
-        """Take one call from a route's allowance, or say how long to wait for it."""
+        """Use one of a route's calls and return 0 or, if no more than `keep` are left, return the seconds to wait."""
         if not (bucket := self._buckets.get(route)):
             return 0
         now = monotonic()

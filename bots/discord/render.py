@@ -1,4 +1,4 @@
-"""A reply as Discord's payloads."""
+"""Lays out a reply as Discord posts. Nothing here calls Discord."""
 
 import re
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Post:
     ping: Ping | None = None
 
     def body(self, flags: int = 0) -> Payload:
-        """For a send or an edit alike: each edit is searched anew for mentions and links."""
+        """The payload for a send or an edit. Discord scans each edit for mentions and links, so both turn those off."""
         buttons = [
             {
                 "type": 2,
@@ -75,12 +75,12 @@ def _described(upload: Upload) -> Payload:
 
 
 def final_posts(reply: Reply) -> list[Post]:
-    """The text with its small print, files and buttons, and then the trace."""
+    """The posts of a final reply: the text with its footer, files and buttons, and then the trace."""
     return _posts(fit_reply(reply, _posts, _SIZE_LIMITS))
 
 
 def text_posts(reply: Reply) -> list[Post]:
-    """The same for where no file can be attached, in as many posts as it takes."""
+    """Like `final_posts`, for when no file can be attached. It uses as many posts as the text needs."""
     return _posts(as_text(reply, _NOT_ATTACHED))
 
 
@@ -111,21 +111,21 @@ def draft_post(reply: Reply) -> Post:
 
 
 def echo(message: Message, about: str = "") -> Post:
-    """What was asked through a command, which Discord does not show by itself. Others' words are only linked to."""
+    """A post that repeats a command's question, which Discord does not show. Someone else's message is only linked."""
     if about:
         return Post(f"About {about}")
     return Post(f"> {_plain(clip(message.text, 600, utf16)) or UNNAMED_THREAD}")
 
 
 def thread_name(message: Message) -> str:
-    """From what the asker wrote or attached, never from someone else's message."""
+    """A thread's name, made from what the asker wrote or attached, never from someone else's message."""
     words = message.text or ("" if message.quoted or message.route else " ".join(f.name for f in message.attachments))
     name = clip(_unmentioned(words), 100, utf16)
     return name if any(character.isalnum() for character in name) else UNNAMED_THREAD
 
 
 def _unmentioned(text: str) -> str:
-    """`allowed_mentions` keeps a mention silent; this keeps it from looking like one."""
+    """Break up mentions. `allowed_mentions` already stops them from notifying; this stops them from looking real."""
     return _MENTION.sub(rf"\g<0>{_GAP}", text)
 
 
@@ -138,7 +138,10 @@ def _code(lines: list[str], language: str = "") -> str:
 
 
 def _refenced(block: Block) -> str:
-    """On Discord only three backticks open code, any three close it, and code that is left open is not code."""
+    """Rewrite a code block's fences for Discord.
+
+    There only three backticks open code, any three close it, and a block that is left open is not shown as code.
+    """
     if block.kind != "code" or (block.fence == "```" and block.text.count("```") == 2 and "```" not in block.code):
         return block.text
     language = block.language if block.language.isalnum() else ""
@@ -146,7 +149,11 @@ def _refenced(block: Block) -> str:
 
 
 def _without_indented_code(text: str) -> str:
-    """Discord has none, so its ticks would pair with later ones, and let an address that nobody gave out of code."""
+    """Put fences around indented code, which Discord does not know.
+
+    Otherwise its backticks could pair with later ones, and an unchecked address could leave its code span and become a
+    link.
+    """
     stretches = []
     for kind, lines in groupby(lines_of(text), lambda line: line.kind):
         stretch = "\n".join(line.text for line in lines)

@@ -1,7 +1,7 @@
-"""Calls to Discord's REST API.
+"""The client for Discord's REST API.
 
-discord.py's own client sleeps and retries inside a call. There a draft cannot be dropped, and a worker that has lost
-its turn cannot be stopped from posting, so Footnote uses that library for the gateway alone.
+discord.py's own client sleeps and retries inside a call. With it, a draft could not be dropped, and a worker that has
+lost its turn could not be stopped from posting. So Footnote uses that library only for the gateway.
 """
 
 import io
@@ -53,7 +53,7 @@ class DiscordRefusal(PlatformError):
 
 
 class _ConfirmedBody(aiohttp.BytesPayload):
-    """Confirms once the connection is ready, so that no wait comes between that and the write."""
+    """A JSON body that awaits `confirm` once the connection is ready, so that the write follows at once."""
 
     def __init__(self, body: object, confirm: Confirm | None) -> None:
         super().__init__(json.dumps(body).encode(), content_type="application/json")

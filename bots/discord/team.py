@@ -90,7 +90,7 @@ class DiscordTeam(DiscordAccess):
     async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None:
         await self._check_intent()
         found = await self._get(f"/channels/{channel.id}/messages/{link.message}")
-        if not found and link.message == channel.id and channel.parent:  # the thread hangs from it
+        if not found and link.message == channel.id and channel.parent:  # a thread's first message is in its parent
             found = await self._get(f"/channels/{channel.parent.id}/messages/{link.message}")
         return next(iter(await self._converted([found], own=True)), None) if found else None
 
@@ -139,7 +139,7 @@ class DiscordTeam(DiscordAccess):
         return said
 
     async def _threads(self, channel: TeamChannel, time: float) -> tuple[list[str], list[str]]:
-        """A channel's public threads that were written in after a time, the latest first, and any gap."""
+        """A channel's public threads with messages after a time, latest first, and a note if any were skipped."""
         archive = await self._get(f"/channels/{channel.id}/threads/archived/public?limit={_PAGE}") or {}
         archived = archive.get("threads", [])
         listed = [each for each in (*await self._active_threads(), *archived) if each["parent_id"] == channel.id]
@@ -159,7 +159,7 @@ class DiscordTeam(DiscordAccess):
             channel = payload["channel_id"]
             known = self._replies.get(f"/channels/{channel}") or {}
             place = Location(ThreadId(NAME, self._server, channel), title=known.get("name") or "")
-            # What a reply points at has its own place in the list, and may be in a channel with other readers.
+            # The message replied to is left out: it is listed separately, and may be in a channel with other readers.
             message = message_from(payload | {"referenced_message": None}, place, "-" if own else me)
             if message:
                 mentions = {person["id"] for person in payload.get("mentions", ())} | {

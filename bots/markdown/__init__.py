@@ -1,4 +1,4 @@
-"""What the adapters share in showing Markdown."""
+"""Markdown helpers that the adapters share: splitting, escaping, tables and traces."""
 
 from bots.markdown.blocks import Block, blocks, outside_code
 from bots.markdown.plain import Measure, clip, escape, unlinked, utf16

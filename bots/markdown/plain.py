@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from wcwidth import iter_graphemes
 
-Measure = Callable[[str], int]  # the size of a text: the sum of its pieces' sizes, and at least one for each code point
+Measure = Callable[[str], int]  # a measure of text must add up over pieces, and give at least 1 for each code point
 
 _MARKUP = re.compile(r"[\\`*_~|\[\]<>]|&(?=#?\w+;)")
 _LINE_MARKER = re.compile(r"^( *+(?:\d++(?=[.)](?:\s|$))|(?=[-+=#])))", re.MULTILINE)
@@ -37,5 +37,5 @@ def unlinked(text: str) -> str:
 
 
 def escape(text: str) -> str:
-    """Markdown that reads as `text`."""
+    """Escape plain text, so that Markdown shows it as it is."""
     return _LINE_MARKER.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", text))

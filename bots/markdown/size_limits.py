@@ -1,4 +1,4 @@
-"""Making a reply fit what a platform takes, and saying what that cost."""
+"""Fits a reply within a platform's limits on posts and uploads, and adds a note about anything that is left out."""
 
 import re
 from collections.abc import Callable, Sized
@@ -16,7 +16,7 @@ Upload = Picture | File
 U = TypeVar("U", Picture, File)
 
 _MOST_UPLOADS = 10
-_QUICK_SIZE = 4000  # what is laid out in a few milliseconds
+_QUICK_SIZE = 4000  # a reply of fewer characters is laid out in a few milliseconds
 _MOST_CELLS = 10_000
 _FULL_ANSWER_FILE = "answer.md"
 _off_the_loop = threaded(2)
@@ -24,10 +24,10 @@ _off_the_loop = threaded(2)
 
 @dataclass(frozen=True, slots=True)
 class SizeLimits:
-    posts: int
-    post: int  # characters
-    uploads: int  # bytes, in all
-    upload: int  # bytes, in one
+    posts: int  # in one reply
+    post: int  # characters in one post
+    uploads: int  # bytes in all uploads together
+    upload: int  # bytes in one upload
 
 
 def uploads_of(reply: Reply) -> tuple[Upload, ...]:
@@ -35,19 +35,20 @@ def uploads_of(reply: Reply) -> tuple[Upload, ...]:
 
 
 def upload_noun(uploads: tuple[Upload, ...]) -> str:
-    """What to call them in a sentence."""
+    """The word for these uploads in a sentence: chart, charts, file or files."""
     noun = "chart" if all(isinstance(upload, Picture) for upload in uploads) else "file"
     return f"{noun}s" if len(uploads) > 1 else noun
 
 
 def file_name(name: str) -> str:
-    """A name that a model may have chosen, as one that is safe in a header and on a disk."""
+    """Make a name, which a model may have chosen, safe for an HTTP header and for a disk."""
     return re.sub(r"[^\w.]+", "-", name)[-60:].strip(".-") or "file"
 
 
 async def run_layout(layout: Callable[[Reply], T], reply: Reply) -> T:
-    """What `layout` makes of a reply. A long one takes seconds, so that is done off the event loop."""
-    # On a thread, collecting the garbage of so many rows would still stop the loop. A draft shows only a part.
+    """Call `layout(reply)`. A long reply takes seconds, so it is laid out off the event loop."""
+    # A huge reply goes to another process: on a thread, its garbage collection would still pause the event loop. A
+    # draft never needs that, since it shows only a part.
     if not reply.draft and reply.text.count("\n") + reply.text.count("|") > _MOST_CELLS:
         with suppress(Overrun):
             return await parsers.run(30, layout, reply)
@@ -56,7 +57,7 @@ async def run_layout(layout: Callable[[Reply], T], reply: Reply) -> T:
 
 
 def fit_reply(reply: Reply, layout: Callable[[Reply], Sized], limits: SizeLimits) -> Reply:
-    """The reply within so many posts. If that takes a cut, the whole goes with it as a file."""
+    """Cut a reply until `layout` makes few enough posts of it. If anything is cut, attach the full text as a file."""
     room = limits.posts * limits.post
     shown = _attachable(reply, limits)
     if len(reply.text) <= room and len(layout(shown)) <= limits.posts:
@@ -77,7 +78,7 @@ def _beginning(text: str, size: int) -> str:
     if len(text) <= size:
         return text
     lines, end, rest = text[:size].rpartition("\n")
-    # Half a line may hold half an address, or one that has lost the ticks that kept it from being a link.
+    # Half a line may hold half an address, or one that has lost the backticks that kept it from being a link.
     return lines if len(lines) > size // 2 else (lines + end + unlinked(rest))[:size]
 
 

@@ -16,7 +16,7 @@ _WORD = re.compile(r"\S++\s*+|\s++")
 
 _GAP = "\u200b"
 
-_Cut = Callable[[str, int], Iterable[str]]  # a line, in pieces of at most a size
+_Cut = Callable[[str, int], Iterable[str]]  # cuts a line into pieces of at most a given size
 
 
 def split(text: str, limit: int, measure: Measure = len, most_blocks: int | None = None) -> list[str]:
@@ -40,7 +40,7 @@ class _Splitter:
     def parts(self, text: str, most_blocks: int) -> list[str]:
         parts: list[list[str]] = [[]]
         size = count = 0
-        heading = ""  # the one that ends the current part, if one does
+        heading = ""  # the heading that the current part ends with, if any: it moves on with its text
         for block in blocks(text):
             if block.text.strip():
                 count += 1
@@ -75,7 +75,7 @@ class _Splitter:
         return self._lines(block.text, self._limit, self._prose)
 
     def _with_inner_fences_broken(self, code: str, fence: str, room: int) -> str:
-        """A cut could leave a fence from inside a line on a line of its own, which would end the code early."""
+        """Break up fences inside code. A cut could leave one on a line of its own, which would end the code early."""
 
         def safe(line: str) -> str:
             closes = self._measure(line) > room or line.strip().startswith(fence)
@@ -84,6 +84,7 @@ class _Splitter:
         return "".join(map(safe, re.findall(r".*\n|.+", code))) if fence in code else code
 
     def _leaves_room(self, frame: str) -> bool:
+        """Whether a frame that each part repeats, such as fences or a table's header, leaves room for content."""
         return self._measure(frame) <= self._limit * 3 // 4
 
     def _framed(self, opening: str, body: str, closing: str, cut: _Cut) -> Iterator[str]:
@@ -107,7 +108,7 @@ class _Splitter:
             yield from [line] if self._measure(line) <= room else cut(line, room)
 
     def _prose(self, line: str, room: int) -> Iterator[str]:
-        """No cut falls in inline code, which is all that keeps an address that nobody gave from being a link."""
+        """Cut a line of prose, but never inside inline code, which is all that keeps an unchecked address unlinked."""
         line = "".join(self._reopened(piece, room) if code else piece for piece, code in pieces_of(line))
         cuts, start = set(accumulate(map(len, self._words(line, room)), initial=0)), 0
         for piece, code in pieces_of(line):
@@ -135,5 +136,5 @@ class _Splitter:
 
     def _characters(self, word: str, room: int) -> Iterator[str]:
         for character in iter_graphemes(word):
-            # Only a letter under a whole message's worth of accents is taken apart.
+            # A character is split only if it has so many combining marks that it alone is over the limit.
             yield from [character] if self._measure(character) <= room else character

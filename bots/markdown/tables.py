@@ -1,4 +1,4 @@
-"""Tables for a platform that has none."""
+"""Rewrites Markdown tables as code blocks or lists, for a platform that cannot show tables."""
 
 import re
 from itertools import zip_longest

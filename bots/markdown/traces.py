@@ -1,4 +1,4 @@
-"""A trace as people read it."""
+"""Formats the steps of a trace as lines of plain text."""
 
 import json
 from collections.abc import Sequence

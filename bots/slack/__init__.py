@@ -1,4 +1,4 @@
-"""Footnote in Slack."""
+"""The Slack adapter."""
 
 from bots.slack.manifest import create_app_link
 from bots.slack.platform import Slack

@@ -1,4 +1,4 @@
-"""Calls to Slack, with its failures in the core's terms."""
+"""The client for Slack's Web API. It applies the rate limits, and turns Slack's errors into `PlatformError`s."""
 
 import logging
 import re
@@ -40,7 +40,7 @@ _MOST_HOPS = 4
 
 
 class SlackRefusal(PlatformError):
-    """Slack said no, with this `code`."""
+    """Slack refused a call, with the error `code`."""
 
     def __init__(self, method: str, code: str) -> None:
         super().__init__(f"Slack refused {method}: {code}. `footnote doctor` checks the token and its scopes.")
@@ -53,16 +53,18 @@ class RateLimited(PlatformBusy):
 
 @dataclass(frozen=True, slots=True)
 class Identity:
+    """Who Footnote is in the workspace: the ids of the workspace, its user and its bot."""
+
     team: str
     user: str
     bot: str
     label: str = ""
-    scopes: frozenset[str] | None = None
-    url: str = "https://slack.com/"  # the workspace's, with which its permalinks begin
+    scopes: frozenset[str] | None = None  # None if Slack did not say
+    url: str = "https://slack.com/"  # the workspace's address, with which its permalinks begin
 
 
 def sdk_logger() -> logging.Logger:
-    """Below warnings, Slack's libraries log whole messages."""
+    """The logger for Slack's libraries. It passes only warnings and errors, since lower levels hold whole messages."""
     logger = logging.getLogger("bots.slack.sdk")
     logger.setLevel(logging.WARNING)
     return logger
@@ -91,7 +93,11 @@ class Api:
     async def call(
         self, method: str, arguments: Payload, *, wait: bool = False, confirm: Confirm | None = None
     ) -> Payload:
-        """Call a method, leaving out empty arguments. Only with `wait` does it queue behind a rate limit."""
+        """Call an API method, leaving out empty arguments.
+
+        Under a rate limit it queues if `wait` is set, and otherwise raises `RateLimited`. `confirm` is awaited just
+        before each attempt, and can stop it by raising.
+        """
         rate_limit = self.rate_limits.of(method, arguments.get("channel", ""))
         limited = RateLimited(f"Slack is rate-limiting {method}.", max(rate_limit.pause, 1))
         if not rate_limit.congested:
@@ -126,10 +132,10 @@ class Api:
 
     @asynccontextmanager
     async def request(self, verb: str, address: str, **options: Any) -> AsyncIterator[aiohttp.ClientResponse]:
-        """Use an address that Slack gave out: a file's, an upload's or a `response_url`."""
+        """Make a request to an address that Slack gave out: a file's, an upload's or a `response_url`."""
         options |= {"allow_redirects": False, "proxy": self.client.proxy}
         try:
-            # Enterprise Grid sends a download on to another host, to which aiohttp would not take the token.
+            # Enterprise Grid redirects downloads to another host, and aiohttp would drop the token on the way.
             for _ in range(_MOST_HOPS):
                 if not self._is_slack(address):
                     raise PlatformError("The address is not one of Slack's.")
@@ -184,5 +190,5 @@ def _translated(method: str, response: Any, rate_limit: RateLimit) -> PlatformEr
 
 
 def next_cursor(page: Payload) -> str:
-    """Empty on the last page."""
+    """The cursor for the next page. Empty on the last page."""
     return str(page.get("response_metadata", {}).get("next_cursor") or "")

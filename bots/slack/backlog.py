@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 _KINDS = {"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read", "im": "im:read"}
 _TS = re.compile(r"\d+\.\d{6}")
 _PAGE = 999
-FEWEST_OLDER, _MOST_OLDER = 500, 10_000  # messages from before the gap, whose threads may have new replies
+FEWEST_OLDER, _MOST_OLDER = 500, 10_000  # how many messages from before the downtime are checked for new replies
 _SETTLED_SECONDS = 5  # history may not show a message as soon as its event has come
-_FREE_PLAN_SECONDS = 89 * 86_400  # older messages may be merely hidden
+_FREE_PLAN_SECONDS = 89 * 86_400  # the free plan hides older messages, so they may not have been deleted
 
 
 class SlackBacklog:
@@ -79,7 +79,7 @@ class SlackBacklog:
         return MissedMessages(_new_messages(parents, place, after, me), deleted, unread)
 
     async def _thread(self, place: ThreadId) -> tuple[list[Payload], float]:
-        """Its messages, and the time after which none is left out. Each page begins with the thread's first."""
+        """A thread's messages, and the time after which they are complete. Each page repeats the first message."""
         said: dict[str, Payload] = {}
         cursor = ""
         try:
@@ -94,7 +94,10 @@ class SlackBacklog:
             return [], float(place.thread) - 0.001
 
     async def _top(self, place: ThreadId, after: float, threads: Collection[ThreadId]) -> tuple[list[Payload], float]:
-        """The same for a channel. Older pages are read while they spare reading several threads one by one."""
+        """A channel's top-level messages, and the time after which they are complete.
+
+        It goes on to older pages for as long as that saves reading several of `threads` one by one.
+        """
         said: list[Payload] = []
         query = {"latest": history.past_the_newest(), "cursor": ""}
         while True:
@@ -119,7 +122,7 @@ def _method(place: ThreadId) -> str:
 
 
 def _new_messages(said: list[Payload], place: ThreadId, after: float, me: Identity) -> list[Message]:
-    """What was sent or edited after a time. Before Footnote joined the channel, only mentions were meant for it."""
+    """The messages that were sent or edited after a time. From before Footnote joined the channel, only mentions."""
     joins = (float(each["ts"]) for each in said if (each.get("subtype"), each.get("user")) == ("channel_join", me.user))
     joined, messages = max(joins, default=0), []
     for each in said:

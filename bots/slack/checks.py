@@ -1,4 +1,4 @@
-"""What can be wrong with Slack's settings, each with its fix."""
+"""Checks Slack's tokens and scopes, at the start and for `footnote doctor`. Each failure says how to fix it."""
 
 from agent_core.conversation import Check, PlatformBusy
 from agent_core.settings import Settings, SetupError

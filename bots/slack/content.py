@@ -1,4 +1,4 @@
-"""All that a message shows, as Slack's markup: its text, blocks, tables and attachments. Nothing here makes a call."""
+"""Extracts all that an incoming message shows, as Slack's markup: its text, blocks, tables and attachments."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ _TOKENS = {
 
 
 def message_text(said: Payload) -> str:
-    """The author's words. `text` repeats a person's blocks, but is only a summary of an app's."""
+    """What the author wrote. A person's `text` field repeats their blocks, but an app's only summarises them."""
     text, blocks = said.get("text") or "", [block for block in said.get("blocks") or () if not _is_table(block)]
     shown = _read(blocks)
     if _covers(text, shown):
@@ -33,7 +33,7 @@ def message_text(said: Payload) -> str:
 
 
 def embedded_texts(said: Payload) -> list[str]:
-    """What came with the words: pasted tables, forwarded messages, pages' previews and apps' cards.
+    """What a message holds besides its text: pasted tables, forwarded messages, link previews and apps' cards.
 
     Slack's own preview of a link to a message is left out. `read_message` opens that link, through the audience gate.
     """
@@ -54,7 +54,7 @@ def _attachment(part: Payload) -> str:
 
 
 def _read(node: Any) -> str:
-    """Any block or element. One of a kind that Slack adds later is read by its usual fields."""
+    """The text of any block or element. For an unknown kind, the fields that usually hold text are read."""
     match node:
         case str() | int() | float():
             return str(node)
@@ -104,6 +104,7 @@ def _is_table(block: Payload) -> bool:
 
 
 def _covers(markup: str, other: str) -> bool:
+    """Whether every word of `other` is in `markup`."""
     return set(_WORD.findall(markup)) >= set(_WORD.findall(other))
 
 

@@ -1,4 +1,4 @@
-"""Names, time zones and other organisations' files, looked up when first needed."""
+"""Looks up and caches what events leave out: names, time zones, and the details of other organisations' files."""
 
 import asyncio
 import re
@@ -33,12 +33,12 @@ class Directory:
         self._pending: dict[str, asyncio.Task[None]] = {}
 
     async def describe(self, messages: list[Message]) -> list[Message]:
-        """The messages with what can be found out in a moment and within Slack's rate limit."""
+        """The messages with those details filled in, as far as a short wait and Slack's rate limit allow."""
         await self._learn(name for message in messages for name in _ids(message))
         return [self._named(message) for message in messages]
 
     async def names_of(self, people: Iterable[str]) -> dict[str, str]:
-        """By id, for the first few. A name is empty if it cannot be found out in the same way."""
+        """The names of the first few people, by id. A name is empty if it could not be looked up in time."""
         await self._learn(first := list(dict.fromkeys(people))[:_MOST_IN_A_MESSAGE])
         return {person: self._entry(person).name for person in first}
 
@@ -89,7 +89,8 @@ class Directory:
         if name.startswith("F"):
             return _Entry(file=await look_up_file(self._api, name))
         if name.startswith(("C", "G")):
-            # Anyone can type an id, so a private channel keeps it. The gate gives its name to those who may know.
+            # Anyone can type an id, so a private channel's name is not filled in. The audience gate gives it only to
+            # people who may read that channel.
             channel = (await self._api.call("conversations.info", {"channel": name}))["channel"]
             return _Entry(channel.get("name", "") if is_open(channel, await self._api.identity()) else "")
         user = (await self._api.call("users.info", {"user": name}))["user"]

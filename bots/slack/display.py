@@ -1,4 +1,4 @@
-"""A reply in a thread or a direct message: streamed where Slack allows it, and otherwise posted and edited."""
+"""Shows a reply in a thread or a direct message: streamed where Slack allows it, and otherwise posted and edited."""
 
 import asyncio
 import logging
@@ -36,13 +36,14 @@ class ThreadDisplay:
         self._reservation = Reservation(api.rate_limits)
         self._writing: asyncio.Task[None] | None = None
         self._drafting = True
-        self._basic = False
+        self._basic = False  # Slack has refused the newer blocks, so only basic ones are used
         self._posts.may_stream = bool(place.thread_ts) and receipt.key == message.key
         self._status.needs_ending = self._posts.may_stream and receipt.resumed
 
     async def update(self, reply: Reply) -> None:
         await self._await_last_write()
-        # A cancelled write could still land after the next one, so it runs on until `_await_last_write` has seen it end.
+        # A cancelled write could still reach Slack after the next one. So the write runs as a task that outlives a
+        # cancellation, and `_await_last_write` waits for it before anything else is written.
         self._writing = writing = asyncio.create_task(self._show_draft(reply) if reply.draft else self._show(reply))
         await asyncio.wait([writing])
         self._writing = None
@@ -69,7 +70,7 @@ class ThreadDisplay:
                     await writing
 
     async def _tidy(self) -> None:
-        """Take down whatever still says that Footnote is at work."""
+        """Remove every sign that Footnote is still working: drafts, an open stream and the session's status."""
         with suppress(PlatformError):
             if self._posts.unsure:
                 await self._receipt.confirm()
@@ -141,12 +142,12 @@ class ThreadDisplay:
             await self._show_uploads(reply, shown)
 
     async def _remove_status(self, reply: Reply) -> None:
-        """A stream cannot take a card back. The answer is whole without this edit, so it waits for nothing."""
+        """Edit the status card away, which a stream cannot do. The answer is complete anyway, so this never waits."""
         with suppress(PlatformError):
             await self._posts.restyle((await run_layout(final_pages, reply))[0])
 
     async def _show_pages(self, reply: Reply, whole: bool = False) -> Reply:
-        """Returns the reply as it was made to fit. A `whole` one takes as many posts as it needs."""
+        """Post the final reply, and return it as it was cut to fit. With `whole`, it is not cut at all."""
         if self._stream.ts:
             await self._abandon_stream(final=True)
         shown = reply if whole else await run_layout(partial(fit, basic=self._basic), reply)
@@ -165,7 +166,7 @@ class ThreadDisplay:
         if not await self._uploads.share(uploads_of(shown), where):
             await self._show_pages(as_text(reply, REFUSED), whole=True)
             return
-        # Slack does not say which post a file became, and a reaction to it should count too.
+        # Reactions to an uploaded file count as ratings too, but Slack does not say which post the file became.
         with suppress(PlatformBusy):
             for post in await self._posts.own_messages(wait=False):
                 if any(file.get("id") in state.uploads for file in post.get("files", ())):

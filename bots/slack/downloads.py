@@ -1,4 +1,4 @@
-"""Fetching the files that people attach, and saying why some cannot be fetched."""
+"""Downloads the files that people attach, and explains why some cannot be downloaded."""
 
 import html
 import logging
@@ -37,7 +37,7 @@ async def download(api: Api, directory: Directory, attachment: Attachment, limit
     data, is_page = await _get(api, attachment.locator, limit)
     if attachment.media_type == _CANVAS and _CANVAS_ROOT in data:
         return await _as_page(data, directory)
-    if is_page:  # Slack's way to refuse a download is to send its sign-in page
+    if is_page:  # Slack refuses a download by sending its sign-in page
         scopes = (await api.identity()).scopes
         if scopes is not None and "files:read" not in scopes:
             log.warning("Slack refused a file. Give the app the files:read scope, reinstall it and restart Footnote.")
@@ -60,7 +60,7 @@ async def _get(api: Api, address: str, limit: int) -> tuple[bytes, bool]:
 
 
 async def _as_page(canvas: bytes, directory: Directory) -> bytes:
-    """A canvas comes as a fragment of HTML, with ids for people and a mere class for a ticked item."""
+    """Turn a canvas into a readable page. It comes as an HTML fragment, with ids for people and a class for ticks."""
     names = await directory.names_of(found.decode() for found in _PERSON.findall(canvas))
     canvas = _PERSON.sub(lambda found: html.escape(names.get(found[0].decode(), "")).encode() or found[0], canvas)
     return b"<!doctype html><html><body><main>" + _TICKED_ITEM.sub(rb"\g<0>(Done) ", canvas) + b"</main></body></html>"

@@ -1,4 +1,4 @@
-"""Slack's payloads as the core's events. Nothing here makes a call."""
+"""Converts Slack's payloads to the core's events. Nothing here calls Slack."""
 
 import re
 from dataclasses import replace
@@ -34,7 +34,7 @@ def to_event(body: Payload, me: Identity, now: float) -> Event | None:
 
 
 def to_message(said: Payload, channel: str, me: Identity) -> Message | None:
-    """What a person or another bot said, from an event or from history."""
+    """Convert a message from an event or from history. None for Footnote's own messages and for system messages."""
     if not is_spoken(said, me):
         return None
     ts, markup = said["ts"], message_text(said)
@@ -61,7 +61,7 @@ def to_message(said: Payload, channel: str, me: Identity) -> Message | None:
 
 
 def action_token(message: Message) -> str:
-    """Slack's leave to search on behalf of a message. It travels in the route, which is handled as a secret."""
+    """The token with which Slack allows a search on behalf of a message. It is kept in the route, which is secret."""
     return message.route.removeprefix(_ACTION_TOKEN) if message.route.startswith(_ACTION_TOKEN) else ""
 
 
@@ -70,6 +70,7 @@ def response_url(message: Message) -> str:
 
 
 def is_spoken(said: Payload, me: Identity) -> bool:
+    """Whether it is an ordinary message from a person or another bot."""
     return said.get("subtype") in _SPOKEN and not said.get("hidden") and not is_own(said, me)
 
 
@@ -78,12 +79,12 @@ def is_own(said: Payload, me: Identity) -> bool:
 
 
 def thread_ts(thread: ThreadId) -> str:
-    """The ts of the message that a thread hangs from, if it hangs from one."""
+    """The ts of the message that opens a thread. Empty for the made-up `@USER` thread of a private command."""
     return "" if thread.thread.startswith("@") else thread.thread
 
 
 def plain_text(markup: str) -> str:
-    """Slack's markup as people read it, with ids where only a look-up can give names."""
+    """Slack's markup as plain text. People and channels keep their ids if the markup does not give their names."""
     return _TOKEN.sub(_spelled_out, markup).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
 
@@ -111,7 +112,7 @@ def _without_quotes(markup: str) -> tuple[str, list[str]]:
 
 
 def to_attachment(file: Payload) -> Attachment:
-    """A file from another organisation comes as an id alone, which stands in for its address until it is looked up."""
+    """Convert a file. One from another organisation has only an id, which is its locator until it is looked up."""
     stub = file["id"] if file.get("file_access") == "check_file_info" else ""
     name = file.get("name") or file.get("title") or "file"
     if file.get("is_external") or file.get("mode") == "external":
@@ -173,7 +174,7 @@ def _from_events_api(event: Payload, me: Identity) -> Event | None:
 
 
 def _changed(said: Payload, event: Payload, channel: str, me: Identity) -> Message | None:
-    """An edit, or the deletion of one of its files. An unfurled link or a new reply is reported in the same way."""
+    """The message, if it was edited or lost a file. Slack sends the same event for a link preview or a new reply."""
     previous = event.get("previous_message") or {}
     if "edited" in said and message_text(said) != message_text(previous):
         return _edited(said, channel, me)
@@ -208,8 +209,8 @@ def _command(body: Payload, me: Identity, now: float) -> Message:
 def _shortcut(body: Payload, me: Identity, now: float) -> Message:
     target, channel, user = body["message"], body["channel"]["id"], body["user"]["id"]
     parent = target.get("thread_ts") or target["ts"]
-    # Two colleagues' direct messages look like those with Footnote. They must not share a thread's memory there,
-    # because a direct answer may draw on what only its asker can read.
+    # A direct conversation between two colleagues looks just like one with Footnote. The two must not share a
+    # thread's memory, because an answer in a direct conversation may draw on what only its asker can read.
     is_own_thread = is_own(target, me) or (target.get("user") == user and parent == target["ts"])
     private = _is_direct(channel) and not is_own_thread
     return replace(

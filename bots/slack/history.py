@@ -1,4 +1,4 @@
-"""Reading a conversation back."""
+"""Reads the past messages of a channel or thread."""
 
 import time
 
@@ -10,7 +10,7 @@ _CLOCK_SKEW = 3600
 
 
 def past_the_newest() -> str:
-    """A `latest` that leaves nothing out. Given `oldest` alone, Slack may page from there instead of from the end."""
+    """A value for `latest` that is after every message. Without it, Slack may page from `oldest`, not from the end."""
     return f"{time.time() + _CLOCK_SKEW:.6f}"
 
 
@@ -36,7 +36,10 @@ async def read(api: Api, channel: str, thread_ts: str, after: float, wait: bool 
 
 
 def _halfway(page: list[Payload], parent: Payload) -> str:
-    """A time halfway to the thread's end, while that is several pages away. Slack pages from the start alone."""
+    """A time halfway to the thread's end, to skip ahead to. Empty once the end is only a few pages away.
+
+    Slack pages a thread only from its start, so this is the way to reach the end of a very long one.
+    """
     times = [float(message["ts"]) for message in page if message["ts"] != parent["ts"]]
     left = float(parent.get("latest_reply") or 0) - times[-1] if times else 0
     return f"{times[-1] + left / 2:.6f}" if left > 0 and left > 4 * (times[-1] - times[0]) else ""

@@ -1,4 +1,4 @@
-"""Hearing from Slack, over Socket Mode or HTTP."""
+"""Receives Slack's events over Socket Mode or HTTP, and passes them to the core."""
 
 import asyncio
 import logging
@@ -26,9 +26,9 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 300  # for how long Slack sends an event again
 _CONNECT_SECONDS = 30
-_MOST_MISSES = 15  # checks, a second apart, that find no connection
+_MOST_MISSES = 15  # seconds in a row without a connection, after which a new one is opened
 
-SECOND_EVENT_SECONDS = 1.0  # seconds; an event must be acknowledged within three
+SECOND_EVENT_SECONDS = 1.0  # an event must be acknowledged within three seconds
 _MOST_KEPT = 2000
 
 
@@ -56,7 +56,7 @@ def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) ->
         nonlocal last_request
         if body.get("type") == "url_verification":
             return await next_()
-        # Over HTTP there is no connection to lose, so an outage on the way here looks like any other silence.
+        # Over HTTP an outage cannot be told from a quiet spell, so after a long silence the core is told to catch up.
         if uses_http(settings) and time.time() > last_request + RETRY_SECONDS:
             receiver.connected(PLATFORM)
         last_request = time.time()
@@ -81,7 +81,10 @@ def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) ->
 
 
 async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Receiver) -> None:
-    """Return if the SDK fails to reconnect, as it would try a spent address or a revoked token for ever."""
+    """Keep a Socket Mode connection open, and return if the SDK fails to reconnect.
+
+    Left alone, the SDK would retry an expired address or a revoked token for ever.
+    """
 
     async def greet(client: Any, message: Payload, raw: str | None) -> None:
         if message.get("type") == "hello":
@@ -132,14 +135,17 @@ async def _serve_http(app: AsyncApp, settings: Settings, receiver: Receiver) -> 
 
 
 class MentionMerger:
-    """The core keeps the first copy of a message, so a copy without the token waits a moment for the other."""
+    """Merges the two events that Slack sends for a mention, of which only one may have the token for searching.
+
+    The core keeps the first copy of a message, so a copy without the token waits a moment for the other.
+    """
 
     def __init__(self) -> None:
-        self._second_routes: dict[str, asyncio.Future[str]] = {}  # by version, once the first has come
+        self._second_routes: dict[str, asyncio.Future[str]] = {}  # by `Message.version`, added by the first copy
         self._threads: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def completed(self, message: Message) -> Message:
-        """The message, with the token of either copy. Those of one thread are returned in the order given."""
+        """The message, with the token of either copy. Messages of one thread are returned in the order they came."""
         second = self._pair(message) if message.mentioned and not (message.direct or message.deleted) else None
         async with self._threads.setdefault(message.thread.key, asyncio.Lock()):
             if second and not action_token(message):
@@ -149,7 +155,7 @@ class MentionMerger:
             return message
 
     def _pair(self, message: Message) -> asyncio.Future[str] | None:
-        """For the first copy of a mention, the route that the second will bring."""
+        """For the first copy of a mention, a future for the second copy's route. For the second copy, None."""
         if second := self._second_routes.get(message.version):
             if not second.done():
                 second.set_result(message.route)

@@ -1,7 +1,7 @@
-"""Look-ups of channels and people, shared by all the turns of a process.
+"""A cache for look-ups of channels and people, shared by all the turns of a process.
 
-Every question checks who can read its answer, and Slack allows only 20 to 100 such calls a minute. So a look-up is made
-afresh while its method has calls to spare, and a recent reply serves when it has not.
+Every question checks who can read its answer, and Slack allows only 20 to 100 such calls a minute. So a look-up calls
+Slack while its method has calls to spare, and uses a recent reply when it has not.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""The Slack app as Footnote needs it. A test keeps the copies in manifests/ equal to this."""
+"""The Slack app's manifest: its scopes, events and commands. A test keeps the copies in manifests/ equal to it."""
 
 import json
 from typing import Any
@@ -22,7 +22,7 @@ SCOPES = {
     "reactions:read": "count reactions as ratings",
     "users:read": "know names and time zones",
 }
-# An app that lacks these still works, without what they are for.
+# These are optional. An app without one loses only the ability that is named here.
 TEAM_SCOPES = {
     "groups:read": "check who is in a private channel",
     "mpim:read": "check who is in a group message",

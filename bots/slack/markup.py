@@ -1,4 +1,7 @@
-"""Text on its way to Slack, which has no switch that stops a message from notifying people."""
+"""Escapes outgoing text, and converts Markdown to Slack's mrkdwn.
+
+Slack has no option that stops a message from notifying people, so mentions are broken up here.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from markdown_it.token import Token
 
 from bots.markdown import tables_as_text
 
-# Each branch ends where a zero-width space breaks the token. Code is no exception: Slack may not agree on what is code.
+# A zero-width space is put after each match. That is done in code too, since Slack may disagree on what is code.
 _PING = re.compile(
     r"""(?=[<&@\]])(?:  # which spares trying each branch at each letter
         (?:<|&lt;)(?=\\?@\w|\\?!(?:channel|here|everyone|group|subteam|date))

@@ -1,4 +1,4 @@
-"""Slack as the core sees it."""
+"""`Slack`, the adapter's entry point. It implements the core's `Platform` protocol."""
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack

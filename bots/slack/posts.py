@@ -1,8 +1,8 @@
-"""The posts of one reply, each made exactly once.
+"""Posts, edits and deletes the posts of one reply, so that each appears exactly once.
 
-Slack has no idempotency key, so each post carries a marker in its metadata, and whoever cannot be sure what was posted
-looks for markers first. A dead worker's draft is deleted, not reused: that worker may only be frozen, and its late
-edit must find nothing to overwrite.
+Slack has no idempotency key. So each post carries a marker in its metadata, and a worker that is not sure what was
+posted looks for markers first. A dead worker's draft is deleted, not reused: that worker may only be frozen, and its
+late edit must find nothing to overwrite.
 """
 
 import logging
@@ -44,6 +44,7 @@ class Posts:
         self.place = place
         self.state = ReplyState.of(receipt)
         self.may_stream = False  # whether an open stream in the thread can only be this reply's
+        # Whether Slack may hold posts of this reply that are not recorded.
         self.unsure = receipt.resumed or (bool(self.state.pages) and not self.state.final)
         self._api = api
         self._receipt = receipt
@@ -95,12 +96,12 @@ class Posts:
         await self._keep_only(len(pages), wait=final)
 
     async def restyle(self, page: Page) -> None:
-        """Edit the one final post, if Slack allows that at once."""
+        """Edit a final reply that has one post. It does not wait for a rate limit."""
         arguments = {"ts": self.state.pages[0], "parse": "none", "metadata": self.marker(0, final=True)}
         await self.write("chat.update", arguments | page.arguments, wait=False)
 
     async def drop_uploads_before(self, version: float) -> None:
-        """Text can be edited to suit an edited question, but a file can only be replaced."""
+        """Delete the uploads that answer an earlier version of the question. Unlike text, files cannot be edited."""
         state = self.state
         if state.version < version:
             for ts in state.chart_posts:
@@ -147,7 +148,7 @@ class Posts:
         return True
 
     async def withdraw(self) -> None:
-        """Take back a post that landed just as the turn was lost, unless the new worker may be counting on it."""
+        """Delete a post made just as another worker took over the turn, unless that worker may be relying on it."""
         found = await self._look_up(wait=True)
         covered = {marker["part"] for marker in found.values() if marker and marker["writer"] != self._writer}
         for ts, marker in found.items():
@@ -175,7 +176,7 @@ class Posts:
         return [message for message in messages if is_own(message, me)]
 
     async def _look_up(self, wait: bool) -> dict[str, Payload | None]:
-        """This reply's posts with their markers, and posts with none, as a stream has none until it is stopped."""
+        """This reply's posts with their markers, by ts. Posts with no marker are included: an open stream has none."""
         found: dict[str, Payload | None] = {}
         for message in await self.own_messages(wait):
             metadata = message.get("metadata") or {}

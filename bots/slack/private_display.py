@@ -1,4 +1,4 @@
-"""Replies that only one person sees."""
+"""Shows replies that only one person sees: ephemeral posts and the Home tab."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -83,7 +83,10 @@ class EphemeralDisplay:
             await self._state.save(self._receipt)
 
     async def _respond_with(self, page: Page) -> bool:
-        """A `response_url` lasts for five replies and half an hour, and does not say why it refuses one."""
+        """Send a page through the `response_url`, and return whether that worked.
+
+        Such an address lasts for five replies and half an hour, and does not say why it refuses one.
+        """
         if not self._responding:
             return False
         # Only a replacement can be sent again without the risk of showing twice.
@@ -130,7 +133,7 @@ class HomeDisplay:
 
 
 class FallbackDisplay:
-    """A reply that moves to a second place if the first is out of Footnote's reach."""
+    """Shows a reply in a first place or, if Footnote cannot post there, in a second."""
 
     def __init__(self, first: Display, second: Display) -> None:
         self._displays = [first, second]

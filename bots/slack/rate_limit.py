@@ -1,7 +1,7 @@
-"""Slack's rate limits, as this process keeps count of them.
+"""Counts this process's calls against Slack's rate limits.
 
-Drafts keep within the documented limits, and set aside the calls that will finish them. Final answers go out at once,
-since Slack allows bursts, and queue only after it has refused one.
+Drafts keep within the documented limits, and reserve the calls that will be needed to finish them. Final answers go out
+at once, since Slack allows bursts, and queue only after Slack has refused one.
 """
 
 import asyncio
@@ -30,10 +30,10 @@ _MARGIN = 0.05  # calls do not reach Slack as evenly spaced as they leave
 
 
 class RateLimit:
-    """So many calls in so many seconds."""
+    """One limit of `calls` calls in `seconds` seconds, and the recent calls that count against it."""
 
     def __init__(self, calls: int, seconds: float) -> None:
-        self.held = 0  # set aside for finishing what is on screen
+        self.held = 0  # calls that are reserved for finishing the drafts on screen
         self._calls = calls
         self._seconds = seconds + _MARGIN
         self._spent: deque[float] = deque(maxlen=calls)
@@ -44,7 +44,7 @@ class RateLimit:
 
     @property
     def pause(self) -> float:
-        """What is left of the wait that Slack asked for."""
+        """The seconds that are left of the wait that Slack asked for."""
         return max(self._paused_until - monotonic(), 0)
 
     @property
@@ -53,7 +53,7 @@ class RateLimit:
 
     @property
     def spare(self) -> int:
-        """The calls that drafts may have."""
+        """How many calls drafts may make now."""
         now = monotonic()
         if self.congested or now < self._off_until:
             return 0
@@ -62,7 +62,7 @@ class RateLimit:
         return self._calls - len(self._spent) - self.held
 
     async def wait_until_half_free(self) -> None:
-        """Sleep until work that nobody waits for can make a call and leave half of the allowance."""
+        """For background work: sleep until a call would still leave half of the limit for everything else."""
         half = self._calls // 2
         while True:
             busy = self._spent[-half] + self._seconds - monotonic() if len(self._spent) >= half else 0
@@ -74,7 +74,10 @@ class RateLimit:
         self._spent.append(monotonic())
 
     def refused(self, retry_after: float) -> None:
-        """Pause, then keep to the documented pace for a while: twice as long each time that speeding up fails."""
+        """Note a 429: pause for as long as Slack asks, then keep to the documented pace for a time.
+
+        That time doubles, up to 30 seconds, whenever Slack refuses again during it or soon after it.
+        """
         now = monotonic()
         if now >= self._paused_until:
             self._pacing_seconds = min(2 * self._pacing_seconds, 30) if now < self._paced_until + 2 else 1
@@ -83,7 +86,7 @@ class RateLimit:
         self._spent.clear()
 
     def switch_off(self, seconds: float) -> None:
-        """Give drafts nothing for a while, as the workspace lacks the feature."""
+        """Allow drafts no calls for a while, because the workspace lacks this method's feature."""
         self._off_until = monotonic() + seconds
 
     @asynccontextmanager
@@ -104,7 +107,7 @@ class RateLimit:
 
 
 class RateLimits:
-    """One for each method, but for posting, which has one for each channel."""
+    """A `RateLimit` for each API method. `chat.postMessage` has one for each channel instead."""
 
     def __init__(self) -> None:
         self._methods: dict[str, RateLimit] = {}
@@ -127,14 +130,14 @@ class RateLimits:
 
 
 class Reservation:
-    """The calls that one reply has set aside."""
+    """The calls that one reply has reserved, so that it can finish a draft that it starts."""
 
     def __init__(self, rate_limits: RateLimits) -> None:
         self._rate_limits = rate_limits
         self._held: set[str] = set()
 
     def hold(self, *methods: str) -> bool:
-        """Set aside a call of each method if all can spare one, and say whether they could."""
+        """Reserve one call of each method, and return True. If any has none to spare, reserve nothing."""
         wanted = set(methods) - self._held
         if not all(self._rate_limits.of(method).spare > 0 for method in wanted):
             return False

@@ -1,4 +1,4 @@
-"""A reply as Block Kit messages. Nothing here makes a call."""
+"""Lays out a reply as Block Kit messages, called pages. Nothing here calls Slack."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ from bots.slack.markup import escape, link, to_mrkdwn, without_pings
 THINKING = "Thinking…"
 BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long")
 
-# Slack takes 12,000 characters and 50 blocks, counting those that it makes of Markdown. The rest is for small print.
+# A post holds 12,000 characters and 50 blocks, counting those that Slack makes of Markdown. The body leaves some of
+# both for the footer.
 _BODY_SIZE, _BODY_BLOCKS = 10_000, 40
 _PAGE_SIZE = 12_000
 _ELEMENT_SIZE = 3000
 _SIZE_LIMITS = SizeLimits(14, _BODY_SIZE, uploads=1 << 30, upload=1 << 30)  # a fifteenth post holds the files
 _FOOTER_BLOCKS = 8
-_NOTIFICATION_SIZE = 600  # escaping may make five characters of one, and an edit takes 4,000
+_NOTIFICATION_SIZE = 600  # escaping can turn one character into five, and an edit allows 4,000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +36,12 @@ class Page:
 
 
 def fit(reply: Reply, basic: bool = False) -> Reply:
-    """As much of a final reply as Slack is to be sent."""
+    """Cut a final reply to what Slack can show. If anything is cut, the full text is attached as a file."""
     return fit_reply(reply, partial(final_pages, basic=basic), _SIZE_LIMITS)
 
 
 def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
-    """The whole reply. `basic` keeps to the blocks that every workspace and surface takes."""
+    """The pages of a final reply. With `basic`, only blocks that work in every workspace and surface are used."""
     if basic:
         parts = split(to_mrkdwn(reply.text), _ELEMENT_SIZE, utf16)
         pages = [Page(clip(part, _ELEMENT_SIZE), [_section(part)]) for part in parts]
@@ -63,7 +64,7 @@ def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
 
 
 def simplified(page: Page) -> Page:
-    """The same post in basic blocks, for where the posts before it cannot be laid out anew."""
+    """The same page in basic blocks. It is used when earlier pages have been sent and cannot be laid out again."""
     blocks: list[Payload] = []
     for block in page.blocks:
         if block["type"] == "markdown":
@@ -96,10 +97,12 @@ def _body(text: str) -> list[str]:
 def _page(summary: str, blocks: list[Payload]) -> Page:
     if len(summary) > _NOTIFICATION_SIZE:
         summary = summary[:_NOTIFICATION_SIZE].rsplit(" ", 1)[0] + "…"
-    return Page(escape(unlinked(summary)), blocks)  # the cut may fall in code, and an edit has no switch for previews
+    # The cut may expose an address in code, and an edit cannot turn link previews off.
+    return Page(escape(unlinked(summary)), blocks)
 
 
 def _footer_elements(reply: Reply) -> Iterator[Payload]:
+    """The small text under an answer: its sources, notes and trace."""
     sources = [_source_line(source, reply.cited) for source in reply.sources]
     if sources and not reply.cited:
         sources.insert(0, "Consulted:")

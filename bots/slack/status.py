@@ -1,4 +1,4 @@
-"""The sign of life: the status of an agent session, which also brings Slack's own Stop button."""
+"""The status of an agent session. It shows that Footnote is working, and gives the thread Slack's own Stop button."""
 
 from contextlib import suppress
 
@@ -22,7 +22,7 @@ class SessionStatus:
         self._tried = not place.thread_ts
 
     async def start(self, reservation: Reservation) -> None:
-        """Show the sign, if the workspace has it and can spare the calls to start and end it."""
+        """Show the status, if the workspace has the feature and the rate limit has room to both start and end it."""
         if self._tried or self._api.rate_limits.of(_METHOD).spare < 2 or not reservation.hold(_METHOD):
             return
         self._tried = True
@@ -37,7 +37,7 @@ class SessionStatus:
         try:
             await self._receipt.confirm()
         except TurnLost:
-            # The call may have landed after the new worker had finished, and then nobody else would end it.
+            # The call may have arrived after the new worker finished, and then nobody else would end the status.
             await self._set("active", None, wait=True)
             raise
 

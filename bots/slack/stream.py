@@ -1,4 +1,4 @@
-"""A reply as one of Slack's native streams, which can only grow."""
+"""Shows a reply through Slack's streaming API, which can add to a post but never take anything back."""
 
 import json
 from dataclasses import replace
@@ -12,7 +12,7 @@ from bots.slack.markup import without_pings
 from bots.slack.posts import Posts
 from bots.slack.render import final_pages
 
-# Neither is documented: streams are reported to close after five minutes, and to fail from about 10,600 bytes.
+# Slack documents neither limit. Streams are reported to close after five minutes, and to fail from about 10,600 bytes.
 LIFETIME = 240
 _MOST_BYTES = 9000
 _STATUS = "status"
@@ -28,10 +28,9 @@ def task_cards(reply: Reply) -> dict[str, Payload]:
         elif isinstance(step, ToolCall):
             result = results.get(step.id)
             call, *outcome = trace_lines([step, result] if result else [step])
+            status = "in_progress" if reply.draft else "error"
             if result:
                 status = "error" if result.failed else "complete"
-            else:
-                status = "in_progress" if reply.draft else "error"
             title = step.status or step.tool
             cards.append(_card(f"step-{at}", status, title=title, details=call, output="".join(outcome)))
     if reply.status and not cards:
@@ -40,7 +39,7 @@ def task_cards(reply: Reply) -> dict[str, Payload]:
 
 
 def _card(name: str, status: str, **texts: str) -> Payload:
-    # Steps hold the unchecked words of the model and of pages, and a stream has no switch for previews.
+    # Steps hold unchecked text from the model and from web pages, and a stream cannot turn link previews off.
     fields = {field: clip(without_pings(unlinked(text)), 256, utf16) for field, text in texts.items() if text}
     return {"type": "task_update", "id": name, "status": status, **fields}
 
@@ -52,7 +51,7 @@ class Stream:
         self._text = ""
         self._cards: dict[str, Payload] = {}
         self._started = monotonic()
-        self._in_sync = True  # whether what Slack shows is known
+        self._in_sync = True  # False once it is not known what Slack shows
 
     @property
     def shows_status(self) -> bool:
@@ -82,7 +81,7 @@ class Stream:
             self._text, self._cards = text, cards
 
     async def finish(self, reply: Reply) -> bool:
-        """End on the final reply if that only adds to what is shown, and say whether it did."""
+        """End the stream with the final reply, and return True. That works only if the reply adds to what is shown."""
         chunks = self._chunks_to_reach(*self._content(reply))
         if chunks is None or not self._cards.keys() <= {_STATUS, *task_cards(reply)}:
             return False
@@ -95,7 +94,7 @@ class Stream:
         return not self.ts
 
     async def abandon(self, wait: bool, status: str) -> bool:
-        """Stop streaming, so that the post can be edited. Say whether this set the session's status."""
+        """Stop streaming, so that the post can be edited. Returns whether this also set the session's status."""
         self._in_sync = False
         stopped = await self._posts.stop_stream(self.ts, wait, status)
         self.ts = ""

@@ -1,4 +1,4 @@
-"""Searching and reading a workspace's other channels."""
+"""Searches and reads a workspace's other channels. Searching uses Slack's Real-time Search API."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -171,7 +171,7 @@ def _time(said: Payload) -> float:
 
 
 async def _search(api: Api, query: TeamQuery, token: str) -> list[Payload]:
-    """One page of hits, shaped like the messages of a history, each with its `channel`."""
+    """One page of hits, shaped like messages from history, each with its `channel`. Raises `Unavailable`."""
     if (scopes := (await api.identity()).scopes) is not None and _SEARCH_SCOPE not in scopes:
         raise Unavailable(*_NO_SCOPE)
     if query.channel and query.channel.entry != "open":

@@ -1,4 +1,4 @@
-"""Uploading a reply's charts and files, once."""
+"""Uploads a reply's charts and files, exactly once."""
 
 import io
 import json
@@ -14,11 +14,11 @@ from bots.slack.reply_state import ReplyState
 log = logging.getLogger(__name__)
 
 REFUSED = "Slack did not take my upload."
-MOST_FAILURES = 6  # uploads go to a host of their own, which a firewall may block for good
+MOST_FAILURES = 6  # uploads go to a separate host, which a firewall may block permanently
 
 
 class Uploads:
-    """Those of one reply."""
+    """The uploads of one reply."""
 
     def __init__(self, api: Api, state: ReplyState, receipt: Receipt) -> None:
         self._api = api
@@ -27,7 +27,7 @@ class Uploads:
         self._failures = 0
 
     async def share(self, uploads: Sequence[Upload], where: Payload) -> bool:
-        """Say whether they are shared. Raises `PlatformBusy` while another try is worth the wait."""
+        """Post the uploads, and return whether Slack took them. Raises `PlatformBusy` if it is worth trying again."""
         state = self._state
         if state.shared or state.refused:
             return state.shared
@@ -60,7 +60,7 @@ class Uploads:
 
 
 async def _is_shared(api: Api, file_id: str) -> bool:
-    """A retry is refused both when the try before it worked and when no try can."""
+    """Whether a file has been posted. Slack refuses a retry both after a success and after a permanent failure."""
     try:
         return bool((await api.call("files.info", {"file": file_id}, wait=True))["file"].get("shares"))
     except SlackRefusal:

@@ -1,4 +1,4 @@
-"""The terminal: a platform with one person on it."""
+"""The terminal adapter, which `footnote chat` and `footnote ask` use."""
 
 from bots.terminal.platform import Terminal
 from bots.terminal.screen import Screen

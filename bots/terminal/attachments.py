@@ -1,4 +1,4 @@
-"""Files on this machine, as attachments."""
+"""Attaches local files to a question typed at the terminal."""
 
 import mimetypes
 import re
@@ -18,7 +18,10 @@ def from_path(path: Path) -> Attachment:
 
 
 def file_named_by(line: str) -> Path | None:
-    """The file that a typed line attaches, if it is that kind of line. Raises `FileNotFoundError` for `/attach`."""
+    """The file that a typed line attaches, or None for any other line.
+
+    Raises `FileNotFoundError` if the line clearly asks to attach a file, and there is no such file.
+    """
     command = _ATTACH.fullmatch(line)
     if not (command or _DROPPED.match(line)):
         return None

@@ -1,4 +1,4 @@
-"""Replies as they come in: which are still awaited, and which buttons can be pressed."""
+"""Shows replies on the terminal, and tracks which are still awaited and which buttons can be pressed."""
 
 import asyncio
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ class Replies:
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     def offering(self, word: str) -> tuple[str, Button] | None:
-        """The newest button that a word stands for, with its reply's key."""
+        """The newest button that a typed word presses, with its reply's key."""
         offered = ((key, button) for key, reply in reversed(self.offers.items()) for button in reply.buttons)
         return next(((key, button) for key, button in offered if KEYS.get(button.action, button.action) == word), None)
 
@@ -28,7 +28,7 @@ class Replies:
         self.changed.set()
 
     def withdraw(self, key: str) -> None:
-        """Take back a reply's buttons, but for the ratings, which can be changed."""
+        """Remove a reply's buttons, except the rating buttons, since a rating can be changed."""
         reply = self.offers[key]
         self.offer(key, replace(reply, buttons=tuple(button for button in reply.buttons if button.action in KEYS)))
 
@@ -39,7 +39,7 @@ class Replies:
 
 @dataclass(slots=True)
 class TerminalDisplay:
-    """What has been written cannot be edited, so each update writes only what is new."""
+    """Shows one reply. What has been printed cannot be edited, so each update prints only what is new."""
 
     screen: Screen
     replies: Replies

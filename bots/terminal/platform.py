@@ -1,4 +1,4 @@
-"""The terminal as the core sees it, and the few things that a person can do on it."""
+"""`Terminal`, the adapter's entry point. It implements `Platform`, and turns typed input into events."""
 
 import getpass
 import time
@@ -42,9 +42,10 @@ def _local_user() -> Author:
 
 
 class Terminal:
-    """`talk` is the person's side: it calls `enter`, `ask`, `press` and `stop`, and listening ends when it returns.
+    """A platform with one person on it.
 
-    With `withhold`, a turn's answer is not written, but left in `replies.answer`.
+    `talk` reads that person's input and calls `enter`, `ask`, `press` and `stop`. Listening ends when it returns. With
+    `withhold`, a turn's answer is not printed, but left in `replies.answer`.
     """
 
     name = "terminal"
@@ -100,7 +101,7 @@ class Terminal:
         return []
 
     async def enter(self, line: str) -> None:
-        """Take a line: the word for a button that is on offer, a file to attach, or else a message."""
+        """Handle a typed line: a word that presses a button, a file to attach, or else a message."""
         if not line.strip() or await self.press(line) or self._attach(line.strip()):
             return
         if line.strip() in KEYS.values():

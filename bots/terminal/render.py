@@ -1,4 +1,4 @@
-"""A reply as a terminal shows it. Only the answer is read as Markdown; nothing is read as Rich's markup."""
+"""Formats a reply for the terminal, or as JSON. Only the answer is read as Markdown, and nothing as Rich's markup."""
 
 import re
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _UNSPACED = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")  # Chinese,
 
 
 class _WholeTable(TableElement):
-    """Rich would cut short a word that is wider than its column."""
+    """A table that wraps a word that is wider than its column, where Rich would cut it short."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for part in super().__rich_console__(console, options):
@@ -42,7 +42,10 @@ def _parser() -> MarkdownIt:
 
 
 def _allow_unspaced(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space beside `**` that has punctuation on its other side. Chinese and Japanese have none."""
+    """Let `**` mark emphasis in text that has no spaces, such as Chinese and Japanese.
+
+    CommonMark wants a space beside a `**` that has punctuation on its other side.
+    """
 
     def scan(start: int, splits_words: bool) -> Scanned:
         found = StateInline.scanDelims(state, start, splits_words)
@@ -56,7 +59,7 @@ def _allow_unspaced(state: StateInline, silent: bool) -> bool:
 
 
 def markdown(text: str) -> Markdown:
-    """Markdown with each link's address in sight, the author's line ends, and `<tags>` left as they are."""
+    """Render Markdown, showing each link's address, and keeping line ends and `<tags>` as they were written."""
     shown = _Markdown("", hyperlinks=False)
     shown.parsed = _parser().parse(printable(text))
     for block in shown.parsed:
@@ -77,7 +80,7 @@ def small_print(reply: Reply) -> list[str]:
 
 
 def hint(buttons: Iterable[Button]) -> str:
-    """The words that stand in for buttons. Rating and stopping have keys, which the greeting names."""
+    """A line that says which words press these buttons. Rating and stopping have keys, which the greeting names."""
     words = [
         button.action if button.label.lower() == button.action else f"{button.action} ({button.label})"
         for button in buttons

@@ -1,4 +1,4 @@
-"""What is on the terminal: finished replies, which stay, and below them the draft, which is redrawn."""
+"""`Screen` prints to the terminal: finished replies, which stay, and below them the draft, which is redrawn."""
 
 import os
 import tempfile
@@ -36,7 +36,7 @@ def save(upload: Upload) -> Path:
 
 
 class Screen:
-    """Styled on a terminal. In a pipe or a file it is the plain Markdown, unwrapped and without drafts."""
+    """On a terminal the output is styled. In a pipe or a file it is plain Markdown, unwrapped and without drafts."""
 
     def __init__(self, console: Console | None = None, *, stderr: bool = False, traces: bool = True) -> None:
         self.console = console or _Console(stderr=stderr)
@@ -46,7 +46,7 @@ class Screen:
 
     @property
     def closed(self) -> bool:
-        """Whether the reader has gone, as `head` does."""
+        """Whether the reader has closed the pipe, as `head` does."""
         return self.console.quiet
 
     def say(self, text: str, style: str = "") -> None:
@@ -110,7 +110,7 @@ class Screen:
 
     @contextmanager
     def live(self) -> Iterator[None]:
-        """Keep the draft in sight while there is no prompt to carry it."""
+        """Keep redrawing the draft while there is no prompt. A prompt draws the draft itself."""
         if not self.console.is_terminal:
             yield
             return

@@ -1,4 +1,4 @@
-"""The person's side of the terminal: typed lines, piped lines, or one question."""
+"""The input loops that can be given to `Terminal` as `talk`: an interactive prompt, piped lines, or one question."""
 
 import asyncio
 import re
@@ -22,7 +22,10 @@ class _Interrupt(Exception):
 
 
 async def typed(terminal: Terminal) -> None:
-    """The prompt stays up under the draft, so that a follow-up, `stop` or `approve` can be typed in mid-turn."""
+    """Read from an interactive prompt.
+
+    The prompt stays up under the draft, so that a follow-up, `stop` or `approve` can be typed in mid-turn.
+    """
     screen = terminal.screen
     screen.say(GREETING + "\n", "dim")
 
@@ -58,7 +61,7 @@ async def typed(terminal: Terminal) -> None:
 
 
 async def piped(terminal: Terminal) -> None:
-    """Each line waits for the answer to the line before."""
+    """Read lines from standard input. Each line waits for the answer to the line before."""
     async for line in _lines():
         if _LEAVE.fullmatch(line):
             return
@@ -76,7 +79,7 @@ async def once(question: str, terminal: Terminal) -> None:
 
 
 async def _answered(terminal: Terminal) -> None:
-    """Wait for the replies with no prompt up. Ctrl-C stops the turn; a second one is not waited for."""
+    """Wait for the replies, with no prompt up. Ctrl-C stops the turn, and a second Ctrl-C does not wait for that."""
     replies, reader = terminal.replies, None
     with terminal.screen.live(), _noting_interrupt(terminal):
         stopped = False

@@ -1,3 +1,5 @@
+"""The audience rule, compared in random servers and workspaces with a check of every person."""
+
 import random
 
 import pytest

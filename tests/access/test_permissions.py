@@ -1,3 +1,5 @@
+"""Checks for moderators, groups and posting, on each platform's stand-in."""
+
 from agent_core.access import AudienceGate
 from agent_core.access.permissions import is_among, is_moderator, may_post
 

@@ -1,3 +1,5 @@
+"""Fixtures that run the Discord adapter against its stand-in."""
+
 import pytest
 
 from agent_core.settings import Settings

@@ -1,3 +1,5 @@
+"""Logging in to Discord, connecting to its gateway, and checking the set-up."""
+
 import json
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Receiving Discord's events and converting them."""
+
 import pytest
 
 from agent_core.conversation import Attachment, PlatformError, Reaction, ThreadId

@@ -1,3 +1,5 @@
+"""Laying out replies as Discord posts."""
+
 import random
 import re
 

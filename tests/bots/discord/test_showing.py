@@ -1,3 +1,5 @@
+"""Showing drafts and final replies on Discord, despite failures and rate limits."""
+
 import asyncio
 import time
 from dataclasses import replace

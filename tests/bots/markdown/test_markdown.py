@@ -1,3 +1,5 @@
+"""Splitting, clipping and escaping Markdown, and formatting tables and traces."""
+
 import random
 import re
 

@@ -1,3 +1,5 @@
+"""Fixtures and helpers that run the Slack adapter against its stand-in."""
+
 from contextlib import suppress
 from dataclasses import dataclass
 

@@ -1,3 +1,5 @@
+"""Converting Slack's payloads to events."""
+
 import random
 
 import pytest

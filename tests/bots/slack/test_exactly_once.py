@@ -1,3 +1,5 @@
+"""A reply appears once, despite failed calls and workers that take over."""
+
 import asyncio
 
 import pytest

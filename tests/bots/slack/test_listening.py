@@ -1,3 +1,5 @@
+"""Receiving and acknowledging events, over Socket Mode and HTTP."""
+
 import json
 import socket
 import time

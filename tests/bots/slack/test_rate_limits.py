@@ -1,3 +1,5 @@
+"""Drafts and final answers under Slack's rate limits."""
+
 import asyncio
 
 from bots.slack import rate_limit

@@ -1,3 +1,5 @@
+"""Reading history, names and files from Slack."""
+
 import asyncio
 import time
 from dataclasses import replace

@@ -1,3 +1,5 @@
+"""Laying out replies as Block Kit messages, and escaping their text."""
+
 import random
 import re
 

@@ -1,3 +1,5 @@
+"""The Slack app's manifest, and the checks of its tokens and scopes."""
+
 import json
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit

@@ -1,3 +1,5 @@
+"""Showing drafts and final replies on Slack."""
+
 from dataclasses import replace
 
 import pytest

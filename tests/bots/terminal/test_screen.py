@@ -1,3 +1,5 @@
+"""What `Screen` prints, on a terminal and in a pipe."""
+
 import io
 import random
 import re
@@ -15,7 +17,7 @@ def screen(styled, **size):
 
 
 def seen(screen):
-    """What is on it, less colours and weights."""
+    """The text on the screen, without colours or bold."""
     return re.sub(r"\x1b\[[\d;]*m", "", screen.console.file.getvalue())
 
 

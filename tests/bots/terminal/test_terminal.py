@@ -1,3 +1,5 @@
+"""How `Terminal` turns typed lines into events, and shows the replies."""
+
 import asyncio
 import io
 from dataclasses import dataclass

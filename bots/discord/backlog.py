@@ -18,7 +18,7 @@ from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.backlog import MissedMessages
 from agent_core.conversation.retry import with_retries
 from bots.discord.application import Application
-from bots.discord.events import NAME, Venue, deletion_from, message_from, time_of, time_of_edit
+from bots.discord.events import NAME, Location, deletion_from, message_from, time_of, time_of_edit
 from bots.discord.manifest import Payload
 from bots.discord.rest import DiscordRefusal, Rest
 
@@ -30,9 +30,9 @@ _TEXT, _ANNOUNCEMENTS, _VOICE, _STAGE, _FORUM, _MEDIA = 0, 5, 2, 13, 15, 16  # k
 _PAGE = 100
 _MOST_OLDER_PAGES = 5
 _PAUSES = (0.5, 2, 5)
-_SOONEST_ARCHIVE = 3600  # seconds without a message
+_SOONEST_ARCHIVE = 3600  # a thread is archived after an hour without a message, at the soonest
 _SETTLED_SECONDS = 5  # history may not show a message as soon as its event has come
-_GATEWAY_SECONDS = 10  # after connecting, for it to describe the servers
+_GATEWAY_SECONDS = 10  # how long to wait, after connecting, for the gateway to describe the servers
 
 
 class DiscordBacklog:
@@ -46,7 +46,7 @@ class DiscordBacklog:
         self._calls: deque[float] = deque(maxlen=CALLS_A_SECOND)
 
     def is_in_history(self, message: Message) -> bool:
-        """Only an interaction, or the first message of a forum post, has a route."""
+        """A message with a route came from an interaction, unless it is the first message of a forum post."""
         return message.id.isdigit() and (not message.route or message.id == message.thread.thread)
 
     async def places(self, after: float, homes: Collection[str]) -> Mapping[ThreadId, float]:
@@ -54,12 +54,13 @@ class DiscordBacklog:
         for server in homes:
             channels = await self._list(f"/guilds/{server}/channels") or []
             threads = (await self._list(f"/guilds/{server}/threads/active") or {}).get("threads", [])
-            for channel in channels if after < time.time() - _SOONEST_ARCHIVE else ():
-                threads += await self._archived(channel, after)
+            if after < time.time() - _SOONEST_ARCHIVE:
+                for channel in channels:
+                    threads += await self._archived(channel, after)
             spoken_in = [each for each in channels if each["type"] in (_TEXT, _ANNOUNCEMENTS, _VOICE, _STAGE)]
             for each in (*spoken_in, *threads):
                 if each.get("last_message_id") and (last := time_of(each["last_message_id"])) > after:
-                    places[Venue.of(server, each).thread] = last
+                    places[Location.of(server, each).thread] = last
         return places
 
     async def pace(self, place: ThreadId | None = None) -> None:
@@ -70,23 +71,26 @@ class DiscordBacklog:
         self, place: ThreadId, after: float, ids: Collection[str], threads: Collection[ThreadId]
     ) -> MissedMessages:
         now = time.time()
-        said, whole_after = await self._messages(place, after, ids)
-        present, messages = {each["id"] for each in said}, await self._news(place, said, after)
+        said, complete_after = await self._messages(place, after, ids)
+        present, messages = {each["id"] for each in said}, await self._new_messages(place, said, after)
         if place.thread and place.thread not in present and (place.thread in ids or time_of(place.thread) > after):
             try:
                 opener = await self._get(f"/channels/{place.channel}/messages/{place.thread}")
-                messages[:0] = await self._news(replace(place, thread=""), [opener], after)
+                messages[:0] = await self._new_messages(replace(place, thread=""), [opener], after)
                 present.add(place.thread)
             except DiscordRefusal as refusal:
                 if refusal.status in (401, 403):  # it may well be there
                     present.add(place.thread)
         if place.thread:  # nothing in it is older than the message that opens it
-            whole_after = max(whole_after, time_of(place.thread) - 0.0005)
-        gone = [id for id in ids if id not in present and whole_after < time_of(id) < now - _SETTLED_SECONDS]
+            complete_after = max(complete_after, time_of(place.thread) - 0.0005)
+        gone = [id for id in ids if id not in present and complete_after < time_of(id) < now - _SETTLED_SECONDS]
         return MissedMessages(messages, [_deletion(place, id, now) for id in gone])
 
     async def _messages(self, place: ThreadId, after: float, ids: Collection[str]) -> tuple[list[Payload], float]:
-        """Oldest first, back to `after` and some way towards `ids`, and the time after which none is left out."""
+        """A place's messages, oldest first, and the time after which they are complete.
+
+        It reads back to `after`, and up to a few pages further to see whether the messages in `ids` still exist.
+        """
         path, said, older_pages = f"/channels/{place.thread or place.channel}/messages?limit={_PAGE}", [], 0
         try:
             # Without the permission to read history, Discord answers as if there were none.
@@ -97,7 +101,8 @@ class DiscordBacklog:
                 if len(page) < _PAGE:
                     return said[::-1], 0
                 oldest = time_of(page[-1]["id"])
-                older_pages += oldest <= after
+                if oldest <= after:
+                    older_pages += 1
                 if older_pages > _MOST_OLDER_PAGES or oldest <= min([after, *map(time_of, ids)]):
                     return said[::-1], oldest
                 await self.pace()
@@ -107,29 +112,31 @@ class DiscordBacklog:
                 raise
             return [], 0  # it was deleted, or it is a thread that has not been started yet
 
-    async def _news(self, place: ThreadId, said: list[Payload], after: float) -> list[Message]:
-        """What was sent or edited after a time."""
+    async def _new_messages(self, place: ThreadId, said: list[Payload], after: float) -> list[Message]:
+        """The messages that were sent or edited after a time."""
         if not (said := [each for each in said if max(time_of(each["id"]), time_of_edit(each)) > after]):
             return []
-        venue, me = await self._venue(place), (await self._application()).bot
-        pairs = ((message_from(each, venue, me), time_of_edit(each)) for each in said)
+        location, me = await self._location(place), (await self._application()).bot
+        pairs = ((message_from(each, location, me), time_of_edit(each)) for each in said)
         return [replace(message, edited_at=edited_at) for message, edited_at in pairs if message]
 
-    async def _venue(self, place: ThreadId) -> Venue:
-        """As the listener would have it. Only the gateway knows Footnote's role, and where it may start threads."""
+    async def _location(self, place: ThreadId) -> Location:
+        """The same `Location` as a live event gets. Only the gateway knows Footnote's role and thread permissions."""
         if not place.space:
-            return Venue(ThreadId(NAME, "", place.channel))
+            return Location(ThreadId(NAME, "", place.channel))
         while not self._gateway.place(place.space, place.channel) and time.monotonic() < self._described_by:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         id = place.thread or place.channel
-        venue = self._gateway.place(place.space, id) or Venue.of(place.space, await self._get(f"/channels/{id}"))
-        return self._gateway.with_names(venue)
+        location = self._gateway.place(place.space, id) or Location.of(place.space, await self._get(f"/channels/{id}"))
+        return self._gateway.with_names(location)
 
     async def _archived(self, channel: Payload, after: float) -> list[Payload]:
         """The public threads that were archived after a time, and the latest private ones that Footnote is in."""
+        if channel["type"] not in (_TEXT, _ANNOUNCEMENTS, _FORUM, _MEDIA):
+            return []
         path, before = f"/channels/{channel['id']}", ""
         threads: list[Payload] = []
-        while channel["type"] in (_TEXT, _ANNOUNCEMENTS, _FORUM, _MEDIA):
+        while True:
             if not (page := await self._list(f"{path}/threads/archived/public?limit={_PAGE}{before}")):
                 return threads
             threads += page["threads"]
@@ -143,10 +150,11 @@ class DiscordBacklog:
         return threads
 
     async def _list(self, path: str) -> Any:
-        """None for what is hidden from Footnote or gone, which must not keep the rest from being listed."""
+        """Fetch a list. None if it is hidden from Footnote or gone, so that the other lists are still read."""
         await self.pace()
         try:
-            return await with_retries(partial(self._get, path), _PAUSES)  # or one failure would start the listing over
+            # Without retries, one failure would start the whole listing again.
+            return await with_retries(partial(self._get, path), _PAUSES)
         except DiscordRefusal:
             return None
 
@@ -156,4 +164,4 @@ class DiscordBacklog:
 
 
 def _deletion(place: ThreadId, id: str, now: float) -> Message:
-    return replace(deletion_from({"id": id}, Venue(place), now), opens_thread=id == place.thread)
+    return replace(deletion_from({"id": id}, Location(place), now), opens_thread=id == place.thread)

@@ -1,4 +1,4 @@
-"""Discord's payloads as events."""
+"""Converts Discord's payloads to the core's events. Nothing here calls Discord."""
 
 import json
 import mimetypes
@@ -10,9 +10,8 @@ from typing import Self
 
 from agent_core.conversation import Action, Attachment, Author, Message, Reaction, ThreadId
 from agent_core.conversation.events import in_new_thread
-from bots.discord import visible
+from bots.discord.content import attached_files, embedded_text, plain_text, split_quotes
 from bots.discord.manifest import MENU, PERMISSIONS, PRIVATE_COMMANDS, Payload
-from bots.discord.markup import part_quotes, plain
 
 NAME = "discord"
 EPHEMERAL = 1 << 6
@@ -36,7 +35,7 @@ def snowflake_at(time: float) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """What a reply must know of how its message came."""
+    """How a message arrived, as far as its reply needs to know. It is stored as JSON in `Message.route`."""
 
     webhook: str = field(default="", repr=False)  # an interaction's path, which holds a token that lasts 15 minutes
     replaces: bool = False  # the reply takes the place of the interaction's first response
@@ -51,14 +50,14 @@ class Route:
 
 
 @dataclass(frozen=True, slots=True)
-class Venue:
-    """Where something was said."""
+class Location:
+    """The channel or thread that a message was sent in, with the facts about it that converting the message needs."""
 
     thread: ThreadId
-    takes_threads: bool = False
+    takes_threads: bool = False  # Footnote can start a thread here
     role: str = ""  # the role that Discord made for Footnote, which has its name
-    name_of: Callable[[str], str | None] = lambda _: None  # of the server's roles and channels
-    title: str = ""  # a thread's
+    name_of: Callable[[str], str | None] = lambda _: None  # names a role or channel of the server by its id
+    title: str = ""  # the thread's name
 
     @classmethod
     def of(cls, server: str, channel: Payload, permissions: int | None = None) -> Self:
@@ -70,20 +69,22 @@ class Venue:
         return cls(ThreadId(NAME, server, channel["id"]), allowed and channel["type"] in _TEXT_CHANNELS)
 
 
-def message_from(payload: Payload, place: Venue, me: str) -> Message | None:
+def message_from(payload: Payload, place: Location, me: str) -> Message | None:
     """None for Footnote's own posts, for system messages, and where there is nothing to read."""
     author = _author(payload["author"], payload.get("member"))
     if payload.get("type", 0) not in _SPOKEN or author.id == me:
         return None
     content, mentions = re.subn(rf"<@(?:!?{me}|&{place.role})>[,:]? ?", "", payload.get("content", ""))
-    words, quotes = part_quotes(content)
+    words, quotes = split_quotes(content)
     replied = payload.get("referenced_message")
     replied_to = replied["author"]["id"] if replied else None
     opening = _OPENING_MENTION.match(payload.get("content", ""))
-    addressed = opening[1] if opening else None if mentions else replied_to
+    addressed = None if mentions else replied_to
+    if opening:
+        addressed = opening[1]
     others = [*([replied, *_forwarded(replied)] if replied else []), *_forwarded(payload)]
     quoted = [*(_quote(other, place) for other in others), _plain(quotes, payload, place)]
-    quoted.append(_plain(visible.enclosed(payload), payload, place))
+    quoted.append(_plain(embedded_text(payload), payload, place))
     message = Message(
         id=payload["id"],
         thread=place.thread,
@@ -108,8 +109,8 @@ def message_from(payload: Payload, place: Venue, me: str) -> Message | None:
     return replace(message, text=f"{_title(payload, place)}\n{message.text}".strip())
 
 
-def edit_from(payload: Payload, place: Venue, me: str) -> Message | None:
-    """A link's preview or a new thread updates a message too, but gives it no time of editing."""
+def edit_from(payload: Payload, place: Location, me: str) -> Message | None:
+    """The edited message. None for an update with no time of editing, such as a link preview or a new thread."""
     if not ((edited_at := time_of_edit(payload)) and "author" in payload):
         return None
     message = message_from(payload, place, me)
@@ -121,8 +122,11 @@ def time_of_edit(payload: Payload) -> float:
     return datetime.fromisoformat(payload["edited_timestamp"]).timestamp() if payload.get("edited_timestamp") else 0
 
 
-def deletion_from(payload: Payload, place: Venue, now: float) -> Message:
-    """Discord tells nothing of what was deleted. Where threads can be started, a question started one."""
+def deletion_from(payload: Payload, place: Location, now: float) -> Message:
+    """A deleted message, of which Discord gives only the id.
+
+    Where threads can be started, it is taken to have opened one, as a question would have.
+    """
     id = payload["id"]
     message = Message(id, place.thread, Author(""), "", time_of(id), edited_at=now, deleted=True)
     return in_new_thread(message, id) if place.takes_threads else message
@@ -141,7 +145,7 @@ def reaction_from(kind: str, payload: Payload, me: str) -> Reaction | None:
     return Reaction(NAME, payload["message_id"], author, emoji, added=kind == "MESSAGE_REACTION_ADD")
 
 
-def action_from(interaction: Payload, place: Venue) -> Action | None:
+def action_from(interaction: Payload, place: Location) -> Action | None:
     name, _, value = interaction["data"]["custom_id"].partition(":")
     if not name:
         return None
@@ -149,7 +153,7 @@ def action_from(interaction: Payload, place: Venue) -> Action | None:
     return Action(name, value, _origin(interaction, place, private=private, replaces=False))
 
 
-def command_from(interaction: Payload, place: Venue) -> Message:
+def command_from(interaction: Payload, place: Location) -> Message:
     """A slash command or a choice from the message menu, as if it had been typed."""
     data = interaction["data"]
     given = {option["name"]: option["value"] for option in data.get("options", ())}
@@ -163,7 +167,7 @@ def command_from(interaction: Payload, place: Venue) -> Message:
     typed = given["question"] if data["name"] == "ask" else " ".join([data["name"], *map(str, given.values())])
     if data["name"] == "research":  # with a colon it is the command, whatever word comes next
         typed = f"research: {given['topic']}"
-    words, quotes = part_quotes(typed)
+    words, quotes = split_quotes(typed)
     named = {"mentions": data.get("resolved", {}).get("users", {}).values()}
     return replace(
         origin, text=_plain(words, named, place), quoted=_plain(quotes, named, place), trace=given.get("trace")
@@ -185,7 +189,7 @@ def webhook_of(interaction: Payload) -> str:
     return f"/webhooks/{interaction['application_id']}/{interaction['token']}"
 
 
-def _origin(interaction: Payload, place: Venue, private: bool, replaces: bool) -> Message:
+def _origin(interaction: Payload, place: Location, private: bool, replaces: bool) -> Message:
     member = interaction.get("member")
     return Message(
         id=interaction["id"],
@@ -210,9 +214,9 @@ def is_guest(member: Payload) -> bool:
     return bool(member.get("flags", 0) & _GUEST)
 
 
-def _plain(content: str, payload: Payload, place: Venue) -> str:
+def _plain(content: str, payload: Payload, place: Location) -> str:
     people = {user["id"]: _author(user, user.get("member")).name for user in payload.get("mentions", ())}
-    return plain(content, lambda target: people.get(target) or place.name_of(target))
+    return plain_text(content, lambda target: people.get(target) or place.name_of(target))
 
 
 def _forwarded(payload: Payload) -> list[Payload]:
@@ -224,24 +228,24 @@ def opens_post(payload: Payload) -> bool:
     return "id" in payload and payload["id"] == payload.get("channel_id")
 
 
-def _title(payload: Payload, place: Venue) -> str:
+def _title(payload: Payload, place: Location) -> str:
     return place.title if opens_post(payload) else ""
 
 
-def _quote(payload: Payload, place: Venue) -> str:
-    parts = (_title(payload, place), payload.get("content"), visible.enclosed(payload))
+def _quote(payload: Payload, place: Location) -> str:
+    parts = (_title(payload, place), payload.get("content"), embedded_text(payload))
     text = _plain("\n".join(filter(None, parts)), payload, place)
     return f"{_author(payload['author']).name}: {text}" if text and "author" in payload else text
 
 
 def attachments_in(payload: Payload) -> tuple[Attachment, ...]:
-    """Also those of the messages that it replies to or forwards."""
+    """A message's attachments, and those of the messages that it replies to or forwards."""
     replied = payload.get("referenced_message") or {}
     return _attachments(payload, replied, *_forwarded(replied), *_forwarded(payload))
 
 
 def _attachments(*payloads: Payload) -> tuple[Attachment, ...]:
-    """A file's link expires, so its locator also names the first message, which can be read again for a fresh one."""
+    """The files of these messages. Links expire, so each locator also names the first message, to get a new link."""
 
     def media_type(file: Payload) -> str:
         stated = file.get("content_type") or mimetypes.guess_type(file["filename"])[0]
@@ -251,5 +255,5 @@ def _attachments(*payloads: Payload) -> tuple[Attachment, ...]:
     return tuple(
         Attachment(file["filename"], media_type(file), file["size"], file["url"] + holder, payload.get("id", ""))
         for payload in payloads
-        for file in visible.files(payload)
+        for file in attached_files(payload)
     )

@@ -1,4 +1,4 @@
-"""Handing the gateway's events to the core, in order and acknowledged in time."""
+"""Passes the gateway's events to the core in order, and acknowledges interactions in time."""
 
 import asyncio
 import logging
@@ -14,10 +14,10 @@ from agent_core.conversation.retry import with_retries
 from agent_core.offload import in_background
 from bots.discord import events, manifest
 from bots.discord.application import Application
-from bots.discord.events import EPHEMERAL, NAME, Venue
+from bots.discord.events import EPHEMERAL, NAME, Location
 from bots.discord.gateway import Gateway
 from bots.discord.manifest import Payload
-from bots.discord.posts import UNNAMED_THREAD, Post, echo
+from bots.discord.render import UNNAMED_THREAD, Post, echo
 from bots.discord.rest import Code, DiscordRefusal, Rest
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ Previous = asyncio.Task[None] | None
 _PAUSES = (0.2, 0.5, 1, 2, 4, *[5] * 60)  # about five minutes
 _RESPOND, _DEFER_UPDATE = 4, 6
 _NOT_STORED = "I could not save that just now. Please try again in a moment."
-_SERVERS = "servers"  # the line of events that say which servers Footnote is in
+_SERVERS = "servers"  # the key that orders the events that say which servers Footnote is in
 _MOST_REMEMBERED = 10_000
 _DRAIN_SECONDS = 2
 
@@ -38,10 +38,10 @@ class Listener:
         self._gateway = gateway
         self._application = application
         self._receiver = receiver
-        self._looked_up: dict[str, Venue] = {}
+        self._looked_up: dict[str, Location] = {}
         self._latest: dict[str, asyncio.Task[None]] = {}  # by the id of a channel or thread
         self._tasks: set[asyncio.Task[None]] = set()
-        self._shards: dict[int, list[str]] = {}  # the ids of each one's servers, when it first connected
+        self._shards: dict[int, list[str]] = {}  # the ids of each shard's servers when it first connected
         self._all_ready = asyncio.Event()
 
     async def run(self) -> None:
@@ -66,7 +66,7 @@ class Listener:
         self._in_order(_SERVERS, self._catch_up)
 
     async def _start(self, _: Previous) -> None:
-        """No event may reach the core before it knows which servers are home."""
+        """Tell the core which servers Footnote is in. Other events wait for this, since it decides the home servers."""
         await self._all_ready.wait()
         servers = [server for shard in self._shards.values() for server in shard]
         while True:
@@ -106,7 +106,7 @@ class Listener:
         elif kind == "GUILD_CREATE":
             self._in_order(_SERVERS, partial(self._join, payload))
         elif kind in ("THREAD_DELETE", "CHANNEL_DELETE"):
-            gone = PlaceDeleted(Venue.of(payload.get("guild_id", ""), payload).thread)
+            gone = PlaceDeleted(Location.of(payload.get("guild_id", ""), payload).thread)
             self._in_order(payload["id"], partial(self._deliver, gone))
         elif kind == "INTERACTION_CREATE":
             self._in_order(channel, partial(self._interaction, payload))
@@ -131,36 +131,39 @@ class Listener:
         if len(self._shards) >= count:
             self._all_ready.set()
 
-    def _in_order(self, line: str, handle: Callable[[Previous], Coroutine[Any, Any, None]]) -> None:
-        """Start on an event at once, and tell it which earlier one of its line must reach the core first."""
+    def _in_order(self, key: str, handle: Callable[[Previous], Coroutine[Any, Any, None]]) -> None:
+        """Start handling an event at once.
+
+        `handle` gets the previous task with the same key, to await before delivery.
+        """
 
         def finished(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
-            if self._latest.get(line) is task:
-                del self._latest[line]
+            if self._latest.get(key) is task:
+                del self._latest[key]
             if not task.cancelled() and (error := task.exception()):
                 expected = isinstance(error, PlatformError | NotStored)
                 log.error("An event from Discord was dropped: %r", error, exc_info=None if expected else error)
 
-        task = self._latest[line] = asyncio.create_task(handle(self._latest.get(line)))
+        task = self._latest[key] = asyncio.create_task(handle(self._latest.get(key)))
         self._tasks.add(task)
         task.add_done_callback(finished)
 
-    def _known_place(self, payload: Payload) -> Venue | None:
+    def _known_place(self, payload: Payload) -> Location | None:
         server, channel = payload.get("guild_id"), payload["channel_id"]
         if not server:
-            return Venue(ThreadId(NAME, "", channel))
+            return Location(ThreadId(NAME, "", channel))
         return self._gateway.place(server, channel) or self._looked_up.get(channel)
 
-    async def _place(self, payload: Payload) -> Venue:
+    async def _place(self, payload: Payload) -> Location:
         if not (place := self._known_place(payload)):
             channel = await with_retries(partial(self._rest.call, "GET", f"/channels/{payload['channel_id']}"), _PAUSES)
             if len(self._looked_up) >= _MOST_REMEMBERED:
                 self._looked_up.clear()
-            place = self._looked_up[channel["id"]] = Venue.of(payload["guild_id"], channel)
+            place = self._looked_up[channel["id"]] = Location.of(payload["guild_id"], channel)
         return place
 
-    def _message(self, kind: str, payload: Payload, place: Venue) -> Message | None:
+    def _message(self, kind: str, payload: Payload, place: Location) -> Message | None:
         if kind == "MESSAGE_DELETE":
             return events.deletion_from(payload, place, time.time())
         read = events.edit_from if kind == "MESSAGE_UPDATE" else events.message_from
@@ -172,25 +175,25 @@ class Listener:
             await self._deliver(message, None)
 
     async def _deliver(self, event: Event, previous: Previous) -> None:
-        """Discord sends no event twice for want of an acknowledgement, so the retrying is done here."""
+        """Pass an event to the core, with retries, since Discord never sends an unacknowledged event again."""
         await _after(previous)
         await with_retries(partial(self._receive, event), _PAUSES)
 
     async def _interaction(self, payload: Payload, previous: Previous) -> None:
         try:
             permissions = int(payload["app_permissions"]) if "app_permissions" in payload else None
-            place = self._gateway.with_names(Venue.of(payload.get("guild_id", ""), payload["channel"], permissions))
+            place = self._gateway.with_names(Location.of(payload.get("guild_id", ""), payload["channel"], permissions))
             if payload["type"] == events.PRESS:
                 await self._press(payload, place, previous)
             elif payload["type"] == events.COMMAND:
                 await self._command(payload, place, previous)
         except DiscordRefusal as refusal:
-            if refusal.code != Code.ACKNOWLEDGED:  # which is how a repeated event ends
+            if refusal.code != Code.ACKNOWLEDGED:  # this code only means that the event was a repeat
                 raise
         finally:
             await _after(previous)
 
-    async def _press(self, payload: Payload, place: Venue, previous: Previous) -> None:
+    async def _press(self, payload: Payload, place: Location, previous: Previous) -> None:
         await self._acknowledge(payload, {"type": _DEFER_UPDATE})
         await _after(previous)
         try:
@@ -199,9 +202,9 @@ class Listener:
         except NotStored:
             await self._rest.call("POST", events.webhook_of(payload), Post(_NOT_STORED).body(EPHEMERAL))
 
-    async def _command(self, payload: Payload, place: Venue, previous: Previous) -> None:
-        # The question is the acknowledgement. After a mere deferral, a private follow-up could take the place of the
-        # public placeholder, and a thread would need one more call to have something to hang from.
+    async def _command(self, payload: Payload, place: Location, previous: Previous) -> None:
+        # Acknowledge by posting the question, not by deferring. After a deferral, a private follow-up could replace the
+        # public placeholder, and it would take one more call to get a post to start the thread from.
         message, original = events.command_from(payload, place), f"{events.webhook_of(payload)}/messages/@original"
         question = echo(message, events.target_link(payload))
         flags = EPHEMERAL if message.private else 0
@@ -231,7 +234,7 @@ class Listener:
         try:
             await with_retries(partial(self._rest.call, "POST", path, response), _PAUSES[:3])
         except DiscordRefusal as refusal:
-            if refusal.code != Code.ACKNOWLEDGED:  # which shows that the first try did arrive
+            if refusal.code != Code.ACKNOWLEDGED:  # this code only means that the first attempt did arrive
                 raise
         return None
 

@@ -1,4 +1,4 @@
-"""Discord as a `Platform`."""
+"""`Discord`, the adapter's entry point. It implements the core's `Platform` protocol."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ from bots.discord import checks
 from bots.discord.application import Application, log_in
 from bots.discord.backlog import DiscordBacklog
 from bots.discord.display import DiscordDisplay
-from bots.discord.events import NAME, Venue, attachments_in, message_from, opens_post, time_of
+from bots.discord.events import NAME, Location, attachments_in, message_from, opens_post, time_of
 from bots.discord.manifest import Payload
 from bots.discord.rest import DiscordRefusal, Rest
 from bots.discord.team import DiscordTeam
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_THREAD_STARTER = 21  # the kind of message that stands in a thread for the one that it hangs from
+_THREAD_STARTER = 21  # the kind of message that shows, inside a thread, the message that opened it
 _LOG_IN_PAUSE = 5
 _PAGE = 100
 
@@ -72,7 +72,7 @@ class Discord:
         return self._application
 
     async def listen(self, receiver: Receiver) -> None:
-        # These load discord.py, which a worker does without.
+        # These load discord.py, which a worker does not need.
         from bots.discord.gateway import Gateway
         from bots.discord.listener import Listener
 
@@ -100,7 +100,7 @@ class Discord:
                 first = await self._rest.call("GET", f"{path}/messages?after={int(thread.thread) - 1}&limit=5")
                 gap = all(int(post["id"]) < oldest for post in first)
             titled = any(opens_post(post) and time_of(post["id"]) > after for post in (*first, *latest))
-            place = Venue(thread, title=(await self._rest.call("GET", path))["name"] if titled else "")
+            place = Location(thread, title=(await self._rest.call("GET", path))["name"] if titled else "")
         except DiscordRefusal as refusal:
             if refusal.status in (403, 404):
                 return []
@@ -139,7 +139,9 @@ class Discord:
     async def remove(self, message: Message, posts: Sequence[str]) -> None:
         """A reply is in the question's thread, or in its channel if the thread could not be started."""
         thread = await self._direct(message) if message.kind.is_scheduled and message.direct else message.thread
-        places = [thread.thread or thread.channel, *[thread.channel] * bool(message.opens_thread and thread.thread)]
+        places = [thread.thread or thread.channel]
+        if message.opens_thread and thread.thread:
+            places.append(thread.channel)
         for post in posts:
             for place in places:
                 try:

@@ -1,7 +1,7 @@
-"""Calls to Discord's REST API.
+"""The client for Discord's REST API.
 
-discord.py's own client sleeps and retries inside a call. There a draft cannot be dropped, and a worker that has lost
-its turn cannot be stopped from posting, so Footnote uses that library for the gateway alone.
+discord.py's own client sleeps and retries inside a call. With it, a draft could not be dropped, and a worker that has
+lost its turn could not be stopped from posting. So Footnote uses that library only for the gateway.
 """
 
 import io
@@ -19,8 +19,8 @@ from yarl import URL
 
 from agent_core.conversation import PlatformBusy, PlatformError
 from agent_core.settings import Settings
-from bots.discord.limits import Limits, Need
-from bots.markdown.fitting import Upload
+from bots.discord.rate_limit import Priority, RateLimiter
+from bots.markdown.size_limits import Upload
 
 Confirm = Callable[[], Awaitable[None]]
 
@@ -53,7 +53,7 @@ class DiscordRefusal(PlatformError):
 
 
 class _ConfirmedBody(aiohttp.BytesPayload):
-    """Confirms once the connection is ready, so that no wait comes between that and the write."""
+    """A JSON body that awaits `confirm` once the connection is ready, so that the write follows at once."""
 
     def __init__(self, body: object, confirm: Confirm | None) -> None:
         super().__init__(json.dumps(body).encode(), content_type="application/json")
@@ -72,7 +72,7 @@ class Rest:
         # Discord asks for an address and a version: the operator's site, or else that of the gateway's library.
         site = settings.contact if re.fullmatch(r"https?://[!-~]+", settings.contact or "") else _LIBRARY
         self._agent = f"DiscordBot ({site}, {version('footnote-bot')})"
-        self.limits = Limits()
+        self.rate_limiter = RateLimiter()
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -93,16 +93,16 @@ class Rest:
         body: object = None,
         *,
         uploads: Sequence[Upload] = (),
-        need: Need = Need.FINAL,
+        priority: Priority = Priority.FINAL,
         confirm: Confirm | None = None,
     ) -> Any:
         """The response's JSON. Raises `PlatformBusy` or `DiscordRefusal`; only a call that met a 429 is repeated."""
         route = f"{method} {_MESSAGE_ID.sub('', path.partition('?')[0])}"
         as_bot = not path.startswith(("/webhooks/", "/interactions/"))  # those paths hold a token of their own
         for _ in range(_ATTEMPTS):
-            await self.limits.admit(route, need, counted=as_bot)
+            await self.rate_limiter.admit(route, priority, counted=as_bot)
             response, answer = await self._send(method, path, body, uploads, as_bot, confirm)
-            self.limits.note(route, response.headers)
+            self.rate_limiter.note(route, response.headers)
             if response.status < 300 and (answer is not None or response.status == 204):
                 return answer
             fault = answer if isinstance(answer, dict) else {}
@@ -111,7 +111,7 @@ class Rest:
             if response.status != 429:
                 raise PlatformBusy(f"Discord failed with HTTP {response.status}")
             wait = float(fault.get("retry_after", response.headers.get("Retry-After", 1)))
-            self.limits.block(None if as_bot and fault.get("global", not fault) else route, wait)
+            self.rate_limiter.block(None if as_bot and fault.get("global", not fault) else route, wait)
         raise PlatformBusy("Discord is limiting calls", wait)
 
     async def _send(

@@ -10,8 +10,9 @@ from agent_core.conversation import Author, Message, PlatformBusy, ThreadId
 from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
 from bots.discord.access import FORUMS, PUBLIC_THREADS, DiscordAccess
-from bots.discord.events import NAME, Venue, message_from, snowflake_at, time_of
+from bots.discord.events import NAME, Location, message_from, snowflake_at, time_of
 from bots.discord.manifest import Payload
+from bots.discord.permissions import as_discord
 from bots.discord.rest import DiscordRefusal
 
 MOST_THREADS = 40
@@ -44,18 +45,22 @@ class DiscordTeam(DiscordAccess):
 
     async def search(self, query: TeamQuery) -> MessageBatch:
         await self._check_intent()
-        self._keep(await self._get(f"/guilds/{self._server}/channels") or [])
+        self._cache_channels(await self._get(f"/guilds/{self._server}/channels") or [])
         terms = {"content": query.words[:1024], "author_id": query.author, "sort_by": "relevance", "slop": 100}
-        terms |= {"min_id": query.after and _id_at(query.after), "max_id": query.before and _id_at(query.before)}
+        if query.after:
+            terms["min_id"] = _id_at(query.after)
+        if query.before:
+            terms["max_id"] = _id_at(query.before)
         arguments = [(name, value) for name, value in terms.items() if value] + [("limit", _HITS)]
         if channel := query.channel:  # whether a channel's id covers its threads is not documented
             threads = [] if channel.parent else (await self._threads(channel, query.after))[0]
             arguments += [("channel_id", id) for id in (channel.id, *threads[:100])]
-            arguments += [("include_nsfw", "true")] if (channel.parent or channel).age_restricted else []
+            if as_discord(channel.parent or channel).age_restricted:
+                arguments.append(("include_nsfw", "true"))
         hits: list[Payload] = []
         for offset in range(0, _MOST_HITS, _HITS):
             page = await self._search_page(urlencode([*arguments, ("offset", offset)]))
-            self._keep(page.get("threads") or [])
+            self._cache_channels(page.get("threads") or [])
             hits += [hit for group in page["messages"] for hit in group]
             if page["total_results"] <= offset + _HITS:
                 break
@@ -66,7 +71,7 @@ class DiscordTeam(DiscordAccess):
         await self._check_intent()
         is_forum = (await self._payload(channel.id) or {}).get("type") in FORUMS
         said = [] if is_forum else await self._latest(channel.id, time, most)
-        threads, gaps = ([], []) if channel.parent or channel.voice else await self._threads(channel, time)
+        threads, gaps = ([], []) if channel.parent or as_discord(channel).voice else await self._threads(channel, time)
         read = 0
         with suppress(PlatformBusy):
             for thread in threads[:MOST_THREADS]:
@@ -85,7 +90,7 @@ class DiscordTeam(DiscordAccess):
     async def message(self, channel: TeamChannel, link: Permalink) -> TeamMessage | None:
         await self._check_intent()
         found = await self._get(f"/channels/{channel.id}/messages/{link.message}")
-        if not found and link.message == channel.id and channel.parent:  # the thread hangs from it
+        if not found and link.message == channel.id and channel.parent:  # a thread's first message is in its parent
             found = await self._get(f"/channels/{channel.parent.id}/messages/{link.message}")
         return next(iter(await self._converted([found], own=True)), None) if found else None
 
@@ -104,7 +109,7 @@ class DiscordTeam(DiscordAccess):
             raise Unavailable(reason, application.without_content)
 
     async def _search_page(self, arguments: str) -> Payload:
-        patience: float = INDEXING_SECONDS
+        seconds_left: float = INDEXING_SECONDS
         while True:
             try:
                 page: Payload = await self._rest.call("GET", f"/guilds/{self._server}/messages/search?{arguments}")
@@ -115,7 +120,7 @@ class DiscordTeam(DiscordAccess):
                 raise Unavailable("Discord refused to let me search this server.", fix) from None
             if page.get("code") != _NOT_INDEXED and "messages" in page:
                 return page
-            if (patience := patience - (pause := max(page.get("retry_after", 0), 0.5))) < 0:
+            if (seconds_left := seconds_left - (pause := max(page.get("retry_after", 0), 0.5))) < 0:
                 raise Unavailable("Discord is still indexing this server, so I cannot search it yet.")
             await asyncio.sleep(pause)
 
@@ -134,17 +139,17 @@ class DiscordTeam(DiscordAccess):
         return said
 
     async def _threads(self, channel: TeamChannel, time: float) -> tuple[list[str], list[str]]:
-        """A channel's public threads that were written in after a time, the latest first, and any gap."""
+        """A channel's public threads with messages after a time, latest first, and a note if any were skipped."""
         archive = await self._get(f"/channels/{channel.id}/threads/archived/public?limit={_PAGE}") or {}
         archived = archive.get("threads", [])
         listed = [each for each in (*await self._active_threads(), *archived) if each["parent_id"] == channel.id]
-        self._keep(public := [each for each in listed if each["type"] in PUBLIC_THREADS])
+        self._cache_channels(public := [each for each in listed if each["type"] in PUBLIC_THREADS])
         last = {each["id"]: time_of(each.get("last_message_id") or each["id"]) for each in public}
         more = archive.get("has_more") and _archived_at(archived[-1]) > time
         gaps = [f"Only the {_PAGE} latest archived threads were looked at."] if more else []
         return sorted((id for id in last if last[id] > time), key=lambda id: -last[id]), gaps
 
-    def _keep(self, channels: list[Payload]) -> None:
+    def _cache_channels(self, channels: list[Payload]) -> None:
         for channel in channels:
             self._replies.setdefault(f"/channels/{channel['id']}", {"guild_id": self._server} | channel)
 
@@ -153,8 +158,8 @@ class DiscordTeam(DiscordAccess):
         for payload in payloads:
             channel = payload["channel_id"]
             known = self._replies.get(f"/channels/{channel}") or {}
-            place = Venue(ThreadId(NAME, self._server, channel), title=known.get("name") or "")
-            # What a reply points at has its own place in the list, and may be in a channel with other readers.
+            place = Location(ThreadId(NAME, self._server, channel), title=known.get("name") or "")
+            # The message replied to is left out: it is listed separately, and may be in a channel with other readers.
             message = message_from(payload | {"referenced_message": None}, place, "-" if own else me)
             if message:
                 mentions = {person["id"] for person in payload.get("mentions", ())} | {

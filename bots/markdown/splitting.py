@@ -16,7 +16,7 @@ _WORD = re.compile(r"\S++\s*+|\s++")
 
 _GAP = "\u200b"
 
-_Cut = Callable[[str, int], Iterable[str]]  # a line, in pieces of at most a size
+_Cut = Callable[[str, int], Iterable[str]]  # cuts a line into pieces of at most a given size
 
 
 def split(text: str, limit: int, measure: Measure = len, most_blocks: int | None = None) -> list[str]:
@@ -40,9 +40,10 @@ class _Splitter:
     def parts(self, text: str, most_blocks: int) -> list[str]:
         parts: list[list[str]] = [[]]
         size = count = 0
-        heading = ""  # the one that ends the current part, if one does
+        heading = ""  # the heading that the current part ends with, if any: it moves on with its text
         for block in blocks(text):
-            count += bool(block.text.strip())
+            if block.text.strip():
+                count += 1
             for piece in self._pieces(block):
                 if size + self._measure(piece.rstrip()) > self._limit or count > most_blocks:
                     carried = bool(heading) and most_blocks > 1 and self._measure(heading + piece) <= self._limit
@@ -59,22 +60,22 @@ class _Splitter:
             return [block.text]
         if block.kind == "code":
             marker = block.text.partition(block.fence)[0].strip("> \t")  # of a list item that opens with the code
-            fence = block.fence if self._is_slight(4 * block.fence) else block.fence[:3]
+            fence = block.fence if self._leaves_room(4 * block.fence) else block.fence[:3]
             opening, closing = f"{fence}{block.language}\n", f"{fence}\n"
             code = block.code
-            if not self._is_slight(opening + closing):  # no language has so long a name
+            if not self._leaves_room(opening + closing):  # no language has so long a name
                 opening, code = closing, f"{block.language}\n{code}"
-            if self._is_slight(marker + opening + closing):
-                code = self._unclosing(code, fence, self._limit - self._measure(f"{opening}\n{closing}"))
+            if self._leaves_room(marker + opening + closing):
+                code = self._with_inner_fences_broken(code, fence, self._limit - self._measure(f"{opening}\n{closing}"))
                 return [*([f"{marker}\n"] if marker else []), *self._framed(opening, code, closing, self._words)]
         if block.kind == "table":
             header, rule, rows = f"{block.text}\n".split("\n", 2)
-            if rows.strip() and self._is_slight(f"{header}\n{rule}\n"):
+            if rows.strip() and self._leaves_room(f"{header}\n{rule}\n"):
                 return self._framed(f"{header}\n{rule}\n", rows[:-1], "", self._prose)
         return self._lines(block.text, self._limit, self._prose)
 
-    def _unclosing(self, code: str, fence: str, room: int) -> str:
-        """A cut could leave a fence from inside a line on a line of its own, which would end the code early."""
+    def _with_inner_fences_broken(self, code: str, fence: str, room: int) -> str:
+        """Break up fences inside code. A cut could leave one on a line of its own, which would end the code early."""
 
         def safe(line: str) -> str:
             closes = self._measure(line) > room or line.strip().startswith(fence)
@@ -82,7 +83,8 @@ class _Splitter:
 
         return "".join(map(safe, re.findall(r".*\n|.+", code))) if fence in code else code
 
-    def _is_slight(self, frame: str) -> bool:
+    def _leaves_room(self, frame: str) -> bool:
+        """Whether a frame that each part repeats, such as fences or a table's header, leaves room for content."""
         return self._measure(frame) <= self._limit * 3 // 4
 
     def _framed(self, opening: str, body: str, closing: str, cut: _Cut) -> Iterator[str]:
@@ -106,7 +108,7 @@ class _Splitter:
             yield from [line] if self._measure(line) <= room else cut(line, room)
 
     def _prose(self, line: str, room: int) -> Iterator[str]:
-        """No cut falls in inline code, which is all that keeps an address that nobody gave from being a link."""
+        """Cut a line of prose, but never inside inline code, which is all that keeps an unchecked address unlinked."""
         line = "".join(self._reopened(piece, room) if code else piece for piece, code in pieces_of(line))
         cuts, start = set(accumulate(map(len, self._words(line, room)), initial=0)), 0
         for piece, code in pieces_of(line):
@@ -128,11 +130,11 @@ class _Splitter:
 
     def _words(self, line: str, room: int) -> Iterator[str]:
         for at, stretch in enumerate(_UNBROKEN.split(line)):
-            whole = at % 2 and self._measure(stretch) <= room
+            whole = at % 2 == 1 and self._measure(stretch) <= room
             for word in [stretch] if whole else _WORD.findall(stretch):
                 yield from [word] if self._measure(word) <= room else self._characters(word, room)
 
     def _characters(self, word: str, room: int) -> Iterator[str]:
         for character in iter_graphemes(word):
-            # Only a letter under a whole message's worth of accents is taken apart.
+            # A character is split only if it has so many combining marks that it alone is over the limit.
             yield from [character] if self._measure(character) <= room else character

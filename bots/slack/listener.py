@@ -1,11 +1,13 @@
-"""Hearing from Slack, over Socket Mode or HTTP."""
+"""Receives Slack's events over Socket Mode or HTTP, and passes them to the core."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
@@ -17,15 +19,17 @@ from agent_core.conversation import Message, NotStored, PlatformBusy, Receiver
 from agent_core.settings import Settings, SetupError
 from bots.slack.api import Api, Identity, Payload, sdk_logger
 from bots.slack.checks import identify, socket_address, uses_http
-from bots.slack.events import PLATFORM, to_event
+from bots.slack.events import PLATFORM, action_token, to_event
 from bots.slack.manifest import PATH
-from bots.slack.mentions import Mentions
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 300  # for how long Slack sends an event again
 _CONNECT_SECONDS = 30
-_MOST_MISSES = 15  # checks, a second apart, that find no connection
+_MOST_MISSES = 15  # seconds in a row without a connection, after which a new one is opened
+
+SECOND_EVENT_SECONDS = 1.0  # an event must be acknowledged within three seconds
+_MOST_KEPT = 2000
 
 
 async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
@@ -45,14 +49,14 @@ async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
 
 
 def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) -> AsyncApp:
-    mentions, last_request = Mentions(), time.time()
+    mentions, last_request = MentionMerger(), time.time()
 
     # A listener would run after Bolt's acknowledgement. Middleware runs before it, and sees every kind of request.
     async def report(body: Payload, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
         nonlocal last_request
         if body.get("type") == "url_verification":
             return await next_()
-        # Over HTTP there is no connection to lose, so an outage on the way here looks like any other silence.
+        # Over HTTP an outage cannot be told from a quiet spell, so after a long silence the core is told to catch up.
         if uses_http(settings) and time.time() > last_request + RETRY_SECONDS:
             receiver.connected(PLATFORM)
         last_request = time.time()
@@ -77,7 +81,10 @@ def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) ->
 
 
 async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Receiver) -> None:
-    """Return if the SDK fails to reconnect, as it would try a spent address or a revoked token for ever."""
+    """Keep a Socket Mode connection open, and return if the SDK fails to reconnect.
+
+    Left alone, the SDK would retry an expired address or a revoked token for ever.
+    """
 
     async def greet(client: Any, message: Payload, raw: str | None) -> None:
         if message.get("type") == "hello":
@@ -125,3 +132,35 @@ async def _serve_http(app: AsyncApp, settings: Settings, receiver: Receiver) -> 
         await asyncio.Event().wait()
     finally:
         await runner.cleanup()
+
+
+class MentionMerger:
+    """Merges the two events that Slack sends for a mention, of which only one may have the token for searching.
+
+    The core keeps the first copy of a message, so a copy without the token waits a moment for the other.
+    """
+
+    def __init__(self) -> None:
+        self._second_routes: dict[str, asyncio.Future[str]] = {}  # by `Message.version`, added by the first copy
+        self._threads: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def completed(self, message: Message) -> Message:
+        """The message, with the token of either copy. Messages of one thread are returned in the order they came."""
+        second = self._pair(message) if message.mentioned and not (message.direct or message.deleted) else None
+        async with self._threads.setdefault(message.thread.key, asyncio.Lock()):
+            if second and not action_token(message):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(SECOND_EVENT_SECONDS):
+                        return replace(message, route=await asyncio.shield(second))
+            return message
+
+    def _pair(self, message: Message) -> asyncio.Future[str] | None:
+        """For the first copy of a mention, a future for the second copy's route. For the second copy, None."""
+        if second := self._second_routes.get(message.version):
+            if not second.done():
+                second.set_result(message.route)
+            return None
+        if len(self._second_routes) >= _MOST_KEPT:
+            del self._second_routes[next(iter(self._second_routes))]
+        second = self._second_routes[message.version] = asyncio.get_running_loop().create_future()
+        return second

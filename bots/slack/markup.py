@@ -1,4 +1,7 @@
-"""Text on its way to Slack, which has no switch that stops a message from notifying people."""
+"""Escapes outgoing text, and converts Markdown to Slack's mrkdwn.
+
+Slack has no option that stops a message from notifying people, so mentions are broken up here.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from markdown_it.token import Token
 
 from bots.markdown import tables_as_text
 
-# Each branch ends where a zero-width space breaks the token. Code is no exception: Slack may not agree on what is code.
+# A zero-width space is put after each match. That is done in code too, since Slack may disagree on what is code.
 _PING = re.compile(
     r"""(?=[<&@\]])(?:  # which spares trying each branch at each letter
         (?:<|&lt;)(?=\\?@\w|\\?!(?:channel|here|everyone|group|subteam|date))
@@ -22,14 +25,14 @@ _PING = re.compile(
 _MARKS = {"strong": "*", "heading": "*", "em": "_", "s": "~"}
 
 
-def defuse(text: str) -> str:
+def without_pings(text: str) -> str:
     """The text, looking the same but unable to notify anyone."""
     return _PING.sub("\\g<0>\u200b", text)
 
 
 def escape(text: str) -> str:
     """Plain text for a field that Slack reads as mrkdwn."""
-    return defuse(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return without_pings(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def link(url: str, label: str) -> str:

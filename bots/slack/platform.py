@@ -1,4 +1,4 @@
-"""Slack as the core sees it."""
+"""`Slack`, the adapter's entry point. It implements the core's `Platform` protocol."""
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -27,7 +27,7 @@ from bots.slack.display import ThreadDisplay
 from bots.slack.downloads import download
 from bots.slack.events import PLATFORM, is_spoken, response_url, thread_ts, to_message
 from bots.slack.posts import Destination
-from bots.slack.private import EphemeralDisplay, Fallback, HomeDisplay
+from bots.slack.private_display import EphemeralDisplay, FallbackDisplay, HomeDisplay
 from bots.slack.team import SlackTeam
 
 _HISTORY_LENGTH = 100
@@ -66,7 +66,8 @@ class Slack:
         me = await self._api.identity()
         said = await history.read(self._api, thread.channel, thread.thread, after)
         spoken = [payload for payload in said if is_spoken(payload, me)]
-        first, latest = spoken[:-_HISTORY_LENGTH][: bool(thread.thread)], spoken[-_HISTORY_LENGTH:]
+        earlier, latest = spoken[:-_HISTORY_LENGTH], spoken[-_HISTORY_LENGTH:]
+        first = earlier[:1] if thread.thread else []  # a thread's opening message is always kept
         messages = [message for payload in first + latest if (message := to_message(payload, thread.channel, me))]
         if messages and (len(messages) < len(spoken) or (not thread.thread and len(said) >= history.CHANNEL_PAGE)):
             messages[len(first)] = replace(messages[len(first)], follows_gap=True)
@@ -83,7 +84,7 @@ class Slack:
             return ThreadDisplay(self._api, message, Destination(channel, parent, message.sent_at), receipt)
 
         def private() -> Display:
-            return Fallback(EphemeralDisplay(self._api, message, receipt), posted(message.author.id))
+            return FallbackDisplay(EphemeralDisplay(self._api, message, receipt), posted(message.author.id))
 
         if audience is Audience.HOME:
             return HomeDisplay(self._api, message.author.id)
@@ -93,7 +94,7 @@ class Slack:
             return private()
         in_thread = posted(message.thread.channel, thread_ts(message.offshoot or message.thread))
         # The shortcut is in the menu of every message, even where Footnote is not a member.
-        return Fallback(in_thread, private()) if response_url(message) else in_thread
+        return FallbackDisplay(in_thread, private()) if response_url(message) else in_thread
 
     async def remove(self, message: Message, posts: Sequence[str]) -> None:
         for channel, ts in (post.split(":") for post in posts):

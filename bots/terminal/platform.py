@@ -1,4 +1,4 @@
-"""The terminal as the core sees it, and the few things that a person can do on it."""
+"""`Terminal`, the adapter's entry point. It implements `Platform`, and turns typed input into events."""
 
 import getpass
 import time
@@ -24,7 +24,7 @@ from agent_core.conversation import (
     Receiver,
     ThreadId,
 )
-from bots.terminal import attaching
+from bots.terminal import attachments
 from bots.terminal.display import Replies, TerminalDisplay
 from bots.terminal.render import KEYS
 from bots.terminal.screen import Screen
@@ -32,7 +32,7 @@ from bots.terminal.screen import Screen
 _APPROVALS = {"y": "approve", "yes": "approve", "n": "deny", "no": "deny"}
 
 
-def _whoever_is_here() -> Author:
+def _local_user() -> Author:
     user, timezone = "you", ""
     with suppress(KeyError, OSError):  # a container's user may have no name
         user = getpass.getuser()
@@ -42,9 +42,10 @@ def _whoever_is_here() -> Author:
 
 
 class Terminal:
-    """`talk` is the person's side: it calls `enter`, `ask`, `press` and `stop`, and listening ends when it returns.
+    """A platform with one person on it.
 
-    With `withhold`, a turn's answer is not written, but left in `replies.answer`.
+    `talk` reads that person's input and calls `enter`, `ask`, `press` and `stop`. Listening ends when it returns. With
+    `withhold`, a turn's answer is not printed, but left in `replies.answer`.
     """
 
     name = "terminal"
@@ -66,10 +67,10 @@ class Terminal:
         self.interrupted = False  # by Ctrl-C, with no prompt to return to
         self._talk = talk
         self._thread = ThreadId(self.name, "", thread or uuid4().hex)
-        self._author = _whoever_is_here()
+        self._author = _local_user()
         self._trace = trace
         self._withhold = withhold
-        self._attached = [attaching.attachment(path) for path in files]  # for the next question
+        self._attached = [attachments.from_path(path) for path in files]  # for the next question
         self._receiver: Receiver
 
     async def __aenter__(self) -> Self:
@@ -90,7 +91,7 @@ class Terminal:
         return []
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
-        return await attaching.content(attachment, limit)
+        return await attachments.read(attachment, limit)
 
     def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
         is_turn = receipt.key == message.key
@@ -100,7 +101,7 @@ class Terminal:
         return []
 
     async def enter(self, line: str) -> None:
-        """Take a line: the word for a button that is on offer, a file to attach, or else a message."""
+        """Handle a typed line: a word that presses a button, a file to attach, or else a message."""
         if not line.strip() or await self.press(line) or self._attach(line.strip()):
             return
         if line.strip() in KEYS.values():
@@ -128,9 +129,9 @@ class Terminal:
 
     def _attach(self, line: str) -> bool:
         try:
-            if not (path := attaching.file_named_by(line)):
+            if not (path := attachments.file_named_by(line)):
                 return False
-            self._attached.append(attaching.attachment(path))
+            self._attached.append(attachments.from_path(path))
             self.screen.say(f"{path.name} goes with your next question.", "dim")
         except OSError as error:
             self.screen.say(str(error), "dim")

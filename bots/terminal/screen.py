@@ -1,4 +1,4 @@
-"""What is on the terminal: finished replies, which stay, and below them the draft, which is redrawn."""
+"""`Screen` prints to the terminal: finished replies, which stay, and below them the draft, which is redrawn."""
 
 import os
 import tempfile
@@ -14,7 +14,7 @@ from rich.text import Text
 
 from agent_core.conversation import File, Picture, Reply, TraceStep
 from bots.markdown import trace_lines
-from bots.markdown.fitting import Upload, file_name
+from bots.markdown.size_limits import Upload, file_name
 from bots.printable import printable
 from bots.terminal import render
 
@@ -36,7 +36,7 @@ def save(upload: Upload) -> Path:
 
 
 class Screen:
-    """Styled on a terminal. In a pipe or a file it is the plain Markdown, unwrapped and without drafts."""
+    """On a terminal the output is styled. In a pipe or a file it is plain Markdown, unwrapped and without drafts."""
 
     def __init__(self, console: Console | None = None, *, stderr: bool = False, traces: bool = True) -> None:
         self.console = console or _Console(stderr=stderr)
@@ -46,7 +46,7 @@ class Screen:
 
     @property
     def closed(self) -> bool:
-        """Whether the reader has gone, as `head` does."""
+        """Whether the reader has closed the pipe, as `head` does."""
         return self.console.quiet
 
     def say(self, text: str, style: str = "") -> None:
@@ -61,8 +61,9 @@ class Screen:
             self.say(text)
 
     def trace(self, steps: Sequence[TraceStep]) -> None:
-        for line in trace_lines(steps if self._traces else ()):
-            self.say(line, "dim")
+        if self._traces:
+            for line in trace_lines(steps):
+                self.say(line, "dim")
 
     def pictures(self, pictures: Iterable[Picture]) -> list[Path]:
         return [path for picture in pictures if (path := self._saved("picture", picture, picture.alt))]
@@ -109,7 +110,7 @@ class Screen:
 
     @contextmanager
     def live(self) -> Iterator[None]:
-        """Keep the draft in sight while there is no prompt to carry it."""
+        """Keep redrawing the draft while there is no prompt. A prompt draws the draft itself."""
         if not self.console.is_terminal:
             yield
             return

@@ -1,6 +1,6 @@
 """Random servers and workspaces, each judged by the audience rule and by looking at every person.
 
-Discord's rights are worked out here by discord.py, apart from the gate's own arithmetic.
+Discord's rights are worked out here by discord.py, independently of `bots.discord.permissions`.
 """
 
 import random
@@ -18,9 +18,9 @@ from agent_core.retrieval.restrictions import Restrictions
 from bots.discord.access import DiscordAccess
 from bots.discord.rest import DiscordRefusal
 from bots.slack.access import SlackAccess
-from bots.slack.allowance import Allowances
 from bots.slack.api import Identity
-from bots.slack.lookups import SharedLookups
+from bots.slack.lookup_cache import LookupCache
+from bots.slack.rate_limit import RateLimits
 from tests.standins.discord import world as w
 from tests.standins.discord.guild import Guild
 from tests.standins.discord.rules import Refusal
@@ -91,8 +91,10 @@ class Server(Guild):
         self.calls += 1
         kind, *names = path.strip("/").split("/")
         routes = {"guilds": (self.guild, self.guild_member), "channels": (self.seen_channel, self.thread_member)}
+        whole, member = routes[kind]
+        route = member if len(names) > 1 else whole
         try:
-            return routes[kind][len(names) > 1](*names[::2])
+            return route(*names[::2])
         except Refusal as refusal:
             raise DiscordRefusal(refusal.status, 0, "") from None
 
@@ -156,7 +158,7 @@ class Company:
         space.teams[self.stranger] = "T0OTHER"
         self.groups, self.homes, self.lair = [*space.groups], {WORKSPACE}, None
         self.everyone = [each for each in (*self.people, self.stranger) if self._is_person(each)]
-        self.budgets, self.lookups = Allowances(), SharedLookups()
+        self.rate_limits, self.lookup_cache = RateLimits(), LookupCache()
         self.access = SlackAccess(self)
 
     async def identity(self):

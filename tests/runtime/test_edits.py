@@ -49,7 +49,7 @@ async def test_an_unfurled_link_or_a_late_edit_changes_nothing(bot, monkeypatch)
     question = await bot.ask("see https://example.com")
     await bot.chat.unfurl(question)
     await bot.ask("something else")
-    monkeypatch.setattr("agent_core.runtime.dispatcher.SOON", 0)
+    monkeypatch.setattr("agent_core.runtime.dispatcher.EDIT_SECONDS", 0)
     await bot.does(bot.chat.edit(question, "too late"))
     assert len(bot.asked) == 2
 

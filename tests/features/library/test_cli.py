@@ -106,7 +106,7 @@ import bots.cli.serve
 from agent_core.retrieval import Library
 from agent_core.retrieval.auto_sync import Upkeep
 from agent_core.settings import Settings
-from agent_core.tools import open_tools
+from agent_core.wiring import load_features
 
 async def main():
     await Upkeep(Library(Settings()), 1).run_once()

@@ -105,7 +105,7 @@ async def test_an_edit_to_the_answer_replaces_it_too(one_bot):
 
 
 async def test_an_unfinished_request_is_forgotten_when_its_words_are_taken_back(one_bot, monkeypatch):
-    monkeypatch.setattr("agent_core.runtime.dispatcher.SOON", 0)
+    monkeypatch.setattr("agent_core.runtime.dispatcher.EDIT_SECONDS", 0)
     question = await one_bot.ask("remind me to change the password walrus")
     assert "walrus" in await one_bot.stored()
     await one_bot.does(one_bot.chat.edit(question, "oops"))

@@ -1,10 +1,12 @@
+"""Laying out replies as Discord posts."""
+
 import random
 import re
 
 import pytest
 
 from agent_core.conversation import Author, Button, Message, Reply, Source, Thought, ThreadId, ToolCall
-from bots.discord.posts import draft_post, echo, final_posts, thread_name
+from bots.discord.render import draft_post, echo, final_posts, thread_name
 from bots.markdown import utf16
 from tests.standins.discord.rules import check_message
 

@@ -1,7 +1,7 @@
-"""Slack's rate limits, as this process keeps count of them.
+"""Counts this process's calls against Slack's rate limits.
 
-Drafts keep within the documented limits, and set aside the calls that will finish them. Final answers go out at once,
-since Slack allows bursts, and queue only after it has refused one.
+Drafts keep within the documented limits, and reserve the calls that will be needed to finish them. Final answers go out
+at once, since Slack allows bursts, and queue only after Slack has refused one.
 """
 
 import asyncio
@@ -29,22 +29,22 @@ _PER_MINUTE = {
 _MARGIN = 0.05  # calls do not reach Slack as evenly spaced as they leave
 
 
-class Allowance:
-    """So many calls in so many seconds."""
+class RateLimit:
+    """One limit of `calls` calls in `seconds` seconds, and the recent calls that count against it."""
 
     def __init__(self, calls: int, seconds: float) -> None:
-        self.held = 0  # set aside for finishing what is on screen
+        self.held = 0  # calls that are reserved for finishing the drafts on screen
         self._calls = calls
         self._seconds = seconds + _MARGIN
         self._spent: deque[float] = deque(maxlen=calls)
         self._paused_until = self._paced_until = self._off_until = float("-inf")
-        self._caution = 0.0
+        self._pacing_seconds = 0.0
         self._queue = asyncio.Lock()
         self._queued = 0
 
     @property
     def pause(self) -> float:
-        """What is left of the wait that Slack asked for."""
+        """The seconds that are left of the wait that Slack asked for."""
         return max(self._paused_until - monotonic(), 0)
 
     @property
@@ -53,7 +53,7 @@ class Allowance:
 
     @property
     def spare(self) -> int:
-        """The calls that drafts may have."""
+        """How many calls drafts may make now."""
         now = monotonic()
         if self.congested or now < self._off_until:
             return 0
@@ -61,8 +61,8 @@ class Allowance:
             self._spent.popleft()
         return self._calls - len(self._spent) - self.held
 
-    async def half_free(self) -> None:
-        """Sleep until work that nobody waits for can make a call and leave half of the allowance."""
+    async def wait_until_half_free(self) -> None:
+        """For background work: sleep until a call would still leave half of the limit for everything else."""
         half = self._calls // 2
         while True:
             busy = self._spent[-half] + self._seconds - monotonic() if len(self._spent) >= half else 0
@@ -74,16 +74,19 @@ class Allowance:
         self._spent.append(monotonic())
 
     def refused(self, retry_after: float) -> None:
-        """Pause, then keep to the documented pace for a while: twice as long each time that speeding up fails."""
+        """Note a 429: pause for as long as Slack asks, then keep to the documented pace for a time.
+
+        That time doubles, up to 30 seconds, whenever Slack refuses again during it or soon after it.
+        """
         now = monotonic()
         if now >= self._paused_until:
-            self._caution = min(2 * self._caution, 30) if now < self._paced_until + 2 else 1
+            self._pacing_seconds = min(2 * self._pacing_seconds, 30) if now < self._paced_until + 2 else 1
         self._paused_until = max(self._paused_until, now + retry_after)
-        self._paced_until = self._paused_until + self._caution
+        self._paced_until = self._paused_until + self._pacing_seconds
         self._spent.clear()
 
     def switch_off(self, seconds: float) -> None:
-        """Give drafts nothing for a while, as the workspace lacks the feature."""
+        """Allow drafts no calls for a while, because the workspace lacks this method's feature."""
         self._off_until = monotonic() + seconds
 
     @asynccontextmanager
@@ -103,44 +106,46 @@ class Allowance:
         await asyncio.sleep(ready - monotonic())
 
 
-class Allowances:
-    """One for each method, but for posting, which has one for each channel."""
+class RateLimits:
+    """A `RateLimit` for each API method. `chat.postMessage` has one for each channel instead."""
 
     def __init__(self) -> None:
-        self._methods: dict[str, Allowance] = {}
-        self._channels: dict[str, Allowance] = {}
+        self._methods: dict[str, RateLimit] = {}
+        self._channels: dict[str, RateLimit] = {}
         self._sweep_at = 1000
 
-    def of(self, method: str, channel: str = "") -> Allowance:
+    def of(self, method: str, channel: str = "") -> RateLimit:
         if method != "chat.postMessage":
             if method not in self._methods:
-                self._methods[method] = Allowance(_PER_MINUTE.get(method, 100), 60)
+                self._methods[method] = RateLimit(_PER_MINUTE.get(method, 100), 60)
             return self._methods[method]
         if channel not in self._channels:
             if len(self._channels) >= self._sweep_at:
-                self._channels = {name: allowance for name, allowance in self._channels.items() if not allowance.spare}
+                self._channels = {
+                    name: rate_limit for name, rate_limit in self._channels.items() if not rate_limit.spare
+                }
                 self._sweep_at = 1000 + 2 * len(self._channels)
-            self._channels[channel] = Allowance(1, 1)
+            self._channels[channel] = RateLimit(1, 1)
         return self._channels[channel]
 
 
-class Reserve:
-    """The calls that one reply has set aside."""
+class Reservation:
+    """The calls that one reply has reserved, so that it can finish a draft that it starts."""
 
-    def __init__(self, budgets: Allowances) -> None:
-        self._budgets = budgets
+    def __init__(self, rate_limits: RateLimits) -> None:
+        self._rate_limits = rate_limits
         self._held: set[str] = set()
 
     def hold(self, *methods: str) -> bool:
-        """Set aside a call of each method if all can spare one, and say whether they could."""
+        """Reserve one call of each method, and return True. If any has none to spare, reserve nothing."""
         wanted = set(methods) - self._held
-        if not all(self._budgets.of(method).spare > 0 for method in wanted):
+        if not all(self._rate_limits.of(method).spare > 0 for method in wanted):
             return False
         for method in wanted:
-            self._budgets.of(method).held += 1
+            self._rate_limits.of(method).held += 1
         self._held |= wanted
         return True
 
     def release(self) -> None:
         while self._held:
-            self._budgets.of(self._held.pop()).held -= 1
+            self._rate_limits.of(self._held.pop()).held -= 1

@@ -1,4 +1,4 @@
-"""A reply as Block Kit messages. Nothing here makes a call."""
+"""Lays out a reply as Block Kit messages, called pages. Nothing here calls Slack."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,20 +6,21 @@ from functools import partial
 
 from agent_core.conversation import Button, Reply, Source
 from bots.markdown import clip, split, trace_lines, unlinked, utf16
-from bots.markdown.fitting import Capacity, fitted
+from bots.markdown.size_limits import SizeLimits, fit_reply
 from bots.slack.api import Payload
-from bots.slack.markup import defuse, escape, link, to_mrkdwn
+from bots.slack.markup import escape, link, to_mrkdwn, without_pings
 
 THINKING = "Thinking…"
 BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long")
 
-# Slack takes 12,000 characters and 50 blocks, counting those that it makes of Markdown. The rest is for small print.
+# A post holds 12,000 characters and 50 blocks, counting those that Slack makes of Markdown. The body leaves some of
+# both for the footer.
 _BODY_SIZE, _BODY_BLOCKS = 10_000, 40
 _PAGE_SIZE = 12_000
 _ELEMENT_SIZE = 3000
-_CAPACITY = Capacity(14, _BODY_SIZE, uploads=1 << 30, upload=1 << 30)  # a fifteenth post holds the files
+_SIZE_LIMITS = SizeLimits(14, _BODY_SIZE, uploads=1 << 30, upload=1 << 30)  # a fifteenth post holds the files
 _FOOTER_BLOCKS = 8
-_NOTIFICATION_SIZE = 600  # escaping may make five characters of one, and an edit takes 4,000
+_NOTIFICATION_SIZE = 600  # escaping can turn one character into five, and an edit allows 4,000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +36,12 @@ class Page:
 
 
 def fit(reply: Reply, basic: bool = False) -> Reply:
-    """As much of a final reply as Slack is to be sent."""
-    return fitted(reply, partial(final_pages, basic=basic), _CAPACITY)
+    """Cut a final reply to what Slack can show. If anything is cut, the full text is attached as a file."""
+    return fit_reply(reply, partial(final_pages, basic=basic), _SIZE_LIMITS)
 
 
 def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
-    """The whole reply. `basic` keeps to the blocks that every workspace and surface takes."""
+    """The pages of a final reply. With `basic`, only blocks that work in every workspace and surface are used."""
     if basic:
         parts = split(to_mrkdwn(reply.text), _ELEMENT_SIZE, utf16)
         pages = [Page(clip(part, _ELEMENT_SIZE), [_section(part)]) for part in parts]
@@ -48,7 +49,7 @@ def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
         parts = _body(reply.text)
         pages = [_page(part, [_markdown(part)]) for part in parts]
     size = utf16(parts[-1]) if parts else 0
-    for element in _small_print(reply):
+    for element in _footer_elements(reply):
         size += utf16(element["text"])
         if not pages or size > _PAGE_SIZE or len(pages[-1].blocks) > _FOOTER_BLOCKS:
             pages.append(_page("Details", []))
@@ -63,7 +64,7 @@ def final_pages(reply: Reply, basic: bool = False) -> list[Page]:
 
 
 def simplified(page: Page) -> Page:
-    """The same post in basic blocks, for where the posts before it cannot be laid out anew."""
+    """The same page in basic blocks. It is used when earlier pages have been sent and cannot be laid out again."""
     blocks: list[Payload] = []
     for block in page.blocks:
         if block["type"] == "markdown":
@@ -80,8 +81,8 @@ def draft_page(reply: Reply) -> Page:
     """As much of a draft as one post holds."""
     body = _body(reply.text[: 2 * _BODY_SIZE])[:1]
     status = clip(reply.status, 200) or ("" if body else THINKING)
-    small_print = _packed(map(defuse, [*trace_lines(reply.trace, 100)[-8:], status]))
-    blocks = [*map(_markdown, body), *(_context(_plain(text)) for text in small_print), *_buttons(reply.buttons)]
+    footer = _packed(map(without_pings, [*trace_lines(reply.trace, 100)[-8:], status]))
+    blocks = [*map(_markdown, body), *(_context(_plain(text)) for text in footer), *_buttons(reply.buttons)]
     return _page(body[0] if body else status, blocks)
 
 
@@ -90,22 +91,24 @@ def home_view(reply: Reply) -> Payload:
 
 
 def _body(text: str) -> list[str]:
-    return split(defuse(text), _BODY_SIZE, utf16, _BODY_BLOCKS)
+    return split(without_pings(text), _BODY_SIZE, utf16, _BODY_BLOCKS)
 
 
 def _page(summary: str, blocks: list[Payload]) -> Page:
     if len(summary) > _NOTIFICATION_SIZE:
         summary = summary[:_NOTIFICATION_SIZE].rsplit(" ", 1)[0] + "…"
-    return Page(escape(unlinked(summary)), blocks)  # the cut may fall in code, and an edit has no switch for previews
+    # The cut may expose an address in code, and an edit cannot turn link previews off.
+    return Page(escape(unlinked(summary)), blocks)
 
 
-def _small_print(reply: Reply) -> Iterator[Payload]:
+def _footer_elements(reply: Reply) -> Iterator[Payload]:
+    """The small text under an answer: its sources, notes and trace."""
     sources = [_source_line(source, reply.cited) for source in reply.sources]
     if sources and not reply.cited:
         sources.insert(0, "Consulted:")
     yield from map(_mrkdwn, _packed(sources))
-    yield from map(_plain, _packed(defuse(clip(note, 2000, utf16)) for note in reply.notes))
-    yield from map(_plain, _packed(map(defuse, trace_lines(reply.trace))))
+    yield from map(_plain, _packed(without_pings(clip(note, 2000, utf16)) for note in reply.notes))
+    yield from map(_plain, _packed(map(without_pings, trace_lines(reply.trace))))
 
 
 def _source_line(source: Source, cited: bool) -> str:
@@ -129,7 +132,10 @@ def _packed(lines: Iterable[str]) -> list[str]:
 
 def _buttons(buttons: Sequence[Button], basic: bool = False) -> Iterator[Payload]:
     faces: dict[str, Payload] = {
-        button.action: {"text": _plain(defuse(clip(button.label, 60))), "value": f"{button.action}:{button.value}"}
+        button.action: {
+            "text": _plain(without_pings(clip(button.label, 60))),
+            "value": f"{button.action}:{button.value}",
+        }
         for button in buttons
     }
     if not basic and {"good", "bad"} <= faces.keys():

@@ -1,4 +1,4 @@
-"""All that a message shows, as Slack's markup: its text, blocks, tables and attachments. Nothing here makes a call."""
+"""Extracts all that an incoming message shows, as Slack's markup: its text, blocks, tables and attachments."""
 
 import re
 from collections.abc import Iterable
@@ -21,8 +21,8 @@ _TOKENS = {
 }
 
 
-def written(said: Payload) -> str:
-    """The author's words. `text` repeats a person's blocks, but is only a summary of an app's."""
+def message_text(said: Payload) -> str:
+    """What the author wrote. A person's `text` field repeats their blocks, but an app's only summarises them."""
     text, blocks = said.get("text") or "", [block for block in said.get("blocks") or () if not _is_table(block)]
     shown = _read(blocks)
     if _covers(text, shown):
@@ -32,8 +32,8 @@ def written(said: Payload) -> str:
     return _lines([text, shown])
 
 
-def enclosed(said: Payload) -> list[str]:
-    """What came with the words: pasted tables, forwarded messages, pages' previews and apps' cards.
+def embedded_texts(said: Payload) -> list[str]:
+    """What a message holds besides its text: pasted tables, forwarded messages, link previews and apps' cards.
 
     Slack's own preview of a link to a message is left out. `read_message` opens that link, through the audience gate.
     """
@@ -48,13 +48,13 @@ def _attachment(part: Payload) -> str:
     title = part.get("title") or ""
     title = f"{title} ({part['title_link']})" if title and part.get("title_link") else title
     fields = (": ".join(filter(None, map(_read, (f.get("title"), f.get("value"))))) for f in part.get("fields") or ())
-    body = _lines([written(inner), *fields, *enclosed(inner)]) or part.get("fallback")
+    body = _lines([message_text(inner), *fields, *embedded_texts(inner)]) or part.get("fallback")
     card = ": ".join(filter(None, (part.get("author_name"), title, body)))
     return _lines([part.get("pretext") or "", card, part.get("footer") or ""])
 
 
 def _read(node: Any) -> str:
-    """Any block or element. One of a kind that Slack adds later is read by its usual fields."""
+    """The text of any block or element. For an unknown kind, the fields that usually hold text are read."""
     match node:
         case str() | int() | float():
             return str(node)
@@ -91,7 +91,8 @@ def _inline(node: Payload) -> str:
             return _read(node.get("text") or node.get("value"))
         case {"type": "link" | "button" | "message_mention", "url": str(url)}:
             label = escape(shown, quote=False) if isinstance(shown := node.get("text"), str) else _read(shown)
-            return f"<{escape(url, quote=False)}{'|' * bool(label)}{label}>"
+            target = escape(url, quote=False)
+            return f"<{target}|{label}>" if label else f"<{target}>"
         case {"type": str(kind)} if kind in _TOKENS:
             field, markup = _TOKENS[kind]
             return markup.format(node.get(field, ""))
@@ -103,6 +104,7 @@ def _is_table(block: Payload) -> bool:
 
 
 def _covers(markup: str, other: str) -> bool:
+    """Whether every word of `other` is in `markup`."""
     return set(_WORD.findall(markup)) >= set(_WORD.findall(other))
 
 

@@ -1,4 +1,4 @@
-"""Discord's rate limits, as its responses reveal them, shared out so that drafts give way."""
+"""Tracks Discord's rate limits from its responses, and gives final answers priority over drafts."""
 
 import asyncio
 from collections import deque
@@ -10,15 +10,17 @@ from time import monotonic
 from agent_core.conversation import PlatformBusy
 
 _CALLS_A_SECOND = 50
-_SPARE_BELOW = 20  # calls in the last second; the rest is kept for final answers, other workers' too
+_DRAFTS_BELOW = 20  # drafts stop at this many calls a second; the rest are for final answers, of any worker
 _PACED_SECONDS = 5
 _LONGEST_WAIT = 5
 
 
-class Need(Enum):
-    SPARE = auto()  # a draft: it goes only if there is room to spare
-    SOON = auto()  # it must be done at some time, so it takes any room, but does not wait
-    FINAL = auto()  # it waits for room
+class Priority(Enum):
+    """What a call does when the rate limit is near."""
+
+    DRAFT = auto()  # is sent only if there is room to spare
+    NO_WAIT = auto()  # is needed sooner or later, so it takes any room that there is, but does not wait
+    FINAL = auto()  # waits for room
 
 
 @dataclass(slots=True)
@@ -29,8 +31,8 @@ class _Bucket:
     refill_at: float
 
 
-class Limits:
-    """Holds nothing but drafts back until Discord objects, since an application's limits may have been raised."""
+class RateLimiter:
+    """Until Discord sends a 429, only drafts are held to the global limit, since an application's may be higher."""
 
     def __init__(self) -> None:
         self._buckets: dict[str, _Bucket] = {}
@@ -38,19 +40,19 @@ class Limits:
         self._queue = asyncio.Lock()
         self._blocked_until = self._paced_until = self._sweep_at = 0.0
 
-    async def admit(self, route: str, need: Need, counted: bool) -> None:
+    async def admit(self, route: str, priority: Priority, counted: bool) -> None:
         """Return when a call may go, or raise `PlatformBusy`. A `counted` call falls under the global limit."""
-        if need is not Need.FINAL and counted and not self.has_room(need):
+        if priority is not Priority.FINAL and counted and not self.has_room(priority):
             raise PlatformBusy("Discord's global rate limit is near", 1)
-        while wait := self._take(route, keep=int(need is Need.SPARE)):
-            if need is not Need.FINAL or wait > _LONGEST_WAIT:
+        while wait := self._take(route, keep=1 if priority is Priority.DRAFT else 0):
+            if priority is not Priority.FINAL or wait > _LONGEST_WAIT:
                 raise PlatformBusy("Discord is limiting calls to this channel", wait)
             await asyncio.sleep(wait)
         if counted:
             await self._take_global()
 
     def note(self, route: str, headers: Mapping[str, str]) -> None:
-        """Learn a route's allowance from a response."""
+        """Learn a route's limit from a response's headers."""
         if "X-RateLimit-Reset-After" in headers:
             size, left = int(headers.get("X-RateLimit-Limit", 1)), int(headers.get("X-RateLimit-Remaining", 0))
             self._set(route, size, left, float(headers["X-RateLimit-Reset-After"]))
@@ -60,7 +62,7 @@ class Limits:
         if route:
             self._set(route, self._buckets[route].size if route in self._buckets else 1, 0, seconds)
         else:
-            # A crowd that retried all at once would earn enough 429s for a ban, so from here it goes in single file.
+            # Many calls that retried at once would earn enough 429s for a ban, so for a while they queue.
             self._blocked_until = monotonic() + seconds
             self._paced_until = self._blocked_until + _PACED_SECONDS
             self._recent.clear()
@@ -73,7 +75,7 @@ class Limits:
         self._buckets[route] = _Bucket(size, left, seconds, now + seconds)
 
     def _take(self, route: str, keep: int) -> float:
-        """Take one call from a route's allowance, or say how long to wait for it."""
+        """Use one of a route's calls and return 0 or, if no more than `keep` are left, return the seconds to wait."""
         if not (bucket := self._buckets.get(route)):
             return 0
         now = monotonic()
@@ -84,10 +86,14 @@ class Limits:
         bucket.left -= 1
         return 0
 
-    def has_room(self, need: Need) -> bool:
+    def has_room(self, priority: Priority) -> bool:
         if monotonic() < self._paced_until:
-            return need is Need.SOON and not self._queue.locked() and self._global_wait() <= 0
-        return need is Need.SOON or len(self._recent) < _SPARE_BELOW or self._recent[-_SPARE_BELOW] < monotonic() - 1
+            return priority is Priority.NO_WAIT and not self._queue.locked() and self._global_wait() <= 0
+        return (
+            priority is Priority.NO_WAIT
+            or len(self._recent) < _DRAFTS_BELOW
+            or self._recent[-_DRAFTS_BELOW] < monotonic() - 1
+        )
 
     def _global_wait(self) -> float:
         next_slot = self._recent[0] + 1 if len(self._recent) == _CALLS_A_SECOND else 0

@@ -1,4 +1,4 @@
-"""Files on this machine, as attachments."""
+"""Attaches local files to a question typed at the terminal."""
 
 import mimetypes
 import re
@@ -12,13 +12,16 @@ _ATTACH = re.compile(r"(/?)attach\b\s*(.*)", re.IGNORECASE)
 _DROPPED = re.compile(r"""["']?(?:~?/|[A-Za-z]:\\)""")  # a terminal types the whole path of a file dropped on it
 
 
-def attachment(path: Path) -> Attachment:
+def from_path(path: Path) -> Attachment:
     media_type = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
     return Attachment(path.name, media_type, path.stat().st_size, str(path.absolute()))
 
 
 def file_named_by(line: str) -> Path | None:
-    """The file that a typed line attaches, if it is that kind of line. Raises `FileNotFoundError` for `/attach`."""
+    """The file that a typed line attaches, or None for any other line.
+
+    Raises `FileNotFoundError` if the line clearly asks to attach a file, and there is no such file.
+    """
     command = _ATTACH.fullmatch(line)
     if not (command or _DROPPED.match(line)):
         return None
@@ -33,7 +36,7 @@ def file_named_by(line: str) -> Path | None:
 
 
 @threaded(2)
-def content(file: Attachment, limit: int) -> bytes:
+def read(file: Attachment, limit: int) -> bytes:
     try:
         with Path(file.locator).open("rb") as opened:
             data = opened.read(limit + 1)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -14,9 +14,8 @@ from agent_core.access import Readers
 from agent_core.access.permissions import is_private_place
 from agent_core.agent import Material, PastTurn, Question
 from agent_core.agent.question import today
-from agent_core.conversation import Message, PlatformError, ThreadId
+from agent_core.conversation import Message, PlatformError, ThreadId, TraceStep
 from agent_core.offload import threaded
-from agent_core.runtime.memory import Condenser, condense
 from agent_core.runtime.records.memory import StoredTurn, recall
 from agent_core.runtime.records.profiles import Profile, profile_of
 from agent_core.runtime.records.threads import ThreadState, thread_state
@@ -60,7 +59,8 @@ class TurnContext:
     may_offer_private_answer: bool = False
     is_acknowledgement: bool = False  # such as "thanks": the next rating or `why` is about the answer before it
     feedback_noted: bool = False  # a feature has taken the message as feedback, so no other needs to
-    condense: Condenser = condense
+    # Shortens the turn for the thread's memory, in place of `memory.condense`.
+    condense: Callable[[Question, Sequence[TraceStep], str, int], PastTurn] | None = None
     _further_items: int = 0
 
     def add_material(self, *material: Material) -> None:

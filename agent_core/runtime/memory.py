@@ -1,16 +1,14 @@
 """Stores a finished turn: its answer for `why` and ratings, and a shortened copy as the thread's memory."""
 
-from __future__ import annotations
-
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from agent_core.agent import Exchange, Material, PastTurn, Question
 from agent_core.conversation import Answer, Observation, ToolCall, TraceStep
 from agent_core.retrieval.listing import ORIGINS
+from agent_core.runtime.context import TurnContext
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.answers import ANSWERS, StoredAnswer
 from agent_core.runtime.records.idempotency import was_erased_since
@@ -23,13 +21,8 @@ from agent_core.runtime.turn import Turn
 from agent_core.text.passages import best_passages, relevance, shorten
 from agent_core.tools import ToolResult
 
-if TYPE_CHECKING:
-    from agent_core.runtime.context import TurnContext
-
 RESULT_CHARS = 1_000
 UNCITED_PASSAGES = 3
-
-Condenser = Callable[[Question, Sequence[TraceStep], str, int], PastTurn]  # as `condense`
 
 
 async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer) -> None:
@@ -57,7 +50,9 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
     await record_uses(records, message.turn, [thread.key for thread in threads], used - {message.key})
     writes = [records.of(ANSWERS, message.turn).put({"answer": kept})]
     if turn.settings.memory_k > 1:
-        past = context.condense(context.question, trace, answer.text, turn.agent.model.profile.memory_chars)
+        past = (context.condense or condense)(
+            context.question, trace, answer.text, turn.agent.model.profile.memory_chars
+        )
         past = replace(past, restricted=outbound.restricted, private=tuple(sorted(outbound.private)))
         writes.append(remember(records, message, past, origins))
     if kept.tools or answer.sources or not context.is_acknowledgement:

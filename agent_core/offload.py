@@ -217,16 +217,6 @@ class Processes:
         return Overrun("crashed, or needed too much memory")
 
 
-def apart(function: Callable[..., R], *args: object) -> R:
-    """Call a module's function in a process that then ends, and wait for it. For start-up alone."""
-    once = Processes(1, 1000)
-    try:
-        return cast(R, once._call(functools.partial(function, *args), 60, Future()))
-    finally:
-        for process, _ in once._resting:
-            _end(process)
-
-
 def _end(process: subprocess.Popen[bytes]) -> None:
     with suppress(OSError), process:
         process.kill()

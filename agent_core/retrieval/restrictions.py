@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent_core.retrieval.values import LibraryError, spelled_name
 from agent_core.settings.kinds import channel_id
-from agent_core.text.decoding import decoded_settings
+from agent_core.text.decoding import decoded
 
 OPEN = "*"  # in a channel's list: every collection that no list names
 
@@ -40,7 +40,7 @@ class Restrictions:
         if not path:
             return cls()
         try:
-            if (text := decoded_settings(path.read_bytes())) is None:
+            if (text := decoded(path.read_bytes())) is None:
                 raise ValueError("it is not text")
             tables = tomllib.loads(text)
         except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_
 from agent_core.agent import Agent
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.kinds import FINDING_IDS, channel_id
-from agent_core.text.decoding import decoded_settings
+from agent_core.text.decoding import decoded
 from agent_core.tools import Tool
 from agent_core.tools.loader import OCCASIONAL
 
@@ -47,7 +47,7 @@ def read_channels(settings: Settings) -> dict[str, ChannelRules]:
     if not (path := settings.channels_file):
         return {}
     try:
-        if (text := decoded_settings(path.read_bytes())) is None:
+        if (text := decoded(path.read_bytes())) is None:
             raise ValueError("it is not text")
         channels = TypeAdapter(dict[str, ChannelRules]).validate_python(tomllib.loads(text))
     except ValidationError as error:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from agent_core.settings.fields import PREFIX, Settings
 from agent_core.settings.kinds import FINDING_IDS
-from agent_core.text.decoding import decoded_settings, settings_encoding
+from agent_core.text.decoding import decoded, encoding_of
 
 log = logging.getLogger(__name__)
 
@@ -85,13 +85,13 @@ def _bytes_of(env_file: Path) -> bytes:
 
 
 def _encoding_of(env_file: Path) -> str | None:
-    return settings_encoding(data) if (data := _bytes_of(env_file)) else None
+    return encoding_of(data) if (data := _bytes_of(env_file)) else None
 
 
 def text_of(env_file: Path) -> str:
     """The file's text; none if there is no such file."""
     data = _bytes_of(env_file)
-    if (text := decoded_settings(data) if data else "") is None:
+    if (text := decoded(data) if data else "") is None:
         raise SetupError(f"{env_file} is not text. Save it again as plain text.")
     return text
 

@@ -1,32 +1,20 @@
-"""Bytes to text, for every file, page and settings file."""
+"""Decoding bytes to text, for documents, web pages and settings files."""
 
 import re
-from functools import lru_cache
-
-from agent_core.offload import apart
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None if the bytes are not text. It reads them all, so offload large ones."""
+    """The name of the encoding, or None if the bytes are not text.
+
+    It reads every byte, so run it off the event loop for a large file. The first call loads chardet's models, which
+    stay in memory (27 MB).
+    """
     import chardet
 
     return chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
 
 
 def decoded(data: bytes) -> str | None:
-    """The text with plain line ends, or None if the bytes are not text."""
-    return _as_text(data, encoding_of(data))
-
-
-@lru_cache(4)
-def settings_encoding(data: bytes) -> str | None:
-    """Found in a process of its own, since chardet's 30 MB would otherwise stay in the bot for as long as it runs."""
-    return apart(encoding_of, data)
-
-
-def decoded_settings(data: bytes) -> str | None:
-    return _as_text(data, settings_encoding(data))
-
-
-def _as_text(data: bytes, encoding: str | None) -> str | None:
+    """The text, with no byte order mark and with Unix line endings. None if the bytes are not text."""
+    encoding = encoding_of(data)
     return encoding and re.sub(r"\r\n?", "\n", data.decode(encoding, "replace").removeprefix("\ufeff"))

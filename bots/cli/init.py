@@ -16,7 +16,7 @@ from pydantic import SecretStr, ValidationError
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError, load_settings
 from agent_core.settings.loader import invalid, mixed_up, names_in, text_of
-from agent_core.text.decoding import settings_encoding
+from agent_core.text.decoding import encoding_of
 from bots.cli import doctor
 from bots.cli.logs import configure_logging
 from bots.printable import printable
@@ -88,7 +88,7 @@ def _parts() -> list[_Part]:
 def init() -> None:
     """Set up Slack, Discord, the model and the keys, step by step."""
     names_in(ENV_FILE)  # a file that cannot be read whole is not rewritten
-    if (text := text_of(ENV_FILE)) and settings_encoding(ENV_FILE.read_bytes()) not in ("ascii", "utf-8", "UTF-8-SIG"):
+    if (text := text_of(ENV_FILE)) and encoding_of(ENV_FILE.read_bytes()) not in ("ascii", "utf-8", "UTF-8-SIG"):
         ENV_FILE.write_text(text, "utf-8")  # its own encoding may lack a character of what is added
     print(f"Each value is tried, then saved in {ENV_FILE.absolute()}. Keys stay hidden as you paste them.")
     print("Enter alone skips a question, and keeps what is there.")

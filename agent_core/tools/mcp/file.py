@@ -14,7 +14,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from agent_core.settings import SetupError
 from agent_core.settings.loader import text_of
-from agent_core.text.decoding import decoded_settings
+from agent_core.text.decoding import decoded
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
 # Any other value may be a secret. These would blank out parts of honest results.
@@ -71,7 +71,7 @@ class Server(BaseModel):
 def read_servers(path: Path) -> list[Server]:
     try:
         content = json.loads(
-            decoded_settings(path.read_bytes()) or "", object_pairs_hook=lambda pairs: _without_repeats(pairs, path)
+            decoded(path.read_bytes()) or "", object_pairs_hook=lambda pairs: _without_repeats(pairs, path)
         )
     except OSError as error:
         raise SetupError(f"FOOTNOTE_MCP_FILE names {path}, which cannot be read: {error.strerror}.") from None

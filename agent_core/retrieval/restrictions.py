@@ -1,15 +1,15 @@
 """What the `library` lists of the channels file restrict. The index stores it, so that every worker obeys it."""
 
 import json
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from agent_core.retrieval.values import LibraryError, spelled_name
+from agent_core.settings import SetupError
+from agent_core.settings.channels import parse_channels_file
 from agent_core.settings.kinds import channel_id
-from agent_core.text.decoding import decoded
 
 OPEN = "*"  # in a channel's list: every collection that no list names
 
@@ -36,26 +36,18 @@ class Restrictions:
 
     @classmethod
     def read(cls, path: Path | None) -> "Restrictions":
-        """From the channels file. Raises `LibraryError`, since a file that cannot be read may restrict anything."""
+        """Read them from the channels file. If two tables name one channel, both lists count.
+
+        Any mistake in the file raises `LibraryError`, even one outside a `library` list: a misspelt key may have
+        been meant to restrict a collection.
+        """
         if not path:
             return cls()
         try:
-            if (text := decoded(path.read_bytes())) is None:
-                raise ValueError("it is not text")
-            tables = tomllib.loads(text)
-        except (OSError, ValueError) as error:
-            raise LibraryError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}") from None
-        lists = {}
-        for channel, table in tables.items():
-            if isinstance(table, dict) and "library" not in table:
-                continue
-            names = table["library"] if isinstance(table, dict) else None
-            if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-                raise LibraryError(
-                    f'FOOTNOTE_CHANNELS_FILE: {path}, {channel}: write library = ["name"] under a [channel-id].'
-                )
-            lists[channel] = names
-        return cls.listed(lists)
+            tables = parse_channels_file(path)
+        except SetupError as error:
+            raise LibraryError(str(error)) from None
+        return cls.listed({key: rules.library for key, rules in tables.items() if rules.library is not None})
 
     @classmethod
     def from_json(cls, text: str) -> "Restrictions":

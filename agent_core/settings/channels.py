@@ -1,19 +1,22 @@
-"""How single channels differ, from the operator's file."""
+"""The channels file: a TOML table of instructions, tools, collections and support rules for each channel."""
 
 import logging
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
-from agent_core.agent import Agent
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.kinds import FINDING_IDS, channel_id
 from agent_core.text.decoding import decoded
-from agent_core.tools import Tool
-from agent_core.tools.loader import OCCASIONAL
+
+if TYPE_CHECKING:
+    from agent_core.agent import Agent
+    from agent_core.tools import Tool
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +46,22 @@ class ChannelRules(BaseModel):
 
 
 def read_channels(settings: Settings) -> dict[str, ChannelRules]:
-    """By channel id. Raises `SetupError`."""
-    if not (path := settings.channels_file):
+    """Each channel's rules, by channel id. If two tables name one channel, the later wins. Raises `SetupError`."""
+    if not settings.channels_file:
         return {}
+    tables = parse_channels_file(settings.channels_file)
+    for key in tables:
+        if not re.search(r"\d", key):
+            log.warning("FOOTNOTE_CHANNELS_FILE: [%s] is no channel's id, so it applies nowhere. %s", key, FINDING_IDS)
+    return {channel_id(key): rules for key, rules in tables.items()}
+
+
+def parse_channels_file(path: Path) -> dict[str, ChannelRules]:
+    """Every table in the file, under its key as typed, so `[c1]` and `[C1]` are both kept. Raises `SetupError`."""
     try:
         if (text := decoded(path.read_bytes())) is None:
             raise ValueError("it is not text")
-        channels = TypeAdapter(dict[str, ChannelRules]).validate_python(tomllib.loads(text))
+        return TypeAdapter(dict[str, ChannelRules]).validate_python(tomllib.loads(text))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
@@ -59,14 +71,12 @@ def read_channels(settings: Settings) -> dict[str, ChannelRules]:
         ) from None
     except (OSError, ValueError) as error:
         raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}. {_SYNTAX}") from None
-    for key in channels:
-        if not re.search(r"\d", key):
-            log.warning("FOOTNOTE_CHANNELS_FILE: [%s] is no channel's id, so it applies nowhere. %s", key, FINDING_IDS)
-    return {channel_id(key): rules for key, rules in channels.items()}
 
 
-def check_channels(channels: Mapping[str, ChannelRules], tools: Sequence[Tool], settings: Settings) -> None:
+def check_channels(channels: Mapping[str, ChannelRules], tools: Sequence["Tool"], settings: Settings) -> None:
     """Raises `SetupError` for a tool that is named and not loaded."""
+    from agent_core.tools.loader import OCCASIONAL
+
     known = {tool.name.lower() for tool in tools} | {*OCCASIONAL}
     for key, rules in channels.items():
         # With MCP, a name may be missing only because its server is down, which must cost nothing but that tool.
@@ -77,12 +87,12 @@ def check_channels(channels: Mapping[str, ChannelRules], tools: Sequence[Tool], 
             )
 
 
-def channel_agents(agent: Agent, channels: Mapping[str, ChannelRules]) -> Mapping[str, Agent]:
+def channel_agents(agent: "Agent", channels: Mapping[str, ChannelRules]) -> Mapping[str, "Agent"]:
     """By channel id, the agent as that channel has it. Raises `SetupError`."""
     check_channels(channels, agent.tools, agent.settings)
     return {key: _narrowed(agent, rules) for key, rules in channels.items()}
 
 
-def _narrowed(agent: Agent, rules: ChannelRules) -> Agent:
+def _narrowed(agent: "Agent", rules: ChannelRules) -> "Agent":
     instructions = agent.instructions if rules.instructions is None else rules.instructions
     return replace(agent, instructions=instructions, tools=[tool for tool in agent.tools if rules.allows(tool.name)])

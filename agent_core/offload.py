@@ -69,7 +69,7 @@ def in_background(work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
     return task
 
 
-class _Lane:
+class _FairThreadPool:
     """Up to `width` daemon threads, which end soon after the work does. Askers take turns, and get half at most."""
 
     def __init__(self, width: int) -> None:
@@ -126,12 +126,12 @@ class _Lane:
 
 def threaded(width: int) -> Callable[[Callable[P, R]], Callable[P, Coroutine[Any, Any, R]]]:
     """Make a blocking function awaitable, on threads of its own, at most `width` calls at once."""
-    lane = _Lane(width)
+    pool = _FairThreadPool(width)
 
     def decorate(function: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
         @functools.wraps(function)
         async def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            return await lane.run(functools.partial(function, *args, **kwargs))
+            return await pool.run(functools.partial(function, *args, **kwargs))
 
         return call
 
@@ -142,7 +142,7 @@ class Processes:
     """Up to `width` processes with no secret in their environment, each limited to `megabytes` (on Linux)."""
 
     def __init__(self, width: int, megabytes: int) -> None:
-        self._lane, self._megabytes = _Lane(width), megabytes
+        self._pool, self._megabytes = _FairThreadPool(width), megabytes
         self._resting: list[tuple[subprocess.Popen[bytes], float]] = []
 
     async def run(self, seconds: float, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
@@ -150,7 +150,7 @@ class Processes:
         cancelled: Future[None] = Future()
         try:
             job = functools.partial(function, *args, **kwargs)
-            return cast(R, await self._lane.run(lambda: self._call(job, seconds, cancelled)))
+            return cast(R, await self._pool.run(lambda: self._call(job, seconds, cancelled)))
         except asyncio.CancelledError:
             cancelled.set_result(None)
             raise
@@ -166,7 +166,7 @@ class Processes:
             value, error = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             late = time.monotonic() >= started + seconds
-            report = _last_words(process)
+            report = _kill_and_read_stderr(process)
             if cancelled.done():
                 return None
             raise self._failure(job, process.returncode, report, seconds if late else None) from None
@@ -205,7 +205,7 @@ class Processes:
         cause = (after if started else before).strip()[-4000:]
         if not started or status == _EXIT_IMPORT:
             fix = f"Check that {sys.executable} runs and has Footnote's libraries, and reinstall them if not."
-            log.error("A child process could not start %s (%s). %s\n%s", name, _ending(status), fix, cause)
+            log.error("A child process could not start %s (%s). %s\n%s", name, _describe_exit(status), fix, cause)
             return StartFailure()
         if timeout is not None:
             log.warning("A child process was stopped, since %s took more than %g s.", name, timeout)
@@ -213,7 +213,7 @@ class Processes:
         if status == _EXIT_MEMORY:
             log.warning("A child process was stopped, since %s needed more than %d MB.", name, self._megabytes)
             return Overrun("needed too much memory")
-        log.error("A child process crashed in %s (%s).\n%s", name, _ending(status), cause)
+        log.error("A child process crashed in %s (%s).\n%s", name, _describe_exit(status), cause)
         return Overrun("crashed, or needed too much memory")
 
 
@@ -222,7 +222,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _last_words(process: subprocess.Popen[bytes]) -> str:
+def _kill_and_read_stderr(process: subprocess.Popen[bytes]) -> str:
     """End a process that has stopped answering, and return what it wrote to stderr."""
     assert process.stderr
     with suppress(subprocess.TimeoutExpired):
@@ -233,7 +233,7 @@ def _last_words(process: subprocess.Popen[bytes]) -> str:
     return report
 
 
-def _ending(status: int) -> str:
+def _describe_exit(status: int) -> str:
     if status >= 0:
         return f"exit status {status}"
     hint = ", which is how the host ends a process when memory runs out" if -status == signal.SIGKILL else ""

@@ -6,11 +6,20 @@ import secrets
 from dataclasses import dataclass, field
 
 from agent_core.conversation import Usage
-from agent_core.models.errors import Fault, Trouble, reported_fault
+from agent_core.models.errors import FaultKind, ProviderFault, reported_fault
 from agent_core.models.protocol import Entry, ModelEntry, Request, ToolEntry, UserEntry
 from agent_core.models.providers import Provider
 from agent_core.models.usage import read_usage
-from agent_core.models.wire import Halves, Json, Native, data_url, mended, native, read_call, strict_format
+from agent_core.models.wire import (
+    Json,
+    ProviderState,
+    SurrogateJoiner,
+    data_url,
+    fix_surrogates,
+    provider_state,
+    read_call,
+    strict_format,
+)
 
 _REASONING = ("reasoning_content", "reasoning")
 # Anything else on a message or a call, such as Gemini's signature, is sent back as it came.
@@ -54,7 +63,7 @@ class ChatExchange:
         self._extras: Json = {}
         self._reasoning_fields: set[str] = set()
         self._details: list[Json] = []
-        self._halves = Halves()
+        self._surrogates = SurrogateJoiner()
 
     def body(self) -> Json:
         provider, request = self._provider, self._request
@@ -91,7 +100,7 @@ class ChatExchange:
             }
         if not entry.calls:
             return {"role": "assistant", "content": entry.text}
-        kept: tuple[Json, dict[str, Json]] = native(entry, self._provider) or ({}, {})
+        kept: tuple[Json, dict[str, Json]] = provider_state(entry, self._provider) or ({}, {})
         extras, call_extras = kept
         # Arguments are written anew, since llama.cpp answers broken ones with a 500.
         calls = [
@@ -120,15 +129,15 @@ class ChatExchange:
         for part in delta.get("tool_calls") or ():
             self._read_call(part)
         content = delta.get("content") or delta.get("refusal") or ""
-        return self._halves.feed(content if isinstance(content, str) else self._read_parts(content))
+        return self._surrogates.feed(content if isinstance(content, str) else self._read_parts(content))
 
     def _finish(self, reason: str) -> None:
         if filtered := _FILTERED.search(reason.lower()):
-            raise Fault(Trouble.FILTERED, f"the content filter ended the answer ({filtered[0]})")
+            raise ProviderFault(FaultKind.FILTERED, f"the content filter ended the answer ({filtered[0]})")
         if reason in ("error", "insufficient_system_resource"):
-            raise Fault(Trouble.DOWN, f"the answer ended with the reason {reason!r}")
+            raise ProviderFault(FaultKind.DOWN, f"the answer ended with the reason {reason!r}")
         if "MALFORMED_FUNCTION_CALL" in reason.upper():
-            raise Fault(Trouble.BAD_CALL, "it wrote a malformed tool call")
+            raise ProviderFault(FaultKind.BAD_CALL, "it wrote a malformed tool call")
         self.finished = True
         self.cut_short |= reason.lower() in ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 
@@ -193,11 +202,13 @@ class ChatExchange:
             read_call(call.id, call.name, "".join(call.arguments), self.cut_short and call is named[-1])
             for call in named
         )
-        self.reasoning = [mended("".join(self.reasoning))]
+        self.reasoning = [fix_surrogates("".join(self.reasoning))]
         extras = self._extras | dict.fromkeys(sorted(self._reasoning_fields), "".join(self.reasoning))
         if self._details:
             extras["reasoning_details"] = self._details
-        return ModelEntry(text, calls, Native(self._provider, (extras, {call.id: call.extras for call in named})))
+        return ModelEntry(
+            text, calls, ProviderState(self._provider, (extras, {call.id: call.extras for call in named}))
+        )
 
 
 def new_call_id() -> str:

@@ -14,31 +14,31 @@ import openai
 
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.chat_completions import ChatExchange, new_call_id
-from agent_core.models.errors import Fault, Trouble, http_fault
+from agent_core.models.errors import FaultKind, ProviderFault, http_fault
 from agent_core.models.protocol import Completion, ModelEntry, Request
 from agent_core.models.providers import Provider
 from agent_core.models.quirks import QUIRKS
 from agent_core.models.responses import ResponsesExchange
 from agent_core.models.thinking import ThinkFilter
 from agent_core.models.token_estimates import estimate, text_of
-from agent_core.models.wire import Dialect, EventSplitter, Json, read_call
+from agent_core.models.wire import Exchange, Json, ServerSentEventParser, read_call
 from agent_core.settings import Settings
 
 _CAUSE_CHARS = 400
 _FEW_STREAMS = 20
 _PAUSE_A_STREAM, _LONGEST_PAUSE = 0.001, 0.2
-_MID_STREAM = (Trouble.STALLED, Trouble.BAD_CALL)  # the model had begun, even if nothing of it arrived
+_MID_STREAM = (FaultKind.STALLED, FaultKind.BAD_CALL)  # the model had begun, even if nothing of it arrived
 
 
 class Endpoint:
     def __init__(self, provider: Provider, settings: Settings, builtin: bool = False) -> None:
         self.provider = provider
         self._settings = settings
-        self._exchange: type[Dialect] = ResponsesExchange if provider.api == "responses" else ChatExchange
+        self._exchange_type: type[Exchange] = ResponsesExchange if provider.api == "responses" else ChatExchange
         self._thinks_unopened = False
         self._quirks: set[str] = set()
         self._streams = 0
-        self._accepted: WeakSet[Dialect] = WeakSet()  # the tries whose stream began: a refused one costs nothing
+        self._accepted: WeakSet[Exchange] = WeakSet()  # the tries whose stream began: a refused one costs nothing
         # To aiohttp, 0 is no limit and None is 100. Idle connections are kept so that a quiet bot skips the handshake.
         limits = httpx2.Limits(max_connections=0, keepalive_expiry=50)
         self._client = openai.AsyncOpenAI(
@@ -53,45 +53,45 @@ class Endpoint:
     async def close(self) -> None:
         await self._client.close()
 
-    def cause(self, fault: Fault) -> str:
+    def cause(self, fault: ProviderFault) -> str:
         """A fault's cause, fit for a log."""
         if self._settings.log_text or not fault.quoted:
             return self.quote(fault)
         return f"{fault.cause}; FOOTNOTE_LOG_TEXT=on shows its own words"
 
-    def quote(self, fault: Fault) -> str:
+    def quote(self, fault: ProviderFault) -> str:
         """The provider's own words, without secrets. They may repeat any part of the request."""
         return " ".join(self._settings.redact(str(fault)).split())[:_CAUSE_CHARS]
 
-    def body(self, dialect: Dialect, request: Request) -> Json:
-        body = dialect.body()
+    def body(self, exchange: Exchange, request: Request) -> Json:
+        body = exchange.body()
         for quirk in self._quirks:
             QUIRKS[quirk](body)
         return body
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
-        """At most one `AnswerText` for each read from the network, then the `Completion`. Raises `Fault`."""
-        dialect, thoughts = self._exchange(self.provider, request), ThinkFilter(self._thinks_unopened)
+        """At most one `AnswerText` for each read from the network, then the `Completion`. Raises `ProviderFault`."""
+        exchange, thoughts = self._exchange_type(self.provider, request), ThinkFilter(self._thinks_unopened)
         wasted = True
         try:
-            async with aclosing(self._pieces(dialect, thoughts, request)) as pieces:
+            async with aclosing(self._pieces(exchange, thoughts, request)) as pieces:
                 async for piece in pieces:
                     wasted = not isinstance(piece, Completion)
                     yield piece
-        except Fault as fault:
-            wasted = dialect in self._accepted or fault.kind in _MID_STREAM
+        except ProviderFault as fault:
+            wasted = exchange in self._accepted or fault.kind in _MID_STREAM
             raise
         finally:
             if wasted:
-                guess = estimate(request, *thoughts.answer, *thoughts.thinking, *dialect.reasoning)
-                usage = max(dialect.usage or guess, guess, key=lambda usage: usage.tokens)  # a report may be partial
+                guess = estimate(request, *thoughts.answer, *thoughts.thinking, *exchange.reasoning)
+                usage = max(exchange.usage or guess, guess, key=lambda usage: usage.tokens)  # a report may be partial
                 request.on_waste(self.provider.model, usage)
 
     async def _pieces(
-        self, dialect: Dialect, thoughts: ThinkFilter, request: Request
+        self, exchange: Exchange, thoughts: ThinkFilter, request: Request
     ) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         try:
-            async with aclosing(self._texts(dialect, request)) as texts:
+            async with aclosing(self._texts(exchange, request)) as texts:
                 async for text in texts:
                     text = thoughts.feed(text.encode(errors="replace").decode())  # JSON can spell half a character
                     if thoughts.retracted:
@@ -101,8 +101,8 @@ class Endpoint:
                         yield AnswerText(text)
             text = thoughts.feed("", last=True)
             with _as_faults():
-                entry = dialect.entry("".join(thoughts.answer))
-        except Fault as fault:
+                entry = exchange.entry("".join(thoughts.answer))
+        except ProviderFault as fault:
             text, entry = "", self._failed_call(fault, request, "".join(thoughts.answer))
         if thoughts.retracted:
             yield Retraction()
@@ -110,65 +110,65 @@ class Endpoint:
             yield AnswerText(text)
         if thoughts.answer or thoughts.unopened:
             self._thinks_unopened = thoughts.unopened
-        reasoning = "".join(dialect.reasoning + thoughts.thinking).strip()
+        reasoning = "".join(exchange.reasoning + thoughts.thinking).strip()
         usage = (
-            dialect.usage if dialect.usage and dialect.usage.tokens else estimate(request, text_of(entry), reasoning)
+            exchange.usage if exchange.usage and exchange.usage.tokens else estimate(request, text_of(entry), reasoning)
         )
-        yield Completion(entry, reasoning, usage, self.provider.model, dialect.cut_short)
+        yield Completion(entry, reasoning, usage, self.provider.model, exchange.cut_short)
 
-    async def _texts(self, dialect: Dialect, request: Request) -> AsyncGenerator[str]:
-        response, events = await self._post(dialect, request), EventSplitter()
+    async def _texts(self, exchange: Exchange, request: Request) -> AsyncGenerator[str]:
+        response, events = await self._post(exchange, request), ServerSentEventParser()
         self._streams += 1
         try:
             with _as_faults():
                 media_type = response.headers.get("content-type", "")
                 if "html" in media_type:
-                    raise Fault(Trouble.MISSING, "its address gave a web page, not an API's reply")
+                    raise ProviderFault(FaultKind.MISSING, "its address gave a web page, not an API's reply")
                 if "json" in media_type:  # some gateways do not stream, or send an error with a 200
-                    yield dialect.read(json.loads(await response.aread()))
+                    yield exchange.read(json.loads(await response.aread()))
                     return
-                self._accepted.add(dialect)
+                self._accepted.add(exchange)
                 # Reading on after [DONE] frees the connection for the next request.
                 async for data in response.aiter_bytes():
-                    if text := "".join(map(dialect.read, events.feed(data))):
+                    if text := "".join(map(exchange.read, events.feed(data))):
                         yield text
-                        if self._streams > _FEW_STREAMS and not dialect.finished:
+                        if self._streams > _FEW_STREAMS and not exchange.finished:
                             # A crowd's words are passed on in handfuls. Drafts show them about once a second anyway.
                             await asyncio.sleep(min(self._streams * _PAUSE_A_STREAM, _LONGEST_PAUSE))
-                yield "".join(map(dialect.read, events.feed(b"\n")))
-        except _Broken:
-            if not (dialect.finished or events.done):
+                yield "".join(map(exchange.read, events.feed(b"\n")))
+        except _ConnectionFault:
+            if not (exchange.finished or events.done):
                 raise
         finally:
             self._streams -= 1
             await response.aclose()
         # Whole streams come without a finish reason, and without [DONE], but never without both.
-        if not (dialect.finished or events.done):
-            raise Fault(Trouble.DOWN, "the stream ended in mid-answer")
+        if not (exchange.finished or events.done):
+            raise ProviderFault(FaultKind.DOWN, "the stream ended in mid-answer")
 
-    async def _post(self, dialect: Dialect, request: Request) -> httpx2.Response:
-        body, untried = self.body(dialect, request), QUIRKS.keys() - self._quirks
+    async def _post(self, exchange: Exchange, request: Request) -> httpx2.Response:
+        body, untried = self.body(exchange, request), QUIRKS.keys() - self._quirks
         try:
             with _as_faults():
                 content = json.dumps(body).encode()
-                return await self._client.post(dialect.path, cast_to=httpx2.Response, content=content, stream=True)
-        except Fault as fault:
+                return await self._client.post(exchange.path, cast_to=httpx2.Response, content=content, stream=True)
+        except ProviderFault as fault:
             named = {quirk for quirk in untried if quirk in str(fault)}
-            if not (named and fault.kind is Trouble.REFUSED and self.provider.api == "chat"):
+            if not (named and fault.kind is FaultKind.REFUSED and self.provider.api == "chat"):
                 raise
         self._quirks |= named
-        return await self._post(dialect, request)
+        return await self._post(exchange, request)
 
-    def _failed_call(self, fault: Fault, request: Request, text: str) -> ModelEntry:
+    def _failed_call(self, fault: ProviderFault, request: Request, text: str) -> ModelEntry:
         """Groq reports a bad call as an error. Returned as a faulty call, it tells the model what to correct."""
-        if fault.kind is Trouble.BAD_CALL and request.may_call:
+        if fault.kind is FaultKind.BAD_CALL and request.may_call:
             with suppress(ValueError, LookupError, TypeError):
                 call = read_call(new_call_id(), str(json.loads(fault.attempted_call)["name"]), None)
                 return ModelEntry(text, (replace(call, fault=self.quote(fault)),))
         raise fault
 
 
-class _Broken(Fault):
+class _ConnectionFault(ProviderFault):
     """The connection failed, which does no harm once the answer is whole."""
 
 
@@ -181,11 +181,13 @@ def _as_faults() -> Iterator[None]:
     except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
         cause = error.__cause__ or error
         if isinstance(cause, httpx2.ReadTimeout | aiohttp.SocketTimeoutError):
-            raise _Broken(Trouble.STALLED, "the stream fell silent") from None
+            raise _ConnectionFault(FaultKind.STALLED, "the stream fell silent") from None
         described = f"the connection failed ({str(cause) or type(cause).__name__})"
         if isinstance(cause, httpx2.ConnectError) or isinstance(cause.__cause__, aiohttp.ClientConnectorError):
-            raise _Broken(Trouble.DOWN, described) from None  # nothing was sent or received
+            raise _ConnectionFault(FaultKind.DOWN, described) from None  # nothing was sent or received
         # The error of a broken reply may quote its bytes.
-        raise _Broken(Trouble.DOWN, f"the connection failed ({type(cause).__name__})", quoted=described) from None
+        raise _ConnectionFault(
+            FaultKind.DOWN, f"the connection failed ({type(cause).__name__})", quoted=described
+        ) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise Fault(Trouble.DOWN, f"its reply could not be read ({type(error).__name__})") from None
+        raise ProviderFault(FaultKind.DOWN, f"its reply could not be read ({type(error).__name__})") from None

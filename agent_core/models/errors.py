@@ -12,7 +12,6 @@ from typing import Any
 
 from agent_core.models.protocol import ContextOverflow, ModelError
 from agent_core.models.providers import Provider
-from agent_core.models.terms import known_terms
 
 _OVERFLOW = re.compile(
     r"context.(length|size|window)|maximum.(prompt|model).length|(prompt|input) is too long"
@@ -28,8 +27,87 @@ ABOUT_TOOLS = re.compile(
 )
 _FILTERED = re.compile(r"content.(filter|policy)|moderation", re.IGNORECASE)
 
+# What may be logged of a provider's error message. The message may quote the question, a document or the model's reply,
+# whole or in part and in any encoding, so it cannot be cleaned. Only these terms are repeated from it, as spelled here.
+_LOGGABLE_TERMS = (
+    # Keys and accounts
+    "invalid API key",
+    "incorrect API key",
+    "API key not valid",
+    "API key expired",
+    "authentication error",
+    "permission denied",
+    "missing scopes",
+    "must be verified",
+    "unsupported country",
+    "location is not supported",
+    "insufficient quota",
+    "insufficient balance",
+    "insufficient credits",
+    "credit balance",
+    "data policy",
+    # Load
+    "rate limit exceeded",
+    "rate-limited upstream",
+    "resource exhausted",
+    "tokens per minute",
+    "tokens per day",
+    "requests per minute",
+    "requests per day",
+    "overloaded",
+    "over capacity",
+    "out of memory",
+    "more system memory",
+    "loading model",
+    "timed out",
+    "server error",
+    # Models and their parameters
+    "model not found",
+    "deployment not found",
+    "does not exist",
+    "decommissioned",
+    "no endpoints found",
+    "unsupported parameter",
+    "unsupported value",
+    "unknown parameter",
+    "missing required parameter",
+    "reasoning_effort",
+    "reasoning_content",
+    "thought_signature",
+    "stream_options",
+    "response_format",
+    "v1/responses",
+    "roles must alternate",
+    "required following item",
+    # Tools and images
+    "--enable-auto-tool-choice",
+    "--tool-call-parser",
+    "--jinja",
+    "does not support tools",
+    "tool_choice",
+    "tool_use_failed",
+    "invalid schema",
+    "function_declarations",
+    "image_url",
+    "image input",
+    "invalid image",
+    # Length and filters
+    "context length",
+    "context window",
+    "exceeds the available context",
+    "token limit reached",
+    "request too large",
+    "content filter",
+    "content policy",
+    "moderation",
+    # Whatever else
+    "invalid prompt",
+    "invalid argument",
+    "a web page, not an API's reply",
+)
 
-class Trouble(Enum):
+
+class FaultKind(Enum):
     """Each has a sentence for the asker, a fix for the operator, and the number of tries that it is worth."""
 
     DOWN = (
@@ -92,14 +170,20 @@ class Trouble(Enum):
         self.sentence, self.fix, self.tries = sentence, fix, tries
 
 
-class Fault(Exception):
+class ProviderFault(Exception):
     """`cause` is in Footnote's words, and may be logged. `quoted` is the provider's, and may repeat the request.
 
     The exception's text is the fuller of the two.
     """
 
     def __init__(
-        self, kind: Trouble, cause: str, *, quoted: str = "", retry_after: float | None = None, attempted_call: str = ""
+        self,
+        kind: FaultKind,
+        cause: str,
+        *,
+        quoted: str = "",
+        retry_after: float | None = None,
+        attempted_call: str = "",
     ) -> None:
         super().__init__(quoted or cause)
         self.kind = kind
@@ -113,10 +197,10 @@ class Fault(Exception):
 
     def error(self, provider: Provider, cause: str) -> ModelError:
         fix = f"The model {provider.model} failed: {self.advice(provider, cause)}"
-        return (ContextOverflow if self.kind is Trouble.OVERFLOW else ModelError)(self.kind.sentence, fix)
+        return (ContextOverflow if self.kind is FaultKind.OVERFLOW else ModelError)(self.kind.sentence, fix)
 
 
-def http_fault(status: int, text: str, headers: Mapping[str, str]) -> Fault:
+def http_fault(status: int, text: str, headers: Mapping[str, str]) -> ProviderFault:
     try:
         body = json.loads(text)
     except (ValueError, RecursionError):
@@ -124,7 +208,7 @@ def http_fault(status: int, text: str, headers: Mapping[str, str]) -> Fault:
     return reported_fault(body, status, _retry_after(headers))
 
 
-def reported_fault(error: Any, status: int | None = None, retry_after: float | None = None) -> Fault:
+def reported_fault(error: Any, status: int | None = None, retry_after: float | None = None) -> ProviderFault:
     """Read an error object, whether it came as a body or inside a stream."""
     if isinstance(error, list) and error:  # Gemini
         error = error[0]
@@ -139,9 +223,9 @@ def reported_fault(error: Any, status: int | None = None, retry_after: float | N
         message += f": {metadata['raw']}"
     words = f"{error.get('code')} {error.get('type')} {message}"
     cause = f"HTTP {status} {responses.get(status, '')}".rstrip() if status else "an error in its reply"
-    if terms := known_terms(f"{words} {error.get('status')}"):
+    if terms := _loggable_terms(f"{words} {error.get('status')}"):
         cause += f" ({', '.join(terms)})"
-    return Fault(
+    return ProviderFault(
         _kind(status, words),
         cause,
         quoted=f"HTTP {status}, {message}" if status else message,
@@ -150,22 +234,24 @@ def reported_fault(error: Any, status: int | None = None, retry_after: float | N
     )
 
 
-def _kind(status: int | None, words: str) -> Trouble:
+def _kind(status: int | None, words: str) -> FaultKind:
     if status in (400, 422) and "tool_use_failed" not in words and ABOUT_TOOLS.search(words):
-        return Trouble.REFUSED  # it quotes a schema, whose words could pass for any other sign
+        return FaultKind.REFUSED  # it quotes a schema, whose words could pass for any other sign
     signs = {
-        Trouble.BAD_CALL: "tool_use_failed" in words or "but model called a tool" in words,
-        Trouble.CREDIT: status == 402 or _NO_CREDIT.search(words),
-        Trouble.OVERFLOW: status == 413 or _OVERFLOW.search(words),
-        Trouble.BUSY: status == 429 or "rate_limit" in words,
-        Trouble.DOWN: status in (408, 409) or (status or 0) >= 500,
-        Trouble.FILTERED: _FILTERED.search(words),
-        Trouble.KEY: status in (401, 403) or _BAD_KEY.search(words),
-        Trouble.NEEDS_RESPONSES: "reasoning_effort" in words or "reasoning.effort" in words or "v1/responses" in words,
-        Trouble.MISSING: status in (404, 405) or "model_not_found" in words,
-        Trouble.REFUSED: status or "invalid_" in words,
+        FaultKind.BAD_CALL: "tool_use_failed" in words or "but model called a tool" in words,
+        FaultKind.CREDIT: status == 402 or _NO_CREDIT.search(words),
+        FaultKind.OVERFLOW: status == 413 or _OVERFLOW.search(words),
+        FaultKind.BUSY: status == 429 or "rate_limit" in words,
+        FaultKind.DOWN: status in (408, 409) or (status or 0) >= 500,
+        FaultKind.FILTERED: _FILTERED.search(words),
+        FaultKind.KEY: status in (401, 403) or _BAD_KEY.search(words),
+        FaultKind.NEEDS_RESPONSES: "reasoning_effort" in words
+        or "reasoning.effort" in words
+        or "v1/responses" in words,
+        FaultKind.MISSING: status in (404, 405) or "model_not_found" in words,
+        FaultKind.REFUSED: status or "invalid_" in words,
     }
-    return next((kind for kind, sign in signs.items() if sign), Trouble.DOWN)
+    return next((kind for kind, sign in signs.items() if sign), FaultKind.DOWN)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -176,3 +262,13 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(KeyError, ValueError):
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time())
     return None
+
+
+def _loggable_terms(message: str) -> list[str]:
+    """The terms that it holds, whatever its case and punctuation: `model_not_found`, `ModelNotFound`."""
+    letters = _letters(message)
+    return [term for term in _LOGGABLE_TERMS if _letters(term) in letters]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())

@@ -3,11 +3,20 @@
 import json
 
 from agent_core.conversation import Usage
-from agent_core.models.errors import Fault, Trouble, reported_fault
+from agent_core.models.errors import FaultKind, ProviderFault, reported_fault
 from agent_core.models.protocol import Entry, ModelEntry, Request, ToolEntry, UserEntry
 from agent_core.models.providers import Provider
 from agent_core.models.usage import read_usage
-from agent_core.models.wire import Halves, Json, Native, data_url, mended, native, read_call, strict_format
+from agent_core.models.wire import (
+    Json,
+    ProviderState,
+    SurrogateJoiner,
+    data_url,
+    fix_surrogates,
+    provider_state,
+    read_call,
+    strict_format,
+)
 
 
 class ResponsesExchange:
@@ -21,7 +30,7 @@ class ResponsesExchange:
         self._items: list[Json] = []
         self._in_commentary = False
         self._commentary: list[str] = []
-        self._halves = Halves()
+        self._surrogates = SurrogateJoiner()
 
     def body(self) -> Json:
         provider, request = self._provider, self._request
@@ -58,7 +67,7 @@ class ResponsesExchange:
         if isinstance(entry, UserEntry):
             images = [{"type": "input_image", "image_url": data_url(picture)} for picture in entry.pictures]
             return [{"role": "user", "content": [{"type": "input_text", "text": entry.text}, *images]}]
-        items: list[Json] | None = native(entry, self._provider)
+        items: list[Json] | None = provider_state(entry, self._provider)
         if items:
             return items
         calls = [
@@ -76,7 +85,7 @@ class ResponsesExchange:
         match event.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
                 if not self._in_commentary:
-                    return self._halves.feed(str(event["delta"]))
+                    return self._surrogates.feed(str(event["delta"]))
                 self._commentary.append(event["delta"])
             case "response.output_item.added":
                 self._in_commentary = event["item"].get("phase") == "commentary"
@@ -94,7 +103,7 @@ class ResponsesExchange:
     def _finish(self, response: Json) -> None:
         reason = (response.get("incomplete_details") or {}).get("reason")
         if reason == "content_filter":
-            raise Fault(Trouble.FILTERED, "the content filter ended the answer")
+            raise ProviderFault(FaultKind.FILTERED, "the content filter ended the answer")
         self.finished, self.cut_short = True, bool(reason)
         self.usage = read_usage(response.get("usage"), "input_tokens", "output_tokens")
 
@@ -104,10 +113,10 @@ class ResponsesExchange:
             for item in self._items
             if item["type"] == "function_call"
         )
-        commentary = mended("".join(self._commentary))
+        commentary = fix_surrogates("".join(self._commentary))
         if text:
             self.reasoning.append(commentary)
         # The items go back whole or not at all: reasoning is refused without its seal, or without what followed it.
         sealed = all(item.get("encrypted_content") for item in self._items if item["type"] == "reasoning")
         whole = sealed and calls and not self.cut_short and not any(call.fault for call in calls)
-        return ModelEntry(text or commentary, calls, Native(self._provider, self._items) if whole else None)
+        return ModelEntry(text or commentary, calls, ProviderState(self._provider, self._items) if whole else None)

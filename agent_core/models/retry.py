@@ -9,18 +9,20 @@ from dataclasses import dataclass, field, replace
 
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.endpoint import Endpoint
-from agent_core.models.errors import Fault, Trouble
+from agent_core.models.errors import FaultKind, ProviderFault
 from agent_core.models.profile import ModelProfile
 from agent_core.models.protocol import Completion, ModelError, Request, ToolSpec, UserEntry
-from agent_core.models.tool_compat import Offering
+from agent_core.models.tool_compat import ToolCompatEndpoint
 
 log = logging.getLogger(__name__)
 
 FIRST_WAIT = 0.5  # seconds; it doubles with each try
 LONGEST_WAIT = 16
-GRACE = 1  # a model that can be tried again this soon after the start is not yet given up for the other
-REST = 30  # how long the fallback goes first once it has had to take over
-_ABOUT_THE_REQUEST = (Trouble.REFUSED, Trouble.FILTERED, Trouble.BAD_CALL)
+FALLBACK_DELAY_SECONDS = (
+    1  # a model that can be tried again this soon after the start is not yet given up for the other
+)
+COOLDOWN_SECONDS = 30  # how long the fallback goes first once it has had to take over
+_ABOUT_THE_REQUEST = (FaultKind.REFUSED, FaultKind.FILTERED, FaultKind.BAD_CALL)
 
 
 @dataclass(slots=True, eq=False)
@@ -28,7 +30,7 @@ class _Candidate:
     endpoint: Endpoint
     request: Request
     due: float
-    faults: list[Trouble] = field(default_factory=list)
+    faults: list[FaultKind] = field(default_factory=list)
     error: ModelError | None = None
     down: bool = False
 
@@ -38,18 +40,21 @@ class RetryingModel:
 
     def __init__(self, endpoints: Sequence[Endpoint], portable: bool = False) -> None:
         """`portable` rewrites the tools' schemas, which the built-in model has no need of."""
-        self._streams = {each: Offering(each).stream if portable else each.stream for each in endpoints}
+        self._streams = {each: ToolCompatEndpoint(each).stream if portable else each.stream for each in endpoints}
         self.name = endpoints[0].provider.model
         self._endpoints = endpoints
-        self._resting_until = 0.0
+        self._cooldown_until = 0.0
 
     def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
         """A provider is always ready."""
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         clock = asyncio.get_running_loop().time
-        order = self._endpoints[::-1] if clock() < self._resting_until else self._endpoints
-        candidates = [_Candidate(endpoint, request, clock() + GRACE * place) for place, endpoint in enumerate(order)]
+        order = self._endpoints[::-1] if clock() < self._cooldown_until else self._endpoints
+        candidates = [
+            _Candidate(endpoint, request, clock() + FALLBACK_DELAY_SECONDS * place)
+            for place, endpoint in enumerate(order)
+        ]
         left = list(candidates)
         while left:
             candidate, shown = min(left, key=lambda candidate: candidate.due), False
@@ -60,10 +65,10 @@ class RetryingModel:
                     async for event in events:
                         shown = isinstance(event, AnswerText)
                         if isinstance(event, Completion) and candidates[0].down and candidate is not candidates[0]:
-                            self._resting_until = clock() + REST if order is self._endpoints else 0
+                            self._cooldown_until = clock() + COOLDOWN_SECONDS if order is self._endpoints else 0
                         yield event
                 return
-            except Fault as fault:
+            except ProviderFault as fault:
                 if shown:
                     yield Retraction()
                 if not _plan_retry(candidate, fault, clock()):
@@ -72,7 +77,7 @@ class RetryingModel:
         raise ModelError(str(errors[0]), " ".join(error.fix for error in errors))
 
 
-def _plan_retry(candidate: _Candidate, fault: Fault, now: float) -> bool:
+def _plan_retry(candidate: _Candidate, fault: ProviderFault, now: float) -> bool:
     """Note a fault, and say whether this model is worth another try. Raises what only the caller can mend."""
     endpoint, cause = candidate.endpoint, candidate.endpoint.cause(fault)
     if simpler := _simpler(candidate.request, fault):
@@ -80,7 +85,7 @@ def _plan_retry(candidate: _Candidate, fault: Fault, now: float) -> bool:
         candidate.request = simpler
         return True
     candidate.error = fault.error(endpoint.provider, cause)
-    if fault.kind is Trouble.OVERFLOW:
+    if fault.kind is FaultKind.OVERFLOW:
         raise candidate.error from None
     backoff = min(FIRST_WAIT * 2 ** len(candidate.faults), LONGEST_WAIT) * random.uniform(0.75, 1)
     candidate.due = now + (backoff if fault.retry_after is None else fault.retry_after)
@@ -91,14 +96,14 @@ def _plan_retry(candidate: _Candidate, fault: Fault, now: float) -> bool:
     return candidate.faults.count(fault.kind) < fault.kind.tries and candidate.due < candidate.request.deadline
 
 
-def _simpler(request: Request, fault: Fault) -> Request | None:
+def _simpler(request: Request, fault: ProviderFault) -> Request | None:
     """The request without what may have been refused. Providers share no way of saying that a model is blind."""
     has_pictures = any(isinstance(entry, UserEntry) and entry.pictures for entry in request.entries)
-    if has_pictures and (fault.kind is Trouble.REFUSED or "image" in str(fault).lower()):
+    if has_pictures and (fault.kind is FaultKind.REFUSED or "image" in str(fault).lower()):
         return without_pictures(request)
-    if request.tools and not request.may_call and (fault.kind is Trouble.BAD_CALL or "tool_choice" in str(fault)):
+    if request.tools and not request.may_call and (fault.kind is FaultKind.BAD_CALL or "tool_choice" in str(fault)):
         return replace(request, tools=())  # Groq refuses the reply of a model that calls a tool all the same
-    if request.schema and fault.kind is Trouble.REFUSED:
+    if request.schema and fault.kind is FaultKind.REFUSED:
         return replace(request, schema=None)
     return None
 

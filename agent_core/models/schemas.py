@@ -18,7 +18,7 @@ _MOST_REFERENCES = 200  # written out, references to references grow exponential
 _DEEPEST = 16
 
 
-def portable(schema: Json) -> Json:
+def portable_schema(schema: Json) -> Json:
     """The parameters of a tool: always an object, with the properties of all its alternatives."""
     whole = _Rewriter(schema).rewritten({"type": "object"} | schema, ("#",), 0)
     branches = whole.pop("anyOf", None) or [whole]

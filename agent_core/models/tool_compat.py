@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.endpoint import Endpoint
-from agent_core.models.errors import ABOUT_TOOLS, Fault, Trouble
+from agent_core.models.errors import ABOUT_TOOLS, FaultKind, ProviderFault
 from agent_core.models.protocol import Completion, ModelEntry, Request, ToolSpec, UserEntry
-from agent_core.models.schemas import portable
+from agent_core.models.schemas import portable_schema
 
 log = logging.getLogger(__name__)
 
@@ -23,17 +23,17 @@ _MOST_TOOLS = re.compile(
     re.IGNORECASE,
 )
 _PLACE = re.compile(r"(?:declarations\[|tools[.\[](?!0\]\.function_?d))(\d+)", re.IGNORECASE)
-_PLAINEST = ToolSpec("echo", "Say it back.", {"type": "object", "properties": {"text": {"type": "string"}}})
+_SIMPLEST_TOOL = ToolSpec("echo", "Say it back.", {"type": "object", "properties": {"text": {"type": "string"}}})
 
 
-class Offering:
+class ToolCompatEndpoint:
     """An endpoint that is given portable schemas, less the tools that it has refused."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._portable: dict[str, tuple[ToolSpec, ToolSpec]] = {}  # by name: as declared, and as sent
         self._refused: set[str] = set()
-        self._most: int | None = None
+        self._max_tools: int | None = None
         self._reported: set[str] = set()  # the tools that the operator knows to be over that cap
         self._learning = asyncio.Lock()
 
@@ -52,7 +52,7 @@ class Offering:
                             else piece
                         )
                 return
-            except Fault as fault:
+            except ProviderFault as fault:
                 if begun or not (sent.tools and _is_about_tools(fault)):
                     raise
                 async with self._learning:  # questions that failed together learn it once
@@ -64,63 +64,63 @@ class Offering:
     def _tools(self, request: Request) -> list[ToolSpec]:
         for tool in request.tools:
             if tool.name not in self._portable or self._portable[tool.name][0] != tool:
-                sent = replace(tool, name=_sent_name(tool.name), parameters=portable(tool.parameters))
+                sent = replace(tool, name=_sent_name(tool.name), parameters=portable_schema(tool.parameters))
                 self._portable[tool.name] = tool, sent
         tools = [self._portable[tool.name][1] for tool in request.tools]
         return self._within_cap([tool for tool in tools if tool.name not in self._refused])
 
     def _within_cap(self, tools: list[ToolSpec]) -> list[ToolSpec]:
         """Without the last extensions, and in the same order. Turns differ in their tools, and so in what goes."""
-        if self._most is None or len(tools) <= self._most:
+        if self._max_tools is None or len(tools) <= self._max_tools:
             return tools
-        excess = [tool.name for tool in sorted(tools, key=lambda tool: tool.extension)[self._most :]]
+        excess = [tool.name for tool in sorted(tools, key=lambda tool: tool.extension)[self._max_tools :]]
         if news := [name for name in excess if name not in self._reported]:
             self._reported.update(news)
             log.warning(
                 "The model %s takes at most %d tools, so these are left out: %s. To choose for yourself, name others "
                 "in FOOTNOTE_DISABLED_TOOLS, or remove a server from FOOTNOTE_MCP_FILE.",
                 self._endpoint.provider.model,
-                self._most,
+                self._max_tools,
                 ", ".join(news),
             )
         return [tool for tool in tools if tool.name not in excess]
 
-    async def _learn(self, request: Request, fault: Fault) -> None:
+    async def _learn(self, request: Request, fault: ProviderFault) -> None:
         """A refusal's words only point the way: a tool is left out once it has been refused on its own."""
         tools, words = request.tools, str(fault)
         # The words may be quoted from someone's question, so a cap counts only if a probe is told of it too.
-        if _cap_in(fault) and 0 < (most := _cap_in(await self._refusal(request, tools))) < len(tools):
-            self._most = most
+        if _cap_in(fault) and 0 < (most := _cap_in(await self._probe(request, tools))) < len(tools):
+            self._max_tools = most
             return
         places = {int(place) for place in _PLACE.findall(words)}
         named = [tool for place, tool in enumerate(tools) if place in places or f"'{tool.name}'" in words]
-        if await self._refusal(request, [_PLAINEST]):
+        if await self._probe(request, [_SIMPLEST_TOOL]):
             return  # it takes no tools at all, which the operator must hear as it is
-        if not await self._sift(request, named):
-            await self._sift(request, tools)
+        if not await self._bisect_refused(request, named):
+            await self._bisect_refused(request, tools)
 
-    async def _sift(self, request: Request, tools: Sequence[ToolSpec]) -> bool:
+    async def _bisect_refused(self, request: Request, tools: Sequence[ToolSpec]) -> bool:
         """Find by halves the tools that are refused, and say whether there were any."""
-        if not tools or not (fault := await self._refusal(request, tools)):
+        if not tools or not (fault := await self._probe(request, tools)):
             return False
         if half := len(tools) // 2:
-            return await self._sift(request, tools[:half]) | await self._sift(request, tools[half:])
+            return await self._bisect_refused(request, tools[:half]) | await self._bisect_refused(request, tools[half:])
         self._refused.add(tools[0].name)
-        self._tell(tools[0], fault)
+        self._log_refused(tools[0], fault)
         return True
 
-    async def _refusal(self, request: Request, tools: Sequence[ToolSpec]) -> Fault | None:
+    async def _probe(self, request: Request, tools: Sequence[ToolSpec]) -> ProviderFault | None:
         probe = replace(request, system="Say OK.", entries=[UserEntry("OK?")], tools=tools, may_call=True, schema=None)
         try:
             async with aclosing(self._endpoint.stream(probe)) as pieces:
                 await anext(pieces)
-        except Fault as fault:
+        except ProviderFault as fault:
             if not _is_about_tools(fault):
                 raise
             return fault
         return None
 
-    def _tell(self, tool: ToolSpec, fault: Fault) -> None:
+    def _log_refused(self, tool: ToolSpec, fault: ProviderFault) -> None:
         # The probe held only this tool, so the refusal quotes nobody. But Footnote's own may list documents' titles.
         cause = self._endpoint.quote(fault) if tool.extension else self._endpoint.cause(fault)
         log.warning(
@@ -131,14 +131,14 @@ class Offering:
         )
 
 
-def _cap_in(fault: Fault | None) -> int:
+def _cap_in(fault: ProviderFault | None) -> int:
     """The most tools that the provider says it takes, or 0."""
     found = _MOST_TOOLS.search(str(fault or ""))
     return int(next(filter(None, found.groups()))) if found else 0
 
 
-def _is_about_tools(fault: Fault) -> bool:
-    return fault.kind is Trouble.REFUSED and bool(ABOUT_TOOLS.search(str(fault)))
+def _is_about_tools(fault: ProviderFault) -> bool:
+    return fault.kind is FaultKind.REFUSED and bool(ABOUT_TOOLS.search(str(fault)))
 
 
 def _sent_name(name: str) -> str:

@@ -17,7 +17,7 @@ DEEPEST = 32  # levels of a call's arguments; what stores and shows them gives u
 _SPACE = re.compile(r"\s*")
 
 
-class Dialect(Protocol):
+class Exchange(Protocol):
     """One request in one API's terms, and the reading of its stream."""
 
     path: str
@@ -31,26 +31,28 @@ class Dialect(Protocol):
     def body(self) -> Json: ...
 
     def read(self, event: Json) -> str:
-        """Take in an event, and return any answer text that it holds. Raises `Fault`."""
+        """Take in an event, and return any answer text that it holds. Raises `ProviderFault`."""
 
     def entry(self, text: str) -> ModelEntry:
         """All that the model said, given its answer text without the thinking."""
 
 
 @dataclass(frozen=True, slots=True)
-class Native:
+class ProviderState:
     """What a provider wants back with one of its entries."""
 
     provider: Provider
     payload: Any
 
 
-def native(entry: ModelEntry, provider: Provider) -> Any:
+def provider_state(entry: ModelEntry, provider: Provider) -> Any:
     """Signatures and sealed reasoning mean nothing to another model, which would refuse them."""
-    return entry.native.payload if isinstance(entry.native, Native) and entry.native.provider == provider else None
+    return (
+        entry.native.payload if isinstance(entry.native, ProviderState) and entry.native.provider == provider else None
+    )
 
 
-class EventSplitter:
+class ServerSentEventParser:
     """Server-sent events from bytes. Only a newline ends a line: U+2028 is legal inside a JSON string."""
 
     def __init__(self) -> None:
@@ -74,7 +76,7 @@ class EventSplitter:
         return events
 
 
-class Halves:
+class SurrogateJoiner:
     """Joins the two halves of a character, such as an emoji, that JSON spelled in separate deltas."""
 
     def __init__(self) -> None:
@@ -86,10 +88,10 @@ class Halves:
         text, self._held = self._held + text, ""
         if "\ud800" <= text[-1] <= "\udbff":
             text, self._held = text[:-1], text[-1]
-        return mended(text)
+        return fix_surrogates(text)
 
 
-def mended(text: str) -> str:
+def fix_surrogates(text: str) -> str:
     """With surrogate pairs joined. Half of one, which could be neither stored nor sent, becomes a question mark."""
     paired = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
     return paired.encode(errors="replace").decode()
@@ -134,12 +136,12 @@ def _storable(value: object, depth: int) -> object:
     if depth < 0:
         raise RecursionError
     if isinstance(value, dict):
-        return {mended(name): _storable(item, depth - 1) for name, item in value.items()}
+        return {fix_surrogates(name): _storable(item, depth - 1) for name, item in value.items()}
     if isinstance(value, list):
         return [_storable(item, depth - 1) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{value} is not a number")
-    return mended(value) if isinstance(value, str) else value
+    return fix_surrogates(value) if isinstance(value, str) else value
 
 
 def data_url(picture: Picture) -> str:

@@ -5,7 +5,7 @@ from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import root_of
 from agent_core.retrieval.sync import blocking
-from agent_core.retrieval.values import Collection
+from agent_core.retrieval.types import Collection
 
 
 def default_audience(collection: Collection, listing: Listing) -> ACL:

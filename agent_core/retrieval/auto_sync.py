@@ -8,7 +8,7 @@ from importlib import import_module
 
 from agent_core.offload import threaded
 from agent_core.retrieval.library import Library
-from agent_core.retrieval.values import Collection, LibraryError
+from agent_core.retrieval.types import Collection, LibraryError
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +22,14 @@ async def keep_current(library: Library) -> None:
     """Runs until it is cancelled. A slow round does not hold up the next, which passes over what is being synced."""
     if not (interval := library.settings.library_sync_minutes * 60):
         return
-    upkeep = Upkeep(library, interval)
+    scheduler = SyncScheduler(library, interval)
     async with asyncio.TaskGroup() as rounds:
         while True:
-            rounds.create_task(upkeep.run_once())
+            rounds.create_task(scheduler.run_once())
             await asyncio.sleep(min(interval, POLL_SECONDS))
 
 
-class Upkeep:
+class SyncScheduler:
     def __init__(self, library: Library, interval: float) -> None:
         self._library, self._interval = library, interval
         # A failure rests only this worker, since another may have the folder or the network that it lacks.

@@ -8,7 +8,7 @@ from agent_core.conversation import Check
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.values import Collection, Holdings, LibraryError, counted
+from agent_core.retrieval.types import Collection, CollectionStats, LibraryError, counted
 from agent_core.settings import Settings, SetupError
 
 _MOST_NOTES = 3
@@ -17,8 +17,8 @@ _MOST_NOTES = 3
 async def check_library(settings: Settings) -> list[Check]:
     """Raises `SetupError`."""
     with Library(settings) as library:
-        held, listing = await library.holdings(), await library.listing()
-        checks = [_check(holdings, listing, settings) for holdings in held]
+        held, listing = await library.stats(), await library.listing()
+        checks = [_check(stats, listing, settings) for stats in held]
         checks += [Check("Library", False, each) for each in disagreements(library, listing)]
         if not held:
             return checks or [Check("Library", True, "Empty. `footnote library add` gives it documents.")]
@@ -73,14 +73,14 @@ def _unknown_names(listing: Listing, written: Restrictions) -> str:
     return f"FOOTNOTE_CHANNELS_FILE names no such collection: {names}. Correct the name, or add it.{held}"
 
 
-def described(holdings: Holdings, listing: Listing, settings: Settings) -> list[str]:
+def described(stats: CollectionStats, listing: Listing, settings: Settings) -> list[str]:
     """Its counts and last sync, then a line for each thing that an operator should know."""
-    collection = holdings.collection
+    collection = stats.collection
     synced = datetime.fromtimestamp(collection.synced_at, ZoneInfo(settings.timezone))
     when = f"synced {synced:%Y-%m-%d %H:%M %Z}" if collection.synced_at else "never synced to its end"
-    counts = f"{counted(holdings.documents, 'document')}, {counted(holdings.passages, 'passage')}"
+    counts = f"{counted(stats.documents, 'document')}, {counted(stats.passages, 'passage')}"
     lines = [f"{counts} from {collection.shown_origin}, {when}", *who_may_read(collection, listing)]
-    if lacking := holdings.passages - holdings.embedded:
+    if lacking := stats.passages - stats.embedded:
         lines.append(f"Keywords alone find {counted(lacking, 'passage')}, until `footnote library sync` embeds them.")
     if collection.failure:
         lines.append(f"The last sync failed. {collection.failure}")
@@ -107,8 +107,8 @@ def who_may_read(collection: Collection, listing: Listing) -> list[str]:
     return lines
 
 
-def _check(holdings: Holdings, listing: Listing, settings: Settings) -> Check:
-    lines = [*described(holdings, listing, settings), *holdings.notes[:_MOST_NOTES]]
-    if (more := len(holdings.notes) - _MOST_NOTES) > 0:
+def _check(stats: CollectionStats, listing: Listing, settings: Settings) -> Check:
+    lines = [*described(stats, listing, settings), *stats.notes[:_MOST_NOTES]]
+    if (more := len(stats.notes) - _MOST_NOTES) > 0:
         lines.append(f"`footnote library list` shows {more:,} more.")
-    return Check(f"Library, {holdings.collection.name}", not holdings.collection.failure, "\n".join(lines))
+    return Check(f"Library, {stats.collection.name}", not stats.collection.failure, "\n".join(lines))

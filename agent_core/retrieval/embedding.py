@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_core.offload import threaded
-from agent_core.retrieval.values import LibraryError
+from agent_core.retrieval.types import LibraryError
 from agent_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Embedder:
                 except ImportError as error:
                     self._failure = f"Search by meaning needs {error.name}. {_NO_BUILD}"
                 except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower class
-                    self._failure = f"The embedding model {self.name} could not be run ({_gist(error)}). {_FIX}"
+                    self._failure = f"The embedding model {self.name} could not be run ({_short_reason(error)}). {_FIX}"
                 self._retry_at = time.monotonic() + RETRY_SECONDS
             if not self._encoder:
                 raise LibraryError(self._failure)
@@ -108,8 +108,10 @@ class Embedder:
         try:
             return self._fetch(_WEIGHTS[:2], download), self._fetch([_TOKENIZER], download)
         except Exception as error:  # the hub's client passes on those of its transports
-            trouble = f"The embedding model {self.name} could not be downloaded from Hugging Face ({_gist(error)})."
-            raise LibraryError(f"{trouble} Check the connection. {_FIX}") from None
+            problem = (
+                f"The embedding model {self.name} could not be downloaded from Hugging Face ({_short_reason(error)})."
+            )
+            raise LibraryError(f"{problem} Check the connection. {_FIX}") from None
 
     def _fetch(self, choices: Sequence[str], download: bool) -> Path:
         """The first of these files that the model has. Once it is here, the hub is never asked again."""
@@ -140,5 +142,5 @@ def _key(weights: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _gist(error: Exception) -> str:
+def _short_reason(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].partition(". ")[0][:200].rstrip(".") or type(error).__name__

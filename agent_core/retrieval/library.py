@@ -14,7 +14,7 @@ from agent_core.retrieval.index import Index, index_of
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.ranking import ranked
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.values import Collection, Extract, Holdings, LibraryError, Scope
+from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope
 from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ R = TypeVar("R")
 LONGEST_QUERY = 2000
 MODEL_SECONDS = 10  # a search waits so long for the model, and then words alone serve
 LISTING_SECONDS = 6
-REST_SECONDS = 30  # after a failure, so that a dead server does not slow every question
+COOLDOWN_SECONDS = 30  # after a failure, so that a dead server does not slow every question
 
 
 def _call(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -42,7 +42,7 @@ class Library:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.embedder = Embedder(settings)
-        self._failure, self._resting_until = "", 0.0
+        self._failure, self._cooldown_until = "", 0.0
         self._model_failure = ""
         self._file: tuple[tuple[int, int], Restrictions] | None = None  # with the time and size that it had
         self._stored: object = None  # what was last stored from that file, and into which library
@@ -66,7 +66,7 @@ class Library:
 
     async def listing(self) -> Listing:
         """The collections and their restrictions, as they are now. Whatever the channels file adds is stored first."""
-        if time.monotonic() < self._resting_until:
+        if time.monotonic() < self._cooldown_until:
             raise LibraryError(self._failure)
         try:
             if not self.settings.library_url and not self.index.exists():
@@ -75,7 +75,7 @@ class Library:
                 return await _listing(self._listed)
         except (LibraryError, TimeoutError) as error:
             self._failure = str(error) or f"The library did not answer in {LISTING_SECONDS} s. Run `footnote doctor`."
-            self._resting_until = time.monotonic() + REST_SECONDS
+            self._cooldown_until = time.monotonic() + COOLDOWN_SECONDS
             log.warning("%s", self._failure)
             raise LibraryError(self._failure) from None
 
@@ -104,11 +104,11 @@ class Library:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""
         return await _searching(self.index.held, passages, scope)
 
-    async def holdings(self) -> list[Holdings]:
-        def count() -> list[Holdings]:
+    async def stats(self) -> list[CollectionStats]:
+        def count() -> list[CollectionStats]:
             collections = self.index.collections()
             model = (collections and self.embedder.local_key()) or ""
-            return [self.index.holdings(collection, model) for collection in collections]
+            return [self.index.stats(collection, model) for collection in collections]
 
         return await _searching(count)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from agent_core.access import Readers
 from agent_core.retrieval.overlaps import Overlap
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.values import Collection, Extract, Scope
+from agent_core.retrieval.types import Collection, Extract, Scope
 
 ORIGINS = "library:"  # how every `Source.origin` of a library begins
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import permutations, product
 from urllib.parse import urlsplit
 
-from agent_core.retrieval.values import Collection
+from agent_core.retrieval.types import Collection
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +20,8 @@ class Overlap:
 
 def root_of(collection: Collection) -> str:
     """One spelling of where a collection's documents are. It needs no access to the origin."""
-    from agent_core.retrieval.connectors.crawler import plain
-    from agent_core.retrieval.connectors.repository import repository_at
+    from agent_core.retrieval.connectors.crawler import normalize_url
+    from agent_core.retrieval.connectors.git_address import repository_at
 
     if collection.kind == "folder":
         return os.path.realpath(collection.origin).replace(os.sep, "/")
@@ -29,7 +29,7 @@ def root_of(collection: Collection) -> str:
         address = re.sub(r"^(\w+://)?([^/]*@)?", "", repository.url)
         address = re.sub(r"^([^/:]+):(?:\d+/)?", r"\1/", address).rstrip("/").removesuffix(".git")
         return f"{address.lower()}/{repository.folder or repository.place.partition('/')[2]}"
-    parts = urlsplit(plain(collection.origin))
+    parts = urlsplit(normalize_url(collection.origin))
     # A sitemap may list any page of its site, and another page stands for the folder that it is in.
     folder = re.sub(r".*\.(?:xml|gz|txt)$|/[^/]*\.[A-Za-z]\w*$", "", parts.path)
     return parts.netloc.removeprefix("www.") + folder

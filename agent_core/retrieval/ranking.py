@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agent_core.retrieval.index import Index, Scores
-from agent_core.retrieval.values import Extract, Scope
+from agent_core.retrieval.types import Extract, Scope
 from agent_core.text.words import query_terms
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from agent_core.retrieval.values import LibraryError, spelled_name
+from agent_core.retrieval.types import LibraryError, spelled_name
 from agent_core.settings import SetupError
-from agent_core.settings.channels import parse_channels_file
-from agent_core.settings.kinds import channel_id
+from agent_core.settings.channels import channel_id, parse_channels_file
 
 OPEN = "*"  # in a channel's list: every collection that no list names
 

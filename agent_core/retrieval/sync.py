@@ -12,19 +12,19 @@ from typing import ParamSpec, TypeVar
 from agent_core.access import ACL
 from agent_core.documents.readers import Unreadable, read
 from agent_core.offload import threaded
-from agent_core.retrieval.connectors import Fetched, OriginClosed, OriginDown, documents_of
+from agent_core.retrieval.connectors import FetchedDocument, OriginClosed, OriginDown, documents_of
 from agent_core.retrieval.embedding import encode
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import root_of
-from agent_core.retrieval.values import Collection, LibraryError, counted
+from agent_core.retrieval.types import Collection, LibraryError, counted
 from agent_core.text.passages import shorten
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Watcher = Callable[[str, int, int], None]  # is told what is being done, how much is done, and of how much
+ProgressCallback = Callable[[str, int, int], None]  # is told what is being done, how much is done, and of how much
 
-READING = 1  # raise it when the readers cut differently, and every document is read again
+READER_VERSION = 1  # raise it when the readers cut differently, and every document is read again
 _HELD_BACK = (
     "It is not added while {0} cannot be read, since it may have moved from there. "
     "Run `footnote library add NEW-PLACE --name {0}`, or remove {0}."
@@ -59,7 +59,7 @@ class _SyncPass:
     stored: set[str] = field(default_factory=set)
     bookmarks: set[str] = field(default_factory=set)
     readable: bool = False  # whether any document was read, or found unchanged
-    troubled: bool = False  # whether any could not be
+    had_problem: bool = False  # whether any could not be
 
 
 @threaded(2)
@@ -70,22 +70,22 @@ def blocking(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> 
 
 @asynccontextmanager
 async def writing(
-    library: Library, collection: str = "", watcher: Watcher = lambda *_: None, *, wait: bool = True
+    library: Library, collection: str = "", on_progress: ProgressCallback = lambda *_: None, *, wait: bool = True
 ) -> AsyncIterator["Sync | None"]:
     """One process at a time syncs a collection or, with none named, embeds. None if another does and not `wait`."""
-    while not (release := await blocking(library.index.claim, collection)) and wait:
-        watcher("Waiting for another sync to end", 0, 0)
+    while not (release := await blocking(library.index.try_lock, collection)) and wait:
+        on_progress("Waiting for another sync to end", 0, 0)
         await asyncio.sleep(0.5)
     try:
-        yield Sync(library, watcher) if release else None
+        yield Sync(library, on_progress) if release else None
     finally:
         if release:
             await blocking(release)
 
 
 class Sync:
-    def __init__(self, library: Library, watcher: Watcher) -> None:
-        self._library, self._index, self._watcher = library, library.index, watcher
+    def __init__(self, library: Library, on_progress: ProgressCallback) -> None:
+        self._library, self._index, self._on_progress = library, library.index, on_progress
 
     async def add(self, collection: Collection) -> Changes:
         """Raises `LibraryError`, and leaves no trace, if a new collection gives nothing."""
@@ -101,7 +101,7 @@ class Sync:
         await blocking(index.save, collection)
         changes = await self.read(collection, adding=True)
         if (failure := changes.collection.failure) and not changes.added + changes.changed:
-            notes = (await blocking(index.holdings, collection, "")).notes[:10]
+            notes = (await blocking(index.stats, collection, "")).notes[:10]
             await (blocking(index.save, before) if before else blocking(index.remove, name))
             if before and is_mixed:
                 await blocking(index.set_audience, name, before.audience)
@@ -147,7 +147,7 @@ class Sync:
         await blocking(index.prune_vectors)
         model = await blocking(embedder.local_key) or ""
         if waiting := await blocking(index.unembedded, model):
-            self._watcher(f"Loading {embedder.name}", 0, 0)
+            self._on_progress(f"Loading {embedder.name}", 0, 0)
             encoder = await embedder.load()
             if encoder.key != model:
                 model, waiting = encoder.key, await blocking(index.unembedded, encoder.key)
@@ -159,7 +159,7 @@ class Sync:
             for start in range(0, len(waiting), _BATCH * threads):
                 batch = waiting[start : start + _BATCH * threads]
                 await asyncio.gather(*(embed_some(batch[n::threads]) for n in range(min(threads, len(batch)))))
-                self._watcher("Embedding passages", start + len(batch), len(waiting))
+                self._on_progress("Embedding passages", start + len(batch), len(waiting))
         await blocking(index.prune_vectors, model)
         return len(waiting)
 
@@ -191,7 +191,7 @@ class Sync:
     async def _take_all(self, collection: Collection, reading: _SyncPass) -> None:
         """Raises `OriginDown`. A document that the origin does not mention has gone only if the listing ended."""
         doing, met = f"Reading {collection.name}", set[str]()
-        self._watcher(doing, 0, 0)
+        self._on_progress(doing, 0, 0)
         async with aclosing(documents_of(collection, [*reading.known], self._library.settings.contact)) as documents:
             async for fetched in documents:
                 if fetched.bookmark:
@@ -201,22 +201,22 @@ class Sync:
                 met.add(fetched.name)
                 await self._take(fetched, reading)
                 await self._drop_withdrawn(reading)
-                self._watcher(doing, len(met), max(fetched.total, len(met)))
+                self._on_progress(doing, len(met), max(fetched.total, len(met)))
         reading.to_drop |= dict.fromkeys(reading.known.keys() - met - reading.bookmarks, "")
-        if not reading.readable and reading.troubled:
+        if not reading.readable and reading.had_problem:
             raise OriginDown("None of its documents could be read.")
         if not reading.readable and not (reading.may_drop and collection.synced_at):
             raise OriginDown("It holds no documents.")
 
-    async def _take(self, fetched: Fetched, reading: _SyncPass) -> None:
+    async def _take(self, fetched: FetchedDocument, reading: _SyncPass) -> None:
         """Store a new version, keep the old one through an outage, or mark it to be dropped."""
         name = fetched.name
-        reading.troubled |= bool(fetched.trouble)
-        if fetched.trouble and not fetched.withdrawn:
-            await blocking(self._index.note, reading.collection, name, fetched.trouble)
+        reading.had_problem |= bool(fetched.problem)
+        if fetched.problem and not fetched.withdrawn:
+            await blocking(self._index.note, reading.collection, name, fetched.problem)
             return
         if fetched.withdrawn or not fetched.data.strip():
-            reading.to_drop[name] = fetched.trouble
+            reading.to_drop[name] = fetched.problem
             return
         if reading.lost_guard and name not in reading.held:  # it may be one of those documents, under a new name
             reading.to_drop[name] = _HELD_BACK.format(reading.lost_guard)
@@ -225,7 +225,7 @@ class Sync:
             try:
                 document = await read(fetched.read_as or name, fetched.data)
             except Unreadable as fault:  # the old text is no longer what the origin holds
-                reading.to_drop[name], reading.troubled = str(fault), True
+                reading.to_drop[name], reading.had_problem = str(fault), True
                 return
             await blocking(self._index.put, reading.collection, name, fetched.url, fingerprint, document)
             reading.stored.add(name)
@@ -252,8 +252,8 @@ def _lost_guard(listing: Listing, name: str) -> str:
     return ""
 
 
-def _fingerprint(fetched: Fetched) -> str:
-    digest = hashlib.sha256(f"{READING} {fetched.url} ".encode())
+def _fingerprint(fetched: FetchedDocument) -> str:
+    digest = hashlib.sha256(f"{READER_VERSION} {fetched.url} ".encode())
     digest.update(fetched.data)
     return digest.hexdigest()[:32]
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
 from agent_core.settings import Settings, SetupError
-from agent_core.settings.kinds import FINDING_IDS, channel_id
+from agent_core.settings.field_types import FINDING_IDS
 from agent_core.text.decoding import decoded
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class ChannelRules(BaseModel):
 
     @field_validator("handover", mode="before")
     @classmethod
-    def _an_id(cls, value: object) -> str:
+    def _parse_handover(cls, value: object) -> str:
         """It goes into a mention as it is. A pasted mention holds one, and Discord's are often left unquoted."""
         mention = r"(?:<(?:@[!&]?|!SUBTEAM\^))?([UWS](?=\w*\d)[A-Z0-9]{2,}|\d+|)(?:(?:\|.*)?>)?"
         if not (found := re.fullmatch(mention, f"{value}".strip().upper())):
@@ -43,6 +43,11 @@ class ChannelRules(BaseModel):
 
     def allows(self, tool: str) -> bool:
         return self.tools is None or tool.lower() in map(str.lower, self.tools)
+
+
+def channel_id(typed: str) -> str:
+    """The channel id in a table's key, which may be in lower case or a pasted mention such as `<#C01|help>`."""
+    return re.sub(r"^<#(\w+)(?:\|.*)?>$", r"\1", typed.strip()).upper()
 
 
 def read_channels(settings: Settings) -> dict[str, ChannelRules]:

@@ -9,7 +9,7 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from agent_core.settings.kinds import (
+from agent_core.settings.field_types import (
     AnyCase,
     Count,
     Dollars,
@@ -23,8 +23,8 @@ from agent_core.settings.kinds import (
     RedisUrl,
     TimeZone,
     Url,
-    Whole,
-    tidied,
+    WholeNumber,
+    strip_quotes,
 )
 
 PREFIX = "FOOTNOTE_"
@@ -106,12 +106,14 @@ class Settings(BaseSettings):
         default_factory=lambda: user_cache_path("footnote"), description="The folder of the built-in model"
     )
     memory_k: Count = _setting(20, "Earlier questions and answers that a thread remembers; a turn is two")
-    retention_days: Whole = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
+    retention_days: WholeNumber = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
     max_steps: int = _setting(10, "Rounds of tool calls in one turn", ge=1)
     turn_seconds: float | None = _setting(None, "A turn's deadline; 120, or 600 on the built-in model", gt=0)
     research_seconds: float | None = _setting(None, "Deep research's time; 600, or 3,000 on the built-in model", gt=0)
-    research_steps: Whole = _setting(100, "Replies from the model in one deep research, sub-agents included", ge=1)
-    research_tokens: Whole = _setting(600_000, "Model tokens in one deep research", ge=1)
+    research_steps: WholeNumber = _setting(
+        100, "Replies from the model in one deep research, sub-agents included", ge=1
+    )
+    research_tokens: WholeNumber = _setting(600_000, "Model tokens in one deep research", ge=1)
     trace: bool = _setting(False, "Post a trace with each answer")
     claim_hints: bool = _setting(True, "Name the sentences that the sources do not seem to bear out, under the answer")
     team_messages: bool = _setting(True, "Search and read the team's other conversations, for those who may read them")
@@ -129,8 +131,8 @@ class Settings(BaseSettings):
     daily_spend: Dollars = _setting(0, "US dollars a day (UTC) in all; 0 lifts it")
     daily_tokens: Count = _setting(20_000_000, "Model tokens a day (UTC) in all; 0 lifts it")
     daily_tokens_per_person: Count = _setting(2_000_000, "Model tokens a day for each person; 0 lifts it")
-    concurrency: Whole = _setting(1000, "Turns that one worker runs at once, besides deep research", ge=1)
-    research_slots: Whole = _setting(6, "Deep researches that one worker runs at once; half for one person", ge=1)
+    concurrency: WholeNumber = _setting(1000, "Turns that one worker runs at once, besides deep research", ge=1)
+    research_slots: WholeNumber = _setting(6, "Deep researches that one worker runs at once; half for one person", ge=1)
     lease_seconds: float = _setting(10, "How long a silent worker keeps a turn before another takes it", ge=1)
     drain_seconds: float = _setting(20, "How long running turns get to finish after SIGTERM", ge=0)
 
@@ -158,8 +160,8 @@ class Settings(BaseSettings):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _tidied(cls, value: object) -> object:
-        return tidied(value)
+    def _strip_quotes(cls, value: object) -> object:
+        return strip_quotes(value)
 
     @classmethod
     def settings_customise_sources(
@@ -175,7 +177,7 @@ class Settings(BaseSettings):
         for source in (env_settings, dotenv_settings):
             assert isinstance(source, EnvSettingsSource)
             source.env_vars = {
-                key: text for key, text in source.env_vars.items() if key.upper() in names and tidied(text)
+                key: text for key, text in source.env_vars.items() if key.upper() in names and strip_quotes(text)
             }
         return init_settings, env_settings, dotenv_settings
 

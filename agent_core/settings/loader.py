@@ -11,15 +11,15 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
+from agent_core.settings.field_types import FINDING_IDS
 from agent_core.settings.fields import PREFIX, Settings
-from agent_core.settings.kinds import FINDING_IDS
 from agent_core.text.decoding import decoded, encoding_of
 
 log = logging.getLogger(__name__)
 
 ACCESS_LISTS = ("allowed_servers", "allowed_channels", "allowed_people")
 _GUARD_PREFIXES = (f"{PREFIX}ALLOW", f"{PREFIX}DAILY")  # of the access lists and the caps
-_PLAINER = {
+_PLAIN_REASONS = {
     "bool_parsing": "it must be on or off",
     "int_parsing": "it must be a whole number",
     "float_parsing": "it must be a number of seconds, such as 2.5",
@@ -33,7 +33,7 @@ class SetupError(Exception):
 def load_settings(env_file: Path = Path(".env")) -> Settings:
     """Read the environment and `env_file`; the environment wins."""
     in_file = names_in(env_file)
-    faults = list(_misnamed(in_file, env_file))
+    faults = list(_misspelt_names(in_file, env_file))
     try:
         settings = Settings(_env_file=env_file, _env_file_encoding=_encoding_of(env_file))
     except ValidationError as error:
@@ -41,7 +41,7 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
     else:
         faults += [
             f"{fault} Correct it in {env_file} or the environment."
-            for fault in (*mixed_up(settings), *_emptied(settings, in_file))
+            for fault in (*mixed_up(settings), *_empty_access_lists(settings, in_file))
         ]
     if faults:
         raise SetupError("\n".join(faults))
@@ -56,7 +56,7 @@ def invalid(error: ValidationError) -> Iterator[str]:
     for fault in error.errors():
         name = str(fault["loc"][0])
         variable = Settings.variable(name) if name in Settings.model_fields else name
-        reason = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+        reason = _PLAIN_REASONS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
         yield f"{variable} is not valid: {reason.replace('Input should', 'it must')}."
 
 
@@ -96,7 +96,7 @@ def text_of(env_file: Path) -> str:
     return text
 
 
-def _emptied(settings: Settings, in_file: list[str]) -> Iterator[str]:
+def _empty_access_lists(settings: Settings, in_file: list[str]) -> Iterator[str]:
     """An access list that comes to nothing, as from an unset ${NAME} or a #name read as a remark, would admit all."""
     present = {*in_file, *map(str.upper, os.environ)}
     for field in ACCESS_LISTS:
@@ -120,7 +120,7 @@ def names_in(env_file: Path) -> list[str]:
     return names
 
 
-def _misnamed(in_file: list[str], env_file: Path) -> Iterator[str]:
+def _misspelt_names(in_file: list[str], env_file: Path) -> Iterator[str]:
     """A mistyped name is refused, since an allow-list or a cap would otherwise be silently off."""
     known = {variable.removeprefix(PREFIX): variable for variable in Settings.variables()}
     # Kubernetes adds FOOTNOTE_PORT=tcp://… and the like for a service of that name.

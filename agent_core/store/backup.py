@@ -21,10 +21,18 @@ from pydantic import TypeAdapter
 
 from agent_core.settings import Settings, SetupError
 from agent_core.store import open_storage
-from agent_core.store.inbox_rules import DERIVED, SEEN, UNSAVED
-from agent_core.store.protocols import FORMAT, Admission, NewerFormat, PortableInbox, PortableStore, StoreError, Waiting
+from agent_core.store.inbox_rules import DERIVED, NOT_BACKED_UP, SEEN
+from agent_core.store.protocols import (
+    FORMAT,
+    Admission,
+    NewerFormat,
+    PortableInbox,
+    PortableStore,
+    StoreError,
+    WaitingMessage,
+)
 
-_AT_ONCE = 200
+_BATCH = 200
 _PARTIAL = ".footnote-export-"
 _HEADER = "footnote_backup"
 
@@ -37,17 +45,17 @@ class SavedRecord:
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
+class BackupCounts:
     records: int  # without the inbox's own
     messages: int
 
 
-async def export_backup(settings: Settings, path: Path) -> Contents:
+async def export_backup(settings: Settings, path: Path) -> BackupCounts:
     """Write everything to a private file, which appears whole or not at all."""
     records = messages = 0
     checksum = sha256()
     async with open_storage(settings) as (store, inbox):
-        with _replacing(path) as file:
+        with _atomic_write(path) as file:
 
             def write(value: object) -> None:
                 line = json.dumps(value).encode()
@@ -57,33 +65,33 @@ async def export_backup(settings: Settings, path: Path) -> Contents:
             write({_HEADER: FORMAT})
             async for entry in _stored(store, inbox, settings):
                 write(asdict(entry))
-                messages += isinstance(entry, Waiting)
+                messages += isinstance(entry, WaitingMessage)
                 records += isinstance(entry, SavedRecord) and not entry.key.startswith(SEEN)
             write({"sha256": checksum.hexdigest()})
-    return Contents(records, messages)
+    return BackupCounts(records, messages)
 
 
-async def import_backup(settings: Settings, path: Path) -> Contents:
+async def import_backup(settings: Settings, path: Path) -> BackupCounts:
     """Add what the store lacks, and count that. What it already has stays as it is."""
     records = messages = 0
     with _verified(path) as file:
         async with open_storage(settings) as (store, inbox):
             entries = (entry for entry in _entries(file, path) if entry.expires > time.time())
-            while batch := list(islice(entries, _AT_ONCE)):
+            while batch := list(islice(entries, _BATCH)):
                 # Messages go first: the record that marks one as seen would turn it away.
-                waiting = (_restore_message(inbox, entry) for entry in batch if isinstance(entry, Waiting))
+                waiting = (_restore_message(inbox, entry) for entry in batch if isinstance(entry, WaitingMessage))
                 messages += sum(await asyncio.gather(*waiting))
                 restoring = (_restore_record(store, entry) for entry in batch if isinstance(entry, SavedRecord))
                 records += sum(await asyncio.gather(*restoring))
             await store.delete(*[key async for key in store.keys(DERIVED)])
-    return Contents(records, messages)
+    return BackupCounts(records, messages)
 
 
 async def _stored(
     store: PortableStore, inbox: PortableInbox, settings: Settings
-) -> AsyncIterator[Waiting | SavedRecord]:
+) -> AsyncIterator[WaitingMessage | SavedRecord]:
     # Listed before the messages, so that one that arrives meanwhile is not marked as seen and yet left out.
-    keys = iter([key async for key in store.keys("") if not key.startswith(UNSAVED)])
+    keys = iter([key async for key in store.keys("") if not key.startswith(NOT_BACKED_UP)])
     for waiting in await inbox.messages():
         text, quoted = settings.redact(waiting.message.text), settings.redact(waiting.message.quoted)
         yield replace(waiting, message=replace(waiting.message, text=text, quoted=quoted, route=""))
@@ -91,13 +99,13 @@ async def _stored(
     async def record(key: str) -> SavedRecord:
         return SavedRecord(key, await store.read(key), await store.expiry(key))
 
-    while batch := list(islice(keys, _AT_ONCE)):
+    while batch := list(islice(keys, _BATCH)):
         for found in await asyncio.gather(*map(record, batch)):
             if found.fields:
                 yield found
 
 
-async def _restore_message(inbox: PortableInbox, waiting: Waiting) -> bool:
+async def _restore_message(inbox: PortableInbox, waiting: WaitingMessage) -> bool:
     admission = await inbox.put(waiting.lane, waiting.message, waiting.expires - time.time())
     if admission is Admission.FULL:
         raise StoreError("The inbox is too full for the backup's messages. Let it drain, then import again.")
@@ -111,14 +119,14 @@ async def _restore_record(store: PortableStore, record: SavedRecord) -> bool:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def _atomic_write(path: Path) -> Iterator[IO[bytes]]:
     if path.exists() and not _is_replaceable(path):
         raise SetupError(f"{path} exists and is not a Footnote backup, so it was left alone. Name another file.")
     try:
-        _sweep(path.parent)
+        _remove_partial_files(path.parent)
         with NamedTemporaryFile(dir=path.parent, prefix=_PARTIAL, delete=False) as file:
             try:
-                _hold(file)
+                _lock(file)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -129,16 +137,16 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         raise SetupError(f"{path} cannot be written: {error.strerror}. Name a file in a folder with room.") from error
 
 
-def _sweep(folder: Path) -> None:
+def _remove_partial_files(folder: Path) -> None:
     """Remove what killed exports left, whatever they were to be called. A running one holds its file."""
     for partial in folder.glob(f"{_PARTIAL}*"):
         with suppress(OSError):
             with partial.open("rb") as file:
-                _hold(file)
+                _lock(file)
             partial.unlink()
 
 
-def _hold(file: IO[bytes]) -> None:
+def _lock(file: IO[bytes]) -> None:
     if sys.platform != "win32":  # which removes no open file anyway
         import fcntl
 
@@ -167,7 +175,7 @@ def _verified(path: Path) -> Iterator[IO[str]]:
         raise SetupError(f"{path} cannot be read: {error.strerror or 'it is not a plain file'}.") from error
 
 
-def _entries(file: IO[str], path: Path) -> Iterator[Waiting | SavedRecord]:
+def _entries(file: IO[str], path: Path) -> Iterator[WaitingMessage | SavedRecord]:
     header = file.readline(100).strip()
     try:
         found = int(json.loads(header)[_HEADER])
@@ -177,7 +185,7 @@ def _entries(file: IO[str], path: Path) -> Iterator[Waiting | SavedRecord]:
         ) from None
     if found > FORMAT:
         raise NewerFormat(path, found)
-    adapter: TypeAdapter[Waiting | SavedRecord] = TypeAdapter(Waiting | SavedRecord)
+    adapter: TypeAdapter[WaitingMessage | SavedRecord] = TypeAdapter(WaitingMessage | SavedRecord)
     checksum = sha256(header.encode())
     lines = filter(None, map(str.strip, file))
     for line in lines:

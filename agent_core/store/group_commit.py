@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from agent_core.store.protocols import StoreError
 
 
-class GroupFlush:
+class GroupCommit:
     """Runs one flush at a time. Whoever asks while one is running is served by the next."""
 
     def __init__(self, flush: Callable[[], Awaitable[None]]) -> None:

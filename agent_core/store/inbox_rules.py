@@ -10,7 +10,7 @@ MESSAGE_LIFETIME = 30 * 86_400.0  # how long a message may wait, and how long a 
 SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
 DERIVED = "derived:"  # begins the key of a record that is rebuilt from others, and so is in no backup
 # Nor does a backup say until when Footnote listened, or restoring it would have all later questions answered again.
-UNSAVED = (DERIVED, "active:heard:")
+NOT_BACKED_UP = (DERIVED, "active:heard:")
 EXPIRED = "Messages that waited 30 days for a worker were dropped unanswered: %d. Run `footnote run worker`."
 TAKE_SECONDS = 0.4
 
@@ -35,7 +35,7 @@ def waits_for_disk(message: Message) -> bool:
     return not message.scheduled
 
 
-class Draw(NamedTuple):
+class QueueDraw(NamedTuple):
     """Take up to `most` threads from one of a lane's two queues."""
 
     lane: str
@@ -43,9 +43,9 @@ class Draw(NamedTuple):
     most: int
 
 
-def draws(lanes: Sequence[str], limit: int, taken: int) -> list[Draw]:
+def plan_draws(lanes: Sequence[str], limit: int, taken: int) -> list[QueueDraw]:
     """How a worker that has `taken` threads so far fills `limit` places. No place stays empty while a thread waits."""
     share = (taken + limit) // CROWDED_SHARE - taken // CROWDED_SHARE
     shuffled = random.sample(lanes, len(lanes))
     rounds = [(True, share), (False, limit), (True, limit)]
-    return [Draw(lane, crowded, most) for crowded, most in rounds if most for lane in shuffled]
+    return [QueueDraw(lane, crowded, most) for crowded, most in rounds if most for lane in shuffled]

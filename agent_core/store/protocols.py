@@ -115,7 +115,7 @@ class Inbox(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Waiting:
+class WaitingMessage:
     """A message in the inbox, as a backup holds it."""
 
     lane: str
@@ -135,5 +135,5 @@ class PortableInbox(Inbox, Protocol):
 
     async def put(self, lane: str, message: Message, lifetime: float = ...) -> Admission: ...
 
-    async def messages(self) -> list[Waiting]:
+    async def messages(self) -> list[WaitingMessage]:
         """Every message, taken or not, with each thread's in order."""

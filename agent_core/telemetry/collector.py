@@ -23,17 +23,17 @@ from agent_core.settings import Settings
 log = logging.getLogger(__name__)
 
 # How long the last spans get at exit, if the collector was last seen up, and if not.
-FLUSH_SECONDS, HOPE_SECONDS = 5, 0.3
+FLUSH_SECONDS, FLUSH_SECONDS_IF_DOWN = 5, 0.3
 
-chosen_ids: ContextVar[tuple[int, int] | None] = ContextVar("chosen_ids", default=None)  # of the next trace and span
+next_ids: ContextVar[tuple[int, int] | None] = ContextVar("chosen_ids", default=None)  # of the next trace and span
 
 
 class _Ids(RandomIdGenerator):
     def generate_trace_id(self) -> int:
-        return ids[0] if (ids := chosen_ids.get()) else super().generate_trace_id()
+        return ids[0] if (ids := next_ids.get()) else super().generate_trace_id()
 
     def generate_span_id(self) -> int:
-        return ids[1] if (ids := chosen_ids.get()) else super().generate_span_id()
+        return ids[1] if (ids := next_ids.get()) else super().generate_span_id()
 
 
 def _headers(settings: Settings) -> dict[str, str]:
@@ -49,7 +49,7 @@ class Collector(SpanExporter):
 
     def __init__(self, address: str, settings: Settings) -> None:
         self.host = urlsplit(address).netloc.rpartition("@")[2]
-        self.trouble = (
+        self.unreachable_message = (
             f"{self.host} does not take traces, so they are dropped. Check that it is up, that "
             "OTEL_EXPORTER_OTLP_ENDPOINT is its OTLP/HTTP address (usually port 4318), and any key in "
             "OTEL_EXPORTER_OTLP_HEADERS. FOOTNOTE_LOG_LEVEL=debug with FOOTNOTE_LOG_TEXT=on shows its replies."
@@ -68,16 +68,16 @@ class Collector(SpanExporter):
                 logging.getLogger(name).setLevel(logging.CRITICAL)
 
     async def __aenter__(self) -> None:
-        self._greeting = in_background(self.answers())
+        self._first_check = in_background(self.is_reachable())
 
     async def __aexit__(self, *exception: object) -> None:
-        self._greeting.cancel()
+        self._first_check.cancel()
         closing = asyncio.create_task(threaded(1)(self.provider.shutdown)())
-        await asyncio.wait([closing], timeout=HOPE_SECONDS)
+        await asyncio.wait([closing], timeout=FLUSH_SECONDS_IF_DOWN)
         with suppress(TimeoutError):
             await asyncio.wait_for(closing, FLUSH_SECONDS if self._up else 0)
 
-    async def answers(self) -> bool:
+    async def is_reachable(self) -> bool:
         """Whether it takes a batch of no spans."""
         return await threaded(1)(self.export)([]) is SpanExportResult.SUCCESS
 
@@ -85,7 +85,7 @@ class Collector(SpanExporter):
         result = self._exporter.export(spans)
         was, self._up = self._up, result is SpanExportResult.SUCCESS
         if not self._up and was is not False:
-            log.warning("%s", self.trouble)
+            log.warning("%s", self.unreachable_message)
         elif self._up and not was:
             log.info("Traces go to %s.", self.host)
         return result

@@ -33,7 +33,7 @@ async def open_telemetry(settings: Settings) -> AsyncIterator[Telemetry]:
     if not collector:
         yield Telemetry()
         return
-    from agent_core.telemetry.turns import Tracing
+    from agent_core.telemetry.tracing import Tracing
 
     async with collector:
         yield Tracing(collector, settings)
@@ -44,8 +44,8 @@ async def check_telemetry(settings: Settings) -> list[Check]:
     if not wants_traces(settings):
         return []
     collector = _collector(settings)
-    if not await collector.answers():
-        return [Check("Traces", False, collector.trouble)]
+    if not await collector.is_reachable():
+        return [Check("Traces", False, collector.unreachable_message)]
     text = "with" if settings.otel_text else "without"
     return [Check("Traces", True, f"{collector.host} takes them, {text} the text of questions and answers")]
 

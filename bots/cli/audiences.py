@@ -16,7 +16,7 @@ from agent_core.runtime.records import Records
 from agent_core.runtime.records.home_servers import HomeServers
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import ChannelRules, read_channels
-from agent_core.settings.kinds import FINDING_IDS
+from agent_core.settings.field_types import FINDING_IDS
 from agent_core.store import StoreError, open_storage
 from bots.cli.serve import platform_named
 

@@ -23,7 +23,7 @@ def export(file: Annotated[Path, typer.Argument(help="The backup to write.")]) -
 def restore(file: Annotated[Path, typer.Argument(help="A file that `footnote export` wrote.")]) -> None:
     """Add a backup to the store, keeping what is already there."""
     from agent_core.settings import load_settings
-    from agent_core.settings.hosts import require_lasting_store
+    from agent_core.settings.disk_check import require_lasting_store
     from agent_core.store.backup import import_backup
 
     settings = load_settings()

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from agent_core.conversation import Check, ToolCall
 from agent_core.settings import Settings, SetupError, load_settings
-from agent_core.settings.hosts import require_lasting_store
+from agent_core.settings.disk_check import require_lasting_store
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from agent_core.settings.hosts import require_lasting_library
+from agent_core.settings.disk_check import require_lasting_library
 from bots.cli.logs import configure_logging
 from bots.cli.progress import ProgressBar, aside
 from bots.printable import printable
@@ -49,7 +49,7 @@ def add(
 
     To change only who may read one, give its name and --audience.
     """
-    from agent_core.retrieval.values import spelled_name
+    from agent_core.retrieval.types import spelled_name
 
     if (chosen := _audience(audience)) and chosen.ids:
         aside("An id that does not exist matches nobody. `footnote doctor` looks each one up.")
@@ -191,7 +191,7 @@ async def _writing(library: "Library", collection: str = "") -> AsyncIterator["S
 
 def _audience(typed: list[str] | None) -> "ACL | None":
     from agent_core.access import ACL
-    from agent_core.settings.kinds import FINDING_IDS
+    from agent_core.settings.field_types import FINDING_IDS
 
     if typed and "source" in map(str.lower, typed):
         raise typer.BadParameter("folders, repositories and websites tell no permissions.", param_hint="--audience")
@@ -251,7 +251,7 @@ async def _is_being_synced(library: "Library", name: str) -> bool:
 async def _remove(library: "Library", name: str) -> None:
     from agent_core.features.library.consistency import COLLECTIONS
     from agent_core.retrieval.admin import remove
-    from agent_core.retrieval.values import spelled_name
+    from agent_core.retrieval.types import spelled_name
 
     if not _named(await library.collections(), name):
         async with _records(library) as records:
@@ -305,7 +305,7 @@ def _merged(given: "Collection", name: str | None, held: Iterable["Collection"])
 
 def _named(held: Sequence["Collection"], name: str) -> list["Collection"]:
     """By name, or by the path or address that was added."""
-    from agent_core.retrieval.values import spelled_name
+    from agent_core.retrieval.types import spelled_name
 
     origins = (name.rstrip("/"), os.path.abspath(name))  # noqa: PTH100
     found = [each for each in held if each.name == spelled_name(name) and "/" not in name]
@@ -342,7 +342,7 @@ async def _show(
 ) -> None:
     from agent_core.retrieval.checks import described, disagreements
 
-    listing, held = await library.listing(), await library.holdings()
+    listing, held = await library.listing(), await library.stats()
     for holdings in held:
         if names is None or holdings.collection.name in names:
             name, lines = holdings.collection.name, [*described(holdings, listing, library.settings), *holdings.notes]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from agent_core.settings import SetupError, load_settings
-from agent_core.settings.hosts import require_lasting_store
+from agent_core.settings.disk_check import require_lasting_store
 from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, servers, tools
 from bots.cli.logs import configure_logging
 from bots.printable import printable

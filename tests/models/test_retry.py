@@ -206,7 +206,7 @@ async def test_the_fallback_takes_over_and_never_sees_the_first_key(fault):
 
 
 async def test_the_first_model_returns_after_its_rest(monkeypatch):
-    monkeypatch.setattr(retry, "REST", 0)
+    monkeypatch.setattr(retry, "COOLDOWN_SECONDS", 0)
     async with with_fallback([Fail(401), "first"], ["spare"]) as (model, _, _):
         assert [(await ask(model)).shown for _ in range(2)] == ["spare", "first"]
 

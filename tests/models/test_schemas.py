@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent_core.models import ModelError, ToolSpec, UserEntry
-from agent_core.models.schemas import portable
+from agent_core.models.schemas import portable_schema
 from agent_core.settings import Settings
 from agent_core.tools import open_tools
 from tests.models.asking import CALCULATE, ask, scripted
@@ -43,19 +43,19 @@ def faults(schema):
 def test_a_schema_that_a_provider_refuses_is_rewritten_with_its_meaning(declared, sent):
     schema = {"type": "object", "properties": {"format": declared}}
     assert faults(schema)
-    rewritten = portable(schema | {"$defs": {"text": TEXT, "node": NODE}})
+    rewritten = portable_schema(schema | {"$defs": {"text": TEXT, "node": NODE}})
     assert rewritten == {"type": "object", "properties": {"format": sent}} and not faults(rewritten)
 
 
 def test_alternatives_at_the_top_become_one_object():
     either = [{"properties": {"a": TEXT}, "required": ["a"]}, {"properties": {"b": TEXT}, "required": ["b"]}]
-    schema = portable({"properties": {"id": WHOLE}, "required": ["id"], "oneOf": either})
+    schema = portable_schema({"properties": {"id": WHOLE}, "required": ["id"], "oneOf": either})
     assert schema == {"type": "object", "properties": {"id": WHOLE, "a": TEXT, "b": TEXT}, "required": ["id"]}
 
 
 def test_references_that_multiply_stay_small():
     levels = {str(n): {"properties": {name: {"$ref": f"#/$defs/{n + 1}"} for name in "abcd"}} for n in range(40)}
-    assert len(json.dumps(portable({"$ref": "#/$defs/0", "$defs": levels}))) < 50_000
+    assert len(json.dumps(portable_schema({"$ref": "#/$defs/0", "$defs": levels}))) < 50_000
 
 
 def test_any_schema_comes_out_acceptable():
@@ -71,7 +71,7 @@ def test_any_schema_comes_out_acceptable():
 
     for _ in range(1000):
         schema = {"properties": {"a": made(4)}} | {name: made(3) for name in chance.sample(names, 2)}
-        assert not faults(portable(schema)), schema
+        assert not faults(portable_schema(schema)), schema
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

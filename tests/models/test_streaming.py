@@ -9,7 +9,7 @@ import pytest
 
 from agent_core.conversation import AnswerText, Picture, Usage
 from agent_core.models import Call, ModelEntry, ToolEntry, UserEntry
-from agent_core.models.wire import EventSplitter
+from agent_core.models.wire import ServerSentEventParser
 from tests.models.asking import QUESTION, ask, deltas, request, scripted, sse
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Replay, Say, Use
@@ -202,7 +202,7 @@ def test_events_are_the_same_however_the_bytes_are_cut():
         events = [{"text": "".join(chance.choices("a é\n\u2028😀:", k=9))} for _ in range(5)]
         lines = [chance.choice(["data:", "data: "]) + json.dumps(event, ensure_ascii=False) for event in events]
         data = chance.choice(["\n\n", "\r\n\r\n", "\n: ping\nevent: x\n"]).join([*lines, "data: [DONE]", ""]).encode()
-        splitter, size = EventSplitter(), chance.randint(1, 60)
+        splitter, size = ServerSentEventParser(), chance.randint(1, 60)
         assert [e for start in range(0, len(data), size) for e in splitter.feed(data[start : start + size])] == events
         assert splitter.done
 

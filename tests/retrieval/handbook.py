@@ -54,4 +54,4 @@ async def documents(library):
 
 
 async def notes(library):
-    return "\n".join(note for holdings in await library.holdings() for note in holdings.notes)
+    return "\n".join(note for stats in await library.stats() for note in stats.notes)

@@ -10,7 +10,7 @@ import pytest
 
 from agent_core.retrieval import LibraryError
 from agent_core.retrieval.connectors import collection_at
-from agent_core.retrieval.connectors.fetched import link_to
+from agent_core.retrieval.connectors.base import link_to
 from agent_core.retrieval.sync import writing
 from tests.retrieval.handbook import HANDBOOK, SALARIES, add, documents, found, notes, resync, write
 

@@ -28,7 +28,7 @@ def released(request, local_model):
 async def test_it_keeps_its_passages_and_vectors_and_becomes_the_teams(released, one_library):
     with Library(Settings()) as other:
         await asyncio.gather(other.collections(), one_library.collections())
-    held = await one_library.holdings()
+    held = await one_library.stats()
     assert [(each.collection.name, each.passages, each.embedded) for each in held] == [
         ("handbook", 5, 5),
         ("salaries", 1, 1),

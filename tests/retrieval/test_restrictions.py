@@ -12,7 +12,7 @@ from tests.retrieval.handbook import SALARIES, add, write
 @pytest.fixture
 async def worker(one_library, handbook, tmp_path, monkeypatch):
     """A library of two collections, whose channels file is still empty."""
-    monkeypatch.setattr(library_module, "REST_SECONDS", 0)
+    monkeypatch.setattr(library_module, "COOLDOWN_SECONDS", 0)
     await add(one_library, handbook)
     await add(one_library, write(tmp_path / "payroll", SALARIES))
     with Library(Settings(channels_file=write(tmp_path, {"channels.toml": ""}) / "channels.toml")) as library:

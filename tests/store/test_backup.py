@@ -9,7 +9,7 @@ import pytest
 
 from agent_core.settings import Settings, SetupError
 from agent_core.store import Admission, open_storage
-from agent_core.store.backup import Contents, export_backup, import_backup
+from agent_core.store.backup import BackupCounts, export_backup, import_backup
 from tests.standins.loopback import until
 from tests.standins.process import footnote, output_of
 from tests.store.messages import LANE, drain, message, next_ticket
@@ -26,7 +26,7 @@ async def backup(tmp_path):
         for name in ("z", "y", "x"):
             await inbox.put(LANE, message(name, "t", route="an-interaction-token", text="use a-pasted-token"))
         await next_ticket(inbox)
-    assert await export_backup(settings, tmp_path / "backup") == Contents(records=2, messages=3)
+    assert await export_backup(settings, tmp_path / "backup") == BackupCounts(records=2, messages=3)
     return tmp_path / "backup"
 
 
@@ -47,7 +47,7 @@ async def test_importing_again_undoes_nothing(backup, store, inbox):
     await import_backup(Settings(), backup)
     await store.add("quota", "n", 1, 60_000)
     await drain(inbox, 1)
-    assert await import_backup(Settings(), backup) == Contents(0, 0)
+    assert await import_backup(Settings(), backup) == BackupCounts(0, 0)
     assert await store.get("quota", "n") == "8"
     assert await store.expiry("quota") > time.time() + 50_000
     assert await inbox.waiting() == 2
@@ -56,7 +56,7 @@ async def test_importing_again_undoes_nothing(backup, store, inbox):
 async def test_what_has_expired_since_is_left_out(backup, monkeypatch):
     later = time.time() + 1000
     monkeypatch.setattr(time, "time", lambda: later)
-    assert await import_backup(Settings(), backup) == Contents(records=1, messages=3)
+    assert await import_backup(Settings(), backup) == BackupCounts(records=1, messages=3)
 
 
 async def test_a_large_store_moves_whole(store, inbox, tmp_path):
@@ -82,7 +82,7 @@ def test_a_backup_is_private_and_holds_no_secret(backup):
 
 async def test_a_backup_resaved_on_windows_still_imports(backup):
     backup.write_bytes(b"\xef\xbb\xbf" + backup.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
-    assert await import_backup(Settings(), backup) == Contents(records=2, messages=3)
+    assert await import_backup(Settings(), backup) == BackupCounts(records=2, messages=3)
 
 
 async def test_any_damage_is_refused_before_anything_changes(backup):

@@ -5,7 +5,7 @@ import pytest
 
 from agent_core.settings import Settings, SetupError
 from agent_core.store import Admission, StoreError, check_storage, inbox_rules
-from agent_core.store.redis import disk, link
+from agent_core.store.redis import fsync, script_runner
 from tests.standins.loopback import until
 from tests.standins.redis_server import RedisServer, free_port
 from tests.store.messages import LANE, drain, message, names, next_ticket
@@ -34,7 +34,7 @@ async def test_a_restart_keeps_records_messages_and_leases(redis_server, storage
 
 async def test_an_outage_is_an_error_with_its_fix_and_then_passes(redis_server, storage, monkeypatch):
     store, _ = storage
-    monkeypatch.setattr(link, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(script_runner, "RETRY_SECONDS", 0)
     redis_server.kill()
     with pytest.raises(StoreError, match="Check that it is running"):
         await store.read("key")
@@ -245,7 +245,7 @@ async def test_questions_share_a_wait_for_a_redis_that_flushes_once_a_second(red
     redis_server.command("CONFIG RESETSTAT")
     await asyncio.gather(*(inbox.put(LANE, message(f"m{n}")) for n in range(200)))
     assert redis_server.command("INFO", "commandstats")["cmdstat_waitaof"]["calls"] == 1
-    monkeypatch.setattr(disk, "WAIT_MILLISECONDS", 10)
+    monkeypatch.setattr(fsync, "WAIT_MILLISECONDS", 10)
     redis_server.command("CONFIG SET", "appendfsync", "no")
     with pytest.raises(StoreError, match="not writing its append-only file"):
         await inbox.put(LANE, message("late"))

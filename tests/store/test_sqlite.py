@@ -95,7 +95,7 @@ def flushes(monkeypatch):
 
 
 async def test_a_burst_of_questions_is_on_disk_before_any_is_confirmed_in_two_flushes(opened, flushes, monkeypatch):
-    monkeypatch.setattr(sqlite.disk, "TRAILING_SECONDS", 600)
+    monkeypatch.setattr(sqlite.fsync, "FLUSH_DELAY_SECONDS", 600)
     store, inbox = await opened()
     first = asyncio.create_task(inbox.put(LANE, message("a", text="the first")))
     await until(lambda: flushes)

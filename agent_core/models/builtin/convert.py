@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from agent_core.models.builtin.meter import Meter
+from agent_core.models.builtin.progress import ProgressBar
 
 Quantization = gguf.GGMLQuantizationType
 Config = dict[str, Any]
@@ -64,7 +64,7 @@ def _add_weights(out: gguf.GGUFWriter, shards: list[Path], config: Config) -> No
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotary = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     total, done = sum(shard.stat().st_size for shard in shards), 0
-    progress = Meter("Converting", total)
+    progress = ProgressBar("Converting", total)
     for shard in shards:
         with safe_open(shard, "numpy") as tensors:
             for key in tensors.keys():  # noqa: SIM118  (it is no dictionary)

@@ -11,25 +11,25 @@ from typing import Self
 
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.builtin.checkpoints import SMOLLM3, Checkpoint
-from agent_core.models.builtin.prefixes import SLOT, Prefixes
+from agent_core.models.builtin.prompt_cache import SLOT, PromptCache
 from agent_core.models.endpoint import Endpoint
 from agent_core.models.profile import BUILTIN_PROFILE
 from agent_core.models.protocol import Completion, ContextOverflow, ModelError, Request, ToolSpec
 from agent_core.models.providers import Provider
 from agent_core.models.retry import RetryingModel, without_pictures
-from agent_core.models.wire import Dialect, Json
+from agent_core.models.wire import Exchange, Json
 from agent_core.offload import in_background
 from agent_core.settings import Settings, SetupError
 
 MAX_TOKENS = 400
 # Requests with no tools have a slot of their own, so that they never push out the long prefix.
 _PLAIN_SLOT = SLOT + 1
-_STRONGER = "It needs 3 GB of memory. Free some, or set OPENAI_API_KEY to use a provider's model."
+_MEMORY_ADVICE = "It needs 3 GB of memory. Free some, or set OPENAI_API_KEY to use a provider's model."
 
 
 class _LlamaEndpoint(Endpoint):
-    def body(self, dialect: Dialect, request: Request) -> Json:
-        body = dialect.body() | {"max_tokens": MAX_TOKENS, "id_slot": SLOT if request.tools else _PLAIN_SLOT}
+    def body(self, exchange: Exchange, request: Request) -> Json:
+        body = exchange.body() | {"max_tokens": MAX_TOKENS, "id_slot": SLOT if request.tools else _PLAIN_SLOT}
         if request.tools and not request.may_call:
             body["grammar"] = "root ::= [^<]+"  # or it may write its next <call> as text
         return body
@@ -45,7 +45,7 @@ class BuiltinModel:
         self._checkpoint, self._folder = checkpoint, settings.model_dir.absolute()
         self._process: asyncio.subprocess.Process | None = None
         self._endpoint: Endpoint | None = None
-        self._prefixes = Prefixes(self._folder, checkpoint.name)
+        self._prompt_cache = PromptCache(self._folder, checkpoint.name)
         self._busy = asyncio.Lock()
         self._warming: set[asyncio.Task[None]] = set()
 
@@ -66,7 +66,7 @@ class BuiltinModel:
         async def warm() -> None:
             async with self._busy:
                 with suppress(SetupError):  # the first question will report it
-                    await self._prefixes.load(await self._running(), system, tools)
+                    await self._prompt_cache.load(await self._running(), system, tools)
 
         task = in_background(warm())
         self._warming.add(task)
@@ -76,14 +76,14 @@ class BuiltinModel:
         async with self._busy:
             try:
                 endpoint = await self._running()
-                await self._prefixes.load(endpoint, request.system, request.tools)
+                await self._prompt_cache.load(endpoint, request.system, request.tools)
                 async with aclosing(RetryingModel([endpoint]).stream(without_pictures(request))) as events:
                     async for event in events:
                         yield event
             except ContextOverflow:
                 raise
             except (ModelError, SetupError) as error:
-                fix = f"The built-in model failed. {_STRONGER}" if isinstance(error, ModelError) else str(error)
+                fix = f"The built-in model failed. {_MEMORY_ADVICE}" if isinstance(error, ModelError) else str(error)
                 raise ModelError("The built-in model failed to answer, so please try again.", fix) from None
 
     async def _running(self) -> Endpoint:
@@ -101,7 +101,7 @@ class BuiltinModel:
         process.stdin.write(json.dumps(order).encode() + b"\n")
         reply = json.loads(await process.stdout.readline() or "{}")
         if "address" not in reply:
-            raise SetupError(reply.get("error") or f"The built-in model crashed as it started. {_STRONGER}")
+            raise SetupError(reply.get("error") or f"The built-in model crashed as it started. {_MEMORY_ADVICE}")
         provider = Provider(self.name, f"{reply['address']}/v1", key, enforces_schema=True)
         self._endpoint = _LlamaEndpoint(provider, self._settings, builtin=True)
         return self._endpoint

@@ -16,13 +16,13 @@ from huggingface_hub.utils import build_hf_headers, disable_progress_bars  # typ
 
 from agent_core.models.builtin.checkpoints import Checkpoint
 from agent_core.models.builtin.convert import convert
-from agent_core.models.builtin.meter import Meter, say, size
+from agent_core.models.builtin.progress import ProgressBar, format_size, print_status
 from agent_core.settings import SetupError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_CONFIG_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _CONVERTED_SHARE = 0.31  # of the download's size
 
 
@@ -48,12 +48,12 @@ def prepare(checkpoint: Checkpoint, folder: Path) -> None:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            say("Another Footnote is preparing the built-in model. Waiting for it.")
+            print_status("Another Footnote is preparing the built-in model. Waiting for it.")
             lock.acquire()
         try:
             if not target.exists():
                 _make(checkpoint, downloads).rename(target)
-                say(f"The built-in model is ready, and takes {size(target.stat().st_size)}.")
+                print_status(f"The built-in model is ready, and takes {format_size(target.stat().st_size)}.")
             shutil.rmtree(downloads, ignore_errors=True)
         finally:
             lock.release()
@@ -69,7 +69,7 @@ def _make(checkpoint: Checkpoint, downloads: Path) -> Path:
     converted.unlink(missing_ok=True)
     downloads.mkdir(exist_ok=True)
     try:
-        remotes = [_remote(checkpoint, name, downloads) for name in (*_DESCRIPTIONS, *checkpoint.shards)]
+        remotes = [_remote(checkpoint, name, downloads) for name in (*_CONFIG_FILES, *checkpoint.shards)]
         _announce(checkpoint, remotes, downloads.parent)
         _download(remotes)
     except (httpx2.HTTPError, OSError) as error:
@@ -81,7 +81,7 @@ def _make(checkpoint: Checkpoint, downloads: Path) -> Path:
             "again, which resumes the download, or set OPENAI_API_KEY to use a provider's model."
         ) from None
     parts = {remote.name: remote.part for remote in remotes}
-    for name in _DESCRIPTIONS:
+    for name in _CONFIG_FILES:
         shutil.copyfile(parts[name], downloads / name)
     convert(downloads, [parts[name] for name in checkpoint.shards], converted)
     return converted
@@ -101,15 +101,15 @@ def _announce(checkpoint: Checkpoint, remotes: list[_Remote], folder: Path) -> N
     needed, free = total - fetched + kept, shutil.disk_usage(folder).free
     if free < needed:
         raise SetupError(
-            f"Preparing the built-in model needs {size(needed)} in {folder}, and {size(free)} is free. "
+            f"Preparing the built-in model needs {format_size(needed)} in {folder}, and {format_size(free)} is free. "
             "Make room, set FOOTNOTE_MODEL_DIR to a folder on another disk, or set OPENAI_API_KEY."
         )
-    say(
-        f"Preparing the built-in model, once: downloading {checkpoint.repository} ({size(total)}) from Hugging Face. "
-        f"It is converted to about {size(kept)}, kept in {folder}."
+    print_status(
+        f"Preparing the built-in model, once: downloading {checkpoint.repository} ({format_size(total)}) from Hugging Face. "
+        f"It is converted to about {format_size(kept)}, kept in {folder}."
     )
     if fetched:
-        say(f"Resuming after {size(fetched)}.")
+        print_status(f"Resuming after {format_size(fetched)}.")
 
 
 class _WatchedFile(io.FileIO):
@@ -126,7 +126,7 @@ class _WatchedFile(io.FileIO):
 def _download(remotes: list[_Remote]) -> None:
     """`hf_hub_download` throws away a partial file when it is interrupted, so this keeps its own."""
     disable_progress_bars()
-    progress = Meter("Downloading", sum(remote.size for remote in remotes))
+    progress = ProgressBar("Downloading", sum(remote.size for remote in remotes))
     for remote in remotes:
         with _WatchedFile(remote.part, lambda: progress.show(sum(each.fetched for each in remotes))) as file:
             http_get(

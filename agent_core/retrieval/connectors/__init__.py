@@ -6,21 +6,21 @@ from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from agent_core.retrieval.connectors.crawler import plain
-from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.crawler import normalize_url
 from agent_core.retrieval.connectors.folder import folder_documents
 from agent_core.retrieval.connectors.git import git_documents
-from agent_core.retrieval.connectors.repository import repository_at
+from agent_core.retrieval.connectors.git_address import repository_at
 from agent_core.retrieval.connectors.website import website_documents
-from agent_core.retrieval.values import Collection, LibraryError, spelled_name, without_login
-from agent_core.settings.kinds import tidied
+from agent_core.retrieval.types import Collection, LibraryError, spelled_name, without_login
+from agent_core.settings.field_types import strip_quotes
 
-__all__ = ["Fetched", "OriginClosed", "OriginDown", "collection_at", "documents_of"]
+__all__ = ["FetchedDocument", "OriginClosed", "OriginDown", "collection_at", "documents_of"]
 
 
 def collection_at(typed: str) -> Collection:
     """What a path or an address stands for, named after its last part. Raises `LibraryError`."""
-    text = str(tidied(typed)).strip("<>")
+    text = str(strip_quotes(typed)).strip("<>")
     if text.lower().startswith("file://") and _is_plain_folder(local := unquote(text[7:])):
         text = local
     if text and _is_plain_folder(text):
@@ -33,7 +33,7 @@ def collection_at(typed: str) -> Collection:
         if text.startswith(repository.url) and os.path.lexists(repository.url):
             text = str(Path(repository.url).absolute()) + text.removeprefix(repository.url)
         return Collection(_named(repository.name), "git", text)
-    if url := plain(text):
+    if url := normalize_url(text):
         parts = urlsplit(url)
         path_words = PurePosixPath(unquote(parts.path)).parts[1:2]
         return Collection(_named("-".join([str(parts.hostname).removeprefix("www."), *path_words])), "website", text)
@@ -43,7 +43,7 @@ def collection_at(typed: str) -> Collection:
     )
 
 
-def documents_of(collection: Collection, known: Sequence[str], contact: str | None) -> AsyncGenerator[Fetched]:
+def documents_of(collection: Collection, known: Sequence[str], contact: str | None) -> AsyncGenerator[FetchedDocument]:
     """All that the origin has now. `known` names what it had before. Raises `OriginDown`."""
     match collection.kind:
         case "folder":

@@ -11,7 +11,7 @@ import httpx
 from protego import Protego
 
 from agent_core.documents.readers import LARGEST_FILE
-from agent_core.retrieval.connectors.fetched import OriginDown
+from agent_core.retrieval.connectors.base import OriginDown
 
 AGENT = "Footnote"
 PAUSE_SECONDS = 0.25
@@ -19,12 +19,12 @@ LONGEST_WAIT = 60  # for one reply, and for a server that asks to be left alone
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class CrawlResponse:
     url: str  # after any redirects that were followed
     status: int = 0  # 0 if no usable reply came
     headers: httpx.Headers = field(default_factory=httpx.Headers)
     data: bytes = field(default=b"", repr=False)
-    trouble: str = ""
+    problem: str = ""
     leads_to: str = ""  # a redirect that was not followed
     temporary: bool = False  # whether a redirect on the way here was a temporary one
 
@@ -33,7 +33,7 @@ class Visit:
         return str(self.headers.get("Content-Type", "")).partition(";")[0].strip().lower()
 
 
-def plain(url: str) -> str:
+def normalize_url(url: str) -> str:
     """One spelling of an address, with no login or fragment. Empty if it is no web address."""
     try:
         address = httpx.URL(urldefrag(url.strip()).url)
@@ -43,9 +43,9 @@ def plain(url: str) -> str:
     return str(address) if address.scheme in ("http", "https") and address.host else ""
 
 
-def joined(base: str, link: str) -> str:
+def join_url(base: str, link: str) -> str:
     try:
-        return plain(urljoin(base, link.strip()))
+        return normalize_url(urljoin(base, link.strip()))
     except ValueError:
         return ""
 
@@ -55,23 +55,23 @@ def site_of(url: str) -> str:
     return urlsplit(url).netloc.removeprefix("www.")
 
 
-class Visitor:
+class Crawler:
     def __init__(self, client: httpx.AsyncClient, start: str) -> None:
         self._client = client
         self._start = httpx.URL(start)
-        self._site = site_of(plain(start))
+        self._site = site_of(normalize_url(start))
         self._pause, self._next_at = PAUSE_SECONDS, 0.0
         self._robots = Protego.parse("")
 
     async def read_robots(self) -> list[str]:
         """Returns the sitemaps that it names. Raises `OriginDown`, since rules that cannot be read may forbid all."""
-        visit = await self.get(joined(str(self._start), "/robots.txt"))
+        visit = await self.get(join_url(str(self._start), "/robots.txt"))
         if visit.status in (0, 429) or visit.status >= 500:
-            raise OriginDown(f"Its robots.txt could not be read. {visit.trouble}")
-        self._robots = Protego.parse("" if visit.trouble else visit.data[:512_000].decode("utf-8-sig", "replace"))
+            raise OriginDown(f"Its robots.txt could not be read. {visit.problem}")
+        self._robots = Protego.parse("" if visit.problem else visit.data[:512_000].decode("utf-8-sig", "replace"))
         self._pause = max(self._pause, self._robots.crawl_delay(AGENT) or 0)
         self._next_at = time.monotonic() + self._pause
-        return [joined(visit.url, url) for url in self._robots.sitemaps]
+        return [join_url(visit.url, url) for url in self._robots.sitemaps]
 
     def is_on_site(self, url: str) -> bool:
         return bool(url) and site_of(url) == self._site
@@ -79,7 +79,7 @@ class Visitor:
     def may_visit(self, url: str) -> bool:
         return self.is_on_site(url) and self._robots.can_fetch(url, AGENT)
 
-    async def get(self, url: str, wanted: Callable[[str], bool] = lambda url: True) -> Visit:
+    async def get(self, url: str, wanted: Callable[[str], bool] = lambda url: True) -> CrawlResponse:
         """Redirects are followed while they lead to what is `wanted`, on this site."""
         temporary = False
         for _ in range(6):
@@ -92,9 +92,9 @@ class Visitor:
             if not (visit.leads_to and self.may_visit(visit.leads_to) and wanted(visit.leads_to)):
                 return replace(visit, temporary=temporary)
             url, temporary = visit.leads_to, temporary or visit.status not in (301, 308)
-        return Visit(url, 310, trouble="It redirects without end.")
+        return CrawlResponse(url, 310, problem="It redirects without end.")
 
-    async def _request(self, url: str) -> Visit:
+    async def _request(self, url: str) -> CrawlResponse:
         await asyncio.sleep(self._next_at - time.monotonic())
         start = self._start
         login = (
@@ -106,18 +106,20 @@ class Visitor:
             async with asyncio.timeout(LONGEST_WAIT), self._client.stream("GET", url, auth=login) as response:
                 status, headers = response.status_code, response.headers
                 if response.is_redirect:
-                    target = joined(url, headers.get("Location", ""))
-                    return Visit(url, status, trouble=f"It redirects to {target.partition('?')[0]}.", leads_to=target)
+                    target = join_url(url, headers.get("Location", ""))
+                    return CrawlResponse(
+                        url, status, problem=f"It redirects to {target.partition('?')[0]}.", leads_to=target
+                    )
                 if status not in (200, 203):
                     said = await _body(response) if status in (403, 404) else None  # it may be a maintenance page
-                    return Visit(url, status, headers, said or b"", trouble=f"It answered HTTP {status}.")
+                    return CrawlResponse(url, status, headers, said or b"", problem=f"It answered HTTP {status}.")
                 if (data := await _body(response)) is None:
-                    return Visit(url, 413, trouble=f"It is larger than {LARGEST_FILE >> 20} MB.")
-                return Visit(url, status, headers, data)
+                    return CrawlResponse(url, 413, problem=f"It is larger than {LARGEST_FILE >> 20} MB.")
+                return CrawlResponse(url, status, headers, data)
         except (TimeoutError, httpx.TimeoutException):
-            return Visit(url, trouble="It did not answer in time.")
+            return CrawlResponse(url, problem="It did not answer in time.")
         except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
-            return Visit(url, trouble=f"It could not be reached ({str(error)[:120] or type(error).__name__}).")
+            return CrawlResponse(url, problem=f"It could not be reached ({str(error)[:120] or type(error).__name__}).")
         finally:
             self._next_at = time.monotonic() + self._pause
 

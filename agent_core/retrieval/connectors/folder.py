@@ -13,13 +13,13 @@ from pathspec import GitIgnoreSpec
 
 from agent_core.documents.readers import LARGEST_FILE
 from agent_core.offload import threaded
-from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown, link_to
-from agent_core.retrieval.connectors.private import (
-    clutter,
+from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown, link_to
+from agent_core.retrieval.connectors.exclusions import (
+    clutter_files,
     holds_lfs_pointer,
     holds_private_key,
     ignored_in,
-    never_published,
+    secret_files,
 )
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]  # each folder's ignore files, outermost first
@@ -28,7 +28,7 @@ _BOOKMARK = re.compile(r"\.inode (\d+) of /(.*)", re.DOTALL)  # no document's na
 
 async def folder_documents(
     root: Path, base_url: str, known: Iterable[str], *, cloned: bool = False
-) -> AsyncGenerator[Fetched]:
+) -> AsyncGenerator[FetchedDocument]:
     """A folder that was just `cloned` is all there, however empty it is."""
     listing = _FolderScan(root, known, cloned)
     files = await _list_files(listing)
@@ -44,14 +44,16 @@ class _FolderScan:
         names = {name: _BOOKMARK.fullmatch(name) for name in known}
         self._known = [name for name, bookmark in names.items() if not bookmark]
         self._inodes = {bookmark[2]: int(bookmark[1]) for bookmark in names.values() if bookmark}  # by folder
-        self._skipped = [never_published(), clutter()]
-        self.reports: list[Fetched] = []  # bookmarks, and what became of the documents in folders that cannot be read
+        self._skipped = [secret_files(), clutter_files()]
+        self.reports: list[
+            FetchedDocument
+        ] = []  # bookmarks, and what became of the documents in folders that cannot be read
 
     def files(self) -> dict[str, Path]:
         """The files to read, by name. Raises `OriginDown` or `OSError`."""
         root = self._root
         if root.is_file():
-            if never_published().match_file(root.name.lower()):
+            if secret_files().match_file(root.name.lower()):
                 raise OriginDown("Its name is that of a hidden file or a secret. Rename it if it is neither.")
             self._bookmark("", root.parent.stat().st_ino)
             return {_name(root, root.parent): root}
@@ -106,11 +108,11 @@ class _FolderScan:
 
     def _bookmark(self, folder: str, inode: int) -> None:
         if not self._cloned:
-            self.reports.append(Fetched(f".inode {inode} of /{folder}", bookmark=True))
+            self.reports.append(FetchedDocument(f".inode {inode} of /{folder}", bookmark=True))
 
-    def _report(self, folder: str, trouble: str, *, withdrawn: bool) -> None:
+    def _report(self, folder: str, problem: str, *, withdrawn: bool) -> None:
         names = [name for name in self._known if name.startswith(folder)] or [folder]
-        self.reports += [Fetched(name, trouble=trouble, withdrawn=withdrawn) for name in names]
+        self.reports += [FetchedDocument(name, problem=problem, withdrawn=withdrawn) for name in names]
         if folder in self._inodes:
             self._bookmark(folder, self._inodes[folder])
 
@@ -154,17 +156,19 @@ def _name(path: Path, root: Path) -> str:
 
 
 @threaded(1)
-def _fetch(path: Path, name: str, url: str, total: int) -> Fetched:
+def _fetch(path: Path, name: str, url: str, total: int) -> FetchedDocument:
     try:
         if path.stat().st_size > LARGEST_FILE:
-            return Fetched(name, trouble=f"It is larger than {LARGEST_FILE >> 20} MB.", withdrawn=True, total=total)
+            return FetchedDocument(
+                name, problem=f"It is larger than {LARGEST_FILE >> 20} MB.", withdrawn=True, total=total
+            )
         data = path.read_bytes()
     except OSError as error:
-        trouble = f"It cannot be opened: {error.strerror}."
-        return Fetched(name, trouble=trouble, withdrawn=_is_withdrawal(error), total=total)
+        problem = f"It cannot be opened: {error.strerror}."
+        return FetchedDocument(name, problem=problem, withdrawn=_is_withdrawal(error), total=total)
     if holds_private_key(data):
-        return Fetched(name, trouble="It holds a private key, so it is left out.", withdrawn=True, total=total)
+        return FetchedDocument(name, problem="It holds a private key, so it is left out.", withdrawn=True, total=total)
     if holds_lfs_pointer(data):
-        trouble = "Its content is in Git LFS, and was not downloaded. Install git-lfs."
-        return Fetched(name, trouble=trouble, withdrawn=True, total=total)
-    return Fetched(name, url, data, total=total)
+        problem = "Its content is in Git LFS, and was not downloaded. Install git-lfs."
+        return FetchedDocument(name, problem=problem, withdrawn=True, total=total)
+    return FetchedDocument(name, url, data, total=total)

@@ -7,10 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 from agent_core.documents.readers import SECONDS
 from agent_core.offload import Overrun, parsers, threaded
-from agent_core.retrieval.connectors.crawler import Visitor, joined
-from agent_core.retrieval.connectors.fetched import OriginClosed, OriginDown
+from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
+from agent_core.retrieval.connectors.crawler import Crawler, join_url
+from agent_core.retrieval.connectors.exclusions import MEDIA
 from agent_core.retrieval.connectors.links import sitemap_links
-from agent_core.retrieval.connectors.private import MEDIA
 
 MOST_SITEMAPS = 50
 _LONGEST_URL = 1000
@@ -28,11 +28,11 @@ def extension(url: str) -> str:
 class Frontier:
     """The start, then the sitemap's pages, then links. Some sitemaps list only the versions of a manual."""
 
-    def __init__(self, visitor: Visitor, start: str) -> None:
-        self._visitor, self._start = visitor, start
+    def __init__(self, crawler: Crawler, start: str) -> None:
+        self._crawler, self._start = crawler, start
         path = urlsplit(start).path
         self._under = (path.rpartition("/")[0] if extension(start) else path.rstrip("/")) + "/"
-        self.folder = joined(start, self._under)
+        self.folder = join_url(start, self._under)
         self.failure = ""  # why a sitemap could not be read
         self.in_doubt = False  # whether a sitemap was there but could not be used
         self._preferred = ""  # the folder that the start leads to
@@ -48,8 +48,8 @@ class Frontier:
 
     async def plan(self) -> None:
         """Raises `OriginDown`."""
-        named = await self._visitor.read_robots()
-        if not self._visitor.may_visit(self._start):
+        named = await self._crawler.read_robots()
+        if not self._crawler.may_visit(self._start):
             raise OriginClosed("Its robots.txt forbids reading it.")
         if extension(self._start) in _SITEMAP_KINDS and (pages := await self._read_sitemaps([self._start])):
             # A site's main sitemap stands for the site. Any other stands for the pages that it lists.
@@ -62,7 +62,7 @@ class Frontier:
         self._met.add(self._start)
         if extension(self._start) in _PAGE_KINDS:
             await self._queue(await self._read_sitemaps(named, promised=True))
-            for usual in dict.fromkeys([joined(self.folder, "sitemap.xml"), joined(self.folder, "/sitemap.xml")]):
+            for usual in dict.fromkeys([join_url(self.folder, "sitemap.xml"), join_url(self.folder, "/sitemap.xml")]):
                 if len(self._waiting) == 1 and usual not in named:
                     await self._queue(await self._read_sitemaps([usual]))
 
@@ -73,7 +73,7 @@ class Frontier:
     def visited(self, asked: str, reached: str) -> None:
         """A manual's start redirects to its current version, which is read first in case the page limit is reached."""
         if asked == self._start and reached != asked:
-            self._preferred = joined(reached, ".")
+            self._preferred = join_url(reached, ".")
             self._waiting_preferred = dict.fromkeys(url for url in self._waiting if url.startswith(self._preferred))
         for url in (asked, reached):
             self._waiting.pop(url, None)
@@ -94,7 +94,7 @@ class Frontier:
 
     @threaded(1)
     def forbidden(self, urls: Iterable[str]) -> list[str]:
-        return [url for url in urls if self._visitor.is_on_site(url) and not self._visitor.may_visit(url)]
+        return [url for url in urls if self._crawler.is_on_site(url) and not self._crawler.may_visit(url)]
 
     @threaded(1)
     def unvisited(self, urls: Iterable[str]) -> list[str]:
@@ -110,25 +110,25 @@ class Frontier:
             self._met.add(url)
 
     def _may_queue(self, url: str) -> bool:
-        return self._visitor.may_visit(url) and self.is_wanted(url)
+        return self._crawler.may_visit(url) and self.is_wanted(url)
 
     async def _read_sitemaps(self, urls: list[str], *, promised: bool = False) -> list[str]:
         """The pages that they list. One that is `promised` is named by the site, and so should be there."""
         first, urls, found = {*urls}, list(dict.fromkeys(urls)), list[str]()
         for url in urls:
-            if not self._visitor.may_visit(url):
+            if not self._crawler.may_visit(url):
                 continue
-            visit = await self._visitor.get(url)
+            visit = await self._crawler.get(url)
             if visit.status in (0, 429) or visit.status >= 500:
-                self.failure, self.in_doubt = f"Its sitemap {url} could not be read. {visit.trouble}", True
+                self.failure, self.in_doubt = f"Its sitemap {url} could not be read. {visit.problem}", True
                 break
             try:
-                listed = None if visit.trouble else await parsers.run(SECONDS, sitemap_links, visit.url, visit.data)
+                listed = None if visit.problem else await parsers.run(SECONDS, sitemap_links, visit.url, visit.data)
             except Overrun as overrun:
                 self.failure, self.in_doubt = f"Reading its sitemap {url} {overrun}.", True
                 break
             if not listed:
-                self.in_doubt |= promised or url not in first or not visit.trouble
+                self.in_doubt |= promised or url not in first or not visit.problem
                 continue
             found += listed[0]
             urls += [each for each in dict.fromkeys(listed[1]) if each not in urls]

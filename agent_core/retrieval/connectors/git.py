@@ -13,10 +13,10 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from agent_core.offload import threaded
-from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
 from agent_core.retrieval.connectors.folder import folder_documents
-from agent_core.retrieval.connectors.repository import Repository, repository_at
-from agent_core.retrieval.values import without_login
+from agent_core.retrieval.connectors.git_address import Repository, repository_at
+from agent_core.retrieval.types import without_login
 
 CLONE_SECONDS = 600
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
@@ -40,7 +40,7 @@ class _Revision:
     folder: str
 
 
-async def git_documents(address: str, base_url: str, known: Iterable[str]) -> AsyncGenerator[Fetched]:
+async def git_documents(address: str, base_url: str, known: Iterable[str]) -> AsyncGenerator[FetchedDocument]:
     repository = repository_at(address) or Repository(address)
     scratch = Path(tempfile.mkdtemp(prefix="footnote-"))
     clone = scratch / "clone"
@@ -56,7 +56,7 @@ async def git_documents(address: str, base_url: str, known: Iterable[str]) -> As
         shown = revision.folder.rpartition("/")[0] if root.is_file() else revision.folder
         links = base_url or repository.files_url(revision.kind, ref, shown)
         for name in submodules:
-            yield Fetched(f"{name}/", trouble="It is a submodule. Add its own repository.", withdrawn=True)
+            yield FetchedDocument(f"{name}/", problem="It is a submodule. Add its own repository.", withdrawn=True)
         async with aclosing(folder_documents(root, links, known, cloned=True)) as documents:
             async for document in documents:
                 yield document

@@ -7,24 +7,24 @@ from typing import Any
 
 from lxml import etree
 
-from agent_core.retrieval.connectors.crawler import joined, plain
+from agent_core.retrieval.connectors.crawler import join_url, normalize_url
 
 _SITEMAP_BYTES = 50_000_000  # the protocol's own limit
 
 
 def page_links(url: str, tree: Any) -> list[str]:
     """All but those marked nofollow."""
-    base = next((joined(url, each.get("href", "")) for each in tree.iter("base")), "") or url
+    base = next((join_url(url, each.get("href", "")) for each in tree.iter("base")), "") or url
     links = [each.get("href", "") for each in tree.iter("a", "area") if "nofollow" not in each.get("rel", "")]
     links += [each.get("src", "") for each in tree.iter("frame")]
-    return [joined(base, link) for link in dict.fromkeys(links)]
+    return [join_url(base, link) for link in dict.fromkeys(links)]
 
 
 def refresh_target(url: str, tree: Any) -> str:
     """The other page that this one sends the browser on to, as many sites' front page does."""
     for meta in tree.iter("meta"):
         if found := re.match(r"(?i)\d+\s*;\s*url=['\"]?([^'\"]+)", meta.get("content", "")):
-            target = joined(url, found[1])
+            target = join_url(url, found[1])
             return "" if target == url else target
     return ""
 
@@ -36,13 +36,13 @@ def sitemap_links(url: str, data: bytes) -> tuple[list[str], list[str]] | None:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_SITEMAP_BYTES)
         data = data.removeprefix(b"\xef\xbb\xbf").strip()
         if data.startswith(b"http"):  # the protocol's plain form: an address on each line
-            return [plain(line) for line in data.decode().splitlines()], []
+            return [normalize_url(line) for line in data.decode().splitlines()], []
         root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
     except Exception:  # gzip and lxml raise five kinds between them
         return None
     if etree.QName(root).localname not in ("urlset", "sitemapindex"):
         return None
     pages, sitemaps = (
-        [joined(url, loc.text or "") for loc in root.iterfind(f"{{*}}{kind}/{{*}}loc")] for kind in ("url", "sitemap")
+        [join_url(url, loc.text or "") for loc in root.iterfind(f"{{*}}{kind}/{{*}}loc")] for kind in ("url", "sitemap")
     )
     return pages, sitemaps

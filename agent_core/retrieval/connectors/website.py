@@ -15,12 +15,18 @@ import httpx
 
 from agent_core.documents.readers import LARGEST_FILE, SECONDS
 from agent_core.offload import Overrun, parsers, threaded
-from agent_core.retrieval.connectors.crawler import AGENT, Visit, Visitor, joined, plain
-from agent_core.retrieval.connectors.evidence import NEEDS_LOGIN, SAME_PAGE, PageResult, PageState, SiteEvidence
-from agent_core.retrieval.connectors.fetched import Fetched, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.crawler import AGENT, Crawler, CrawlResponse, join_url, normalize_url
 from agent_core.retrieval.connectors.frontier import Frontier, extension
-from agent_core.retrieval.connectors.pages import NoticeKind, PageSummary, notice_at, summarize
-from agent_core.retrieval.values import Collection
+from agent_core.retrieval.connectors.page_comparison import (
+    NEEDS_LOGIN,
+    SAME_PAGE,
+    PageComparison,
+    PageResult,
+    PageState,
+)
+from agent_core.retrieval.connectors.page_summary import NoticeKind, PageSummary, notice_at, summarize
+from agent_core.retrieval.types import Collection
 
 MOST_FAILURES = 5  # in a row, after which the site counts as down unless a page that worked still does
 GRACE_DAYS = 3  # for a site that answers but has none of its pages, which may be a bad deployment or its end
@@ -36,9 +42,9 @@ _NOTICES: dict[NoticeKind, tuple[PageState, str]] = {
 
 async def website_documents(
     collection: Collection, known: Iterable[str], contact: str | None
-) -> AsyncGenerator[Fetched]:
+) -> AsyncGenerator[FetchedDocument]:
     async with await _client(contact) as client:
-        crawl = _Crawl(Visitor(client, collection.origin), collection, known)
+        crawl = _Crawl(Crawler(client, collection.origin), collection, known)
         async with aclosing(crawl.documents()) as documents:
             async for document in documents:
                 yield document
@@ -51,23 +57,23 @@ def _client(contact: str | None) -> httpx.AsyncClient:
 
 
 class _Crawl:
-    def __init__(self, visitor: Visitor, collection: Collection, known: Iterable[str]) -> None:
-        self._visitor, self._collection = visitor, collection
-        self._start = plain(collection.origin)
+    def __init__(self, crawler: Crawler, collection: Collection, known: Iterable[str]) -> None:
+        self._crawler, self._collection = crawler, collection
+        self._start = normalize_url(collection.origin)
         self._known = frozenset(name for name in known if name.startswith(("http://", "https://")))
-        self._frontier = Frontier(visitor, self._start)
+        self._frontier = Frontier(crawler, self._start)
         self._overdue = bool(collection.failure) and 0 < collection.synced_at < time.time() - GRACE_DAYS * 86400
-        self._evidence = SiteEvidence(self._known, overdue=self._overdue)
-        self._held: deque[tuple[PageResult, Fetched | None]] = deque()
+        self._comparison = PageComparison(self._known, overdue=self._overdue)
+        self._held: deque[tuple[PageResult, FetchedDocument | None]] = deque()
         self._missing: list[PageResult] = []  # these are dropped last, once it is sure that the site is up
         self._delivered: set[bytes] = set()  # the digest of each document
         self._reported: set[str] = set()
 
-    async def documents(self) -> AsyncGenerator[Fetched]:
+    async def documents(self) -> AsyncGenerator[FetchedDocument]:
         await self._frontier.plan()
         for url in await self._frontier.forbidden(self._known):
-            yield Fetched(url, withdrawn=True)
-        await self._ask_for_made_up_page()
+            yield FetchedDocument(url, withdrawn=True)
+        await self._probe_missing_page()
         outage = None
         try:
             async with aclosing(self._visits()) as visits:
@@ -75,12 +81,12 @@ class _Crawl:
                     self._held.append(held)
                     for fetched in self._release(keeping=_HELD_PAGES):
                         yield fetched
-            worth_checking = self._known or self._evidence.last_two_are_alike()
-            if worth_checking and self._evidence.having(PageState.DOCUMENT) and not await self._is_still_up():
+            worth_checking = self._known or self._comparison.last_two_are_alike()
+            if worth_checking and self._comparison.having(PageState.DOCUMENT) and not await self._is_still_up():
                 raise OriginDown("It began to fail while it was being read.")
         except OriginDown as error:
             outage = error
-        self._doubt_a_lone_page()
+        self._detect_placeholder_site()
         for fetched in self._release(keeping=0):
             yield fetched
         if outage or not self._delivered:
@@ -89,17 +95,17 @@ class _Crawl:
             yield fetched
         self._check_listing_was_whole()
 
-    async def _visits(self) -> AsyncGenerator[tuple[PageResult, Fetched | None]]:
+    async def _visits(self) -> AsyncGenerator[tuple[PageResult, FetchedDocument | None]]:
         """Every page that is listed or linked, and then the known ones that a fault may have hidden."""
         failures, most = 0, self._collection.most_pages
-        while len(self._evidence.results) < most and (url := self._frontier.next()):
+        while len(self._comparison.results) < most and (url := self._frontier.next()):
             result, document = await self._visit(url, following=True)
             yield result, document
             failures = await self._count_failures(result, failures)
         in_doubt = self._is_listing_in_doubt()
-        if not in_doubt and self._evidence.distinct_known_pages() > 1:
+        if not in_doubt and self._comparison.distinct_known_pages() > 1:
             return
-        room = most - len(self._evidence.having(PageState.DOCUMENT))
+        room = most - len(self._comparison.having(PageState.DOCUMENT))
         for url in await self._frontier.unvisited(self._known):
             if room <= 0:
                 return
@@ -112,99 +118,103 @@ class _Crawl:
 
     def _is_listing_in_doubt(self) -> bool:
         """Whether a known page that was not met may only have been hidden by a fault, or by a page that is locked."""
-        evidence = self._evidence
+        comparison = self._comparison
         return (
             self._frontier.in_doubt
-            or bool(evidence.having(PageState.FAILED))
-            or any(each.asked in self._known or each.asked == self._start for each in evidence.having(PageState.LOCKED))
-            or not evidence.having(PageState.DOCUMENT)
-            or (len(evidence.results) == 1 and len(self._known) > 2)
+            or bool(comparison.having(PageState.FAILED))
+            or any(
+                each.asked in self._known or each.asked == self._start for each in comparison.having(PageState.LOCKED)
+            )
+            or not comparison.having(PageState.DOCUMENT)
+            or (len(comparison.results) == 1 and len(self._known) > 2)
         )
 
     async def _count_failures(self, result: PageResult, before: int) -> int:
         """How many pages in a row have now failed, or only repeated the one before. Raises `OriginDown`."""
-        result = self._evidence.judged(result)
-        repeated = result.state is PageState.DOCUMENT and self._evidence.last_two_are_alike()
+        result = self._comparison.judged(result)
+        repeated = result.state is PageState.DOCUMENT and self._comparison.last_two_are_alike()
         if result.state is not PageState.FAILED and not repeated:
             return 0
         if before + 1 < MOST_FAILURES:
             return before + 1
         if not await self._is_still_up():
-            trouble = result.trouble or SAME_PAGE
-            raise OriginDown(f"{MOST_FAILURES} pages in a row failed, the last being {result.asked}. {trouble}")
+            problem = result.problem or SAME_PAGE
+            raise OriginDown(f"{MOST_FAILURES} pages in a row failed, the last being {result.asked}. {problem}")
         return 0
 
     async def _is_still_up(self) -> bool:
         """Whether the first page that gave a document still gives one, and not what some other address gave."""
-        results = self._evidence.results
-        if not (first := next(iter(self._evidence.having(PageState.DOCUMENT)), None)):
+        results = self._comparison.results
+        if not (first := next(iter(self._comparison.having(PageState.DOCUMENT)), None)):
             return False
         again, _ = await self._fetch(first.asked)
         if again.state is not PageState.DOCUMENT or not (again.summary and first.summary):
             return False
-        likeness = again.summary.likeness
-        if likeness != first.summary.likeness and any(r.summary and r.summary.likeness == likeness for r in results):
-            self._evidence.notices.add(likeness)
+        fuzzy_digest = again.summary.fuzzy_digest
+        if fuzzy_digest != first.summary.fuzzy_digest and any(
+            r.summary and r.summary.fuzzy_digest == fuzzy_digest for r in results
+        ):
+            self._comparison.notices.add(fuzzy_digest)
             return False
         return True
 
-    async def _ask_for_made_up_page(self) -> None:
+    async def _probe_missing_page(self) -> None:
         folder = self._frontier.folder
-        self._evidence.fronts = {self._start, folder, joined(folder, "index.html")}
-        if self._visitor.may_visit(url := joined(folder, f"no-such-page-{secrets.randbelow(10**9):09}")):
-            self._evidence.made_up, _ = await self._fetch(url)
+        self._comparison.front_pages = {self._start, folder, join_url(folder, "index.html")}
+        if self._crawler.may_visit(url := join_url(folder, f"no-such-page-{secrets.randbelow(10**9):09}")):
+            self._comparison.probe, _ = await self._fetch(url)
 
-    def _doubt_a_lone_page(self) -> None:
+    def _detect_placeholder_site(self) -> None:
         """A few words that stand at every address, and lead to no other page, are no website."""
-        summaries = {each.summary.likeness: each.summary for each in self._evidence.results if each.summary}
-        made_up = self._evidence.made_up
-        if len(summaries) == 1 and made_up and made_up.url == made_up.asked:
+        summaries = {each.summary.fuzzy_digest: each.summary for each in self._comparison.results if each.summary}
+        probe = self._comparison.probe
+        if len(summaries) == 1 and probe and probe.url == probe.asked:
             [only] = summaries.values()
-            if only.short and self._evidence.is_like_made_up(only):
-                self._evidence.notices.add(only.likeness)
+            if only.short and self._comparison.is_like_probe(only):
+                self._comparison.notices.add(only.fuzzy_digest)
 
-    async def _visit(self, url: str, *, following: bool) -> tuple[PageResult, Fetched | None]:
+    async def _visit(self, url: str, *, following: bool) -> tuple[PageResult, FetchedDocument | None]:
         result, visit = await self._fetch(url)
-        self._evidence.add(result)
+        self._comparison.add(result)
         self._frontier.visited(url, result.url)
-        if following and result.summary and not self._evidence.is_not_found_page(result):
+        if following and result.summary and not self._comparison.is_not_found_page(result):
             await self._frontier.follow(result.summary.links, visit.data)
         if result.state is not PageState.DOCUMENT:
             return result, None
-        total = min(len(self._evidence.results) + len(self._frontier), self._collection.most_pages)
-        return result, Fetched(visit.url, visit.url, visit.data, _file_name(visit), total=total)
+        total = min(len(self._comparison.results) + len(self._frontier), self._collection.most_pages)
+        return result, FetchedDocument(visit.url, visit.url, visit.data, _file_name(visit), total=total)
 
-    async def _fetch(self, url: str) -> tuple[PageResult, Visit]:
-        visit = await self._visitor.get(url, self._frontier.is_wanted)
+    async def _fetch(self, url: str) -> tuple[PageResult, CrawlResponse]:
+        visit = await self._crawler.get(url, self._frontier.is_wanted)
         try:
             summary = await parsers.run(SECONDS, summarize, url, visit) if visit.data else None
         except Overrun as overrun:
             return PageResult(url, visit.url, PageState.FAILED, f"Reading it {overrun}."), visit
-        if target := visit.leads_to or (summary.leads_to if summary and not visit.trouble else ""):
-            state, trouble = await self._state_of_redirect(url, target)
+        if target := visit.leads_to or (summary.leads_to if summary and not visit.problem else ""):
+            state, problem = await self._state_of_redirect(url, target)
         else:
-            state, trouble = _state_of(url, visit, summary)
+            state, problem = _state_of(url, visit, summary)
         is_page = (
-            summary and not (visit.trouble or summary.notice) and state not in (PageState.LOCKED, PageState.FAILED)
+            summary and not (visit.problem or summary.notice) and state not in (PageState.LOCKED, PageState.FAILED)
         )
         summary = summary if is_page else None
-        return PageResult(url, visit.url, state, trouble, visit.status, summary, visit.temporary), visit
+        return PageResult(url, visit.url, state, problem, visit.status, summary, visit.temporary), visit
 
     async def _state_of_redirect(self, asked: str, target: str) -> tuple[PageState, str]:
         """Of one that was not followed, since it leads out of the collection or is made by the page itself."""
         said = f"{_REDIRECTS} {target.partition('?')[0]}."
-        if self._visitor.may_visit(target) and self._frontier.is_wanted(target):
+        if self._crawler.may_visit(target) and self._frontier.is_wanted(target):
             return PageState.MISSING, said
         notice = notice_at(target)
-        if not notice and self._visitor.may_visit(target) and (asked == self._start or asked in self._known):
+        if not notice and self._crawler.may_visit(target) and (asked == self._start or asked in self._known):
             notice = await self._notice_shown_at(asked, target)
         if notice:
-            state, trouble = _NOTICES[notice]
-            return state, f"{trouble} {said}"
+            state, problem = _NOTICES[notice]
+            return state, f"{problem} {said}"
         return PageState.MISSING, f"{said} If the pages are there, add that address."
 
     async def _notice_shown_at(self, asked: str, target: str) -> NoticeKind | None:
-        visit = await self._visitor.get(target)
+        visit = await self._crawler.get(target)
         try:
             summary = await parsers.run(SECONDS, summarize, asked, visit) if visit.data else None
         except Overrun:
@@ -214,11 +224,11 @@ class _Crawl:
         state, _ = _state_of(asked, visit, summary)
         return "login" if state is PageState.LOCKED else "outage" if state is PageState.FAILED else None
 
-    def _release(self, *, keeping: int) -> Iterator[Fetched]:
+    def _release(self, *, keeping: int) -> Iterator[FetchedDocument]:
         """Judge the pages that have waited longest."""
         while len(self._held) > keeping or sum(len(each.data) for _, each in self._held if each) > 2 * LARGEST_FILE:
             result, document = self._held.popleft()
-            result = self._evidence.judged(result)
+            result = self._comparison.judged(result)
             if result.state is PageState.MISSING:
                 self._missing.append(result)
                 continue
@@ -229,62 +239,62 @@ class _Crawl:
                 yield document
             yield from self._reports(result)
 
-    def _reports(self, result: PageResult) -> Iterator[Fetched]:
+    def _reports(self, result: PageResult) -> Iterator[FetchedDocument]:
         """What becomes of known documents at an address that gave none of its own, and what the operator is told."""
         failed = result.state is PageState.FAILED
-        by_wording = (result.state, result.trouble) in _NOTICES.values()
+        by_wording = (result.state, result.problem) in _NOTICES.values()
         told = failed or by_wording or result.state is PageState.LOCKED or result.status == 413
         names = self._known & {result.asked, result.url}
         for name in sorted(names - self._reported):
-            yield Fetched(name, trouble=result.trouble if told else "", withdrawn=not failed)
+            yield FetchedDocument(name, problem=result.problem if told else "", withdrawn=not failed)
         self._reported |= names
         if told and not names:  # under its bare address, the next sync would take it for a known document
-            yield Fetched(f"Unread page {result.asked}", trouble=result.trouble)
+            yield FetchedDocument(f"Unread page {result.asked}", problem=result.problem)
 
-    def _last_reports(self) -> Iterator[Fetched]:
+    def _last_reports(self) -> Iterator[FetchedDocument]:
         for result in self._missing:
             yield from self._reports(result)
         if unread := len(self._frontier):
-            trouble = f"The limit of {self._collection.most_pages:,} pages left at least {unread:,} unread."
-            yield Fetched("(the rest)", trouble=f"{trouble} Add it again with a higher --max-pages.")
+            problem = f"The limit of {self._collection.most_pages:,} pages left at least {unread:,} unread."
+            yield FetchedDocument("(the rest)", problem=f"{problem} Add it again with a higher --max-pages.")
 
     def _check_listing_was_whole(self) -> None:
         """Raises `OriginDown`, so that no document is dropped merely because it was not met."""
         if self._frontier.failure:
             raise OriginDown(self._frontier.failure)
-        for result in self._evidence.having(PageState.FAILED):
-            if result.trouble == SAME_PAGE:
+        for result in self._comparison.having(PageState.FAILED):
+            if result.problem == SAME_PAGE:
                 raise OriginDown(f"{SAME_PAGE} One of them is {result.asked}.")
             if result.asked == self._start and self._known & {result.asked, result.url}:
-                raise OriginDown(f"Its front page failed. {result.trouble}")
+                raise OriginDown(f"Its front page failed. {result.problem}")
 
     async def _failure(self, outage: OriginDown | None) -> OriginDown:
         """Why the crawl was cut short or gave no document, and whether that is an outage or the site's own will."""
-        evidence = self._evidence
-        if failed := evidence.having(PageState.FAILED):
-            return outage or OriginDown(failed[0].trouble)
+        comparison = self._comparison
+        if failed := comparison.having(PageState.FAILED):
+            return outage or OriginDown(failed[0].problem)
         if outage:
             return outage
-        if refused := evidence.having(PageState.LOCKED) or evidence.having(PageState.EXCLUDED):
-            return OriginClosed(refused[0].trouble or "It holds no documents.")
-        if not (missing := evidence.having(PageState.MISSING)):
+        if refused := comparison.having(PageState.LOCKED) or comparison.having(PageState.EXCLUDED):
+            return OriginClosed(refused[0].problem or "It holds no documents.")
+        if not (missing := comparison.having(PageState.MISSING)):
             return OriginDown(self._frontier.failure or "Its sitemap lists no page of this site.")
         gone = self._overdue or await self._were_deleted(missing)
-        return OriginClosed(missing[0].trouble) if gone else OriginDown(missing[0].trouble)
+        return OriginClosed(missing[0].problem) if gone else OriginDown(missing[0].problem)
 
     async def _were_deleted(self, missing: list[PageResult]) -> bool:
         """Whether a collection whose every page is missing was deleted, where the whole server may just be broken."""
-        if not self._known or any(each.trouble.startswith(_REDIRECTS) for each in missing):
+        if not self._known or any(each.problem.startswith(_REDIRECTS) for each in missing):
             return False
         if len(self._known) == 1 or all(each.status == 410 for each in missing if each.asked in self._known):
             return True
-        if (home := joined(self._start, "/")) == self._frontier.folder or not self._visitor.may_visit(home):
+        if (home := join_url(self._start, "/")) == self._frontier.folder or not self._crawler.may_visit(home):
             return False
         result, _ = await self._fetch(home)
         return result.state is PageState.DOCUMENT
 
 
-def _state_of(asked: str, visit: Visit, summary: PageSummary | None) -> tuple[PageState, str]:
+def _state_of(asked: str, visit: CrawlResponse, summary: PageSummary | None) -> tuple[PageState, str]:
     """What a reply says by itself. A maintenance page often asks not to be indexed, so that is looked at last."""
     notice = summary.notice if summary else None
     sent_to_outage = visit.temporary and notice_at(visit.url) == "outage" and notice_at(asked) != "outage"
@@ -293,11 +303,11 @@ def _state_of(asked: str, visit: Visit, summary: PageSummary | None) -> tuple[Pa
     if notice == "outage" or sent_to_outage:
         return _NOTICES["outage"]
     if visit.status in (401, 402, 403, 451) and "Retry-After" not in visit.headers:
-        return PageState.LOCKED, f"{visit.trouble} It needs a login, or refuses Footnote."
+        return PageState.LOCKED, f"{visit.problem} It needs a login, or refuses Footnote."
     if visit.status in (404, 410):
-        return PageState.MISSING, visit.trouble
-    if visit.trouble:
-        return PageState.EXCLUDED if visit.status == 413 else PageState.FAILED, visit.trouble
+        return PageState.MISSING, visit.problem
+    if visit.problem:
+        return PageState.EXCLUDED if visit.status == 413 else PageState.FAILED, visit.problem
     if notice:
         return _NOTICES[notice]
     if "html" in visit.media_type and not visit.data.strip():
@@ -307,7 +317,7 @@ def _state_of(asked: str, visit: Visit, summary: PageSummary | None) -> tuple[Pa
     return (PageState.DOCUMENT, "") if summary.indexed else (PageState.EXCLUDED, "It asks not to be indexed.")
 
 
-def _file_name(visit: Visit) -> str:
+def _file_name(visit: CrawlResponse) -> str:
     """One that tells the readers its type."""
     name = PurePosixPath(unquote(urlsplit(visit.url).path)).name or "index"
     if "html" in visit.media_type:

@@ -1,7 +1,7 @@
 """Where passages are kept and searched: a SQLite file, or Postgres with pgvector."""
 
-from agent_core.retrieval.index.tables import Index, Scores
-from agent_core.retrieval.values import LibraryError
+from agent_core.retrieval.index.base import Index, Scores
+from agent_core.retrieval.types import LibraryError
 from agent_core.settings import Settings
 
 __all__ = ["Index", "Scores", "index_of"]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from agent_core.retrieval.index.tables import TABLES, Index, Query, Scores, storable, within
-from agent_core.retrieval.values import LibraryError, Scope, without_login
+from agent_core.retrieval.index.base import TABLES, Index, Query, Scores, scope_condition, storable
+from agent_core.retrieval.types import LibraryError, Scope, without_login
 from agent_core.text.words import is_prefix
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _Session = psycopg.Connection[tuple[Any, ...]]
 
-_MAKING, _WRITING = 0x466F6F74_01, 0x466F6F74  # advisory locks
+_SCHEMA_LOCK, _SYNC_LOCK = 0x466F6F74_01, 0x466F6F74  # advisory locks
 _SCHEMA = f"""
 CREATE EXTENSION IF NOT EXISTS vector;
 {TABLES.format(serial="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", vector="vector")}
@@ -40,7 +40,7 @@ SELECT p.id, -(v.vector <#> ?::vector) AS cosine FROM library_passages p JOIN li
 WHERE v.model = ? AND {} ORDER BY cosine DESC, p.id LIMIT ?
 """
 # A server that has gone silent is noticed in seconds, not in the system's quarter of an hour.
-_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 30}
+_TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 30}
 
 
 class PostgresIndex(Index):
@@ -63,10 +63,10 @@ class PostgresIndex(Index):
             finally:
                 self._idle.append(session)
 
-    def claim(self, name: str) -> Callable[[], None] | None:
+    def try_lock(self, name: str) -> Callable[[], None] | None:
         with self._explained():
             session = self._session()
-            if _run(session, "SELECT pg_try_advisory_lock(?, hashtext(?))", _WRITING, name) != [(True,)]:
+            if _run(session, "SELECT pg_try_advisory_lock(?, hashtext(?))", _SYNC_LOCK, name) != [(True,)]:
                 self._idle.append(session)
                 return None
 
@@ -78,16 +78,16 @@ class PostgresIndex(Index):
 
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
         typed = [f"'{term}'{':*' * is_prefix(term)}" for term in terms]
-        condition, parameters = within(scope)
+        condition, parameters = scope_condition(scope)
         with self.transaction() as sql:
             return dict(sql(_BY_WORDS.format(condition), typed, *parameters, limit))
 
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
-        condition, parameters = within(scope)
+        condition, parameters = scope_condition(scope)
         with self.transaction() as sql:
             return dict(sql(_BY_VECTOR.format(condition), self._packed(vector), model, *parameters, limit))
 
-    def _keep_words(self, sql: Query, passage: int, words: str) -> None:
+    def _index_words(self, sql: Query, passage: int, words: str) -> None:
         sql("INSERT INTO library_words VALUES (?, to_tsvector('english', ?))", passage, words)
 
     def _packed(self, vector: "Vectors") -> str:
@@ -114,13 +114,13 @@ class PostgresIndex(Index):
                     session.execute("SELECT")
                     return session
                 session.close()
-        options = _PATIENCE | psycopg.conninfo.conninfo_to_dict(self._url) | {"client_encoding": "utf8"}
+        options = _TIMEOUTS | psycopg.conninfo.conninfo_to_dict(self._url) | {"client_encoding": "utf8"}
         session = psycopg.connect(
             psycopg.conninfo.make_conninfo("", **options), autocommit=True, prepare_threshold=None
         )
         try:
             with session.transaction():
-                session.execute("SELECT pg_advisory_xact_lock(%s)", [_MAKING])
+                session.execute("SELECT pg_advisory_xact_lock(%s)", [_SCHEMA_LOCK])
                 if not session.execute(
                     "SELECT FROM pg_tables WHERE tablename = 'library_state' AND schemaname = current_schema()"
                 ).rowcount:

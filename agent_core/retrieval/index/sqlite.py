@@ -9,13 +9,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_core.retrieval.index.tables import TABLES, Index, Query, Scores, documents_under, storable, within
-from agent_core.retrieval.values import LibraryError, Scope
+from agent_core.retrieval.index.base import TABLES, Index, Query, Scores, documents_under, scope_condition, storable
+from agent_core.retrieval.types import LibraryError, Scope
 from agent_core.text.words import is_prefix
 
 if TYPE_CHECKING:
     from agent_core.retrieval.embedding import Vectors
-    from agent_core.retrieval.index.matrix import Matrix
+    from agent_core.retrieval.index.vector_matrix import VectorMatrix
 
 _SCHEMA = f"""
 {TABLES.format(serial="INTEGER PRIMARY KEY AUTOINCREMENT", vector="BLOB")}
@@ -39,7 +39,7 @@ class SqliteIndex(Index):
         self._path = path
         self._idle: list[sqlite3.Connection] = []
         self._loading = threading.Lock()
-        self._matrix: tuple[tuple[str, int], Matrix] | None = None
+        self._matrix: tuple[tuple[str, int], VectorMatrix] | None = None
 
     def exists(self) -> bool:
         with self._explained():
@@ -55,7 +55,7 @@ class SqliteIndex(Index):
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield partial(_run, connection)
 
-    def claim(self, name: str) -> Callable[[], None] | None:
+    def try_lock(self, name: str) -> Callable[[], None] | None:
         with self._explained():
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path = self._path.with_suffix(f".{sha256(name.encode()).hexdigest()[:12]}.lock")
@@ -76,12 +76,12 @@ class SqliteIndex(Index):
             query = "SELECT rowid, -bm25(library_words) FROM library_words w WHERE library_words MATCH ?"
             parameters: list[object] = []
             if scope.hidden or not held <= {*scope.collections}:  # looking up every match is slow, so only if need be
-                condition, parameters = within(scope)
+                condition, parameters = scope_condition(scope)
                 query += f" AND EXISTS (SELECT 1 FROM library_passages p WHERE p.id = w.rowid AND {condition})"
             return dict(sql(f"{query} ORDER BY 2 DESC LIMIT ?", match, *parameters, limit))
 
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
-        from agent_core.retrieval.index.matrix import Matrix
+        from agent_core.retrieval.index.vector_matrix import VectorMatrix
 
         with self._loading, self._connection() as connection:
             version = model, connection.execute("SELECT changes FROM library_state").fetchone()[0]
@@ -89,7 +89,7 @@ class SqliteIndex(Index):
                 self._matrix = None  # so that two copies are never held
                 tables = "library_passages p CROSS JOIN library_vectors v ON v.model = ? AND v.digest = p.digest"
                 rows = connection.execute(f"SELECT p.id, p.collection, v.vector FROM {tables}", [model])
-                self._matrix = version, Matrix(rows, len(vector))
+                self._matrix = version, VectorMatrix(rows, len(vector))
             matrix = self._matrix[1]
         return matrix.nearest(vector, scope.collections, self._hidden_passages(scope), limit)
 
@@ -102,11 +102,11 @@ class SqliteIndex(Index):
                 id for (id,) in sql(f"SELECT id FROM library_passages WHERE document IN ({documents})", *parameters)
             ]
 
-    def _keep_words(self, sql: Query, passage: int, words: str) -> None:
+    def _index_words(self, sql: Query, passage: int, words: str) -> None:
         sql("INSERT INTO library_words (rowid, words) VALUES (?, ?)", passage, words)
 
     def _packed(self, vector: "Vectors") -> bytes:
-        from agent_core.retrieval.index.matrix import packed
+        from agent_core.retrieval.index.vector_matrix import packed
 
         return packed(vector)
 

@@ -7,11 +7,11 @@ from functools import partial
 
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError
-from agent_core.store.group_commit import GroupFlush
+from agent_core.store.group_commit import GroupCommit
 from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
-from agent_core.store.redis.disk import wait_for_disk
+from agent_core.store.redis.fsync import wait_for_disk
 from agent_core.store.redis.inbox import RedisInbox
-from agent_core.store.redis.link import Link
+from agent_core.store.redis.script_runner import ScriptRunner
 from agent_core.store.redis.server import Durability, connect, durability_of, inspect
 from agent_core.store.redis.store import RedisStore
 
@@ -20,9 +20,9 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def open_redis(settings: Settings) -> AsyncIterator[tuple[RedisStore, RedisInbox]]:
-    async with connect(settings) as client, Link(client, settings) as link:
+    async with connect(settings) as client, ScriptRunner(client, settings) as runner:
         try:
-            found = int(await link.call("format", FORMAT))
+            found = int(await runner.call("format", FORMAT))
         except StoreError as error:
             raise SetupError(str(error)) from None
         if found > FORMAT:
@@ -30,10 +30,10 @@ async def open_redis(settings: Settings) -> AsyncIterator[tuple[RedisStore, Redi
         for check in await inspect(client):
             if not check.ok:
                 log.warning(check.detail)
-        disk = GroupFlush(partial(wait_for_disk, client, settings))
+        disk = GroupCommit(partial(wait_for_disk, client, settings))
         must_wait = await durability_of(client) is Durability.ON_REQUEST
         try:
-            yield RedisStore(link), RedisInbox(link, settings.lease_seconds, disk if must_wait else None)
+            yield RedisStore(runner), RedisInbox(runner, settings.lease_seconds, disk if must_wait else None)
         finally:
             await disk.close()
 

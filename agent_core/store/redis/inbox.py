@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from agent_core.conversation import Message, ThreadId, codec
 from agent_core.store import inbox_rules
-from agent_core.store.group_commit import GroupFlush
-from agent_core.store.protocols import Admission, StoreError, Ticket, Waiting
-from agent_core.store.redis.link import Link, milliseconds
+from agent_core.store.group_commit import GroupCommit
+from agent_core.store.protocols import Admission, StoreError, Ticket, WaitingMessage
+from agent_core.store.redis.script_runner import ScriptRunner, milliseconds
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +19,9 @@ IDLE_SECONDS = 2  # less than the socket's time-out
 
 
 class RedisInbox:
-    def __init__(self, link: Link, lease: float, disk: GroupFlush | None) -> None:
+    def __init__(self, runner: ScriptRunner, lease: float, disk: GroupCommit | None) -> None:
         """`disk` is None where there is nothing to wait for, or no way to."""
-        self._link = link
+        self._runner = runner
         self._disk = disk
         self._lease = lease
         self._taken = 0
@@ -44,61 +44,67 @@ class RedisInbox:
             "author_crowd": inbox_rules.CROWD_FROM_AUTHOR,
             "space_crowd": inbox_rules.CROWD_IN_SPACE,
         }
-        admission = Admission(await self._link.call("admit", facts, limits, milliseconds(lifetime)))
+        admission = Admission(await self._runner.call("admit", facts, limits, milliseconds(lifetime)))
         if self._disk and inbox_rules.waits_for_disk(message):
             await self._disk.wait()
         return admission
 
     async def has_seen(self, message: Message) -> bool:
-        return await self._link.call("get", inbox_rules.SEEN + message.version, "seen") is not None
+        return await self._runner.call("get", inbox_rules.SEEN + message.version, "seen") is not None
 
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
         if not (lanes and limit):
             await asyncio.sleep(inbox_rules.TAKE_SECONDS)
             return []
         # Hosts bill by the command. Empty lanes hold no lease that could lapse, so one blocking read watches them.
-        if self._empty and self._empty[0] == [*lanes] and await self._link.watch(self._empty[1], IDLE_SECONDS) is False:
+        if (
+            self._empty
+            and self._empty[0] == [*lanes]
+            and await self._runner.watch(self._empty[1], IDLE_SECONDS) is False
+        ):
             return []
         self._empty = None
         tickets, ends = await self._lease_out(lanes, limit)
         if set(ends.values()) == {"0"}:
             self._empty = list(lanes), ends
-        if not tickets and await self._link.watch(ends, inbox_rules.TAKE_SECONDS):
+        if not tickets and await self._runner.watch(ends, inbox_rules.TAKE_SECONDS):
             tickets, _ = await self._lease_out(lanes, limit)
         self._taken += len(tickets)
         return tickets
 
     async def renew(self, tickets: Sequence[Ticket]) -> list[bool]:
         asked = time.monotonic()
-        held = list(await self._link.call("renew", [_hold(ticket) for ticket in tickets]))
+        held = list(await self._runner.call("renew", [_lease_args(ticket) for ticket in tickets]))
         # A process that stood still while the reply was on its way may have lost the leases since.
         return held if time.monotonic() - asked < self._lease or not any(held) else await self.renew(tickets)
 
     async def finish(self, ticket: Ticket) -> None:
-        await self._link.call("finish", *_hold(ticket))
+        await self._runner.call("finish", *_lease_args(ticket))
 
     async def release(self, ticket: Ticket) -> None:
-        await self._link.call("release", *_hold(ticket))
+        await self._runner.call("release", *_lease_args(ticket))
 
     async def withdraw(self, platform: str, author_id: str) -> int:
-        return int(await self._link.call("withdraw", f"{platform}:{author_id}", milliseconds(self._lease)))
+        return int(await self._runner.call("withdraw", f"{platform}:{author_id}", milliseconds(self._lease)))
 
     async def first(self, lane: str, thread: ThreadId) -> Message | None:
-        body = await self._link.call("first", lane, thread.key)
+        body = await self._runner.call("first", lane, thread.key)
         return codec.decode(Message, body) if body else None
 
     async def waiting(self) -> int:
-        return int(await self._link.call("waiting"))
+        return int(await self._runner.call("waiting"))
 
-    async def messages(self) -> list[Waiting]:
-        rows = await self._link.call("messages")
+    async def messages(self) -> list[WaitingMessage]:
+        rows = await self._runner.call("messages")
         return [
-            Waiting(lane, codec.decode(Message, body), float(expires) / 1000) for lane, body, expires in rows if body
+            WaitingMessage(lane, codec.decode(Message, body), float(expires) / 1000)
+            for lane, body, expires in rows
+            if body
         ]
 
     async def _lease_out(self, lanes: Sequence[str], limit: int) -> tuple[list[Ticket], dict[str, str]]:
-        draws = inbox_rules.draws(lanes, limit, self._taken)
-        reply = self._link.call("take", list(lanes), draws, limit, milliseconds(self._lease), secrets.token_hex(8))
+        draws = inbox_rules.plan_draws(lanes, limit, self._taken)
+        reply = self._runner.call("take", list(lanes), draws, limit, milliseconds(self._lease), secrets.token_hex(8))
         try:
             rows, ends, expired = await asyncio.shield(reply)
         except asyncio.CancelledError:
@@ -115,5 +121,5 @@ def _tickets(rows: list[list[str]]) -> list[Ticket]:
     return [Ticket(name, lane, codec.decode(Message, body), queue) for name, lane, body, queue in rows]
 
 
-def _hold(ticket: Ticket) -> tuple[str, str, str]:
+def _lease_args(ticket: Ticket) -> tuple[str, str, str]:
     return ticket.lane, ticket.queue, ticket.id

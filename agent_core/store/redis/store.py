@@ -4,12 +4,12 @@ import re
 import time
 from collections.abc import AsyncIterator, Mapping
 
-from agent_core.store.redis.link import Link, milliseconds
+from agent_core.store.redis.script_runner import ScriptRunner, milliseconds
 
 
 class RedisStore:
-    def __init__(self, link: Link) -> None:
-        self._call = link.call
+    def __init__(self, runner: ScriptRunner) -> None:
+        self._call = runner.call
 
     async def get(self, key: str, field: str) -> str | None:
         value: str | None = await self._call("get", key, field)

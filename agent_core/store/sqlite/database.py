@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from agent_core.offload import in_background
 from agent_core.settings import SetupError
 from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
-from agent_core.store.sqlite.disk import Disk
+from agent_core.store.sqlite.fsync import WalFlusher
 
 T = TypeVar("T")
 Sql = Callable[..., list[Any]]  # runs a statement with its parameters, and returns its rows
@@ -58,15 +58,15 @@ class Database:
     """Runs statements on the event loop, since each takes less time than a hand-over to a thread would."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        self.disk = Disk(path)
+        self.disk = WalFlusher(path)
         self._path = path
         self._connection = connection
-        self._line = asyncio.Lock()  # keeps calls in order while another process has the file
+        self._call_order = asyncio.Lock()  # keeps calls in order while another process has the file
         self._batch: dict[asyncio.Future[Any], Callable[[Sql], Any]] = {}
         self._committing: set[asyncio.Task[None]] = set()
 
     async def rows(self, statement: str, *parameters: object) -> list[Any]:
-        return await self._patiently(lambda: self._sql(statement, *parameters))
+        return await self._retry_while_locked(lambda: self._sql(statement, *parameters))
 
     async def write(self, work: Callable[[Sql], T]) -> T:
         """Run `work` as one transaction. It is on disk a moment later, or once `disk.flush` returns."""
@@ -77,12 +77,12 @@ class Database:
                 return work(self._sql)
 
         changes = self._connection.total_changes
-        result = await self._patiently(transaction)
+        result = await self._retry_while_locked(transaction)
         if self._connection.total_changes != changes:
             self.disk.flush_soon()
         return result
 
-    async def write_along(self, work: Callable[[Sql], T]) -> T:
+    async def write_batched(self, work: Callable[[Sql], T]) -> T:
         """`write`, sharing a commit with the other writes of this pass of the event loop: a commit costs the most."""
         if not self._batch:
             self._committing.add(task := in_background(self._commit_batch()))
@@ -116,9 +116,9 @@ class Database:
             mended = [each.encode(errors="replace").decode() if isinstance(each, str) else each for each in parameters]
             return self._connection.execute(statement, mended).fetchall()
 
-    async def _patiently(self, call: Callable[[], T]) -> T:
+    async def _retry_while_locked(self, call: Callable[[], T]) -> T:
         deadline = time.monotonic() + LOCK_SECONDS
-        async with self._line:
+        async with self._call_order:
             while True:
                 try:
                     return call()

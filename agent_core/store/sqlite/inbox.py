@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from agent_core.conversation import Message, ThreadId, codec
 from agent_core.store import inbox_rules
-from agent_core.store.protocols import Admission, Ticket, Waiting
+from agent_core.store.protocols import Admission, Ticket, WaitingMessage
 from agent_core.store.sqlite.database import Database, Sql
 from agent_core.store.sqlite.store import SqliteStore, get_field, put_fields
 
@@ -31,12 +31,12 @@ class SqliteInbox:
     def __init__(self, database: Database, lease: float) -> None:
         self._database = database
         self._lease = lease
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         self._taken = 0
 
     async def put(self, lane: str, message: Message, lifetime: float = inbox_rules.MESSAGE_LIFETIME) -> Admission:
-        admission = await self._database.write_along(lambda sql: _admit(sql, lane, message, lifetime))
-        self._stirred.set()
+        admission = await self._database.write_batched(lambda sql: _admit(sql, lane, message, lifetime))
+        self._changed.set()
         if inbox_rules.waits_for_disk(message):
             await self._database.disk.flush()
         return admission
@@ -49,10 +49,10 @@ class SqliteInbox:
         while not (limit and await self._any_to_take(lanes)):
             if time.monotonic() >= deadline:
                 return []
-            self._stirred.clear()
+            self._changed.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
-                    await self._stirred.wait()
+                    await self._changed.wait()
         tickets = await self._database.write(lambda sql: self._lease_out(sql, lanes, limit))
         self._taken += len(tickets)
         return tickets
@@ -64,11 +64,11 @@ class SqliteInbox:
 
     async def finish(self, ticket: Ticket) -> None:
         await self._database.write(lambda sql: _drop(sql, _HELD, ticket.lane, ticket.queue, ticket.id))
-        self._stirred.set()
+        self._changed.set()
 
     async def release(self, ticket: Ticket) -> None:
         await self._database.write(lambda sql: _set_lease(sql, ticket, holder=None, due=0))
-        self._stirred.set()
+        self._changed.set()
 
     async def withdraw(self, platform: str, author_id: str) -> int:
         unheld = "author = ? AND (state != 'leased' OR due <= ?)"
@@ -81,9 +81,9 @@ class SqliteInbox:
     async def waiting(self) -> int:
         return int((await self._database.rows("SELECT count(*) FROM messages"))[0][0])
 
-    async def messages(self) -> list[Waiting]:
+    async def messages(self) -> list[WaitingMessage]:
         rows = await self._database.rows("SELECT lane, body, expires FROM messages ORDER BY id")
-        return [Waiting(lane, codec.decode(Message, body), expires) for lane, body, expires in rows]
+        return [WaitingMessage(lane, codec.decode(Message, body), expires) for lane, body, expires in rows]
 
     async def _any_to_take(self, lanes: Sequence[str]) -> bool:
         """Looks without locking the file, so that an idle worker costs the others nothing."""
@@ -115,7 +115,7 @@ class SqliteInbox:
 
         for lane in lanes:
             lease(_LAPSED, lane, now, limit)
-        for lane, crowded, most in inbox_rules.draws(lanes, limit, self._taken):
+        for lane, crowded, most in inbox_rules.plan_draws(lanes, limit, self._taken):
             lease(f"{_READY} AND crowded = ?", lane, crowded, most)
         return tickets
 

@@ -24,7 +24,7 @@ class SqliteStore:
         return dict(await self._database.rows(f"SELECT name, value {_LIVE}", key, time.time()))
 
     async def put(self, key: str, fields: Mapping[str, str], lifetime: float) -> None:
-        await self._database.write_along(lambda sql: put_fields(sql, key, fields, lifetime))
+        await self._database.write_batched(lambda sql: put_fields(sql, key, fields, lifetime))
 
     async def claim(self, key: str, field: str, value: str, lifetime: float) -> bool:
         def work(sql: Sql) -> bool:
@@ -33,7 +33,7 @@ class SqliteStore:
                 put_fields(sql, key, {field: value}, lifetime)
             return absent
 
-        return await self._database.write_along(work)
+        return await self._database.write_batched(work)
 
     async def add(self, key: str, field: str, amount: int, lifetime: float) -> int:
         def work(sql: Sql) -> int:
@@ -41,10 +41,10 @@ class SqliteStore:
             put_fields(sql, key, {field: str(total)}, lifetime)
             return total
 
-        return await self._database.write_along(work)
+        return await self._database.write_batched(work)
 
     async def add_all(self, key: str, amounts: Mapping[str, int], lifetime: float) -> dict[str, int]:
-        return await self._database.write_along(lambda sql: _count(sql, key, amounts, lifetime))
+        return await self._database.write_batched(lambda sql: _count(sql, key, amounts, lifetime))
 
     async def contribute(self, key: str, ledger: str, name: str, amounts: Mapping[str, int], lifetime: float) -> None:
         def work(sql: Sql) -> None:
@@ -57,7 +57,7 @@ class SqliteStore:
                 sql("DELETE FROM fields WHERE key = ? AND name = ?", ledger, name)
                 _drop_if_empty(sql, ledger)
 
-        await self._database.write_along(work)
+        await self._database.write_batched(work)
 
     async def page(self, key: str, cursor: str = "") -> tuple[dict[str, str], str]:
         statement = f"SELECT name, value {_LIVE} AND name >= ? ORDER BY name LIMIT ?"
@@ -72,10 +72,10 @@ class SqliteStore:
             _drop_if_empty(sql, key)
             return len(present)
 
-        return await self._database.write_along(work)
+        return await self._database.write_batched(work)
 
     async def delete(self, *keys: str) -> None:
-        await self._database.write_along(lambda sql: _drop(sql, *keys))
+        await self._database.write_batched(lambda sql: _drop(sql, *keys))
 
     async def keys(self, prefix: str) -> AsyncIterator[str]:
         start, end = prefix, prefix + "\U0010ffff"

@@ -11,7 +11,7 @@ import pytest
 from agent_core.access import ACL, PUBLIC, Readers
 from agent_core.features.library.tools import NOTHING, UNREACHABLE, library_tools
 from agent_core.retrieval import Library
-from agent_core.retrieval.auto_sync import Upkeep
+from agent_core.retrieval.auto_sync import SyncScheduler
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.settings import Settings, SetupError
 from agent_core.tools import Cache, Context, Http, open_tools
@@ -146,6 +146,6 @@ async def test_of_several_workers_one_does_what_is_due(library, handbook, caplog
     write(handbook, {"parking.md": "Bicycles go in the cellar."})
     with Library(Settings()) as other, caplog.at_level(logging.INFO):
         for _ in range(2):
-            await asyncio.gather(*(Upkeep(each, 3600).run_once() for each in (library, other)))
+            await asyncio.gather(*(SyncScheduler(each, 3600).run_once() for each in (library, other)))
     assert re.findall("Synced.*", caplog.text) == ["Synced the collection handbook: 1 document added."]
     assert (await found(library, "bike"))[0] == "parking.md"

@@ -104,12 +104,12 @@ def test_with_no_library_nothing_is_created_or_loaded(tmp_path):
 import asyncio, sys
 import bots.cli.serve
 from agent_core.retrieval import Library
-from agent_core.retrieval.auto_sync import Upkeep
+from agent_core.retrieval.auto_sync import SyncScheduler
 from agent_core.settings import Settings
 from agent_core.tools import open_tools
 
 async def main():
-    await Upkeep(Library(Settings()), 1).run_once()
+    await SyncScheduler(Library(Settings()), 1).run_once()
     async with open_tools(Settings()) as tools:
         assert "search_library" not in [tool.name for tool in tools]
 asyncio.run(main())

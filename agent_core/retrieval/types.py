@@ -50,7 +50,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Holdings:
+class CollectionStats:
     collection: Collection
     documents: int
     passages: int

@@ -5,7 +5,7 @@ from redis.asyncio import Redis
 
 from agent_core.settings import Settings
 from agent_core.store.protocols import StoreError
-from agent_core.store.redis.link import PREFIX
+from agent_core.store.redis.script_runner import PREFIX
 from agent_core.store.redis.server import explain
 
 WAIT_MILLISECONDS = 2000  # less than the socket's time-out

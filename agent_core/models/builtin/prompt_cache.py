@@ -10,7 +10,7 @@ from pathlib import Path
 
 import aiohttp
 
-from agent_core.models.builtin.meter import say
+from agent_core.models.builtin.progress import print_status
 from agent_core.models.builtin.server import TEMPLATE
 from agent_core.models.chat_completions import ChatExchange
 from agent_core.models.endpoint import Endpoint
@@ -20,11 +20,11 @@ from agent_core.models.wire import Json
 log = logging.getLogger(__name__)
 
 SLOT = 0
-KEPT = 4  # each is over 100 MB
-_QUICK = 1_000  # bytes of a prompt
+MOST_SAVED = 4  # each is over 100 MB
+_QUICK_BYTES = 1_000  # bytes of a prompt
 
 
-class Prefixes:
+class PromptCache:
     def __init__(self, folder: Path, model: str) -> None:
         self._folder, self._model = folder, model
         self._template = TEMPLATE.read_bytes()
@@ -56,8 +56,10 @@ class Prefixes:
             prompt = (await reply.json())["prompt"].encode()
         saved = sorted(self._folder.glob(f"{self._model}-*.prefix"), key=os.path.getmtime, reverse=True)
         shared = {old: _shared(old, prompt) for old in saved}
-        if len(prompt) - max(shared.values(), default=0) > _QUICK:
-            say("The built-in model is reading its instructions, once. The first answer will take a few minutes.")
+        if len(prompt) - max(shared.values(), default=0) > _QUICK_BYTES:
+            print_status(
+                "The built-in model is reading its instructions, once. The first answer will take a few minutes."
+            )
         if saved:  # the server keeps as much of an older prefix as still matches
             await _slot(server, "restore", max(saved, key=shared.__getitem__))
         async with server.post("/v1/chat/completions", json=body | {"max_tokens": 1}, raise_for_status=True) as reply:
@@ -70,7 +72,7 @@ class Prefixes:
                 draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        for old in set(saved[KEPT - 1 :]) - {path}:
+        for old in set(saved[MOST_SAVED - 1 :]) - {path}:
             old.unlink(missing_ok=True)
             old.with_suffix(".txt").unlink(missing_ok=True)
 

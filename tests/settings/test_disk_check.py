@@ -3,7 +3,7 @@ import os
 import pytest
 
 from agent_core.settings import Settings, SetupError
-from agent_core.settings.hosts import require_lasting_library, require_lasting_store
+from agent_core.settings.disk_check import require_lasting_library, require_lasting_store
 
 HOSTS = {
     "DYNO": "Heroku",

@@ -21,7 +21,7 @@ from agent_core.store.redis.server import explain
 log = logging.getLogger(__name__)
 
 PREFIX = "{footnote}:"  # the braces keep every key in one slot, as a script needs on a sharded host
-PATIENCE_SECONDS = 5.0  # enough to sit out a restart
+RETRY_SECONDS = 5.0  # enough to sit out a restart
 _BATCH = 500  # Redis does nothing else while a script runs
 _SCRIPT = ("prelude.lua", "store.lua", "inbox.lua", "batch.lua")
 
@@ -31,7 +31,7 @@ def milliseconds(seconds: float) -> str:
     return str(math.ceil(seconds * 1000))
 
 
-class Link:
+class ScriptRunner:
     """Calls take effect in the order in which they were made, and once each even if they are sent again."""
 
     def __init__(self, client: Redis, settings: Settings) -> None:
@@ -94,7 +94,7 @@ class Link:
 
     async def _send(self, calls: str) -> Any:
         arguments = (self._name, next(self._numbers), calls)
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + RETRY_SECONDS
         for attempt in count():
             try:
                 replies = await self._script([PREFIX], arguments)

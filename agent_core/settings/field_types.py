@@ -14,7 +14,7 @@ from pydantic_settings import NoDecode
 FINDING_IDS = "Slack has them in profiles and channel details; Discord copies them in Developer Mode"
 
 
-def tidied(value: object) -> object:
+def strip_quotes(value: object) -> object:
     """Without the spaces and quotes around it, which a host's settings page or `docker --env-file` keeps."""
     if not isinstance(value, str):
         return value
@@ -22,7 +22,7 @@ def tidied(value: object) -> object:
     return ("".join(quoted.groups("")) if quoted else value).strip()
 
 
-def _listed(value: object) -> object:
+def _split_names(value: object) -> object:
     return re.findall(r"[^\s,;\[\]\"']+", value) if isinstance(value, str) else value
 
 
@@ -34,7 +34,7 @@ def _ids(values: tuple[str, ...]) -> tuple[str, ...]:
     return ids
 
 
-def _listed_paths(value: object) -> object:
+def _split_paths(value: object) -> object:
     return [part.strip() for part in re.split(r"[,;\n]", value) if part.strip()] if isinstance(value, str) else value
 
 
@@ -42,7 +42,7 @@ def _lowered(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
-def _ungrouped(value: object) -> object:
+def _without_thousands_separators(value: object) -> object:
     if not isinstance(value, str):
         return value
     if re.fullmatch(r"\d+\.\d{3}", value):
@@ -120,7 +120,7 @@ def _time_zone(value: str) -> str:
     raise ValueError(f"it must be an IANA time zone, such as {spellings[near[0]] if near else 'Europe/Paris'}")
 
 
-def _place(value: Path) -> Path:
+def _expand_home(value: Path) -> Path:
     try:
         return value.expanduser()
     except RuntimeError:
@@ -128,11 +128,11 @@ def _place(value: Path) -> Path:
 
 
 AnyCase = BeforeValidator(_lowered)
-Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
 Ids = Annotated[Names, AfterValidator(_ids)]
-Paths = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed_paths)]
-Whole = Annotated[int, BeforeValidator(_ungrouped)]
-Count = Annotated[Whole, Field(ge=0)]
+Paths = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_paths)]
+WholeNumber = Annotated[int, BeforeValidator(_without_thousands_separators)]
+Count = Annotated[WholeNumber, Field(ge=0)]
 Dollars = Annotated[float, BeforeValidator(_dollars), Field(ge=0)]
 Rates = Annotated[tuple[Dollars, ...], NoDecode, BeforeValidator(_rates)]
 Url = Annotated[str, AfterValidator(_web_address)]
@@ -140,9 +140,4 @@ RedisUrl = Annotated[SecretStr, AfterValidator(_redis_address)]
 PostgresUrl = Annotated[SecretStr, AfterValidator(_postgres_address)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
-LocalPath = Annotated[Path, AfterValidator(_place)]
-
-
-def channel_id(typed: str) -> str:
-    """A key of the channels file. A pasted mention holds one."""
-    return re.sub(r"^<#(\w+)(?:\|.*)?>$", r"\1", typed.strip()).upper()
+LocalPath = Annotated[Path, AfterValidator(_expand_home)]

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from lxml import etree, html
 
-from agent_core.retrieval.connectors.crawler import AGENT, Visit
+from agent_core.retrieval.connectors.crawler import AGENT, CrawlResponse
 from agent_core.retrieval.connectors.links import page_links, refresh_target
 from agent_core.text.decoding import decoded
 
@@ -71,7 +71,7 @@ _VARYING = re.compile(r"\d\d:\d\d:\d\d[\d.]*|\b(?=[a-f-]{0,40}\d)(?=[\d-]{0,40}[
 @dataclass(frozen=True, slots=True)
 class PageSummary:
     digest: bytes  # the same for two copies of a document
-    likeness: bytes  # the same for two showings of a notice, even if it repeats the address or gives the time
+    fuzzy_digest: bytes  # the same for two showings of a notice, even if it repeats the address or gives the time
     short: bool = False
     notice: NoticeKind | None = None
     asks_password: bool = False
@@ -88,23 +88,23 @@ def notice_at(url: str) -> NoticeKind | None:
     return "login" if _LOGIN_ADDRESS.search(address) else None
 
 
-def summarize(asked: str, visit: Visit) -> PageSummary:
+def summarize(asked: str, visit: CrawlResponse) -> PageSummary:
     """Of the reply to a request for `asked`. It runs in a parser's process."""
-    orders = _robot_orders(visit.headers.get_list("X-Robots-Tag"))
+    directives = _robots_directives(visit.headers.get_list("X-Robots-Tag"))
     if "html" in visit.media_type and (tree := _parsed(visit.data)) is not None:
-        return _summarize_html(asked, visit, tree, orders)
+        return _summarize_html(asked, visit, tree, directives)
     digest, short = sha256(visit.data).digest(), len(visit.data) <= SHORT
     if not short:
-        return PageSummary(digest, digest, indexed="noindex" not in orders)
+        return PageSummary(digest, digest, indexed="noindex" not in directives)
     text = _words(decoded(visit.data) or "")
     notice = _notice_in(asked, [text], text)
-    return PageSummary(digest, _likeness(asked, text), short, notice, indexed="noindex" not in orders)
+    return PageSummary(digest, _fuzzy_digest(asked, text), short, notice, indexed="noindex" not in directives)
 
 
-def _summarize_html(asked: str, visit: Visit, tree: Any, orders: set[str]) -> PageSummary:
+def _summarize_html(asked: str, visit: CrawlResponse, tree: Any, directives: set[str]) -> PageSummary:
     metas = [meta for meta in tree.iter("meta") if meta.get("name", "").lower() in ("robots", AGENT.lower())]
-    orders = orders | _robot_orders([meta.get("content", "") for meta in metas])
-    links = [] if "nofollow" in orders else page_links(visit.url, tree)
+    directives = directives | _robots_directives([meta.get("content", "") for meta in metas])
+    links = [] if "nofollow" in directives else page_links(visit.url, tree)
     target, title = refresh_target(visit.url, tree), _words(tree.findtext(".//title") or "")
     etree.strip_elements(tree, "head", "script", "style", "svg", "template", "noscript", etree.Comment, with_tail=False)
     digest = sha256(" ".join([title, *" ".join(tree.itertext()).split()]).encode()).digest()
@@ -125,9 +125,9 @@ def _summarize_html(asked: str, visit: Visit, tree: Any, orders: set[str]) -> Pa
     )
     notice = "login" if is_login else _notice_in(asked, headlines, text) if short else None
     leads_to = target if len(text) <= _TINY and notice != "outage" else ""
-    likeness = _likeness(asked, f"{title} {text} {leads_to}")
-    indexed = "noindex" not in orders
-    return PageSummary(digest, likeness, short, notice, asks_password, indexed, (*links, target), leads_to)
+    fuzzy_digest = _fuzzy_digest(asked, f"{title} {text} {leads_to}")
+    indexed = "noindex" not in directives
+    return PageSummary(digest, fuzzy_digest, short, notice, asks_password, indexed, (*links, target), leads_to)
 
 
 def _parsed(data: bytes) -> Any:
@@ -163,13 +163,13 @@ def _names_topic(url: str, words: str) -> bool:
     return bool(telling & {*re.findall(r"[a-z\d]+", name)})
 
 
-def _robot_orders(values: list[str]) -> set[str]:
+def _robots_directives(values: list[str]) -> set[str]:
     """`none` stands for noindex and nofollow, except as the value of a rule such as `max-image-preview`."""
     said = {*re.findall(r"\w+", re.sub(r"max-[\w-]+\s*:\s*[\w-]+", "", " ".join(values).lower()))}
     return said | {"noindex", "nofollow"} if "none" in said else said
 
 
-def _likeness(asked: str, text: str) -> bytes:
+def _fuzzy_digest(asked: str, text: str) -> bytes:
     path = urlsplit(asked).path.lower()
     own_address = "|".join(re.escape(each) for each in (asked.lower(), path, unquote(path)))
     return sha256(_VARYING.sub("", re.sub(rf"(?<!\w)(?:{own_address})(?!\w)", "", text)).encode()).digest()

@@ -3,15 +3,15 @@
 import sys
 
 
-def say(text: str) -> None:
+def print_status(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def size(count: float) -> str:
+def format_size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
-class Meter:
+class ProgressBar:
     def __init__(self, label: str, total: int) -> None:
         self._label, self._total = label, total
         self._live = sys.stderr.isatty()
@@ -23,9 +23,9 @@ class Meter:
         if mark == self._shown:
             return
         self._shown = mark
-        line = f"{self._label}: {percent}% of {size(self._total)}"
+        line = f"{self._label}: {percent}% of {format_size(self._total)}"
         if self._live:
             bar = "#" * (percent // 5)
             print(f"\r[{bar:20}] {line}", end="\n" if percent == 100 else "", file=sys.stderr, flush=True)
         else:
-            say(line)
+            print_status(line)

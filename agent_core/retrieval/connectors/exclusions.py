@@ -26,12 +26,12 @@ MEDIA = frozenset(f".{kind}" for kind in _MEDIA.split())
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.){0,200}?[A-Za-z0-9+/]{60}")
 
 
-def never_published() -> GitIgnoreSpec:
+def secret_files() -> GitIgnoreSpec:
     """Match it with a path in lower case. No ignore file can take these back."""
     return GitIgnoreSpec.from_lines([*_SECRET.split(), *_SECRET_DATA])
 
 
-def clutter() -> GitIgnoreSpec:
+def clutter_files() -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines([*_CLUTTER.split(), *(f"*{kind}" for kind in MEDIA)])
 
 

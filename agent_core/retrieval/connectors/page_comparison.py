@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from agent_core.retrieval.connectors.pages import PageSummary
+from agent_core.retrieval.connectors.page_summary import PageSummary
 
 NEEDS_LOGIN = "It needs a login."
 SAME_PAGE = "It gives the same page at different addresses. It may be under maintenance, or need JavaScript."
@@ -27,21 +27,21 @@ class PageResult:
     asked: str
     url: str  # after redirects
     state: PageState
-    trouble: str = ""
+    problem: str = ""
     status: int = 0
     summary: PageSummary | None = None  # unless the reply itself said that it is no document
     temporary: bool = False  # whether a redirect on the way was a temporary one
 
 
-class SiteEvidence:
+class PageComparison:
     """Known documents differed from each other, so a page that now stands at several of their addresses is a notice."""
 
     def __init__(self, known: frozenset[str], *, overdue: bool) -> None:
         """When `overdue`, a notice that does not call itself an outage has stood too long to be taken for one."""
         self._known, self._overdue = known, overdue
         self.results: list[PageResult] = []
-        self.made_up: PageResult | None = None  # what the site gives for an address that cannot exist
-        self.fronts: set[str] = set()  # the addresses of the front page, which many hosts give for any address
+        self.probe: PageResult | None = None  # what the site gives for an address that cannot exist
+        self.front_pages: set[str] = set()  # the addresses of the front page, which many hosts give for any address
         self.notices: set[bytes] = set()  # the likenesses of pages that took a document's place during the crawl
         self._answering: dict[bytes, set[str]] = defaultdict(set)  # by likeness, the known addresses that gave it
         self._names: dict[bytes, set[str]] = defaultdict(set)  # by likeness, their last parts, but for redirects
@@ -51,9 +51,9 @@ class SiteEvidence:
         merged = result.url in self._known and not result.temporary
         address = result.asked if result.asked in self._known and not merged else result.url
         if result.summary and address in self._known:
-            self._answering[result.summary.likeness].add(address)
+            self._answering[result.summary.fuzzy_digest].add(address)
             if result.url == result.asked and not result.summary.leads_to:
-                self._names[result.summary.likeness].add(_last_part(result.url))
+                self._names[result.summary.fuzzy_digest].add(_last_part(result.url))
 
     def judged(self, result: PageResult) -> PageResult:
         """The result as it looks beside all the others so far."""
@@ -61,10 +61,10 @@ class SiteEvidence:
             return result
         if self._is_one_page_everywhere() or self._is_notice(summary):
             if summary.asks_password:
-                return replace(result, state=PageState.LOCKED, trouble=NEEDS_LOGIN)
-            return replace(result, state=PageState.MISSING if self._overdue else PageState.FAILED, trouble=SAME_PAGE)
+                return replace(result, state=PageState.LOCKED, problem=NEEDS_LOGIN)
+            return replace(result, state=PageState.MISSING if self._overdue else PageState.FAILED, problem=SAME_PAGE)
         if self.is_not_found_page(result):
-            return replace(result, state=PageState.MISSING, trouble="It gives the site's page for unknown addresses.")
+            return replace(result, state=PageState.MISSING, problem="It gives the site's page for unknown addresses.")
         return result
 
     def having(self, *states: PageState) -> list[PageResult]:
@@ -74,27 +74,27 @@ class SiteEvidence:
         return len(self._answering)
 
     def last_two_are_alike(self) -> bool:
-        likenesses = [result.summary.likeness for result in self.results[-2:] if result.summary]
-        return len(likenesses) == 2 and likenesses[0] == likenesses[1]
+        fuzzy_digests = [result.summary.fuzzy_digest for result in self.results[-2:] if result.summary]
+        return len(fuzzy_digests) == 2 and fuzzy_digests[0] == fuzzy_digests[1]
 
     def _is_one_page_everywhere(self) -> bool:
         return len(self._answering) == 1 and len(next(iter(self._answering.values()))) > 1
 
-    def is_like_made_up(self, summary: PageSummary) -> bool:
-        return bool(self.made_up and self.made_up.summary and self.made_up.summary.likeness == summary.likeness)
+    def is_like_probe(self, summary: PageSummary) -> bool:
+        return bool(self.probe and self.probe.summary and self.probe.summary.fuzzy_digest == summary.fuzzy_digest)
 
     def is_not_found_page(self, result: PageResult) -> bool:
-        if not (self.made_up and result.summary and self.is_like_made_up(result.summary)):
+        if not (self.probe and result.summary and self.is_like_probe(result.summary)):
             return False
-        is_fallback = result.asked == self.made_up.url  # a real page, to which unknown addresses redirect
-        return not (is_fallback or result.asked in self.fronts)
+        is_fallback = result.asked == self.probe.url  # a real page, to which unknown addresses redirect
+        return not (is_fallback or result.asked in self.front_pages)
 
     def _is_notice(self, summary: PageSummary) -> bool:
         """Two versions of a manual may come to agree on a page, so addresses that end alike count once."""
-        if summary.likeness in self.notices:
+        if summary.fuzzy_digest in self.notices:
             return True
-        names = len(self._names.get(summary.likeness, ()))
-        if self.is_like_made_up(summary):  # a few such pages were deleted, but most at once is an outage
+        names = len(self._names.get(summary.fuzzy_digest, ()))
+        if self.is_like_probe(summary):  # a few such pages were deleted, but most at once is an outage
             return names > max(1, len(self._known) / 2) and not any(summary.links)
         return names >= (2 if summary.short else 3)
 

@@ -15,7 +15,7 @@ from agent_core.documents.readers import Document, Passage
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import Overlap, overlaps_among, root_of
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.values import Collection, Extract, Holdings, LibraryError, Scope
+from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope
 from agent_core.text.words import as_read, indexed_words
 
 if TYPE_CHECKING:
@@ -64,13 +64,13 @@ _EMBEDDED = "EXISTS (SELECT 1 FROM library_vectors v WHERE v.model = ? AND v.dig
 _CHANGED = "UPDATE library_state SET changes = changes + 1"
 
 
-def marks(values: Sequence[object]) -> str:
+def placeholders(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values)) or "NULL"
 
 
-def within(scope: Scope) -> tuple[str, list[object]]:
+def scope_condition(scope: Scope) -> tuple[str, list[object]]:
     """The condition that a passage `p` is in a scope, with its parameters."""
-    condition = f"p.collection IN ({marks(scope.collections)})"
+    condition = f"p.collection IN ({placeholders(scope.collections)})"
     if not scope.hidden:
         return condition, [*scope.collections]
     hidden, parameters = documents_under(scope.hidden)
@@ -93,7 +93,7 @@ class Index(ABC):
     def transaction(self, *, writing: bool = False) -> AbstractContextManager[Query]: ...
 
     @abstractmethod
-    def claim(self, name: str) -> Callable[[], None] | None:
+    def try_lock(self, name: str) -> Callable[[], None] | None:
         """Take the lock of this name, until the returned function is called or the process dies. None if it is held."""
 
     @abstractmethod
@@ -106,7 +106,7 @@ class Index(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _keep_words(self, sql: Query, passage: int, words: str) -> None: ...
+    def _index_words(self, sql: Query, passage: int, words: str) -> None: ...
 
     @abstractmethod
     def _packed(self, vector: "Vectors") -> object: ...
@@ -170,19 +170,21 @@ class Index(ABC):
         with self.transaction(writing=True) as sql:
             sql("UPDATE library_collections SET audience = ? WHERE name = ?", _stored(audience), collection)
 
-    def holdings(self, collection: Collection, model: str) -> Holdings:
+    def stats(self, collection: Collection, model: str) -> CollectionStats:
         with self.transaction() as sql:
             counts = f"count(DISTINCT document), count(*), count(*) FILTER (WHERE {_EMBEDDED})"
             [row] = sql(f"SELECT {counts} FROM library_passages p WHERE collection = ?", model, collection.name)
             notes = sql("SELECT name, note FROM library_documents WHERE collection = ? AND note <> ''", collection.name)
-        return Holdings(collection, row[0], row[1], row[2], tuple(sorted(f"{name}: {note}" for name, note in notes)))
+        return CollectionStats(
+            collection, row[0], row[1], row[2], tuple(sorted(f"{name}: {note}" for name, note in notes))
+        )
 
     def save(self, collection: Collection) -> None:
         """One that is there already keeps its audience, which only `set_audience` changes."""
         values = [_stored(getattr(collection, name)) for name in _COLUMNS]
         updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS if name not in ("name", "audience"))
         with self.transaction(writing=True) as sql:
-            insert = f"INSERT INTO library_collections ({', '.join(_COLUMNS)}) VALUES ({marks(values)})"
+            insert = f"INSERT INTO library_collections ({', '.join(_COLUMNS)}) VALUES ({placeholders(values)})"
             sql(f"{insert} ON CONFLICT (name) DO UPDATE SET {updates}", *values)
 
     def save_sync(self, collection: Collection) -> None:
@@ -201,7 +203,7 @@ class Index(ABC):
         row = (collection.name, collection.kind, collection.root, _stored(collection.audience))
         with self.transaction(writing=True) as sql:
             sql("DELETE FROM library_removed WHERE root = ?", collection.root)
-            sql(f"INSERT INTO library_removed VALUES ({marks(row)})", *row)
+            sql(f"INSERT INTO library_removed VALUES ({placeholders(row)})", *row)
 
     def fingerprints(self, collection: str) -> dict[str, str]:
         with self.transaction() as sql:
@@ -219,16 +221,18 @@ class Index(ABC):
             sql("DELETE FROM library_documents WHERE collection = ? AND name = ?", collection, name)
             row = (collection, name, document.title, url, fingerprint, " ".join(document.notes))
             columns = "collection, name, title, url, fingerprint, note"
-            [(owner,)] = sql(f"INSERT INTO library_documents ({columns}) VALUES ({marks(row)}) RETURNING id", *row)
+            [(owner,)] = sql(
+                f"INSERT INTO library_documents ({columns}) VALUES ({placeholders(row)}) RETURNING id", *row
+            )
             columns = "document, collection, position, digest, place, anchor, lead, text"
             for position, passage in enumerate(document.passages, 1):
-                lead = _lead(name, document, passage)
+                lead = _breadcrumb(name, document, passage)
                 digest = hashlib.sha256((lead + passage.text).encode(errors="replace")).hexdigest()[:24]
                 values = (owner, collection, position, digest, passage.place, passage.anchor, lead, passage.text)
                 [(key,)] = sql(
-                    f"INSERT INTO library_passages ({columns}) VALUES ({marks(values)}) RETURNING id", *values
+                    f"INSERT INTO library_passages ({columns}) VALUES ({placeholders(values)}) RETURNING id", *values
                 )
-                self._keep_words(sql, key, indexed_words(f"{PurePosixPath(name).stem} {lead}{passage.text}"))
+                self._index_words(sql, key, indexed_words(f"{PurePosixPath(name).stem} {lead}{passage.text}"))
             sql(_CHANGED)
 
     def note(self, collection: str, name: str, note: str) -> None:
@@ -254,7 +258,9 @@ class Index(ABC):
     def texts(self, passages: Sequence[int]) -> dict[str, str]:
         """What to embed, by digest."""
         with self.transaction() as sql:
-            rows = sql(f"SELECT digest, lead || text FROM library_passages WHERE id IN ({marks(passages)})", *passages)
+            rows = sql(
+                f"SELECT digest, lead || text FROM library_passages WHERE id IN ({placeholders(passages)})", *passages
+            )
         return {digest: as_read(text) for digest, text in rows}
 
     def keep_vectors(self, model: str, digests: Sequence[str], vectors: "Vectors") -> None:
@@ -282,16 +288,16 @@ class Index(ABC):
 
     def extracts(self, passages: Sequence[int], model: str, scope: Scope) -> dict[int, tuple[Extract, bool]]:
         """Those that are still there and in the scope, each with whether it has a vector."""
-        condition, parameters = within(scope)
+        condition, parameters = scope_condition(scope)
         with self.transaction() as sql:
-            found = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({marks(passages)})"
+            found = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({placeholders(passages)})"
             # Without IS TRUE, SQLite goes through whole collections instead of looking up these few.
             rows = sql(f"{found} AND ({condition}) IS TRUE", model, *passages, *parameters)
         return {key: (Extract(*rest), bool(embedded)) for key, embedded, *rest in rows}
 
     def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""
-        condition, parameters = within(scope)
+        condition, parameters = scope_condition(scope)
         query = f"SELECT 1 FROM library_passages p WHERE p.collection = ? AND p.digest = ? AND {condition} LIMIT 1"
         with self.transaction() as sql:
             return {passage for passage in passages if sql(query, *passage, *parameters)}
@@ -331,7 +337,7 @@ def storable(value: object) -> object:
     return value.encode(errors="replace").decode().replace("\0", " ") if isinstance(value, str) else value
 
 
-def _lead(name: str, document: Document, passage: Passage) -> str:
+def _breadcrumb(name: str, document: Document, passage: Passage) -> str:
     """What a passage is about but may not say: its folders, its document and its headings.
 
     Line and page numbers are left out. They mean nothing, and an edit above them would change them all.

@@ -12,51 +12,51 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_core.offload import in_background, threaded
-from agent_core.store.group_commit import GroupFlush
+from agent_core.store.group_commit import GroupCommit
 from agent_core.store.protocols import StoreError
 
 log = logging.getLogger(__name__)
 
-TRAILING_SECONDS = 0.1  # how long a commit that nobody waits for may stay off the disk
+FLUSH_DELAY_SECONDS = 0.1  # how long a commit that nobody waits for may stay off the disk
 
 
-class Disk:
+class WalFlusher:
     def __init__(self, database: Path) -> None:
         # Only the log may be opened here: closing the database's own file would drop SQLite's locks on it.
         self._log = Path(f"{database.resolve()}-wal")
-        self._group = GroupFlush(self._flush)
-        self._trailing: asyncio.Task[None] | None = None
-        self._is_behind = False
+        self._group = GroupCommit(self._flush)
+        self._delayed_flush: asyncio.Task[None] | None = None
+        self._has_unflushed = False
 
     async def flush(self) -> None:
         """Return once every commit so far is on disk. Raises `StoreError`."""
         await self._group.wait()
 
     def flush_soon(self) -> None:
-        self._is_behind = True
-        if not self._trailing or self._trailing.done():
-            self._trailing = in_background(self._trail())
+        self._has_unflushed = True
+        if not self._delayed_flush or self._delayed_flush.done():
+            self._delayed_flush = in_background(self._flush_later())
 
     async def close(self) -> None:
-        if self._trailing:
-            self._trailing.cancel()
-        await self._flush_rest()
+        if self._delayed_flush:
+            self._delayed_flush.cancel()
+        await self._flush_if_needed()
         await self._group.close()
 
-    async def _trail(self) -> None:
-        while self._is_behind:
-            await asyncio.sleep(TRAILING_SECONDS)
-            await self._flush_rest()
+    async def _flush_later(self) -> None:
+        while self._has_unflushed:
+            await asyncio.sleep(FLUSH_DELAY_SECONDS)
+            await self._flush_if_needed()
 
-    async def _flush_rest(self) -> None:
+    async def _flush_if_needed(self) -> None:
         try:
-            if self._is_behind:
+            if self._has_unflushed:
                 await self.flush()
         except StoreError as error:
             log.warning("%s", error)
 
     async def _flush(self) -> None:
-        self._is_behind = False
+        self._has_unflushed = False
         try:
             await _fsync(self._log)
         except OSError as error:

@@ -13,12 +13,12 @@ class OriginClosed(OriginDown):
 
 
 @dataclass(frozen=True, slots=True)
-class Fetched:
+class FetchedDocument:
     name: str  # a path in the collection, or an address
     url: str = ""
     data: bytes = field(default=b"", repr=False)
     read_as: str = ""  # a file name that tells its type, if `name` does not
-    trouble: str = ""  # why there is no data; what was read before is kept
+    problem: str = ""  # why there is no data; what was read before is kept
     withdrawn: bool = False  # what was read before must go; `trouble` says why, if the operator should be told
     total: int = 0  # how many documents the origin is known to have by now
     bookmark: bool = False  # no document, only a name that the origin wants to find among the known ones next time

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from hashlib import sha256
 
 from opentelemetry import trace
-from opentelemetry.context import Context as Parentage
+from opentelemetry.context import Context as OtelContext
 from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace import NonRecordingSpan, SpanContext, SpanKind, StatusCode, TraceFlags
 
 from agent_core.agent import Agent
 from agent_core.conversation import Message
 from agent_core.settings import Settings
-from agent_core.telemetry.collector import Collector, chosen_ids
+from agent_core.telemetry.collector import Collector, next_ids
 from agent_core.telemetry.instrumentation import instrument
 from agent_core.telemetry.noop import Telemetry
 from agent_core.telemetry.spans import TurnSpans, current, made_current, recorded
@@ -38,9 +38,9 @@ class Tracing(Telemetry):
             "footnote.platform": message.thread.platform,
             "footnote.resumed": resumed,
         }
-        chosen = chosen_ids.set(_ids_of(message))
-        root = self._tracer.start_span("turn", Parentage(), SpanKind.CONSUMER, about, start_time=sent)
-        chosen_ids.reset(chosen)
+        chosen = next_ids.set(_ids_of(message))
+        root = self._tracer.start_span("turn", OtelContext(), SpanKind.CONSUMER, about, start_time=sent)
+        next_ids.reset(chosen)
         token = current.set(TurnSpans(self._tracer, self._settings, message.thread.key, self._settings.otel_text))
         try:
             with made_current(root):
@@ -67,14 +67,14 @@ class Tracing(Telemetry):
 
     def rated(self, asked: Message, *, good: bool) -> None:
         trace_id, root_id = _ids_of(asked)
-        sampled = self._sampler.should_sample(Parentage(), trace_id, "turn").decision is Decision.RECORD_AND_SAMPLE
+        sampled = self._sampler.should_sample(OtelContext(), trace_id, "turn").decision is Decision.RECORD_AND_SAMPLE
         root = SpanContext(trace_id, root_id, is_remote=True, trace_flags=TraceFlags(int(sampled)))
         score: dict[str, str | float] = {
             "gen_ai.evaluation.name": "rating",
             "gen_ai.evaluation.score.label": "good" if good else "bad",
             "gen_ai.evaluation.score.value": float(good),
         }
-        parent = trace.set_span_in_context(NonRecordingSpan(root), Parentage())
+        parent = trace.set_span_in_context(NonRecordingSpan(root), OtelContext())
         span = self._tracer.start_span("rating", parent, attributes=score, links=[trace.Link(root)])
         span.add_event("gen_ai.evaluation.result", score)
         span.end()

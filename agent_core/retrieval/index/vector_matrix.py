@@ -14,7 +14,7 @@ def packed(vector: NDArray[np.float32]) -> bytes:
     return np.array(scale, "<f4").tobytes() + np.asarray(np.rint(vector / scale), np.int8).tobytes()
 
 
-class Matrix:
+class VectorMatrix:
     def __init__(self, rows: Iterable[tuple[int, str, bytes]], width: int) -> None:
         """Each row is a passage, its collection and its packed vector."""
         self._numbers: dict[str, int] = {}

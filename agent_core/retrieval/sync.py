@@ -262,4 +262,7 @@ def _sample(titles: dict[str, str]) -> str:
     """Titles that tell the model what a collection is about. Those nearest the top say most, and change least."""
     names = sorted(titles, key=lambda name: (name.rstrip("/").count("/"), hashlib.sha256(name.encode()).digest()))
     chosen = [*dict.fromkeys(shorten(" ".join(titles[name].split()), 40) for name in names[:100])]
-    return "; ".join(sorted(chosen[:_TITLES])) + "; …" * (len(chosen) > _TITLES)
+    shown = sorted(chosen[:_TITLES])
+    if len(chosen) > _TITLES:
+        shown.append("…")
+    return "; ".join(shown)

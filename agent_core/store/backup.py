@@ -65,8 +65,10 @@ async def export_backup(settings: Settings, path: Path) -> BackupCounts:
             write({_HEADER: FORMAT})
             async for entry in _stored(store, inbox, settings):
                 write(asdict(entry))
-                messages += isinstance(entry, WaitingMessage)
-                records += isinstance(entry, SavedRecord) and not entry.key.startswith(SEEN)
+                if isinstance(entry, WaitingMessage):
+                    messages += 1
+                elif not entry.key.startswith(SEEN):
+                    records += 1
             write({"sha256": checksum.hexdigest()})
     return BackupCounts(records, messages)
 

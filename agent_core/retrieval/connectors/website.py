@@ -113,7 +113,8 @@ class _Crawl:
             if document and not in_doubt:  # it is no longer linked, and was visited only to see that the site is up
                 result, document = replace(result, state=PageState.EXCLUDED), None
             yield result, document
-            room -= bool(document)
+            if document:
+                room -= 1
             failures = await self._count_failures(result, failures)
 
     def _is_listing_in_doubt(self) -> bool:

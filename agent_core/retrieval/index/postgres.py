@@ -77,7 +77,7 @@ class PostgresIndex(Index):
         return release
 
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
-        typed = [f"'{term}'{':*' * is_prefix(term)}" for term in terms]
+        typed = [f"'{term}':*" if is_prefix(term) else f"'{term}'" for term in terms]
         condition, parameters = scope_condition(scope)
         with self.transaction() as sql:
             return dict(sql(_BY_WORDS.format(condition), typed, *parameters, limit))

@@ -70,7 +70,7 @@ class SqliteIndex(Index):
             return lock.close
 
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
-        match = " OR ".join(f'"{term}"{"*" * is_prefix(term)}' for term in terms)
+        match = " OR ".join(f'"{term}"*' if is_prefix(term) else f'"{term}"' for term in terms)
         with self.transaction() as sql:
             held = {name for (name,) in sql("SELECT name FROM library_collections")}
             query = "SELECT rowid, -bm25(library_words) FROM library_words w WHERE library_words MATCH ?"

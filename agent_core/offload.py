@@ -1,6 +1,6 @@
-"""The one way off the event loop: a thread for short work, or a process that can be killed for what strangers send.
+"""Runs blocking work off the event loop: in a thread if it is short, or in a killable process for untrusted input.
 
-`asyncio.to_thread` will not do: all callers share its few threads, and the process waits for a hung one at exit.
+Use this instead of `asyncio.to_thread`, whose few threads all callers share, and which waits for a hung one at exit.
 """
 
 import asyncio
@@ -28,12 +28,12 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 R = TypeVar("R")
 
-asker: contextvars.ContextVar[str] = contextvars.ContextVar("asker", default="")  # whom the work is for
+asker: contextvars.ContextVar[str] = contextvars.ContextVar("asker", default="")  # whose work it is, for fair queuing
 
 IDLE_SECONDS = 60  # a process with no work for so long ends, and gives its memory back
-LINGER_SECONDS = 1  # starting a thread holds the event loop until the system has scheduled it
+LINGER_SECONDS = 1  # an idle thread is kept this long, since starting one blocks the event loop until it is scheduled
 
-# The settings that a process needs, by their whole names: a prefix such as LANG would also pass LANGCHAIN_API_KEY.
+# The variables that a child process inherits. Whole names only: the prefix LANG would also pass LANGCHAIN_API_KEY.
 _INHERITED = re.compile(
     "PATH|HOME|TMPDIR|TMP|TEMP|XDG_[A-Z]+_(HOME|DIRS?)|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|TZ|TZDIR|"
     "PYTHON(PATH|HOME|USERBASE|NOUSERSITE|PLATLIBDIR|DONTWRITEBYTECODE|PYCACHEPREFIX|UTF8|TZPATH|HASHSEED)|"
@@ -42,12 +42,12 @@ _INHERITED = re.compile(
 )
 # These libraries would start a thread for each core, and every thread's stack counts towards the limit on memory.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
-_STARTED = "<started>"  # on a process's stderr, after whatever Python printed while it started
+_STARTED = "<started>"  # a child writes this to stderr once it is running, to separate start-up errors from later ones
 _EXIT_MEMORY, _EXIT_IMPORT = 71, 72
 
 
 class Overrun(Exception):
-    """Work in a process was ended. The text completes "It …": "took more than 20 s"."""
+    """A child process ran out of time or memory, or crashed. The text completes "It …", as in "took more than 20 s"."""
 
 
 class StartFailure(Overrun):
@@ -58,7 +58,7 @@ class StartFailure(Overrun):
 
 
 def in_background(work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
-    """A task that says so if it dies. The caller keeps it."""
+    """Start a task that logs its exception if it fails. The caller must keep a reference to it."""
 
     def ended(task: asyncio.Task[R]) -> None:
         if not task.cancelled() and (error := task.exception()):
@@ -70,7 +70,10 @@ def in_background(work: Coroutine[Any, Any, R]) -> asyncio.Task[R]:
 
 
 class _FairThreadPool:
-    """Up to `width` daemon threads, which end soon after the work does. Askers take turns, and get half at most."""
+    """Up to `width` daemon threads, which end soon after they become idle.
+
+    Jobs are queued by `asker` and served round-robin, and one asker can occupy at most half of the threads.
+    """
 
     def __init__(self, width: int) -> None:
         self._idle, self._share = width, (width + 1) // 2
@@ -83,7 +86,7 @@ class _FairThreadPool:
         future: Future[R] = Future()
         with self._lock:
             queue = self._waiting.setdefault(asker.get(), deque())
-            while queue and queue[0][0].cancelled():  # or they would pile up behind hung threads
+            while queue and queue[0][0].cancelled():  # cancelled jobs would otherwise pile up behind hung threads
                 queue.popleft()
             queue.append((future, functools.partial(contextvars.copy_context().run, work)))
             self._lock.notify()
@@ -93,7 +96,7 @@ class _FairThreadPool:
         return await asyncio.wrap_future(future)
 
     def _next(self) -> list[str]:
-        """Whose turn it is, if anyone's."""
+        """The asker to serve next, in a list that is empty if there is none. The asker "" has no limit."""
         return next(([each] for each in self._waiting if not each or self._running[each] < self._share), [])
 
     def _drain(self) -> None:
@@ -121,7 +124,7 @@ class _FairThreadPool:
                 self._running -= Counter([whose])
                 if whose in self._waiting:  # to the back of the line
                     self._waiting[whose] = self._waiting.pop(whose)
-            del future, work  # or a file's bytes would be held while the thread rests
+            del future, work  # an idle thread would otherwise keep a file's bytes in memory
 
 
 def threaded(width: int) -> Callable[[Callable[P, R]], Callable[P, Coroutine[Any, Any, R]]]:
@@ -146,7 +149,7 @@ class Processes:
         self._resting: list[tuple[subprocess.Popen[bytes], float]] = []
 
     async def run(self, seconds: float, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-        """Call a module's function. Raises what it raises, or `Overrun`. Cancelling this kills the process."""
+        """Call a module-level function. Raises what it raises, or `Overrun`. Cancelling this kills the process."""
         cancelled: Future[None] = Future()
         try:
             job = functools.partial(function, *args, **kwargs)
@@ -241,7 +244,7 @@ def _describe_exit(status: int) -> str:
 
 
 def _serve(megabytes: int) -> None:
-    """A process's own side. Parsers' warnings and errors quote the file, so stderr gets only places in the code."""
+    """The child's main loop. Parsers' warnings and errors may quote the file, so stderr gets only code locations."""
     _limit(megabytes)
     replies, report = os.fdopen(os.dup(1), "wb"), os.fdopen(os.dup(2), "w")
     nowhere = os.open(os.devnull, os.O_WRONLY)
@@ -264,18 +267,18 @@ def _serve(megabytes: int) -> None:
 
 
 def _limit(megabytes: int) -> None:
-    threading.stack_size(2**20)  # for the thread that keeps the deadlines, or `ulimit -s` would decide
+    threading.stack_size(2**20)  # for faulthandler's watchdog thread, whose stack `ulimit -s` would otherwise size
     if sys.platform == "linux":
         import resource
 
         limits = (megabytes << 20, *resource.getrlimit(resource.RLIMIT_DATA))
-        lowest = min(limit for limit in limits if limit != resource.RLIM_INFINITY)  # the host's cannot be raised
+        lowest = min(limit for limit in limits if limit != resource.RLIM_INFINITY)  # a host's limit is final
         resource.setrlimit(resource.RLIMIT_DATA, (lowest, lowest))
         os.nice(5)
 
 
 def _next_reply() -> bytes:
-    """Wait for a job, and do it. The deadlines hold inside C code, and if Footnote is killed."""
+    """Wait for a job and run it. faulthandler enforces the deadlines even inside C code, or if the parent is killed."""
     faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True)
     seconds, job = pickle.load(sys.stdin.buffer)
     faulthandler.dump_traceback_later(seconds, exit=True)

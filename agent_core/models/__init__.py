@@ -1,4 +1,4 @@
-"""Language models: any provider that speaks OpenAI's APIs, and the built-in one."""
+"""Language models: clients for any provider with an OpenAI-compatible API, and the built-in local model."""
 
 from agent_core.models.builtin import NOTICE, SMALL_PROMPT
 from agent_core.models.factory import open_model, uses_builtin

@@ -1,4 +1,4 @@
-"""Chat Completions, as the many providers that imitate it really speak it."""
+"""Builds requests to the Chat Completions API and parses its streams, allowing for how providers deviate from it."""
 
 import json
 import re
@@ -37,7 +37,7 @@ _MESSAGE_FIELDS = frozenset(
         "token_id",
     }
 )
-# Gemini and gateways pass on reasons of their own for an ending.
+# The finish reasons that mean a content filter. Gemini and gateways have their own names for it.
 _FILTERED = re.compile(r"content_filter|safety|recitation|blocklist|prohibited|spii|sensitive|guardrail|refusal")
 _CALL_FIELDS = frozenset({"id", "index", "type", "function"})
 
@@ -102,7 +102,7 @@ class ChatExchange:
             return {"role": "assistant", "content": entry.text}
         kept: tuple[Json, dict[str, Json]] = provider_state(entry, self._provider) or ({}, {})
         extras, call_extras = kept
-        # Arguments are written anew, since llama.cpp answers broken ones with a 500.
+        # Arguments are serialised again, not echoed, since llama.cpp answers malformed ones with a 500.
         calls = [
             {
                 "id": call.id,

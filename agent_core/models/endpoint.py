@@ -1,4 +1,7 @@
-"""One try at one provider, on the SDK's raw path: typed chunks would double the CPU of a turn."""
+"""`Endpoint` makes one streaming request to one provider. Retries and the fallback model are in retry.py.
+
+It reads the SDK's raw response, since parsing into the SDK's typed chunks would double a turn's CPU time.
+"""
 
 import asyncio
 import json
@@ -38,7 +41,7 @@ class Endpoint:
         self._thinks_unopened = False
         self._quirks: set[str] = set()
         self._streams = 0
-        self._accepted: WeakSet[Exchange] = WeakSet()  # the tries whose stream began: a refused one costs nothing
+        self._accepted: WeakSet[Exchange] = WeakSet()  # requests whose stream began; a refused one is not billed
         # To aiohttp, 0 is no limit and None is 100. Idle connections are kept so that a quiet bot skips the handshake.
         limits = httpx2.Limits(max_connections=0, keepalive_expiry=50)
         self._client = openai.AsyncOpenAI(
@@ -47,14 +50,14 @@ class Endpoint:
             max_retries=0,
             timeout=httpx2.Timeout(settings.stall_seconds, connect=10, pool=None),
             http_client=openai.DefaultAioHttpClient(limits=limits, trust_env=not builtin),  # no proxy for loopback
-            default_headers={"Connection": "close"} if builtin else None,  # it hangs up after a stream, unannounced
+            default_headers={"Connection": "close"} if builtin else None,  # llama.cpp closes it after each stream
         )
 
     async def close(self) -> None:
         await self._client.close()
 
     def cause(self, fault: ProviderFault) -> str:
-        """A fault's cause, fit for a log."""
+        """A fault's cause for the log. It quotes the provider only if FOOTNOTE_LOG_TEXT is on."""
         if self._settings.log_text or not fault.quoted:
             return self.quote(fault)
         return f"{fault.cause}; FOOTNOTE_LOG_TEXT=on shows its own words"
@@ -70,7 +73,7 @@ class Endpoint:
         return body
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
-        """At most one `AnswerText` for each read from the network, then the `Completion`. Raises `ProviderFault`."""
+        """Yield at most one `AnswerText` for each network read, then the `Completion`. Raises `ProviderFault`."""
         exchange, thoughts = self._exchange_type(self.provider, request), ThinkFilter(self._thinks_unopened)
         wasted = True
         try:
@@ -93,7 +96,7 @@ class Endpoint:
         try:
             async with aclosing(self._texts(exchange, request)) as texts:
                 async for text in texts:
-                    text = thoughts.feed(text.encode(errors="replace").decode())  # JSON can spell half a character
+                    text = thoughts.feed(text.encode(errors="replace").decode())  # JSON allows lone surrogates
                     if thoughts.retracted:
                         thoughts.retracted = False
                         yield Retraction()
@@ -133,7 +136,7 @@ class Endpoint:
                     if text := "".join(map(exchange.read, events.feed(data))):
                         yield text
                         if self._streams > _FEW_STREAMS and not exchange.finished:
-                            # A crowd's words are passed on in handfuls. Drafts show them about once a second anyway.
+                            # Under load, read in larger pieces to save CPU. Drafts update only about once a second.
                             await asyncio.sleep(min(self._streams * _PAUSE_A_STREAM, _LONGEST_PAUSE))
                 yield "".join(map(exchange.read, events.feed(b"\n")))
         except _ConnectionFault:
@@ -142,7 +145,7 @@ class Endpoint:
         finally:
             self._streams -= 1
             await response.aclose()
-        # Whole streams come without a finish reason, and without [DONE], but never without both.
+        # A complete stream may lack a finish reason, or lack [DONE], but never both.
         if not (exchange.finished or events.done):
             raise ProviderFault(FaultKind.DOWN, "the stream ended in mid-answer")
 
@@ -160,7 +163,7 @@ class Endpoint:
         return await self._post(exchange, request)
 
     def _failed_call(self, fault: ProviderFault, request: Request, text: str) -> ModelEntry:
-        """Groq reports a bad call as an error. Returned as a faulty call, it tells the model what to correct."""
+        """Groq reports a malformed tool call as an error. Return it as a faulty call, so the model can correct it."""
         if fault.kind is FaultKind.BAD_CALL and request.may_call:
             with suppress(ValueError, LookupError, TypeError):
                 call = read_call(new_call_id(), str(json.loads(fault.attempted_call)["name"]), None)

@@ -1,4 +1,4 @@
-"""Why one request to a provider failed, and what the asker and the operator are told."""
+"""Classifies a provider's errors, and holds what the asker and the operator are told about each kind."""
 
 import json
 import re
@@ -108,7 +108,7 @@ _LOGGABLE_TERMS = (
 
 
 class FaultKind(Enum):
-    """Each has a sentence for the asker, a fix for the operator, and the number of tries that it is worth."""
+    """Each kind has a sentence for the asker, a fix for the operator, and the most tries to make."""
 
     DOWN = (
         "The model is not answering just now, so please try again in a moment.",
@@ -171,9 +171,10 @@ class FaultKind(Enum):
 
 
 class ProviderFault(Exception):
-    """`cause` is in Footnote's words, and may be logged. `quoted` is the provider's, and may repeat the request.
+    """One request to a provider failed.
 
-    The exception's text is the fuller of the two.
+    `cause` is in Footnote's words and is safe to log. `quoted` is the provider's message, which may repeat the request.
+    The exception's text is `quoted` if there is one, and otherwise `cause`.
     """
 
     def __init__(
@@ -236,7 +237,7 @@ def reported_fault(error: Any, status: int | None = None, retry_after: float | N
 
 def _kind(status: int | None, words: str) -> FaultKind:
     if status in (400, 422) and "tool_use_failed" not in words and ABOUT_TOOLS.search(words):
-        return FaultKind.REFUSED  # it quotes a schema, whose words could pass for any other sign
+        return FaultKind.REFUSED  # the message quotes a tool's schema, whose words could match any test below
     signs = {
         FaultKind.BAD_CALL: "tool_use_failed" in words or "but model called a tool" in words,
         FaultKind.CREDIT: status == 402 or _NO_CREDIT.search(words),
@@ -265,7 +266,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _loggable_terms(message: str) -> list[str]:
-    """The terms that it holds, whatever its case and punctuation: `model_not_found`, `ModelNotFound`."""
+    """The loggable terms in a message, ignoring case and punctuation: `model_not_found`, `ModelNotFound`."""
     letters = _letters(message)
     return [term for term in _LOGGABLE_TERMS if _letters(term) in letters]
 

@@ -1,4 +1,4 @@
-"""From the settings to an open model."""
+"""Opens the model that the settings name."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager

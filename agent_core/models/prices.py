@@ -12,7 +12,7 @@ from agent_core.models.factory import uses_builtin
 from agent_core.models.providers import Provider, providers
 from agent_core.settings import Settings
 
-# What a million tokens in and out count for under FOOTNOTE_DAILY_SPEND when no price is known: dearer than most.
+# Dollars for a million tokens in and out, counted toward FOOTNOTE_DAILY_SPEND when no price is known. High on purpose.
 UNKNOWN_RATES = (30, 150)
 
 # What Google's APIs, and gateways, put before a model's own name.
@@ -26,14 +26,14 @@ _PROPRIETARY = re.compile(r"(?:gpt-(?!oss)|o\d|claude|gemini|grok|deepseek-(?:ch
 @dataclass(frozen=True, slots=True)
 class Price:
     model: str
-    setting: str  # through which the operator can give it
+    setting: str  # the variable in which the operator can set the price
     origin: str = ""  # where it is from; empty if nothing is known
     rate: Callable[[Usage], float] | None = None
-    given: bool = False  # by the operator, whose word goes before the provider's
+    given: bool = False  # set by the operator, and so used even if the provider reports a cost
 
     @property
     def warning(self) -> str:
-        """For one that is unknown."""
+        """What to tell the operator if the price is unknown."""
         return (
             f"No price is known for {self.model}. Unless its provider reports costs, it shows as unpriced, and "
             f"counts toward any FOOTNOTE_DAILY_SPEND at ${UNKNOWN_RATES[0]} and ${UNKNOWN_RATES[1]} a million tokens "
@@ -45,7 +45,7 @@ class Price:
 
 
 class Prices:
-    """Of the models that the settings name, each looked up once."""
+    """The prices of the model and its fallback, each looked up once."""
 
     def __init__(self, settings: Settings) -> None:
         if uses_builtin(settings):
@@ -67,7 +67,7 @@ class Prices:
 
 
 def at_rates(rates: Sequence[float], usage: Usage) -> float:
-    """From dollars for a million tokens of input, of output and, if it differs, of cached input."""
+    """The cost in dollars. `rates` are for a million tokens of input, of output and, optionally, of cached input."""
     read, written, cached, *_ = *rates, rates[0]
     fresh = usage.input_tokens - usage.cached_tokens
     return (fresh * read + usage.output_tokens * written + usage.cached_tokens * cached) / 1e6

@@ -1,4 +1,4 @@
-"""What a model can do. Other code asks the profile, and never which model it has."""
+"""`ModelProfile` says what a model can do. Other code checks the profile, never the model's name."""
 
 from dataclasses import dataclass
 

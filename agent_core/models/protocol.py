@@ -1,4 +1,4 @@
-"""What the agent may ask of a model, whoever provides it."""
+"""The `Model` interface, with the request, transcript and completion types that are the same for every provider."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, field
@@ -38,7 +38,8 @@ class UserEntry:
 class ModelEntry:
     text: str
     calls: tuple[Call, ...] = ()
-    # What the provider wants back unchanged within the turn. It is never stored, and only its own model reads it.
+    # Provider data, such as signed reasoning, to send back unchanged within the turn. It is never stored, and is sent
+    # only to the model that produced it.
     native: object = field(default=None, repr=False, compare=False)
 
 
@@ -56,7 +57,7 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]  # a JSON Schema
-    # Not Footnote's own, but the team's or an MCP server's. Where a provider caps the tools, these are left out first.
+    # True for the team's own tools and MCP tools, which are left out first if a provider limits the number of tools.
     extension: bool = field(default=False, repr=False)
 
 
@@ -68,7 +69,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     may_call: bool = True  # False still describes the tools, so that the prompt's prefix stays the same
     schema: dict[str, Any] | None = None  # a JSON Schema for the text, enforced where the provider is known to do so
-    # Told the model and the usage of each try that was stopped or broke, which no `Completion` will report.
+    # Called with the model and the usage of each try that was cancelled or failed, which no `Completion` reports.
     on_waste: Callable[[str, Usage], None] = field(default=lambda model, usage: None, repr=False, compare=False)
 
 
@@ -86,7 +87,7 @@ class Model(Protocol):
     profile: ModelProfile
 
     def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
-        """Text as it comes, then one `Completion`. A `Retraction` voids the text before it. Raises `ModelError`."""
+        """Yield text as it comes, then one `Completion`. A `Retraction` voids earlier text. Raises `ModelError`."""
 
     def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
         """Get ready, in the background, for requests that begin this way."""

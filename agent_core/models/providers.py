@@ -1,4 +1,4 @@
-"""Which providers the settings name, and how each is spoken to."""
+"""Works out each provider's address, key and API from the settings."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -52,7 +52,7 @@ def _provider(prefix: str, model: str, url: str, secret: SecretStr | None, api: 
 
 
 def _base(url: str) -> str:
-    """Providers' pages often give the whole address of a request."""
+    """Strip the request path, which providers' documentation often includes in the address."""
     return url.removesuffix("/chat/completions").removesuffix("/responses")
 
 

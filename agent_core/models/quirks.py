@@ -1,6 +1,7 @@
 """Changes to a Chat Completions request that one provider demands and others would refuse.
 
-Each is found by the words of the refusal, and is made from then on.
+`QUIRKS` maps words in a provider's error to the change that avoids it. An endpoint that has seen the error applies the
+change to all its later requests.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ def _drop_stream_options(body: Json) -> None:
 
 
 def _fill_reasoning(body: Json) -> None:
-    """DeepSeek wants reasoning with all that the model said before, but a remembered turn keeps none."""
+    """DeepSeek requires reasoning on every earlier assistant message, but remembered turns have none."""
     for message in body["messages"]:
         if message["role"] == "assistant":
             message.setdefault("reasoning_content", " ")
@@ -34,14 +35,14 @@ def _drop_empty_parameters(body: Json) -> None:
 
 
 def _fill_signatures(body: Json) -> None:
-    """Gemini wants its signature on each call of a turn, and gives these words for a call that it did not make."""
+    """Gemini requires a signature on each call of a turn, and documents this dummy for calls that it did not make."""
     for message in body["messages"]:
         for call in message.get("tool_calls", ())[:1]:
             call.setdefault("extra_content", {"google": {"thought_signature": "skip_thought_signature_validator"}})
 
 
 def _answer_results(body: Json) -> None:
-    """Mistral lets no user speak straight after a result, as happens at the step limit."""
+    """Mistral refuses a user message straight after a tool result, which happens at the step limit."""
     messages: list[Json] = []
     for message in body["messages"]:
         if message["role"] == "user" and messages[-1]["role"] == "tool":

@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, the only one on which its reasoning models call tools."""
+"""Builds requests to OpenAI's Responses API and parses its streams. Its reasoning models call tools only there."""
 
 import json
 
@@ -39,7 +39,7 @@ class ResponsesExchange:
             "instructions": request.system,
             "input": [item for entry in request.entries for item in self._input(entry)],
             "stream": True,
-            "store": False,  # or OpenAI keeps the thread for a month
+            "store": False,  # otherwise OpenAI keeps the thread for a month
         }
         if request.tools:
             # A strict tool could have no optional parameters.
@@ -89,7 +89,7 @@ class ResponsesExchange:
                 self._commentary.append(event["delta"])
             case "response.output_item.added":
                 self._in_commentary = event["item"].get("phase") == "commentary"
-            case "response.output_item.done":  # when it is added, an item's sealed reasoning may be partial
+            case "response.output_item.done":  # when it is added, an item's encrypted reasoning may be partial
                 self._items.append(event["item"])
                 self.reasoning += [f"{part['text']}\n" for part in event["item"].get("summary") or ()]
             case "response.completed" | "response.incomplete":
@@ -116,7 +116,7 @@ class ResponsesExchange:
         commentary = fix_surrogates("".join(self._commentary))
         if text:
             self.reasoning.append(commentary)
-        # The items go back whole or not at all: reasoning is refused without its seal, or without what followed it.
+        # Send back all items or none: OpenAI refuses reasoning without its encrypted content or the item after it.
         sealed = all(item.get("encrypted_content") for item in self._items if item["type"] == "reasoning")
         whole = sealed and calls and not self.cut_short and not any(call.fault for call in calls)
         return ModelEntry(text or commentary, calls, ProviderState(self._provider, self._items) if whole else None)

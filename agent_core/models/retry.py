@@ -1,4 +1,4 @@
-"""A model that outlasts its provider's faults: it waits, tries again, and turns to the fallback."""
+"""`RetryingModel` retries failed requests with backoff, and switches to the fallback model when the first is down."""
 
 import asyncio
 import logging
@@ -18,9 +18,7 @@ log = logging.getLogger(__name__)
 
 FIRST_WAIT = 0.5  # seconds; it doubles with each try
 LONGEST_WAIT = 16
-FALLBACK_DELAY_SECONDS = (
-    1  # a model that can be tried again this soon after the start is not yet given up for the other
-)
+FALLBACK_DELAY_SECONDS = 1  # retries that are due this soon after the start come before the other model's first try
 COOLDOWN_SECONDS = 30  # how long the fallback goes first once it has had to take over
 _ABOUT_THE_REQUEST = (FaultKind.REFUSED, FaultKind.FILTERED, FaultKind.BAD_CALL)
 
@@ -39,14 +37,14 @@ class RetryingModel:
     profile = ModelProfile()
 
     def __init__(self, endpoints: Sequence[Endpoint], portable: bool = False) -> None:
-        """`portable` rewrites the tools' schemas, which the built-in model has no need of."""
+        """`portable` adapts the tools to each provider (see tool_compat.py). The built-in model does not need that."""
         self._streams = {each: ToolCompatEndpoint(each).stream if portable else each.stream for each in endpoints}
         self.name = endpoints[0].provider.model
         self._endpoints = endpoints
         self._cooldown_until = 0.0
 
     def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
-        """A provider is always ready."""
+        """A hosted model needs no warming up."""
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         clock = asyncio.get_running_loop().time
@@ -78,7 +76,7 @@ class RetryingModel:
 
 
 def _plan_retry(candidate: _Candidate, fault: ProviderFault, now: float) -> bool:
-    """Note a fault, and say whether this model is worth another try. Raises what only the caller can mend."""
+    """Record a fault, and say whether to try this model again. Raises `ContextOverflow`, which the caller must fix."""
     endpoint, cause = candidate.endpoint, candidate.endpoint.cause(fault)
     if simpler := _simpler(candidate.request, fault):
         log.info("The model %s gets a simpler request: %s", endpoint.provider.model, cause)
@@ -97,7 +95,10 @@ def _plan_retry(candidate: _Candidate, fault: ProviderFault, now: float) -> bool
 
 
 def _simpler(request: Request, fault: ProviderFault) -> Request | None:
-    """The request without what may have been refused. Providers share no way of saying that a model is blind."""
+    """The request without the pictures, tools or schema that may have caused the fault. None if there are none.
+
+    Providers have no common error for a model that cannot see images, so any refusal drops the pictures.
+    """
     has_pictures = any(isinstance(entry, UserEntry) and entry.pictures for entry in request.entries)
     if has_pictures and (fault.kind is FaultKind.REFUSED or "image" in str(fault).lower()):
         return without_pictures(request)

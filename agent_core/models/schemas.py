@@ -1,6 +1,6 @@
-"""A tool's JSON Schema, rewritten in the part of the language that every documented provider takes.
+"""Rewrites a tool's JSON Schema into the subset that every documented provider accepts.
 
-Gemini is the strictest: it refuses unknown keywords, references, lists of types, and enums of anything but words.
+Gemini is the strictest: it refuses unknown keywords, references, lists of types, and enums of anything but strings.
 OpenAI refuses an array with no items, and alternatives at the top. A rule that cannot stay goes into the description.
 """
 
@@ -14,12 +14,12 @@ _KEPT = ("description", "default", "minimum", "maximum", "minItems", "maxItems",
 _DESCRIBED = ("enum", "format", "pattern", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems")
 _ANYTHING = ("string", "number", "boolean", "object")
 _TYPES = (*_ANYTHING, "integer", "array", "null")
-_MOST_REFERENCES = 200  # written out, references to references grow exponentially
+_MOST_REFERENCES = 200  # when inlined, nested references grow exponentially
 _DEEPEST = 16
 
 
 def portable_schema(schema: Json) -> Json:
-    """The parameters of a tool: always an object, with the properties of all its alternatives."""
+    """Rewrite a tool's parameters. The result is always an object, with the properties of all its alternatives."""
     whole = _Rewriter(schema).rewritten({"type": "object"} | schema, ("#",), 0)
     branches = whole.pop("anyOf", None) or [whole]
     properties = {name: value for branch in branches[::-1] for name, value in branch.get("properties", {}).items()}
@@ -35,7 +35,7 @@ class _Rewriter:
         self._references = 0
 
     def rewritten(self, schema: Any, within: tuple[str, ...], depth: int) -> Json:
-        """`within` holds the references that are being written out, so that one that leads to itself ends."""
+        """`within` holds the references that are being inlined, so that a recursive one is cut off."""
         if depth > _DEEPEST:
             return {"type": "object"}
         schema, within = self._flattened(schema, within)
@@ -69,7 +69,7 @@ class _Rewriter:
         return result
 
     def _branches(self, schema: Json, within: tuple[str, ...]) -> list[Json]:
-        """Its alternatives, each with what they share."""
+        """The schema's alternatives (`anyOf`, `oneOf` or a list of types), each merged with the shared keywords."""
         shared = {name: value for name, value in schema.items() if name not in ("anyOf", "oneOf", *_KEPT)}
         if alternatives := _list(schema.get("anyOf") or schema.get("oneOf")):
             self._references += len(alternatives) if "properties" in shared else 0  # copies, too, can multiply
@@ -78,7 +78,7 @@ class _Rewriter:
         return [shared | {"type": kind} if kind != "null" else {"type": kind} for kind in types if len(types) > 1]
 
     def _flattened(self, schema: Any, within: tuple[str, ...]) -> tuple[Json, tuple[str, ...]]:
-        """With what it refers to, and all of `allOf`, written into it."""
+        """The schema with its `$ref` and `allOf` inlined, and the references that this followed."""
         whole = dict(_object(schema))
         while (parts := _list(whole.pop("allOf", None))) or "$ref" in whole:
             if "$ref" in whole:
@@ -110,7 +110,7 @@ def _merged(first: Json, second: Json) -> Json:
 
 
 def _types(schema: Json) -> list[str]:
-    """As declared, or else as its other keywords imply."""
+    """The schema's types as declared, or else as its other keywords imply."""
     if declared := [kind for kind in _list(schema.get("type")) or [schema.get("type")] if kind in _TYPES]:
         return declared
     if "properties" in schema or "items" in schema:

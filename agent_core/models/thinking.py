@@ -1,4 +1,4 @@
-"""Keep the thinking that some models write into their answer out of it."""
+"""Separates the `<think>` blocks that some models write into their text from the answer."""
 
 import re
 from typing import Literal

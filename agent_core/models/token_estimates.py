@@ -1,4 +1,4 @@
-"""Tokens that no provider has counted."""
+"""Estimates token counts from the length of the text, for when a provider reports none."""
 
 from agent_core.conversation import Usage
 from agent_core.models.protocol import Entry, ModelEntry, Request, UserEntry
@@ -8,7 +8,7 @@ _PICTURE_TOKENS = 1_000
 
 
 def estimate(request: Request, *written: str) -> Usage:
-    """What a request costs, with whatever the model wrote for it."""
+    """The tokens in a request, and in the texts that the model wrote in reply."""
     read = [request.system, str(request.tools), *map(text_of, request.entries)]
     pictures = sum(len(entry.pictures) for entry in request.entries if isinstance(entry, UserEntry))
     return Usage(_tokens(*read) + pictures * _PICTURE_TOKENS, _tokens(*written))

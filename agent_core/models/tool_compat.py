@@ -1,4 +1,4 @@
-"""The tools as one provider will take them, so that no one tool can break every question."""
+"""Adapts the tools to what a provider accepts, so that one incompatible tool cannot make every request fail."""
 
 import asyncio
 import logging
@@ -27,14 +27,14 @@ _SIMPLEST_TOOL = ToolSpec("echo", "Say it back.", {"type": "object", "properties
 
 
 class ToolCompatEndpoint:
-    """An endpoint that is given portable schemas, less the tools that it has refused."""
+    """Wraps an endpoint: rewrites the tools' schemas, and learns which tools, and how many, the provider refuses."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._portable: dict[str, tuple[ToolSpec, ToolSpec]] = {}  # by name: as declared, and as sent
         self._refused: set[str] = set()
         self._max_tools: int | None = None
-        self._reported: set[str] = set()  # the tools that the operator knows to be over that cap
+        self._reported: set[str] = set()  # the tools that were already logged as over that limit
         self._learning = asyncio.Lock()
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
@@ -70,7 +70,7 @@ class ToolCompatEndpoint:
         return self._within_cap([tool for tool in tools if tool.name not in self._refused])
 
     def _within_cap(self, tools: list[ToolSpec]) -> list[ToolSpec]:
-        """Without the last extensions, and in the same order. Turns differ in their tools, and so in what goes."""
+        """Drop tools beyond the provider's limit, the last extensions first. Each request may have different tools."""
         if self._max_tools is None or len(tools) <= self._max_tools:
             return tools
         excess = [tool.name for tool in sorted(tools, key=lambda tool: tool.extension)[self._max_tools :]]
@@ -86,21 +86,21 @@ class ToolCompatEndpoint:
         return [tool for tool in tools if tool.name not in excess]
 
     async def _learn(self, request: Request, fault: ProviderFault) -> None:
-        """A refusal's words only point the way: a tool is left out once it has been refused on its own."""
+        """Find what the provider refused. Its error is only a hint: a tool is dropped only if it fails alone."""
         tools, words = request.tools, str(fault)
-        # The words may be quoted from someone's question, so a cap counts only if a probe is told of it too.
+        # The error may quote someone's question, so believe a limit only if a probe gets the same error.
         if _cap_in(fault) and 0 < (most := _cap_in(await self._probe(request, tools))) < len(tools):
             self._max_tools = most
             return
         places = {int(place) for place in _PLACE.findall(words)}
         named = [tool for place, tool in enumerate(tools) if place in places or f"'{tool.name}'" in words]
         if await self._probe(request, [_SIMPLEST_TOOL]):
-            return  # it takes no tools at all, which the operator must hear as it is
+            return  # the model takes no tools at all, so let the original error reach the operator
         if not await self._bisect_refused(request, named):
             await self._bisect_refused(request, tools)
 
     async def _bisect_refused(self, request: Request, tools: Sequence[ToolSpec]) -> bool:
-        """Find by halves the tools that are refused, and say whether there were any."""
+        """Find by bisection the tools that are refused, and say whether there were any."""
         if not tools or not (fault := await self._probe(request, tools)):
             return False
         if half := len(tools) // 2:
@@ -121,7 +121,7 @@ class ToolCompatEndpoint:
         return None
 
     def _log_refused(self, tool: ToolSpec, fault: ProviderFault) -> None:
-        # The probe held only this tool, so the refusal quotes nobody. But Footnote's own may list documents' titles.
+        # The probe held no user text, so its error is safe to quote. But a built-in tool may list document titles.
         cause = self._endpoint.quote(fault) if tool.extension else self._endpoint.cause(fault)
         log.warning(
             "Left out until a restart, since the model %s refuses it: %s (%s). Mend it, or switch it off.",
@@ -147,7 +147,7 @@ def _sent_name(name: str) -> str:
 
 
 def _renamed(entry: ModelEntry, names: dict[str, str]) -> ModelEntry:
-    """With its calls named as in `names`, or else as they are sent."""
+    """The entry with its calls renamed by `names`. Any other call gets the name that is sent to the provider."""
     if not entry.calls:
         return entry
     calls = tuple(replace(call, tool=names.get(call.tool) or _sent_name(call.tool)) for call in entry.calls)

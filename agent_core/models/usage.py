@@ -1,17 +1,17 @@
-"""A provider's report of what a call used, however it is spelled."""
+"""Reads token counts and costs from a provider's usage report, whose field names differ between providers."""
 
 from typing import Any
 
 from agent_core.conversation import Usage
 
-# No one request is this large or this dear, and believing it would use up everyone's day.
+# Larger values are ignored. No request is that big, and a wrong report could use up everyone's daily limit.
 _MOST_TOKENS = 20_000_000
 _MOST_DOLLARS = 1_000
 _TICKS = 10**10  # to the dollar, at xAI
 
 
 def read_usage(report: Any, read: str, written: str) -> Usage | None:
-    """The counts under these names. None, for an estimate, unless both make sense."""
+    """`read` and `written` name the input and output counts. None if they are unusable: the caller then estimates."""
     given, made, total = (_count(report, name) for name in (read, written, "total_tokens"))
     if given is None or (made is None and total is None):
         return None

@@ -1,4 +1,4 @@
-"""What the two APIs share on the wire."""
+"""Wire-format code that the Chat Completions and Responses APIs share: server-sent events, tool calls and images."""
 
 import json
 import math
@@ -13,12 +13,12 @@ from agent_core.models.providers import Provider
 
 Json = dict[str, Any]
 
-DEEPEST = 32  # levels of a call's arguments; what stores and shows them gives up at a few hundred
+DEEPEST = 32  # nesting of a call's arguments; the code that stores and shows them fails at a few hundred levels
 _SPACE = re.compile(r"\s*")
 
 
 class Exchange(Protocol):
-    """One request in one API's terms, and the reading of its stream."""
+    """One request to one API: it builds the request's body, and parses the stream that comes back."""
 
     path: str
     finished: bool
@@ -39,21 +39,21 @@ class Exchange(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class ProviderState:
-    """What a provider wants back with one of its entries."""
+    """Data that a provider requires back with an entry that it produced, such as a signature."""
 
     provider: Provider
     payload: Any
 
 
 def provider_state(entry: ModelEntry, provider: Provider) -> Any:
-    """Signatures and sealed reasoning mean nothing to another model, which would refuse them."""
+    """The entry's state, if this provider produced it. Another would refuse its signatures and encrypted reasoning."""
     return (
         entry.native.payload if isinstance(entry.native, ProviderState) and entry.native.provider == provider else None
     )
 
 
 class ServerSentEventParser:
-    """Server-sent events from bytes. Only a newline ends a line: U+2028 is legal inside a JSON string."""
+    """Parses server-sent events from bytes. Only a newline ends a line: U+2028 is legal inside a JSON string."""
 
     def __init__(self) -> None:
         self.done = False
@@ -77,7 +77,7 @@ class ServerSentEventParser:
 
 
 class SurrogateJoiner:
-    """Joins the two halves of a character, such as an emoji, that JSON spelled in separate deltas."""
+    """Joins a UTF-16 surrogate pair, such as an emoji, whose halves arrived in separate deltas."""
 
     def __init__(self) -> None:
         self._held = ""
@@ -92,7 +92,7 @@ class SurrogateJoiner:
 
 
 def fix_surrogates(text: str) -> str:
-    """With surrogate pairs joined. Half of one, which could be neither stored nor sent, becomes a question mark."""
+    """Join surrogate pairs. A lone surrogate, which could be neither stored nor sent, becomes a question mark."""
     paired = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
     return paired.encode(errors="replace").decode()
 

@@ -1,4 +1,4 @@
-"""The team's own documents: read from their origins, kept current, and searched by words and by meaning."""
+"""The library: the team's documents, synced from folders, repositories and websites, with keyword and vector search."""
 
 from agent_core.retrieval.auto_sync import keep_current
 from agent_core.retrieval.checks import check_library

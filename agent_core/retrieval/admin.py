@@ -1,4 +1,4 @@
-"""Changing who may read a collection, and removing one. None of it waits for a sync, so each takes effect at once."""
+"""Changes who may read a collection, and removes collections. Each change takes effect at once, even during a sync."""
 
 from agent_core.access import ACL, TEAM
 from agent_core.retrieval.library import Library
@@ -9,7 +9,10 @@ from agent_core.retrieval.types import Collection
 
 
 def default_audience(collection: Collection, listing: Listing) -> ACL:
-    """The team, unless this name or origin has had an audience of ids, which adding it again must not widen."""
+    """The audience for a collection that is added without one.
+
+    It is the team, unless this name or origin had a narrower audience before: adding it again must not widen that.
+    """
     root = root_of(collection)
     earlier = [each for each in listing.collections if each.name == collection.name]
     earlier += [each for each in listing.removed if each.root == root or each.name == collection.name]
@@ -17,12 +20,15 @@ def default_audience(collection: Collection, listing: Listing) -> ACL:
 
 
 async def set_audience(library: Library, name: str, audience: ACL) -> None:
-    """What a channels file has restricted stays restricted."""
+    """Change a collection's audience. Restrictions from a channels file still apply on top of it."""
     await blocking(library.index.set_audience, name, audience)
 
 
 async def restrict_new(library: Library, collection: Collection, listing: Listing) -> None:
-    """Before it has any passage, store what the channels file says of it, or else of the name that it once had."""
+    """Store a new collection's channel restrictions, before it has any passage that could leak.
+
+    They come from the channels file or, if it does not name the collection, from a removed one with the same origin.
+    """
     name, root, written = collection.name, root_of(collection), await blocking(library.file_restrictions)
     former = [each.name for each in listing.removed if each.root == root and each.name in listing.restrictions.only_in]
     if name in written.only_in:

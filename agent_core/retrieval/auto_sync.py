@@ -1,4 +1,4 @@
-"""A running bot's own syncs. Every worker looks, and the one that gets a collection's lock syncs it when it is due."""
+"""Syncs the library periodically in a running bot. Each worker polls, and the one that gets the lock does the sync."""
 
 import asyncio
 import logging
@@ -15,11 +15,11 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 60
 WEBSITE_FACTOR = 6  # a crawl is work for someone else's server, so it is rarer
 
-_import = threaded(1)(import_module)  # a bot with no library never loads the crawler, and one that has is not held up
+_import = threaded(1)(import_module)  # sync.py is slow to import, so it is loaded on first use, off the event loop
 
 
 async def keep_current(library: Library) -> None:
-    """Runs until it is cancelled. A slow round does not hold up the next, which passes over what is being synced."""
+    """Sync until cancelled. A slow round does not delay the next one, which skips collections that are being synced."""
     if not (interval := library.settings.library_sync_minutes * 60):
         return
     scheduler = SyncScheduler(library, interval)
@@ -32,7 +32,7 @@ async def keep_current(library: Library) -> None:
 class SyncScheduler:
     def __init__(self, library: Library, interval: float) -> None:
         self._library, self._interval = library, interval
-        # A failure rests only this worker, since another may have the folder or the network that it lacks.
+        # Kept in memory, so a failure delays only this worker: another may be able to reach the folder or the site.
         self._tried_at: dict[str, float] = {}
         self._embedded_at = 0.0
         self._complaint = ""

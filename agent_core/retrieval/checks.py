@@ -1,4 +1,4 @@
-"""What the start, `footnote doctor` and `footnote library list` say of the library."""
+"""Checks and describes the library, for start-up, `footnote doctor` and `footnote library list`."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -15,7 +15,7 @@ _MOST_NOTES = 3
 
 
 async def check_library(settings: Settings) -> list[Check]:
-    """Raises `SetupError`."""
+    """For `footnote doctor`: the state of each collection and of the embedding model. Raises `SetupError`."""
     with Library(settings) as library:
         held, listing = await library.stats(), await library.listing()
         checks = [_check(stats, listing, settings) for stats in held]
@@ -38,7 +38,7 @@ async def check_at_start(library: Library) -> list[str]:
     Raises `SetupError` if the file names an unknown collection while there is an unrestricted one that it may mean.
     """
     written = library.file_restrictions()
-    with suppress(LibraryError):  # which is logged, and which each asker is told of
+    with suppress(LibraryError):  # `listing` logs it, and each asker is told
         listing = await library.listing()
         if written.unknown(listing.known_names) and {*listing.names} - {*written.only_in}:
             raise SetupError(_unknown_names(listing, written))
@@ -47,7 +47,7 @@ async def check_at_start(library: Library) -> list[str]:
 
 
 def disagreements(library: Library, listing: Listing) -> list[str]:
-    """Where the channels file asks for what the library will not do."""
+    """Warnings for a channels file that names an unknown collection, or allows more than the stored restrictions."""
     if not library.settings.channels_file:
         return []
     written = library.file_restrictions()
@@ -74,7 +74,7 @@ def _unknown_names(listing: Listing, written: Restrictions) -> str:
 
 
 def described(stats: CollectionStats, listing: Listing, settings: Settings) -> list[str]:
-    """Its counts and last sync, then a line for each thing that an operator should know."""
+    """A collection's counts and last sync, then a line for each thing that an operator should know."""
     collection = stats.collection
     synced = datetime.fromtimestamp(collection.synced_at, ZoneInfo(settings.timezone))
     when = f"synced {synced:%Y-%m-%d %H:%M %Z}" if collection.synced_at else "never synced to its end"

@@ -1,4 +1,4 @@
-"""Text to vectors, by a small ONNX model that is fetched and loaded when it is first needed."""
+"""Embeds text with a small ONNX model, which is downloaded and loaded when it is first needed."""
 
 import hashlib
 import logging
@@ -44,7 +44,7 @@ class Encoder:
         self._tokenizer = cutter.compile()
 
     def encode(self, texts: Sequence[str]) -> "Vectors":
-        """A row of length 1 for each text, so that a dot product is a cosine. It blocks."""
+        """A unit vector for each text, so that a dot product is a cosine. It blocks."""
         import numpy as np
 
         rows = []
@@ -58,7 +58,7 @@ class Encoder:
 
 
 class Embedder:
-    """The model that the settings name."""
+    """Downloads, loads and runs the embedding model that the settings name."""
 
     def __init__(self, settings: Settings) -> None:
         self.name = settings.embedding_model
@@ -68,7 +68,7 @@ class Embedder:
         self._failure, self._retry_at = "", 0.0
 
     async def load(self) -> Encoder:
-        """Downloads it if need be. Raises `LibraryError`, and after a failure does so at once for a while."""
+        """Load the model, downloading it if needed. Raises `LibraryError`; a failure is cached for `RETRY_SECONDS`."""
         return self._encoder or await _on_thread(self)
 
     async def embed(self, texts: Sequence[str]) -> "Vectors":
@@ -137,7 +137,7 @@ encode = threaded(8)(Encoder.encode)
 
 
 def _key(weights: Path) -> str:
-    """Vectors are filed under the model's content, so that those of two models never meet, whatever their names."""
+    """A hash of the weights. Vectors are stored under it, so two models' vectors never mix, even if named alike."""
     with weights.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 

@@ -23,7 +23,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 LONGEST_QUERY = 2000
-MODEL_SECONDS = 10  # a search waits so long for the model, and then words alone serve
+MODEL_SECONDS = 10  # how long a search waits for the embedding model before it uses keywords alone
 LISTING_SECONDS = 6
 COOLDOWN_SECONDS = 30  # after a failure, so that a dead server does not slow every question
 
@@ -37,7 +37,7 @@ _listing, _searching = threaded(2)(_call), threaded(4)(_call)
 
 
 class Library:
-    """It opens and loads nothing before it must. Its methods raise `LibraryError`."""
+    """The index and the embedding model are opened on first use. The methods raise `LibraryError`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -80,7 +80,7 @@ class Library:
             raise LibraryError(self._failure) from None
 
     def file_restrictions(self) -> Restrictions:
-        """Those of the channels file, which is read again when it has changed. It blocks."""
+        """The restrictions in the channels file, which is read again when it has changed. It blocks."""
         path = self.settings.channels_file
         try:
             version = (path.stat().st_mtime_ns, path.stat().st_size) if path else (0, 0)
@@ -93,7 +93,7 @@ class Library:
     def _listed(self) -> Listing:
         listing, written = self.index.listing(), self.file_restrictions()
         stored, known = listing.restrictions, listing.known_names
-        # Only once, or a worker that runs on with an old file would keep undoing `footnote library restrict`.
+        # Store them only once. Otherwise a worker with an old file would keep undoing `footnote library restrict`.
         if self._stored != (written, listing.id, known) and stored.to_store_with(written, known) != stored:
             stored = self.index.restrict(lambda latest: latest.to_store_with(written, known))
         self._stored = written, listing.id, known
@@ -117,7 +117,7 @@ class Library:
         return await _searching(ranked, self.index, await self._encoder(), query[:LONGEST_QUERY], scope, limit)
 
     async def titles(self, collection: str) -> dict[str, str]:
-        """Of its documents, by name."""
+        """The titles of a collection's documents, by name."""
         return await _searching(self.index.titles, collection)
 
     async def document(self, collection: str, name: str) -> list[Extract]:

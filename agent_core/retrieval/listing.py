@@ -1,4 +1,4 @@
-"""The collections as they stand, and which of their documents a given set of readers may be shown."""
+"""`Listing`, a snapshot of the library's collections, which works out the documents that given readers may see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class Listing:
 
     @property
     def everything(self) -> Scope:
-        """For the operator."""
+        """A scope of every collection, with no access check. It is for the operator's commands."""
         return Scope(tuple(self.names))
 
     @property
@@ -46,7 +46,7 @@ class Listing:
         return f"{ORIGINS}{self.id}:"
 
     def origin_of(self, extract: Extract) -> str:
-        """For `Source.origin`."""
+        """The `Source.origin` of a passage, by which it can be found again."""
         return f"{self.origins}{extract.collection}:{extract.digest}"
 
     def have_same_readers(self, overlap: Overlap) -> bool:
@@ -54,16 +54,19 @@ class Listing:
         return (outer.audience, only_in.get(outer.name)) == (inner.audience, only_in.get(inner.name))
 
     def guarding(self, name: str) -> list[Collection]:
-        """The collections inside this one that have other readers, and so guard a part of it."""
+        """The collections nested in this one that have different readers.
+
+        They "guard" their part of it: a document there is shown only to those who may read both collections.
+        """
         inside = [each for each in self.overlaps if each.outer.name == name and each.paths]
         return [each.inner for each in inside if each.inner in self.collections and not self.have_same_readers(each)]
 
     def in_sync_order(self, names: Sequence[str]) -> list[str]:
-        """With those that guard them first, so that it is known in time if one has moved."""
+        """These collections, each after those that guard it, so that a guard that has moved is noticed in time."""
         return [*dict.fromkeys(each for name in names for each in (*(c.name for c in self.guarding(name)), name))]
 
     async def scope(self, readers: Readers) -> Scope:
-        """A document that is in two collections is used only where the audiences of both allow it."""
+        """The documents that these readers may search. One that is in two collections must be allowed by both."""
         usable = [
             each
             for each in self.collections
@@ -81,6 +84,9 @@ class Listing:
         return Scope(tuple(each.name for each in usable), tuple(hidden))
 
     async def _is_secret(self, collection: Collection, readers: Readers) -> bool:
-        """A channel's list may also leave a collection out without its documents being secret from that channel."""
+        """Whether these readers are barred from a collection's documents.
+
+        They are not barred merely because their channel's `library` list leaves out an unrestricted collection.
+        """
         channels = self.restrictions.only_in.get(collection.name, {readers.channel})
         return readers.channel not in channels or not await readers.may_read(collection.audience)

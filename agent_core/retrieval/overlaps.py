@@ -1,4 +1,4 @@
-"""Collections that hold the same documents, because one's origin lies inside the other's."""
+"""Finds collections that hold the same documents, because one's folder or address lies inside the other's."""
 
 import os
 import re
@@ -19,7 +19,7 @@ class Overlap:
 
 
 def root_of(collection: Collection) -> str:
-    """One spelling of where a collection's documents are. It needs no access to the origin."""
+    """A collection's origin in a normal form, for comparison. It needs no access to the origin."""
     from agent_core.retrieval.connectors.crawler import normalize_url
     from agent_core.retrieval.connectors.git_address import repository_at
 
@@ -42,7 +42,7 @@ def overlaps_among(collections: Sequence[Collection], removed: Sequence[Collecti
         if outer.kind != inner.kind or not (outer.root and inner.root):
             continue
         spellings = [(outer.root, inner.root)]
-        if outer.kind == "folder":  # a link on the way may have been pointed elsewhere between the two being added
+        if outer.kind == "folder":  # a symlink in the path may have changed between adding the two
             spellings.append((outer.origin.replace(os.sep, "/"), inner.origin.replace(os.sep, "/")))
         for above, below in ((a.rstrip("/"), b.rstrip("/")) for a, b in spellings):
             if f"{below}/".startswith(f"{above}/"):

@@ -1,4 +1,4 @@
-"""One order out of two lists: passages that share words with a query, and passages near it in meaning."""
+"""Hybrid search: merges the keyword results and the vector results into one ranking."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -41,7 +41,7 @@ def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, li
 
 
 def _combined(pairs: dict[int, tuple[float, float]], documents: Iterable[list[int]]) -> Scores:
-    """The words may match in one passage and the meaning in another, so a document's best shares in both."""
+    """Add each passage's two scores. A document's best passage also gains from better matches in its other passages."""
     scores = {key: said + meant for key, (said, meant) in pairs.items()}
     for keys in documents:
         leader = max(keys, key=scores.__getitem__)
@@ -51,7 +51,7 @@ def _combined(pairs: dict[int, tuple[float, float]], documents: Iterable[list[in
 
 
 def _scaled(scores: Scores, depth: int) -> Scores:
-    """0 stands for what is not on the list: its last score if it was cut off, or else no match at all."""
+    """Scale scores to between 0 and 1. If the list was cut off at `depth`, its last score becomes 0."""
     top = max(scores.values(), default=0)
     bottom = min(scores.values()) if len(scores) == depth else 0
     return {key: max(score - bottom, 0) / (top - bottom) if top > bottom else 1 for key, score in scores.items()}

@@ -1,4 +1,7 @@
-"""What the `library` lists of the channels file restrict. The index stores it, so that every worker obeys it."""
+"""Which channels may search which collections, from the `library` lists in the channels file.
+
+The index stores these restrictions, so that every worker obeys them, whichever channels file it has.
+"""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -22,7 +25,7 @@ class Restrictions:
 
     @classmethod
     def listed(cls, lists: Mapping[str, Sequence[str]]) -> "Restrictions":
-        """From each channel's list, as the operator typed it."""
+        """Build them from each channel's `library` list, as the operator typed it."""
         only_in: dict[str, frozenset[str]] = {}
         closed = set()
         for key, typed in lists.items():
@@ -72,7 +75,7 @@ class Restrictions:
         return Restrictions(only_in, self.closed | other.closed)
 
     def to_store_with(self, written: "Restrictions", known: Collection[str]) -> "Restrictions":
-        """These stored restrictions, with what a file adds. What may come from a misspelt name is not kept."""
+        """These restrictions plus those `written` in a file. A channel that lists an unknown name is not closed."""
         narrowed = self.narrowed_by(written).only_in
         doubtful = frozenset[str]().union(*(written.only_in[name] for name in written.unknown(known)))
         only_in = {**self.only_in, **{name: narrowed[name] for name in written.only_in}}
@@ -82,11 +85,11 @@ class Restrictions:
         return replace(self, only_in={**self.only_in, collection: channels})
 
     def unknown(self, known: Collection[str]) -> list[str]:
-        """The names that are no collection's."""
+        """The restricted names that match no known collection."""
         return sorted(name for name in self.only_in if name not in known)
 
     def as_probably_meant(self, known: Collection[str], unrestricted: Collection[str]) -> "Restrictions":
-        """With each unknown name also restricting the collection that it looks like a misspelling of."""
+        """A copy in which each unknown name also restricts the collection that it seems to be a misspelling of."""
         guesses = {
             meant: self.only_in[name]
             for name in self.unknown(known)

@@ -1,4 +1,7 @@
-"""Bringing the index up to date. A document is replaced in one transaction, so a kill leaves it old or new."""
+"""Syncs a collection from its origin into the index, and embeds the new passages.
+
+Each document is replaced in one transaction, so a killed sync leaves either its old version or its new one.
+"""
 
 import asyncio
 import hashlib
@@ -22,9 +25,9 @@ from agent_core.text.passages import shorten
 
 P = ParamSpec("P")
 R = TypeVar("R")
-ProgressCallback = Callable[[str, int, int], None]  # is told what is being done, how much is done, and of how much
+ProgressCallback = Callable[[str, int, int], None]  # called with the activity, the amount done and the total
 
-READER_VERSION = 1  # raise it when the readers cut differently, and every document is read again
+READER_VERSION = 1  # raise it when the readers split documents differently, so that every document is read again
 _HELD_BACK = (
     "It is not added while {0} cannot be read, since it may have moved from there. "
     "Run `footnote library add NEW-PLACE --name {0}`, or remove {0}."
@@ -48,7 +51,7 @@ class Changes:
 
 @dataclass(slots=True)
 class _SyncPass:
-    """How far one pass over one origin has come."""
+    """The state of one sync of one collection."""
 
     collection: str
     known: dict[str, str]  # the fingerprint of each name that the index had at the start
@@ -64,7 +67,7 @@ class _SyncPass:
 
 @threaded(2)
 def blocking(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """On threads apart from those that search."""
+    """Run a blocking call on the sync's own threads, so that it never delays a search."""
     return function(*args, **kwargs)
 
 
@@ -72,7 +75,10 @@ def blocking(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> 
 async def writing(
     library: Library, collection: str = "", on_progress: ProgressCallback = lambda *_: None, *, wait: bool = True
 ) -> AsyncIterator["Sync | None"]:
-    """One process at a time syncs a collection or, with none named, embeds. None if another does and not `wait`."""
+    """Take the lock for syncing a collection or, if none is named, the lock for embedding.
+
+    If another process holds it, wait for it, or yield None if `wait` is false.
+    """
     while not (release := await blocking(library.index.try_lock, collection)) and wait:
         on_progress("Waiting for another sync to end", 0, 0)
         await asyncio.sleep(0.5)
@@ -84,11 +90,13 @@ async def writing(
 
 
 class Sync:
+    """Writes to the index. Get one from `writing`, which holds the lock."""
+
     def __init__(self, library: Library, on_progress: ProgressCallback) -> None:
         self._library, self._index, self._on_progress = library, library.index, on_progress
 
     async def add(self, collection: Collection) -> Changes:
-        """Raises `LibraryError`, and leaves no trace, if a new collection gives nothing."""
+        """Add or update a collection and sync it. If that fails with nothing stored, undo it and raise `LibraryError`."""
         index, name = self._index, collection.name
         collection = replace(collection, root=await blocking(root_of, collection))
         before = {each.name: each for each in await blocking(index.collections)}.get(name)
@@ -113,7 +121,7 @@ class Sync:
         return changes
 
     async def read(self, collection: Collection, *, adding: bool = False) -> Changes:
-        """When this returns, words find all that the origin has. Vectors follow in `embed`.
+        """Sync a collection. Keyword search finds its documents at once, and vector search after `embed`.
 
         When `adding`, the address may be mistyped, so nothing is dropped unless it gives at least one document.
         """
@@ -189,7 +197,7 @@ class Sync:
             raise
 
     async def _take_all(self, collection: Collection, reading: _SyncPass) -> None:
-        """Raises `OriginDown`. A document that the origin does not mention has gone only if the listing ended."""
+        """Read every document. Missing ones are dropped only if the whole origin was read. Raises `OriginDown`."""
         doing, met = f"Reading {collection.name}", set[str]()
         self._on_progress(doing, 0, 0)
         async with aclosing(documents_of(collection, [*reading.known], self._library.settings.contact)) as documents:
@@ -259,7 +267,7 @@ def _fingerprint(fetched: FetchedDocument) -> str:
 
 
 def _sample(titles: dict[str, str]) -> str:
-    """Titles that tell the model what a collection is about. Those nearest the top say most, and change least."""
+    """A few titles that tell the model what a collection is about. Top-level documents say most, and change least."""
     names = sorted(titles, key=lambda name: (name.rstrip("/").count("/"), hashlib.sha256(name.encode()).digest()))
     chosen = [*dict.fromkeys(shorten(" ".join(titles[name].split()), 40) for name in names[:100])]
     shown = sorted(chosen[:_TITLES])

@@ -1,4 +1,4 @@
-"""What the library holds, and how it fails."""
+"""The library's value types (`Collection`, `Scope`, `Extract`), its error, and helpers for showing them."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from agent_core.settings import SetupError
 
 
 class LibraryError(SetupError):
-    """The text says what is wrong, and how the operator can mend it."""
+    """The text says what is wrong, and how the operator can fix it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +24,8 @@ class Collection:
     most_pages: int = 1000
     titles: str = ""  # a few of its documents' titles
     synced_at: float = 0  # when the origin was last read to its end
-    failure: str = ""  # why it could not be read since
-    root: str = ""  # one spelling of `origin`, by which a collection inside another is noticed
+    failure: str = ""  # why the latest sync failed, if it did
+    root: str = ""  # `origin` in a normal form, by which a collection inside another is noticed
     audience: ACL = ACL.of(TEAM)  # noqa: RUF009
 
     @property
@@ -60,7 +60,7 @@ class CollectionStats:
 
 @dataclass(frozen=True, slots=True)
 class Extract:
-    """A passage, with where it stands."""
+    """A passage from the library, with its document and its place in that document."""
 
     collection: str
     document: str  # its path in the collection, or its address
@@ -84,6 +84,7 @@ def spelled_name(name: str) -> str:
 
 
 def without_login(text: str) -> str:
+    """The text with the user and password removed from every address in it."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 

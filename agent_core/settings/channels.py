@@ -24,6 +24,8 @@ _SYNTAX = 'Write values like `support = true` and `handover = "U012AB3CD"`.'
 
 
 class ChannelRules(BaseModel):
+    """One channel's table. A field that is None leaves the channel with the bot's default."""
+
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, frozen=True)
 
     instructions: str | None = None
@@ -35,7 +37,7 @@ class ChannelRules(BaseModel):
     @field_validator("handover", mode="before")
     @classmethod
     def _parse_handover(cls, value: object) -> str:
-        """It goes into a mention as it is. A pasted mention holds one, and Discord's are often left unquoted."""
+        """Accept only an id, since it is put into a mention unescaped. It may be a pasted mention or a bare number."""
         mention = r"(?:<(?:@[!&]?|!SUBTEAM\^))?([UWS](?=\w*\d)[A-Z0-9]{2,}|\d+|)(?:(?:\|.*)?>)?"
         if not (found := re.fullmatch(mention, f"{value}".strip().upper())):
             raise ValueError(f"it takes the id of one person, user group or role. {FINDING_IDS}")

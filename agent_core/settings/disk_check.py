@@ -1,11 +1,11 @@
-"""Hosts that wipe their disk at each restart, where a SQLite file would lose all that it holds."""
+"""Refuses to keep SQLite files on a host that wipes its disk at each restart, such as Heroku or Cloud Run."""
 
 import os
 
 from agent_core.settings.fields import Settings
 from agent_core.settings.loader import SetupError
 
-# By a variable that the host sets in every process. On each of these, only a mounted volume outlasts a restart.
+# Each host is recognised by a variable that it sets in every process. Only a mounted volume survives a restart there.
 _HOSTS_WITH_VOLUMES = {
     "RENDER": "Render",
     "RAILWAY_REPLICA_ID": "Railway",

@@ -1,4 +1,7 @@
-"""The kinds of value that settings hold, each read as people type it. No complaint repeats a secret."""
+"""The types of the settings' fields, with validators that accept values as people type them.
+
+No error message repeats the value, since it may be a secret.
+"""
 
 import re
 from contextlib import suppress
@@ -15,7 +18,7 @@ FINDING_IDS = "Slack has them in profiles and channel details; Discord copies th
 
 
 def strip_quotes(value: object) -> object:
-    """Without the spaces and quotes around it, which a host's settings page or `docker --env-file` keeps."""
+    """Strip surrounding spaces and quotes, which a host's settings page or `docker --env-file` leaves in."""
     if not isinstance(value, str):
         return value
     quoted = re.fullmatch(r'"([^"]*)"|\'([^\']*)\'|“([^“”]*)”|‘([^‘’]*)’', value.strip())
@@ -27,7 +30,7 @@ def _split_names(value: object) -> object:
 
 
 def _ids(values: tuple[str, ...]) -> tuple[str, ...]:
-    """A pasted mention holds its id. A name would match no one, and so shut everyone out."""
+    """Take the id out of a pasted mention. Refuse a name, which would match nobody and so lock everyone out."""
     ids = tuple(re.sub(r"^<[@#]!?(\w+)(\|.*)?>$", r"\1", value) for value in values)
     if any(value.startswith(("@", "#")) for value in ids):
         raise ValueError(f"it takes ids, not names. {FINDING_IDS}")

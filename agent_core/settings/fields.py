@@ -1,4 +1,4 @@
-"""The settings and their defaults."""
+"""The `Settings` class: every setting with its type, default and description."""
 
 import re
 from functools import cached_property
@@ -39,7 +39,7 @@ def _unprefixed(name: str, description: str, default: Any = None) -> Any:
 
 
 def _is_placeholder(key: SecretStr) -> bool:
-    """Local servers take any key, and their guides suggest ordinary words, which must not vanish from answers."""
+    """Whether a key is a dummy such as "ollama". Local servers accept any key, and such words must not be redacted."""
     words = (
         "ollama|lm|studio|vllm|llama|cpp|litellm|open|ai|local|host|empty|none|null|dummy|fake|test|example|placeholder"
         "|no|not|n/a|key|api|sk|needed|required|used|unused|ignored|any|thing|whatever|your|here|x"
@@ -48,7 +48,7 @@ def _is_placeholder(key: SecretStr) -> bool:
 
 
 class Settings(BaseSettings):
-    """A field's variable is its name in capitals after `FOOTNOTE_`, unless it names another."""
+    """Each field is read from `FOOTNOTE_` plus its name in capitals, unless it gives another variable's name."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
@@ -172,7 +172,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Only the documented names count, and only with a value: a stray HOST or TRACE is another program's."""
+        """Read only the documented variables, and skip empty ones. A bare HOST or TRACE belongs to another program."""
         names = cls.variables()
         for source in (env_settings, dotenv_settings):
             assert isinstance(source, EnvSettingsSource)
@@ -183,7 +183,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def variables(cls) -> dict[str, str]:
-        """Each environment variable, with its field."""
+        """Map each environment variable to the name of its field."""
         return {cls.variable(field): field for field in cls.model_fields}
 
     @classmethod
@@ -193,12 +193,15 @@ class Settings(BaseSettings):
 
     @property
     def uses_slack(self) -> bool:
-        """Whether any of Slack's settings is given, so that a missing one is reported and not passed over."""
+        """Whether any Slack setting is given. One is enough, so that the missing ones are reported."""
         return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
 
     @property
     def health_at(self) -> int | None:
-        """`health_port`, or the next if Slack over HTTP has that one, as when a host sets PORT to the image's 8080."""
+        """The port for health checks: `health_port`, or the next port if Slack over HTTP already uses that one.
+
+        They collide when a host sets PORT to 8080, which is also the Docker image's health port.
+        """
         taken = self.port and self.slack_signing_secret and not self.slack_app_token and self.health_port == self.port
         return self.port + 1 if taken else self.health_port
 

@@ -1,4 +1,4 @@
-"""Reading the settings, and naming each one that is wrong with its fix."""
+"""Loads the settings from the environment and `.env`, and reports each mistake with its fix."""
 
 import logging
 import os
@@ -18,7 +18,7 @@ from agent_core.text.decoding import decoded, encoding_of
 log = logging.getLogger(__name__)
 
 ACCESS_LISTS = ("allowed_servers", "allowed_channels", "allowed_people")
-_GUARD_PREFIXES = (f"{PREFIX}ALLOW", f"{PREFIX}DAILY")  # of the access lists and the caps
+_GUARD_PREFIXES = (f"{PREFIX}ALLOW", f"{PREFIX}DAILY")  # how the access lists and daily limits are named
 _PLAIN_REASONS = {
     "bool_parsing": "it must be on or off",
     "int_parsing": "it must be a whole number",
@@ -27,7 +27,7 @@ _PLAIN_REASONS = {
 
 
 class SetupError(Exception):
-    """Something that the operator must put right. The text names the cause and the fix, and holds no secret."""
+    """A problem that the operator must fix. The text names the cause and the fix, and holds no secret."""
 
 
 def load_settings(env_file: Path = Path(".env")) -> Settings:
@@ -61,7 +61,7 @@ def invalid(error: ValidationError) -> Iterator[str]:
 
 
 def mixed_up(settings: Settings) -> Iterator[str]:
-    """A sentence for each token that is in another's place."""
+    """A sentence for each Slack token that was put in the wrong setting."""
     bot, app, secret = (
         token.get_secret_value() if token else ""
         for token in (settings.slack_bot_token, settings.slack_app_token, settings.slack_signing_secret)
@@ -89,7 +89,7 @@ def _encoding_of(env_file: Path) -> str | None:
 
 
 def text_of(env_file: Path) -> str:
-    """The file's text; none if there is no such file."""
+    """The file's text, which is empty if there is no such file. Raises `SetupError`."""
     data = _bytes_of(env_file)
     if (text := decoded(data) if data else "") is None:
         raise SetupError(f"{env_file} is not text. Save it again as plain text.")
@@ -97,7 +97,10 @@ def text_of(env_file: Path) -> str:
 
 
 def _empty_access_lists(settings: Settings, in_file: list[str]) -> Iterator[str]:
-    """An access list that comes to nothing, as from an unset ${NAME} or a #name read as a remark, would admit all."""
+    """A sentence for each access list that is set but empty, which would let everyone in.
+
+    That happens when it refers to an unset ${NAME}, or when a #name is read as a comment.
+    """
     present = {*in_file, *map(str.upper, os.environ)}
     for field in ACCESS_LISTS:
         if Settings.variable(field) in present and not getattr(settings, field):
@@ -121,7 +124,7 @@ def names_in(env_file: Path) -> list[str]:
 
 
 def _misspelt_names(in_file: list[str], env_file: Path) -> Iterator[str]:
-    """A mistyped name is refused, since an allow-list or a cap would otherwise be silently off."""
+    """A sentence for each misspelt variable. Ignoring one could silently switch off an access list or a limit."""
     known = {variable.removeprefix(PREFIX): variable for variable in Settings.variables()}
     # Kubernetes adds FOOTNOTE_PORT=tcp://… and the like for a service of that name.
     around = [name for name, value in os.environ.items() if name.startswith(PREFIX) and "tcp://" not in value]

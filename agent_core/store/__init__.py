@@ -1,4 +1,4 @@
-"""Records and the inbox, on Redis when `REDIS_URL` is set and on SQLite otherwise."""
+"""Persistent storage: the key-value `Store` and the `Inbox` of messages, on Redis if `REDIS_URL` is set, or SQLite."""
 
 from contextlib import AbstractAsyncContextManager
 
@@ -20,7 +20,7 @@ def open_storage(settings: Settings) -> AbstractAsyncContextManager[tuple[Portab
 
 
 async def check_storage(settings: Settings) -> list[Check]:
-    """Write a record, and look for anything in the set-up that would lose questions."""
+    """For `footnote doctor`: try a write, and look for any configuration that could lose questions."""
     try:
         async with open_storage(settings) as (store, inbox):
             await store.put("doctor", {"written": "yes"}, lifetime=1)

@@ -1,4 +1,4 @@
-"""Backups, which also move everything between SQLite and Redis.
+"""Exports and imports backups, which are also the way to move between SQLite and Redis.
 
 A backup is JSON Lines: a header with the format, each waiting message, each record, and a checksum of all those.
 """
@@ -46,12 +46,12 @@ class SavedRecord:
 
 @dataclass(frozen=True, slots=True)
 class BackupCounts:
-    records: int  # without the inbox's own
+    records: int  # not counting those that mark a message as seen
     messages: int
 
 
 async def export_backup(settings: Settings, path: Path) -> BackupCounts:
-    """Write everything to a private file, which appears whole or not at all."""
+    """Write everything to a file that only its owner can read. The file is replaced atomically."""
     records = messages = 0
     checksum = sha256()
     async with open_storage(settings) as (store, inbox):
@@ -74,13 +74,13 @@ async def export_backup(settings: Settings, path: Path) -> BackupCounts:
 
 
 async def import_backup(settings: Settings, path: Path) -> BackupCounts:
-    """Add what the store lacks, and count that. What it already has stays as it is."""
+    """Add what the store lacks, and return how much was added. Existing data is not overwritten."""
     records = messages = 0
     with _verified(path) as file:
         async with open_storage(settings) as (store, inbox):
             entries = (entry for entry in _entries(file, path) if entry.expires > time.time())
             while batch := list(islice(entries, _BATCH)):
-                # Messages go first: the record that marks one as seen would turn it away.
+                # Messages go first: once its "seen" record is restored, the inbox refuses a message as a repeat.
                 waiting = (_restore_message(inbox, entry) for entry in batch if isinstance(entry, WaitingMessage))
                 messages += sum(await asyncio.gather(*waiting))
                 restoring = (_restore_record(store, entry) for entry in batch if isinstance(entry, SavedRecord))
@@ -92,7 +92,7 @@ async def import_backup(settings: Settings, path: Path) -> BackupCounts:
 async def _stored(
     store: PortableStore, inbox: PortableInbox, settings: Settings
 ) -> AsyncIterator[WaitingMessage | SavedRecord]:
-    # Listed before the messages, so that one that arrives meanwhile is not marked as seen and yet left out.
+    # List the keys first. Otherwise a message that arrives in between is saved as seen, but not as waiting.
     keys = iter([key async for key in store.keys("") if not key.startswith(NOT_BACKED_UP)])
     for waiting in await inbox.messages():
         text, quoted = settings.redact(waiting.message.text), settings.redact(waiting.message.quoted)
@@ -140,7 +140,7 @@ def _atomic_write(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _remove_partial_files(folder: Path) -> None:
-    """Remove what killed exports left, whatever they were to be called. A running one holds its file."""
+    """Remove the temporary files of exports that were killed. A running export keeps its file locked."""
     for partial in folder.glob(f"{_PARTIAL}*"):
         with suppress(OSError):
             with partial.open("rb") as file:
@@ -149,14 +149,14 @@ def _remove_partial_files(folder: Path) -> None:
 
 
 def _lock(file: IO[bytes]) -> None:
-    if sys.platform != "win32":  # which removes no open file anyway
+    if sys.platform != "win32":  # Windows never removes an open file, so it needs no lock
         import fcntl
 
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _is_replaceable(path: Path) -> bool:
-    """A slip of the hand must not cost the operator `.env` or the database itself."""
+    """Only an empty file or an earlier backup may be overwritten, so a typo cannot destroy `.env` or the database."""
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
@@ -166,7 +166,7 @@ def _is_replaceable(path: Path) -> bool:
 
 @contextmanager
 def _verified(path: Path) -> Iterator[IO[str]]:
-    """The file, once all of it has been read and found sound."""
+    """Open a backup, after reading it through once to verify its checksum."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             for _ in _entries(file, path):

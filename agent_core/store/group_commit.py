@@ -7,7 +7,7 @@ from agent_core.store.protocols import StoreError
 
 
 class GroupCommit:
-    """Runs one flush at a time. Whoever asks while one is running is served by the next."""
+    """Runs one flush at a time. Callers that arrive during a flush all wait for the next one."""
 
     def __init__(self, flush: Callable[[], Awaitable[None]]) -> None:
         self._flush = flush

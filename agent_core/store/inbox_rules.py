@@ -1,4 +1,4 @@
-"""What both inboxes agree on: their limits, and who goes first."""
+"""The limits and the fairness rules that the SQLite and Redis inboxes share."""
 
 import random
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from typing import NamedTuple
 from agent_core.conversation import Message
 
 MESSAGE_LIFETIME = 30 * 86_400.0  # how long a message may wait, and how long a repeat of it is recognised
-SEEN = "inbox:seen:"  # with a message's key, the record that tells a repeat
-DERIVED = "derived:"  # begins the key of a record that is rebuilt from others, and so is in no backup
-# Nor does a backup say until when Footnote listened, or restoring it would have all later questions answered again.
+SEEN = "inbox:seen:"  # key prefix of the records that mark a message as seen
+DERIVED = "derived:"  # key prefix of the records that are rebuilt from others, and so are not backed up
+# "active:heard:" says until when Footnote listened. If it were restored, every later question would be answered again.
 NOT_BACKED_UP = (DERIVED, "active:heard:")
 EXPIRED = "Messages that waited 30 days for a worker were dropped unanswered: %d. Run `footnote run worker`."
 TAKE_SECONDS = 0.4
@@ -18,25 +18,32 @@ MOST_IN_THREAD = 100
 MOST_FROM_AUTHOR = 500
 MOST_IN_ALL = 20_000
 
-# A message is crowded if this many are already waiting. Only uncrowded ones count against a space,
-# or else one busy person would push their colleagues back too.
+# A message is "crowded", and gets low priority, if this many from its author or its space (workspace or server) are
+# already waiting. Only uncrowded messages count against a space, so one busy person does not delay their colleagues.
 CROWD_FROM_AUTHOR = 3
 CROWD_IN_SPACE = 100
-CROWDED_SHARE = 5  # one place in so many is kept for crowded messages
+CROWDED_SHARE = 5  # one in this many of a worker's turns is reserved for crowded messages
 
 
 def queue_of(message: Message) -> str:
-    """Where it waits its turn. Private questions in a channel share no thread, so none waits for a colleague's."""
+    """The key of the queue that a message joins, which is normally its thread's.
+
+    Outside a thread, private questions are queued by asker, so that none waits for a colleague's.
+    """
     return (message.thread if message.thread.thread else message.own_thread).key
 
 
 def waits_for_disk(message: Message) -> bool:
-    """Nobody acknowledges a scheduled message. A power cut that lost it would also lose the note that it was sent."""
+    """Whether `put` must wait until the message is on disk.
+
+    A scheduled message need not: no platform waits for its acknowledgement, and a power cut that lost it would also
+    lose its "seen" record, so it would be queued again.
+    """
     return not message.scheduled
 
 
 class QueueDraw(NamedTuple):
-    """Take up to `most` threads from one of a lane's two queues."""
+    """Take up to `most` threads from a lane's crowded or uncrowded queue."""
 
     lane: str
     crowded: bool
@@ -44,7 +51,10 @@ class QueueDraw(NamedTuple):
 
 
 def plan_draws(lanes: Sequence[str], limit: int, taken: int) -> list[QueueDraw]:
-    """How a worker that has `taken` threads so far fills `limit` places. No place stays empty while a thread waits."""
+    """The order in which a worker draws up to `limit` threads, given that it has `taken` so many since it started.
+
+    Crowded threads get their reserved share first, then uncrowded ones go, and crowded ones fill any room that is left.
+    """
     share = (taken + limit) // CROWDED_SHARE - taken // CROWDED_SHARE
     shuffled = random.sample(lanes, len(lanes))
     rounds = [(True, share), (False, limit), (True, limit)]

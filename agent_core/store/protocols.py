@@ -1,4 +1,4 @@
-"""What the rest of Footnote may ask of a store and an inbox."""
+"""The `Store` and `Inbox` interfaces, with their value types and errors."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ FORMAT = 1  # of all stored data and of backups; raise it when an older Footnote
 
 
 class NewerFormat(SetupError):
+    """The data was written by a later release, in a format that this one cannot read."""
+
     def __init__(self, place: object, found: object) -> None:
         super().__init__(
             f"{place} holds data of format {found}, and this Footnote reads format {FORMAT}. "
@@ -24,7 +26,7 @@ class StoreError(Exception):
 
 
 class Store(Protocol):
-    """Records of named text fields. Each write sets the whole record's lifetime anew, in seconds."""
+    """A key-value store whose records are maps of text fields. Each write resets the record's `lifetime` (seconds)."""
 
     async def get(self, key: str, field: str) -> str | None: ...
 
@@ -44,9 +46,9 @@ class Store(Protocol):
         """Add to several counters in one step, and return their new values. One that comes to 0 is removed."""
 
     async def contribute(self, key: str, ledger: str, name: str, amounts: Mapping[str, int], lifetime: float) -> None:
-        """`add_all`, in place of what `name` added before, so that a repeat changes nothing.
+        """An idempotent `add_all`: the amounts replace whatever was contributed under `name` before.
 
-        The record `ledger` keeps each name's amounts. With none, the name is withdrawn.
+        The record `ledger` remembers each name's amounts. Empty `amounts` withdraw the name's contribution.
         """
 
     async def page(self, key: str, cursor: str = "") -> tuple[dict[str, str], str]:
@@ -62,6 +64,8 @@ class Store(Protocol):
 
 
 class Admission(Enum):
+    """The result of `Inbox.put`."""
+
     STORED = "stored"
     REPEATED = "repeated"
     FULL = "full"  # too many are waiting for its thread, from its author or in all; it may be put again
@@ -78,9 +82,10 @@ class Ticket:
 
 
 class Inbox(Protocol):
-    """Messages that wait for an answer: in order within a thread, side by side across threads.
+    """A durable queue of messages to answer. One thread's are taken in order, and different threads concurrently.
 
-    A lane holds what one kind of worker can show. One `Inbox` object is one worker.
+    Messages are divided into lanes, such as one for each platform, and a worker takes only from the lanes that it can
+    reply on. Each worker has its own `Inbox` object.
     """
 
     async def put(self, lane: str, message: Message) -> Admission:
@@ -90,7 +95,7 @@ class Inbox(Protocol):
         """Whether `put` would find it a repeat."""
 
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
-        """Lease up to `limit` threads, waiting half a second for the first, or two if the lanes stay empty.
+        """Lease up to `limit` threads. If there is none, wait about half a second, or two once the lanes are idle.
 
         Lapsed leases come first, and the messages of a busy person or server come last.
         """
@@ -127,7 +132,7 @@ class PortableStore(Store, Protocol):
     """What a backup needs beyond `Store`."""
 
     async def expiry(self, key: str) -> float:
-        """When a record ends, in Unix time; in the past if it is missing."""
+        """When a record expires, in Unix time; in the past if it is missing."""
 
 
 class PortableInbox(Inbox, Protocol):

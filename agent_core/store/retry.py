@@ -1,4 +1,4 @@
-"""Waiting out a store that is restarting or full, so that an outage delays a turn instead of ending it."""
+"""`RetryingStore` retries while the store is restarting or full, so that an outage delays a turn without ending it."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ LOG_SECONDS = 30
 
 
 class RetryingStore:
-    """A `Store` whose calls wait instead of failing."""
+    """A `Store` that retries each call until it succeeds."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

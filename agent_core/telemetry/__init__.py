@@ -1,4 +1,4 @@
-"""One trace a turn, in OpenTelemetry's GenAI conventions. Nothing outside this folder imports OpenTelemetry."""
+"""Exports one OpenTelemetry trace for each turn, in the GenAI conventions. No other package imports OpenTelemetry."""
 
 from agent_core.telemetry.factory import check_telemetry, open_telemetry, wants_traces
 from agent_core.telemetry.noop import Telemetry

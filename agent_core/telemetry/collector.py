@@ -1,4 +1,4 @@
-"""The way to the collector. Spans wait in a bounded queue, and a thread sends them, so no turn waits for it."""
+"""Exports spans to an OTLP collector. A thread sends them from a bounded queue, so no turn waits for the collector."""
 
 import asyncio
 import logging
@@ -22,13 +22,15 @@ from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# How long the last spans get at exit, if the collector was last seen up, and if not.
+# How long to wait at exit for the last spans to be sent.
 FLUSH_SECONDS, FLUSH_SECONDS_IF_DOWN = 5, 0.3
 
-next_ids: ContextVar[tuple[int, int] | None] = ContextVar("chosen_ids", default=None)  # of the next trace and span
+next_ids: ContextVar[tuple[int, int] | None] = ContextVar("chosen_ids", default=None)  # a trace id and a span id
 
 
 class _Ids(RandomIdGenerator):
+    """Generates random ids, unless `next_ids` is set."""
+
     def generate_trace_id(self) -> int:
         return ids[0] if (ids := next_ids.get()) else super().generate_trace_id()
 
@@ -37,7 +39,7 @@ class _Ids(RandomIdGenerator):
 
 
 def _headers(settings: Settings) -> dict[str, str]:
-    """The exporter reads the environment itself, but not `.env`."""
+    """The OTLP headers. They are passed explicitly, since the exporter reads the environment but not `.env`."""
     given = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_HEADERS") or settings.otel_headers
     text = given.get_secret_value() if isinstance(given, SecretStr) else given or ""
     logging.getLogger("opentelemetry.util.re").setLevel(logging.CRITICAL)  # it would log a header that it cannot read
@@ -45,7 +47,7 @@ def _headers(settings: Settings) -> dict[str, str]:
 
 
 class Collector(SpanExporter):
-    """It logs once when the collector stops taking spans, and once when it takes them again."""
+    """The span exporter and its tracer. It logs once when the collector stops taking spans, and once on recovery."""
 
     def __init__(self, address: str, settings: Settings) -> None:
         self.host = urlsplit(address).netloc.rpartition("@")[2]
@@ -78,7 +80,7 @@ class Collector(SpanExporter):
             await asyncio.wait_for(closing, FLUSH_SECONDS if self._up else 0)
 
     async def is_reachable(self) -> bool:
-        """Whether it takes a batch of no spans."""
+        """Whether the collector accepts an empty batch."""
         return await threaded(1)(self.export)([]) is SpanExportResult.SUCCESS
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:

@@ -1,4 +1,4 @@
-"""Footnote's values under the names, and in the shapes, of the GenAI semantic conventions."""
+"""Converts Footnote's values to the attributes of OpenTelemetry's GenAI semantic conventions."""
 
 import re
 from typing import Any
@@ -9,8 +9,8 @@ from agent_core.models import Completion, Entry, ModelEntry, ToolEntry, uses_bui
 from agent_core.models.providers import providers
 from agent_core.settings import Settings
 
-# By the end of the host's name. Any other is known only by the API that it speaks, which is OpenAI's.
-# The clouds also name their customers' own servers, so their whole domains will not do.
+# Provider names, by a pattern for the end of the host name. Any other host is reported as "openai", whose API it uses.
+# A cloud's whole domain cannot be matched, since its customers' own servers are in that domain too.
 _PROVIDERS = {
     r"anthropic\.com": "anthropic",
     r"bedrock-(runtime|mantle)[\w.-]*\.(amazonaws\.com|api\.aws)": "aws.bedrock",
@@ -58,7 +58,7 @@ def text_part(text: str, kind: str = "text") -> list[dict[str, Any]]:
 
 
 def message_of(entry: Entry) -> dict[str, Any]:
-    """Without its pictures."""
+    """An entry as a GenAI message. Pictures are left out."""
     if isinstance(entry, ToolEntry):
         return {"role": "tool", "parts": [{"type": "tool_call_response", "id": entry.call_id, "response": entry.text}]}
     if not isinstance(entry, ModelEntry):

@@ -1,4 +1,4 @@
-"""From the standard `OTEL_` settings to telemetry. OpenTelemetry is imported only if they ask for traces."""
+"""Builds telemetry from the standard `OTEL_` settings. OpenTelemetry is imported only if they ask for traces."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ def wants_traces(settings: Settings) -> bool:
 
 @asynccontextmanager
 async def open_telemetry(settings: Settings) -> AsyncIterator[Telemetry]:
-    """A host may set `OTEL_` for all its programs, so settings that will not do stop the traces and not the bot."""
+    """Invalid settings switch tracing off but do not stop the bot, since a host may set `OTEL_` for every program."""
     try:
         collector = _collector(settings) if wants_traces(settings) else None
     except SetupError as error:
@@ -40,7 +40,7 @@ async def open_telemetry(settings: Settings) -> AsyncIterator[Telemetry]:
 
 
 async def check_telemetry(settings: Settings) -> list[Check]:
-    """Raises `SetupError`."""
+    """For `footnote doctor`: whether the collector accepts traces. Raises `SetupError`."""
     if not wants_traces(settings):
         return []
     collector = _collector(settings)

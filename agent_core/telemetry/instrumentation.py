@@ -1,4 +1,4 @@
-"""An agent, a model and a tool that do what those they wrap do, each under a span."""
+"""Wrappers for the agent, the model and tools, which record a span around each call and change nothing else."""
 
 import time
 from collections.abc import AsyncGenerator, Sequence
@@ -17,8 +17,8 @@ from agent_core.telemetry.redaction import brings_messages, holds_messages
 from agent_core.telemetry.spans import current, made_current, mark_failed, recorded
 from agent_core.tools import Context, Tool, ToolResult
 
-_model_ended: ContextVar[int] = ContextVar("model_ended", default=0)  # the checks begin then
-_in_tool: ContextVar[bool] = ContextVar("in_tool", default=False)  # an agent that runs there works for another
+_model_ended: ContextVar[int] = ContextVar("model_ended", default=0)  # when the "checks" span starts
+_in_tool: ContextVar[bool] = ContextVar("in_tool", default=False)  # an agent inside a tool is a sub-agent
 
 
 def instrument(agent: Agent) -> Agent:
@@ -57,7 +57,7 @@ class TracedAgent(Agent):
             # The name of a tool that does not exist is the model's own text.
             name = call.tool if any(tool.name == call.tool for tool in self.tools) else "unknown"
             with recorded(_tool_span(name, call.id)) as unrun:
-                if step.failed:  # or else an earlier attempt ran it
+                if step.failed:  # if it did not fail, an earlier attempt at the turn ran it
                     mark_failed(unrun, "not_run")
         elif isinstance(step, Answer):
             found = {

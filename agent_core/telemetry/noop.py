@@ -1,4 +1,4 @@
-"""What the assistant tells telemetry."""
+"""The `Telemetry` interface, whose base class does nothing and is used when tracing is off."""
 
 from contextlib import AbstractContextManager, nullcontext
 
@@ -7,22 +7,22 @@ from agent_core.conversation import Message
 
 
 class Telemetry:
-    """This one is off: it does nothing, and wraps nothing."""
+    """The hooks that the runtime calls. Here they do nothing, and `Tracing` overrides them."""
 
     def turn(self, message: Message, *, resumed: bool) -> AbstractContextManager[None]:
-        """Around one attempt at a turn. All that starts within it belongs to the turn's trace."""
+        """Wrap one attempt at a turn. Every span that starts inside belongs to the turn's trace."""
         return nullcontext()
 
     def stage(self, name: str) -> AbstractContextManager[None]:
-        """Around a part of a turn that is no work of the agent's."""
+        """Wrap a part of a turn that happens outside the agent."""
         return nullcontext()
 
     def instrument(self, agent: Agent) -> Agent:
-        """The agent, with its runs, model calls and tool calls traced. So are those of any `replace` of it."""
+        """Return the agent with its runs, model calls and tool calls traced. Copies made by `replace` stay traced."""
         return agent
 
     def ended(self, outcome: str) -> None:
-        """Within `turn`: answered, silent, failed or undelivered."""
+        """Record the outcome, from inside `turn`: answered, silent, failed or undelivered."""
 
     def rated(self, asked: Message, *, good: bool) -> None:
-        """At any time, in any process."""
+        """Add a rating to the trace of the turn that answered `asked`. Any process may call this, at any later time."""

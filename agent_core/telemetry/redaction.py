@@ -1,6 +1,6 @@
-"""When a turn's text must stay out of its trace, though the operator has opted in.
+"""Decides when a turn's text must stay out of its trace, even though the operator has set FOOTNOTE_OTEL_TEXT.
 
-Whoever reads traces has passed no audience gate, so they get no one's words but the asker's.
+People who read traces have passed no access check, so a trace may hold the asker's words but nobody else's.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,15 @@ _MESSAGE_TOOLS = ("search_messages", "read_channel", "read_message")
 
 
 def brings_messages(tool: str, sources: Sequence[Source]) -> bool:
+    """Whether a tool call gives the model other people's messages, or a restricted source."""
     return tool in _MESSAGE_TOOLS or any(source.restricted for source in sources)
 
 
 def holds_messages(question: Question, memory: Sequence[PastTurn]) -> bool:
-    """Material that is neither a file's passage nor a table's outline is a remark or a quotation."""
+    """Whether the question or the thread's memory includes other people's words, or a restricted turn.
+
+    Any material that is neither a file's passage nor a table's outline is someone's remark or a quotation.
+    """
     material = [item for asked in (question, *(turn.question for turn in memory)) for item in asked.material]
     remarks = any(not (item.number or item.renewed) for item in material)
     return remarks or any(turn.restricted for turn in memory)

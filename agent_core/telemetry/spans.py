@@ -1,4 +1,4 @@
-"""What all of a turn's spans share, and the one way in for text."""
+"""Helpers for a turn's spans. Text gets into a span only through `TurnSpans.add_text`, which redacts it."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class TurnSpans:
         return self.tracer.start_span(f"{operation} {subject}", kind=kind, attributes=shared | about)
 
     def add_text(self, span: Span, texts: dict[str, object]) -> None:
-        """Each as JSON, with no secret in it, if the operator has opted in."""
+        """Set each text as a JSON attribute with secrets redacted, if this turn may show text."""
         if self.shows_text:
             span.set_attributes({name: json.dumps(self._clean(texts[name]), ensure_ascii=False) for name in texts})
         elif self.settings.otel_text:
@@ -47,7 +47,7 @@ current: ContextVar[TurnSpans] = ContextVar("turn_spans")
 
 
 def made_current(span: Span) -> AbstractContextManager[Span]:
-    """The parent of the spans that start within. Never around a `yield`, where it would reach the caller."""
+    """Make `span` the parent of spans that start in the block. Never `yield` inside: it would leak to the caller."""
     return use_span(span, record_exception=False, set_status_on_exception=False)
 
 

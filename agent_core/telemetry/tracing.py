@@ -1,7 +1,7 @@
-"""A turn's trace, and the ratings that join it later.
+"""`Tracing`, the telemetry that exports: each turn's root span, and the ratings that are added to its trace later.
 
-The ids of the trace and its root follow from the message. So every attempt at a turn, on any worker, adds to the same
-trace, a rating finds it with nothing stored, and the turn's id in the log is the start of the trace's.
+The trace id and the root span's id are derived from the message. So every attempt at a turn, on any worker, adds to the
+same trace, a rating finds the trace with nothing stored, and the turn's id in the log is a prefix of the trace id.
 """
 
 import time
@@ -46,7 +46,7 @@ class Tracing(Telemetry):
             with made_current(root):
                 self._tracer.start_span("inbox", start_time=sent).end(taken)
                 yield
-            root.end()  # by the attempt that finishes the turn alone, so that there is one root
+            root.end()  # only the attempt that finishes the turn ends it, so that the trace has one root
         finally:
             current.reset(token)
 

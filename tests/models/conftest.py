@@ -1,3 +1,5 @@
+"""Shortens the waits between retries."""
+
 import pytest
 
 from agent_core.models import retry

@@ -1,3 +1,5 @@
+"""Looking up a model's price, and reading the prices and limits that the operator types."""
+
 import genai_prices
 import pytest
 

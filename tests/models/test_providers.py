@@ -1,3 +1,5 @@
+"""Which provider, API and key the settings lead to."""
+
 import pytest
 
 from agent_core.models import open_model, uses_builtin

@@ -1,3 +1,5 @@
+"""Retries, the fallback model, and what is reported when a provider fails."""
+
 import asyncio
 import json
 import logging

@@ -1,3 +1,5 @@
+"""Adapting tools and their schemas to what each provider accepts."""
+
 import asyncio
 import json
 import random

@@ -1,3 +1,5 @@
+"""Sending requests and reading streamed replies, on both APIs."""
+
 import asyncio
 import json
 import random

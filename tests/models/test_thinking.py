@@ -1,3 +1,5 @@
+"""Keeping a model's `<think>` blocks out of its answer."""
+
 import random
 
 import pytest

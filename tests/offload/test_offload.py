@@ -1,3 +1,5 @@
+"""Running work in threads and child processes: limits, cancellation and failures."""
+
 import asyncio
 import importlib
 import os

@@ -1,3 +1,5 @@
+"""Fixtures for the library: the real embedding model, and an index on SQLite or Postgres."""
+
 import pytest
 
 from agent_core.retrieval import Embedder, Library

@@ -1,4 +1,8 @@
-"""Libraries that release 0.2.0 wrote. The folder that they were read from, /srv/docs/handbook, is gone."""
+"""Libraries that release 0.2.0 (commit 8d340a8) wrote, on SQLite and on Postgres, still open.
+
+That commit's `footnote library add` gives the same schema and rows, apart from the folder's path and the times. The
+folder that they were read from, /srv/docs/handbook, is gone.
+"""
 
 import asyncio
 import os

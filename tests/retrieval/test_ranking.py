@@ -1,3 +1,5 @@
+"""Merging keyword scores and vector scores."""
+
 from agent_core.retrieval.ranking import _combined
 
 

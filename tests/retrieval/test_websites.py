@@ -1,3 +1,5 @@
+"""Crawling and syncing a website, served on loopback."""
+
 import gzip
 import random
 import re

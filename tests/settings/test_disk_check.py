@@ -1,3 +1,5 @@
+"""Refusing SQLite on a host that wipes its disk."""
+
 import os
 
 import pytest

@@ -1,3 +1,5 @@
+"""Reading settings as people type and save them, and reporting mistakes."""
+
 import pytest
 
 from agent_core.settings import Settings, SetupError, load_settings

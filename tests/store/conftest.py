@@ -1,3 +1,5 @@
+"""Fixtures that open the store and the inbox, on SQLite and on Redis."""
+
 from contextlib import AsyncExitStack
 
 import pytest

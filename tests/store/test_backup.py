@@ -1,3 +1,5 @@
+"""Exporting and importing backups."""
+
 import fcntl
 import gzip
 import random

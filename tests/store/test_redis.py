@@ -1,3 +1,5 @@
+"""What is particular to Redis: outages, eviction, durability and its configuration."""
+
 import asyncio
 import subprocess
 

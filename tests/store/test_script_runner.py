@@ -1,3 +1,5 @@
+"""Cancelling a blocking read from Redis."""
+
 import asyncio
 
 from redis.asyncio import Redis

@@ -1,3 +1,5 @@
+"""What is particular to SQLite: its file, locks, erasure and flushes."""
+
 import asyncio
 import errno
 import os

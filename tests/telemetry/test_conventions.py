@@ -1,3 +1,5 @@
+"""Naming providers as the GenAI conventions do."""
+
 import pytest
 
 from agent_core.conversation import Usage

@@ -1,3 +1,5 @@
+"""The traces that a running bot exports."""
+
 import socket
 
 import pytest

@@ -1,4 +1,4 @@
-"""The published models that can be built in."""
+"""The Hugging Face checkpoint that the built-in model is made from."""
 
 from dataclasses import dataclass
 

@@ -18,7 +18,7 @@ Config = dict[str, Any]
 _PRETOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}
 # The embeddings double as the output layer. They, the keys and the values suffer most from rounding.
 _FINER = ("embed_tokens", "k_proj", "v_proj")
-_ROWS = 1024  # widened to float32 at a time, which keeps the memory needed near the size of the result
+_ROWS = 1024  # rows converted to float32 at a time, which keeps peak memory near the size of the result
 
 
 def convert(folder: Path, shards: list[Path], target: Path) -> None:

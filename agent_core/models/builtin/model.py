@@ -1,4 +1,4 @@
-"""The built-in model as the agent sees it: llama.cpp's server behind the same client as any provider."""
+"""`BuiltinModel` starts llama.cpp's server in a child process, and calls it with the same client as any provider."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ from agent_core.offload import in_background
 from agent_core.settings import Settings, SetupError
 
 MAX_TOKENS = 400
-# Requests with no tools have a slot of their own, so that they never push out the long prefix.
+# Requests with no tools use a separate llama.cpp slot, so that they never evict the cached system prompt and tools.
 _PLAIN_SLOT = SLOT + 1
 _MEMORY_ADVICE = "It needs 3 GB of memory. Free some, or set OPENAI_API_KEY to use a provider's model."
 
@@ -31,7 +31,7 @@ class _LlamaEndpoint(Endpoint):
     def body(self, exchange: Exchange, request: Request) -> Json:
         body = exchange.body() | {"max_tokens": MAX_TOKENS, "id_slot": SLOT if request.tools else _PLAIN_SLOT}
         if request.tools and not request.may_call:
-            body["grammar"] = "root ::= [^<]+"  # or it may write its next <call> as text
+            body["grammar"] = "root ::= [^<]+"  # otherwise it may write a <call> as text
         return body
 
 
@@ -40,7 +40,7 @@ class BuiltinModel:
 
     def __init__(self, settings: Settings, checkpoint: Checkpoint) -> None:
         self.name = checkpoint.name
-        # Reading a long prompt is minutes of silence on a slow machine.
+        # On a slow machine, the server sends nothing for minutes while it reads a long prompt.
         self._settings = settings.model_copy(update={"stall_seconds": 3600})
         self._checkpoint, self._folder = checkpoint, settings.model_dir.absolute()
         self._process: asyncio.subprocess.Process | None = None

@@ -1,4 +1,4 @@
-"""Download a checkpoint and convert it, once."""
+"""Downloads the built-in model's checkpoint and converts it to GGUF, the first time that it is needed."""
 
 import hashlib
 import io
@@ -40,7 +40,7 @@ class _Remote:
 
 
 def prepare(checkpoint: Checkpoint, folder: Path) -> None:
-    """Leave `checkpoint.file` in the folder, and nothing that it was made from. Raises `SetupError`."""
+    """Make `checkpoint.file` in the folder if it is missing, and delete the downloads. Raises `SetupError`."""
     target, downloads = folder / checkpoint.file, folder / f"{checkpoint.name}.download"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -105,8 +105,8 @@ def _announce(checkpoint: Checkpoint, remotes: list[_Remote], folder: Path) -> N
             "Make room, set FOOTNOTE_MODEL_DIR to a folder on another disk, or set OPENAI_API_KEY."
         )
     print_status(
-        f"Preparing the built-in model, once: downloading {checkpoint.repository} ({format_size(total)}) from Hugging Face. "
-        f"It is converted to about {format_size(kept)}, kept in {folder}."
+        f"Preparing the built-in model, once: downloading {checkpoint.repository} ({format_size(total)}) "
+        f"from Hugging Face. It is converted to about {format_size(kept)}, kept in {folder}."
     )
     if fetched:
         print_status(f"Resuming after {format_size(fetched)}.")

@@ -1,4 +1,4 @@
-"""Progress on stderr: one line that changes in a terminal, and a line for each tenth in a log."""
+"""Shows progress on stderr: a bar that updates in a terminal, or a line for every 10% in a log."""
 
 import sys
 

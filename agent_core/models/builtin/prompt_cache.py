@@ -1,4 +1,4 @@
-"""The start that all requests with the same prompt and tools share. Reading it takes minutes, so it is kept on disk."""
+"""Saves llama.cpp's KV cache for a prompt's prefix (system prompt and tools) to disk. Computing it takes minutes."""
 
 import hashlib
 import logging
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 SLOT = 0
 MOST_SAVED = 4  # each is over 100 MB
-_QUICK_BYTES = 1_000  # bytes of a prompt
+_QUICK_BYTES = 1_000  # this much uncached prompt is read quickly enough to need no notice
 
 
 class PromptCache:
@@ -31,7 +31,7 @@ class PromptCache:
         self._loaded: tuple[Endpoint, Path] | None = None
 
     async def load(self, endpoint: Endpoint, system: str, tools: Sequence[ToolSpec]) -> None:
-        """Have the server hold this prefix. A failure costs only time, since the server reads whatever it lacks."""
+        """Restore this prefix into the server, or compute and save it. A failure only slows the next request."""
         digest = hashlib.sha256(self._template + repr((system, list(tools))).encode()).hexdigest()[:16]
         path = self._folder / f"{self._model}-{digest}.prefix"
         if not tools or self._loaded == (endpoint, path):
@@ -43,7 +43,7 @@ class PromptCache:
         try:
             async with aiohttp.ClientSession(address, headers=headers, timeout=aiohttp.ClientTimeout()) as server:
                 if path.exists() and await _slot(server, "restore", path):
-                    path.touch()  # the one that was used longest ago is the first to go
+                    path.touch()  # the least recently used file is deleted first
                 else:
                     request = Request(system, [UserEntry("hi")], 0, tools)
                     await self._make(server, endpoint.body(ChatExchange(provider, request), request), path)
@@ -64,7 +64,7 @@ class PromptCache:
             await _slot(server, "restore", max(saved, key=shared.__getitem__))
         async with server.post("/v1/chat/completions", json=body | {"max_tokens": 1}, raise_for_status=True) as reply:
             await reply.read()
-        # Another process may be loading the file, so it appears whole or not at all.
+        # Another process may be loading the file, so write it under another name and rename it.
         draft = path.with_suffix(f".{os.getpid()}.prefix")
         try:
             if await _slot(server, "save", draft):
@@ -78,7 +78,7 @@ class PromptCache:
 
 
 def _shared(saved: Path, prompt: bytes) -> int:
-    """How much of the prompt a saved prefix holds."""
+    """How many leading bytes the prompt has in common with a saved prefix."""
     text = saved.with_suffix(".txt")
     held = text.read_bytes() if text.exists() else b""
     return sum(takewhile(bool, map(operator.eq, held, prompt)))

@@ -46,7 +46,7 @@ def main() -> None:
 
 
 def _end_with_input() -> None:
-    """The input ends however the parent does, even by `kill -9`."""
+    """Exit when stdin closes, which happens however the parent ends, even by `kill -9`."""
     os.read(0, 1)
     os._exit(0)
 

@@ -1,4 +1,4 @@
-"""Where documents come from: a folder, a git repository or a website."""
+"""Connectors, which fetch a collection's documents from its origin: a folder, a git repository or a website."""
 
 import os
 import re
@@ -19,7 +19,7 @@ __all__ = ["FetchedDocument", "OriginClosed", "OriginDown", "collection_at", "do
 
 
 def collection_at(typed: str) -> Collection:
-    """What a path or an address stands for, named after its last part. Raises `LibraryError`."""
+    """The collection for a path or an address that the operator typed, with a default name. Raises `LibraryError`."""
     text = str(strip_quotes(typed)).strip("<>")
     if text.lower().startswith("file://") and _is_plain_folder(local := unquote(text[7:])):
         text = local
@@ -44,7 +44,7 @@ def collection_at(typed: str) -> Collection:
 
 
 def documents_of(collection: Collection, known: Sequence[str], contact: str | None) -> AsyncGenerator[FetchedDocument]:
-    """All that the origin has now. `known` names what it had before. Raises `OriginDown`."""
+    """Fetch every document at the origin. `known` holds the names from the last sync. Raises `OriginDown`."""
     match collection.kind:
         case "folder":
             return folder_documents(Path(collection.origin), collection.base_url, known)
@@ -55,7 +55,7 @@ def documents_of(collection: Collection, known: Sequence[str], contact: str | No
 
 
 def _is_plain_folder(text: str) -> bool:
-    """Or a file. A bare repository is neither."""
+    """Whether it is the path of an existing file or folder, other than a bare git repository."""
     try:
         path = Path(text).expanduser()
         return path.exists() and not ((path / "HEAD").is_file() and (path / "objects").is_dir())

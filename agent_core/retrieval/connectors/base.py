@@ -1,4 +1,4 @@
-"""What an origin gives."""
+"""What all connectors share: the `FetchedDocument` that they yield, and the errors that they raise."""
 
 from dataclasses import dataclass, field
 from urllib.parse import quote
@@ -21,11 +21,14 @@ class FetchedDocument:
     problem: str = ""  # why there is no data; what was read before is kept
     withdrawn: bool = False  # what was read before must go; `trouble` says why, if the operator should be told
     total: int = 0  # how many documents the origin is known to have by now
-    bookmark: bool = False  # no document, only a name that the origin wants to find among the known ones next time
+    bookmark: bool = False  # not a document, but a name that the connector wants back in `known` at the next sync
 
 
 def link_to(path: str, base_url: str) -> str:
-    """`{path}` in the address stands for the path, and `{stem}` for the same without its extension."""
+    """A document's link: `base_url` with the path appended.
+
+    If `base_url` holds `{path}`, or `{stem}` for the path without its extension, that is filled in instead.
+    """
     whole = quote(path, errors="replace")
     if "{path}" in base_url or "{stem}" in base_url:
         stem = whole.rpartition(".")[0] if "." in whole.rpartition("/")[2] else whole

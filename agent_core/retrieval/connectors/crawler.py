@@ -1,4 +1,4 @@
-"""A polite visitor to one website: one request at a time, paced, and only where robots.txt allows."""
+"""A polite HTTP client for one website: one request at a time, with pauses, and only where robots.txt allows."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ class CrawlResponse:
 
 
 def normalize_url(url: str) -> str:
-    """One spelling of an address, with no login or fragment. Empty if it is no web address."""
+    """An address in normal form, with no login or fragment. Empty if it is no web address."""
     try:
         address = httpx.URL(urldefrag(url.strip()).url)
         address = address.copy_with(userinfo=b"", raw_path=address.raw_path)
@@ -51,7 +51,7 @@ def join_url(base: str, link: str) -> str:
 
 
 def site_of(url: str) -> str:
-    """What stays the same when a site moves to HTTPS, or gains or loses `www.`."""
+    """The host without `www.`, which stays the same when a site moves to HTTPS or gains or loses that prefix."""
     return urlsplit(url).netloc.removeprefix("www.")
 
 
@@ -64,7 +64,7 @@ class Crawler:
         self._robots = Protego.parse("")
 
     async def read_robots(self) -> list[str]:
-        """Returns the sitemaps that it names. Raises `OriginDown`, since rules that cannot be read may forbid all."""
+        """Load robots.txt and return its sitemaps. Raises `OriginDown` if it fails to load, as it may forbid all."""
         visit = await self.get(join_url(str(self._start), "/robots.txt"))
         if visit.status in (0, 429) or visit.status >= 500:
             raise OriginDown(f"Its robots.txt could not be read. {visit.problem}")
@@ -125,7 +125,7 @@ class Crawler:
 
 
 async def _body(response: httpx.Response) -> bytes | None:
-    """None if it is too large. httpx would inflate each chunk whole before its size could be checked."""
+    """The body, or None if it is too large. It is unzipped here, since httpx would do so before any size check."""
     zipped = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
     inflater, body = zlib.decompressobj(zlib.MAX_WBITS | 16), bytearray()
     async for chunk in response.aiter_raw():

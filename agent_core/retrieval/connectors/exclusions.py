@@ -1,4 +1,4 @@
-"""What nobody means to publish, and what is no document."""
+"""The files that a folder's sync leaves out: secrets, build clutter, media, and whatever ignore files name."""
 
 import re
 from pathlib import Path
@@ -27,7 +27,7 @@ _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.){0,2
 
 
 def secret_files() -> GitIgnoreSpec:
-    """Match it with a path in lower case. No ignore file can take these back."""
+    """Patterns for hidden files and secrets, to match against lower-case paths. No ignore file can override them."""
     return GitIgnoreSpec.from_lines([*_SECRET.split(), *_SECRET_DATA])
 
 

@@ -1,6 +1,6 @@
-"""A folder, or a single file.
+"""The connector for a local folder or a single file.
 
-A folder whose documents were all deleted looks like the place where a disk should be mounted. To tell them apart, each
+A folder whose documents were all deleted looks like a mount point whose disk is missing. To tell them apart, each
 sync bookmarks the folder's inode: if the same folder is now empty, its documents were deleted.
 """
 
@@ -29,7 +29,7 @@ _BOOKMARK = re.compile(r"\.inode (\d+) of /(.*)", re.DOTALL)  # no document's na
 async def folder_documents(
     root: Path, base_url: str, known: Iterable[str], *, cloned: bool = False
 ) -> AsyncGenerator[FetchedDocument]:
-    """A folder that was just `cloned` is all there, however empty it is."""
+    """Yield the folder's files. If it was just `cloned`, an empty folder is never taken for an unmounted disk."""
     listing = _FolderScan(root, known, cloned)
     files = await _list_files(listing)
     for report in listing.reports:
@@ -73,7 +73,7 @@ class _FolderScan:
         return files
 
     def _walk(self, folder: Path, rules: _Rules) -> Iterator[Path]:
-        """No link is followed: one that stays inside leads to a file that is read anyway, or rightly skipped."""
+        """Symlinks are not followed. A target inside the folder is read anyway, unless it should be skipped."""
         rules = [*rules, (folder, ignored_in(folder))]
         with os.scandir(folder) as listed:
             entries = sorted(listed, key=lambda entry: entry.name)
@@ -102,7 +102,7 @@ class _FolderScan:
         return files
 
     def _was_emptied(self, folder: str, inode: int) -> bool:
-        """Whether a folder with no documents is the one that had them: it has its inode, or files now ignored."""
+        """Whether an empty folder was emptied, not unmounted: its inode is the same, or its files are now ignored."""
         had = (name for name in self._known if name.startswith(folder))
         return self._inodes.get(folder) == inode or any(os.path.lexists(self._root / name) for name in had)
 
@@ -140,7 +140,7 @@ def _ignored(path: Path, end: str, rules: _Rules) -> bool:
 
 
 def _rules_above(root: Path) -> _Rules:
-    """Those of the repository around the folder, but for the lines that ignore the very folder that was chosen."""
+    """The ignore rules of the repository around the folder, except those that would ignore the folder itself."""
     above = [root, *root.parents]
     depth = next((number for number, folder in enumerate(above) if os.path.lexists(folder / ".git")), 0)
     rules = []

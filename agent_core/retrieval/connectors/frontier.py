@@ -1,4 +1,4 @@
-"""Which addresses of a website belong to the collection, and the order in which they are visited."""
+"""The crawl frontier: which addresses of a website belong to the collection, and the order in which to visit them."""
 
 from collections.abc import Iterable
 from hashlib import sha256
@@ -20,13 +20,16 @@ _SKIPPED_KINDS = MEDIA | {".css", ".js"}
 
 
 def extension(url: str) -> str:
-    """If it has one: `/v1.2` has none."""
+    """The file extension in an address, or "" if it has none. `/v1.2` has none."""
     suffix = PurePosixPath(urlsplit(url).path).suffix.lower()
     return suffix if suffix[1:2].isalpha() and not url.endswith("/") else ""
 
 
 class Frontier:
-    """The start, then the sitemap's pages, then links. Some sitemaps list only the versions of a manual."""
+    """The queue of addresses to visit: the start page, then the sitemap's pages, then links.
+
+    Links are followed even if there is a sitemap, since some sitemaps list only the versions of a manual.
+    """
 
     def __init__(self, crawler: Crawler, start: str) -> None:
         self._crawler, self._start = crawler, start
@@ -47,7 +50,7 @@ class Frontier:
         return len(self._waiting)
 
     async def plan(self) -> None:
-        """Raises `OriginDown`."""
+        """Read robots.txt and the sitemaps, and queue the first addresses. Raises `OriginDown`."""
         named = await self._crawler.read_robots()
         if not self._crawler.may_visit(self._start):
             raise OriginClosed("Its robots.txt forbids reading it.")
@@ -67,11 +70,15 @@ class Frontier:
                     await self._queue(await self._read_sitemaps([usual]))
 
     def next(self) -> str:
-        """Empty when none is left."""
+        """The next address to visit, or "" when none is left."""
         return next(iter(self._waiting_preferred or self._waiting), "")
 
     def visited(self, asked: str, reached: str) -> None:
-        """A manual's start redirects to its current version, which is read first in case the page limit is reached."""
+        """Take an address off the queue.
+
+        If the start page redirects, as a manual's does to its current version, the target's folder is read first, in
+        case the page limit is reached.
+        """
         if asked == self._start and reached != asked:
             self._preferred = join_url(reached, ".")
             self._waiting_preferred = dict.fromkeys(url for url in self._waiting if url.startswith(self._preferred))
@@ -82,7 +89,7 @@ class Frontier:
             self._visited.add(url)
 
     async def follow(self, links: Iterable[str], page: bytes) -> None:
-        """A copy's links are passed over: if they are relative, they could lead to further copies without end."""
+        """Queue a page's links. Those of a duplicate page are skipped: relative links could lead to endless copies."""
         if self._following and links and (digest := sha256(page).digest()) not in self._followed:
             self._followed.add(digest)
             await self._queue(links)
@@ -113,7 +120,7 @@ class Frontier:
         return self._crawler.may_visit(url) and self.is_wanted(url)
 
     async def _read_sitemaps(self, urls: list[str], *, promised: bool = False) -> list[str]:
-        """The pages that they list. One that is `promised` is named by the site, and so should be there."""
+        """The pages that these sitemaps list. `promised` means that robots.txt names them, so they should exist."""
         first, urls, found = {*urls}, list(dict.fromkeys(urls)), list[str]()
         for url in urls:
             if not self._crawler.may_visit(url):

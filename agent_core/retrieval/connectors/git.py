@@ -1,4 +1,4 @@
-"""A git repository, cloned afresh for each sync so that any worker can do it."""
+"""The connector for a git repository, which is cloned afresh for each sync so that any worker can sync it."""
 
 import asyncio
 import os
@@ -68,7 +68,7 @@ _remove = threaded(1)(shutil.rmtree)
 
 
 async def _resolve(repository: Repository) -> _Revision:
-    """A ref may hold slashes, so in a page's address it is the longest one that the repository has."""
+    """Find the ref and folder to read. A ref may hold slashes, so in a page's address the longest match wins."""
     if not (repository.ref or repository.place):
         return _Revision("branch", "", repository.folder)
     listed = await _git("ls-remote", "--heads", "--tags", "--", repository.url)
@@ -133,7 +133,7 @@ async def _default_ref(repository: Repository, clone: Path) -> str:
 
 
 async def _submodules(clone: Path, folder: str) -> list[str]:
-    """The paths, from `folder`, of those in it. A clone leaves them empty."""
+    """The paths of the submodules in `folder`, relative to it. A clone leaves them empty."""
     entries = (await _git("ls-files", "--stage", "-z", inside=clone)).split("\0")
     paths = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
     if any(f"{folder}/".startswith(f"{path}/") for path in paths):
@@ -143,7 +143,7 @@ async def _submodules(clone: Path, folder: str) -> list[str]:
 
 
 def _root_in(clone: Path, folder: str) -> Path:
-    """git's own folder is no part of the repository, and holds the address with its password."""
+    """The path of `folder` in the clone. `.git` is refused, since it holds the address with its password."""
     with suppress(OSError, RuntimeError, ValueError):  # no such path, a loop of links, or a path outside the clone
         root = (clone / folder).resolve(strict=True)
         if ".git" not in root.relative_to(clone.resolve()).as_posix().lower().split("/"):
@@ -181,7 +181,10 @@ def _without_secrets(said: str, url: str) -> str:
 
 
 async def _git(*arguments: str, inside: Path | None = None) -> str:
-    """What it prints. It has no terminal, so it cannot wait for a password. Raises `_GitFailed` or `OriginDown`."""
+    """Run git and return its output. Raises `_GitFailed` or `OriginDown`.
+
+    It is given no terminal, so it cannot wait for a password.
+    """
     try:
         process = await asyncio.create_subprocess_exec(
             "git",

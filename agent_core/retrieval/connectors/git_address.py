@@ -1,4 +1,4 @@
-"""What a git address names: `URL#ref:folder`, or a page of a git host as a browser shows it."""
+"""Parses a repository's address: `URL#ref:folder`, or the address of a page on GitHub, GitLab, Bitbucket or Gitea."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _HOSTS: dict[str, Forge] = {
 }
 _OWN_SERVERS: dict[str, Forge] = {"github": "github", "gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea"}
 _NOT_REPOSITORIES = ("pages", "help", "orgs", "groups", "users", "explore", "-")  # as the first part of a path
-# Each takes a page's path apart: the repository, and then its wiki, or a ref and a path that run together.
+# Each pattern splits a page's path into the repository and either its wiki or a `place`, which is `ref/folder`.
 _OWNER_AND_NAME = r"(?P<repository>[^/]+/[^/]+)"
 _PAGES: dict[Forge, re.Pattern[str]] = {
     "github": re.compile(
@@ -57,7 +57,7 @@ class Repository:
 
 
 def repository_at(address: str) -> Repository | None:
-    """None if it is not a repository's address."""
+    """Parse an address. None if it is not a repository's."""
     whole, _, fragment = address.partition("#")
     url = re.sub(r"(?i)^git\+", "", whole)
     web, host, path = _split(url)

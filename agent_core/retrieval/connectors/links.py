@@ -1,4 +1,4 @@
-"""The addresses in a page or a sitemap. These run in a parser's process."""
+"""Extracts the links from a web page or a sitemap. These functions run in a parser's child process."""
 
 import gzip
 import io
@@ -13,7 +13,7 @@ _SITEMAP_BYTES = 50_000_000  # the protocol's own limit
 
 
 def page_links(url: str, tree: Any) -> list[str]:
-    """All but those marked nofollow."""
+    """The page's links, except those marked nofollow."""
     base = next((join_url(url, each.get("href", "")) for each in tree.iter("base")), "") or url
     links = [each.get("href", "") for each in tree.iter("a", "area") if "nofollow" not in each.get("rel", "")]
     links += [each.get("src", "") for each in tree.iter("frame")]
@@ -21,7 +21,7 @@ def page_links(url: str, tree: Any) -> list[str]:
 
 
 def refresh_target(url: str, tree: Any) -> str:
-    """The other page that this one sends the browser on to, as many sites' front page does."""
+    """The target of the page's meta refresh, which many front pages have. Empty if there is none."""
     for meta in tree.iter("meta"):
         if found := re.match(r"(?i)\d+\s*;\s*url=['\"]?([^'\"]+)", meta.get("content", "")):
             target = join_url(url, found[1])
@@ -30,7 +30,7 @@ def refresh_target(url: str, tree: Any) -> str:
 
 
 def sitemap_links(url: str, data: bytes) -> tuple[list[str], list[str]] | None:
-    """Its pages, and the further sitemaps that it names. None if it is no sitemap, or is cut short."""
+    """A sitemap's pages, and the further sitemaps that it names. None if it is no sitemap, or is cut short."""
     try:
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_SITEMAP_BYTES)

@@ -1,4 +1,7 @@
-"""What a site's replies show when they are compared: which are documents, which are gone, and whether it is down."""
+"""Compares a site's pages with each other, to detect soft 404s, login walls and outages that come with status 200.
+
+A "notice" is a page, such as a maintenance page, that a site serves in place of its documents.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -22,7 +25,7 @@ class PageState(Enum):
 
 @dataclass(frozen=True, slots=True)
 class PageResult:
-    """What came of asking for one address."""
+    """The result of requesting one address."""
 
     asked: str
     url: str  # after redirects
@@ -34,17 +37,21 @@ class PageResult:
 
 
 class PageComparison:
-    """Known documents differed from each other, so a page that now stands at several of their addresses is a notice."""
+    """Collects one crawl's results, and judges each in the light of the others.
+
+    The documents of the last sync all differed, so a page that now appears at several of their addresses is a notice.
+    """
 
     def __init__(self, known: frozenset[str], *, overdue: bool) -> None:
-        """When `overdue`, a notice that does not call itself an outage has stood too long to be taken for one."""
+        """`overdue` means that syncs have failed for days. A notice then counts as a missing page, not an outage."""
         self._known, self._overdue = known, overdue
         self.results: list[PageResult] = []
         self.probe: PageResult | None = None  # what the site gives for an address that cannot exist
         self.front_pages: set[str] = set()  # the addresses of the front page, which many hosts give for any address
-        self.notices: set[bytes] = set()  # the likenesses of pages that took a document's place during the crawl
-        self._answering: dict[bytes, set[str]] = defaultdict(set)  # by likeness, the known addresses that gave it
-        self._names: dict[bytes, set[str]] = defaultdict(set)  # by likeness, their last parts, but for redirects
+        self.notices: set[bytes] = set()  # the fuzzy digests of pages that replaced a document during the crawl
+        # By fuzzy digest: the known addresses that gave that page, and the last path parts of those not redirected.
+        self._answering: dict[bytes, set[str]] = defaultdict(set)
+        self._names: dict[bytes, set[str]] = defaultdict(set)
 
     def add(self, result: PageResult) -> None:
         self.results.append(result)
@@ -56,7 +63,7 @@ class PageComparison:
                 self._names[result.summary.fuzzy_digest].add(_last_part(result.url))
 
     def judged(self, result: PageResult) -> PageResult:
-        """The result as it looks beside all the others so far."""
+        """The result, with its state corrected if the results so far show it to be a notice or a soft 404."""
         if not (summary := result.summary):
             return result
         if self._is_one_page_everywhere() or self._is_notice(summary):
@@ -90,7 +97,10 @@ class PageComparison:
         return not (is_fallback or result.asked in self.front_pages)
 
     def _is_notice(self, summary: PageSummary) -> bool:
-        """Two versions of a manual may come to agree on a page, so addresses that end alike count once."""
+        """Whether this page appears at too many known addresses to be a document.
+
+        Two versions of a manual may have an identical page, so addresses with the same last part count once.
+        """
         if summary.fuzzy_digest in self.notices:
             return True
         names = len(self._names.get(summary.fuzzy_digest, ()))

@@ -1,6 +1,7 @@
-"""What one web page says of itself: is it a document, or a login form, a maintenance page or a "not found" page?
+"""Classifies one web page by its content: a document, a login form, a maintenance page or a "not found" page.
 
-Servers send such notices with status 200 too. The wording here is English; `evidence.py` needs no language.
+Servers send such notices with status 200 too. The patterns here are for English only; page_comparison.py detects
+notices in any language.
 """
 
 import re
@@ -81,7 +82,7 @@ class PageSummary:
 
 
 def notice_at(url: str) -> NoticeKind | None:
-    """What a redirect to this address says, going by the address alone."""
+    """The kind of notice that a redirect's target seems to be, judging by its address alone."""
     address = unquote(url).partition("://")[2].lower()
     if _OUTAGE_ADDRESS.search(address.partition("?")[0]):
         return "outage"
@@ -89,7 +90,7 @@ def notice_at(url: str) -> NoticeKind | None:
 
 
 def summarize(asked: str, visit: CrawlResponse) -> PageSummary:
-    """Of the reply to a request for `asked`. It runs in a parser's process."""
+    """Summarise the response to a request for the address `asked`. This runs in a parser's child process."""
     directives = _robots_directives(visit.headers.get_list("X-Robots-Tag"))
     if "html" in visit.media_type and (tree := _parsed(visit.data)) is not None:
         return _summarize_html(asked, visit, tree, directives)
@@ -140,14 +141,14 @@ def _parsed(data: bytes) -> Any:
 
 
 def _main_part(tree: Any) -> Any:
-    """Without the menus, banners and login boxes that a site puts on every page. It changes the tree."""
+    """The page's content, without the menus, banners and login boxes that every page has. It changes the tree."""
     for element in tree.xpath("//nav | //aside | //footer | //dialog | //header[not(.//h1)] | //header//form"):
         element.drop_tree()
     return next(iter(tree.xpath("//main | //*[@role='main']")), tree)
 
 
 def _notice_in(asked: str, headlines: list[str], text: str) -> NoticeKind | None:
-    """A page whose address repeats the words, such as /errors/access-denied, is a document about them."""
+    """The notice that the wording shows. Words that the address repeats (/errors/access-denied) are only its topic."""
     for kind, sentence in _SENTENCES.items():
         matches = [sentence.search(text)]
         if kind in _HEADLINES:

@@ -1,4 +1,4 @@
-"""A website: the pages under a path that its sitemap lists or that links lead to."""
+"""The connector for a website: it crawls the pages under a path, found through the sitemap and through links."""
 
 import mimetypes
 import secrets
@@ -30,7 +30,7 @@ from agent_core.retrieval.types import Collection
 
 MOST_FAILURES = 5  # in a row, after which the site counts as down unless a page that worked still does
 GRACE_DAYS = 3  # for a site that answers but has none of its pages, which may be a bad deployment or its end
-_HELD_PAGES = 20  # a page waits for so many more, which may show that it is a notice and no document
+_HELD_PAGES = 20  # a page is held back until this many more are read, since they may show it to be a notice
 _REDIRECTS = "It redirects to"
 _NOTICES: dict[NoticeKind, tuple[PageState, str]] = {
     "login": (PageState.LOCKED, NEEDS_LOGIN),
@@ -166,7 +166,7 @@ class _Crawl:
             self._comparison.probe, _ = await self._fetch(url)
 
     def _detect_placeholder_site(self) -> None:
-        """A few words that stand at every address, and lead to no other page, are no website."""
+        """Mark the site's only page as a notice if it is short, and is also served for an address that cannot exist."""
         summaries = {each.summary.fuzzy_digest: each.summary for each in self._comparison.results if each.summary}
         probe = self._comparison.probe
         if len(summaries) == 1 and probe and probe.url == probe.asked:
@@ -202,7 +202,7 @@ class _Crawl:
         return PageResult(url, visit.url, state, problem, visit.status, summary, visit.temporary), visit
 
     async def _state_of_redirect(self, asked: str, target: str) -> tuple[PageState, str]:
-        """Of one that was not followed, since it leads out of the collection or is made by the page itself."""
+        """Classify a redirect that was not followed, because it leaves the collection or is a meta refresh."""
         said = f"{_REDIRECTS} {target.partition('?')[0]}."
         if self._crawler.may_visit(target) and self._frontier.is_wanted(target):
             return PageState.MISSING, said
@@ -226,7 +226,7 @@ class _Crawl:
         return "login" if state is PageState.LOCKED else "outage" if state is PageState.FAILED else None
 
     def _release(self, *, keeping: int) -> Iterator[FetchedDocument]:
-        """Judge the pages that have waited longest."""
+        """Judge and yield the oldest held pages, until at most `keeping` are left and their size is within bounds."""
         while len(self._held) > keeping or sum(len(each.data) for _, each in self._held if each) > 2 * LARGEST_FILE:
             result, document = self._held.popleft()
             result = self._comparison.judged(result)
@@ -241,7 +241,7 @@ class _Crawl:
             yield from self._reports(result)
 
     def _reports(self, result: PageResult) -> Iterator[FetchedDocument]:
-        """What becomes of known documents at an address that gave none of its own, and what the operator is told."""
+        """For an address that gave no document: keep or withdraw what was stored from it, and tell the operator why."""
         failed = result.state is PageState.FAILED
         by_wording = (result.state, result.problem) in _NOTICES.values()
         told = failed or by_wording or result.state is PageState.LOCKED or result.status == 413
@@ -260,7 +260,7 @@ class _Crawl:
             yield FetchedDocument("(the rest)", problem=f"{problem} Add it again with a higher --max-pages.")
 
     def _check_listing_was_whole(self) -> None:
-        """Raises `OriginDown`, so that no document is dropped merely because it was not met."""
+        """Raise `OriginDown` if the crawl may have missed pages, so that they are not dropped as deleted."""
         if self._frontier.failure:
             raise OriginDown(self._frontier.failure)
         for result in self._comparison.having(PageState.FAILED):
@@ -270,7 +270,7 @@ class _Crawl:
                 raise OriginDown(f"Its front page failed. {result.problem}")
 
     async def _failure(self, outage: OriginDown | None) -> OriginDown:
-        """Why the crawl was cut short or gave no document, and whether that is an outage or the site's own will."""
+        """Why the crawl was cut short or gave no document, as `OriginClosed` if the site meant it."""
         comparison = self._comparison
         if failed := comparison.having(PageState.FAILED):
             return outage or OriginDown(failed[0].problem)
@@ -284,7 +284,7 @@ class _Crawl:
         return OriginClosed(missing[0].problem) if gone else OriginDown(missing[0].problem)
 
     async def _were_deleted(self, missing: list[PageResult]) -> bool:
-        """Whether a collection whose every page is missing was deleted, where the whole server may just be broken."""
+        """When every page is missing: whether they were really deleted, as opposed to the server being broken."""
         if not self._known or any(each.problem.startswith(_REDIRECTS) for each in missing):
             return False
         if len(self._known) == 1 or all(each.status == 410 for each in missing if each.asked in self._known):
@@ -296,7 +296,7 @@ class _Crawl:
 
 
 def _state_of(asked: str, visit: CrawlResponse, summary: PageSummary | None) -> tuple[PageState, str]:
-    """What a reply says by itself. A maintenance page often asks not to be indexed, so that is looked at last."""
+    """Classify one response on its own. `noindex` is checked last, since maintenance pages often have it."""
     notice = summary.notice if summary else None
     sent_to_outage = visit.temporary and notice_at(visit.url) == "outage" and notice_at(asked) != "outage"
     if visit.headers.get("cf-mitigated") == "challenge":
@@ -319,7 +319,7 @@ def _state_of(asked: str, visit: CrawlResponse, summary: PageSummary | None) -> 
 
 
 def _file_name(visit: CrawlResponse) -> str:
-    """One that tells the readers its type."""
+    """A file name whose extension tells the document readers the response's type."""
     name = PurePosixPath(unquote(urlsplit(visit.url).path)).name or "index"
     if "html" in visit.media_type:
         return name if name.endswith((".html", ".htm")) else f"{name}.html"

@@ -1,4 +1,4 @@
-"""Where passages are kept and searched: a SQLite file, or Postgres with pgvector."""
+"""The search index, which stores passages and their vectors in a SQLite file or in Postgres with pgvector."""
 
 from agent_core.retrieval.index.base import Index, Scores
 from agent_core.retrieval.types import LibraryError
@@ -8,7 +8,7 @@ __all__ = ["Index", "Scores", "index_of"]
 
 
 def index_of(settings: Settings) -> Index:
-    """It connects when it is first used."""
+    """The index that the settings name. It connects when it is first used."""
     if not settings.library_url:
         from agent_core.retrieval.index.sqlite import SqliteIndex
 

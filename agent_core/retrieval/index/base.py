@@ -1,4 +1,4 @@
-"""The index, as far as every database keeps it alike. Each method blocks, and is one transaction."""
+"""The `Index` base class: the tables, their migration, and the queries that SQLite and Postgres share."""
 
 import hashlib
 import json
@@ -85,9 +85,9 @@ def documents_under(paths: Sequence[tuple[str, str]]) -> tuple[str, list[object]
 
 
 class Index(ABC):
-    """Raises `LibraryError` when the database fails."""
+    """Each public method blocks, runs as one transaction, and raises `LibraryError` when the database fails."""
 
-    location: str  # for people
+    location: str  # the path or address to show in messages, with no password
 
     @abstractmethod
     def transaction(self, *, writing: bool = False) -> AbstractContextManager[Query]: ...
@@ -112,7 +112,7 @@ class Index(ABC):
     def _packed(self, vector: "Vectors") -> object: ...
 
     def exists(self) -> bool:
-        """False if it is plain, without creating anything, that nothing was ever added."""
+        """False if the database has not been created yet, and so is empty. Asking does not create it."""
         return True
 
     def _is_current(self, sql: Query) -> bool:
@@ -124,7 +124,7 @@ class Index(ABC):
         return bool(found == FORMAT)
 
     def _migrate(self, sql: Query) -> None:
-        """Call it in a transaction that keeps other writers out. Each collection of format 1 becomes the team's."""
+        """Upgrade format 1, giving each collection the audience `team`. Call it with other writers locked out."""
         if self._is_current(sql):
             return
         for statement in _FORMAT_2:
@@ -180,7 +180,7 @@ class Index(ABC):
         )
 
     def save(self, collection: Collection) -> None:
-        """One that is there already keeps its audience, which only `set_audience` changes."""
+        """Insert or update a collection. An existing one keeps its audience, which only `set_audience` changes."""
         values = [_stored(getattr(collection, name)) for name in _COLUMNS]
         updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS if name not in ("name", "audience"))
         with self.transaction(writing=True) as sql:
@@ -188,7 +188,7 @@ class Index(ABC):
             sql(f"{insert} ON CONFLICT (name) DO UPDATE SET {updates}", *values)
 
     def save_sync(self, collection: Collection) -> None:
-        """Only what a sync finds out, so that it undoes nothing that the operator has done meanwhile."""
+        """Save only the results of a sync, so that changes which the operator made meanwhile are not overwritten."""
         with self.transaction(writing=True) as sql:
             found = (collection.titles, collection.synced_at, collection.failure, collection.name)
             sql("UPDATE library_collections SET titles = ?, synced_at = ?, failure = ? WHERE name = ?", *found)
@@ -199,7 +199,7 @@ class Index(ABC):
             sql(_CHANGED)
 
     def note_removed(self, collection: Collection) -> None:
-        """Keep who could read it, since another collection may hold the same documents."""
+        """Remember a removed collection's audience, since another collection may hold the same documents."""
         row = (collection.name, collection.kind, collection.root, _stored(collection.audience))
         with self.transaction(writing=True) as sql:
             sql("DELETE FROM library_removed WHERE root = ?", collection.root)
@@ -210,7 +210,7 @@ class Index(ABC):
             return dict(sql("SELECT name, fingerprint FROM library_documents WHERE collection = ?", collection))
 
     def titles(self, collection: str) -> dict[str, str]:
-        """By name, of each document that has passages."""
+        """The title of each document that has passages, by the document's name."""
         with self.transaction() as sql:
             return dict(
                 sql("SELECT name, title FROM library_documents WHERE collection = ? AND title <> ''", collection)
@@ -236,7 +236,7 @@ class Index(ABC):
             sql(_CHANGED)
 
     def note(self, collection: str, name: str, note: str) -> None:
-        """A document could not be read. It keeps its passages, and the next sync reads it again."""
+        """Record why a document could not be read. It keeps its passages, and the next sync reads it again."""
         with self.transaction(writing=True) as sql:
             statement = "INSERT INTO library_documents (collection, name, note) VALUES (?, ?, ?)"
             mending = "ON CONFLICT (collection, name) DO UPDATE SET note = excluded.note, fingerprint = ''"
@@ -248,7 +248,7 @@ class Index(ABC):
             sql(_CHANGED)
 
     def unembedded(self, model: str) -> list[int]:
-        """A passage for each text that has no vector."""
+        """The id of one passage for each distinct text that has no vector yet."""
         with self.transaction() as sql:
             rows = sql(
                 f"SELECT min(id) FROM library_passages p WHERE NOT {_EMBEDDED} GROUP BY digest ORDER BY 1", model
@@ -256,7 +256,7 @@ class Index(ABC):
         return [key for (key,) in rows]
 
     def texts(self, passages: Sequence[int]) -> dict[str, str]:
-        """What to embed, by digest."""
+        """The text to embed for these passages, by digest."""
         with self.transaction() as sql:
             rows = sql(
                 f"SELECT digest, lead || text FROM library_passages WHERE id IN ({placeholders(passages)})", *passages
@@ -275,7 +275,7 @@ class Index(ABC):
             sql(_CHANGED)
 
     def prune_vectors(self, keeping: str | None = None) -> None:
-        """Those of texts that have gone, and, if a model is named, those of every other."""
+        """Delete the vectors that no passage uses. If `keeping` names a model, also delete other models' vectors."""
         with self.transaction(writing=True) as sql:
             held = "SELECT digest FROM library_vectors EXCEPT SELECT digest FROM library_passages"
             sql(f"DELETE FROM library_vectors WHERE digest IN ({held})")
@@ -287,7 +287,7 @@ class Index(ABC):
             return bool(sql("SELECT 1 FROM library_vectors LIMIT 1"))
 
     def extracts(self, passages: Sequence[int], model: str, scope: Scope) -> dict[int, tuple[Extract, bool]]:
-        """Those that are still there and in the scope, each with whether it has a vector."""
+        """The passages that still exist and are in the scope, each with whether it has a vector."""
         condition, parameters = scope_condition(scope)
         with self.transaction() as sql:
             found = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({placeholders(passages)})"
@@ -333,12 +333,12 @@ def _is_held(sql: Query, overlap: Overlap) -> bool:
 
 
 def storable(value: object) -> object:
-    """Neither database takes half a surrogate pair, and Postgres takes no NUL."""
+    """Replace what cannot be stored: neither database accepts a lone surrogate, and Postgres accepts no NUL."""
     return value.encode(errors="replace").decode().replace("\0", " ") if isinstance(value, str) else value
 
 
 def _breadcrumb(name: str, document: Document, passage: Passage) -> str:
-    """What a passage is about but may not say: its folders, its document and its headings.
+    """The folders, title and headings above a passage. They are indexed with it, as its text may not name its topic.
 
     Line and page numbers are left out. They mean nothing, and an edit above them would change them all.
     """

@@ -71,7 +71,7 @@ class PostgresIndex(Index):
                 return None
 
         def release() -> None:
-            with suppress(psycopg.Error), session:  # closing alone would free it, but only a moment later
+            with suppress(psycopg.Error), session:  # closing alone would free the lock, but only a moment later
                 session.execute("SELECT pg_advisory_unlock_all()")
 
         return release

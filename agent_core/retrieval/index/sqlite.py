@@ -1,4 +1,4 @@
-"""The index in one file: FTS5 for words, and NumPy over a copy of the vectors in memory."""
+"""The index in one SQLite file: FTS5 for keyword search, and NumPy over an in-memory copy for vector search."""
 
 import sqlite3
 import threading
@@ -147,7 +147,7 @@ class SqliteIndex(Index):
                     connection.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
                 except sqlite3.OperationalError:
                     connection.rollback()
-                    if not connection.execute(made).fetchall():  # or else another process was first
+                    if not connection.execute(made).fetchall():  # if the tables exist, another process made them
                         raise
             if not self._is_current(partial(_run, connection)):
                 with connection:

@@ -1,4 +1,4 @@
-"""Vectors in memory, at a byte for each number. Comparing a query with all of them beats keeping an index."""
+"""Brute-force vector search in memory, over vectors quantised to 8 bits. At this scale it beats keeping an index."""
 
 from array import array
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-_ROWS_AT_ONCE = 512  # as floats, so many still fit the processor's cache
+_ROWS_AT_ONCE = 512  # this many rows of floats still fit in the processor's cache
 
 
 def packed(vector: NDArray[np.float32]) -> bytes:
@@ -30,7 +30,7 @@ class VectorMatrix:
     def nearest(
         self, vector: NDArray[np.float32], collections: Sequence[str], hidden: Sequence[int], limit: int
     ) -> dict[int, float]:
-        """Among the passages of these collections, but for the hidden ones."""
+        """The cosines of the nearest passages in these collections, best first, leaving out the `hidden` passages."""
         cosines = np.empty(len(self._passages), np.float32)
         for start in range(0, len(cosines), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)

@@ -1,5 +1,5 @@
 -- Runs a numbered batch of calls. The replies of those that wrote are kept for a minute, so that when a reply is
--- lost and the batch comes again, no counter is added to twice and no claim is lost to itself.
+-- lost and the batch is sent again, no counter is added to twice and a claim that succeeded still reports success.
 
 local caller, number, calls = prefix .. 'caller:' .. ARGV[1], tonumber(ARGV[2]), cjson.decode(ARGV[3])
 local last_number, last_replies = unpack(read('HMGET', caller, 'number', 'replies'))

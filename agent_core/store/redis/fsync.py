@@ -1,4 +1,4 @@
-"""Waiting for Redis to put what it has been told on disk."""
+"""Waits until Redis has flushed its append-only file to disk."""
 
 from redis import RedisError
 from redis.asyncio import Redis
@@ -13,10 +13,10 @@ _ATTEMPTS = 3
 
 
 async def wait_for_disk(client: Redis, settings: Settings) -> None:
-    """For a server that flushes once a second. Raises `StoreError`.
+    """Return once all earlier writes are on disk, on a server that flushes once a second. Raises `StoreError`.
 
-    WAITAOF blocks its connection, and covers only that connection's writes. So it follows a write of its own, on a
-    connection of its own: the file is written in order, and once that write is on disk, all earlier ones are.
+    WAITAOF blocks its connection, and covers only that connection's writes. So this makes a dummy write on a separate
+    connection and waits for that. The file is written in order, so all earlier writes are then on disk too.
     """
     for _ in range(_ATTEMPTS):
         calls = client.pipeline(transaction=False)

@@ -1,3 +1,5 @@
+-- The inbox's operations.
+--
 -- A thread that has messages has exactly one entry in one of its lane's two streams. The entry is pending while
 -- the thread is leased, and its idle time is the age of the lease. Each key is deleted as soon as it is empty.
 --
@@ -9,7 +11,7 @@
 --   spaces                         a hash: how many uncrowded messages each space has
 --   waiting                        every message key, sorted by expiry
 
--- Tickets tell workers apart, so all read as one consumer and a dead worker leaves none behind.
+-- All workers read as one consumer, so that a dead worker leaves no consumer behind. Tickets tell them apart.
 local GROUP, CONSUMER = 'workers', 'worker'
 local waiting, spaces = prefix .. 'waiting', prefix .. 'spaces'
 

@@ -1,4 +1,4 @@
-"""The inbox on Redis Streams. Its keys and operations are written out in inbox.lua."""
+"""The inbox on Redis Streams. inbox.lua describes its keys and implements its operations."""
 
 import asyncio
 import logging
@@ -20,12 +20,12 @@ IDLE_SECONDS = 2  # less than the socket's time-out
 
 class RedisInbox:
     def __init__(self, runner: ScriptRunner, lease: float, disk: GroupCommit | None) -> None:
-        """`disk` is None where there is nothing to wait for, or no way to."""
+        """`disk` is None if Redis flushes every write itself, or offers no way to wait for a flush."""
         self._runner = runner
         self._disk = disk
         self._lease = lease
         self._taken = 0
-        self._empty: tuple[list[str], dict[str, str]] | None = None  # lanes that were found so, and their streams
+        self._empty: tuple[list[str], dict[str, str]] | None = None  # lanes last found empty, with their streams
 
     async def put(self, lane: str, message: Message, lifetime: float = inbox_rules.MESSAGE_LIFETIME) -> Admission:
         facts = {
@@ -56,7 +56,7 @@ class RedisInbox:
         if not (lanes and limit):
             await asyncio.sleep(inbox_rules.TAKE_SECONDS)
             return []
-        # Hosts bill by the command. Empty lanes hold no lease that could lapse, so one blocking read watches them.
+        # Some hosts bill by the command. Empty lanes have no lease that could lapse, so one blocking read is enough.
         if (
             self._empty
             and self._empty[0] == [*lanes]
@@ -75,7 +75,7 @@ class RedisInbox:
     async def renew(self, tickets: Sequence[Ticket]) -> list[bool]:
         asked = time.monotonic()
         held = list(await self._runner.call("renew", [_lease_args(ticket) for ticket in tickets]))
-        # A process that stood still while the reply was on its way may have lost the leases since.
+        # A process that was paused while the reply was on its way may have lost the leases since.
         return held if time.monotonic() - asked < self._lease or not any(held) else await self.renew(tickets)
 
     async def finish(self, ticket: Ticket) -> None:
@@ -108,7 +108,7 @@ class RedisInbox:
         try:
             rows, ends, expired = await asyncio.shield(reply)
         except asyncio.CancelledError:
-            # Redis leases them all the same, and no one else could answer them until that lapsed.
+            # Redis grants the leases anyway. Release them, or nobody could answer those threads until they lapsed.
             with suppress(StoreError):
                 await asyncio.gather(*map(self.release, _tickets((await reply)[0])))
             raise

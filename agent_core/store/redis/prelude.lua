@@ -14,7 +14,7 @@ end
 local clock = read('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- The format of the stored data, which is the caller's if there is none yet.
+-- Return the format of the stored data. A new store is given the caller's format.
 function operations.format(own)
   local found = read('GET', prefix .. 'format')
   if not found then write('SET', prefix .. 'format', own) end

@@ -1,4 +1,4 @@
-"""Calls to Redis. Those made at the same time travel together, as one run of one script."""
+"""Runs the operations of the Lua script on Redis. Concurrent calls are batched into one run of the script."""
 
 import asyncio
 import json
@@ -21,13 +21,13 @@ from agent_core.store.redis.server import explain
 log = logging.getLogger(__name__)
 
 PREFIX = "{footnote}:"  # the braces keep every key in one slot, as a script needs on a sharded host
-RETRY_SECONDS = 5.0  # enough to sit out a restart
+RETRY_SECONDS = 5.0  # long enough for Redis to restart
 _BATCH = 500  # Redis does nothing else while a script runs
 _SCRIPT = ("prelude.lua", "store.lua", "inbox.lua", "batch.lua")
 
 
 def milliseconds(seconds: float) -> str:
-    """As text, since Lua would write a large number with an exponent."""
+    """Convert to milliseconds as text, since Lua would write a large number with an exponent."""
     return str(math.ceil(seconds * 1000))
 
 
@@ -54,14 +54,14 @@ class ScriptRunner:
             await self._sender
 
     def call(self, operation: str, *arguments: object) -> asyncio.Future[Any]:
-        """Run one of the script's operations. Its result may be a `StoreError`."""
+        """Queue one of the script's operations. Awaiting the result may raise `StoreError`."""
         result = asyncio.get_running_loop().create_future()
         self._calls.append((json.dumps([operation, *arguments], ensure_ascii=False), result))
         self._sender = self._sender or asyncio.create_task(self._send_all())
         return result
 
     async def watch(self, streams: dict[Any, Any], seconds: float) -> bool | None:
-        """Wait for any of the streams to pass the given entry, and say whether one did. None if Redis failed."""
+        """Wait for an entry after the given id in any stream, and say whether one came. None if Redis failed."""
         try:
             return bool(await self._client.xread(streams, count=1, block=int(milliseconds(seconds))))
         except redis.RedisError:
@@ -100,7 +100,7 @@ class ScriptRunner:
                 replies = await self._script([PREFIX], arguments)
                 break
             except (redis.ConnectionError, redis.TimeoutError) as error:
-                # One more try is always due: it may be this process that stood still.
+                # Retry at least once, even past the deadline: this process may have been the one that paused.
                 if not self._reached or (attempt and time.monotonic() > deadline):
                     raise
                 if attempt == 1:

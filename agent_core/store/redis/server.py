@@ -1,4 +1,4 @@
-"""Reaching the Redis server, and telling the operator what is wrong with it."""
+"""Connects to Redis, checks its configuration, and explains its errors to the operator."""
 
 import re
 from collections.abc import AsyncIterator
@@ -52,7 +52,7 @@ async def connect(settings: Settings) -> AsyncIterator[Redis]:
 
 
 def explain(failure: object, settings: Settings) -> str:
-    """A failure with its fix, and without the password."""
+    """Describe a failure and its fix, with the password redacted."""
     cause = str(failure).rstrip(".") or type(failure).__name__
     fix = next(
         (fix for sign, fix in _FIXES.items() if re.search(sign, f"{type(failure).__name__} {cause}", re.I)),
@@ -89,7 +89,7 @@ async def inspect(client: Redis) -> list[Check]:
     """Whether the server is set up to keep every question. Raises `SetupError` if it is too old."""
     try:
         facts = await client.info()
-    except RedisError:  # some hosts do not tell
+    except RedisError:  # some hosts forbid INFO
         return []
     version = tuple(map(int, re.findall(r"\d+", str(facts.get("redis_version", "")))))
     if version and version < OLDEST_VERSION:

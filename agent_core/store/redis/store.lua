@@ -1,4 +1,4 @@
--- record:<key> is a hash with a lifetime.
+-- The store's operations. Each record is a hash at record:<key>, which expires as a whole.
 
 local function record(key) return prefix .. 'record:' .. key end
 
@@ -28,7 +28,7 @@ function operations.add(key, field, amount, lifetime)
   return total
 end
 
--- A counter that comes to nothing is removed.
+-- Add to a counter, and remove it if it reaches 0.
 local function count(key, field, amount)
   if tonumber(amount) ~= 0 and write('HINCRBY', record(key), field, amount) == 0 then
     write('HDEL', record(key), field)

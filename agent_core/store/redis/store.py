@@ -1,4 +1,4 @@
-"""Records on Redis. Each operation is written out in store.lua."""
+"""The `Store` on Redis. store.lua implements each operation."""
 
 import re
 import time
@@ -61,5 +61,5 @@ class RedisStore:
 
 
 def _as_text(amounts: Mapping[str, int]) -> dict[str, str]:
-    """Lua would round a large number."""
+    """Amounts are sent as text, since Lua would round a large number."""
     return {field: str(amount) for field, amount in amounts.items()}

@@ -1,4 +1,4 @@
-"""The SQLite file: its tables, its transactions and its failures."""
+"""The SQLite connection: its schema, its transactions, and the errors that the operator is shown."""
 
 import asyncio
 import sqlite3
@@ -83,7 +83,7 @@ class Database:
         return result
 
     async def write_batched(self, work: Callable[[Sql], T]) -> T:
-        """`write`, sharing a commit with the other writes of this pass of the event loop: a commit costs the most."""
+        """Like `write`, but all writes in this pass of the event loop share one commit, which is the slow part."""
         if not self._batch:
             self._committing.add(task := in_background(self._commit_batch()))
             task.add_done_callback(self._committing.discard)
@@ -100,7 +100,7 @@ class Database:
             values = await self.write(lambda sql: [work(sql) for work in batch.values()])
         except Exception as error:
             for result, work in batch.items():
-                if len(batch) > 1 and not isinstance(error, StoreError):  # one's own fault must not fail the others
+                if len(batch) > 1 and not isinstance(error, StoreError):  # retry singly, so only the bad write fails
                     await self._commit({result: work})
                 elif not result.cancelled():
                     result.set_exception(error)
@@ -147,7 +147,7 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
 
 
 def _make_private(path: Path) -> None:
-    """SQLite gives its side files the mode of this one."""
+    """Create the file for its owner only. SQLite gives its -wal and -shm files the same mode."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
 

@@ -1,7 +1,7 @@
-"""Putting SQLite's commits on disk, off the event loop.
+"""Flushes SQLite's commits to disk without blocking the event loop.
 
 With `synchronous = NORMAL`, a commit is written to the write-ahead log but not flushed. `FULL` would flush each one
-while the event loop stood still, so the log is flushed from a thread instead. SQLite flushes its own checkpoints.
+but block the event loop, so the log is flushed from a thread instead. SQLite flushes its own checkpoints.
 """
 
 import asyncio

@@ -15,7 +15,7 @@ from agent_core.store.sqlite.store import SqliteStore, get_field, put_fields
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.05  # for what other processes put
+POLL_SECONDS = 0.05  # how often to look for messages that other processes have stored
 
 _READY = "FROM messages WHERE state = 'ready' AND lane = ?"
 _LAPSED = "FROM messages WHERE state = 'leased' AND lane = ? AND due <= ?"

@@ -1,4 +1,4 @@
-"""Records on SQLite."""
+"""The `Store` on SQLite."""
 
 import asyncio
 import json
@@ -84,7 +84,7 @@ class SqliteStore:
             for (key,) in rows:
                 yield key
             start = rows[-1][0] + "\0"
-            await asyncio.sleep(0)  # nothing else in a long walk lets turns run
+            await asyncio.sleep(0)  # the queries never yield to the event loop, so let turns run between pages
 
     async def expiry(self, key: str) -> float:
         rows = await self._database.rows("SELECT expires FROM records WHERE key = ?", key)
@@ -126,7 +126,7 @@ def _count(sql: Sql, key: str, amounts: Mapping[str, int], lifetime: float) -> d
 
 
 def drop_expired_records(sql: Sql) -> bool:
-    """Erase a few, and say whether there may be more."""
+    """Erase one page of expired records, and say whether there may be more."""
     rows = sql("SELECT key FROM records WHERE expires <= ? LIMIT ?", time.time(), _PAGE)
     _drop(sql, *(key for (key,) in rows))
     return len(rows) == _PAGE

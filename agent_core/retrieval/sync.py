@@ -96,7 +96,7 @@ class Sync:
         self._library, self._index, self._on_progress = library, library.index, on_progress
 
     async def add(self, collection: Collection) -> Changes:
-        """Add or update a collection and sync it. If that fails with nothing stored, undo it and raise `LibraryError`."""
+        """Save a collection and sync it. If that fails with nothing stored, undo it and raise `LibraryError`."""
         index, name = self._index, collection.name
         collection = replace(collection, root=await blocking(root_of, collection))
         before = {each.name: each for each in await blocking(index.collections)}.get(name)

@@ -3,20 +3,13 @@
 import logging
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.field_types import FINDING_IDS
 from agent_core.text.decoding import decoded
-
-if TYPE_CHECKING:
-    from agent_core.agent import Agent
-    from agent_core.tools import Tool
 
 log = logging.getLogger(__name__)
 
@@ -78,28 +71,3 @@ def parse_channels_file(path: Path) -> dict[str, ChannelRules]:
         ) from None
     except (OSError, ValueError) as error:
         raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}. {_SYNTAX}") from None
-
-
-def check_channels(channels: Mapping[str, ChannelRules], tools: Sequence["Tool"], settings: Settings) -> None:
-    """Raises `SetupError` for a tool that is named and not loaded."""
-    from agent_core.tools.loader import OCCASIONAL
-
-    known = {tool.name.lower() for tool in tools} | {*OCCASIONAL}
-    for key, rules in channels.items():
-        # With MCP, a name may be missing only because its server is down, which must cost nothing but that tool.
-        if (unknown := {name.lower() for name in rules.tools or ()} - known) and not settings.mcp_file:
-            raise SetupError(
-                f"FOOTNOTE_CHANNELS_FILE: [{key}] names a tool that is not loaded: "
-                f"{', '.join(sorted(unknown))}. `footnote tools` lists those that are."
-            )
-
-
-def channel_agents(agent: "Agent", channels: Mapping[str, ChannelRules]) -> Mapping[str, "Agent"]:
-    """By channel id, the agent as that channel has it. Raises `SetupError`."""
-    check_channels(channels, agent.tools, agent.settings)
-    return {key: _narrowed(agent, rules) for key, rules in channels.items()}
-
-
-def _narrowed(agent: "Agent", rules: ChannelRules) -> "Agent":
-    instructions = agent.instructions if rules.instructions is None else rules.instructions
-    return replace(agent, instructions=instructions, tools=[tool for tool in agent.tools if rules.allows(tool.name)])

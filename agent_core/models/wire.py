@@ -1,4 +1,4 @@
-"""What the two APIs share on the wire."""
+"""Wire-format code that the Chat Completions and Responses APIs share: server-sent events, tool calls and images."""
 
 import json
 import math
@@ -13,12 +13,12 @@ from agent_core.models.providers import Provider
 
 Json = dict[str, Any]
 
-DEEPEST = 32  # levels of a call's arguments; what stores and shows them gives up at a few hundred
+DEEPEST = 32  # nesting of a call's arguments; the code that stores and shows them fails at a few hundred levels
 _SPACE = re.compile(r"\s*")
 
 
-class Dialect(Protocol):
-    """One request in one API's terms, and the reading of its stream."""
+class Exchange(Protocol):
+    """One request to one API: it builds the request's body, and parses the stream that comes back."""
 
     path: str
     finished: bool
@@ -31,27 +31,29 @@ class Dialect(Protocol):
     def body(self) -> Json: ...
 
     def read(self, event: Json) -> str:
-        """Take in an event, and return any answer text that it holds. Raises `Fault`."""
+        """Take in an event, and return any answer text that it holds. Raises `ProviderFault`."""
 
     def entry(self, text: str) -> ModelEntry:
         """All that the model said, given its answer text without the thinking."""
 
 
 @dataclass(frozen=True, slots=True)
-class Native:
-    """What a provider wants back with one of its entries."""
+class ProviderState:
+    """Data that a provider requires back with an entry that it produced, such as a signature."""
 
     provider: Provider
     payload: Any
 
 
-def native(entry: ModelEntry, provider: Provider) -> Any:
-    """Signatures and sealed reasoning mean nothing to another model, which would refuse them."""
-    return entry.native.payload if isinstance(entry.native, Native) and entry.native.provider == provider else None
+def provider_state(entry: ModelEntry, provider: Provider) -> Any:
+    """The entry's state, if this provider produced it. Another would refuse its signatures and encrypted reasoning."""
+    return (
+        entry.native.payload if isinstance(entry.native, ProviderState) and entry.native.provider == provider else None
+    )
 
 
-class EventSplitter:
-    """Server-sent events from bytes. Only a newline ends a line: U+2028 is legal inside a JSON string."""
+class ServerSentEventParser:
+    """Parses server-sent events from bytes. Only a newline ends a line: U+2028 is legal inside a JSON string."""
 
     def __init__(self) -> None:
         self.done = False
@@ -74,8 +76,8 @@ class EventSplitter:
         return events
 
 
-class Halves:
-    """Joins the two halves of a character, such as an emoji, that JSON spelled in separate deltas."""
+class SurrogateJoiner:
+    """Joins a UTF-16 surrogate pair, such as an emoji, whose halves arrived in separate deltas."""
 
     def __init__(self) -> None:
         self._held = ""
@@ -86,11 +88,11 @@ class Halves:
         text, self._held = self._held + text, ""
         if "\ud800" <= text[-1] <= "\udbff":
             text, self._held = text[:-1], text[-1]
-        return mended(text)
+        return fix_surrogates(text)
 
 
-def mended(text: str) -> str:
-    """With surrogate pairs joined. Half of one, which could be neither stored nor sent, becomes a question mark."""
+def fix_surrogates(text: str) -> str:
+    """Join surrogate pairs. A lone surrogate, which could be neither stored nor sent, becomes a question mark."""
     paired = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
     return paired.encode(errors="replace").decode()
 
@@ -134,12 +136,12 @@ def _storable(value: object, depth: int) -> object:
     if depth < 0:
         raise RecursionError
     if isinstance(value, dict):
-        return {mended(name): _storable(item, depth - 1) for name, item in value.items()}
+        return {fix_surrogates(name): _storable(item, depth - 1) for name, item in value.items()}
     if isinstance(value, list):
         return [_storable(item, depth - 1) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{value} is not a number")
-    return mended(value) if isinstance(value, str) else value
+    return fix_surrogates(value) if isinstance(value, str) else value
 
 
 def data_url(picture: Picture) -> str:

@@ -1,4 +1,4 @@
-"""What the start, `footnote doctor` and `footnote library list` say of the library."""
+"""Checks and describes the library, for start-up, `footnote doctor` and `footnote library list`."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -8,17 +8,18 @@ from agent_core.conversation import Check
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.values import Collection, Holdings, LibraryError, counted
+from agent_core.retrieval.types import Collection, CollectionStats, LibraryError
 from agent_core.settings import Settings, SetupError
+from agent_core.text.plurals import counted
 
 _MOST_NOTES = 3
 
 
 async def check_library(settings: Settings) -> list[Check]:
-    """Raises `SetupError`."""
+    """For `footnote doctor`: the state of each collection and of the embedding model. Raises `SetupError`."""
     with Library(settings) as library:
-        held, listing = await library.holdings(), await library.listing()
-        checks = [_check(holdings, listing, settings) for holdings in held]
+        held, listing = await library.stats(), await library.listing()
+        checks = [_check(stats, listing, settings) for stats in held]
         checks += [Check("Library", False, each) for each in disagreements(library, listing)]
         if not held:
             return checks or [Check("Library", True, "Empty. `footnote library add` gives it documents.")]
@@ -38,7 +39,7 @@ async def check_at_start(library: Library) -> list[str]:
     Raises `SetupError` if the file names an unknown collection while there is an unrestricted one that it may mean.
     """
     written = library.file_restrictions()
-    with suppress(LibraryError):  # which is logged, and which each asker is told of
+    with suppress(LibraryError):  # `listing` logs it, and each asker is told
         listing = await library.listing()
         if written.unknown(listing.known_names) and {*listing.names} - {*written.only_in}:
             raise SetupError(_unknown_names(listing, written))
@@ -47,7 +48,7 @@ async def check_at_start(library: Library) -> list[str]:
 
 
 def disagreements(library: Library, listing: Listing) -> list[str]:
-    """Where the channels file asks for what the library will not do."""
+    """Warnings for a channels file that names an unknown collection, or allows more than the stored restrictions."""
     if not library.settings.channels_file:
         return []
     written = library.file_restrictions()
@@ -73,14 +74,14 @@ def _unknown_names(listing: Listing, written: Restrictions) -> str:
     return f"FOOTNOTE_CHANNELS_FILE names no such collection: {names}. Correct the name, or add it.{held}"
 
 
-def described(holdings: Holdings, listing: Listing, settings: Settings) -> list[str]:
-    """Its counts and last sync, then a line for each thing that an operator should know."""
-    collection = holdings.collection
+def described(stats: CollectionStats, listing: Listing, settings: Settings) -> list[str]:
+    """A collection's counts and last sync, then a line for each thing that an operator should know."""
+    collection = stats.collection
     synced = datetime.fromtimestamp(collection.synced_at, ZoneInfo(settings.timezone))
     when = f"synced {synced:%Y-%m-%d %H:%M %Z}" if collection.synced_at else "never synced to its end"
-    counts = f"{counted(holdings.documents, 'document')}, {counted(holdings.passages, 'passage')}"
+    counts = f"{counted(stats.documents, 'document')}, {counted(stats.passages, 'passage')}"
     lines = [f"{counts} from {collection.shown_origin}, {when}", *who_may_read(collection, listing)]
-    if lacking := holdings.passages - holdings.embedded:
+    if lacking := stats.passages - stats.embedded:
         lines.append(f"Keywords alone find {counted(lacking, 'passage')}, until `footnote library sync` embeds them.")
     if collection.failure:
         lines.append(f"The last sync failed. {collection.failure}")
@@ -107,8 +108,8 @@ def who_may_read(collection: Collection, listing: Listing) -> list[str]:
     return lines
 
 
-def _check(holdings: Holdings, listing: Listing, settings: Settings) -> Check:
-    lines = [*described(holdings, listing, settings), *holdings.notes[:_MOST_NOTES]]
-    if (more := len(holdings.notes) - _MOST_NOTES) > 0:
+def _check(stats: CollectionStats, listing: Listing, settings: Settings) -> Check:
+    lines = [*described(stats, listing, settings), *stats.notes[:_MOST_NOTES]]
+    if (more := len(stats.notes) - _MOST_NOTES) > 0:
         lines.append(f"`footnote library list` shows {more:,} more.")
-    return Check(f"Library, {holdings.collection.name}", not holdings.collection.failure, "\n".join(lines))
+    return Check(f"Library, {stats.collection.name}", not stats.collection.failure, "\n".join(lines))

@@ -1,4 +1,4 @@
-"""Text to vectors, by a small ONNX model that is fetched and loaded when it is first needed."""
+"""Embeds text with a small ONNX model, which is downloaded and loaded when it is first needed."""
 
 import hashlib
 import logging
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_core.offload import threaded
-from agent_core.retrieval.values import LibraryError
+from agent_core.retrieval.types import LibraryError
 from agent_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Encoder:
         self._tokenizer = cutter.compile()
 
     def encode(self, texts: Sequence[str]) -> "Vectors":
-        """A row of length 1 for each text, so that a dot product is a cosine. It blocks."""
+        """A unit vector for each text, so that a dot product is a cosine. It blocks."""
         import numpy as np
 
         rows = []
@@ -58,7 +58,7 @@ class Encoder:
 
 
 class Embedder:
-    """The model that the settings name."""
+    """Downloads, loads and runs the embedding model that the settings name."""
 
     def __init__(self, settings: Settings) -> None:
         self.name = settings.embedding_model
@@ -68,7 +68,7 @@ class Embedder:
         self._failure, self._retry_at = "", 0.0
 
     async def load(self) -> Encoder:
-        """Downloads it if need be. Raises `LibraryError`, and after a failure does so at once for a while."""
+        """Load the model, downloading it if needed. Raises `LibraryError`; a failure is cached for `RETRY_SECONDS`."""
         return self._encoder or await _on_thread(self)
 
     async def embed(self, texts: Sequence[str]) -> "Vectors":
@@ -93,7 +93,7 @@ class Embedder:
                 except ImportError as error:
                     self._failure = f"Search by meaning needs {error.name}. {_NO_BUILD}"
                 except Exception as error:  # onnxruntime's and tokenizers' errors share no narrower class
-                    self._failure = f"The embedding model {self.name} could not be run ({_gist(error)}). {_FIX}"
+                    self._failure = f"The embedding model {self.name} could not be run ({_short_reason(error)}). {_FIX}"
                 self._retry_at = time.monotonic() + RETRY_SECONDS
             if not self._encoder:
                 raise LibraryError(self._failure)
@@ -108,8 +108,10 @@ class Embedder:
         try:
             return self._fetch(_WEIGHTS[:2], download), self._fetch([_TOKENIZER], download)
         except Exception as error:  # the hub's client passes on those of its transports
-            trouble = f"The embedding model {self.name} could not be downloaded from Hugging Face ({_gist(error)})."
-            raise LibraryError(f"{trouble} Check the connection. {_FIX}") from None
+            problem = (
+                f"The embedding model {self.name} could not be downloaded from Hugging Face ({_short_reason(error)})."
+            )
+            raise LibraryError(f"{problem} Check the connection. {_FIX}") from None
 
     def _fetch(self, choices: Sequence[str], download: bool) -> Path:
         """The first of these files that the model has. Once it is here, the hub is never asked again."""
@@ -135,10 +137,10 @@ encode = threaded(8)(Encoder.encode)
 
 
 def _key(weights: Path) -> str:
-    """Vectors are filed under the model's content, so that those of two models never meet, whatever their names."""
+    """A hash of the weights. Vectors are stored under it, so two models' vectors never mix, even if named alike."""
     with weights.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _gist(error: Exception) -> str:
+def _short_reason(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].partition(". ")[0][:200].rstrip(".") or type(error).__name__

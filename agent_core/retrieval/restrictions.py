@@ -1,15 +1,17 @@
-"""What the `library` lists of the channels file restrict. The index stores it, so that every worker obeys it."""
+"""Which channels may search which collections, from the `library` lists in the channels file.
+
+The index stores these restrictions, so that every worker obeys them, whichever channels file it has.
+"""
 
 import json
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from agent_core.retrieval.values import LibraryError, spelled_name
-from agent_core.settings.kinds import channel_id
-from agent_core.text.decoding import decoded_settings
+from agent_core.retrieval.types import LibraryError, spelled_name
+from agent_core.settings import SetupError
+from agent_core.settings.channels import channel_id, parse_channels_file
 
 OPEN = "*"  # in a channel's list: every collection that no list names
 
@@ -23,7 +25,7 @@ class Restrictions:
 
     @classmethod
     def listed(cls, lists: Mapping[str, Sequence[str]]) -> "Restrictions":
-        """From each channel's list, as the operator typed it."""
+        """Build them from each channel's `library` list, as the operator typed it."""
         only_in: dict[str, frozenset[str]] = {}
         closed = set()
         for key, typed in lists.items():
@@ -36,26 +38,18 @@ class Restrictions:
 
     @classmethod
     def read(cls, path: Path | None) -> "Restrictions":
-        """From the channels file. Raises `LibraryError`, since a file that cannot be read may restrict anything."""
+        """Read them from the channels file. If two tables name one channel, both lists count.
+
+        Any mistake in the file raises `LibraryError`, even one outside a `library` list: a misspelt key may have
+        been meant to restrict a collection.
+        """
         if not path:
             return cls()
         try:
-            if (text := decoded_settings(path.read_bytes())) is None:
-                raise ValueError("it is not text")
-            tables = tomllib.loads(text)
-        except (OSError, ValueError) as error:
-            raise LibraryError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}") from None
-        lists = {}
-        for channel, table in tables.items():
-            if isinstance(table, dict) and "library" not in table:
-                continue
-            names = table["library"] if isinstance(table, dict) else None
-            if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-                raise LibraryError(
-                    f'FOOTNOTE_CHANNELS_FILE: {path}, {channel}: write library = ["name"] under a [channel-id].'
-                )
-            lists[channel] = names
-        return cls.listed(lists)
+            tables = parse_channels_file(path)
+        except SetupError as error:
+            raise LibraryError(str(error)) from None
+        return cls.listed({key: rules.library for key, rules in tables.items() if rules.library is not None})
 
     @classmethod
     def from_json(cls, text: str) -> "Restrictions":
@@ -81,7 +75,7 @@ class Restrictions:
         return Restrictions(only_in, self.closed | other.closed)
 
     def to_store_with(self, written: "Restrictions", known: Collection[str]) -> "Restrictions":
-        """These stored restrictions, with what a file adds. What may come from a misspelt name is not kept."""
+        """These restrictions plus those `written` in a file. A channel that lists an unknown name is not closed."""
         narrowed = self.narrowed_by(written).only_in
         doubtful = frozenset[str]().union(*(written.only_in[name] for name in written.unknown(known)))
         only_in = {**self.only_in, **{name: narrowed[name] for name in written.only_in}}
@@ -91,11 +85,11 @@ class Restrictions:
         return replace(self, only_in={**self.only_in, collection: channels})
 
     def unknown(self, known: Collection[str]) -> list[str]:
-        """The names that are no collection's."""
+        """The restricted names that match no known collection."""
         return sorted(name for name in self.only_in if name not in known)
 
     def as_probably_meant(self, known: Collection[str], unrestricted: Collection[str]) -> "Restrictions":
-        """With each unknown name also restricting the collection that it looks like a misspelling of."""
+        """A copy in which each unknown name also restricts the collection that it seems to be a misspelling of."""
         guesses = {
             meant: self.only_in[name]
             for name in self.unknown(known)

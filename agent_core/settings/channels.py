@@ -1,14 +1,15 @@
-"""How single channels differ, from the operator's file."""
+"""The channels file: a TOML table of instructions, tools, collections and support rules for each channel."""
 
 import logging
 import re
 import tomllib
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
 from agent_core.settings import Settings, SetupError
-from agent_core.settings.kinds import FINDING_IDS, channel_id
-from agent_core.text.decoding import decoded_settings
+from agent_core.settings.field_types import FINDING_IDS
+from agent_core.text.decoding import decoded
 
 log = logging.getLogger(__name__)
 
@@ -16,6 +17,8 @@ _SYNTAX = 'Write values like `support = true` and `handover = "U012AB3CD"`.'
 
 
 class ChannelRules(BaseModel):
+    """One channel's table. A field that is None leaves the channel with the bot's default."""
+
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, frozen=True)
 
     instructions: str | None = None
@@ -26,8 +29,8 @@ class ChannelRules(BaseModel):
 
     @field_validator("handover", mode="before")
     @classmethod
-    def _an_id(cls, value: object) -> str:
-        """It goes into a mention as it is. A pasted mention holds one, and Discord's are often left unquoted."""
+    def _parse_handover(cls, value: object) -> str:
+        """Accept only an id, since it is put into a mention unescaped. It may be a pasted mention or a bare number."""
         mention = r"(?:<(?:@[!&]?|!SUBTEAM\^))?([UWS](?=\w*\d)[A-Z0-9]{2,}|\d+|)(?:(?:\|.*)?>)?"
         if not (found := re.fullmatch(mention, f"{value}".strip().upper())):
             raise ValueError(f"it takes the id of one person, user group or role. {FINDING_IDS}")
@@ -37,14 +40,28 @@ class ChannelRules(BaseModel):
         return self.tools is None or tool.lower() in map(str.lower, self.tools)
 
 
+def channel_id(typed: str) -> str:
+    """The channel id in a table's key, which may be in lower case or a pasted mention such as `<#C01|help>`."""
+    return re.sub(r"^<#(\w+)(?:\|.*)?>$", r"\1", typed.strip()).upper()
+
+
 def read_channels(settings: Settings) -> dict[str, ChannelRules]:
-    """By channel id. Raises `SetupError`."""
-    if not (path := settings.channels_file):
+    """Each channel's rules, by channel id. If two tables name one channel, the later wins. Raises `SetupError`."""
+    if not settings.channels_file:
         return {}
+    tables = parse_channels_file(settings.channels_file)
+    for key in tables:
+        if not re.search(r"\d", key):
+            log.warning("FOOTNOTE_CHANNELS_FILE: [%s] is no channel's id, so it applies nowhere. %s", key, FINDING_IDS)
+    return {channel_id(key): rules for key, rules in tables.items()}
+
+
+def parse_channels_file(path: Path) -> dict[str, ChannelRules]:
+    """Every table in the file, under its key as typed, so `[c1]` and `[C1]` are both kept. Raises `SetupError`."""
     try:
-        if (text := decoded_settings(path.read_bytes())) is None:
+        if (text := decoded(path.read_bytes())) is None:
             raise ValueError("it is not text")
-        channels = TypeAdapter(dict[str, ChannelRules]).validate_python(tomllib.loads(text))
+        return TypeAdapter(dict[str, ChannelRules]).validate_python(tomllib.loads(text))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
@@ -54,7 +71,3 @@ def read_channels(settings: Settings) -> dict[str, ChannelRules]:
         ) from None
     except (OSError, ValueError) as error:
         raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}. {_SYNTAX}") from None
-    for key in channels:
-        if not re.search(r"\d", key):
-            log.warning("FOOTNOTE_CHANNELS_FILE: [%s] is no channel's id, so it applies nowhere. %s", key, FINDING_IDS)
-    return {channel_id(key): rules for key, rules in channels.items()}

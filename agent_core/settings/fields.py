@@ -1,4 +1,4 @@
-"""The settings and their defaults."""
+"""The `Settings` class: every setting with its type, default and description."""
 
 import re
 from functools import cached_property
@@ -9,7 +9,7 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from agent_core.settings.kinds import (
+from agent_core.settings.field_types import (
     AnyCase,
     Count,
     Dollars,
@@ -23,8 +23,8 @@ from agent_core.settings.kinds import (
     RedisUrl,
     TimeZone,
     Url,
-    Whole,
-    tidied,
+    WholeNumber,
+    strip_quotes,
 )
 
 PREFIX = "FOOTNOTE_"
@@ -39,7 +39,7 @@ def _unprefixed(name: str, description: str, default: Any = None) -> Any:
 
 
 def _is_placeholder(key: SecretStr) -> bool:
-    """Local servers take any key, and their guides suggest ordinary words, which must not vanish from answers."""
+    """Whether a key is a dummy such as "ollama". Local servers accept any key, and such words must not be redacted."""
     words = (
         "ollama|lm|studio|vllm|llama|cpp|litellm|open|ai|local|host|empty|none|null|dummy|fake|test|example|placeholder"
         "|no|not|n/a|key|api|sk|needed|required|used|unused|ignored|any|thing|whatever|your|here|x"
@@ -48,7 +48,7 @@ def _is_placeholder(key: SecretStr) -> bool:
 
 
 class Settings(BaseSettings):
-    """A field's variable is its name in capitals after `FOOTNOTE_`, unless it names another."""
+    """Each field is read from `FOOTNOTE_` plus its name in capitals, unless it gives another variable's name."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
@@ -106,12 +106,14 @@ class Settings(BaseSettings):
         default_factory=lambda: user_cache_path("footnote"), description="The folder of the built-in model"
     )
     memory_k: Count = _setting(20, "Earlier questions and answers that a thread remembers; a turn is two")
-    retention_days: Whole = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
+    retention_days: WholeNumber = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
     max_steps: int = _setting(10, "Rounds of tool calls in one turn", ge=1)
     turn_seconds: float | None = _setting(None, "A turn's deadline; 120, or 600 on the built-in model", gt=0)
     research_seconds: float | None = _setting(None, "Deep research's time; 600, or 3,000 on the built-in model", gt=0)
-    research_steps: Whole = _setting(100, "Replies from the model in one deep research, sub-agents included", ge=1)
-    research_tokens: Whole = _setting(600_000, "Model tokens in one deep research", ge=1)
+    research_steps: WholeNumber = _setting(
+        100, "Replies from the model in one deep research, sub-agents included", ge=1
+    )
+    research_tokens: WholeNumber = _setting(600_000, "Model tokens in one deep research", ge=1)
     trace: bool = _setting(False, "Post a trace with each answer")
     claim_hints: bool = _setting(True, "Name the sentences that the sources do not seem to bear out, under the answer")
     team_messages: bool = _setting(True, "Search and read the team's other conversations, for those who may read them")
@@ -129,8 +131,8 @@ class Settings(BaseSettings):
     daily_spend: Dollars = _setting(0, "US dollars a day (UTC) in all; 0 lifts it")
     daily_tokens: Count = _setting(20_000_000, "Model tokens a day (UTC) in all; 0 lifts it")
     daily_tokens_per_person: Count = _setting(2_000_000, "Model tokens a day for each person; 0 lifts it")
-    concurrency: Whole = _setting(1000, "Turns that one worker runs at once, besides deep research", ge=1)
-    research_slots: Whole = _setting(6, "Deep researches that one worker runs at once; half for one person", ge=1)
+    concurrency: WholeNumber = _setting(1000, "Turns that one worker runs at once, besides deep research", ge=1)
+    research_slots: WholeNumber = _setting(6, "Deep researches that one worker runs at once; half for one person", ge=1)
     lease_seconds: float = _setting(10, "How long a silent worker keeps a turn before another takes it", ge=1)
     drain_seconds: float = _setting(20, "How long running turns get to finish after SIGTERM", ge=0)
 
@@ -158,8 +160,8 @@ class Settings(BaseSettings):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _tidied(cls, value: object) -> object:
-        return tidied(value)
+    def _strip_quotes(cls, value: object) -> object:
+        return strip_quotes(value)
 
     @classmethod
     def settings_customise_sources(
@@ -170,18 +172,18 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Only the documented names count, and only with a value: a stray HOST or TRACE is another program's."""
+        """Read only the documented variables, and skip empty ones. A bare HOST or TRACE belongs to another program."""
         names = cls.variables()
         for source in (env_settings, dotenv_settings):
             assert isinstance(source, EnvSettingsSource)
             source.env_vars = {
-                key: text for key, text in source.env_vars.items() if key.upper() in names and tidied(text)
+                key: text for key, text in source.env_vars.items() if key.upper() in names and strip_quotes(text)
             }
         return init_settings, env_settings, dotenv_settings
 
     @classmethod
     def variables(cls) -> dict[str, str]:
-        """Each environment variable, with its field."""
+        """Map each environment variable to the name of its field."""
         return {cls.variable(field): field for field in cls.model_fields}
 
     @classmethod
@@ -191,12 +193,15 @@ class Settings(BaseSettings):
 
     @property
     def uses_slack(self) -> bool:
-        """Whether any of Slack's settings is given, so that a missing one is reported and not passed over."""
+        """Whether any Slack setting is given. One is enough, so that the missing ones are reported."""
         return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
 
     @property
     def health_at(self) -> int | None:
-        """`health_port`, or the next if Slack over HTTP has that one, as when a host sets PORT to the image's 8080."""
+        """The port for health checks: `health_port`, or the next port if Slack over HTTP already uses that one.
+
+        They collide when a host sets PORT to 8080, which is also the Docker image's health port.
+        """
         taken = self.port and self.slack_signing_secret and not self.slack_app_token and self.health_port == self.port
         return self.port + 1 if taken else self.health_port
 

@@ -1,4 +1,4 @@
-"""Reading the settings, and naming each one that is wrong with its fix."""
+"""Loads the settings from the environment and `.env`, and reports each mistake with its fix."""
 
 import logging
 import os
@@ -11,15 +11,15 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
+from agent_core.settings.field_types import FINDING_IDS
 from agent_core.settings.fields import PREFIX, Settings
-from agent_core.settings.kinds import FINDING_IDS
-from agent_core.text.decoding import decoded_settings, settings_encoding
+from agent_core.text.decoding import decoded, encoding_of
 
 log = logging.getLogger(__name__)
 
 ACCESS_LISTS = ("allowed_servers", "allowed_channels", "allowed_people")
-_GUARD_PREFIXES = (f"{PREFIX}ALLOW", f"{PREFIX}DAILY")  # of the access lists and the caps
-_PLAINER = {
+_GUARD_PREFIXES = (f"{PREFIX}ALLOW", f"{PREFIX}DAILY")  # how the access lists and daily limits are named
+_PLAIN_REASONS = {
     "bool_parsing": "it must be on or off",
     "int_parsing": "it must be a whole number",
     "float_parsing": "it must be a number of seconds, such as 2.5",
@@ -27,13 +27,13 @@ _PLAINER = {
 
 
 class SetupError(Exception):
-    """Something that the operator must put right. The text names the cause and the fix, and holds no secret."""
+    """A problem that the operator must fix. The text names the cause and the fix, and holds no secret."""
 
 
 def load_settings(env_file: Path = Path(".env")) -> Settings:
     """Read the environment and `env_file`; the environment wins."""
     in_file = names_in(env_file)
-    faults = list(_misnamed(in_file, env_file))
+    faults = list(_misspelt_names(in_file, env_file))
     try:
         settings = Settings(_env_file=env_file, _env_file_encoding=_encoding_of(env_file))
     except ValidationError as error:
@@ -41,7 +41,7 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
     else:
         faults += [
             f"{fault} Correct it in {env_file} or the environment."
-            for fault in (*mixed_up(settings), *_emptied(settings, in_file))
+            for fault in (*mixed_up(settings), *_empty_access_lists(settings, in_file))
         ]
     if faults:
         raise SetupError("\n".join(faults))
@@ -56,12 +56,12 @@ def invalid(error: ValidationError) -> Iterator[str]:
     for fault in error.errors():
         name = str(fault["loc"][0])
         variable = Settings.variable(name) if name in Settings.model_fields else name
-        reason = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+        reason = _PLAIN_REASONS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
         yield f"{variable} is not valid: {reason.replace('Input should', 'it must')}."
 
 
 def mixed_up(settings: Settings) -> Iterator[str]:
-    """A sentence for each token that is in another's place."""
+    """A sentence for each Slack token that was put in the wrong setting."""
     bot, app, secret = (
         token.get_secret_value() if token else ""
         for token in (settings.slack_bot_token, settings.slack_app_token, settings.slack_signing_secret)
@@ -85,19 +85,22 @@ def _bytes_of(env_file: Path) -> bytes:
 
 
 def _encoding_of(env_file: Path) -> str | None:
-    return settings_encoding(data) if (data := _bytes_of(env_file)) else None
+    return encoding_of(data) if (data := _bytes_of(env_file)) else None
 
 
 def text_of(env_file: Path) -> str:
-    """The file's text; none if there is no such file."""
+    """The file's text, which is empty if there is no such file. Raises `SetupError`."""
     data = _bytes_of(env_file)
-    if (text := decoded_settings(data) if data else "") is None:
+    if (text := decoded(data) if data else "") is None:
         raise SetupError(f"{env_file} is not text. Save it again as plain text.")
     return text
 
 
-def _emptied(settings: Settings, in_file: list[str]) -> Iterator[str]:
-    """An access list that comes to nothing, as from an unset ${NAME} or a #name read as a remark, would admit all."""
+def _empty_access_lists(settings: Settings, in_file: list[str]) -> Iterator[str]:
+    """A sentence for each access list that is set but empty, which would let everyone in.
+
+    That happens when it refers to an unset ${NAME}, or when a #name is read as a comment.
+    """
     present = {*in_file, *map(str.upper, os.environ)}
     for field in ACCESS_LISTS:
         if Settings.variable(field) in present and not getattr(settings, field):
@@ -120,8 +123,8 @@ def names_in(env_file: Path) -> list[str]:
     return names
 
 
-def _misnamed(in_file: list[str], env_file: Path) -> Iterator[str]:
-    """A mistyped name is refused, since an allow-list or a cap would otherwise be silently off."""
+def _misspelt_names(in_file: list[str], env_file: Path) -> Iterator[str]:
+    """A sentence for each misspelt variable. Ignoring one could silently switch off an access list or a limit."""
     known = {variable.removeprefix(PREFIX): variable for variable in Settings.variables()}
     # Kubernetes adds FOOTNOTE_PORT=tcp://… and the like for a service of that name.
     around = [name for name, value in os.environ.items() if name.startswith(PREFIX) and "tcp://" not in value]

@@ -1,4 +1,4 @@
-"""The way to the collector. Spans wait in a bounded queue, and a thread sends them, so no turn waits for it."""
+"""Exports spans to an OTLP collector. A thread sends them from a bounded queue, so no turn waits for the collector."""
 
 import asyncio
 import logging
@@ -22,22 +22,24 @@ from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# How long the last spans get at exit, if the collector was last seen up, and if not.
-FLUSH_SECONDS, HOPE_SECONDS = 5, 0.3
+# How long to wait at exit for the last spans to be sent.
+FLUSH_SECONDS, FLUSH_SECONDS_IF_DOWN = 5, 0.3
 
-chosen_ids: ContextVar[tuple[int, int] | None] = ContextVar("chosen_ids", default=None)  # of the next trace and span
+next_ids: ContextVar[tuple[int, int] | None] = ContextVar("chosen_ids", default=None)  # a trace id and a span id
 
 
 class _Ids(RandomIdGenerator):
+    """Generates random ids, unless `next_ids` is set."""
+
     def generate_trace_id(self) -> int:
-        return ids[0] if (ids := chosen_ids.get()) else super().generate_trace_id()
+        return ids[0] if (ids := next_ids.get()) else super().generate_trace_id()
 
     def generate_span_id(self) -> int:
-        return ids[1] if (ids := chosen_ids.get()) else super().generate_span_id()
+        return ids[1] if (ids := next_ids.get()) else super().generate_span_id()
 
 
 def _headers(settings: Settings) -> dict[str, str]:
-    """The exporter reads the environment itself, but not `.env`."""
+    """The OTLP headers. They are passed explicitly, since the exporter reads the environment but not `.env`."""
     given = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_HEADERS") or settings.otel_headers
     text = given.get_secret_value() if isinstance(given, SecretStr) else given or ""
     logging.getLogger("opentelemetry.util.re").setLevel(logging.CRITICAL)  # it would log a header that it cannot read
@@ -45,11 +47,11 @@ def _headers(settings: Settings) -> dict[str, str]:
 
 
 class Collector(SpanExporter):
-    """It logs once when the collector stops taking spans, and once when it takes them again."""
+    """The span exporter and its tracer. It logs once when the collector stops taking spans, and once on recovery."""
 
     def __init__(self, address: str, settings: Settings) -> None:
         self.host = urlsplit(address).netloc.rpartition("@")[2]
-        self.trouble = (
+        self.unreachable_message = (
             f"{self.host} does not take traces, so they are dropped. Check that it is up, that "
             "OTEL_EXPORTER_OTLP_ENDPOINT is its OTLP/HTTP address (usually port 4318), and any key in "
             "OTEL_EXPORTER_OTLP_HEADERS. FOOTNOTE_LOG_LEVEL=debug with FOOTNOTE_LOG_TEXT=on shows its replies."
@@ -68,24 +70,24 @@ class Collector(SpanExporter):
                 logging.getLogger(name).setLevel(logging.CRITICAL)
 
     async def __aenter__(self) -> None:
-        self._greeting = in_background(self.answers())
+        self._first_check = in_background(self.is_reachable())
 
     async def __aexit__(self, *exception: object) -> None:
-        self._greeting.cancel()
+        self._first_check.cancel()
         closing = asyncio.create_task(threaded(1)(self.provider.shutdown)())
-        await asyncio.wait([closing], timeout=HOPE_SECONDS)
+        await asyncio.wait([closing], timeout=FLUSH_SECONDS_IF_DOWN)
         with suppress(TimeoutError):
             await asyncio.wait_for(closing, FLUSH_SECONDS if self._up else 0)
 
-    async def answers(self) -> bool:
-        """Whether it takes a batch of no spans."""
+    async def is_reachable(self) -> bool:
+        """Whether the collector accepts an empty batch."""
         return await threaded(1)(self.export)([]) is SpanExportResult.SUCCESS
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         result = self._exporter.export(spans)
         was, self._up = self._up, result is SpanExportResult.SUCCESS
         if not self._up and was is not False:
-            log.warning("%s", self.trouble)
+            log.warning("%s", self.unreachable_message)
         elif self._up and not was:
             log.info("Traces go to %s.", self.host)
         return result

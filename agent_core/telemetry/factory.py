@@ -1,4 +1,4 @@
-"""From the standard `OTEL_` settings to telemetry. OpenTelemetry is imported only if they ask for traces."""
+"""Builds telemetry from the standard `OTEL_` settings. OpenTelemetry is imported only if they ask for traces."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ def wants_traces(settings: Settings) -> bool:
 
 @asynccontextmanager
 async def open_telemetry(settings: Settings) -> AsyncIterator[Telemetry]:
-    """A host may set `OTEL_` for all its programs, so settings that will not do stop the traces and not the bot."""
+    """Invalid settings switch tracing off but do not stop the bot, since a host may set `OTEL_` for every program."""
     try:
         collector = _collector(settings) if wants_traces(settings) else None
     except SetupError as error:
@@ -33,19 +33,19 @@ async def open_telemetry(settings: Settings) -> AsyncIterator[Telemetry]:
     if not collector:
         yield Telemetry()
         return
-    from agent_core.telemetry.turns import Tracing
+    from agent_core.telemetry.tracing import Tracing
 
     async with collector:
         yield Tracing(collector, settings)
 
 
 async def check_telemetry(settings: Settings) -> list[Check]:
-    """Raises `SetupError`."""
+    """For `footnote doctor`: whether the collector accepts traces. Raises `SetupError`."""
     if not wants_traces(settings):
         return []
     collector = _collector(settings)
-    if not await collector.answers():
-        return [Check("Traces", False, collector.trouble)]
+    if not await collector.is_reachable():
+        return [Check("Traces", False, collector.unreachable_message)]
     text = "with" if settings.otel_text else "without"
     return [Check("Traces", True, f"{collector.host} takes them, {text} the text of questions and answers")]
 

@@ -1,4 +1,8 @@
-"""Libraries that release 0.2.0 wrote. The folder that they were read from, /srv/docs/handbook, is gone."""
+"""Libraries that release 0.2.0 (commit 8d340a8) wrote, on SQLite and on Postgres, still open.
+
+That commit's `footnote library add` gives the same schema and rows, apart from the folder's path and the times. The
+folder that they were read from, /srv/docs/handbook, is gone.
+"""
 
 import asyncio
 import os
@@ -28,7 +32,7 @@ def released(request, local_model):
 async def test_it_keeps_its_passages_and_vectors_and_becomes_the_teams(released, one_library):
     with Library(Settings()) as other:
         await asyncio.gather(other.collections(), one_library.collections())
-    held = await one_library.holdings()
+    held = await one_library.stats()
     assert [(each.collection.name, each.passages, each.embedded) for each in held] == [
         ("handbook", 5, 5),
         ("salaries", 1, 1),

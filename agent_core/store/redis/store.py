@@ -1,15 +1,15 @@
-"""Records on Redis. Each operation is written out in store.lua."""
+"""The `Store` on Redis. store.lua implements each operation."""
 
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
 
-from agent_core.store.redis.link import Link, milliseconds
+from agent_core.store.redis.script_runner import ScriptRunner, milliseconds
 
 
 class RedisStore:
-    def __init__(self, link: Link) -> None:
-        self._call = link.call
+    def __init__(self, runner: ScriptRunner) -> None:
+        self._call = runner.call
 
     async def get(self, key: str, field: str) -> str | None:
         value: str | None = await self._call("get", key, field)
@@ -61,5 +61,5 @@ class RedisStore:
 
 
 def _as_text(amounts: Mapping[str, int]) -> dict[str, str]:
-    """Lua would round a large number."""
+    """Amounts are sent as text, since Lua would round a large number."""
     return {field: str(amount) for field, amount in amounts.items()}

@@ -1,4 +1,4 @@
-"""Records on SQLite."""
+"""The `Store` on SQLite."""
 
 import asyncio
 import json
@@ -24,7 +24,7 @@ class SqliteStore:
         return dict(await self._database.rows(f"SELECT name, value {_LIVE}", key, time.time()))
 
     async def put(self, key: str, fields: Mapping[str, str], lifetime: float) -> None:
-        await self._database.write_along(lambda sql: put_fields(sql, key, fields, lifetime))
+        await self._database.write_batched(lambda sql: put_fields(sql, key, fields, lifetime))
 
     async def claim(self, key: str, field: str, value: str, lifetime: float) -> bool:
         def work(sql: Sql) -> bool:
@@ -33,7 +33,7 @@ class SqliteStore:
                 put_fields(sql, key, {field: value}, lifetime)
             return absent
 
-        return await self._database.write_along(work)
+        return await self._database.write_batched(work)
 
     async def add(self, key: str, field: str, amount: int, lifetime: float) -> int:
         def work(sql: Sql) -> int:
@@ -41,10 +41,10 @@ class SqliteStore:
             put_fields(sql, key, {field: str(total)}, lifetime)
             return total
 
-        return await self._database.write_along(work)
+        return await self._database.write_batched(work)
 
     async def add_all(self, key: str, amounts: Mapping[str, int], lifetime: float) -> dict[str, int]:
-        return await self._database.write_along(lambda sql: _count(sql, key, amounts, lifetime))
+        return await self._database.write_batched(lambda sql: _count(sql, key, amounts, lifetime))
 
     async def contribute(self, key: str, ledger: str, name: str, amounts: Mapping[str, int], lifetime: float) -> None:
         def work(sql: Sql) -> None:
@@ -57,7 +57,7 @@ class SqliteStore:
                 sql("DELETE FROM fields WHERE key = ? AND name = ?", ledger, name)
                 _drop_if_empty(sql, ledger)
 
-        await self._database.write_along(work)
+        await self._database.write_batched(work)
 
     async def page(self, key: str, cursor: str = "") -> tuple[dict[str, str], str]:
         statement = f"SELECT name, value {_LIVE} AND name >= ? ORDER BY name LIMIT ?"
@@ -72,10 +72,10 @@ class SqliteStore:
             _drop_if_empty(sql, key)
             return len(present)
 
-        return await self._database.write_along(work)
+        return await self._database.write_batched(work)
 
     async def delete(self, *keys: str) -> None:
-        await self._database.write_along(lambda sql: _drop(sql, *keys))
+        await self._database.write_batched(lambda sql: _drop(sql, *keys))
 
     async def keys(self, prefix: str) -> AsyncIterator[str]:
         start, end = prefix, prefix + "\U0010ffff"
@@ -84,7 +84,7 @@ class SqliteStore:
             for (key,) in rows:
                 yield key
             start = rows[-1][0] + "\0"
-            await asyncio.sleep(0)  # nothing else in a long walk lets turns run
+            await asyncio.sleep(0)  # the queries never yield to the event loop, so let turns run between pages
 
     async def expiry(self, key: str) -> float:
         rows = await self._database.rows("SELECT expires FROM records WHERE key = ?", key)
@@ -126,7 +126,7 @@ def _count(sql: Sql, key: str, amounts: Mapping[str, int], lifetime: float) -> d
 
 
 def drop_expired_records(sql: Sql) -> bool:
-    """Erase a few, and say whether there may be more."""
+    """Erase one page of expired records, and say whether there may be more."""
     rows = sql("SELECT key FROM records WHERE expires <= ? LIMIT ?", time.time(), _PAGE)
     _drop(sql, *(key for (key,) in rows))
     return len(rows) == _PAGE

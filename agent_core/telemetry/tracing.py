@@ -1,7 +1,7 @@
-"""A turn's trace, and the ratings that join it later.
+"""`Tracing`, the telemetry that exports: each turn's root span, and the ratings that are added to its trace later.
 
-The ids of the trace and its root follow from the message. So every attempt at a turn, on any worker, adds to the same
-trace, a rating finds it with nothing stored, and the turn's id in the log is the start of the trace's.
+The trace id and the root span's id are derived from the message. So every attempt at a turn, on any worker, adds to the
+same trace, a rating finds the trace with nothing stored, and the turn's id in the log is a prefix of the trace id.
 """
 
 import time
@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from hashlib import sha256
 
 from opentelemetry import trace
-from opentelemetry.context import Context as Parentage
+from opentelemetry.context import Context as OtelContext
 from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace import NonRecordingSpan, SpanContext, SpanKind, StatusCode, TraceFlags
 
 from agent_core.agent import Agent
 from agent_core.conversation import Message
 from agent_core.settings import Settings
-from agent_core.telemetry.collector import Collector, chosen_ids
+from agent_core.telemetry.collector import Collector, next_ids
 from agent_core.telemetry.instrumentation import instrument
 from agent_core.telemetry.noop import Telemetry
 from agent_core.telemetry.spans import TurnSpans, current, made_current, recorded
@@ -38,15 +38,15 @@ class Tracing(Telemetry):
             "footnote.platform": message.thread.platform,
             "footnote.resumed": resumed,
         }
-        chosen = chosen_ids.set(_ids_of(message))
-        root = self._tracer.start_span("turn", Parentage(), SpanKind.CONSUMER, about, start_time=sent)
-        chosen_ids.reset(chosen)
+        chosen = next_ids.set(_ids_of(message))
+        root = self._tracer.start_span("turn", OtelContext(), SpanKind.CONSUMER, about, start_time=sent)
+        next_ids.reset(chosen)
         token = current.set(TurnSpans(self._tracer, self._settings, message.thread.key, self._settings.otel_text))
         try:
             with made_current(root):
                 self._tracer.start_span("inbox", start_time=sent).end(taken)
                 yield
-            root.end()  # by the attempt that finishes the turn alone, so that there is one root
+            root.end()  # only the attempt that finishes the turn ends it, so that the trace has one root
         finally:
             current.reset(token)
 
@@ -67,14 +67,14 @@ class Tracing(Telemetry):
 
     def rated(self, asked: Message, *, good: bool) -> None:
         trace_id, root_id = _ids_of(asked)
-        sampled = self._sampler.should_sample(Parentage(), trace_id, "turn").decision is Decision.RECORD_AND_SAMPLE
+        sampled = self._sampler.should_sample(OtelContext(), trace_id, "turn").decision is Decision.RECORD_AND_SAMPLE
         root = SpanContext(trace_id, root_id, is_remote=True, trace_flags=TraceFlags(int(sampled)))
         score: dict[str, str | float] = {
             "gen_ai.evaluation.name": "rating",
             "gen_ai.evaluation.score.label": "good" if good else "bad",
             "gen_ai.evaluation.score.value": float(good),
         }
-        parent = trace.set_span_in_context(NonRecordingSpan(root), Parentage())
+        parent = trace.set_span_in_context(NonRecordingSpan(root), OtelContext())
         span = self._tracer.start_span("rating", parent, attributes=score, links=[trace.Link(root)])
         span.add_event("gen_ai.evaluation.result", score)
         span.end()

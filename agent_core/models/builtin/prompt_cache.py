@@ -1,4 +1,4 @@
-"""The start that all requests with the same prompt and tools share. Reading it takes minutes, so it is kept on disk."""
+"""Saves llama.cpp's KV cache for a prompt's prefix (system prompt and tools) to disk. Computing it takes minutes."""
 
 import hashlib
 import logging
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import aiohttp
 
-from agent_core.models.builtin.meter import say
+from agent_core.models.builtin.progress import print_status
 from agent_core.models.builtin.server import TEMPLATE
 from agent_core.models.chat_completions import ChatExchange
 from agent_core.models.endpoint import Endpoint
@@ -20,18 +20,18 @@ from agent_core.models.wire import Json
 log = logging.getLogger(__name__)
 
 SLOT = 0
-KEPT = 4  # each is over 100 MB
-_QUICK = 1_000  # bytes of a prompt
+MOST_SAVED = 4  # each is over 100 MB
+_QUICK_BYTES = 1_000  # this much uncached prompt is read quickly enough to need no notice
 
 
-class Prefixes:
+class PromptCache:
     def __init__(self, folder: Path, model: str) -> None:
         self._folder, self._model = folder, model
         self._template = TEMPLATE.read_bytes()
         self._loaded: tuple[Endpoint, Path] | None = None
 
     async def load(self, endpoint: Endpoint, system: str, tools: Sequence[ToolSpec]) -> None:
-        """Have the server hold this prefix. A failure costs only time, since the server reads whatever it lacks."""
+        """Restore this prefix into the server, or compute and save it. A failure only slows the next request."""
         digest = hashlib.sha256(self._template + repr((system, list(tools))).encode()).hexdigest()[:16]
         path = self._folder / f"{self._model}-{digest}.prefix"
         if not tools or self._loaded == (endpoint, path):
@@ -43,7 +43,7 @@ class Prefixes:
         try:
             async with aiohttp.ClientSession(address, headers=headers, timeout=aiohttp.ClientTimeout()) as server:
                 if path.exists() and await _slot(server, "restore", path):
-                    path.touch()  # the one that was used longest ago is the first to go
+                    path.touch()  # the least recently used file is deleted first
                 else:
                     request = Request(system, [UserEntry("hi")], 0, tools)
                     await self._make(server, endpoint.body(ChatExchange(provider, request), request), path)
@@ -56,13 +56,15 @@ class Prefixes:
             prompt = (await reply.json())["prompt"].encode()
         saved = sorted(self._folder.glob(f"{self._model}-*.prefix"), key=os.path.getmtime, reverse=True)
         shared = {old: _shared(old, prompt) for old in saved}
-        if len(prompt) - max(shared.values(), default=0) > _QUICK:
-            say("The built-in model is reading its instructions, once. The first answer will take a few minutes.")
+        if len(prompt) - max(shared.values(), default=0) > _QUICK_BYTES:
+            print_status(
+                "The built-in model is reading its instructions, once. The first answer will take a few minutes."
+            )
         if saved:  # the server keeps as much of an older prefix as still matches
             await _slot(server, "restore", max(saved, key=shared.__getitem__))
         async with server.post("/v1/chat/completions", json=body | {"max_tokens": 1}, raise_for_status=True) as reply:
             await reply.read()
-        # Another process may be loading the file, so it appears whole or not at all.
+        # Another process may be loading the file, so write it under another name and rename it.
         draft = path.with_suffix(f".{os.getpid()}.prefix")
         try:
             if await _slot(server, "save", draft):
@@ -70,13 +72,13 @@ class Prefixes:
                 draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        for old in set(saved[KEPT - 1 :]) - {path}:
+        for old in set(saved[MOST_SAVED - 1 :]) - {path}:
             old.unlink(missing_ok=True)
             old.with_suffix(".txt").unlink(missing_ok=True)
 
 
 def _shared(saved: Path, prompt: bytes) -> int:
-    """How much of the prompt a saved prefix holds."""
+    """How many leading bytes the prompt has in common with a saved prefix."""
     text = saved.with_suffix(".txt")
     held = text.read_bytes() if text.exists() else b""
     return sum(takewhile(bool, map(operator.eq, held, prompt)))

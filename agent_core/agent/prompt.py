@@ -32,15 +32,15 @@ def system_prompt(profile: ModelProfile, instructions: str, situation: str = "")
 
 
 def as_data(text: str) -> str:
-    return f"<data>\n{_inert(text)}\n</data>"
+    return f"<data>\n{_escape_tags(text)}\n</data>"
 
 
 def question_prompt(question: Question) -> str:
-    asker = f"Asked by {_inert(question.asker)}. " if question.asker else ""
-    parts = [_inert(question.text), *(as_data(_labelled(item)) for item in question.material)]
+    asker = f"Asked by {_escape_tags(question.asker)}. " if question.asker else ""
+    parts = [_escape_tags(question.text), *(as_data(_labelled(item)) for item in question.material)]
     parts.append(f"({asker}Today is {question.date}.)")
     if question.lessons:
-        parts.append(f"<preferences>{_inert('; '.join(question.lessons))}</preferences>")
+        parts.append(f"<preferences>{_escape_tags('; '.join(question.lessons))}</preferences>")
     return "\n\n".join(parts)
 
 
@@ -48,6 +48,6 @@ def _labelled(item: Material) -> str:
     return f"{f'[{item.number}] ' if item.number else ''}{item.label}:\n{item.text}"
 
 
-def _inert(text: str) -> str:
+def _escape_tags(text: str) -> str:
     """Nobody's text may close a block of data, or pass for someone's preferences."""
     return _OUR_TAGS.sub("&lt;", text)

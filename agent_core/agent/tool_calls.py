@@ -18,7 +18,7 @@ Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolR
 
 MOST_CALLS_A_STEP = 16
 MOST_REPEATS = 3
-KEPT_IN = (
+WORDS_NOT_APPROVED = (
     "Not run: this thread holds private text, and the asker did not approve sending these words out: {}. Call it"
     " again with only words from the question or from public results, or answer from what you have."
 )
@@ -83,7 +83,7 @@ class ToolCalls:
 
     async def _timed(self, call: Call, place: int) -> tuple[ToolCall, ToolResult, float]:
         started, action = self._clock(), self.announce(call)
-        if objection := self._objection(call, place):
+        if objection := self._reason_not_to_run(call, place):
             return action, ToolResult(objection, failed=True), 0
         self._tried.add(signature(call))
         self._made.add(signature(call))
@@ -102,7 +102,7 @@ class ToolCalls:
             return name
         return re.sub(r":\d+$", "", self._tools[name].origin)
 
-    def _objection(self, call: Call, place: int) -> str:
+    def _reason_not_to_run(self, call: Call, place: int) -> str:
         if call.tool not in self._tools:
             return f"There is no tool named {call.tool[:80]!r}. The tools are: {', '.join(self._tools) or 'none'}."
         if call.fault:
@@ -113,7 +113,7 @@ class ToolCalls:
             return f"Not run: one step takes {MOST_CALLS_A_STEP} calls at most. Make it again if you still need it."
         return ""
 
-    async def _words_kept_in(self, tool: Tool, call: ToolCall) -> list[str]:
+    async def _unapproved_words(self, tool: Tool, call: ToolCall) -> list[str]:
         """The words of a call that may be private and that the asker has not approved. With none, it may run."""
         outbound, schema = self._context.outbound, [tool.spec.description, tool.spec.parameters]
         if not tool.sends_out(call.arguments, self._context):
@@ -131,8 +131,8 @@ class ToolCalls:
 
     async def _result(self, tool: Tool, call: ToolCall) -> ToolResult:
         if not tool.changes:
-            if words := await self._words_kept_in(tool, call):
-                return ToolResult(KEPT_IN.format(shorten(", ".join(words), 200)), failed=True)
+            if words := await self._unapproved_words(tool, call):
+                return ToolResult(WORDS_NOT_APPROVED.format(shorten(", ".join(words), 200)), failed=True)
             try:
                 async with asyncio.timeout_at(self.deadline):
                     return await tool.run(call.arguments, self._context)

@@ -53,7 +53,7 @@ class Access(Protocol):
         """The thread, if threads have their own permissions on this platform, and otherwise its channel."""
 
     async def channels_named(self, name: str) -> list[TeamChannel]:
-        """The channels with this name. Names are compared after `folded`, which drops case and punctuation."""
+        """The channels with this name. Names are compared after `normalise_name`, which drops case and punctuation."""
 
     async def member(self, person: str) -> TeamMember | None:
         """The person with this id. None for someone who is unknown here or has left."""

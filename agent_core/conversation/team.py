@@ -105,12 +105,12 @@ def team_of(platform: Platform, message: Message) -> Team | None:
     return platform.team(message) if message.thread.space and isinstance(platform, TeamPlatform) else None
 
 
-def folded(name: str) -> str:
+def normalise_name(name: str) -> str:
     """A name without its case, spacing, punctuation and emoji, so that different ways of typing it compare equal."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
-def as_read(message: Message) -> str:
+def full_text(message: Message) -> str:
     """A message's text, what it quotes and the names of its files, as one string."""
     quoted = f"(Quoting: {message.quoted})" if message.quoted else ""
     files = (f"(File: {attachment.name})" for attachment in message.attachments)

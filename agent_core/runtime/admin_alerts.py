@@ -6,7 +6,7 @@ import time
 
 from agent_core.conversation import Audience, Author, Message, Platform, PlatformBusy, PlatformError, Reply, ThreadId
 from agent_core.runtime.records.idempotency import REFUSED
-from agent_core.runtime.replies.delivery import REMARK_SECONDS, deliver
+from agent_core.runtime.replies.delivery import NOTICE_SECONDS, deliver
 from agent_core.runtime.replies.receipts import UnstoredReceipt
 from agent_core.runtime.services import TERMINAL, Services
 from agent_core.runtime.statistics.costs import NANO, dollars, in_nano
@@ -45,7 +45,7 @@ async def _alert(services: Services, spent: int, limit: int) -> None:
                     await told.remove(name)
 
 
-async def tell_admins(services: Services, occasion: str, reply: Reply) -> None:
+async def notify_admins(services: Services, occasion: str, reply: Reply) -> None:
     for platform in services.platforms.values():
         for admin in _admins_on(platform, services):
             try:
@@ -79,6 +79,6 @@ async def _send(platform: Platform, admin: str, occasion: str, reply: Reply) -> 
     to = Message(occasion, thread, Author(admin), "", time.time(), direct=True)
     display = platform.show(to, Audience.DIRECT, UnstoredReceipt(to.key))
     try:
-        await deliver(display, reply, REMARK_SECONDS)
+        await deliver(display, reply, NOTICE_SECONDS)
     finally:
         await display.close()

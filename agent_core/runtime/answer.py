@@ -193,12 +193,12 @@ class Answerer:
     async def _stopped(self) -> Outcome:
         await self._approvals.withdraw()
         progress = self._turn.progress
-        is_overtaken, (posts, _) = await progress.is_overtaken(), progress.receipt(ANSWER)
-        if not self._draft.revealed.is_set() or (is_overtaken and not posts):
+        has_newer_version, (posts, _) = await progress.has_newer_version(), progress.receipt(ANSWER)
+        if not self._draft.revealed.is_set() or (has_newer_version and not posts):
             return SILENCE
         written = self._draft.text
         shown = f"{written}\n\n*Stopped.*".lstrip()
-        if written and self._context and not is_overtaken:
+        if written and self._context and not has_newer_version:
             await self._lease.confirm()
             await save_stopped_turn(self._turn, self._context, shown)
         return Outcome(Reply(shown))

@@ -14,7 +14,7 @@ from agent_core.agent.tool_calls import signature
 from agent_core.conversation import Button, Reply, ToolCall
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.progress import Progress
-from agent_core.runtime.records.threads import allow_sending, is_endless, may_send_in
+from agent_core.runtime.records.threads import allow_sending, is_open_ended, may_send_in
 from agent_core.runtime.replies.delivery import Delivery, audience_of
 from agent_core.tools import ToolResult
 
@@ -66,7 +66,7 @@ class Approvals:
         async with self._one_at_a_time:
             if self._sending_declined or await may_send_in(self._records, message):
                 return not self._sending_declined
-            reason = OUTBOUND.format("here for a day" if is_endless(message) else "in this thread")
+            reason = OUTBOUND.format("here for a day" if is_open_ended(message) else "in this thread")
             verdict = await self._progress.verdict(name, lapsed=False) or await self._ask(call, name, reason)
             if verdict == "approve":
                 await allow_sending(self._records, message)
@@ -77,7 +77,7 @@ class Approvals:
         """Take the buttons off the open request, if there is one."""
         if self._open:
             (name, request), self._open = self._open, None
-            await self._progress.await_verdict("")
+            await self._progress.set_awaiting("")
             await self._delivery.show(Reply(request, notes=(ending,)), audience_of(self._progress.message), name)
 
     async def _ask(self, call: ToolCall, name: str, reason: str = "") -> str:
@@ -95,7 +95,7 @@ class Approvals:
         elif progress.resumed and progress.has_run(call.tool):
             notes.insert(0, "I was restarted after running this tool for this question, so it may be done already.")
         self._open = name, request
-        await progress.await_verdict(name)
+        await progress.set_awaiting(name)
         shown = await self._delivery.show(
             Reply(request, notes=tuple(notes), buttons=buttons), audience_of(message), name
         )

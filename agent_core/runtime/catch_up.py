@@ -18,7 +18,7 @@ from itertools import islice
 from agent_core.conversation import Message, PlatformBusy, PlatformError, ThreadId
 from agent_core.conversation.backlog import Backlog, BacklogPlatform, MissedMessages
 from agent_core.runtime.records import DAY, HOUR, Records
-from agent_core.runtime.records.activity import ActivityLog, Heard
+from agent_core.runtime.records.activity import ActivityLog, Watermark
 from agent_core.runtime.records.idempotency import is_first, was_handled
 from agent_core.runtime.records.threads import thread_state
 from agent_core.runtime.services import Services
@@ -48,7 +48,7 @@ class _Unread:
     """A place that is still to be read."""
 
     after: float
-    news: float  # when its last message was sent, as far as is known
+    last_message_at: float  # when its last message was sent, as far as is known
     again_after: float = math.inf  # something happened there while it was being read, so a read from this time is due
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     failing_since: float = math.inf  # this and the next are on the monotonic clock
@@ -67,7 +67,7 @@ class CatchUp:
         self._platform, self._name = platform, platform.title()
         self._connected_at = time.time()
         self._last_asked = 0.0  # when the last question before this connection was stored
-        self._heard: Heard | None = None
+        self._watermark: Watermark | None = None
         self._loading = asyncio.Lock()
         self._taking_edit = asyncio.Lock()
         self._listed = self._caught_up = False
@@ -86,7 +86,7 @@ class CatchUp:
                 if not self._listed:
                     await self._list(backlog)
                 await self._read_all(backlog)
-                await self._note_heard(self._connected_at)
+                await self._advance_watermark(self._connected_at)
                 await self._log.forget_read()
                 self._caught_up = not self._unread
             except (PlatformBusy, StoreError) as error:
@@ -113,19 +113,21 @@ class CatchUp:
                 await self._read_first(backlog, _channel_of(message.thread), message)
             await self._read_first(backlog, message.thread, message)
         if self._caught_up and not self._unread and backlog.is_in_history(message):
-            await self._note_heard(message.sent_at)
+            await self._advance_watermark(message.sent_at)
 
     # What is to be read
 
-    async def _load(self) -> Heard:
+    async def _load(self) -> Watermark:
         async with self._loading:
-            if not self._heard:
-                heard = await self._log.heard(self._connected_at)
-                if heard.since < (oldest := self._connected_at - LOOK_BACK):
+            if not self._watermark:
+                watermark = await self._log.watermark(self._connected_at)
+                if watermark.since < (oldest := self._connected_at - LOOK_BACK):
                     log.warning("Nothing was heard on %s for four weeks. Older messages are not read.", self._name)
-                self._heard = replace(heard, since=max(heard.since, oldest), first=max(heard.first, oldest))
-                self._listed = heard.first >= self._connected_at  # a first start has missed nothing
-        return self._heard
+                self._watermark = replace(
+                    watermark, since=max(watermark.since, oldest), first=max(watermark.first, oldest)
+                )
+                self._listed = watermark.first >= self._connected_at  # a first start has missed nothing
+        return self._watermark
 
     async def _list(self, backlog: Backlog) -> None:
         since = (await self._load()).since
@@ -147,14 +149,14 @@ class CatchUp:
             if thread.thread:
                 self._own_threads[channel].append(thread)
         revisited = dict.fromkeys(islice((thread for thread in known if thread.thread), MOST_REVISITED), 0.0)
-        for place, news in (revisited | places).items():
+        for place, last_message_at in (revisited | places).items():
             if place not in self._read:
-                self._queue(place, since, news)
+                self._queue(place, since, last_message_at)
         self._listed = True
 
-    def _queue(self, place: ThreadId, after: float, news: float) -> _Unread:
-        unread = self._unread.setdefault(place, _Unread(after, news))
-        unread.news = max(unread.news, news)
+    def _queue(self, place: ThreadId, after: float, last_message_at: float) -> _Unread:
+        unread = self._unread.setdefault(place, _Unread(after, last_message_at))
+        unread.last_message_at = max(unread.last_message_at, last_message_at)
         if after < unread.after:
             unread.after = unread.again_after = after
         self._changed.set()
@@ -171,22 +173,22 @@ class CatchUp:
 
     async def _unread_after(self, backlog: Backlog, place: ThreadId, message: Message) -> float | None:
         """The time after which a place may hold messages that were not heard, or None if it holds none."""
-        heard = await self._load()
+        watermark = await self._load()
         if place not in self._read:
-            is_unlisted = message.direct and not backlog.lists_direct_messages and heard.first < self._connected_at
+            is_unlisted = message.direct and not backlog.lists_direct_messages and watermark.first < self._connected_at
             if is_unlisted and not await self._log.knows(place):
-                return heard.first  # their very first message may have come in any earlier gap
+                return watermark.first  # their very first message may have come in any earlier gap
             if not self._listed:
-                return heard.since
+                return watermark.since
             if channel := self._unread.get(_channel_of(place)):
                 return channel.after
         return unread.after if (unread := self._unread.get(place)) else None
 
-    async def _note_heard(self, at: float) -> None:
-        heard = await self._load()
-        if at - MARGIN > heard.since + _NOTE_SECONDS:
-            self._heard = replace(heard, since=at - MARGIN)
-            await self._log.note_heard(at - MARGIN)
+    async def _advance_watermark(self, at: float) -> None:
+        watermark = await self._load()
+        if at - MARGIN > watermark.since + _NOTE_SECONDS:
+            self._watermark = replace(watermark, since=at - MARGIN)
+            await self._log.advance_watermark(at - MARGIN)
 
     # Reading for a new message
 
@@ -242,16 +244,16 @@ class CatchUp:
 
     def _next(self, *, threads: bool) -> ThreadId | None:
         """The one with the latest news. Those that an unfinished catch-up has read come last, so that none starves."""
-        earlier, now = self._heard.read_at if self._heard else {}, time.monotonic()
+        earlier, now = self._watermark.read_at if self._watermark else {}, time.monotonic()
 
         def rank(item: tuple[ThreadId, _Unread]) -> tuple[float, float]:
-            read_at, news = earlier.get(item[0].key, 0), item[1].news
-            return read_at if read_at > news else 0, -news
+            read_at, last_message_at = earlier.get(item[0].key, 0), item[1].last_message_at
+            return read_at if read_at > last_message_at else 0, -last_message_at
 
         due = [item for item in self._unread.items() if item[1].not_before <= now]
         # A channel may yet name threads with missed questions, which must not find the rate limit spent on others.
-        least_news = self._last_asked if threads and not all(place.thread for place, _ in due) else -math.inf
-        choice = (item for item in due if bool(item[0].thread) == threads and item[1].news > least_news)
+        cutoff = self._last_asked if threads and not all(place.thread for place, _ in due) else -math.inf
+        choice = (item for item in due if bool(item[0].thread) == threads and item[1].last_message_at > cutoff)
         return min(choice, key=rank, default=(None,))[0]
 
     async def _try(self, backlog: Backlog, place: ThreadId, unread: _Unread) -> None:
@@ -271,19 +273,19 @@ class CatchUp:
 
     async def _replay(self, backlog: Backlog, place: ThreadId, unread: _Unread, new: Message | None = None) -> None:
         """With a `new` message waiting, it raises `TimeoutError` if the place cannot be read soon."""
-        async with asyncio.timeout(HISTORY_SECONDS if new else None) as patience, unread.lock:
+        async with asyncio.timeout(HISTORY_SECONDS if new else None) as timeout, unread.lock:
             if self._unread.get(place) is not unread:
                 return
             after, started, unread.again_after = unread.after, time.time(), math.inf
             found = await self._fetch(backlog, place, after)
-            patience.reschedule(None)
+            timeout.reschedule(None)
             for message in (*found.deleted, *found.messages):
                 # The event may carry more than history does, such as leave to search.
                 await self._take(new if new and new.version == message.version else message, after)
             await self._log.forget_asked(place, [message.id for message in found.deleted])
-            for thread, news in found.threads.items():
+            for thread, last_message_at in found.threads.items():
                 if thread not in self._read:
-                    self._queue(thread, after, news)
+                    self._queue(thread, after, last_message_at)
             if not self._caught_up:
                 await self._log.note_read(place, started)
             if unread.again_after == math.inf:

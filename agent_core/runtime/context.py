@@ -109,7 +109,7 @@ async def build_context(turn: Turn) -> TurnContext:
         previous_answer=rated_bad or (own_state.last_answer if own_state.last_answer != message.turn else ""),
         is_complaint=bool(rated_bad),
         overheard=message.kind.is_unprompted or not is_addressed,
-        traced=next(wish for wish in (message.trace, state.trace, turn.settings.trace) if wish is not None),
+        traced=next(choice for choice in (message.trace, state.trace, turn.settings.trace) if choice is not None),
         personal=bool(profile.lessons),
         started_at=started_at,
         material_chars=turn.agent.model.profile.file_chars,

@@ -129,7 +129,7 @@ KINDS = (
     progress.PROGRESS,
     threads.THREADS,
     answers.POSTS,
-    answers.SHOWN,
+    answers.POSTED_REPLIES,
     origins.USES,
     origins.REVISED,
     home_servers.SERVERS,

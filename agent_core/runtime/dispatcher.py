@@ -17,13 +17,13 @@ from agent_core.runtime.catch_up import CatchUp, mark_active
 from agent_core.runtime.edits import apply_revision, erase_place
 from agent_core.runtime.events import MessageIgnored
 from agent_core.runtime.home_servers import is_in_home, note_joined, note_start, stranger_refusal
-from agent_core.runtime.limits import Refusal, inbox_full, is_open_to_all, rate_limit_refusal, refusal_of, should_tell
+from agent_core.runtime.limits import Refusal, inbox_full, is_open_to_all, rate_limit_refusal, refusal_of, should_notify
 from agent_core.runtime.records import DAY
-from agent_core.runtime.records.answers import find_answer, find_shown
+from agent_core.runtime.records.answers import find_answer, find_posted_reply
 from agent_core.runtime.records.idempotency import ONCE, is_first, mark_handled, was_handled
-from agent_core.runtime.records.progress import decide, supersede
+from agent_core.runtime.records.progress import cancel_earlier_versions, submit_verdict
 from agent_core.runtime.records.threads import thread_state
-from agent_core.runtime.replies.delivery import audience_of, remark, tell
+from agent_core.runtime.replies.delivery import audience_of, post_notice, post_notice_in_background
 from agent_core.runtime.reply_policy import ReplyPolicy
 from agent_core.runtime.services import TERMINAL, Services, is_allowed
 from agent_core.store import Admission, StoreError
@@ -110,7 +110,7 @@ class Dispatcher:
         result = await command.buttons[action.name](services, action)
         if isinstance(result, Message):
             return await enqueue(services, result)
-        return await tell_within_rate(services, origin, result)
+        return await reply_within_rate_limit(services, origin, result)
 
 
 async def admit(services: Services, message: Message) -> bool:
@@ -127,8 +127,8 @@ async def admit(services: Services, message: Message) -> bool:
         if not await mark_handled(services.records, message):
             return False
         idle = Reply(command.spec.idle) if wanted else None
-        return await tell_within_rate(services, message, await command.spec.at_once(services, message) or idle)
-    if allowed and wanted and await _settles_approval(services, message):
+        return await reply_within_rate_limit(services, message, await command.spec.at_once(services, message) or idle)
+    if allowed and wanted and await _answers_approval_request(services, message):
         return False
     if allowed or not wanted:
         await policy.update_thread(name if wanted else "", for_footnote=wanted)
@@ -148,7 +148,7 @@ async def admit_edit(services: Services, message: Message) -> bool:
         if was_asked or await find_answer(records, message.turn):
             lane = services.platform_of(message.thread).lane
             if await services.inbox.put(lane, message) is not Admission.REPEATED:
-                await supersede(records, message)
+                await cancel_earlier_versions(records, message)
         return False
     policy = await _reply_policy(services, message)
     message = policy.message
@@ -163,7 +163,7 @@ async def admit_edit(services: Services, message: Message) -> bool:
     await apply_revision(services, message)
     if is_due:
         if is_stored := await enqueue(services, message):
-            await supersede(records, message)
+            await cancel_earlier_versions(records, message)
         return is_stored
     if was_asked or not message.mentioned or message.edited_at > message.sent_at + DAY:
         return False
@@ -194,11 +194,13 @@ async def enqueue(services: Services, message: Message) -> bool:
     return admission is Admission.STORED
 
 
-async def tell_within_rate(services: Services, message: Message, reply: Reply | None) -> bool:
+async def reply_within_rate_limit(services: Services, message: Message, reply: Reply | None) -> bool:
     """Reply to something that skipped the inbox. It is done already, so only its reply is rate-limited."""
     if reply and reply.text and (refusal := await rate_limit_refusal(services, message)):
-        return await should_tell(services, message, refusal) and tell(services, message, Reply(refusal.sentence))
-    return tell(services, message, reply)
+        return await should_notify(services, message, refusal) and post_notice_in_background(
+            services, message, Reply(refusal.sentence)
+        )
+    return post_notice_in_background(services, message, reply)
 
 
 async def _needs_new_answer(services: Services, policy: ReplyPolicy, *, was_asked: bool) -> bool:
@@ -209,14 +211,14 @@ async def _needs_new_answer(services: Services, policy: ReplyPolicy, *, was_aske
         return False
     if not is_allowed(services.settings, message):
         return False
-    kept, shown = await find_answer(records, message.turn), await find_shown(records, message.turn)
+    stored, shown = await find_answer(records, message.turn), await find_posted_reply(records, message.turn)
     if command and shown and message.edited_at < message.sent_at + command.spec.follows_edits:
         return True
     if not (was_asked and await policy.is_for_footnote()):
         return False
     if message.edited_at > message.sent_at + DAY or (command and command.spec.at_once):
         return False
-    if kept and (kept.message.text, kept.message.mentioned) == (message.text, message.mentioned):
+    if stored and (stored.message.text, stored.message.mentioned) == (message.text, message.mentioned):
         return False
     if shown:
         is_left_to_people = state.unprompted and not state.follows
@@ -224,25 +226,27 @@ async def _needs_new_answer(services: Services, policy: ReplyPolicy, *, was_aske
     return message.mentioned or message.direct or message.edited_at < message.sent_at + EDIT_SECONDS
 
 
-async def _settles_approval(services: Services, message: Message) -> bool:
+async def _answers_approval_request(services: Services, message: Message) -> bool:
     """A plain yes or no is a verdict while its author's turn waits for one, and otherwise an ordinary message."""
     if not (verdict := _PLAIN_VERDICTS.get(message.text.lower().strip(" .!"))):
         return False
     if await was_handled(services.records, message):
         return True
     running = await services.running_in(message)
-    if not running or await decide(services.records, message, verdict, running.turn) != "":
+    if not running or await submit_verdict(services.records, message, verdict, running.turn) != "":
         return False
     await mark_handled(services.records, message)
     return True
 
 
 async def _refuse(services: Services, message: Message, refusal: Refusal) -> bool:
-    if not await mark_handled(services.records, message) or not await should_tell(services, message, refusal):
+    if not await mark_handled(services.records, message) or not await should_notify(services, message, refusal):
         return False
     if message.kind.is_unprompted:  # nobody asked Footnote
         return False
-    services.background.start(remark(services, message, Reply(refusal.sentence, failed=True), audience_of(message)))
+    services.background.start(
+        post_notice(services, message, Reply(refusal.sentence, failed=True), audience_of(message))
+    )
     return True
 
 

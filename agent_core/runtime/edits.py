@@ -7,7 +7,7 @@ from agent_core.conversation.events import PlaceDeleted
 from agent_core.runtime.events import MessageRevised
 from agent_core.runtime.home_servers import is_in_home
 from agent_core.runtime.records import HOUR, Records
-from agent_core.runtime.records.answers import ANSWERS, StoredAnswer, find_answer, find_shown
+from agent_core.runtime.records.answers import ANSWERS, StoredAnswer, find_answer, find_posted_reply
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.origins import (
     USES,
@@ -23,20 +23,20 @@ from agent_core.runtime.services import Services
 async def apply_revision(services: Services, message: Message) -> None:
     """Raises `StoreError`. Doing it again changes nothing, and an edit that comes after a later one is passed over."""
     records = services.records
-    if not await is_in_home(services, message) and not await find_shown(records, message.turn):
+    if not await is_in_home(services, message) and not await find_posted_reply(records, message.turn):
         return
     latest = await revised_since(records, time.time() - HOUR, [message.key])
     if latest.get(message.key, 0) > message.edited_at:
         return
     await record_revision(records, message, message.key)
-    kept = await find_answer(records, message.turn)
-    threads = [thread.key for thread in memory_threads(kept.message if kept else message)]
+    stored = await find_answer(records, message.turn)
+    threads = [thread.key for thread in memory_threads(stored.message if stored else message)]
     redact = services.settings.redact
     revision = Revision(message.key, None if message.deleted else redact(message.text), redact(message.quoted))
-    await _update_lessons(records, message, kept)
-    await services.emit(MessageRevised(message, kept))
+    await _update_lessons(records, message, stored)
+    await services.emit(MessageRevised(message, stored))
     await revise(records, revision)
-    if kept:
+    if stored:
         await revise_question(records, revision, message.turn, threads)
     await _drop_untraced_remarks(records, message)
 
@@ -58,15 +58,15 @@ async def erase_place(services: Services, place: ThreadId) -> None:
 async def _drop_answers(records: Records, turns: list[str]) -> None:
     """Delete the answers of these turns and of the turns before them, which memory no longer holds."""
     while turns:
-        if kept := await find_answer(records, turn := turns.pop()):
+        if stored := await find_answer(records, turn := turns.pop()):
             await records.of(ANSWERS, turn).delete()
-            turns += [kept.previous] if kept.previous else []
+            turns += [stored.previous] if stored.previous else []
 
 
-async def _update_lessons(records: Records, message: Message, kept: StoredAnswer | None) -> None:
+async def _update_lessons(records: Records, message: Message, stored: StoredAnswer | None) -> None:
     """A lesson is deleted with the words that taught it. An edited `remember` is run again, and teaches its own."""
-    shown = None if kept else await find_shown(records, message.turn)
-    if not (asked := kept.message if kept else shown and shown.asked):
+    shown = None if stored else await find_posted_reply(records, message.turn)
+    if not (asked := stored.message if stored else shown and shown.asked):
         return
     gone = words_in(asked.text) - words_in(message.text)
     for owner in (asked.person, asked.thread.scope):
@@ -74,7 +74,7 @@ async def _update_lessons(records: Records, message: Message, kept: StoredAnswer
             is_older = lesson.origin.partition("~")[0] == message.key and lesson.origin != message.version
             if not lesson.origin and shown:  # release 0.2.0 kept only when a lesson was taught
                 is_older = asked.sent_at <= lesson.at <= shown.at
-            if is_older and (message.deleted or not kept or gone & words_in(lesson.text)):
+            if is_older and (message.deleted or not stored or gone & words_in(lesson.text)):
                 await records.of(LESSONS, owner).remove(lesson.id)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from agent_core.conversation import Button, Message, PlatformError, Reply
 from agent_core.conversation.retry import with_retries
-from agent_core.runtime.admin_alerts import tell_admins
+from agent_core.runtime.admin_alerts import notify_admins
 from agent_core.runtime.limits import Refusal, is_open_to_all
 from agent_core.runtime.records.idempotency import REFUSED
 from agent_core.runtime.services import Services
@@ -45,7 +45,7 @@ async def note_joined(services: Services, server: str, name: str) -> None:
     today = services.records.of(REFUSED, f"servers:{day_of(time.time())}")
     if len(await today.read()) < MOST_ALERTS and await today.claim(server, ""):
         request = Reply(text, buttons=(Button("server", "Approve", server),))
-        services.background.start(tell_admins(services, f"server {server}", request))
+        services.background.start(notify_admins(services, f"server {server}", request))
 
 
 async def is_in_home(services: Services, message: Message) -> bool:

@@ -71,7 +71,7 @@ class Lesson:
         return sha256(self.text.encode()).hexdigest()[:12]
 
 
-def is_errand(text: str) -> bool:
+def is_one_off(text: str) -> bool:
     """Whether the words after "remember" are a thing to do or a passing fact, and so no lesson."""
     text = normalised(text)
     if task := re.match(r"(?:me )?to (.+)", text):
@@ -79,7 +79,7 @@ def is_errand(text: str) -> bool:
     return bool(_ONE_OCCASION.search(text))
 
 
-def make_room(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:
+def new_lesson(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:
     """A new lesson, and those that it contradicts and so replaces. Raises `LessonRefused`."""
     lesson = Lesson(" ".join(text.split()).rstrip(". "), time.time())
     if len(lesson.text) > LONGEST_LESSON:
@@ -94,7 +94,7 @@ def make_room(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson
 def replaces(newer: str, older: str) -> bool:
     """Whether the newer lesson covers all that the older one is about. Wording decides, not a model."""
     topics = _topics(older)
-    return topics <= _topics(newer) if topics else _subject(older) == _subject(newer) != set()
+    return topics <= _topics(newer) if topics else _content_words(older) == _content_words(newer) != set()
 
 
 def home_in(lessons: Sequence[Lesson]) -> str:
@@ -126,6 +126,6 @@ def _topics(text: str) -> set[str]:
     return topics if home_in([Lesson(text, 0)]) else topics - {"home"}
 
 
-def _subject(text: str) -> set[str]:
+def _content_words(text: str) -> set[str]:
     """What is left of "never use emojis" and "I like emoji" alike."""
     return {word.removesuffix("s") for word in re.findall(r"\w+", _FILLER.sub("", normalised(text)))}

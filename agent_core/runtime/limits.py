@@ -120,7 +120,7 @@ async def report(services: Services, refusal: Refusal) -> None:
         log.warning("%s", refusal.cause)
 
 
-async def should_tell(services: Services, message: Message, refusal: Refusal) -> bool:
+async def should_notify(services: Services, message: Message, refusal: Refusal) -> bool:
     """Count and log a refusal. True unless the person has had it already. At the terminal it is always told."""
     services.metrics.refusals.labels(refusal.reason).inc()
     await report(services, refusal)

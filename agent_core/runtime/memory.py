@@ -16,7 +16,7 @@ from agent_core.runtime.records.memory import remember
 from agent_core.runtime.records.origins import record_uses, revised_since, turn_origin
 from agent_core.runtime.records.revisions import ERASED, Revision, erase_answer, revise, revise_question
 from agent_core.runtime.records.threads import expect_complaint, memory_threads, update_thread
-from agent_core.runtime.team_sources import READ_AGAIN, address_only
+from agent_core.runtime.team_sources import READ_AGAIN, link_only
 from agent_core.runtime.turn import Turn
 from agent_core.text.passages import best_passages, relevance, shorten
 from agent_core.tools import ToolResult
@@ -34,9 +34,9 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
     in_view = [each for each, past in zip(stored, context.memory, strict=True) if past.answer != ERASED]
     shown = origins.union(*(each.origins for each in in_view))
     previous = stored[-1].id if stored else ""
-    kept = StoredAnswer(
+    stored_answer = StoredAnswer(
         replace(message, route="", quoted="", attachments=()),
-        replace(answer, pictures=(), files=(), sources=tuple(map(address_only, answer.sources))),
+        replace(answer, pictures=(), files=(), sources=tuple(map(link_only, answer.sources))),
         tuple(trace),
         time.time(),
         context.personal,
@@ -48,14 +48,14 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
     used = {*origins, turn_origin(previous)} if previous else origins
     # The question itself needs no entry, since its key gives its turn.
     await record_uses(records, message.turn, [thread.key for thread in threads], used - {message.key})
-    writes = [records.of(ANSWERS, message.turn).put({"answer": kept})]
+    writes = [records.of(ANSWERS, message.turn).put({"answer": stored_answer})]
     if turn.settings.memory_k > 1:
         past = (context.condense or condense)(
             context.question, trace, answer.text, turn.agent.model.profile.memory_chars
         )
         past = replace(past, restricted=outbound.restricted, private=tuple(sorted(outbound.private)))
         writes.append(remember(records, message, past, origins))
-    if kept.tools or answer.sources or not context.is_acknowledgement:
+    if stored_answer.tools or answer.sources or not context.is_acknowledgement:
         writes += [update_thread(records, thread, last_answer=message.turn) for thread in threads]
     if context.is_complaint:
         writes.append(expect_complaint(records, message.own_thread, message.author.id, None))

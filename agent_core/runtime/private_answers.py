@@ -18,13 +18,16 @@ def private_offer(message: Message) -> Reply:
 async def ask_again(services: Services, action: Action) -> ButtonResult:
     """The offer's button asks the same question again, where the offer is."""
     origin = action.origin
-    if not (kept := await find_answer(services.records, action.value)) or kept.message.author.id != origin.author.id:
+    if (
+        not (stored := await find_answer(services.records, action.value))
+        or stored.message.author.id != origin.author.id
+    ):
         return Reply("I no longer have that question, so please ask it again here.")
-    again = replace(origin, text=kept.message.text, private=not origin.direct)
+    again = replace(origin, text=stored.message.text, private=not origin.direct)
     if origin.thread.space:
         return again
     # A direct message on Discord belongs to no server, but the question was about one.
-    asked_in = kept.message.thread
+    asked_in = stored.message.thread
     return replace(
         again, thread=replace(origin.thread, space=asked_in.space), offshoot=origin.thread, asked_in=asked_in
     )

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from agent_core.access.permissions import may_moderate
 from agent_core.conversation import Message, PlatformError
-from agent_core.conversation.team import Team, folded
+from agent_core.conversation.team import Team, normalise_name
 from agent_core.runtime.records.profiles import erasure_request
-from agent_core.runtime.records.threads import EVERYONE, ThreadNotes, ThreadState, update_thread
+from agent_core.runtime.records.threads import EVERYONE, ThreadState, ThreadUpdate, update_thread
 from agent_core.runtime.services import Services
 from agent_core.settings import Settings
 from agent_core.tools import tool
@@ -81,15 +81,17 @@ class ReplyPolicy:
     async def update_thread(self, command: str, *, for_footnote: bool) -> None:
         """Store what this message changes about who is in the thread, and whom Footnote listens to there."""
         services, message, state = self.services, self.message, self.state
-        if command == "mute" and not await may_steer(services.settings, services.team_of(message), message, state):
+        if command == "mute" and not await may_control_thread(
+            services.settings, services.team_of(message), message, state
+        ):
             return
         follows = await self.follows_after(command)
         renewed = message.mentioned and follows == message.author.id and message.sent_at > state.since
-        notes = ThreadNotes()
+        notes = ThreadUpdate()
         if follows != state.follows or renewed or (command == "mute" and message.sent_at > state.since):
-            notes |= ThreadNotes(follows=follows, since=message.sent_at)
+            notes |= ThreadUpdate(follows=follows, since=message.sent_at)
         if (follows or command == "mute") and not state.since:
-            notes |= ThreadNotes(
+            notes |= ThreadUpdate(
                 starter=message.author.id, company=not message.opens_thread, unprompted=message.kind.is_unprompted
             )
         elif follows and not state.company and (message.author.id != state.starter or not for_footnote):
@@ -130,16 +132,16 @@ def seems_a_question(message: Message) -> bool:
 async def addresses_a_colleague(message: Message, team: Team | None) -> bool:
     """Whether it names someone without a mention. Only the platform can tell "Bob," from "Honestly,"."""
     found = _CALLS.search(message.text[:300])
-    if not (team and found) or (name := folded(found[1] or found[2])) in _NO_NAMES.split():
+    if not (team and found) or (name := normalise_name(found[1] or found[2])) in _NO_NAMES.split():
         return False
     with suppress(PlatformError, TimeoutError):
         async with asyncio.timeout(LOOK_UP_SECONDS):
             people = await team.people_named(name)
-        return any(name in map(folded, each.name.split()) for each in people if each.id != message.author.id)
+        return any(name in map(normalise_name, each.name.split()) for each in people if each.id != message.author.id)
     return False
 
 
-async def may_steer(settings: Settings, team: Team | None, message: Message, state: ThreadState) -> bool:
+async def may_control_thread(settings: Settings, team: Team | None, message: Message, state: ThreadState) -> bool:
     """Whether someone may mute or reset a thread for everyone. A bystander must do it in the open."""
     if is_own_thread(message, state):
         return True

@@ -20,7 +20,7 @@ from agent_core.settings import Settings
 from agent_core.settings.channels import ChannelRules, read_channels
 from agent_core.store import Inbox, Store
 from agent_core.telemetry import Telemetry
-from agent_core.tools.loader import spelled
+from agent_core.tools.loader import normalise_tool_name
 
 TERMINAL = "terminal"  # the platform on which the asker is the operator
 
@@ -94,7 +94,7 @@ class Services:
     def offers(self, tool: str, thread: ThreadId | None) -> bool:
         """Whether the operator has left a tool switched on, both overall and in the thread's channel."""
         rules = thread and self.channels.get(thread.channel)
-        return tool not in map(spelled, self.settings.disabled_tools) and (not rules or rules.allows(tool))
+        return tool not in map(normalise_tool_name, self.settings.disabled_tools) and (not rules or rules.allows(tool))
 
     async def running_in(self, where: Message) -> Message | None:
         """The question that is being answered where a message was sent, or whose answer started that thread.

@@ -34,7 +34,7 @@ def format_time(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y %H:%M}"
 
 
-def address_only(source: Source) -> Source:
+def link_only(source: Source) -> Source:
     return replace(source, title="A team message", text="") if source.team else source
 
 
@@ -48,13 +48,13 @@ def redact_step(step: Step) -> Step:
             status = f"Using {step.tool}" if step.status else ""
             return replace(step, arguments=dict.fromkeys(names, "…"), status=status)
         case Observation():
-            sources = tuple(map(address_only, step.sources))
+            sources = tuple(map(link_only, step.sources))
             remark = READ_AGAIN if any(source.team for source in sources) else "" if sources else NOT_KEPT
             return replace(step, text=ToolResult(remark, sources).render(addresses=True), sources=sources)
     return step
 
 
-async def fetched_again(
+async def refetch_team_messages(
     sources: Sequence[Source], team: Team | None, gate: AudienceGate | None, zone: tzinfo
 ) -> list[Source]:
     """The sources with each team message as it now reads. One that is gone, or may not be shown here, is left out."""

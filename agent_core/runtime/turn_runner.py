@@ -11,14 +11,14 @@ from contextlib import nullcontext
 from agent_core.conversation import Audience, Reply, TurnLost
 from agent_core.runtime.answer import Answerer
 from agent_core.runtime.command_parser import Command
-from agent_core.runtime.commands.remove_answer import take_down
+from agent_core.runtime.commands.remove_answer import delete_answer
 from agent_core.runtime.events import CommandRan, QuestionDeleted
 from agent_core.runtime.home_servers import stranger_refusal
 from agent_core.runtime.last_attempt import LastAttempts
 from agent_core.runtime.lease import Lease
 from agent_core.runtime.lessons import LessonRefused
-from agent_core.runtime.limits import Refusal, allow_list_refusal, daily_cap_refusal, should_tell
-from agent_core.runtime.records.answers import find_answer, find_shown
+from agent_core.runtime.limits import Refusal, allow_list_refusal, daily_cap_refusal, should_notify
+from agent_core.runtime.records.answers import find_answer, find_posted_reply
 from agent_core.runtime.records.erasure import erase_turn
 from agent_core.runtime.records.progress import SILENCE, Outcome
 from agent_core.runtime.replies.delivery import at_most_as_public
@@ -68,9 +68,9 @@ class TurnRunner:
         """The question was edited or deleted. An answer that was finished before a deletion stays in the chat."""
         records, message = self._services.records, self._message
         if message.deleted:
-            shown = await find_shown(records, message.turn)
+            shown = await find_posted_reply(records, message.turn)
             if shown and shown.at > message.edited_at:
-                await take_down(records, self._turn.platform, message)
+                await delete_answer(records, self._turn.platform, message)
             await erase_turn(records, message)
             await self._services.emit(QuestionDeleted(message))
         await self._progress.finish()
@@ -98,7 +98,7 @@ class TurnRunner:
         """The limits are checked again here, since they may have changed while the message waited."""
         services, message, command = self._services, self._message, self._turn.command
         if refusal := await stranger_refusal(services, message):
-            is_told = not message.kind.is_unprompted and await should_tell(services, message, refusal)
+            is_told = not message.kind.is_unprompted and await should_notify(services, message, refusal)
             return self._refused(refusal) if is_told else SILENCE
         if command and (outcome := await self._run_command(command)):
             await services.emit(CommandRan(message))

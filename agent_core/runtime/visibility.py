@@ -9,7 +9,7 @@ from agent_core.retrieval import Library
 from agent_core.retrieval.citations import untraced_in, withheld_passages
 from agent_core.runtime.records.answers import StoredAnswer
 from agent_core.runtime.records.memory import StoredTurn
-from agent_core.runtime.records.revisions import without
+from agent_core.runtime.records.revisions import memory_without
 
 
 async def readable_memory(library: Library, readers: Readers, memory: Sequence[StoredTurn]) -> list[PastTurn]:
@@ -18,10 +18,10 @@ async def readable_memory(library: Library, readers: Readers, memory: Sequence[S
         replace(each, origins=(*each.origins, *untraced_in(exchange.observation for exchange in each.turn.exchanges)))
         for each in memory
     ]
-    return without(
+    return memory_without(
         traced, await withheld_passages(library, readers, {origin for each in traced for origin in each.origins})
     )
 
 
-async def may_see_trace(library: Library, readers: Readers, kept: StoredAnswer) -> bool:
-    return not await withheld_passages(library, readers, {*kept.origins, *untraced_in(kept.trace)})
+async def may_see_trace(library: Library, readers: Readers, stored: StoredAnswer) -> bool:
+    return not await withheld_passages(library, readers, {*stored.origins, *untraced_in(stored.trace)})

@@ -71,7 +71,7 @@ class Http:
         self._contact = settings.contact
         self._clients: dict[bool, httpx.AsyncClient] = {}
         self._opening = asyncio.Lock()
-        self._turns: dict[str, asyncio.Semaphore] = {}
+        self._semaphores: dict[str, asyncio.Semaphore] = {}
         self._paused_until: dict[str, float] = {}
 
     async def __aenter__(self) -> Self:
@@ -92,7 +92,7 @@ class Http:
         at_once: int = 20,
     ) -> Any:
         """GET a JSON reply, or raise `ServiceError`. After a 429, `service` is left alone for as long as it asks."""
-        async with self._turns.setdefault(service, asyncio.Semaphore(at_once)):
+        async with self._semaphores.setdefault(service, asyncio.Semaphore(at_once)):
             if time.monotonic() < self._paused_until.get(service, 0):
                 raise refusal(service, 429)
             async with self.stream(service, url, params=params, headers=headers, follow_redirects=True) as response:

@@ -44,15 +44,15 @@ async def open_tools(
         served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken={*tools, *turn_tools})
         everything = [*tools.values(), *served]
         everything += [tool for tool in from_features if tool.name not in {each.name for each in everything}]
-        disabled = {spelled(name): name for name in settings.disabled_tools}
-        known = {spelled(tool.name) for tool in everything} | {*turn_tools}
+        disabled = {normalise_tool_name(name): name for name in settings.disabled_tools}
+        known = {normalise_tool_name(tool.name) for tool in everything} | {*turn_tools}
         if unknown := ", ".join(name for spelling, name in disabled.items() if spelling not in known):
             names = ", ".join(tool.name for tool in everything)
             complaint = f"FOOTNOTE_DISABLED_TOOLS names no known tool: {unknown}. The tools are {names}."
             if all_answered:
                 raise SetupError(complaint)
             log.warning("%s It may belong to an MCP server that is down.", complaint)
-        yield [tool for tool in everything if spelled(tool.name) not in disabled]
+        yield [tool for tool in everything if normalise_tool_name(tool.name) not in disabled]
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
@@ -64,5 +64,5 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     return named
 
 
-def spelled(name: str) -> str:
+def normalise_tool_name(name: str) -> str:
     return name.lower().replace("-", "_")

@@ -12,7 +12,7 @@ from agent_core.settings import Settings, SetupError
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 3  # seconds; probes commonly give up after five
+_TIMEOUT = 3  # seconds; probes commonly give up after five
 
 
 @asynccontextmanager
@@ -26,7 +26,7 @@ async def serve_health(
 
     async def health(_: web.Request) -> web.Response:
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT):
                 checks = await healthy()
         except TimeoutError:
             checks = {"responsive": False}

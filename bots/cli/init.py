@@ -96,7 +96,7 @@ def init() -> None:
     for part in _parts():
         if not part.needs or getattr(_settings({}), part.needs):
             print(f"\n{part.name}\n{part.guide}")
-            if not _settle(part):
+            if not _ask_until_valid(part):
                 refused.append(part.name)
     program = "make" if "MAKELEVEL" in os.environ else "footnote"  # make installs the command outside the PATH
     if refused:
@@ -105,7 +105,7 @@ def init() -> None:
     print(f"\nDone. `{program} doctor` checks everything, and `{program} run` starts the bot.")
 
 
-def _settle(part: _Part) -> bool:
+def _ask_until_valid(part: _Part) -> bool:
     """Ask until the values work or are skipped, and say whether that left nothing refused."""
     refused: dict[str, str] = {}
     while given := {field: value for field in part.fields if (value := _ask(field))}:

@@ -15,7 +15,7 @@ from bots.printable import printable
 _REPLY_ADDRESS = re.compile(r"(/(?:webhooks|interactions)/\d+/|hooks\.slack(?:-gov)?\.com/|[?&]ticket=)[^\s'\"]+")
 _OURS = ("agent_core", "bots")
 # These warn with whole addresses, payloads or pieces of the pages that they read.
-_INDISCREET = ("urllib3", "trafilatura", "htmldate", "courlan", "ddgs", "primp", "matplotlib", "pint")
+_LEAKY = ("urllib3", "trafilatura", "htmldate", "courlan", "ddgs", "primp", "matplotlib", "pint")
 # These turn their own logging up when an environment variable or a parent asks.
 _CHATTY = ("httpx", "httpx2", "httpcore", "httpcore2", "openai", "discord", "slack_sdk", "slack_bolt", "aiohttp")
 
@@ -66,10 +66,10 @@ def configure_logging(settings: Settings, quiet: bool = False) -> None:
     ]
     others = max(level, logging.WARNING)
     logging.basicConfig(level=others, handlers=[handler], force=True)
-    for names, least in ((_OURS, level), (_CHATTY, others), (_INDISCREET, logging.CRITICAL)):
+    for names, least in ((_OURS, level), (_CHATTY, others), (_LEAKY, logging.CRITICAL)):
         for name in names:
             logging.getLogger(name).setLevel(least)
-    handler.addFilter(lambda record: record.levelno >= others or not record.name.startswith(_CHATTY + _INDISCREET))
+    handler.addFilter(lambda record: record.levelno >= others or not record.name.startswith(_CHATTY + _LEAKY))
     logging.captureWarnings(True)
     # Python's own hooks would print each exception straight to stderr.
     log = logging.getLogger(__name__)

@@ -33,13 +33,13 @@ def stats(
     ] = None,
 ) -> None:
     """Show questions, ratings, latency, tokens and cost."""
-    from agent_core.runtime.records.ratings import gather
+    from agent_core.runtime.records.ratings import gather_stats
     from agent_core.runtime.statistics.report import cost_chart, describe
     from bots.terminal import Screen
 
     if chart and chart.suffix.lower() != ".png":
         raise typer.BadParameter("the file's name must end in .png.", param_hint="--chart")
-    found = _from_store(lambda records: gather(records, days))
+    found = _from_store(lambda records: gather_stats(records, days))
     if as_json:
         print(json.dumps(asdict(found), indent=2))
     else:

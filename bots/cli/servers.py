@@ -43,24 +43,24 @@ def list_servers() -> None:
 @app.command()
 def approve(server: ServerId) -> None:
     """Answer in a server, and count its members as the team."""
-    asyncio.run(_decide(server.strip(), is_home=True))
+    asyncio.run(_set_home(server.strip(), is_home=True))
     print(f"Footnote answers in {server.strip()}.")
 
 
 @app.command()
 def remove(server: ServerId) -> None:
     """Stop answering in a server."""
-    asyncio.run(_decide(server.strip(), is_home=False))
+    asyncio.run(_set_home(server.strip(), is_home=False))
     print(f"Footnote no longer answers in {server.strip()}.")
 
 
-async def _decide(server: str, *, is_home: bool) -> None:
+async def _set_home(server: str, *, is_home: bool) -> None:
     if load_settings().allowed_servers:
         raise SetupError("FOOTNOTE_ALLOWED_SERVERS says where Footnote answers, so change that list instead.")
     async with _home_servers() as servers:
         if server not in {*await servers.names(), *await servers.ids(wait=False)}:
             raise SetupError(f"Footnote has not been in a server with the id {server}. See `footnote servers list`.")
-        await servers.decide(server, is_home=is_home)
+        await servers.set_home(server, is_home=is_home)
 
 
 @asynccontextmanager

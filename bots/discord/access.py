@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from agent_core.conversation import Message, PlatformError, ThreadId
 from agent_core.conversation.access import Grant, TeamChannel
-from agent_core.conversation.team import folded
+from agent_core.conversation.team import normalise_name
 from bots.discord.application import Application
 from bots.discord.events import is_guest
 from bots.discord.manifest import Payload
@@ -74,7 +74,7 @@ class DiscordAccess:
 
     async def channels_named(self, name: str) -> list[TeamChannel]:
         def named(listed: list[Payload]) -> list[str]:
-            return [each["id"] for each in listed if folded(each.get("name") or "") == folded(name)]
+            return [each["id"] for each in listed if normalise_name(each.get("name") or "") == normalise_name(name)]
 
         channels = await self._get(f"/guilds/{self._server}/channels") or []
         ids = named(channels) + named(await self._active_threads())

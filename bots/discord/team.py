@@ -8,7 +8,15 @@ from urllib.parse import quote, urlencode
 
 from agent_core.conversation import Author, Message, PlatformBusy, ThreadId
 from agent_core.conversation.access import TeamChannel
-from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
+from agent_core.conversation.team import (
+    MessageBatch,
+    Permalink,
+    TeamMessage,
+    TeamQuery,
+    Unavailable,
+    full_text,
+    normalise_name,
+)
 from bots.discord.access import FORUMS, PUBLIC_THREADS, DiscordAccess
 from bots.discord.events import NAME, Location, message_from, snowflake_at, time_of
 from bots.discord.manifest import Payload
@@ -40,7 +48,7 @@ class DiscordTeam(DiscordAccess):
             each["user"]["id"]: [*filter(None, (each.get("nick"), *map(each["user"].get, ("global_name", "username"))))]
             for each in found or ()
         }
-        whole = [person for person in names if folded(name) in map(folded, names[person])]
+        whole = [person for person in names if normalise_name(name) in map(normalise_name, names[person])]
         return [Author(person, names[person][0]) for person in whole or names]
 
     async def search(self, query: TeamQuery) -> MessageBatch:
@@ -167,7 +175,7 @@ class DiscordTeam(DiscordAccess):
                 }
                 url = f"https://discord.com/channels/{self._server}/{channel}/{message.id}"
                 thread = channel if "thread_metadata" in known and channel != message.id else ""
-                text, at = as_read(message), message.sent_at
+                text, at = full_text(message), message.sent_at
                 converted.append(
                     TeamMessage(message.id, channel, message.author, text, at, url, thread, frozenset(mentions))
                 )

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent_core.conversation import Message, PlatformError, ThreadId, Unreachable
 from agent_core.conversation.access import Grant, TeamChannel, TeamMember
-from agent_core.conversation.team import folded
+from agent_core.conversation.team import normalise_name
 from bots.slack.api import Api, Identity, Payload, SlackRefusal, next_cursor
 
 MOST_PAGES = 20  # of any list, at 999 entries each
@@ -53,7 +53,7 @@ class SlackAccess:
         for method, kinds in (("users.conversations", _kinds(me)), ("conversations.list", "public_channel")):
             async with aclosing(self._pages(method, "channels", types=kinds)) as pages:
                 async for page in pages:
-                    if named := [each for each in page if folded(each.get("name", "")) == folded(name)]:
+                    if named := [each for each in page if normalise_name(each.get("name", "")) == normalise_name(name)]:
                         return [_channel(each, me) for each in named]
         return []
 

@@ -8,7 +8,15 @@ from urllib.parse import parse_qs, urlsplit
 
 from agent_core.conversation import Author, Message, PlatformBusy, Unreachable
 from agent_core.conversation.access import TeamChannel
-from agent_core.conversation.team import MessageBatch, Permalink, TeamMessage, TeamQuery, Unavailable, as_read, folded
+from agent_core.conversation.team import (
+    MessageBatch,
+    Permalink,
+    TeamMessage,
+    TeamQuery,
+    Unavailable,
+    full_text,
+    normalise_name,
+)
 from bots.slack import history
 from bots.slack.access import SlackAccess
 from bots.slack.api import Api, Identity, Payload, RateLimited, SlackRefusal, next_cursor
@@ -55,16 +63,16 @@ class SlackTeam(SlackAccess):
     async def people_named(self, name: str) -> list[Author]:
         if re.fullmatch(r"[UW][A-Z0-9]{2,}", name) and await self.member(name):
             return [Author(name)]
-        whole, partly, wanted = [], [], folded(name)
+        whole, partly, wanted = [], [], normalise_name(name)
         async with aclosing(self._pages("users.list", "members")) as pages:
             async for page in pages:
                 for user in page:
                     names = [user.get("real_name"), user.get("profile", {}).get("display_name"), user.get("name")]
                     if not (names := list(filter(None, names))):
                         continue
-                    if wanted in map(folded, names):
+                    if wanted in map(normalise_name, names):
                         whole.append(Author(user["id"], names[0]))
-                    elif wanted in (folded(word) for each in names for word in each.split()):
+                    elif wanted in (normalise_name(word) for each in names for word in each.split()):
                         partly.append(Author(user["id"], names[0]))
                 if whole:
                     break
@@ -151,7 +159,7 @@ class SlackTeam(SlackAccess):
                     message.id,
                     channel,
                     replace(message.author, name=message.author.name or said.get("author_name", "")),
-                    as_read(replace(message, attachments=bare.attachments)),
+                    full_text(replace(message, attachments=bare.attachments)),
                     message.sent_at,
                     _permalink(me, channel, message.id, parent),
                     "" if parent == message.id else parent,

@@ -18,7 +18,7 @@ from pptx.enum.chart import XL_CHART_TYPE
 from agent_core.documents import readers
 from agent_core.documents.readers import Unreadable, file_types, parse, read
 from agent_core.documents.readers.excerpts import excerpt
-from agent_core.documents.readers.images import LARGEST, LONGEST_SIDE, fitted
+from agent_core.documents.readers.images import LARGEST, LONGEST_SIDE, fit_for_model
 from tests.text.test_text import pdf
 
 FACTS = [
@@ -237,7 +237,7 @@ def test_all_of_a_long_log_is_searched(query):
 
 @pytest.mark.parametrize(("size", "form"), [((2000, 900), "png"), ((50, 50), "bmp"), ((1700, 60), "jpeg")])
 def test_an_image_is_fitted_to_what_models_take(size, form):
-    data, media_type = fitted(noise(size, form))
+    data, media_type = fit_for_model(noise(size, form))
     image = Image.open(io.BytesIO(data))
     assert image.width == min(size[0], LONGEST_SIDE) and len(data) <= LARGEST
     assert media_type == image.get_format_mimetype() != "image/bmp"
@@ -245,6 +245,6 @@ def test_an_image_is_fitted_to_what_models_take(size, form):
 
 def test_a_small_image_is_left_alone_and_half_of_one_is_refused():
     data = noise((60, 60), "png")
-    assert fitted(data) == (data, "image/png")
+    assert fit_for_model(data) == (data, "image/png")
     with pytest.raises(Unreadable, match="damaged"):
-        fitted(data[:5000])
+        fit_for_model(data[:5000])

@@ -10,7 +10,7 @@ _ACCEPTED_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TINY = 1000  # bytes, too few to be worth opening
 
 
-def fitted(data: bytes) -> tuple[bytes, str]:
+def fit_for_model(data: bytes) -> tuple[bytes, str]:
     """Return the image, scaled down or converted if necessary, and its real media type. Raises `Unreadable`."""
     import filetype
     from PIL import Image, ImageOps

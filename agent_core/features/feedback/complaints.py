@@ -36,18 +36,18 @@ async def badly_rated(records: Records, days: int = 3650) -> list[Complaint]:
     complaints = [
         Complaint(
             turn=turn,
-            at=kept.at,
-            question=kept.message.text,
-            answer=kept.answer.text,
-            model=kept.answer.model,
-            tools=kept.tools,
-            trace=kept.trace,
+            at=stored.at,
+            question=stored.message.text,
+            answer=stored.answer.text,
+            model=stored.answer.model,
+            tools=stored.tools,
+            trace=stored.trace,
             up=votes.count(True),
             down=votes.count(False),
             comments=tuple(comments.get(turn, ())),
-            private=kept.message.is_private_reply,
+            private=stored.message.is_private_reply,
         )
         for turn, votes in verdicts(ratings).items()
-        if not all(votes) and (kept := await find_answer(records, turn))
+        if not all(votes) and (stored := await find_answer(records, turn))
     ]
     return sorted(complaints, key=lambda complaint: -complaint.at)

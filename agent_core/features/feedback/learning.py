@@ -17,7 +17,7 @@ from agent_core.runtime.records.kinds import DAY, Kind, erase_own
 from agent_core.runtime.records.origins import record_uses
 from agent_core.runtime.records.profiles import learn
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.replies.delivery import at_most_as_public, remark
+from agent_core.runtime.replies.delivery import at_most_as_public, post_notice
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.text.clauses import statements
@@ -49,13 +49,13 @@ async def learn_from(turn: Turn, message: Message, about: str) -> None:
     if await was_erased_since(services.records, message):
         return
     replies = [await _take_lesson(services.records, message, judgement)]
-    if judgement.good is not None and about and (kept := await find_answer(services.records, about)):
+    if judgement.good is not None and about and (stored := await find_answer(services.records, about)):
         await record_uses(services.records, about, [message.thread.key], [rating_origin(message)])
-        replies.append(await rate(services, kept, message, "words", good=judgement.good))
+        replies.append(await rate(services, stored, message, "words", good=judgement.good))
     await answered.wait()
     for number, reply in enumerate(replies):
         if reply and await is_first(services.records, message.turn, f"learned {number}"):
-            await remark(services, message, reply, at_most_as_public(message, Audience.ASIDE), f"learned {number}")
+            await post_notice(services, message, reply, at_most_as_public(message, Audience.ASIDE), f"learned {number}")
 
 
 async def _take_lesson(records: Records, message: Message, judgement: Judgement) -> Reply | None:
@@ -75,7 +75,7 @@ async def _take_lesson(records: Records, message: Message, judgement: Judgement)
 async def keep(turn: Turn, argument: str) -> Outcome | None:
     """Keep the lesson that was offered. A button's argument names it, since a newer one may have been offered."""
     records, person = turn.records, turn.message.person
-    offered = await turn.progress.settle("offer", await records.of(OFFERS, person).get("text") or "")
+    offered = await turn.progress.choose_once("offer", await records.of(OFFERS, person).get("text") or "")
     if not offered or argument not in ("", Lesson(offered, 0).id):
         return say("That offer has lapsed, or was for someone else.", Audience.ASIDE) if argument else None
     noted = await learn(records, person, offered)

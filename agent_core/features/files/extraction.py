@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent_core.documents.readers import Document, Passage, identify, parse
 from agent_core.documents.readers.excerpts import Excerpt, excerpt
-from agent_core.documents.readers.images import fitted
+from agent_core.documents.readers.images import fit_for_model
 
 
 def kind_of(path: Path, name: str) -> str:
@@ -13,7 +13,7 @@ def kind_of(path: Path, name: str) -> str:
 
 
 def image_of(path: Path) -> tuple[bytes, str]:
-    return fitted(path.read_bytes())
+    return fit_for_model(path.read_bytes())
 
 
 def excerpt_of(path: Path, name: str, query: str, room: int, overhead: int, part: int) -> Excerpt:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from agent_core.conversation import Attachment, Message, ThreadId
 from agent_core.runtime.records.idempotency import was_erased_since
-from agent_core.runtime.records.kinds import RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.origins import files_origin
 
 MOST_UNOPENED = 20
@@ -51,9 +51,9 @@ class StoredFile:
         return replace(self, name=next(name for name in (self.name, *numbered) if name.casefold() not in taken))
 
 
-async def _erase(record: Record[StoredFile], subject: Subject) -> int:
-    found = await record.read(subject.author) if record.parts[0].startswith(f"{subject.platform}:") else {}
-    return await record.remove(*(file.id for file in found.values() if file.author == subject.author))
+async def _erase(record: Record[StoredFile], target: ErasureTarget) -> int:
+    found = await record.read(target.author) if record.parts[0].startswith(f"{target.platform}:") else {}
+    return await record.remove(*(file.id for file in found.values() if file.author == target.author))
 
 
 FILES = Kind(

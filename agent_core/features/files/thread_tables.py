@@ -31,7 +31,7 @@ _LONGEST = 2_500  # characters in one table's description
 
 
 @dataclass(frozen=True, slots=True)
-class Loaded:
+class CachedTables:
     tables: tuple[Table, ...] = ()
     fault: str = ""  # kept too, so that a table past a limit is not tried again for each question
     version: int = 1
@@ -90,15 +90,17 @@ class ThreadTables:
             known = {column.name for query in earlier for column in columns_read(query, table)}
             of_columns = {note for column in table.columns for note in column.notes}
             if not earlier:
-                others |= {_on(found, table, note): table.name for note in table.notes if note not in of_columns}
+                others |= {
+                    _prefixed_note(found, table, note): table.name for note in table.notes if note not in of_columns
+                }
             for column in columns_read(sql, table):
                 if column.doubt:
-                    doubts[_on(found, table, column.doubt)] = column.label
+                    doubts[_prefixed_note(found, table, column.doubt)] = column.label
                 if column.name not in known:
-                    others |= {_on(found, table, note): column.label for note in column.notes}
-        return self._untold(doubts | others)
+                    others |= {_prefixed_note(found, table, note): column.label for note in column.notes}
+        return self._new_notes(doubts | others)
 
-    def _untold(self, notes: Mapping[str, str]) -> list[str]:
+    def _new_notes(self, notes: Mapping[str, str]) -> list[str]:
         """`notes` gives each one's subject, so that those past the limit can at least be named."""
         untold = [note for note in notes if note not in self._told]
         told, rest = (untold, []) if len(untold) <= MOST_NOTES + 1 else (untold[:MOST_NOTES], untold[MOST_NOTES:])
@@ -112,12 +114,12 @@ class ThreadTables:
         original = await self.files.path(file)
         database, about = original.with_name("tables.duckdb"), original.with_name("tables.json")
         try:
-            if not (loaded := await _recall(about, database)):
+            if not (loaded := await _read_cached(about, database)):
                 try:
-                    loaded = Loaded((await tables.load(file.name, original, database)).tables)
+                    loaded = CachedTables((await tables.load(file.name, original, database)).tables)
                 except TableError as fault:
-                    loaded = Loaded(fault=str(fault))
-                await _keep(about, loaded)
+                    loaded = CachedTables(fault=str(fault))
+                await _write_cached(about, loaded)
                 await self.files.trim()
         except OSError as error:
             log.error("A file's tables could not be cached (%s). FOOTNOTE_DATA_DIR must have room.", error)
@@ -127,20 +129,20 @@ class ThreadTables:
         return TableFile(file.name, str(database), loaded.tables)
 
 
-def _on(found: TableFile, table: Table, note: str) -> str:
+def _prefixed_note(found: TableFile, table: Table, note: str) -> str:
     sheet = table.place.rpartition(", ")[0] if len(found.tables) > 1 else ""
     return f"{found.file}, {sheet}: {note}" if sheet else f"{found.file}: {note}"
 
 
 @threaded(4)
-def _recall(about: Path, database: Path) -> Loaded | None:
+def _read_cached(about: Path, database: Path) -> CachedTables | None:
     try:
-        loaded = decode(Loaded, about.read_text("utf-8"))
+        loaded = decode(CachedTables, about.read_text("utf-8"))
     except (OSError, ValueError):  # none yet, or one that another version wrote
         return None
     return loaded if loaded.version == _VERSION and (loaded.fault or database.exists()) else None
 
 
 @threaded(4)
-def _keep(about: Path, loaded: Loaded) -> None:
+def _write_cached(about: Path, loaded: CachedTables) -> None:
     write_whole(about, encode(replace(loaded, version=_VERSION)).encode())

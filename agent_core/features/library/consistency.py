@@ -62,9 +62,9 @@ async def _trace_older_answers(records: Records) -> None:
     if await done.get("traced") is not None:
         return
     for record in await records.all(ANSWERS):
-        for kept in (await record.read('_library"')).values():
-            threads = [thread.key for thread in memory_threads(kept.message)]
-            await record_uses(records, kept.message.turn, threads, untraced_in(kept.trace))
+        for stored in (await record.read('_library"')).values():
+            threads = [thread.key for thread in memory_threads(stored.message)]
+            await record_uses(records, stored.message.turn, threads, untraced_in(stored.trace))
         await asyncio.sleep(0)
     await done.claim("traced", "")
 

@@ -33,10 +33,10 @@ async def library_tools(library: Library, readers: Readers) -> list[Tool]:
     except LibraryError:
         return _LibraryTools(library, readers).tools("")
     scope = await listing.scope(readers)
-    return _LibraryTools(library, readers).tools(_described(listing, scope)) if scope else []
+    return _LibraryTools(library, readers).tools(_describe_collections(listing, scope)) if scope else []
 
 
-def _described(listing: Listing, scope: Scope) -> str:
+def _describe_collections(listing: Listing, scope: Scope) -> str:
     """The collections, each with its description or some of its titles, unless one of those might be hidden."""
     collections = [each for each in listing.collections if each.name in scope.collections]
     partly_hidden = {name for name, _ in scope.hidden}
@@ -80,23 +80,25 @@ class _LibraryTools:
 
     async def search_library(self, query: str, context: Context) -> ToolResult:
         """Search the team's own documents. Use it before any other tool for questions about the team, its products and how it works."""  # noqa: E501
-        with _reported(context):
+        with _reporting_errors(context):
             view = await self._view()
             found = await self._library.search(query, view.scope, 30)
         room = context.budget - len(_CAUTION) - 1
-        chosen = _varied(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
+        chosen = _diversify(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
         if not chosen:
             return ToolResult(NOTHING)
-        return ToolResult(_CAUTION, await _fitted([*map(view.source, chosen)], f"{query} {context.question}", room))
+        return ToolResult(
+            _CAUTION, await _trim_to_fit([*map(view.source, chosen)], f"{query} {context.question}", room)
+        )
 
     async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
         """Read on around a library result, given the document in its brackets and its place, or from `start`."""
-        with _reported(context):
+        with _reporting_errors(context):
             view = await self._view()
             passages = await self._library.document(*await self._find(document, view.scope))
         if not 0 <= start <= len(passages) or not passages:
             raise ToolError(f"That document has passages 1 to {len(passages)}.")
-        centre = start - 1 if start else await _placed(passages, place or document, context.question)
+        centre = start - 1 if start else await _best_passage_at(passages, place or document, context.question)
         sources = [view.source(passage) for passage in passages[: centre + 100]]
         first, last = _window(sources, centre, context.budget - 100, backwards=not start)
         hints = [f"Passages {first + 1} to {last} of {len(passages)}."]
@@ -112,7 +114,7 @@ class _LibraryTools:
 
     async def _find(self, typed: str, scope: Scope) -> tuple[str, str]:
         """A document that may not be used here gets the same reply as one that does not exist."""
-        match await _matching(typed, await titles_in(self._library, scope)):
+        match await _match_documents(typed, await titles_in(self._library, scope)):
             case [only]:
                 return only
             case []:
@@ -124,7 +126,7 @@ class _LibraryTools:
 
 
 @contextmanager
-def _reported(context: Context) -> Iterator[None]:
+def _reporting_errors(context: Context) -> Iterator[None]:
     try:
         yield
     except LibraryError as error:
@@ -132,7 +134,7 @@ def _reported(context: Context) -> Iterator[None]:
         raise ToolError("The library cannot be reached just now. Say so.", str(error)) from None
 
 
-def _varied(found: Sequence[Extract]) -> list[Extract]:
+def _diversify(found: Sequence[Extract]) -> list[Extract]:
     """The hits without duplicates, and with a document's fourth and later passages moved to the end."""
     counts = Counter[tuple[str, str]]()
     early: dict[str, Extract] = {}
@@ -144,7 +146,7 @@ def _varied(found: Sequence[Extract]) -> list[Extract]:
 
 
 @threaded(2)
-def _fitted(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
+def _trim_to_fit(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
     """Cut each source to what bears on the question. A better one gets more room, and passes on what is left."""
     room -= sum(heading_size(source.title) for source in sources)
     fitted = []
@@ -155,7 +157,7 @@ def _fitted(sources: Sequence[Source], question: str, room: int) -> tuple[Source
 
 
 @threaded(2)
-def _matching(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
+def _match_documents(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
     """The documents that a handle, a result's whole title, a path, an address or a title names."""
     wanted = fold(typed).strip()
     bare = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", wanted)
@@ -171,7 +173,7 @@ def _matching(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, 
 
 
 @threaded(2)
-def _placed(passages: Sequence[Extract], place: str, question: str) -> int:
+def _best_passage_at(passages: Sequence[Extract], place: str, question: str) -> int:
     """Of the passages at a place, or else of all, the one that bears most on the question."""
     wanted = fold(place).strip()
     places = [fold(passage.place) for passage in passages]

@@ -38,31 +38,31 @@ class Recapper:
         self._model, self._question, self._room = model, shorten(question, 300), room
         self._most_parts = 6 if model.profile.slow_prefill else 30
         self._deadline = asyncio.get_running_loop().time() + seconds
-        self._seats = asyncio.Semaphore(_AT_ONCE if model.profile.parallel_requests else 1)
+        self._concurrency = asyncio.Semaphore(_AT_ONCE if model.profile.parallel_requests else 1)
 
     async def recap(self, messages: Sequence[Source], pinned: Sequence[Source]) -> Recap:
         """The latest parts go first, in case time runs out. `pinned` are quoted, whatever the model makes of them."""
         lines = [_line(number, source) for number, source in enumerate(messages, 1)]
-        parts = self._parted(lines)[-self._most_parts :]
+        parts = self._split(lines)[-self._most_parts :]
         noted = (await asyncio.gather(*(self._notes([lines[at] for at in part]) for part in parts[::-1])))[::-1]
         covered = tuple(messages[at] for part, notes in zip(parts, noted, strict=True) if notes for at in part)
         share = self._room // 4 // max(len(pinned), 1)
         quoted = [_line(messages.index(source) + 1, source, share) for source in pinned]
         room = self._room - sum(map(len, quoted))
-        merged = await self._merged([*filter(None, noted)], room)
+        merged = await self._merge([*filter(None, noted)], room)
         digest, cited = _renumbered("\n".join([*quoted, shorten(merged, room)]), len(messages))
         return Recap(digest, tuple(messages[number - 1] for number in cited), covered, len(parts), len(merged) > room)
 
-    async def _merged(self, notes: list[str], room: int) -> str:
+    async def _merge(self, notes: list[str], room: int) -> str:
         for _ in range(_MOST_MERGES):
             if len("\n".join(notes)) <= room:
                 break
-            groups = [[notes[at] for at in part] for part in self._parted(notes)]
+            groups = [[notes[at] for at in part] for part in self._split(notes)]
             merged = await asyncio.gather(*map(self._notes, groups))
             notes = [shorter or "\n".join(group) for shorter, group in zip(merged, groups, strict=True)]
         return "\n".join(notes)
 
-    def _parted(self, lines: Sequence[str]) -> list[list[int]]:
+    def _split(self, lines: Sequence[str]) -> list[list[int]]:
         parts: list[list[int]] = []
         room = 0
         for at, line in enumerate(lines):
@@ -79,7 +79,11 @@ class Recapper:
         entry = UserEntry(as_data("\n".join(lines)) + f"\n\nThe notes are for someone who asked: {self._question}")
         request = Request(system, [entry], self._deadline)
         try:
-            async with asyncio.timeout_at(self._deadline), self._seats, aclosing(self._model.stream(request)) as pieces:
+            async with (
+                asyncio.timeout_at(self._deadline),
+                self._concurrency,
+                aclosing(self._model.stream(request)) as pieces,
+            ):
                 return "".join([piece.entry.text async for piece in pieces if isinstance(piece, Completion)]).strip()
         except (ModelError, TimeoutError) as error:
             log.warning("A part of a recap was not read. %s", getattr(error, "fix", "Raise FOOTNOTE_TURN_SECONDS."))

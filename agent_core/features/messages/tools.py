@@ -59,7 +59,7 @@ class MessageTools:
         """Search the team's chat for a few keywords, to learn what people said or decided."""
         if self._searches >= MOST_SEARCHES:
             raise ToolError(f"A question gets {MOST_SEARCHES} searches. Use what you have, or read_channel.")
-        with self._reported(context, "I could not search the team's messages.", "Offer a recap of a channel."):
+        with self._reporting_errors(context, "I could not search the team's messages.", "Offer a recap of a channel."):
             times = [self._moment(words).timestamp() if words.strip() else 0 for words in (after, before)]
             place = await self._channel(channel) if channel.strip() else None
             asked = TeamQuery(query, await self._person(author), place, *times)
@@ -76,18 +76,18 @@ class MessageTools:
 
     async def read_channel(self, channel: str, context: Context, since: str = "") -> ToolResult:
         """Read a channel (#name, or empty for this one) to catch someone up. `since` is as said: Monday, 3 hours."""
-        with self._reported(context, "I could not read that channel."):
+        with self._reporting_errors(context, "I could not read that channel."):
             start = self._moment(since) if since.strip() else self._now() - USUAL_SPAN
             place = await self._channel(channel)
             found = await self._team.since(place, start.timestamp(), MOST_MESSAGES)
             said = await self._admitted([each for each in found.messages if each.id != self._message.id], context)
         span = f"in {name_of(place)} from {format_time(start)} to {format_time(self._now())} ({self._timezone})"
         context.notes.extend(found.gaps)
-        return await self._listed(said, span, context, RECAP_ORDER)
+        return await self._as_result(said, span, context, RECAP_ORDER)
 
     async def read_message(self, link: str, context: Context) -> ToolResult:
         """Read the team's chat message at a link, with its thread."""
-        with self._reported(context, "I could not read the linked message."):
+        with self._reporting_errors(context, "I could not read the linked message."):
             if not (target := self._team.locate(link)):
                 raise ToolError("That is no link to a message of this chat. Give the whole address, unchanged.")
             channel = await self._gate.admit(target.channel)
@@ -97,9 +97,11 @@ class MessageTools:
             whole = {each.id: each for each in (*thread.messages, linked)}.values()
             said = await self._admitted(sorted(whole, key=lambda each: each.sent_at), context)
         context.notes.extend(thread.gaps)
-        return await self._listed(said, "in the linked thread", context, f"The link leads to {linked.url}", linked.id)
+        return await self._as_result(
+            said, "in the linked thread", context, f"The link leads to {linked.url}", linked.id
+        )
 
-    async def _listed(
+    async def _as_result(
         self, said: Sequence[tuple[TeamMessage, Source]], span: str, context: Context, advice: str, linked: str = ""
     ) -> ToolResult:
         """Oldest first, or as notes if the model cannot take them all. The asker is told what was covered."""
@@ -175,7 +177,7 @@ class MessageTools:
             raise ToolError(str(fault)) from None
 
     @contextmanager
-    def _reported(self, context: Context, failure: str, advice: str = "") -> Iterator[None]:
+    def _reporting_errors(self, context: Context, failure: str, advice: str = "") -> Iterator[None]:
         """Tell both the asker and the model of a failure, so that it never passes for "nothing found"."""
         try:
             if not self._message.thread.space:

@@ -32,7 +32,7 @@ class ResearchBudget:
         self._seconds = settings.research_seconds or TURNS_OF_TIME * agent.model.profile.turn_seconds
         self._on_usage = on_usage
         self._clock = asyncio.get_running_loop().time
-        self._started = self._excused_until = self._clock()
+        self._started = self._uncounted_until = self._clock()
         self.steps = 0
         self.usage = Usage()
         self.reached = ""  # the first limit that cut something short
@@ -72,15 +72,15 @@ class ResearchBudget:
     def not_counting(self, deciding: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
         """Wrap a wait for a person's approval, so that it uses up none of the time. Overlapping waits count once."""
 
-        async def excused(*arguments: P.args, **named: P.kwargs) -> T:
+        async def uncounted(*arguments: P.args, **named: P.kwargs) -> T:
             asked = self._clock()
             try:
                 return await deciding(*arguments, **named)
             finally:
-                self._started += self._clock() - max(asked, self._excused_until)
-                self._excused_until = self._clock()
+                self._started += self._clock() - max(asked, self._uncounted_until)
+                self._uncounted_until = self._clock()
 
-        return excused
+        return uncounted
 
 
 class BudgetedModel:

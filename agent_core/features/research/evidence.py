@@ -16,7 +16,7 @@ _MOST_UNCITED = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
+class FindingSummary:
     """A finding as the lead is told it, in the report's numbers."""
 
     question: str
@@ -34,7 +34,7 @@ class ResearchEvidence(Evidence):
             return super().observe(call, result, seconds)
         return Observation(call.id, call.tool, result.render(addresses=True), seconds, result.failed, result.sources)
 
-    def adopt(self, question: str, finding: Finding, room: int) -> Brief:
+    def adopt(self, question: str, finding: Finding, room: int) -> FindingSummary:
         """Take in what a sub-agent read. Its brief has `room` characters of it."""
         observations = [self.observe(each.call, each.result, each.seconds) for each in finding.lookups]
         calls = [lookup.call for lookup in finding.lookups]
@@ -47,7 +47,7 @@ class ResearchEvidence(Evidence):
         chosen = list(dict.fromkeys([*chosen, *[source.number for source in read if source.restricted][:1]]))
         about, share = f"{question} {answer.text}", room // max(len(chosen), 1)
         whole = [self._sources[number] for number in chosen]
-        return Brief(
+        return FindingSummary(
             question,
             _renumbered(answer.text, numbers),
             tuple(replace(source, text=best_passages(source.text, about, share)) for source in whole),

@@ -86,7 +86,7 @@ class ResearchPolicy(TurnPolicy):
 
     async def prepare(self, context: TurnContext) -> None:
         context.overheard, context.condense = False, condense_report
-        findings = [each.finding for each in (await self._checkpoint.plan()).inquiries if each.finding]
+        findings = [each.finding for each in (await self._checkpoint.plan()).sub_questions if each.finding]
         origins = {source.origin for finding in findings for source in finding.read}
         # A passage that an earlier attempt read may have been restricted or deleted since.
         if await withheld_passages(self.turn.services.library, context.readers, origins):

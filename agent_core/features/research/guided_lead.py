@@ -13,7 +13,7 @@ from agent_core.agent import PastTurn, Question
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.features.research.budget import LOOKING, ResearchBudget
 from agent_core.features.research.investigate import MOST_ROUNDS, Investigation
-from agent_core.features.research.lead import investigating
+from agent_core.features.research.lead import investigate_call
 from agent_core.features.research.plan import Plan
 from agent_core.models import Completion, Entry, Model, ModelEntry, Request, ToolSpec, UserEntry
 from agent_core.text.passages import fold, shorten
@@ -81,7 +81,7 @@ class GuidedModel:
             entries = self._conversation(MISSING)
             reply = await self._reply(entries, request)
             if questions := self._new_questions(reply.entry.text) or ([] if rounds else [self._topic]):
-                yield replace(reply, entry=investigating(questions), cut_short=False)
+                yield replace(reply, entry=investigate_call(questions), cut_short=False)
                 return
             entries += [ModelEntry(DONE), UserEntry(WRITE.format(self._topic))]
         else:
@@ -96,25 +96,25 @@ class GuidedModel:
     def _conversation(self, last_move: str) -> list[Entry]:
         entries: list[Entry] = [entry for asked, said in EXAMPLES for entry in (UserEntry(asked), ModelEntry(said))]
         entries.append(UserEntry(self._background + PLAN.format(self._topic)))
-        rounds, shown = Plan(tuple(self._investigation.inquiries)).rounds, set[str]()
-        for inquiries in rounds:
-            questions = [inquiry.question for inquiry in inquiries]
+        rounds, shown = Plan(tuple(self._investigation.sub_questions)).rounds, set[str]()
+        for sub_questions in rounds:
+            questions = [sub_question.question for sub_question in sub_questions]
             notes = "\n".join(self._notes(questions, shown)) or "Nothing was found."
-            move = last_move if inquiries is rounds[-1] else MISSING
+            move = last_move if sub_questions is rounds[-1] else MISSING
             entries += [ModelEntry("\n".join(questions)), UserEntry(f"Notes:\n{notes}\n\n{move.format(self._topic)}")]
         return entries
 
     def _notes(self, questions: Sequence[str], shown: set[str]) -> Iterator[str]:
-        for brief in map(self._investigation.briefs.__getitem__, questions):
-            for source in brief.sources:
+        for summary in map(self._investigation.summaries.__getitem__, questions):
+            for source in summary.sources:
                 if (line := f"[{source.number}] {source.title}: {source.text}") not in shown:
                     shown.add(line)
                     yield line
-            if brief.text and not brief.doubted:  # such a model would copy an invention, whatever it was told of it
-                yield f"{brief.question} {shorten(brief.text, _FINDING_CHARS)}"
+            if summary.text and not summary.doubted:  # such a model would copy an invention, whatever it was told of it
+                yield f"{summary.question} {shorten(summary.text, _FINDING_CHARS)}"
 
     def _new_questions(self, reply: str) -> list[str]:
-        asked = {fold(self._topic), *(fold(each.question) for each in self._investigation.inquiries)}
+        asked = {fold(self._topic), *(fold(each.question) for each in self._investigation.sub_questions)}
         lines = [re.sub(r"^\W*(?:\d+[.)] )?", "", line).strip("* ") for line in reply.splitlines()]
         if not self._investigation.rounds:
             return [line for line in lines if line.endswith(("?", "？"))][:MOST_FIRST]

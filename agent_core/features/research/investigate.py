@@ -10,9 +10,9 @@ from agent_core.conversation import Answer, ToolCall, TraceStep
 from agent_core.features.research import subagent
 from agent_core.features.research.budget import ANSWERING, LOOKING, BudgetedModel, ResearchBudget
 from agent_core.features.research.checkpoint import Checkpoint
-from agent_core.features.research.evidence import INVESTIGATE, Brief, ResearchEvidence
-from agent_core.features.research.plan import Inquiry, Plan
-from agent_core.features.research.subagent import Finding, bearing_on
+from agent_core.features.research.evidence import INVESTIGATE, FindingSummary, ResearchEvidence
+from agent_core.features.research.plan import Plan, SubQuestion
+from agent_core.features.research.subagent import Finding, relevant_material
 from agent_core.models import ToolSpec
 from agent_core.offload import threaded
 from agent_core.text.passages import fold, shorten
@@ -34,7 +34,7 @@ SPEC = ToolSpec(
 NO_QUESTIONS = "Wrong arguments. Call it again as investigate(questions), with a list of questions in words."
 NO_MORE_ROUNDS = "Not run: no round is left. Write the report from what you have, and say what is missing."
 
-_adopted = threaded(8)(ResearchEvidence.adopt)
+_adopt = threaded(8)(ResearchEvidence.adopt)
 
 
 class Investigation(Tool):
@@ -52,17 +52,17 @@ class Investigation(Tool):
         on_change: Callable[[], None],
     ) -> None:
         super().__init__(SPEC, "built-in", status="Researching", local=True)
-        self.inquiries: list[Inquiry] = []
-        self.briefs: dict[str, Brief] = {}  # by question
+        self.sub_questions: list[SubQuestion] = []
+        self.summaries: dict[str, FindingSummary] = {}  # by question
         self.trace: list[TraceStep] = []  # the sub-agents' steps, until they are taken from here
         self.rounds = 0
         self._agent, self._topic, self._gate = agent, topic, gate
         self._evidence, self._budget, self._checkpoint, self._on_change = evidence, budget, checkpoint, on_change
-        self._earlier = {each.question: each.finding for each in earlier.inquiries}
+        self._earlier = {each.question: each.finding for each in earlier.sub_questions}
         self._calls = 0  # those of one step run together, and are one round
         self._adopting = asyncio.Lock()
         # The built-in model answers one request at a time, and would lose its place with each change of agent.
-        self._seats = asyncio.Semaphore(MOST_QUESTIONS if agent.model.profile.parallel_requests else 1)
+        self._concurrency = asyncio.Semaphore(MOST_QUESTIONS if agent.model.profile.parallel_requests else 1)
 
     async def run(self, arguments: dict[str, Any], context: Context) -> ToolResult:
         """Unlike other tools it has no time-out or cap, since its sub-agents and their tools have theirs."""
@@ -79,45 +79,47 @@ class Investigation(Tool):
             self._calls -= 1
 
     async def _round(self, questions: list[str], context: Context) -> ToolResult:
-        asked = {fold(each.question) for each in self.inquiries if each.state != "failed"}
+        asked = {fold(each.question) for each in self.sub_questions if each.state != "failed"}
         new = [question for question in questions if fold(question) not in asked]
-        room = MOST_QUESTIONS - sum(each.round == self.rounds for each in self.inquiries)
-        places = range(len(self.inquiries), len(self.inquiries) + len(new[:room]))
-        self.inquiries += [Inquiry(question, self.rounds, self._earlier.get(question)) for question in new[:room]]
+        room = MOST_QUESTIONS - sum(each.round == self.rounds for each in self.sub_questions)
+        places = range(len(self.sub_questions), len(self.sub_questions) + len(new[:room]))
+        self.sub_questions += [
+            SubQuestion(question, self.rounds, self._earlier.get(question)) for question in new[:room]
+        ]
         self._on_change()
         for place in places:
-            await self._keep(place, self.inquiries[place], context)
-        await _together([self._research_question(place, context) for place in places])
+            await self._save(place, self.sub_questions[place], context)
+        await _run_all([self._research_question(place, context) for place in places])
 
         async with self._adopting:
-            briefs = [await self._brief(self.inquiries[place], context) for place in places]
+            summaries = [await self._summarise(self.sub_questions[place], context) for place in places]
         remarks = [f"Already researched: {question}" for question in questions if question not in new]
         remarks += [f"Not run, since a round takes {MOST_QUESTIONS} questions: {question}" for question in new[room:]]
-        sources = {source.number: source for brief in briefs for source in brief.sources}
-        text = "\n\n".join([*map(_told, briefs), *remarks])
+        sources = {source.number: source for summary in summaries for source in summary.sources}
+        text = "\n\n".join([*map(_format_summary, summaries), *remarks])
         return ToolResult(text, tuple(sources[number] for number in sorted(sources)))
 
     async def _research_question(self, place: int, context: Context) -> None:
         def on_call(call: ToolCall) -> None:
             self._change(place, doing=call.status or "Thinking")
 
-        if kept := self.inquiries[place].finding:
+        if kept := self.sub_questions[place].finding:
             self._budget.usage += kept.answer.usage
             return None
-        async with self._seats:
+        async with self._concurrency:
             if self._budget.is_spent(LOOKING):
                 return self._change(place, finding=Finding(Answer(""), fault=str(self._budget.refusal)))
             self._change(place, doing="Thinking")
-            question = await self._as_asked(self.inquiries[place].question)
-            finding = await subagent.inquire(self._sub_agent(), question, context, self._gate, on_call)
+            question = await self._with_material(self.sub_questions[place].question)
+            finding = await subagent.run_subagent(self._sub_agent(), question, context, self._gate, on_call)
         # It is stored before it shows as finished.
-        await self._keep(place, replace(self.inquiries[place], finding=finding), context)
+        await self._save(place, replace(self.sub_questions[place], finding=finding), context)
         return self._change(place, finding=finding, doing="")
 
-    async def _keep(self, place: int, inquiry: Inquiry, context: Context) -> None:
+    async def _save(self, place: int, sub_question: SubQuestion, context: Context) -> None:
         """Once any agent has read team messages, a question or finding may quote them, so none is stored."""
         if not context.outbound.team:
-            await self._checkpoint.keep(place, inquiry)
+            await self._checkpoint.save(place, sub_question)
 
     def _sub_agent(self) -> Agent:
         agent = self._agent
@@ -125,24 +127,24 @@ class Investigation(Tool):
         settings = agent.settings.model_copy(update={"turn_seconds": seconds})
         return replace(agent, model=BudgetedModel(agent.model, self._budget, ANSWERING), settings=settings)
 
-    async def _as_asked(self, question: str) -> Question:
-        material = await bearing_on(question, self._topic.material, self._agent.model.profile.result_chars)
+    async def _with_material(self, question: str) -> Question:
+        material = await relevant_material(question, self._topic.material, self._agent.model.profile.result_chars)
         return Question(question, self._topic.asker, self._topic.date, material)
 
-    async def _brief(self, done: Inquiry, context: Context) -> Brief:
+    async def _summarise(self, done: SubQuestion, context: Context) -> FindingSummary:
         assert done.finding
-        brief = await _adopted(self._evidence, done.question, done.finding, context.budget // 2)
-        self.briefs[done.question] = brief = replace(brief, text=shorten(brief.text, context.budget))
-        self.trace += brief.trace
+        summary = await _adopt(self._evidence, done.question, done.finding, context.budget // 2)
+        self.summaries[done.question] = summary = replace(summary, text=shorten(summary.text, context.budget))
+        self.trace += summary.trace
         context.notes.extend(done.finding.notes)
-        return brief
+        return summary
 
     def _change(self, place: int, **fields: Any) -> None:
-        self.inquiries[place] = replace(self.inquiries[place], **fields)
+        self.sub_questions[place] = replace(self.sub_questions[place], **fields)
         self._on_change()
 
 
-async def _together(jobs: Sequence[Any]) -> None:
+async def _run_all(jobs: Sequence[Any]) -> None:
     """None outlives the others' failure, which is raised as it is: a lost turn must be known for one."""
     try:
         async with asyncio.TaskGroup() as group:
@@ -165,9 +167,9 @@ def _questions_in(arguments: dict[str, Any], redact: Callable[[str], str]) -> li
     return list(unique.values())
 
 
-def _told(brief: Brief) -> str:
-    if brief.fault:
-        read = "".join(f"[{source.number}]" for source in brief.sources)
-        return f"Question: {brief.question}\nNo findings. {brief.fault}" + (f" It had read {read}." if read else "")
-    doubted = "".join(f"\nIts sources may not bear this out: {sentence}" for sentence in brief.doubted[:5])
-    return f"Question: {brief.question}\nFindings: {brief.text}{doubted}"
+def _format_summary(summary: FindingSummary) -> str:
+    if summary.fault:
+        read = "".join(f"[{source.number}]" for source in summary.sources)
+        return f"Question: {summary.question}\nNo findings. {summary.fault}" + (f" It had read {read}." if read else "")
+    doubted = "".join(f"\nIts sources may not bear this out: {sentence}" for sentence in summary.doubted[:5])
+    return f"Question: {summary.question}\nFindings: {summary.text}{doubted}"

@@ -21,7 +21,7 @@ sources disagree and one on what was not found, and say so if there is nothing t
 Cite the source's number after every claim. Add nothing from memory."""
 
 
-def investigating(questions: Sequence[str]) -> ModelEntry:
+def investigate_call(questions: Sequence[str]) -> ModelEntry:
     """A reply that calls `investigate`. Its id has the nine letters and digits that the strictest provider asks for."""
     return ModelEntry("", (Call(f"i{token_hex(4)}", INVESTIGATE, {"questions": list(questions)}),))
 
@@ -38,7 +38,7 @@ class ResumingModel:
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         if self._rounds and request.may_call:
-            yield Completion(investigating([each.question for each in self._rounds.pop(0)]), "", Usage(), self.name)
+            yield Completion(investigate_call([each.question for each in self._rounds.pop(0)]), "", Usage(), self.name)
             return
         async with aclosing(self._model.stream(request)) as pieces:
             async for piece in pieces:

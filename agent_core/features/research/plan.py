@@ -7,7 +7,7 @@ from agent_core.features.research.subagent import Finding
 
 
 @dataclass(frozen=True, slots=True)
-class Inquiry:
+class SubQuestion:
     """One question of the plan."""
 
     question: str
@@ -24,10 +24,12 @@ class Inquiry:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    inquiries: tuple[Inquiry, ...] = ()
+    sub_questions: tuple[SubQuestion, ...] = ()
     doing: str = ""  # what the lead is at
 
     @property
-    def rounds(self) -> list[list[Inquiry]]:
-        numbers = sorted({inquiry.round for inquiry in self.inquiries})
-        return [[inquiry for inquiry in self.inquiries if inquiry.round == number] for number in numbers]
+    def rounds(self) -> list[list[SubQuestion]]:
+        numbers = sorted({sub_question.round for sub_question in self.sub_questions})
+        return [
+            [sub_question for sub_question in self.sub_questions if sub_question.round == number] for number in numbers
+        ]

@@ -22,10 +22,10 @@ _HEADING = re.compile(r"^ {0,3}#{1,6} .*$", re.MULTILINE)
 
 def as_report(reply: Reply, topic: str, plan: Plan, *, hints: bool) -> Reply:
     """A reply that rests on no research, such as a question back to the asker, stays as it is."""
-    if not (plan.inquiries or reply.sources):
+    if not (plan.sub_questions or reply.sources):
         return reply
     title = "" if reply.text.startswith("# ") else f"# {literal(shorten(topic, 200))}"
-    questions = [f"{literal(each.question)} ({progress_of(each)})" for each in plan.inquiries]
+    questions = [f"{literal(each.question)} ({progress_of(each)})" for each in plan.sub_questions]
     doubted = [literal(sentence.replace("**", "")) for sentence in reply.unsupported if hints]
     parts = [title, reply.text, _section("Worth checking", doubted), _section("Questions researched", questions)]
     whole = as_markdown(replace(reply, text="\n\n".join(filter(None, parts))))

@@ -38,10 +38,10 @@ UNREVISED = "The report is a first draft, since its revision failed."
 MOST_CLAIMS, MOST_CLAIMS_SMALL = 150, 6
 _PASSAGE_CHARS = 300
 
-checked = threaded(8)(ResearchEvidence.check)
+check_report = threaded(8)(ResearchEvidence.check)
 
 
-async def revised(draft: Answer, model: BudgetedModel, evidence: ResearchEvidence, notes: list[str]) -> Answer:
+async def revise_report(draft: Answer, model: BudgetedModel, evidence: ResearchEvidence, notes: list[str]) -> Answer:
     """It goes on from the request that gave the draft, which stands unless the revision is whole and no worse."""
     assert model.latest
     request, written = model.latest
@@ -59,7 +59,7 @@ async def revised(draft: Answer, model: BudgetedModel, evidence: ResearchEvidenc
     if reply.entry.calls or reply.cut_short or not reply.entry.text.strip():
         notes.append(UNREVISED)
         return draft
-    revision = await checked(evidence, reply.entry.text.strip())
+    revision = await check_report(evidence, reply.entry.text.strip())
     is_worse = (draft.cited and not revision.cited) or len(revision.unsupported) > len(draft.unsupported)
     return draft if is_worse else revision
 

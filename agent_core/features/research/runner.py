@@ -10,12 +10,12 @@ from agent_core.agent.loop import UNFINISHED
 from agent_core.conversation import Answer, AnswerText, Observation, Step, TraceStep, Usage
 from agent_core.features.research.budget import WHOLE, BudgetedModel, LimitReached, ResearchBudget
 from agent_core.features.research.checkpoint import Checkpoint
-from agent_core.features.research.evidence import INVESTIGATE, Brief, ResearchEvidence
+from agent_core.features.research.evidence import INVESTIGATE, FindingSummary, ResearchEvidence
 from agent_core.features.research.guided_lead import EXAMPLES, GuidedModel
 from agent_core.features.research.investigate import Investigation
 from agent_core.features.research.lead import LEAD, ResumingModel
 from agent_core.features.research.plan import Plan
-from agent_core.features.research.revision import REVISE, REVISE_SMALL, checked, revised
+from agent_core.features.research.revision import REVISE, REVISE_SMALL, check_report, revise_report
 from agent_core.features.research.subagent import THOROUGH
 from agent_core.models import Model, ModelError
 from agent_core.offload import threaded
@@ -64,7 +64,7 @@ class Research:
         evidence = await _evidence(topic, memory, context.known_urls, agent.instructions)
 
         def show(doing: str = "Researching") -> None:
-            self.on_plan(Plan(tuple(investigation.inquiries), doing))
+            self.on_plan(Plan(tuple(investigation.sub_questions), doing))
 
         investigation = Investigation(agent, topic, gate, evidence, budget, self.checkpoint, earlier, show)
         model = BudgetedModel(agent.model, budget, WHOLE)
@@ -87,11 +87,11 @@ class Research:
             yield step
 
         if not report:
-            report = await _unwritten(list(investigation.briefs.values()), evidence, failure, context.notes)
+            report = await _fallback_report(list(investigation.summaries.values()), evidence, failure, context.notes)
         elif report.sources and not budget.is_spent(WHOLE):
             show("Checking the report against its sources")
-            report = await revised(report, model, evidence, context.notes)
-        context.notes.extend(_shortfalls(list(investigation.briefs.values()), budget))
+            report = await revise_report(report, model, evidence, context.notes)
+        context.notes.extend(_notes_on_gaps(list(investigation.summaries.values()), budget))
         show("")
         yield replace(report, usage=budget.usage, model=model.latest[1].model if model.latest else model.name)
 
@@ -104,7 +104,7 @@ async def _with_sub_agents(
         async for step in steps:
             if isinstance(step, Observation):
                 show("Weighing the findings")
-            elif isinstance(step, AnswerText) and investigation.inquiries:
+            elif isinstance(step, AnswerText) and investigation.sub_questions:
                 show("Writing the report")
             while investigation.trace and not isinstance(step, Observation):
                 yield investigation.trace.pop(0)
@@ -122,25 +122,25 @@ def _lead(agent: Agent, model: Model, investigation: Investigation) -> Agent:
     )
 
 
-async def _unwritten(
-    briefs: Sequence[Brief], evidence: ResearchEvidence, failure: ModelError, notes: list[str]
+async def _fallback_report(
+    summaries: Sequence[FindingSummary], evidence: ResearchEvidence, failure: ModelError, notes: list[str]
 ) -> Answer:
     """What was found, put together with no model."""
-    found = [brief for brief in briefs if brief.text or brief.sources]
+    found = [summary for summary in summaries if summary.text or summary.sources]
     if not found:
         raise failure
     log.warning("A report was not written: %s %s", failure, failure.fix)
     notes.extend([] if isinstance(failure, LimitReached) else [str(failure)])
-    parts = [f"## {literal(brief.question)}\n\n{brief.text or _quoted(brief)}" for brief in found]
-    return await checked(evidence, "\n\n".join([UNWRITTEN, *parts]))
+    parts = [f"## {literal(summary.question)}\n\n{summary.text or _quoted(summary)}" for summary in found]
+    return await check_report(evidence, "\n\n".join([UNWRITTEN, *parts]))
 
 
-def _quoted(brief: Brief) -> str:
-    return "\n\n".join(f"> {literal(source.text)} [{source.number}]" for source in brief.sources)
+def _quoted(summary: FindingSummary) -> str:
+    return "\n\n".join(f"> {literal(source.text)} [{source.number}]" for source in summary.sources)
 
 
-def _shortfalls(briefs: Sequence[Brief], budget: ResearchBudget) -> list[str]:
+def _notes_on_gaps(summaries: Sequence[FindingSummary], budget: ResearchBudget) -> list[str]:
     """Said by code, since the model may not."""
     limit = [f"{budget.refusal} This is what it had found by then."] if budget.reached else []
-    failed = "; ".join(f"“{brief.question}”" for brief in briefs if brief.fault)
+    failed = "; ".join(f"“{summary.question}”" for summary in summaries if summary.fault)
     return [*limit, *([f"I could not finish researching {failed}."] if failed else [])]

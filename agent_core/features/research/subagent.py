@@ -25,7 +25,7 @@ SMALL_STEPS = 4  # more results than this would crowd the lead's out of a small 
 
 
 @dataclass(frozen=True, slots=True)
-class Lookup:
+class RecordedCall:
     call: ToolCall
     result: ToolResult
     seconds: float
@@ -36,7 +36,7 @@ class Finding:
     """What a sub-agent brings back. Its source numbers are its own."""
 
     answer: Answer
-    lookups: tuple[Lookup, ...] = ()
+    lookups: tuple[RecordedCall, ...] = ()
     notes: tuple[str, ...] = ()  # for the asker
     fault: str = ""  # why there is no answer; what was looked up until then still counts
 
@@ -52,21 +52,23 @@ class _RecordedEvidence(Evidence):
         given = set(known_urls)
         super().__init__(question, (), known_urls, instructions)
         known_urls &= given  # the lead wrote the question, and must not make an address known by naming it
-        self.lookups: list[Lookup] = []
+        self.lookups: list[RecordedCall] = []
 
     def observe(self, call: ToolCall, result: ToolResult, seconds: float) -> Observation:
-        self.lookups.append(Lookup(call, result, seconds))
+        self.lookups.append(RecordedCall(call, result, seconds))
         return super().observe(call, result, seconds)
 
 
-async def inquire(
+async def run_subagent(
     agent: Agent, question: Question, context: Context, gate: Gate | None, on_call: Callable[[ToolCall], None]
 ) -> Finding:
     """Run one sub-agent. Its failure is a finding like any other."""
     context = replace(context, question=question.text, notes=[], known_urls=set(context.known_urls))
     evidence = _RecordedEvidence(question, context.known_urls, agent.instructions)
     answer, fault, usages = Answer(""), "", list[Usage]()
-    run = _briefed(agent).run(question, context=context, gate=gate, on_usage=usages.append, evidence=evidence)
+    run = _with_subagent_prompt(agent).run(
+        question, context=context, gate=gate, on_usage=usages.append, evidence=evidence
+    )
     try:
         async with aclosing(run) as steps:
             async for step in steps:
@@ -87,7 +89,7 @@ async def inquire(
     return Finding(answer, tuple(evidence.lookups), tuple(context.notes), fault)
 
 
-def _briefed(agent: Agent) -> Agent:
+def _with_subagent_prompt(agent: Agent) -> Agent:
     if agent.model.profile.slow_prefill:  # further instructions would make it read its whole prompt again
         steps = min(agent.settings.max_steps, SMALL_STEPS)
         return replace(agent, settings=agent.settings.model_copy(update={"max_steps": steps}))
@@ -95,7 +97,7 @@ def _briefed(agent: Agent) -> Agent:
 
 
 @threaded(4)
-def bearing_on(question: str, material: Sequence[Material], room: int) -> tuple[Material, ...]:
+def relevant_material(question: str, material: Sequence[Material], room: int) -> tuple[Material, ...]:
     """Of what came with the topic: the outline of each table, and as much of the rest as fits, best first."""
     scores = relevance([item.text for item in material], question)
     chosen = set()

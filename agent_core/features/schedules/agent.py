@@ -18,7 +18,7 @@ from dataclasses import replace
 from agent_core.agent import PastTurn
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
 from agent_core.features.schedules import clarification
-from agent_core.features.schedules.clarification import NOT_YET, Asked
+from agent_core.features.schedules.clarification import NOT_YET, EarlierTurn
 from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced, Unsupported
 from agent_core.features.schedules.parser.proposals import NOT_UNDERSTOOD, matches_words, to_request
 from agent_core.features.schedules.parser.requests import names_a_time_for_me
@@ -34,7 +34,7 @@ from agent_core.features.schedules.tools import (
 from agent_core.models import Call, Completion, Entry, ModelEntry, ModelError, Request, UserEntry
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.records.idempotency import ONCE
-from agent_core.runtime.replies.delivery import remark
+from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import AgentRun
 from agent_core.text.markdown import literal
@@ -71,7 +71,7 @@ class SchedulingAgent:
         self._agent, self._services = turn.agent, turn.services
         self._message, self._timezone = context.message, context.profile.timezone
         self._scheduler = Scheduler(turn.services, context.message)
-        self._earlier: Sequence[Asked] = ()  # the request that the message may be an answer about
+        self._earlier: Sequence[EarlierTurn] = ()  # the request that the message may be an answer about
         self._referred_to: list[str] = []  # the asker's earlier questions, if the message refers to one
         self._is_suspected = False
         self._is_handed_over = False
@@ -141,7 +141,7 @@ class SchedulingAgent:
             results.append(Observation(call.id, call.tool, result.text, failed=result.failed))
         is_garbled = len(calls) > MOST_CALLS or any(each.failed and each.tool in SCHEDULE_TOOLS for each in results)
         self._needs_answer = tools.wants_answer and not doubt.certain
-        self._reply = await self._settle(tools, doubt, is_garbled=is_garbled, is_confirmed=bool(confirmed))
+        self._reply = await self._apply_proposals(tools, doubt, is_garbled=is_garbled, is_confirmed=bool(confirmed))
         return (
             [*steps, *results, Answer(self._reply, usage=self._usage, model=self._model)] if self._is_finished else []
         )
@@ -205,7 +205,9 @@ class SchedulingAgent:
         self._usage, self._model = completion.usage, completion.model
         return list(completion.entry.calls)
 
-    async def _settle(self, tools: ScheduleTools, doubt: Unplaced, *, is_garbled: bool, is_confirmed: bool) -> str:
+    async def _apply_proposals(
+        self, tools: ScheduleTools, doubt: Unplaced, *, is_garbled: bool, is_confirmed: bool
+    ) -> str:
         """Do what the model asked for, if it is sound, and say what came of it."""
         if is_garbled or tools.question:
             return await self._ask(str(doubt) if is_garbled else literal(shorten(tools.question, 300)))
@@ -222,7 +224,7 @@ class SchedulingAgent:
         # The small model misreads too many of the wordings that reach it to be taken at its word.
         is_doubted = self._agent.model.profile.needs_guidance or self._is_handed_over
         if requests and not is_confirmed and (is_doubted or not matches_words(requests, said, self._timezone)):
-            return await self._ask(f"Do you mean {' and '.join(map(_spoken, requests))}? {CONFIRM}")
+            return await self._ask(f"Do you mean {' and '.join(map(_describe_request, requests))}? {CONFIRM}")
         return await self._carry_out(requests, tools)
 
     async def _carry_out(self, requests: Sequence[ScheduleRequest], tools: ScheduleTools) -> str:
@@ -242,7 +244,7 @@ class SchedulingAgent:
             private, public = list_briefings(found, self._message.author.id), ""
         if self._message.is_private_reply:
             return f"{done}\n\n{private}".strip()
-        await remark(self._services, self._message, Reply(private), Audience.PRIVATE, "schedules")
+        await post_notice(self._services, self._message, Reply(private), Audience.PRIVATE, "schedules")
         return f"{done}\n\n{public}{SENT_APART}".strip()
 
     async def _to_cancel(self, cancellations: Sequence[tuple[str, bool]], found: Sequence[Briefing]) -> list[str]:
@@ -266,7 +268,7 @@ class SchedulingAgent:
         )
 
 
-def _spoken(request: ScheduleRequest) -> str:
+def _describe_request(request: ScheduleRequest) -> str:
     place = "" if not request.channel else f" in {request.channel}" if request.channel.startswith("#") else " here"
     topic = f" “{request.topic}”" if request.topic else ""
     return literal(f"{'a reminder' if request.reminder else 'a briefing on'}{topic}{place} {request.schedule}")

@@ -26,7 +26,7 @@ _FIRST, _FURTHER = "first", "further"
 
 
 @dataclass(frozen=True, slots=True)
-class Asked:
+class EarlierTurn:
     """A turn that ended in a question about a request."""
 
     turn: str
@@ -34,19 +34,19 @@ class Asked:
     past: PastTurn
 
 
-async def own_turns(records: Records, message: Message) -> list[Asked]:
+async def own_turns(records: Records, message: Message) -> list[EarlierTurn]:
     """What its author has asked in this thread within a day, oldest first."""
     stored = await records.of(MEMORY, message.own_thread.key).read(message.author.id)
     return [
-        Asked(turn, Said(kept.turn.question.text, kept.sent_at), kept.turn)
-        for turn, kept in sorted(stored.items(), key=lambda each: each[1].kept_at)
-        if kept.author == message.author.id and turn != message.turn and 0 <= message.sent_at - kept.sent_at < DAY
+        EarlierTurn(turn, Said(entry.turn.question.text, entry.sent_at), entry.turn)
+        for turn, entry in sorted(stored.items(), key=lambda each: each[1].kept_at)
+        if entry.author == message.author.id and turn != message.turn and 0 <= message.sent_at - entry.sent_at < DAY
     ]
 
 
-async def open_request(records: Records, message: Message) -> list[Asked]:
+async def open_request(records: Records, message: Message) -> list[EarlierTurn]:
     """The request that its author was last asked about, and their answers so far, unless they have moved on."""
-    found: list[Asked] = []
+    found: list[EarlierTurn] = []
     for each in (await own_turns(records, message))[: -MOST_QUESTIONS - 1 : -1]:
         if not (each.past.answer.startswith(NOT_YET) and (mark := await records.of(ONCE, each.turn).get(_MARK))):
             break
@@ -56,16 +56,16 @@ async def open_request(records: Records, message: Message) -> list[Asked]:
     return []
 
 
-def answered(request: Sequence[Asked], message: Message) -> Sequence[Asked]:
+def answered(request: Sequence[EarlierTurn], message: Message) -> Sequence[EarlierTurn]:
     """The open request, if the message may be an answer about it."""
     return request if may_be_an_answer(message.text) else ()
 
 
-def words_of(request: Sequence[Asked], message: Message) -> list[Said]:
+def words_of(request: Sequence[EarlierTurn], message: Message) -> list[Said]:
     return [*(each.said for each in request), Said(message.text, message.sent_at)]
 
 
-def read(request: Sequence[Asked], message: Message, timezone: str) -> ScheduleRequest | None:
+def read(request: Sequence[EarlierTurn], message: Message, timezone: str) -> ScheduleRequest | None:
     """As `read_request`, for a message that may be an answer about an earlier one."""
     first, *answers = words_of(request, message)
     return read_request(first.text, timezone, first.at, answers)

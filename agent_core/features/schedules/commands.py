@@ -39,7 +39,7 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
     unfinished = await clarification.open_request(records, message)
     earlier, scheduler = clarification.answered(unfinished, message), Scheduler(turn.services, turn.message)
     try:
-        wish = clarification.read(earlier, message, (await turn.profile()).timezone)
+        requested = clarification.read(earlier, message, (await turn.profile()).timezone)
     except Unplaced:
         return None
     except Unsupported as refusal:
@@ -49,10 +49,10 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
         reply = await clarification.ask_back(records, settings, message, str(question), further=bool(earlier))
         await clarification.remember_reply(records, settings, message, reply)
         return say(reply)
-    if not wish:
+    if not requested:
         return None
     try:
-        reply = await scheduler.set([wish], [each.turn for each in earlier])
+        reply = await scheduler.set([requested], [each.turn for each in earlier])
     except ScheduleError as refusal:
         return await _refused(turn, refusal)
     if unfinished or await find_answer(records, message.turn):  # so that no later message is taken for an answer
@@ -87,7 +87,7 @@ async def cancel(turn: Turn, argument: str) -> Outcome | None:
     else:
         fitting = scheduler.described_by(re.sub(r"(?i)^sending ", "", argument), found)
         is_clear = len(fitting) == 1 or argument.lower().startswith("all ")
-    chosen = await turn.progress.settle("briefings", "\n".join(each.field for each in fitting if is_clear))
+    chosen = await turn.progress.choose_once("briefings", "\n".join(each.field for each in fitting if is_clear))
     if not (chosen or fitting) and re.match(rf"sending|.*{_THINGS} (?:on|for) ", argument, re.I):
         return None  # "stop sending me tables", "stop reminders on an iPhone"
     return say(await scheduler.cancel(chosen.splitlines(), found), Audience.PRIVATE)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from agent_core.conversation import Author, Message, ThreadId, TurnKind
 from agent_core.features.schedules.parser import Schedule
-from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import YEAR, ErasureTarget, Kind, Record, Records
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +46,8 @@ class Briefing:
         )
 
 
-async def _erase(record: Record[Briefing], subject: Subject) -> int:
-    return await record.remove(
-        *(field for field in await record.read(subject.author) if subject.owns(field.split()[0]))
-    )
+async def _erase(record: Record[Briefing], target: ErasureTarget) -> int:
+    return await record.remove(*(field for field in await record.read(target.author) if target.owns(field.split()[0])))
 
 
 BRIEFINGS = Kind(

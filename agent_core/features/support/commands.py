@@ -27,7 +27,7 @@ async def solved(turn: Turn, argument: str) -> Outcome | None:
     records, message = turn.records, turn.message
     if not (state := await thread_state(records, message.thread)).unprompted:
         return None
-    if not await _has_a_say(turn, state.starter):
+    if not await _is_asker_or_team(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
     await update_thread(records, message.thread, {IS_SOLVED: "True"}, follows="", since=message.sent_at)
     return say("Marked as solved.")
@@ -37,7 +37,7 @@ async def person(turn: Turn, argument: str) -> Outcome | None:
     records, message = turn.records, turn.message
     if not (state := await thread_state(records, message.thread)).unprompted:
         return None
-    if not await _has_a_say(turn, state.starter):
+    if not await _is_asker_or_team(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
     if not message.private and (call := await hand_over(turn, "A person is needed here.")):
         return Outcome(call)
@@ -62,7 +62,7 @@ async def gaps(turn: Turn, argument: str) -> Outcome:
     )
 
 
-async def _has_a_say(turn: Turn, asker: str) -> bool:
+async def _is_asker_or_team(turn: Turn, asker: str) -> bool:
     message, team, whom = turn.message, turn.team, turn.services.channel_of(turn.message.thread).handover
     if message.author.id == asker or (team and whom and await is_among(team, message.author.id, whom)):
         return True

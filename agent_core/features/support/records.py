@@ -7,15 +7,15 @@ from dataclasses import replace
 from agent_core.conversation import Message
 from agent_core.features.support.gaps import SupportPost, SupportQuestion
 from agent_core.runtime.records.idempotency import was_erased_since
-from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import DAY, RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.ratings import recent_ratings
 from agent_core.runtime.records.threads import ThreadState, thread_state
 from agent_core.runtime.statistics.ratings import verdicts
 
 
-async def _erase(record: Record[SupportQuestion], subject: Subject) -> int:
-    found = await record.read(subject.author) if record.parts[0].startswith(f"{subject.platform}:") else {}
-    return await record.remove(*(turn for turn, question in found.items() if question.author == subject.author))
+async def _erase(record: Record[SupportQuestion], target: ErasureTarget) -> int:
+    found = await record.read(target.author) if record.parts[0].startswith(f"{target.platform}:") else {}
+    return await record.remove(*(turn for turn, question in found.items() if question.author == target.author))
 
 
 ASKED = Kind("support:{}", SupportQuestion, RETENTION, "Questions in support channels, with links to them", _erase)

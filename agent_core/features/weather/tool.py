@@ -23,7 +23,7 @@ _HOME = re.compile(r"|home|here|unknown|(?:my|your) (?:home|city)|(?:(?:my|your|
 _PLACE_CHARS = 200
 
 
-def _system(units: object) -> object:
+def _unit_system(units: object) -> object:
     initial = str(units).strip(" °").lower()[:1]
     return {"c": "metric", "m": "metric", "f": "imperial", "i": "imperial"}.get(initial, units)
 
@@ -43,7 +43,7 @@ class Weather:
         context: Context,
         place: Annotated[str, Field(description="Town, or “Town, Region”. Leave out for the asker's home")] = "",
         day: Annotated[str, Field(description="tomorrow, a weekday, weekend or a date. Leave out for all")] = "",
-        units: Annotated[Literal["", "metric", "imperial"], BeforeValidator(_system)] = "",
+        units: Annotated[Literal["", "metric", "imperial"], BeforeValidator(_unit_system)] = "",
         chart: bool = False,
     ) -> ToolResult:
         """Weather now and for the coming days, to advise on clothes or plans. Set chart only if asked for one."""
@@ -65,7 +65,7 @@ class Weather:
             notes.append("The chart is attached to your answer.")
 
         title, text = f"Weather in {where.label}", " ".join(notes)
-        shown = _fitting(periods, report, context.budget - heading_size(title) - len(text))
+        shown = _periods_that_fit(periods, report, context.budget - heading_size(title) - len(text))
         if self.reported is not None:
             self.reported.extend(period.conditions for period in shown)
         source = Source(title, found.url, "\n".join(map(report.line, shown)), found.credit)
@@ -89,7 +89,7 @@ async def _look_up(text: str, context: Context) -> tuple[Locality, Forecast]:
     return place, await context.cache.get(key, forecast.SECONDS, lambda: provider.forecast(place, context))
 
 
-def _fitting(periods: list[Period], report: Report, room: int) -> list[Period]:
+def _periods_that_fit(periods: list[Period], report: Report, room: int) -> list[Period]:
     """As many whole lines as there is room for, and at least one."""
     for count, period in enumerate(periods):
         if (room := room - len(report.line(period)) - 1) < 0:

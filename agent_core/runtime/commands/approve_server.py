@@ -25,5 +25,5 @@ async def approve(turn: Turn, argument: str) -> Outcome:
     homes, server = HomeServers(turn.records, settings), argument or message.thread.space
     if (name := (await homes.names()).get(server)) is None:
         return say("I am in no such Discord server. Say `approve server` with its id.", Audience.ASIDE)
-    await homes.decide(server, is_home=True)
+    await homes.set_home(server, is_home=True)
     return say(f"I now answer in “{literal(name)}”, and its members count as the team.", Audience.ASIDE)

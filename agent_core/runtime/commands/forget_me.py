@@ -29,7 +29,7 @@ async def forget_me(turn: Turn, argument: str) -> Outcome:
 async def confirm(turn: Turn, argument: str) -> Outcome:
     services, message = turn.services, turn.message
     asked = await erasure_request(turn.records, message).get("text")
-    if not await turn.progress.settle("erasure", asked or ""):
+    if not await turn.progress.choose_once("erasure", asked or ""):
         return say("There is nothing to confirm.", Audience.ASIDE)
     await services.inbox.withdraw(message.thread.platform, message.author.id)
     counts = await erase_person(turn.records, services.registry.kinds, message)

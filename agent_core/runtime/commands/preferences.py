@@ -10,7 +10,7 @@ from agent_core.runtime.commands.remember import list_lessons
 from agent_core.runtime.events import TimezoneChanged
 from agent_core.runtime.records.profiles import PREFERENCES, Profile, profile_of
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.replies.delivery import remark
+from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.text.markdown import literal
@@ -51,7 +51,7 @@ async def preferences(turn: Turn, argument: str) -> Outcome:
 
 async def open_home(services: Services, action: Action) -> None:
     async def show() -> None:
-        await remark(services, action.origin, await home_page(services, action.origin), Audience.HOME)
+        await post_notice(services, action.origin, await home_page(services, action.origin), Audience.HOME)
 
     services.background.start(show())
 

@@ -4,7 +4,7 @@ import re
 
 from agent_core.conversation import Audience
 from agent_core.runtime.command_parser import say
-from agent_core.runtime.lessons import LessonRefused, is_errand
+from agent_core.runtime.lessons import LessonRefused, is_one_off
 from agent_core.runtime.records.profiles import LESSONS, Profile, learn, lessons_of
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.turn import Turn
@@ -23,7 +23,7 @@ _FOR_EVERYONE = re.compile(r"^for everyone\b[:,]? ?| for everyone$", re.I)
 
 async def remember(turn: Turn, argument: str) -> Outcome:
     owner, text = _owner(turn, argument)
-    if is_errand(text):
+    if is_one_off(text):
         raise LessonRefused(
             "I have kept nothing, as that sounds like a reminder. "
             "For one, say `remind me to call Sam tomorrow at 3`. "
@@ -42,7 +42,7 @@ async def forget(turn: Turn, argument: str) -> Outcome:
     owner, text = _owner(turn, argument)
     number = re.sub(r"\D", "", text)
     ids = {str(place): lesson.id for place, lesson in enumerate(await lessons_of(turn.records, owner), 1)}
-    if not (chosen := await turn.progress.settle("lesson", ids.get(number, ""))):
+    if not (chosen := await turn.progress.choose_once("lesson", ids.get(number, ""))):
         return say("Say `forget` with a number from `lessons`, or `forget me` to erase everything.")
     await turn.records.of(LESSONS, owner).remove(chosen)
     return say(f"I have forgotten lesson {number}.")

@@ -10,7 +10,7 @@ from agent_core.conversation.platform import ReplyHistory
 from agent_core.conversation.team import team_of
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.records import Records
-from agent_core.runtime.records.answers import POSTS, SHOWN, find_answer, find_shown
+from agent_core.runtime.records.answers import POSTED_REPLIES, POSTS, find_answer, find_posted_reply
 from agent_core.runtime.records.erasure import erase_turn
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import thread_state
@@ -26,12 +26,12 @@ _BINS = ("🗑", "wastebasket")
 async def remove(turn: Turn, argument: str) -> Outcome:
     records, message = turn.records, turn.message
     last = (await thread_state(records, message.own_thread)).last_answer
-    chosen = await turn.progress.settle("removal", last)
-    if not chosen or not (kept := await find_answer(records, chosen)):
+    chosen = await turn.progress.choose_once("removal", last)
+    if not chosen or not (stored := await find_answer(records, chosen)):
         return say("There is no last answer here. To remove an earlier one, react to it with 🗑️.", Audience.ASIDE)
-    if not await _may_remove(turn.settings, turn.platform, kept.message, message):
+    if not await _may_remove(turn.settings, turn.platform, stored.message, message):
         return say("Only whoever asked, an admin or a moderator can remove an answer.", Audience.ASIDE)
-    if await take_down(records, turn.platform, kept.message):
+    if await delete_answer(records, turn.platform, stored.message):
         return say("I have removed that answer, and forgotten it.", Audience.ASIDE)
     return say("I have forgotten that answer, but could not delete its post.", Audience.ASIDE)
 
@@ -46,15 +46,19 @@ async def remove_by_reaction(services: Services, reaction: Reaction) -> None:
 
     async def removing() -> None:
         if await _may_remove(services.settings, platform, asked, by):
-            await take_down(services.records, platform, asked)
+            await delete_answer(services.records, platform, asked)
 
     services.background.start(removing())
 
 
-async def take_down(records: Records, platform: Platform, asked: Message) -> bool:
+async def delete_answer(records: Records, platform: Platform, asked: Message) -> bool:
     """Erase a turn and delete its posts. False if the posts could not be deleted."""
     await erase_turn(records, asked)
-    if asked.private or not (shown := await find_shown(records, asked.turn)) or not isinstance(platform, ReplyHistory):
+    if (
+        asked.private
+        or not (shown := await find_posted_reply(records, asked.turn))
+        or not isinstance(platform, ReplyHistory)
+    ):
         return False
     try:
         if asked.kind.is_scheduled:
@@ -63,15 +67,15 @@ async def take_down(records: Records, platform: Platform, asked: Message) -> boo
     except PlatformError as error:
         log.warning("An answer could not be deleted: %s", error)
         return False
-    await records.of(SHOWN, asked.turn).delete()
+    await records.of(POSTED_REPLIES, asked.turn).delete()
     return True
 
 
 async def _question_of(records: Records, turn: str) -> Message | None:
     """A reminder, a handover and the answer to a deleted question are stored only as a receipt."""
-    if kept := await find_answer(records, turn):
-        return kept.message
-    return shown.asked if (shown := await find_shown(records, turn)) else None
+    if stored := await find_answer(records, turn):
+        return stored.message
+    return shown.asked if (shown := await find_posted_reply(records, turn)) else None
 
 
 async def _may_remove(settings: Settings, platform: Platform, asked: Message, by: Message) -> bool:

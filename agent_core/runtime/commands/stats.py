@@ -3,7 +3,7 @@
 from agent_core.conversation import Audience, Reply
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.records.ratings import gather
+from agent_core.runtime.records.ratings import gather_stats
 from agent_core.runtime.statistics.report import cost_chart, cost_of, describe
 from agent_core.runtime.turn import Turn
 
@@ -12,7 +12,7 @@ async def stats(turn: Turn, argument: str) -> Outcome:
     message, settings = turn.message, turn.settings
     # Where there is no workspace or server, strangers share one scope, so a person sees only their own turns.
     person = "" if message.thread.space else message.person
-    found = await gather(turn.records, settings.retention_days, message.thread.scope, person)
+    found = await gather_stats(turn.records, settings.retention_days, message.thread.scope, person)
     wants_chart = argument.lower() in ("chart", "graph")
     if person or message.author.id in settings.admins:
         chart = await cost_chart(found) if wants_chart else None

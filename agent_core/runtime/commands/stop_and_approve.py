@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from agent_core.conversation import Action, Message, Reply
-from agent_core.runtime.records.progress import STOPS, decide
+from agent_core.runtime.records.progress import STOPS, submit_verdict
 from agent_core.runtime.services import Services
 
 
@@ -26,7 +26,7 @@ async def press_stop(services: Services, action: Action) -> None:
 
 async def _give(verdict: str, services: Services, message: Message) -> Reply | None:
     turn = await _turn_before(services, message)
-    said = await decide(services.records, message, verdict, turn) if turn else None
+    said = await submit_verdict(services.records, message, verdict, turn) if turn else None
     return None if said is None else Reply(said)
 
 
@@ -34,7 +34,7 @@ approve, deny = partial(_give, "approve"), partial(_give, "deny")
 
 
 async def press_verdict(services: Services, action: Action) -> Reply:
-    said = await decide(services.records, action.origin, action.name, *action.value.split()[:2])
+    said = await submit_verdict(services.records, action.origin, action.name, *action.value.split()[:2])
     return Reply("That request is no longer open." if said is None else said)
 
 

@@ -6,7 +6,7 @@ from agent_core.runtime.events import ThreadsReset
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import ThreadState, thread_state, update_thread
-from agent_core.runtime.reply_policy import is_own_thread, may_steer
+from agent_core.runtime.reply_policy import is_own_thread, may_control_thread
 from agent_core.runtime.turn import Turn
 from agent_core.text.markdown import literal
 
@@ -19,7 +19,7 @@ async def greet(turn: Turn, argument: str) -> Outcome:
 
 async def reset(turn: Turn, argument: str) -> Outcome:
     message, state = turn.message, await thread_state(turn.records, turn.message.thread)
-    for_all = await may_steer(turn.settings, turn.team, message, state)
+    for_all = await may_control_thread(turn.settings, turn.team, message, state)
     if not (for_all or message.private):
         return say(NOT_YOURS, Audience.ASIDE)
     threads = {message.thread, message.own_thread} if for_all else {message.own_thread}
@@ -29,7 +29,7 @@ async def reset(turn: Turn, argument: str) -> Outcome:
     await turn.services.emit(ThreadsReset(threads))
     if not for_all:
         return say("I have forgotten your private questions here.")
-    return say(f"I have forgotten this thread so far{await _on_whose_word(turn, state)}.")
+    return say(f"I have forgotten this thread so far{await _attribution(turn, state)}.")
 
 
 async def trace(turn: Turn, argument: str) -> Outcome:
@@ -44,14 +44,14 @@ async def mute(turn: Turn, argument: str) -> Outcome:
     message, state = turn.message, await thread_state(turn.records, turn.message.thread)
     if message.direct:
         return say("There is nothing to mute here, since I speak only when you do.")
-    if not await may_steer(turn.settings, turn.team, message, state):
+    if not await may_control_thread(turn.settings, turn.team, message, state):
         return say(
             "Say that in the thread, where the others can see it." if message.private else NOT_YOURS, Audience.ASIDE
         )
-    return say(f"I will keep quiet here until I am mentioned{await _on_whose_word(turn, state)}.")
+    return say(f"I will keep quiet here until I am mentioned{await _attribution(turn, state)}.")
 
 
-async def _on_whose_word(turn: Turn, state: ThreadState) -> str:
+async def _attribution(turn: Turn, state: ThreadState) -> str:
     if is_own_thread(turn.message, state):
         return ""
     author = (await turn.platform.describe(turn.message)).author

@@ -13,7 +13,7 @@ from agent_core.runtime.records.answers import StoredAnswer, find_answer
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.revisions import ERASED
 from agent_core.runtime.records.threads import thread_state
-from agent_core.runtime.team_sources import fetched_again
+from agent_core.runtime.team_sources import refetch_team_messages
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.visibility import may_see_trace
 from agent_core.text.markdown import literal, unlinked
@@ -35,46 +35,46 @@ NO_TRACE = "That answer drew on text that has since changed, or that not everyon
 async def why(turn: Turn, argument: str) -> Outcome:
     records, message = turn.records, turn.message
     last = [(await thread_state(records, thread)).last_answer for thread in {message.thread, message.own_thread}]
-    answers = [kept for id in last if id and (kept := await find_answer(records, id))]
+    answers = [stored for id in last if id and (stored := await find_answer(records, id))]
     if not answers:
         return say("There is no answer here to explain yet.", Audience.ASIDE)
-    kept = max(answers, key=lambda kept: kept.at)
-    answer, theirs = kept.answer, kept.message.author.id == message.author.id
-    if kept.personal and not theirs:
+    stored = max(answers, key=lambda stored: stored.at)
+    answer, theirs = stored.answer, stored.message.author.id == message.author.id
+    if stored.personal and not theirs:
         return say("That answer drew on the asker's saved preferences, so only they can see its trace.", Audience.ASIDE)
     if answer.text == ERASED or not await may_see_trace(
-        turn.services.library, await turn.services.readers_of(message), kept
+        turn.services.library, await turn.services.readers_of(message), stored
     ):
         return say(NO_TRACE, Audience.ASIDE)
-    kept, missing = await _with_team_messages(turn, kept)
-    text, notes = await explanation(kept), tuple[str, ...]()
+    stored, missing = await _with_team_messages(turn, stored)
+    text, notes = await explanation(stored), tuple[str, ...]()
     if missing:
         notes = (f"I cannot show {missing} of its sources, which may be deleted or not for everyone here.",)
     elif not text:
-        text = "That answer rests on no source." if kept.tools else "I answered without using a tool."
-    reply = Reply(text, trace=kept.trace, sources=kept.answer.sources, cited=answer.cited, notes=notes)
-    return Outcome(reply, Audience.PRIVATE if kept.personal else Audience.ASIDE, storable=not kept.restricted)
+        text = "That answer rests on no source." if stored.tools else "I answered without using a tool."
+    reply = Reply(text, trace=stored.trace, sources=stored.answer.sources, cited=answer.cited, notes=notes)
+    return Outcome(reply, Audience.PRIVATE if stored.personal else Audience.ASIDE, storable=not stored.restricted)
 
 
-async def _with_team_messages(turn: Turn, kept: StoredAnswer) -> tuple[StoredAnswer, int]:
+async def _with_team_messages(turn: Turn, stored: StoredAnswer) -> tuple[StoredAnswer, int]:
     """Team messages are not stored, so each is fetched again through the gate. Also counts those that were not."""
-    message, sources = turn.message, kept.answer.sources
+    message, sources = turn.message, stored.answer.sources
     if not any(source.team for source in sources):
-        return kept, 0
+        return stored, 0
     team = turn.team if turn.settings.team_messages else None
     gate = AudienceGate(team, message, private=message.is_private_reply) if team else None
-    found = await fetched_again(sources, team, gate, ZoneInfo((await turn.profile()).timezone))
+    found = await refetch_team_messages(sources, team, gate, ZoneInfo((await turn.profile()).timezone))
     redacted = tuple(replace(source, text=turn.settings.redact(source.text)) for source in found)
-    return replace(kept, answer=replace(kept.answer, sources=redacted)), len(sources) - len(found)
+    return replace(stored, answer=replace(stored.answer, sources=redacted)), len(sources) - len(found)
 
 
 @threaded(4)
-def explanation(kept: StoredAnswer) -> str:
+def explanation(stored: StoredAnswer) -> str:
     """Markdown. Where the claim check abstained, it gives the closest passage of each source."""
-    answer = kept.answer
+    answer = stored.answer
     if not answer.claims:
         return "\n\n".join(_of_source(answer.text, source) for source in answer.sources)
-    results = [step for step in kept.trace if isinstance(step, Observation) and not step.failed]
+    results = [step for step in stored.trace if isinstance(step, Observation) and not step.failed]
     sources = [*answer.sources, *(source for result in results for source in result.sources if source.text)]
     sources += [Source("", "", result.text) for result in results if not result.sources]
     chosen = sorted(sorted(answer.claims, key=lambda claim: not claim.doubt)[:MOST_CLAIMS], key=lambda c: c.start)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from agent_core.conversation import Author, Message, ThreadId
 from agent_core.conversation.codec import decode, encode
-from agent_core.runtime.records.kinds import DAY, HOUR, YEAR, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import DAY, HOUR, YEAR, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.memory import MEMORY
 
 THREAD_LIFETIME = 30 * DAY  # a direct conversation is kept for as long as its kind, since Discord cannot list them
@@ -24,9 +24,9 @@ class Activity:
     person: str = ""  # whose direct conversation it is, if it is one
 
 
-async def _erase_activity(record: Record[str], subject: Subject) -> int:
-    found = await record.read(subject.author) if record.parts == ("threads", subject.platform) else {}
-    own = [key for key, text in found.items() if decode(Activity, text).person == subject.author]
+async def _erase_activity(record: Record[str], target: ErasureTarget) -> int:
+    found = await record.read(target.author) if record.parts == ("threads", target.platform) else {}
+    own = [key for key, text in found.items() if decode(Activity, text).person == target.author]
     for key in own:
         await record.records.of(ACTIVE, "asked", key).delete()
     return await record.remove(*own)
@@ -42,7 +42,7 @@ ACTIVE: Kind[str] = Kind("active:{}:{}", str, YEAR, _TO_CATCH_UP, _erase_activit
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class Watermark:
     """Up to when Footnote is known to have received every message."""
 
     since: float  # all that was sent before has been heard, or is older than this installation
@@ -56,7 +56,7 @@ class ActivityLog:
     def __init__(self, records: Records, platform: str) -> None:
         self._records = records
         self._platform = platform
-        self._heard = records.of(ACTIVE, "heard", platform)  # `inbox_rules.UNSAVED` keeps it out of backups
+        self._watermark = records.of(ACTIVE, "heard", platform)  # `inbox_rules.UNSAVED` keeps it out of backups
         self._threads = records.of(ACTIVE, "threads", platform)
 
     async def note(self, message: Message) -> None:
@@ -101,22 +101,22 @@ class ActivityLog:
     async def forget_asked(self, thread: ThreadId, ids: Sequence[str]) -> None:
         await self._records.of(ACTIVE, "asked", thread.key).remove(*ids)
 
-    async def heard(self, now: float) -> Heard:
+    async def watermark(self, now: float) -> Watermark:
         """At a first start, nothing before `now` was missed."""
-        fields = await self._heard.read()
+        fields = await self._watermark.read()
         if "since" not in fields:
-            await self._heard.put(fields := dict.fromkeys(("since", "first"), str(await self._first_start(now))))
+            await self._watermark.put(fields := dict.fromkeys(("since", "first"), str(await self._first_start(now))))
         read_at = {name.removeprefix(_READ): float(at) for name, at in fields.items() if name.startswith(_READ)}
-        return Heard(float(fields["since"]), float(fields.get("first", fields["since"])), read_at)
+        return Watermark(float(fields["since"]), float(fields.get("first", fields["since"])), read_at)
 
     async def note_read(self, place: ThreadId, at: float) -> None:
-        await self._heard.put({_READ + place.key: str(at)})
+        await self._watermark.put({_READ + place.key: str(at)})
 
-    async def note_heard(self, since: float) -> None:
-        await self._heard.put({"since": str(since)})
+    async def advance_watermark(self, since: float) -> None:
+        await self._watermark.put({"since": str(since)})
 
     async def forget_read(self) -> None:
-        await self._heard.remove(*(name for name in await self._heard.read() if name.startswith(_READ)))
+        await self._watermark.remove(*(name for name in await self._watermark.read() if name.startswith(_READ)))
 
     async def _first_start(self, now: float) -> float:
         """A store that has been in use was upgraded or restored, and is caught up on for an hour at most.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from agent_core.conversation import Answer, Message, Observation, ToolCall, TraceStep
-from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import DAY, RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.statistics.tally import day_of
 
 T = TypeVar("T")
@@ -32,32 +32,32 @@ def draws_on(step: TraceStep, author: str) -> bool:
     return isinstance(step, Observation) and any(source.author == author for source in step.sources)
 
 
-async def _erase_answer(record: Record[StoredAnswer], subject: Subject) -> int:
-    kept = (await record.read(subject.author)).get("answer")
-    if not kept or kept.message.thread.platform != subject.platform:
+async def _erase_answer(record: Record[StoredAnswer], target: ErasureTarget) -> int:
+    stored = (await record.read(target.author)).get("answer")
+    if not stored or stored.message.thread.platform != target.platform:
         return 0
-    if not subject.owns(kept.message.person):
-        if (rest := _without_files_of(kept, subject.author)) != kept:
+    if not target.owns(stored.message.person):
+        if (rest := _without_files_of(stored, target.author)) != stored:
             await record.put({"answer": rest})
         return 0
-    subject.turns.update(record.parts)
+    target.turns.update(record.parts)
     return await record.remove("answer")
 
 
-def _without_files_of(kept: StoredAnswer, author: str) -> StoredAnswer:
-    results = [step for step in kept.trace if isinstance(step, Observation) and draws_on(step, author)]
+def _without_files_of(stored: StoredAnswer, author: str) -> StoredAnswer:
+    results = [step for step in stored.trace if isinstance(step, Observation) and draws_on(step, author)]
     joined = {source.sql for step in results for source in step.sources if source.sql}  # with someone else's table
     sources = tuple(
         replace(s, text="", author="") if s.author == author else replace(s, text="") if s.sql in joined else s
-        for s in kept.answer.sources
+        for s in stored.answer.sources
     )
     trace = tuple(
         replace(step, text="(Erased.)", sources=())
         if isinstance(step, Observation) and draws_on(step, author)
         else step
-        for step in kept.trace
+        for step in stored.trace
     )
-    return replace(kept, answer=replace(kept.answer, sources=sources), trace=trace)
+    return replace(stored, answer=replace(stored.answer, sources=sources), trace=trace)
 
 
 ANSWERS = Kind("answer:{}", StoredAnswer, RETENTION, "Each question with its answer, sources and trace", _erase_answer)
@@ -66,7 +66,7 @@ POSTS = Kind("post:{}:{}", str, RETENTION, "Ids of each answer's posts", None)
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class PostedReply:
     """The receipt of a turn's reply, for editing or removing it later."""
 
     posts: tuple[str, ...]
@@ -75,16 +75,22 @@ class Shown:
     asked: Message  # where, by whom and in which version, but none of its words
 
 
-async def _erase_shown(record: Record[Shown], subject: Subject) -> int:
-    shown = (await record.read(subject.author)).get("reply")
-    return await record.remove("reply") if shown and subject.owns(shown.asked.person) else 0
+async def _erase_posted_reply(record: Record[PostedReply], target: ErasureTarget) -> int:
+    shown = (await record.read(target.author)).get("reply")
+    return await record.remove("reply") if shown and target.owns(shown.asked.person) else 0
 
 
-SHOWN = Kind("shown:{}", Shown, RETENTION, "Who asked each question, and the ids of its answer's posts", _erase_shown)
+POSTED_REPLIES = Kind(
+    "shown:{}",
+    PostedReply,
+    RETENTION,
+    "Who asked each question, and the ids of its answer's posts",
+    _erase_posted_reply,
+)
 
 
-async def find_shown(records: Records, turn: str) -> Shown | None:
-    return await records.of(SHOWN, turn).get("reply")
+async def find_posted_reply(records: Records, turn: str) -> PostedReply | None:
+    return await records.of(POSTED_REPLIES, turn).get("reply")
 
 
 async def find_answer(records: Records, turn: str) -> StoredAnswer | None:
@@ -95,7 +101,7 @@ def last_dates(days: int) -> list[str]:
     return [day_of(time.time() - ago * DAY) for ago in range(days)]
 
 
-async def daily(records: Records, kind: Kind[T], days: int, scope: str = "") -> list[Record[T]]:
+async def daily_records(records: Records, kind: Kind[T], days: int, scope: str = "") -> list[Record[T]]:
     """The last days' records of a kind that is keyed by day and scope, for one workspace or server or else for all."""
     dates = last_dates(days)
     if scope:

@@ -8,18 +8,18 @@ from typing import Any
 from agent_core.conversation import Message, ThreadId
 from agent_core.runtime.records.answers import ANSWERS
 from agent_core.runtime.records.idempotency import ERASED
-from agent_core.runtime.records.kinds import Kind, Records, Subject
+from agent_core.runtime.records.kinds import ErasureTarget, Kind, Records
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.threads import memory_threads, thread_state, update_thread
 
 
 async def erase_person(records: Records, kinds: Sequence[Kind[Any]], message: Message) -> Counter[Kind[Any]]:
     """Erase a message's author, and say how many things of each kind went."""
-    subject, erased = Subject(message.thread.platform, message.author.id), Counter[Kind[Any]]()
+    target, erased = ErasureTarget(message.thread.platform, message.author.id), Counter[Kind[Any]]()
     await records.of(ERASED, message.account).put({"at": time.time()})
     for kind in kinds:
         if kind.erase:
-            erased[kind] = sum([await kind.erase(record, subject) for record in await records.all(kind)])
+            erased[kind] = sum([await kind.erase(record, target) for record in await records.all(kind)])
     return erased
 
 

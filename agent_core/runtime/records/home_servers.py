@@ -60,7 +60,7 @@ class HomeServers:
             await self._record.claim(_FIRST, server)
         return await self._record.claim(f"name {server}", name)
 
-    async def decide(self, server: str, *, is_home: bool) -> None:
+    async def set_home(self, server: str, *, is_home: bool) -> None:
         """Once an admin has chosen a server, none becomes home by being the first."""
         await self._record.put({f"verdict {server}": _HOME if is_home else _REMOVED})
         if is_home:

@@ -19,7 +19,7 @@ RETENTION = None  # as a lifetime: FOOTNOTE_RETENTION_DAYS
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class ErasureTarget:
     """The person whom `forget me` is erasing, in every workspace or server of their platform."""
 
     platform: str
@@ -39,7 +39,7 @@ class Kind(Generic[T]):
     shape: type[T]  # of each field's value. Fields of several types are `str` here, and their module reads them.
     lifetime: float | None  # seconds from a record's last write
     holds: str  # for the privacy page
-    erase: Callable[["Record[T]", Subject], Awaitable[int]] | None  # gives a count; None for mere ids and counts
+    erase: Callable[["Record[T]", ErasureTarget], Awaitable[int]] | None  # gives a count; None for mere ids and counts
     noun: str = ""  # what a feature calls one, if `forget me` should say how many it erased
 
     def parts_of(self, key: str) -> tuple[str, ...] | None:
@@ -119,6 +119,6 @@ class Records:
         return [self.of(kind, *parts) for parts in found if parts is not None]
 
 
-async def erase_own(record: Record[Any], subject: Subject) -> int:
+async def erase_own(record: Record[Any], target: ErasureTarget) -> int:
     """`Kind.erase` for a kind whose key begins with a `Message.person`."""
-    return await record.remove(*await record.read()) if subject.owns(record.parts[0]) else 0
+    return await record.remove(*await record.read()) if target.owns(record.parts[0]) else 0

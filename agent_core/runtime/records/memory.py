@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from agent_core.agent import PastTurn
 from agent_core.conversation import Message
 from agent_core.runtime.records.answers import draws_on
-from agent_core.runtime.records.kinds import RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.threads import memory_threads
 
 
@@ -21,17 +21,17 @@ class StoredTurn:
     id: str = ""  # as in `Message.turn`
 
 
-async def _erase(record: Record[StoredTurn], subject: Subject) -> int:
+async def _erase(record: Record[StoredTurn], target: ErasureTarget) -> int:
     """Their turns, and their remarks and files where Footnote read them for someone else's."""
-    found = await record.read(subject.author) if record.parts[0].startswith(f"{subject.platform}:") else {}
+    found = await record.read(target.author) if record.parts[0].startswith(f"{target.platform}:") else {}
     for turn, kept in found.items():
         past = kept.turn
-        material = tuple(item for item in past.question.material if item.author != subject.author)
-        exchanges = tuple(each for each in past.exchanges if not draws_on(each.observation, subject.author))
+        material = tuple(item for item in past.question.material if item.author != target.author)
+        exchanges = tuple(each for each in past.exchanges if not draws_on(each.observation, target.author))
         rest = replace(past, question=replace(past.question, material=material), exchanges=exchanges)
-        if kept.author != subject.author and rest != past:
+        if kept.author != target.author and rest != past:
             await record.put({turn: replace(kept, turn=rest)})
-    return await record.remove(*(turn for turn, kept in found.items() if kept.author == subject.author))
+    return await record.remove(*(turn for turn, kept in found.items() if kept.author == target.author))
 
 
 _HOLDS = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from agent_core.conversation import Message
-from agent_core.runtime.lessons import Lesson, make_room
+from agent_core.runtime.lessons import Lesson, new_lesson
 from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, erase_own
 
 LESSONS = Kind("lessons:{}", Lesson, YEAR, "Your lessons", erase_own)
@@ -43,7 +43,7 @@ async def lessons_of(records: Records, owner: str) -> list[Lesson]:
 
 async def learn(records: Records, owner: str, text: str, origin: str = "") -> str:
     """Keep a lesson in place of any that it contradicts, and say what was noted. Raises `LessonRefused`."""
-    lesson, replaced = make_room(text, await lessons_of(records, owner))
+    lesson, replaced = new_lesson(text, await lessons_of(records, owner))
     await records.of(LESSONS, owner).put({lesson.id: replace(lesson, origin=origin)})
     await records.of(LESSONS, owner).remove(*(other.id for other in replaced))
     # The older lesson is not quoted, since this may be said in front of others.

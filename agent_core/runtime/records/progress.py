@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_core.conversation import Audience, Author, Button, Message, Reply, TraceStep
 from agent_core.conversation.codec import decode, encode
-from agent_core.runtime.records.answers import POSTS, SHOWN, Shown, find_shown
+from agent_core.runtime.records.answers import POSTED_REPLIES, POSTS, PostedReply, find_posted_reply
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.kinds import DAY, Kind, Records
 from agent_core.tools import ToolResult
@@ -63,11 +63,11 @@ class Progress:
             verdicts = [name for name in self._fields if name.startswith("verdict ")]
             await self._record.remove(*verdicts)
             self._fields = {name: value for name, value in self._fields.items() if name not in verdicts}
-            if shown := await find_shown(self._records, self.message.turn):
+            if shown := await find_posted_reply(self._records, self.message.turn):
                 await self._save({f"receipt {ANSWER}": json.dumps([shown.posts, shown.state])})
         await self._save({"attempts": str(self.attempts + 1)})
 
-    async def is_overtaken(self) -> bool:
+    async def has_newer_version(self) -> bool:
         """Whether the question has been edited or deleted since this turn began."""
         return float(await self._record.get(_EDITED) or 0) > self.message.edited_at
 
@@ -80,11 +80,11 @@ class Progress:
         message, (posts, state) = self.message, self.receipt(ANSWER)
         if posts and not await was_erased_since(self._records, message):
             asked = replace(message, author=Author(message.author.id), text="", quoted="", attachments=(), route="")
-            shown = Shown(posts, state, time.time(), asked)
-            await self._records.of(SHOWN, message.turn).put({"reply": shown})
+            shown = PostedReply(posts, state, time.time(), asked)
+            await self._records.of(POSTED_REPLIES, message.turn).put({"reply": shown})
         await self._save(dict.fromkeys(self._fields, "") | {"done": "yes", "version": str(message.edited_at or "")})
 
-    async def settle(self, choice: str, value: str) -> str:
+    async def choose_once(self, choice: str, value: str) -> str:
         """Store a choice that a second attempt would make differently, and return what the first attempt chose."""
         if not (self._fields.get(choice) or (choice in self._fields and self.attempts)):
             await self._save({choice: value})
@@ -128,7 +128,7 @@ class Progress:
     async def save_checkpoint(self, feature: str, name: str, text: str) -> None:
         await self._save({f"{feature} {name}": text})
 
-    async def await_verdict(self, call: str) -> None:
+    async def set_awaiting(self, call: str) -> None:
         """Open a call to the asker's verdict. With no call, close the open one."""
         await self._save({"asker": self.message.author.id, "awaiting": call, "awaiting_since": str(time.time())})
 
@@ -147,13 +147,13 @@ class Progress:
         self._fields |= fields
 
 
-async def supersede(records: Records, message: Message) -> None:
+async def cancel_earlier_versions(records: Records, message: Message) -> None:
     """End the turn of any earlier version of a message, whether it is waiting or running."""
     await records.of(PROGRESS, message.turn).put({_EDITED: str(message.edited_at)})
     await records.of(STOPS).put({message.turn: message.edited_at - 0.001})
 
 
-async def decide(records: Records, by: Message, verdict: str, turn: str, call: str = "") -> str | None:
+async def submit_verdict(records: Records, by: Message, verdict: str, turn: str, call: str = "") -> str | None:
     """Pass on someone's verdict. Returns what to tell them, or None if the turn is waiting for no such thing."""
     record = records.of(PROGRESS, turn)
     fields = await record.read()

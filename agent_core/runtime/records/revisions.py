@@ -36,7 +36,7 @@ class _Turn:
     """The two forms in which a turn is stored. Either may have lapsed."""
 
     past: PastTurn | None
-    kept: StoredAnswer | None
+    stored: StoredAnswer | None
 
 
 async def revise(records: Records, *revisions: Revision) -> None:
@@ -63,7 +63,7 @@ async def erase_answer(records: Records, turn: str, threads: Sequence[str]) -> N
     await _store(records, turn, threads, before, _erased(before))
 
 
-def without(memory: Sequence[StoredTurn], origins: Collection[str]) -> list[PastTurn]:
+def memory_without(memory: Sequence[StoredTurn], origins: Collection[str]) -> list[PastTurn]:
     """A thread's memory as it would be if these origins were deleted. Nothing is stored."""
     turns, gone = [], set[str]()
     for remembered in memory:
@@ -87,10 +87,10 @@ async def _apply(
     old = {each.origin: _texts_from(before, each, is_question=is_question) for each in revisions}
     gone: set[str] = set()
     for revision in revisions:
-        after = _reworded(after, revision, is_question=is_question)
+        after = _with_new_text(after, revision, is_question=is_question)
         gone |= _words_gone(before, revision, old[revision.origin])
     lost = [each.origin for each in revisions if each.text is None or not old[each.origin]]
-    is_erased = before != _Turn(None, None) and not _written(before)
+    is_erased = before != _Turn(None, None) and not _model_texts(before)
     if is_erased and not is_question and not all(old.values()):  # it no longer shows which words to look for
         await _change_later_turns(records, id, _erased, follows_repeats=False)
     elif gone:
@@ -125,8 +125,8 @@ async def _load(records: Records, id: str, threads: Sequence[str]) -> _Turn:
 
 
 async def _store(records: Records, id: str, threads: Sequence[str], before: _Turn, after: _Turn) -> None:
-    if after.kept and after.kept != before.kept:
-        await records.of(ANSWERS, id).put({"answer": after.kept})
+    if after.stored and after.stored != before.stored:
+        await records.of(ANSWERS, id).put({"answer": after.stored})
     for thread in threads if after.past != before.past else ():
         if after.past and (remembered := await records.of(MEMORY, thread).get(id)):
             await records.of(MEMORY, thread).put({id: replace(remembered, turn=after.past)})
@@ -134,85 +134,85 @@ async def _store(records: Records, id: str, threads: Sequence[str], before: _Tur
 
 def _words_gone(turn: _Turn, revision: Revision, old: Sequence[str]) -> set[str]:
     """Where the turn kept none of the origin's text, its answer and steps stand in for that."""
-    return words_in(*(old or _written(turn)), revision.names) - words_in(revision.text or "", revision.quoted)
+    return words_in(*(old or _model_texts(turn)), revision.names) - words_in(revision.text or "", revision.quoted)
 
 
 def _texts_from(turn: _Turn, revision: Revision, *, is_question: bool) -> list[str]:
     """What the turn still holds of an origin's text."""
     origin = revision.origin
-    past, kept, is_file = turn.past, turn.kept, origin.endswith("/files")
+    past, stored, is_file = turn.past, turn.stored, origin.endswith("/files")
     material = past.question.material if past else ()
     texts = [item.text for item in material if item.origin == origin]
     texts += [item.text for item in material if is_file and item.number]
-    sources: list[Source] = [*(past.sources if past else ()), *(kept.answer.sources if kept else ())]
-    sources += [source for step in (kept.trace if kept else ()) for source in getattr(step, "sources", ())]
+    sources: list[Source] = [*(past.sources if past else ()), *(stored.answer.sources if stored else ())]
+    sources += [source for step in (stored.trace if stored else ()) for source in getattr(step, "sources", ())]
     texts += [source.text for source in sources if source.origin == origin or (is_file and source.author)]
     if is_question:
-        texts += [past.question.text if past else "", kept.message.text if kept else ""]
+        texts += [past.question.text if past else "", stored.message.text if stored else ""]
     return [text for text in texts if text and text != ERASED]
 
 
-def _reworded(turn: _Turn, revision: Revision, *, is_question: bool) -> _Turn:
+def _with_new_text(turn: _Turn, revision: Revision, *, is_question: bool) -> _Turn:
     """With the origin's own text replaced, and no longer than it was allowed to be."""
-    past, kept, text = turn.past, turn.kept, revision.text or ""
-    if kept and is_question:
-        kept = replace(kept, message=replace(kept.message, text=text))
+    past, stored, text = turn.past, turn.stored, revision.text or ""
+    if stored and is_question:
+        stored = replace(stored, message=replace(stored.message, text=text))
     if past:
         now = revision.quoted if is_question else f"{text}\n{revision.quoted}".strip()
         material = tuple(
-            replace(item, text=_fitted(now, item.text)) if item.origin == revision.origin else item
+            replace(item, text=_capped_like(now, item.text)) if item.origin == revision.origin else item
             for item in past.question.material
             if now or item.origin != revision.origin
         )
-        asked = _fitted(text, past.question.text) or ERASED if is_question else past.question.text
+        asked = _capped_like(text, past.question.text) or ERASED if is_question else past.question.text
         past = replace(past, question=replace(past.question, text=asked, material=material))
-    return _Turn(past, kept)
+    return _Turn(past, stored)
 
 
-def _fitted(new: str, old: str) -> str:
+def _capped_like(new: str, old: str) -> str:
     return shorten(new, len(old) + 1000)
 
 
 def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
     """A word does not count as repeated if the turn has it from its own question, remarks or documents."""
-    past, kept = turn.past, turn.kept
-    own = [past.question.text if past else "", kept.message.text if kept else ""]
+    past, stored = turn.past, turn.stored
+    own = [past.question.text if past else "", stored.message.text if stored else ""]
     if past:
         own += [item.text for item in past.question.material if item.origin]
         own += [source.text for source in past.sources if source.origin]
     if not (gone := gone and gone - words_in(*own)):
         return turn
-    if gone & words_in(*_written(turn)):
+    if gone & words_in(*_model_texts(turn)):
         return _erased(turn)
     if past:
         material = [item for item in past.question.material if item.origin or not gone & words_in(item.text)]
         past = _with_material(past, material)
-    return _Turn(past, kept)
+    return _Turn(past, stored)
 
 
 def _erased(turn: _Turn) -> _Turn:
     """Only what people wrote is left. Files can be read again."""
-    past, kept = turn.past, turn.kept
+    past, stored = turn.past, turn.stored
     if past:
         past = replace(past, exchanges=(), answer=ERASED)
         past = _with_material(past, [item for item in past.question.material if item.origin])
-    if kept:
-        answer = replace(kept.answer, text=ERASED, sources=(), claims=(), unverified=())
-        kept = replace(kept, answer=answer, trace=())
-    return _Turn(past, kept)
+    if stored:
+        answer = replace(stored.answer, text=ERASED, sources=(), claims=(), unverified=())
+        stored = replace(stored, answer=answer, trace=())
+    return _Turn(past, stored)
 
 
 def _with_material(past: PastTurn, material: Iterable[Material]) -> PastTurn:
     return replace(past, question=replace(past.question, material=tuple(material)))
 
 
-def _written(turn: _Turn) -> list[str]:
+def _model_texts(turn: _Turn) -> list[str]:
     """The answer and the steps."""
-    past, kept = turn.past, turn.kept
-    steps: list[TraceStep] = [*(kept.trace if kept else ())]
+    past, stored = turn.past, turn.stored
+    steps: list[TraceStep] = [*(stored.trace if stored else ())]
     steps += [step for each in (past.exchanges if past else ()) for step in (each.call, each.observation)]
-    texts = [past.answer if past else "", kept.answer.text if kept else ""]
+    texts = [past.answer if past else "", stored.answer.text if stored else ""]
     texts += [step.text for step in steps if isinstance(step, Thought | Observation)]
     texts += [str([*step.arguments.values()]) for step in steps if isinstance(step, ToolCall)]
-    texts += [source.text for source in (kept.answer.sources if kept else ())]
+    texts += [source.text for source in (stored.answer.sources if stored else ())]
     return [text for text in texts if text and text != ERASED]

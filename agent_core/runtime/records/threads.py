@@ -35,7 +35,7 @@ class ThreadState:
         return turn if asked_at < message.sent_at + 1 < asked_at + COMPLAINT_SECONDS else ""
 
 
-class ThreadNotes(TypedDict, total=False):
+class ThreadUpdate(TypedDict, total=False):
     follows: str
     since: float
     trace: str  # "on" or "off"
@@ -71,7 +71,7 @@ async def thread_state(records: Records, thread: ThreadId) -> ThreadState:
 
 
 async def update_thread(
-    records: Records, thread: ThreadId, extra: Mapping[str, str] | None = None, **fields: Unpack[ThreadNotes]
+    records: Records, thread: ThreadId, extra: Mapping[str, str] | None = None, **fields: Unpack[ThreadUpdate]
 ) -> None:
     """Set only these fields, so that a listener and a worker do not undo each other. `extra` holds a feature's own."""
     stored = {_STORED_AS.get(name, name): str(value) for name, value in fields.items()}
@@ -82,7 +82,7 @@ async def expect_complaint(records: Records, thread: ThreadId, author: str, turn
     await records.of(THREADS, thread.key).put({f"complaint {author}": f"{turn} {time.time()}" if turn else ""})
 
 
-def is_endless(message: Message) -> bool:
+def is_open_ended(message: Message) -> bool:
     """Whether its conversation is a whole channel or direct message, which goes on from one subject to the next."""
     return message.direct or not message.thread.thread or message.thread.thread.startswith("@")
 
@@ -94,8 +94,8 @@ async def allow_sending(records: Records, message: Message) -> None:
 
 
 async def may_send_in(records: Records, message: Message) -> bool:
-    """Whether that approval holds. `reset` ends it, and where the conversation `is_endless` it lasts a day."""
+    """Whether that approval holds. `reset` ends it, and where the conversation `is_open_ended` it lasts a day."""
     record = await records.of(THREADS, message.own_thread.key).read()
     approved_at = float(record.get(f"sending {message.author.id}", 0))
-    has_lapsed = is_endless(message) and time.time() > approved_at + DAY
+    has_lapsed = is_open_ended(message) and time.time() > approved_at + DAY
     return approved_at > float(record.get("reset_at", 0)) and not has_lapsed

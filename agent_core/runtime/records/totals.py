@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from agent_core.runtime.records.kinds import HOUR, RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import HOUR, RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.statistics.ratings import Rating, verdicts
 from agent_core.runtime.statistics.tally import Tally, counts_of
 from agent_core.store.inbox_rules import DERIVED
@@ -21,28 +21,28 @@ _CHANGES, _SUMMED = "changes", "summed"
 _LISTED = "listed"  # in place of a day: the mark that the lists of scopes are whole
 
 
-async def _erase_tallies(record: Record[Tally], subject: Subject) -> int:
+async def _erase_tallies(record: Record[Tally], target: ErasureTarget) -> int:
     day = Totals(record.records, *record.parts)
-    pages = record.pages(subject.author)
-    turns = {turn async for page in pages for turn, tally in page.items() if subject.owns(tally.person)}
+    pages = record.pages(target.author)
+    turns = {turn async for page in pages for turn, tally in page.items() if target.owns(tally.person)}
     if turns:
         await day.withdraw(*turns)
         await day.read()  # so that their id leaves the totals now
     return len(turns)
 
 
-async def _erased_already(record: Record[Any], subject: Subject) -> int:
+async def _erased_already(record: Record[Any], target: ErasureTarget) -> int:
     """Erasing tallies and ratings takes them out of the sums."""
     return 0
 
 
-async def _erase_ratings(record: Record[Rating], subject: Subject) -> int:
+async def _erase_ratings(record: Record[Rating], target: ErasureTarget) -> int:
     """Theirs, and anyone's of their answers."""
-    if not record.parts[1].startswith(f"{subject.platform}:"):
+    if not record.parts[1].startswith(f"{target.platform}:"):
         return 0
     ratings = [rating async for page in record.pages() for rating in page.values()]
-    await record.remove(*(r.field for r in ratings if r.author == subject.author or r.turn in subject.turns))
-    rated = {rating.turn for rating in ratings if rating.author == subject.author}
+    await record.remove(*(r.field for r in ratings if r.author == target.author or r.turn in target.turns))
+    rated = {rating.turn for rating in ratings if rating.author == target.author}
     for turn in rated:
         await Totals(record.records, *record.parts).count_ratings(turn)
     return len(rated)

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 # How long a reply is retried.
 ANSWER_SECONDS = 6 * 3600
-REMARK_SECONDS = 60
+NOTICE_SECONDS = 60
 NO_PRIVACY = "That is for your eyes only and I cannot reach you privately, so please use my slash command or a DM."
 
 
@@ -93,20 +93,20 @@ class Delivery:
             await display.close()
 
 
-async def remark(services: Services, to: Message, reply: Reply, audience: Audience, name: str = "") -> None:
+async def post_notice(services: Services, to: Message, reply: Reply, audience: Audience, name: str = "") -> None:
     """Show a short reply that needs no turn, such as a refusal."""
     receipt = UnstoredReceipt(f"{to.key}:{name}" if name else to.key)
     display = services.platform_of(to.thread).show(to, audience, receipt)
     try:
-        await deliver(display, reply, REMARK_SECONDS)
+        await deliver(display, reply, NOTICE_SECONDS)
     except PlatformError as error:
         log.warning("A remark could not be posted: %s", error)
     finally:
         await display.close()
 
 
-def tell(services: Services, to: Message, reply: Reply | None, name: str = "") -> bool:
+def post_notice_in_background(services: Services, to: Message, reply: Reply | None, name: str = "") -> bool:
     """Reply aside and in the background, so that the event is acknowledged at once. False for an empty reply."""
     if reply and reply.text:
-        services.background.start(remark(services, to, reply, at_most_as_public(to, Audience.ASIDE), name))
+        services.background.start(post_notice(services, to, reply, at_most_as_public(to, Audience.ASIDE), name))
     return bool(reply and reply.text)

@@ -32,7 +32,7 @@ async def test_health_follows_the_parts_and_metrics_are_served(caplog, monkeypat
             assert (sick.status_code, sick.json()) == (503, {"ok": False, "checks": {"store": True, "slack": False}})
 
             awake.clear()
-            monkeypatch.setattr(health, "_PATIENCE", 0.01)
+            monkeypatch.setattr(health, "_TIMEOUT", 0.01)
             assert (await client.get("/healthz")).json() == {"ok": False, "checks": {"responsive": False}}
 
         with pytest.raises(SetupError, match=f"{port}.*FOOTNOTE_HEALTH_PORT"):

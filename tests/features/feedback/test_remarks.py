@@ -3,7 +3,7 @@ import pytest
 from agent_core.features.feedback.emoji import emoji_is_good
 from agent_core.features.feedback.judge import Judgement, read_judgement
 from agent_core.features.feedback.remarks import may_be_preference, may_be_rating
-from agent_core.runtime.lessons import is_errand
+from agent_core.runtime.lessons import is_one_off
 
 QUESTIONS = [
     "now divide that by 8",
@@ -105,4 +105,4 @@ def test_emoji_are_read_in_any_tone(emoji, good):
     ],
 )
 def test_an_errand_is_told_from_a_lesson(text, errand):
-    assert is_errand(text) is errand
+    assert is_one_off(text) is errand

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent_core.features.feedback.judge import PROMPT
 from agent_core.runtime.dispatcher import Dispatcher
-from agent_core.runtime.records.ratings import gather
+from agent_core.runtime.records.ratings import gather_stats
 from agent_core.settings import Settings
 from bots.cli import serve
 from bots.discord import Discord
@@ -150,7 +150,7 @@ class Bot:
                 )
 
     async def stats(self):
-        return await gather(self.services.records, 30)
+        return await gather_stats(self.services.records, 30)
 
     async def stored(self):
         """Everything in the store, as one text."""

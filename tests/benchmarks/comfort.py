@@ -6,8 +6,7 @@ it is about any of the four things, either way. Advice fits a day when all four 
 
 import random
 
-from agent_core.features.weather.comfort import Comfort, Conditions, verdicts
-from agent_core.features.weather.thresholds import feelings_in, nudge
+from agent_core.features.weather.comfort import Comfort, Conditions, feelings_in, nudge, verdicts
 
 PEOPLE = 200
 ROUNDS = 20

@@ -8,7 +8,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from agent_core.runtime.records.kinds import Records
-from agent_core.runtime.records.ratings import gather
+from agent_core.runtime.records.ratings import gather_stats
 from agent_core.runtime.records.totals import Totals
 from agent_core.runtime.statistics.costs import Charge
 from agent_core.runtime.statistics.tally import Tally, day_of
@@ -51,7 +51,7 @@ async def statistics():
                     await Totals(records, day, "slack:T1").count(f"turn{number}", tally)
                 for _ in range(21):
                     started = time.perf_counter()
-                    await gather(records, 30)
+                    await gather_stats(records, 30)
                     times.append(time.perf_counter() - started)
                 return median(times)
 

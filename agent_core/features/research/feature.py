@@ -8,11 +8,9 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from agent_core.conversation import Message, Reply, Step, TurnKind
-from agent_core.features.research.checkpoint import Checkpoint
 from agent_core.features.research.command import RESEARCH, topic_of
 from agent_core.features.research.evidence import INVESTIGATE
-from agent_core.features.research.plan import Plan
-from agent_core.features.research.progress import draft_of
+from agent_core.features.research.plan import Checkpoint, Plan, draft_of
 from agent_core.features.research.report import as_report, condense_report
 from agent_core.features.research.runner import Research
 from agent_core.retrieval.citations import withheld_passages

@@ -9,9 +9,8 @@ from agent_core.agent import Agent, Gate, Question
 from agent_core.conversation import Answer, ToolCall, TraceStep
 from agent_core.features.research import subagent
 from agent_core.features.research.budget import ANSWERING, LOOKING, BudgetedModel, ResearchBudget
-from agent_core.features.research.checkpoint import Checkpoint
 from agent_core.features.research.evidence import INVESTIGATE, FindingSummary, ResearchEvidence
-from agent_core.features.research.plan import Plan, SubQuestion
+from agent_core.features.research.plan import Checkpoint, Plan, SubQuestion
 from agent_core.features.research.subagent import Finding, relevant_material
 from agent_core.models import ToolSpec
 from agent_core.offload import threaded

@@ -1,9 +1,19 @@
 """The questions of a research, and how far each has come."""
 
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from agent_core.conversation.codec import decode, encode
 from agent_core.features.research.subagent import Finding
+from agent_core.offload import threaded
+from agent_core.runtime.replies.drafts import DraftProgress
+from agent_core.text.markdown import literal
+from agent_core.text.passages import shorten
+from agent_core.text.plurals import counted
+
+_MARKS = {"waiting": "○", "running": "◐", "done": "✓", "failed": "✗"}
+_PLAN_CHARS = 1_100  # for the questions together, so that all fit one post on Discord
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +40,56 @@ class Plan:
     @property
     def rounds(self) -> list[list[SubQuestion]]:
         numbers = sorted({sub_question.round for sub_question in self.sub_questions})
-        return [
-            [sub_question for sub_question in self.sub_questions if sub_question.round == number] for number in numbers
-        ]
+        return [[each for each in self.sub_questions if each.round == number] for number in numbers]
+
+
+async def _discard(page: str, text: str) -> None:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """A page for each question. Whoever has a store gives an earlier attempt's pages, and a way to write one."""
+
+    pages: Mapping[str, str] = field(default_factory=dict)
+    write: Callable[[str, str], Awaitable[None]] = _discard
+
+    async def plan(self) -> Plan:
+        return await _decode_plan(dict(self.pages))
+
+    async def save(self, place: int, sub_question: SubQuestion) -> None:
+        """A failure is not kept, since it deserves another try."""
+        if not (sub_question.finding and sub_question.finding.fault):
+            await self.write(str(place), await _encode(replace(sub_question, doing="")))
+
+
+_encode = threaded(4)(encode)
+
+
+@threaded(4)
+def _decode_plan(pages: Mapping[str, str]) -> Plan:
+    return Plan(tuple(decode(SubQuestion, pages[page]) for page in sorted(pages, key=int)))
+
+
+def draft_of(plan: Plan) -> DraftProgress:
+    at_rest = [replace(sub_question, doing="") for sub_question in plan.sub_questions]
+    return DraftProgress(_listed(list(plan.sub_questions)), plan.doing, when_stopped=_listed(at_rest))
+
+
+def progress_of(sub_question: SubQuestion) -> str:
+    """Plain text."""
+    if not (finding := sub_question.finding):
+        return shorten(sub_question.doing, 50)
+    if finding.fault:
+        return "not finished"
+    count = len(finding.answer.sources)
+    return counted(count, "source") if count else "no sources"
+
+
+def _listed(sub_questions: list[SubQuestion]) -> str:
+    lines = ["**Research plan**"] if sub_questions else []
+    for number, sub_question in enumerate(sub_questions, 1):
+        question = shorten(sub_question.question, _PLAN_CHARS // len(sub_questions))
+        label = f"{question} · {progress_of(sub_question)}".removesuffix(" · ")
+        lines.append(f"{number}. {_MARKS[sub_question.state]} {literal(label)}")
+    return "\n".join(lines)

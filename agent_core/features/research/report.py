@@ -7,8 +7,7 @@ from dataclasses import replace
 from agent_core.agent import Exchange, PastTurn, Question
 from agent_core.conversation import Reply, ToolCall, TraceStep
 from agent_core.features.research.evidence import INVESTIGATE
-from agent_core.features.research.plan import Plan
-from agent_core.features.research.progress import progress_of
+from agent_core.features.research.plan import Plan, progress_of
 from agent_core.runtime.memory import condense, condense_question, drop_oldest_calls, exchanges_in
 from agent_core.runtime.replies.long_answers import REPORT, abridged, as_markdown, lead_of
 from agent_core.text.markdown import literal

@@ -9,12 +9,10 @@ from agent_core.agent import Agent, Gate, PastTurn, Question
 from agent_core.agent.loop import UNFINISHED
 from agent_core.conversation import Answer, AnswerText, Observation, Step, TraceStep, Usage
 from agent_core.features.research.budget import WHOLE, BudgetedModel, LimitReached, ResearchBudget
-from agent_core.features.research.checkpoint import Checkpoint
 from agent_core.features.research.evidence import INVESTIGATE, FindingSummary, ResearchEvidence
-from agent_core.features.research.guided_lead import EXAMPLES, GuidedModel
 from agent_core.features.research.investigate import Investigation
-from agent_core.features.research.lead import LEAD, ResumingModel
-from agent_core.features.research.plan import Plan
+from agent_core.features.research.lead import EXAMPLES, LEAD, GuidedModel, ResumingModel
+from agent_core.features.research.plan import Checkpoint, Plan
 from agent_core.features.research.revision import REVISE, REVISE_SMALL, check_report, revise_report
 from agent_core.features.research.subagent import THOROUGH
 from agent_core.models import Model, ModelError

@@ -3,9 +3,8 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
-from agent_core.features.weather.comfort import Comfort
+from agent_core.features.weather.comfort import SCALES, Comfort, describe_threshold
 from agent_core.features.weather.preferences import ADVICE, SET, Advice, learn_comfort, preferences_in
-from agent_core.features.weather.thresholds import SCALES, describe_threshold
 from agent_core.features.weather.tool import Weather
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.feature import Feature

@@ -5,8 +5,19 @@ from dataclasses import dataclass, replace
 
 from agent_core.conversation import Message
 from agent_core.conversation.codec import decode, encode
-from agent_core.features.weather import thresholds
-from agent_core.features.weather.comfort import Comfort, Conditions, Preferences
+from agent_core.features.weather.comfort import (
+    SCALES,
+    Comfort,
+    Conditions,
+    Preferences,
+    Threshold,
+    amount,
+    bounds,
+    describe_threshold,
+    feelings_in,
+    nudge,
+    read_amount,
+)
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.commands.preferences import ELSEWHERE, set_command
 from agent_core.runtime.commands.remember import remember
@@ -45,24 +56,24 @@ def preferences_in(profile: Profile) -> Preferences:
 
 async def learn_comfort(records: Records, message: Message, preferences: Preferences) -> str:
     """Apply "I was freezing" to the last advice, once, and say what was noted."""
-    if not (feelings := thresholds.feelings_in(message.text)):
+    if not (feelings := feelings_in(message.text)):
         return ""
     given = records.of(ADVICE, message.person)
     if not (advice := await given.get("text")) or not (message.direct or message.thread.key in advice.threads):
         return ""
     comfort = preferences.comfort
     for name, felt in feelings.items():
-        comfort = thresholds.nudge(comfort, name, felt, advice.conditions)
+        comfort = nudge(comfort, name, felt, advice.conditions)
     if not (moved := [name for name in feelings if getattr(comfort, name) != getattr(preferences.comfort, name)]):
         return ""
     await given.delete()
     await _save_comfort(records, message.person, comfort)
-    described = " and ".join(thresholds.describe_threshold(comfort, name, preferences.units) for name in moved)
+    described = " and ".join(describe_threshold(comfort, name, preferences.units) for name in moved)
     return f"Noted: for you it is now {described}."
 
 
 async def _set(turn: Turn, name: str, value: str) -> Outcome | None:
-    if name in thresholds.SCALES:
+    if name in SCALES:
         return await _set_threshold(turn, name, value)
     if name == "home":
         return await remember(turn, f"lives in {value}") if value else say("Where? For example: `set home Oslo`.")
@@ -70,18 +81,18 @@ async def _set(turn: Turn, name: str, value: str) -> Outcome | None:
     return await remember(turn, f"prefers {units} units") if units else say("Say `metric` or `imperial` too.")
 
 
-async def _set_threshold(turn: Turn, name: thresholds.Threshold, text: str) -> Outcome | None:
+async def _set_threshold(turn: Turn, name: Threshold, text: str) -> Outcome | None:
     preferences = preferences_in(await turn.profile())
     units = preferences.units
-    value, (low, high) = thresholds.read_amount(name, text, units), thresholds.bounds(preferences.comfort, name)
+    value, (low, high) = read_amount(name, text, units), bounds(preferences.comfort, name)
     if value is None and re.match(r"[a-z]+ [a-z]", text, re.I):  # "set hot water to 60" is not for us
         return None
     if value is None or not low <= value <= high:
-        low_text, high_text = (thresholds.amount(name, limit, units) for limit in (low, high))
+        low_text, high_text = (amount(name, limit, units) for limit in (low, high))
         return say(f"Give `set {name}` an amount from {low_text} to {high_text}.")
     changed = replace(preferences.comfort, **{name: value})
     await _save_comfort(turn.records, turn.message.person, changed)
-    return say(f"Noted: {thresholds.describe_threshold(changed, name, units)}.")
+    return say(f"Noted: {describe_threshold(changed, name, units)}.")
 
 
 async def _save_comfort(records: Records, person: str, comfort: Comfort) -> None:

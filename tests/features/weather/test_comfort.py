@@ -1,7 +1,6 @@
 import pytest
 
-from agent_core.features.weather.comfort import Comfort, Conditions
-from agent_core.features.weather.thresholds import feelings_in, nudge, read_amount
+from agent_core.features.weather.comfort import Comfort, Conditions, feelings_in, nudge, read_amount
 from tests.benchmarks.comfort import fitting_shares
 
 

@@ -7,7 +7,7 @@ from agent_core.conversation import Author, Message, ThreadId
 from agent_core.runtime.core import KINDS
 from agent_core.runtime.records import DAY, Records
 from agent_core.runtime.records.erasure import erase_person
-from agent_core.runtime.records.ratings import gather
+from agent_core.runtime.records.ratings import gather_stats
 from agent_core.runtime.records.totals import RATINGS, TALLIES, Totals
 from agent_core.runtime.statistics.ratings import Rating
 from agent_core.runtime.statistics.tally import Tally, day_of
@@ -37,7 +37,7 @@ async def rate(records, turn, who, good):
 
 
 async def figures(records):
-    found = await gather(records, 30, SCOPE)
+    found = await gather_stats(records, 30, SCOPE)
     return found.questions, found.tokens, found.up, found.down
 
 
@@ -64,7 +64,7 @@ async def test_reading_statistics_reads_no_tally(records, monkeypatch):
         await Totals(records, TODAY, SCOPE).count(str(number), tally(seconds=number))
     await rate(records, "1", "ann", True)
     monkeypatch.setattr(records.store, "page", None)
-    found = await gather(records, 1, SCOPE)
+    found = await gather_stats(records, 1, SCOPE)
     assert (found.median_seconds, found.p95_seconds) == pytest.approx((51, 96), rel=0.05)
     assert (found.by_tool["weather"].questions, found.by_model["a model"].up, found.by_week[TODAY].up) == (100, 1, 1)
 
@@ -72,7 +72,7 @@ async def test_reading_statistics_reads_no_tally(records, monkeypatch):
 async def test_strangers_who_share_a_scope_see_their_own_and_leave_no_id_behind(records):
     for who in ("ann", "bob"):
         await Totals(records, TODAY, "discord:").count(f"turn{len(who)}{who[0]}", tally(who, scope="discord:"))
-    assert (await gather(records, 30, "discord:", "discord::ann")).questions == 1
+    assert (await gather_stats(records, 30, "discord:", "discord::ann")).questions == 1
     await erase_person(
         records, KINDS, Message("1", ThreadId("discord", "", "C1"), Author("bob"), "confirm", time.time())
     )

@@ -73,7 +73,8 @@ class ToolCalls:
 
     async def run(self, calls: Sequence[Call]) -> list[Observation]:
         """Run one step's calls side by side. Whatever goes wrong becomes an observation."""
-        self._repeats += all(signature(call) in self._tried for call in calls)
+        if all(signature(call) in self._tried for call in calls):
+            self._repeats += 1
         before = set(self._made)
         outcomes = await asyncio.gather(*(self._timed(call, place) for place, call in enumerate(calls)))
         if self._changes:  # what was read before is stale

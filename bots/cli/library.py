@@ -161,7 +161,8 @@ def search(
                 print(json.dumps(rows), flush=True)
                 continue
             for number, each in enumerate(found, 1):
-                where = ", ".join(filter(None, [each.document, each.place, each.link * (each.link != each.document)]))
+                link = each.link if each.link != each.document else ""
+                where = ", ".join(filter(None, [each.document, each.place, link]))
                 gist = " ".join(best_passages(unlinked(each.text), query, 300).split())
                 print(printable(f"{number}. {each.collection}: {where}\n   {gist}"))
             print("" if found else "Nothing was found.", flush=True)

@@ -12,7 +12,8 @@ _LOG_SECONDS = 5
 
 def aside(text: str) -> None:
     """Say something in place of the bar. With no text, only clear the bar."""
-    print("\r\x1b[K" * sys.stderr.isatty() + printable(text), end="\n" * bool(text), file=sys.stderr, flush=True)
+    clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(clear_line + printable(text), end="\n" if text else "", file=sys.stderr, flush=True)
 
 
 class ProgressBar:

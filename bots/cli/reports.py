@@ -77,9 +77,8 @@ def feedback(
         screen.say(f"Wrote {len(complaints):,} to {out}. Fill in each `answer`, then run: footnote eval {out}")
     else:
         for each in complaints:
-            screen.say(
-                f"{_time(each)}  {each.down} down, {each.up} up  {each.model}{'  private' * each.private}", "dim"
-            )
+            private = "  private" if each.private else ""
+            screen.say(f"{_time(each)}  {each.down} down, {each.up} up  {each.model}{private}", "dim")
             screen.say(f"> {each.question}", "bold")
             screen.trace(each.trace)
             screen.markdown(each.answer)

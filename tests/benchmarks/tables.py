@@ -92,4 +92,4 @@ async def measure_tables(report):
         report(f"Grouped sum of a million rows, {label}", found, seconds <= 10 * floor and memory < 500)
     report("A table of ten times the rows", f"**{whole[0] / small[0]:.1f}x** the time", whole[0] <= 12 * small[0])
     once = all(run[3] for kind in kinds for run in kind)
-    report("A second query of the million rows", f"{whole[1]:.2f} s, {'not ' * once}loaded again", once)
+    report("A second query of the million rows", f"{whole[1]:.2f} s, {'not ' if once else ''}loaded again", once)

@@ -11,7 +11,7 @@ async def test_the_asker_an_admin_or_a_moderator_removes_an_answer_from_chat_and
     await bot.follow(question, "second thing")
     await bot.follow(question, "Remove that answer", user=who)
     await bot.does(bot.chat.react(bot.answers(question)[0], "🗑️", who))
-    assert len(bot.answers(question)) == 2 * (not may)
+    assert len(bot.answers(question)) == (0 if may else 2)
     assert [text in await bot.stored() for text in ("first thing", "second thing")] == [not may] * 2
 
 

@@ -22,7 +22,11 @@ _LEAST_STEPS = 6  # a last day with fewer has not reached its afternoon
 async def search(name: str, area: str, context: Context) -> list[Locality]:
     """The service takes a country's code, or a state's followed by US. One area can be both: CA, DE."""
     country, region = country_code(area), region_code(area)
-    queries = [f"{name},{country}"] * bool(country) + [f"{name},{region},US"] * bool(region)
+    queries = []
+    if country:
+        queries.append(f"{name},{country}")
+    if region:
+        queries.append(f"{name},{region},US")
     replies = [await _ask(context, "/geo/1.0/direct", q=query, limit=5) for query in queries or [name]]
     with reading(SERVICE):
         return [

@@ -50,7 +50,7 @@ def env_example():
     return head + "".join(
         f"\n# --- {title} ---\n"
         + "".join(
-            f"\n## {meaning.replace('`', '')}\n# {name}={default or 'ID' * ('_ALLOWED_' in name)}\n"
+            f"\n## {meaning.replace('`', '')}\n# {name}={default or ('ID' if '_ALLOWED_' in name else '')}\n"
             for name, default, meaning in rows
         )
         for title, rows in groups()
@@ -68,7 +68,9 @@ def command_help():
     def spelt(parameter):
         if parameter.param_type_name == "option":
             return f"[{parameter.opts[0]}]"
-        word = re.sub(r"[][.]", "", parameter.metavar or parameter.name.upper()) + "…" * (parameter.nargs == -1)
+        word = re.sub(r"[][.]", "", parameter.metavar or parameter.name.upper()) + (
+            "…" if parameter.nargs == -1 else ""
+        )
         return word if parameter.required else f"[{word}]"
 
     return "\n".join(
@@ -80,7 +82,7 @@ def command_help():
 def stored_kinds():
     def lasting(seconds):
         unit, size = next(pair for pair in UNITS.items() if seconds % pair[1] == 0)
-        return f"{seconds // size:g} {unit}{'s' * (seconds > size)}"
+        return f"{seconds // size:g} {unit}{'s' if seconds > size else ''}"
 
     kinds = dict.fromkeys([*CoreFeature.kinds, *load_features().kinds])
     rows = [

@@ -33,7 +33,7 @@ async def staffed(bot, folder, handover=True, **more):
     """Returns the id of the group that is called."""
     (folder / "manual.py").write_text(NOTE)
     group = bot.chat.role("helper")
-    rules = "support = true\n" + f'handover = "{group}"' * handover
+    rules = "support = true\n" + (f'handover = "{group}"' if handover else "")
     bot.channel = await bot.with_channel(folder, "help", rules, FOOTNOTE_TOOL_MODULES=folder / "manual.py", **more)
     bot.script = answering(SURE)
     return group

@@ -159,8 +159,8 @@ class DiscordStandIn:
         return await self.say(text, self.world.channel(self.user_id(user), w.DM), user, **more)
 
     async def edit(self, sent, text, mention=True):
-        content = f"<@{w.BOT}> " * mention + text
-        sent.payload |= {"content": content, "mentions": [w.ME] * mention, "edited_timestamp": w.now()}
+        content = f"<@{w.BOT}> {text}" if mention else text
+        sent.payload |= {"content": content, "mentions": [w.ME] if mention else [], "edited_timestamp": w.now()}
         await self.unfurl(sent, ())
 
     async def unfurl(self, sent, embeds=({"type": "link", "title": "A page"},)):

@@ -158,7 +158,7 @@ class World:
 
     @property
     def servers(self):
-        return [SERVER] * self.is_in_server + [*self.others]
+        return [SERVER, *self.others] if self.is_in_server else [*self.others]
 
     def server(self, id=SERVER):
         shared = [channel for channel in self.channels.values() if channel.get("guild_id") == id]

@@ -74,7 +74,9 @@ class SlackStandIn:
 
     async def set_up(self, channel, members=(), private=False, joined=True, kind=None, **flags):
         """Make or change a channel, and return its id. `flags` are those of `conversations.info`."""
-        people = {*map(self.user_id, members), *[BOT_USER] * joined}
+        people = set(map(self.user_id, members))
+        if joined:
+            people.add(BOT_USER)
         kind = kind or ("private_channel" if private else "public_channel")
         self.workspace.conversations[self.channel_id(channel)] = Conversation(kind, people, flags)
         return self.channel_id(channel)
@@ -150,7 +152,8 @@ class SlackStandIn:
         await self.emit(event | {"previous_message": previous, **fields})
 
     async def edit(self, sent, text, mention=True):
-        edited = {"text": f"<@{BOT_USER}> " * mention + as_typed(text), "edited": {"ts": self.workspace.next_ts()}}
+        prefix = f"<@{BOT_USER}> " if mention else ""
+        edited = {"text": prefix + as_typed(text), "edited": {"ts": self.workspace.next_ts()}}
         await self._changed(sent, "message_changed", message=(now := self._said(sent)[sent.id] | edited))
         if mention:
             await self.emit(now | {"type": "app_mention", "channel": sent.thread[0]})

@@ -31,7 +31,7 @@ class Membership:
         require(0 < int(limit) <= 1000, "invalid_limit")
         start = int(cursor or 0)
         end = start + min(int(limit), self.page_size)
-        return {field: entries[start:end], "response_metadata": {"next_cursor": str(end) * (end < len(entries))}}
+        return {field: entries[start:end], "response_metadata": {"next_cursor": str(end) if end < len(entries) else ""}}
 
     def _user(self, user):
         name = self.names[user]

@@ -13,7 +13,7 @@ TABLE = [("sales.csv", "text/csv", b"town,sold\nOslo,3\nBergen,4\n")]
 # For each of ten turns: who speaks, whether they name Footnote, and what they attach.
 ALONE = [("ann", turn == 0, ()) for turn in range(10)]
 MIXED = [
-    ("ann" if turn < 6 else ("bob", "ann")[turn % 2], turn in (0, 6, 8), TABLE if turn == 3 else "")
+    ("ann" if turn < 6 else ("bob", "ann")[turn % 2], turn in (0, 6, 8), TABLE if turn == 3 else [])
     for turn in range(10)
 ]
 

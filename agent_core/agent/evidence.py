@@ -1,4 +1,4 @@
-"""All that a run has read, with a number for each source, and the check of the answer against it."""
+"""Collects all that the agent reads in a run, numbers the sources, and checks the answer against them."""
 
 import json
 import re
@@ -29,7 +29,8 @@ class Evidence:
         self._known_urls = known_urls
         self._evidence = [*given, question.date, *(text for turn in memory for text in turn.texts)]
         self._asked = f"{question.text}\n{question.date}"
-        # An earlier answer is not among them, or an invention would pass by being repeated.
+        # Text that can support a claim but has no source number. Earlier answers are left out, or an invented claim
+        # would pass the check by being repeated.
         self._unnumbered = [instructions, *question.lessons, *(m.text for m in question.material if not m.number)]
         self._unnumbered += [text for turn in memory for text in _unnumbered(turn)]
         self._read_rows = False
@@ -45,7 +46,8 @@ class Evidence:
         result = result.numbered([self._sources.add(source).number for source in result.sources])
         if not result.failed:
             self.researched = True
-            self._evidence.append(replace(result, digest="").render())  # a figure in an address bears nothing out
+            # Rendered without URLs, since a figure in one supports no claim.
+            self._evidence.append(replace(result, digest="").render())
             self._unnumbered.append(result.text)
             self._read_rows |= call.tool == _READ_ROWS
             self._pictures += result.pictures
@@ -55,7 +57,7 @@ class Evidence:
 
     @property
     def left_out(self) -> list[str]:
-        """What the asker must be told."""
+        """Notes that tell the asker what was left out of the answer."""
         count = len(self._pictures)
         return [f"Only the first {MOST_PICTURES} of {count} pictures are shown."] if count > MOST_PICTURES else []
 
@@ -74,7 +76,7 @@ class Evidence:
 
     @property
     def read(self) -> list[Source]:
-        """All that can bear a claim out: the sources, then with no number what else people and tools said."""
+        """Everything that can support a claim: the numbered sources, then other text from people and tools."""
         return [*self._sources.values(), *(Source("", "", text) for text in self._unnumbered if text)]
 
 
@@ -84,16 +86,17 @@ def _unnumbered(turn: PastTurn) -> list[str]:
 
 
 def _closest(passages: Sequence[Source], answer: str) -> list[Source]:
-    """Of the many passages that came with a question, the few that an answer with no citation seems to rest on."""
+    """Return up to three of the question's passages that best match an answer which cites nothing."""
     scores = relevance([passage.text for passage in passages], answer)
     best = sorted(zip(scores, passages, strict=True), key=lambda each: -each[0])[:3]
     return [passage for score, passage in best if score > best[0][0] / 2]
 
 
 def _addresses_found(call: ToolCall, result: ToolResult) -> set[str]:
-    """A tool that echoes its arguments must not turn an address of the model's making into a known one.
+    """Return the URLs that a tool's result makes known, leaving out any that merely echo the model's arguments.
 
-    A source's text is a page's. The rest is the tool's own and may rework an argument, so there the host decides.
+    Otherwise the model could invent a URL and have a tool confirm it. A URL in a source's text is left out if the
+    arguments contain it. The tool's own text may rework an argument, so there it is enough that they contain its host.
     """
     sent = json.dumps(call.arguments, ensure_ascii=False).lower()
 

@@ -21,7 +21,7 @@ from agent_core.tools import Cache, Context, Http, OutboundGuard, Tool, open_too
 UNFINISHED = "I reached my limit of steps or time before I had an answer. A narrower question may get further."
 CUT_SHORT = "\n\n(The model's length limit cut this answer short.)"
 
-# Their work grows with what people, pages and the model wrote, so for more than this it stays off the event loop.
+# Gathering and checking evidence take longer as the text grows. Above this size they run in a thread.
 SHORT_CHARS = 2_000
 _evidence = threaded(8)(Evidence)
 _checked = threaded(8)(Evidence.check)
@@ -37,7 +37,7 @@ class Agent:
     http: Http
     cache: Cache
     instructions: str = ""
-    situation: str = ""  # where it is, and what people can do there
+    situation: str = ""  # tells the model which platform it is on, and which commands people have there
 
     @classmethod
     @asynccontextmanager
@@ -67,7 +67,7 @@ class Agent:
     ) -> AsyncGenerator[Step]:
         """Yield each step as it happens, and an `Answer` last. Raises `ModelError`.
 
-        A caller that needs all that was read afterwards gives the `findings` in which to gather it.
+        A caller that afterwards needs everything that was read passes its own `evidence`.
         """
         question = Question(question) if isinstance(question, str) else question
         context = context or self.context(question.text)

@@ -15,7 +15,7 @@ TOO_LONG = f"I ended this answer at my limit of {LONGEST_ANSWER:,} characters, s
 async def within_limit(
     model: Model, request: Request, notes: list[str]
 ) -> AsyncGenerator[AnswerText | Retraction | Completion]:
-    """The model's stream, which is closed at the limit so that no more is paid for. What it had written stands."""
+    """Stream the model's reply, and close it at the limit so that no more is paid for. The text so far is kept."""
     written: list[str] = []
     room = LONGEST_ANSWER
     async with aclosing(model.stream(request)) as pieces:
@@ -31,6 +31,6 @@ async def within_limit(
     if room < 0:
         notes.append(TOO_LONG)
         text = "".join(written)
-        # Half a figure or address would read as a whole one.
+        # Drop the last word, since half a figure or URL would look like a whole one.
         words, _, rest = text.rpartition(" ")
         yield Completion(ModelEntry(f"{words if len(rest) < 200 else text} …"), "", estimate(request, text), model.name)

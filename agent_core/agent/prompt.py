@@ -26,7 +26,10 @@ _OUR_TAGS = re.compile(r"<(?=\s*+/?\s*+(?:data|preferences)\b)", re.IGNORECASE)
 
 
 def system_prompt(profile: ModelProfile, instructions: str, situation: str = "") -> str:
-    """The built-in model's template finds the situation by its first words, and moves it behind the examples."""
+    """Build the system prompt.
+
+    The built-in model's template looks for "About you:", and moves that part behind its examples.
+    """
     fixed = SMALL_PROMPT if profile.needs_short_prompts else SYSTEM
     return "\n\n".join(filter(None, [fixed, instructions, situation and f"About you: {situation}"]))
 
@@ -49,5 +52,5 @@ def _labelled(item: Material) -> str:
 
 
 def _escape_tags(text: str) -> str:
-    """Nobody's text may close a block of data, or pass for someone's preferences."""
+    """Escape our tags, so that no text can close a <data> block or pose as someone's <preferences>."""
     return _OUR_TAGS.sub("&lt;", text)

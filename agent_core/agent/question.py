@@ -19,8 +19,8 @@ class Material:
     text: str
     author: str = ""  # an id, so that a person's remarks can be erased
     number: int = 0  # if it is a source that the answer may cite, with `label` as its title
-    renewed: bool = False  # it comes anew with each question, so memory does not keep it
-    origin: str = ""  # the key of the message that it is, so that an edit or a deletion reaches it
+    renewed: bool = False  # it is supplied again with each question, so memory does not keep it
+    origin: str = ""  # the key of its message, so that it is found if that is edited or deleted
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class PastTurn:
-    """It keeps its tool calls: a model that sees only questions and answers stops using tools."""
+    """An earlier question and answer. It keeps the tool calls, since a model that sees none stops using tools."""
 
     question: Question
     exchanges: tuple[Exchange, ...]

@@ -13,7 +13,8 @@ from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
 from agent_core.tools.outbound_guard import LIBRARY_TOOLS, TEAM_TEXT
 
-# Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
+# Asks for approval of a call that changes something. It is given the call and a function that runs it, and awaits that
+# function only if the call is approved.
 Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
 
 MOST_CALLS_A_STEP = 16
@@ -25,7 +26,7 @@ WORDS_NOT_APPROVED = (
 
 
 def signature(call: ToolCall | Call) -> str:
-    """The same for identical calls."""
+    """Return a string that is equal for calls with the same tool and arguments."""
     return json.dumps([call.tool, call.arguments], sort_keys=True)
 
 
@@ -98,7 +99,11 @@ class ToolCalls:
             self._context.outbound.note_result(call, self._service(call.tool), result.render(addresses=True))
 
     def _service(self, name: str) -> str:
-        """The tools of one MCP server, or of one file of the team's own, count as one service. Others stand alone."""
+        """Name the service that a tool belongs to.
+
+        The tools of one MCP server, or of one file of the team's own tools, share a service. Each other tool is its
+        own.
+        """
         if name not in self._tools or self._tools[name].origin == "built-in":
             return name
         return re.sub(r":\d+$", "", self._tools[name].origin)
@@ -115,7 +120,7 @@ class ToolCalls:
         return ""
 
     async def _unapproved_words(self, tool: Tool, call: ToolCall) -> list[str]:
-        """The words of a call that may be private and that the asker has not approved. With none, it may run."""
+        """Return the call's words that may be private and that the asker has not approved. With none, it may run."""
         outbound, schema = self._context.outbound, [tool.spec.description, tool.spec.parameters]
         if not tool.sends_out(call.arguments, self._context):
             return []
@@ -150,5 +155,5 @@ class ToolCalls:
         result = await self._gate(call, change)
         if not result.failed:  # the gate may answer with what an earlier attempt did
             self._changes.add(signature(call))
-        self.deadline = max(self.deadline, self._clock() + left)  # a person's time to decide is not the turn's
+        self.deadline = max(self.deadline, self._clock() + left)  # waiting for approval does not use up the turn's time
         return result

@@ -1,4 +1,4 @@
-"""Values to JSON and back, for whatever is stored."""
+"""Converts the dataclasses that are stored to JSON and back."""
 
 import json
 from functools import cache
@@ -16,7 +16,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def encode(value: Any) -> str:
-    """A dataclass as JSON. Half a surrogate pair, which a page or a model can send, becomes a question mark."""
+    """Return a dataclass as JSON. A lone surrogate, which a page or a model can send, becomes a question mark."""
     fields = _adapter(cast(Any, type(value))).dump_python(value, mode="json")
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
 

@@ -34,7 +34,7 @@ class Author:
     timezone: str = ""  # an IANA name, where the platform tells it
     is_bot: bool = False
     space: str = ""  # their own workspace, if they write from another through a shared channel
-    guest: bool = False  # the event itself says that they are no full member
+    guest: bool = False  # the event itself says that they are not a full member
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,8 @@ class Attachment:
     media_type: str
     size: int
     locator: str  # whatever the adapter needs to fetch it; opaque to the core
-    message_id: str = ""  # of the message in this channel that holds it, if that is one replied to or asked about
+    # The id of the message that holds it, if that is a replied-to or asked-about message in this channel.
+    message_id: str = ""
 
 
 class TurnKind(Enum):
@@ -72,7 +73,7 @@ class TurnKind(Enum):
 
     @property
     def is_long_running(self) -> bool:
-        """Whether it takes minutes, and so must not use up the room that a worker has for other turns."""
+        """Whether the turn takes minutes, and so does not count towards a worker's limit on concurrent turns."""
         return self is TurnKind.RESEARCH
 
     @property
@@ -100,14 +101,16 @@ class Message:
     addresses_other: bool = False  # it opens with a mention of, or replies to, someone else
     private: bool = False  # only its author saw it, and only they may see the reply
     trace: bool | None = None  # whether to show the trace of this one answer; None leaves it to the thread
-    offshoot: ThreadId | None = None  # a thread that the answer starts beneath it, which also remembers the turn
+    # A new thread that the answer starts under this message; it remembers the turn too.
+    offshoot: ThreadId | None = None
     # The adapter's note on how to reply. It may hold a secret, and differ from one delivery to the next.
     route: str = field(default="", repr=False, compare=False)
     follows_gap: bool = False  # in a history: messages before it were left out
-    edited_at: float = 0  # if this is a later version: when its author changed it, or it was deleted
-    deleted: bool = False  # then only its id and thread are sure to be known
-    threadable: bool = False  # it stands in a channel, and a thread could be started from it
-    quoted_id: str = ""  # of the message in this channel that `quoted` shows, if it replies to or was asked about one
+    edited_at: float = 0  # when the message was edited or deleted; 0 for the original version
+    deleted: bool = False  # if True, only its id and thread are sure to be known
+    threadable: bool = False  # it is at the top level of a channel, and a thread could be started from it
+    # The id of the message that `quoted` shows, if that is a replied-to or asked-about message in this channel.
+    quoted_id: str = ""
     asked_in: ThreadId | None = None  # where it was first asked, if it is now asked again in a direct message
     kind: TurnKind = TurnKind.QUESTION
 
@@ -129,7 +132,7 @@ class Message:
 
     @property
     def quoted_key(self) -> str:
-        """The `key` of the message that `quoted` comes from. What was pasted or forwarded is this message's own."""
+        """The `key` of the message that `quoted` comes from. For pasted or forwarded text, it is this message's key."""
         return replace(self, id=self.quoted_id or self.id).key
 
     @property
@@ -149,7 +152,11 @@ class Message:
 
     @property
     def own_thread(self) -> ThreadId:
-        """Where its turn is remembered. A private one has a thread of its own, so that nobody else can draw on it."""
+        """The thread whose memory holds this turn.
+
+        A private question in a shared place gets a separate thread for its author, so that nobody else's answer can
+        draw on it.
+        """
         if self.private and not self.direct:
             return replace(self.thread, thread=f"{self.thread.thread}/{self.author.id}")
         return self.thread
@@ -172,7 +179,11 @@ def in_new_thread(message: Message, anchor: str) -> Message:
 
 @dataclass(frozen=True, slots=True)
 class Reaction:
-    """An emoji put on a post or taken off it. No `author` means everyone's, and then no `emoji` means all."""
+    """An emoji added to a post or removed from it.
+
+    If `author` is None, everyone's reactions with that emoji were removed. If `emoji` is empty too, all reactions were
+    removed.
+    """
 
     platform: str
     post: str  # as in `Receipt.posts`
@@ -197,7 +208,7 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class PlaceDeleted:
-    """A thread, or a channel with all its threads, is gone. No event tells of each message that went with it."""
+    """A thread, or a channel with all its threads, was deleted. No separate event comes for each of its messages."""
 
     place: ThreadId
 

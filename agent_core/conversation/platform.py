@@ -51,13 +51,19 @@ class Receiver(Protocol):
         """
 
     def connected(self, platform: str) -> None:
-        """Say that events are flowing, at the start and after each gap in which some may have been missed."""
+        """Report that events are arriving.
+
+        Call it at the start, and after each gap in which some may have been lost.
+        """
 
     async def started_in(self, servers: Sequence[str]) -> None:
-        """Where anyone can add Footnote to a server: the ids of all that it is in, before any event of theirs."""
+        """Report the ids of all the servers that Footnote is in, before any of their events. Raises `NotStored`.
+
+        Only a platform on which anyone can add Footnote to a server calls this and `joined`.
+        """
 
     async def joined(self, server: str, name: str) -> None:
-        """On such a platform, for each of those servers and each later one. Both raise `NotStored`."""
+        """Report a server's name: for each server given to `started_in`, and each joined later. Raises `NotStored`."""
 
 
 class Receipt(Protocol):
@@ -65,7 +71,7 @@ class Receipt(Protocol):
 
     @property
     def key(self) -> str:
-        """Names this reply, the same in every attempt: the seed for nonces and markers."""
+        """A name for this reply that is the same in every attempt. Adapters derive nonces and markers from it."""
 
     @property
     def resumed(self) -> bool:
@@ -101,14 +107,15 @@ class Display(Protocol):
 
 
 class Platform(Protocol):
-    """An adapter. Once entered it can do everything but listen, which a worker does not need.
+    """The interface of a platform's adapter. After `async with`, every method works without `listen`, which a worker
+    never calls.
 
-    One that shows `Reply.files` may also set `longest_answer`, in characters. A longer answer then comes as a file.
-    One on which anyone can add Footnote to a server or write to it sets `open_to_strangers`.
+    An adapter that shows `Reply.files` may also set `longest_answer`, in characters. A longer answer then comes as a
+    file. An adapter sets `open_to_strangers` if anyone can add Footnote to a server there, or write to it.
     """
 
     name: str  # as in `ThreadId.platform`
-    lane: str  # its part of the inbox: the name, unless only this process can show its turns
+    lane: str  # its part of the inbox: the same as `name`, unless only this process can show its replies
     draft_seconds: float  # the pause before each draft
 
     async def __aenter__(self) -> Self: ...
@@ -119,12 +126,12 @@ class Platform(Protocol):
         """Report events until cancelled, reconnecting as needed. Raises `SetupError` if that cannot help."""
 
     async def describe(self, message: Message) -> Message:
-        """Fill in what takes a look-up: names and the author's time zone. On failure, return what there is."""
+        """Return the message with names and the author's time zone looked up. If that fails, return what is known."""
 
     async def history(self, thread: ThreadId, after: float = 0) -> list[Message]:
-        """A thread's messages sent after a time, oldest first, with names, without Footnote's own.
+        """Return a thread's messages sent after a time, oldest first, with names, and without Footnote's own.
 
-        Of a long thread it gives the first and the latest, and marks the message that `follows_gap`.
+        For a long thread it returns the first message and the latest ones, and sets `follows_gap` after the omission.
         """
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
@@ -134,7 +141,7 @@ class Platform(Protocol):
         """
 
     def show(self, message: Message, audience: Audience, receipt: Receipt) -> Display:
-        """A place for one reply to `message`. Nothing is sent until it is updated."""
+        """Return a `Display` for one reply to `message`. Nothing is sent until it is updated."""
 
     async def check(self) -> list[Check]:
         """Try the tokens, scopes and intents. It works without entering, and reports failures instead of raising."""
@@ -142,10 +149,10 @@ class Platform(Protocol):
 
 @runtime_checkable
 class ReplyHistory(Protocol):
-    """A platform that can go back to a reply's posts, named as in `Receipt.posts`. Both raise `PlatformError`."""
+    """Optional methods for posts that were made earlier, named as in `Receipt.posts`. Both raise `PlatformError`."""
 
     async def remove(self, message: Message, posts: Sequence[str]) -> None:
         """Delete the reply to a message. A post that has gone already is no failure."""
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
-        """Where people's replies to those posts will come."""
+        """Return the threads in which people's replies to those posts will arrive."""

@@ -1,4 +1,4 @@
-"""Trying again while a platform is busy or the store is away."""
+"""Retries a call while a platform is busy or the store is unavailable."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable

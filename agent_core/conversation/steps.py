@@ -16,8 +16,8 @@ class Source:
     author: str = ""  # the id of the person whose file it is from, so that `forget me` reaches it
     sql: str = ""  # the query whose result it is
     restricted: bool = False  # it is a team message, or from a document that is not public
-    team: bool = False  # it is a team message, of which only the address may be stored
-    origin: str = ""  # names the message or passage that it is from, so that an edit or a deletion reaches it
+    team: bool = False  # it is a team message, so only its link may be stored
+    origin: str = ""  # names the message or passage that it is from, so that it is found if that is edited or deleted
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +41,9 @@ class File:
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
-    cached_tokens: int = 0  # of the input: those that were read from the provider's cache
-    cache_write_tokens: int = 0  # of the input: those that were put in it
-    reasoning_tokens: int = 0  # of the output
+    cached_tokens: int = 0  # the input tokens that were read from the provider's cache
+    cache_write_tokens: int = 0  # the input tokens that were written to that cache
+    reasoning_tokens: int = 0  # the output tokens that were spent on reasoning
     cost: float | None = None  # in US dollars, if it is known
 
     @property
@@ -84,7 +84,7 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """What came of the call with the same `id`."""
+    """The result of the `ToolCall` with the same `id`."""
 
     id: str
     tool: str

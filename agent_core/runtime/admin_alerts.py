@@ -19,14 +19,17 @@ WARNING_SHARE = 0.8
 
 
 def alert_admins(services: Services, spent: int) -> None:
-    """Each admin hears once a day of the warning share and once of the cap, from any one worker that can reach them."""
+    """Tell the admins when the day's spend passes `WARNING_SHARE` of the cap, and when it reaches the cap.
+
+    Each admin gets each message once a day, from whichever worker first reaches them.
+    """
     limit = in_nano(services.settings.daily_spend)
     if limit and spent >= round(WARNING_SHARE * limit):
         services.background.start(_alert(services, spent, limit))
 
 
 async def _alert(services: Services, spent: int, limit: int) -> None:
-    # A cap that is raised has its own two messages.
+    # The limit is part of the key, so both messages are sent again if the cap is raised.
     occasion = f"{day_of(time.time())} {limit} {'reached' if spent >= limit else 'near'}"
     told = services.records.of(REFUSED, f"admins:{occasion}")
     earlier = await told.read()
@@ -55,7 +58,7 @@ async def notify_admins(services: Services, occasion: str, reply: Reply) -> None
 
 
 def _admins_on(platform: Platform, services: Services) -> list[str]:
-    """None on the terminal, where the log serves instead."""
+    """Return the admins whose ids belong to this platform. The terminal has none, since the log serves there."""
     pattern = getattr(platform, "person_ids", ".+")
     return [admin for admin in services.settings.admins if platform.name != TERMINAL and re.fullmatch(pattern, admin)]
 

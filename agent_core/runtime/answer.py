@@ -34,7 +34,7 @@ APOLOGY_SECONDS = 600  # between apologies for remarks that may not have been me
 
 
 class Answerer:
-    """For one turn."""
+    """Produces the model's answer, or an apology, for one turn."""
 
     def __init__(self, turn: Turn, lease: Lease) -> None:
         self._turn, self._lease = turn, lease
@@ -44,7 +44,7 @@ class Answerer:
         self._model_name = turn.agent.model.name  # until the answer names the one that gave it
         self._context: TurnContext | None = None
         self._replaces = False  # the question was edited, and its earlier answer stays until the new one is whole
-        # In a channel, what nobody has just asked for shows no drafts and asks for no approval.
+        # In a channel, a turn that nobody is waiting for shows no drafts and asks for no approval.
         self._is_interactive = self._message.kind.asker_is_waiting or self._message.direct
 
     async def run(self) -> Outcome:
@@ -72,7 +72,11 @@ class Answerer:
         return outcome
 
     async def failure(self, sentence: str, *, capped: bool = False) -> Outcome:
-        """What to show in place of an answer. People who may only be talking to each other are told once."""
+        """Return the apology to show in place of an answer.
+
+        If the message may have been meant for a colleague and does not look like a question, the thread gets only one
+        apology in `APOLOGY_SECONDS`.
+        """
         for policy in self._turn.policies:
             if outcome := await policy.on_failure(capped=capped):
                 return outcome
@@ -154,7 +158,7 @@ class Answerer:
             async for step in steps:
                 if isinstance(step, ToolCall) and step.tool == stay_silent.name and stay_silent in run.agent.tools:
                     return None
-                if isinstance(step, Observation):  # not before, since text may be the model's note on staying silent
+                if isinstance(step, Observation):  # not earlier, since the model may write a note and then stay silent
                     self._reveal_draft()
                 draft.add(redact_step(step) if context.outbound.team else step)
         assert isinstance(step, Answer)

@@ -1,6 +1,7 @@
-"""A tool that changes something runs only if the asker approves its arguments, and then only once.
+"""Asks the asker to approve tool calls.
 
-A call that might send private text outside needs approval too, which then holds for that asker in that thread.
+A tool that changes something runs only if the asker approves its arguments, and then only once. A call that might send
+private text outside needs approval too, which then holds for that asker in that thread.
 """
 
 import asyncio

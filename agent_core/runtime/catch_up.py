@@ -1,8 +1,10 @@
-"""Finding the messages that were sent while Footnote was not listening.
+"""Finds the messages that were sent while Footnote was not listening.
 
-The store holds a time up to which everything was heard. Each new connection reads the platform's history from there,
-and the time moves on only once nothing is left to read, so a crash or a second gap on the way loses nothing. What is
-found is admitted like any message, and whatever was heard before is dropped as a repeat.
+The store holds a watermark: the time up to which every message was received. Each new connection reads the platform's
+history from there. The watermark advances only once nothing is left to read, so a crash or a second outage while
+catching up loses nothing. What is found is admitted like any message, and repeats are dropped.
+
+A "place" is a thread, or the top level of a channel or direct conversation.
 """
 
 import asyncio
@@ -29,12 +31,12 @@ log = logging.getLogger(__name__)
 LOOK_BACK = 28 * DAY  # less than the time for which the inbox recognises a repeat
 MARGIN = 60  # seconds by which one event may overtake another on its way into the store
 MOST_REVISITED = 500  # threads with no new message that are read for edits and deletions
-HISTORY_SECONDS = 10  # a new message is waiting; past three seconds Slack sends it again, which is harmless
+HISTORY_SECONDS = 10  # for reading history while a new message waits. Slack resends it after 3 s, which is harmless.
 ORDER_SECONDS = 120  # how long a thread's new messages are held back while its history cannot be read
 LATE_SECONDS = 30  # a message that comes later than this was sent again, so replies to it may have come first
 PAUSE_SECONDS = 2
 _GIVE_UP_SECONDS = 6 * HOUR
-_NOTE_SECONDS = 10  # between notes of how far Footnote has heard
+_NOTE_SECONDS = 10  # between writes of the watermark
 _HELD_BACK = "Its thread's earlier messages cannot be read yet, so it waits for them, and will be taken from history."
 
 
@@ -56,7 +58,7 @@ class _Unread:
 
 
 class CatchUp:
-    """For one connection to a platform."""
+    """Reads the missed messages for one connection to a platform, and keeps each thread's messages in order."""
 
     def __init__(self, services: Services, platform: str, admit: Callable[[Message], Awaitable[bool]]) -> None:
         self._services = services
@@ -109,7 +111,7 @@ class CatchUp:
         if await self._is_late(message):
             self.missed(message)
         if not message.opens_thread:
-            if message.direct and message.thread.thread:  # it may hang from a message that was missed
+            if message.direct and message.thread.thread:  # the message that opened its thread may have been missed
                 await self._read_first(backlog, _channel_of(message.thread), message)
             await self._read_first(backlog, message.thread, message)
         if self._caught_up and not self._unread and backlog.is_in_history(message):
@@ -243,7 +245,10 @@ class CatchUp:
                         await self._changed.wait()
 
     def _next(self, *, threads: bool) -> ThreadId | None:
-        """The one with the latest news. Those that an unfinished catch-up has read come last, so that none starves."""
+        """Choose the next thread or channel to read: the one with the most recent message.
+
+        Places that an interrupted catch-up has already read come last, so that every place is reached in the end.
+        """
         earlier, now = self._watermark.read_at if self._watermark else {}, time.monotonic()
 
         def rank(item: tuple[ThreadId, _Unread]) -> tuple[float, float]:
@@ -251,7 +256,8 @@ class CatchUp:
             return read_at if read_at > last_message_at else 0, -last_message_at
 
         due = [item for item in self._unread.items() if item[1].not_before <= now]
-        # A channel may yet name threads with missed questions, which must not find the rate limit spent on others.
+        # An unread channel may reveal threads with missed questions. To save the rate limit for those, threads with no
+        # recent message wait until the channels have been read.
         cutoff = self._last_asked if threads and not all(place.thread for place, _ in due) else -math.inf
         choice = (item for item in due if bool(item[0].thread) == threads and item[1].last_message_at > cutoff)
         return min(choice, key=rank, default=(None,))[0]
@@ -272,7 +278,10 @@ class CatchUp:
     # Reading one place
 
     async def _replay(self, backlog: Backlog, place: ThreadId, unread: _Unread, new: Message | None = None) -> None:
-        """With a `new` message waiting, it raises `TimeoutError` if the place cannot be read soon."""
+        """Read one place's history and admit its messages.
+
+        With a `new` message waiting, it raises `TimeoutError` if the place cannot be read soon.
+        """
         async with asyncio.timeout(HISTORY_SECONDS if new else None) as timeout, unread.lock:
             if self._unread.get(place) is not unread:
                 return
@@ -280,7 +289,7 @@ class CatchUp:
             found = await self._fetch(backlog, place, after)
             timeout.reschedule(None)
             for message in (*found.deleted, *found.messages):
-                # The event may carry more than history does, such as leave to search.
+                # Prefer the live event, which may carry more than history does, such as permission to search.
                 await self._take(new if new and new.version == message.version else message, after)
             await self._log.forget_asked(place, [message.id for message in found.deleted])
             for thread, last_message_at in found.threads.items():
@@ -324,7 +333,7 @@ class CatchUp:
         records = self._services.records
         is_new = message.sent_at > after and not (message.deleted or await was_handled(records, message))
         if is_new and await self._admit(replace(message, edited_at=0)):
-            await is_first(records, message.turn, f"edit {message.edited_at}")  # which `admit_edit` then passes over
+            await is_first(records, message.turn, f"edit {message.edited_at}")  # so that `admit_edit` skips this edit
         else:
             await self._admit(message)
 

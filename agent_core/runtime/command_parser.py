@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from agent_core.runtime.turn import Turn
 
 LONGEST_COMMAND = 2_000
-# Alone and with a question mark, these follow up on an answer: "schedules?" after one about ferries.
+# Alone and with a question mark, these are follow-up questions and not commands, as "schedules?" is after an answer
+# about ferries.
 _FOLLOW_UPS = ("commands", "lessons", "preferences", "schedules", "thresholds")
 
 # What a button's handler returns: a reply to show at once, a message to put in the inbox, or nothing.
@@ -46,7 +47,7 @@ class CommandSpec:
     needs: str = ""  # the tool without which `help` leaves it out
     slash: Slash | None = None
     askable: bool = True  # False: with a question mark it is an ordinary question, as "why?" is
-    # True: in a new post that does not address Footnote it is about something else, as "set timezone fails" is.
+    # True: it is not a command in a new post that does not address Footnote, such as "set timezone fails".
     addressed_only: bool = False
     open_to_all: bool = False  # even people whom the allow-lists keep out may use it
     follows_edits: float = 0  # for so many seconds after it is sent, it is run again after every edit

@@ -27,7 +27,7 @@ from agent_core.tools import OutboundGuard
 
 log = logging.getLogger(__name__)
 
-SECONDS = 90  # for the platform and for files. A store that is down is waited for, as everywhere in a turn.
+SECONDS = 90  # for calls to the platform and for reading files. There is no limit on waiting for the store.
 MOST_REMARKS = 100
 _best_passages = threaded(2)(best_passages)
 
@@ -38,18 +38,18 @@ class TurnContext:
 
     message: Message  # with its author's name
     profile: Profile
-    readers: Readers  # of the answer
+    readers: Readers  # who will be able to read the answer
     question: Question
     memory: list[PastTurn]  # as these readers may see it
     stored_memory: list[StoredTurn]  # the same turns, as they are stored
     outbound: OutboundGuard
     previous_answer: str  # the turn that this message would be feedback on
-    is_complaint: bool  # its author rated that turn as bad, and was asked what was wrong
+    is_complaint: bool  # its author rated that turn as bad, and Footnote asked what was wrong
     overheard: bool  # it does not address Footnote, and may be meant for someone else
     traced: bool  # the trace is to be shown
     personal: bool  # the asker's own preferences shape the answer, so only they may see its trace
     started_at: float
-    material_chars: int  # for all that comes with the question
+    material_chars: int  # the characters allowed for all the material that comes with the question
     deadline: float  # for reading that material, on the event loop's clock
     remarks: list[Message] = field(default_factory=list)  # the thread's messages that Footnote has not seen yet
     notes: list[str] = field(default_factory=list)  # for the asker, on what could not be read
@@ -67,7 +67,7 @@ class TurnContext:
         self.question = replace(self.question, material=(*self.question.material, *material))
 
     def share_room(self, items: int) -> int:
-        """Make room for so many more items of material, and return the characters that each one gets."""
+        """Reserve room for `items` more items of material, and return how many characters each item may have."""
         self._further_items += items
         shares = bool(self.remarks) + bool(self.message.quoted) + self._further_items
         return self.material_chars // max(shares, 1)
@@ -134,7 +134,7 @@ def _question(message: Message, profile: Profile) -> Question:
 
 
 async def _recall(turn: Turn) -> list[StoredTurn]:
-    """A scheduled turn starts afresh, whatever has been asked where it is posted."""
+    """Load the thread's memory. A scheduled turn gets none, whatever has been asked where it is posted."""
     if turn.message.kind.is_scheduled:
         return []
     return await recall(turn.records, turn.message, turn.settings.memory_k // 2, turn.agent.model.profile.memory_chars)
@@ -151,7 +151,10 @@ def _outbound_guard(message: Message, memory: Sequence[PastTurn]) -> OutboundGua
 
 
 async def _wait_for_root(turn: Turn) -> None:
-    """In a direct message, a thread hangs from a question that waits in another queue and must be answered first."""
+    """Wait until the question that opened this thread of a direct conversation has been answered.
+
+    That question is queued under the conversation and not the thread, so the inbox does not order the two.
+    """
     message, thread = turn.message, turn.message.thread
     if message.direct and thread.thread and not message.kind.is_scheduled:
         inbox, parent = turn.services.inbox, ThreadId(thread.platform, thread.space, thread.channel)
@@ -162,7 +165,7 @@ async def _wait_for_root(turn: Turn) -> None:
 
 
 async def _unseen_remarks(turn: Turn, context: TurnContext, state: ThreadState) -> list[Message]:
-    """What people said before this message that Footnote has not seen, and that the asker takes as read."""
+    """Return the earlier messages that Footnote has not seen, but that the asker assumes it has."""
     message = context.message
     if message.asked_in and any([await gate.admit_place(message.asked_in) for gate in context.readers.gates]):
         thread, after = message.asked_in, 0.0
@@ -200,7 +203,7 @@ async def _add_conversation(turn: Turn, context: TurnContext) -> None:
 
 
 def _fit_remarks(turn: Turn, context: TurnContext, room: int) -> list[Material]:
-    """The first, which says what the thread is about, and the latest that fit, in order."""
+    """Return the earlier messages that fit in `room`: the first, which gives the thread's topic, and the latest."""
 
     def as_material(remark: Message) -> Material:
         text = turn.settings.redact(f"{remark.text}\n{remark.quoted}".strip())

@@ -30,7 +30,7 @@ from agent_core.store import Admission, StoreError
 
 log = logging.getLogger(__name__)
 
-EDIT_SECONDS = 600  # for so long after its answer, an edit to a question has it answered again
+EDIT_SECONDS = 600  # an edited question is answered again if the edit comes this soon after the answer
 _PLAIN_VERDICTS = {"yes": "approve", "no": "deny"}
 
 
@@ -172,7 +172,7 @@ async def admit_edit(services: Services, message: Message) -> bool:
 
 
 async def _reply_policy(services: Services, message: Message) -> ReplyPolicy:
-    """The policy for a message, which holds it with any secrets removed."""
+    """Choose the reply policy for a message. The policy's own copy of the message has any secrets removed."""
     redact = services.settings.redact
     message = replace(message, text=redact(message.text), quoted=redact(message.quoted))
     state = await thread_state(services.records, message.thread)
@@ -195,7 +195,7 @@ async def enqueue(services: Services, message: Message) -> bool:
 
 
 async def reply_within_rate_limit(services: Services, message: Message, reply: Reply | None) -> bool:
-    """Reply to something that skipped the inbox. It is done already, so only its reply is rate-limited."""
+    """Reply to a command or button that skipped the inbox. It has taken effect, so only the reply is rate-limited."""
     if reply and reply.text and (refusal := await rate_limit_refusal(services, message)):
         return await should_notify(services, message, refusal) and post_notice_in_background(
             services, message, Reply(refusal.sentence)
@@ -204,7 +204,10 @@ async def reply_within_rate_limit(services: Services, message: Message, reply: R
 
 
 async def _needs_new_answer(services: Services, policy: ReplyPolicy, *, was_asked: bool) -> bool:
-    """A finished answer is made again for one edit only. A command that stores something is run after every edit."""
+    """Whether an edited message should be answered again.
+
+    A finished answer is redone for the first edit only, but a command that stores something is run after every edit.
+    """
     message, state, records = policy.message, policy.state, services.records
     command = services.parse_command(message)
     if not (was_asked or (command and command.spec.follows_edits)):
@@ -227,7 +230,7 @@ async def _needs_new_answer(services: Services, policy: ReplyPolicy, *, was_aske
 
 
 async def _answers_approval_request(services: Services, message: Message) -> bool:
-    """A plain yes or no is a verdict while its author's turn waits for one, and otherwise an ordinary message."""
+    """Take a plain "yes" or "no" as the verdict if its author's turn is waiting for approval. True if it was one."""
     if not (verdict := _PLAIN_VERDICTS.get(message.text.lower().strip(" .!"))):
         return False
     if await was_handled(services.records, message):

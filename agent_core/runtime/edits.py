@@ -21,7 +21,10 @@ from agent_core.runtime.services import Services
 
 
 async def apply_revision(services: Services, message: Message) -> None:
-    """Raises `StoreError`. Doing it again changes nothing, and an edit that comes after a later one is passed over."""
+    """Update what is stored after a message is edited or deleted. Raises `StoreError`.
+
+    Doing it again changes nothing, and an edit that arrives after a later one is ignored.
+    """
     records = services.records
     if not await is_in_home(services, message) and not await find_posted_reply(records, message.turn):
         return
@@ -44,7 +47,8 @@ async def apply_revision(services: Services, message: Message) -> None:
 async def erase_place(services: Services, place: ThreadId) -> None:
     """Drop what is stored of a deleted thread or channel, private turns included. Raises `StoreError`."""
     records = services.records
-    if place.space not in await services.homes_of(place):  # it takes a walk of the store, which no stranger may cause
+    # This scans the store, which strangers must not be able to cause.
+    if place.space not in await services.homes_of(place):
         return
     if not place.thread:  # answers elsewhere may have read its messages
         read = await records.all(USES, f"{place.platform}:{place.channel}:")
@@ -64,7 +68,7 @@ async def _drop_answers(records: Records, turns: list[str]) -> None:
 
 
 async def _update_lessons(records: Records, message: Message, stored: StoredAnswer | None) -> None:
-    """A lesson is deleted with the words that taught it. An edited `remember` is run again, and teaches its own."""
+    """Delete a lesson if the words that taught it are gone. An edited `remember` is run again, and stores anew."""
     shown = None if stored else await find_posted_reply(records, message.turn)
     if not (asked := stored.message if stored else shown and shown.asked):
         return
@@ -79,7 +83,7 @@ async def _update_lessons(records: Records, message: Message, stored: StoredAnsw
 
 
 async def _drop_untraced_remarks(records: Records, message: Message) -> None:
-    """Release 0.2.0 stored remarks with no origin, so any that might be this message must go."""
+    """Erase the answers that may have read this message, for turns that release 0.2.0 stored without origins."""
     for turn, remembered in (await records.of(MEMORY, message.thread.key).read('said earlier"')).items():
         remarks = [item for item in remembered.turn.question.material if not (item.origin or item.number)]
         if remembered.sent_at > message.sent_at and any(message.author.id in ("", item.author) for item in remarks):

@@ -36,7 +36,7 @@ class Feature:
     """A feature subclasses this, and overrides only what it needs. An instance lasts as long as its process."""
 
     commands: ClassVar[Sequence[CommandSpec]] = ()
-    kinds: ClassVar[Sequence[Kind[Any]]] = ()  # of what it stores. `forget me` and the privacy page follow from them.
+    kinds: ClassVar[Sequence[Kind[Any]]] = ()  # what it stores; `forget me` and the privacy page use this list
     # The names of the tools that only some turns get, each with the sentence that `help` says of it, if any.
     turn_tools: ClassVar[Mapping[str, str]] = {}
 
@@ -60,7 +60,7 @@ class Feature:
         return None
 
     async def classify(self, message: Message) -> Message:
-        """A message whose turn is starting, with another `kind` if this feature claims it."""
+        """Return a message whose turn is starting, with its `kind` changed if this feature handles it."""
         return message
 
     def turn_policy(self, turn: Turn) -> TurnPolicy | None:

@@ -49,12 +49,15 @@ async def note_joined(services: Services, server: str, name: str) -> None:
 
 
 async def is_in_home(services: Services, message: Message) -> bool:
-    """True too for a direct message that belongs to no server. Its turn looks its sender up."""
+    """Whether a message is from one of the team's own servers.
+
+    It is also true for a direct message that belongs to no server, whose sender is checked when its turn runs.
+    """
     return not message.thread.space or message.thread.space in await services.homes_of(message.thread)
 
 
 async def stranger_refusal(services: Services, message: Message) -> Refusal | None:
-    """The refusal for a message from a server that is not home, or a direct one from a member of none."""
+    """Return a refusal if the message is from an unapproved server, or a DM from someone in no home server."""
     thread, author, settings = message.thread, message.author.id, services.settings
     if not services.is_open_to_strangers(thread) or is_open_to_all(services, message):
         return None

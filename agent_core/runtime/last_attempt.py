@@ -1,4 +1,7 @@
-"""Runs last attempts one at a time, so that a question which crashes its worker uses up no other's last attempt."""
+"""Runs turns that are on their last attempt one at a time.
+
+Otherwise a question that crashes its worker would also use up the last attempts of the turns running beside it.
+"""
 
 import asyncio
 import time
@@ -15,7 +18,11 @@ class LastAttempts:
 
     @asynccontextmanager
     async def taken(self, is_waiting: Callable[[], bool]) -> AsyncIterator[None]:
-        """The next may start when this block ends, or before that once it is slow or `is_waiting` for a person."""
+        """Hold the lock for a last attempt.
+
+        It is released when the block ends, after `ALONE_SECONDS`, or as soon as `is_waiting` says that the turn is
+        waiting for a person.
+        """
 
         async def hold() -> None:
             give_way = time.monotonic() + ALONE_SECONDS

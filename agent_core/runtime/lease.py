@@ -19,7 +19,7 @@ class Lease:
         self._scope: asyncio.Timeout | None = None
 
     async def confirm(self) -> None:
-        """Raise `TurnLost` unless no other worker can have this turn. It costs a call only near the lease's end."""
+        """Raise `TurnLost` if another worker may have taken this turn. It calls the store only near the lease's end."""
         while not self.lost and time.monotonic() >= self.safe_until:
             await self._renew(self)
         if self.lost:

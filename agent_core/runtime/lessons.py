@@ -64,7 +64,7 @@ class LessonRefused(Exception):
 class Lesson:
     text: str
     at: float
-    origin: str = ""  # the version of the message that taught it, so that an edit or a deletion reaches it
+    origin: str = ""  # the version of the message that taught it, so that it is found after an edit or a deletion
 
     @property
     def id(self) -> str:
@@ -72,7 +72,7 @@ class Lesson:
 
 
 def is_one_off(text: str) -> bool:
-    """Whether the words after "remember" are a thing to do or a passing fact, and so no lesson."""
+    """Whether the words after "remember" are a task or a passing fact, and so should not become a lesson."""
     text = normalised(text)
     if task := re.match(r"(?:me )?to (.+)", text):
         return not _MANNER.match(task[1]) or bool(_CLOCK.search(text) or _ONE_OCCASION.search(text))
@@ -80,7 +80,7 @@ def is_one_off(text: str) -> bool:
 
 
 def new_lesson(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:
-    """A new lesson, and those that it contradicts and so replaces. Raises `LessonRefused`."""
+    """Return a new lesson, and the existing ones that it contradicts and so replaces. Raises `LessonRefused`."""
     lesson = Lesson(" ".join(text.split()).rstrip(". "), time.time())
     if len(lesson.text) > LONGEST_LESSON:
         raise LessonRefused(f"A lesson holds {LONGEST_LESSON} characters at most, so please shorten that one.")
@@ -105,7 +105,7 @@ def home_in(lessons: Sequence[Lesson]) -> str:
 
 
 def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
-    """The first system named in the latest lesson on units, or the other one if it is named with a "not"."""
+    """Return the units that the latest lesson on units asks for. "Not metric" counts as imperial, and vice versa."""
     for lesson in reversed(lessons):
         text = normalised(lesson.text)
         if "units" in _topics(text) and (found := re.search(rf"(?<!\w)(?:({_IMPERIAL})|{_METRIC})\b", text)):
@@ -115,7 +115,7 @@ def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
 
 
 def _is_about_oneself(lead: str) -> bool:
-    """Whether the words before "lives in" leave it the writer's own home, and their present one."""
+    """Whether the words before "lives in" show that it is the writer's own, current home."""
     return bool(
         re.search(r"(?:^|\band |\b(?:i|i'm|i am|i've|i have|we|my) )(?:now )?$", lead.lower().replace("’", "'"))
     )
@@ -127,5 +127,5 @@ def _topics(text: str) -> set[str]:
 
 
 def _content_words(text: str) -> set[str]:
-    """What is left of "never use emojis" and "I like emoji" alike."""
+    """Return a lesson's words without filler or negation, so that "never use emojis" matches "I like emoji"."""
     return {word.removesuffix("s") for word in re.findall(r"\w+", _FILLER.sub("", normalised(text)))}

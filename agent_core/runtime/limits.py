@@ -22,8 +22,8 @@ LONGEST_QUESTION = 40_000
 class Refusal:
     reason: str  # a word for the metrics
     sentence: str
-    occasion: str  # the sentence is said to a person once for each of these
-    cause: str = ""  # for the log, where it too stands once for each occasion
+    occasion: str  # a key: each person is told the sentence only once for each occasion
+    cause: str = ""  # for the operator's log, where it also appears once for each occasion
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Cap:
     """A limit on a day's spend."""
 
     setting: str
-    limit: int  # 0 lifts it, and the spend is still counted
+    limit: int  # 0 means no limit, though the spend is still counted
     counter: str
     whose: str
 
@@ -90,7 +90,10 @@ def inbox_full() -> Refusal:
 
 
 async def rate_limit_refusal(services: Services, message: Message) -> Refusal | None:
-    """A message counts in the minute in which it was sent, so that catching up on a backlog is no burst."""
+    """Return a refusal if the author has sent too many messages in a minute.
+
+    A message counts in the minute in which it was sent, so that catching up on a backlog does not look like a burst.
+    """
     limit = services.settings.questions_per_minute
     if not limit or message.thread.platform == TERMINAL:
         return None
@@ -108,20 +111,23 @@ async def daily_cap_refusal(services: Services, message: Message) -> Refusal | N
     for cap in caps_on(services.settings, message):
         if cap.limit and (refusal := cap.refusal(Balance(spent := await record.get(cap.counter) or 0, 0))):
             await report(services, refusal)
-            if cap.counter == MONEY:  # whoever reached it may have had no way to tell them, as in the terminal
+            if cap.counter == MONEY:  # the process that reached the cap may not have been able to tell the admins
                 alert_admins(services, spent)
             return refusal
     return None
 
 
 async def report(services: Services, refusal: Refusal) -> None:
-    """Tell the operator, from one worker only."""
+    """Log the cause of a refusal for the operator, once across all workers."""
     if refusal.cause and await services.records.of(REFUSED, f"log:{refusal.occasion}").claim(refusal.cause, ""):
         log.warning("%s", refusal.cause)
 
 
 async def should_notify(services: Services, message: Message, refusal: Refusal) -> bool:
-    """Count and log a refusal. True unless the person has had it already. At the terminal it is always told."""
+    """Count and log a refusal, and return whether to show it.
+
+    A person sees it once for each occasion, except in the terminal, where it is always shown.
+    """
     services.metrics.refusals.labels(refusal.reason).inc()
     await report(services, refusal)
     told = services.records.of(REFUSED, f"{message.person}:{refusal.reason} {refusal.occasion}")

@@ -26,7 +26,7 @@ UNCITED_PASSAGES = 3
 
 
 async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer) -> None:
-    """Saving a turn twice changes nothing."""
+    """Store the answer, and add the turn to the thread's memory. Saving a turn twice changes nothing."""
     records, message, outbound, stored = turn.records, context.message, context.outbound, context.stored_memory
     if await was_erased_since(records, message):
         return
@@ -80,7 +80,10 @@ def _origins(turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answe
 
 
 async def _apply_late_revisions(records: Records, context: TurnContext, origins: set[str], seen: set[str]) -> None:
-    """Edits and deletions that came while the turn ran could not reach it. Their new text is not known here."""
+    """Apply the edits and deletions that arrived while the turn ran, when it was not yet stored.
+
+    The new text is not known here, so an edit is treated as a deletion.
+    """
     message = context.message
     threads = [thread.key for thread in memory_threads(message)]
     messages = [origin for origin in seen if not origin.startswith(ORIGINS)]
@@ -102,7 +105,7 @@ def condense(question: Question, trace: Sequence[TraceStep], answer: str, budget
 
 
 def condense_question(question: Question, answer: str, budget: int) -> Question:
-    """It loses the asker's lessons, since other people's turns will read it."""
+    """Shorten a question for memory. The asker's lessons are dropped, since other people's turns will read it."""
     kept = _worth_keeping(question.material, answer)
     share = budget // 2 // max(len(kept), 1)
     material = tuple(replace(item, text=_cut(item, answer, share)) for item in kept)
@@ -123,7 +126,11 @@ def drop_oldest_calls(past: PastTurn, budget: int) -> PastTurn:
 
 
 def _worth_keeping(material: Sequence[Material], answer: str) -> list[Material]:
-    """`read_file` can bring any passage back, so only those stay that were cited, or a few that match the answer."""
+    """Choose the material to keep in memory.
+
+    `read_file` can fetch any passage again, so only the cited passages stay or, if none was cited, a few that match the
+    answer.
+    """
     passages = [item for item in material if item.number]
     chosen = [item for item in passages if f"[{item.number}]" in answer]
     if passages and not chosen:
@@ -137,10 +144,10 @@ def _cut(item: Material, answer: str, share: int) -> str:
 
 
 def _shortened(observation: Observation, answer: str) -> Observation:
-    """Each source keeps its number, and the passages on which the answer drew."""
+    """Shorten a tool's result for memory. Each source keeps its number, and the passages that the answer drew on."""
     if len(observation.text) <= RESULT_CHARS:
         return observation
-    if any(source.team for source in observation.sources):  # they are only addresses, of which the cited ones matter
+    if any(source.team for source in observation.sources):  # these are only links, so keep the cited ones
         cited = tuple(source for source in observation.sources if f"[{source.number}]" in answer)
         return replace(observation, text=ToolResult(READ_AGAIN, cited).render(addresses=True), sources=cited)
     rest = observation.text.removeprefix(ToolResult(sources=observation.sources).render(addresses=True)).strip()

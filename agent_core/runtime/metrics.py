@@ -8,7 +8,7 @@ turn_id: ContextVar[str] = ContextVar("turn_id", default="")
 
 
 class Metrics:
-    """No label comes from a person, a page or the model."""
+    """The Prometheus metrics. No label's value comes from a person, a page or the model."""
 
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()

@@ -11,12 +11,12 @@ OFFER = "You may read sources on this that not everyone there may, so I left the
 
 
 def private_offer(message: Message) -> Reply:
-    """For `Outcome.offer`. It names no source, and only the asker sees it."""
+    """Build the reply for `Outcome.offer`. It names no source, and only the asker sees it."""
     return Reply(OFFER, buttons=(Button("private", "Answer privately", message.turn),))
 
 
 async def ask_again(services: Services, action: Action) -> ButtonResult:
-    """The offer's button asks the same question again, where the offer is."""
+    """Handle the offer's button: ask the same question again, privately, in the place where the offer was shown."""
     origin = action.origin
     if (
         not (stored := await find_answer(services.records, action.value))

@@ -142,7 +142,7 @@ async def addresses_a_colleague(message: Message, team: Team | None) -> bool:
 
 
 async def may_control_thread(settings: Settings, team: Team | None, message: Message, state: ThreadState) -> bool:
-    """Whether someone may mute or reset a thread for everyone. A bystander must do it in the open."""
+    """Whether the author may mute or reset a thread for everyone. Anyone but its starter must do so publicly."""
     if is_own_thread(message, state):
         return True
     return not message.private and (settings.thread_control == "anyone" or await may_moderate(settings, team, message))

@@ -97,9 +97,9 @@ class Services:
         return tool not in map(normalise_tool_name, self.settings.disabled_tools) and (not rules or rules.allows(tool))
 
     async def running_in(self, where: Message) -> Message | None:
-        """The question that is being answered where a message was sent, or whose answer started that thread.
+        """Return the question that is being answered in the thread of `where`, or whose answer started that thread.
 
-        In a channel, its author's private question comes first.
+        At the top level of a channel, a private question by the author of `where` is preferred.
         """
         thread, lane = where.thread, self.platform_of(where.thread).lane
         own = replace(where, private=True).own_thread
@@ -116,9 +116,10 @@ def is_allowed(settings: Settings, message: Message) -> bool:
 
 
 def blocking_allow_list(settings: Settings, message: Message) -> str:
-    """The setting that keeps a message out, if any.
+    """Return the name of the setting that keeps a message out, or "" if none does.
 
-    A list of channels does not bind direct messages. The sender of one that belongs to no server is looked up later.
+    The list of channels does not apply to direct messages. For a direct message that belongs to no server, the sender's
+    membership is checked later.
     """
     thread, named = message.thread, message.author.id in settings.allowed_people
     if thread.platform == TERMINAL:

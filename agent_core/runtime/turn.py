@@ -50,7 +50,7 @@ class Turn:
         return self.services.team_of(self.message)
 
     async def profile(self) -> Profile:
-        """The asker's, with the time zone that the platform knows."""
+        """Return the asker's profile, using the time zone that the platform reports unless they have set one."""
         return await profile_of(self.records, await self.platform.describe(self.message), self.settings.timezone)
 
     async def stay_silent(self) -> Outcome:

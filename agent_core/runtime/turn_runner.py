@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 MOST_ATTEMPTS = 3
 GAVE_UP = "Sorry, I was cut off three times while answering this, so I have given up on it."
 BROKE = "Sorry, something went wrong inside Footnote, so please try again."
-SIDE_TASK_SECONDS = 1  # how long a thread's next turn waits for them, so that it can use what they store
+SIDE_TASK_SECONDS = 1  # how long the thread's next turn waits for side tasks, so that it can use what they store
 
 
 class TurnRunner:
@@ -65,7 +65,7 @@ class TurnRunner:
             await asyncio.wait(turn.side_tasks, timeout=seconds)
 
     async def _withdraw(self) -> None:
-        """The question was edited or deleted. An answer that was finished before a deletion stays in the chat."""
+        """End the turn of an edited or deleted question. An answer finished before the deletion stays in the chat."""
         records, message = self._services.records, self._message
         if message.deleted:
             shown = await find_posted_reply(records, message.turn)
@@ -95,7 +95,10 @@ class TurnRunner:
         return outcome
 
     async def _without_model(self) -> Outcome | None:
-        """The limits are checked again here, since they may have changed while the message waited."""
+        """Return a refusal, a command's reply or a feature's own reply, or None if the model must answer.
+
+        The limits are checked again here, since they may have changed while the message waited.
+        """
         services, message, command = self._services, self._message, self._turn.command
         if refusal := await stranger_refusal(services, message):
             is_told = not message.kind.is_unprompted and await should_notify(services, message, refusal)
@@ -112,21 +115,21 @@ class TurnRunner:
         return self._refused(refusal) if refusal else None
 
     async def _run_command(self, command: Command) -> Outcome | None:
-        """None if the message turns out to be a question."""
+        """Run a command. Returns None if the message turns out to be a question."""
         try:
             return await command.spec.run(self._turn, command.argument) if command.spec.run else None
         except (LessonRefused, ScheduleError) as refusal:
             return Outcome(Reply(str(refusal), failed=True))
 
     def _refused(self, refusal: Refusal) -> Outcome:
-        """A channel sees a refusal only if someone there has just asked."""
+        """Return the outcome for a refusal. A channel sees one only if someone there has just asked."""
         kind = self._message.kind
         if kind.is_unprompted:
             return SILENCE
         return Outcome(Reply(refusal.sentence, failed=True), Audience.DIRECT if kind.is_scheduled else Audience.THREAD)
 
     async def _deliver(self, outcome: Outcome) -> bool:
-        """Say whether the main reply arrived."""
+        """Show the outcome, and return whether the main reply arrived."""
         with self._services.telemetry.stage("delivery"):
             shown = outcome == SILENCE or await self._show(outcome)
             for policy in self._turn.policies:

@@ -39,7 +39,7 @@ class MeteredModel:
 
     def __init__(self, model: Model, services: Services, message: Message) -> None:
         self.name, self.profile = model.name, model.profile
-        self.charges: list[Charge] = []  # of all calls so far, however they ended
+        self.charges: list[Charge] = []  # one for each call so far, however it ended
         self._model, self._services, self._message = model, services, message
         self._caps = [cap for cap in caps_on(services.settings, message) if cap.limit]
         self._settling: list[asyncio.Task[None]] = []
@@ -109,7 +109,10 @@ class MeteredModel:
             await asyncio.sleep(POLL_SECONDS * random.uniform(0.5, 1.5))
 
     async def _try(self, reservation: Reservation) -> Refusal | None:
-        """Unless the call may start, the reservation is taken back, even if the turn is stopped meanwhile."""
+        """Make a reservation, and return the refusal if a cap is in the way.
+
+        The reservation is released unless the call may start, even if the turn is stopped meanwhile.
+        """
         making, kept = asyncio.create_task(reservation.make()), False
 
         async def take_back() -> None:
@@ -131,12 +134,12 @@ class UsageRecorder:
 
     def __init__(self, services: Services, progress: Progress, meter: MeteredModel) -> None:
         self._services, self._message, self._meter = services, progress.message, meter
-        self._again = progress.resumed  # a count then takes the place of the one before
+        self._again = progress.resumed  # if so, this entry replaces that of the earlier attempt
         self._started = time.monotonic()
         self._tally: Tally | None = None
 
     async def carry_over(self) -> None:
-        """An earlier attempt, or an edited question's earlier version, is counted as one with this."""
+        """Add the charges of an earlier attempt, or of an edited question's earlier version, to this turn's."""
         message = self._message
         tallies = self._services.records.of(TALLIES, day_of(time.time()), message.thread.scope)
         if (self._again or message.edited_at) and (earlier := await tallies.get(message.turn)):
@@ -169,7 +172,7 @@ class UsageRecorder:
 
 
 def _channel_of(message: Message) -> str:
-    """Private places are counted together, since their ids stand for people."""
+    """Name the channel for the statistics. Direct messages are counted together, since their ids identify people."""
     if message.thread.platform == TERMINAL:
         return TERMINAL
     if message.direct:

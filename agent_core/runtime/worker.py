@@ -24,7 +24,7 @@ from agent_core.store.retry import RetryingStore
 
 log = logging.getLogger(__name__)
 
-SAFE_SHARE = 0.7  # of a lease: the rest is for a write that has been sent to arrive
+SAFE_SHARE = 0.7  # the share of a lease in which writes may start; the rest gives them time to arrive
 STOP_POLL_SECONDS = 0.25
 COUNT_SECONDS = 15
 HAND_BACK_SECONDS = 3
@@ -153,7 +153,7 @@ class Worker:
         return time.monotonic() + self._services.settings.lease_seconds * SAFE_SHARE
 
     async def _watch_stops(self) -> None:
-        """One read serves all running turns, and reaches them whichever process heard the request."""
+        """Poll the store for stop requests, which any process may have received. One read serves all running turns."""
         record = self._services.records.of(STOPS)
         while True:
             await asyncio.sleep(STOP_POLL_SECONDS)

@@ -16,7 +16,7 @@ async def press(services: Services, action: Action) -> Message:
 
 
 async def approve(turn: Turn, argument: str) -> Outcome:
-    """With no id, it is the server in which it is said."""
+    """Approve the server with the given id or, with no id, the server in which the command is given."""
     message, settings = turn.message, turn.settings
     if message.author.id not in settings.admins:
         return say("Only one of my admins can approve a server.", Audience.ASIDE)

@@ -27,7 +27,7 @@ async def help_for(turn: Turn) -> str:
 
 
 def help_text(commands: Sequence[CommandSpec], tools: Mapping[str, str]) -> str:
-    """`tools` has those that are available, as in `Feature.turn_tools`."""
+    """Build the text of `help`. `tools` maps each available tool to its sentence, as in `Feature.turn_tools`."""
     parts = [" ".join(filter(None, [_INTRODUCTION, *tools.values()]))]
     entries = [spec.help for spec in commands if spec.help and (not spec.needs or spec.needs in tools)]
     for topic, heading in _HEADINGS.items():

@@ -24,7 +24,10 @@ _NAME_AND_VALUE = r"^(time ?zone|[a-z]+)(?: threshold| place| town| city)?( to\b
 def set_command(
     names: str, change: Callable[[Turn, str, str], Awaitable[Outcome | None]], help: str, *, unless: str
 ) -> CommandSpec:
-    """`set NAME VALUE`, for the names that one pattern matches and `unless` does not. `change` gets name and value."""
+    """Declare a `set NAME VALUE` command for the names that match the pattern `names`.
+
+    Text that matches `unless` is not taken as the command. `change` is called with the turn, the name and the value.
+    """
 
     async def run(turn: Turn, argument: str) -> Outcome | None:
         [(name, joiner, value)] = re.findall(_NAME_AND_VALUE, argument, re.I)

@@ -72,7 +72,11 @@ async def delete_answer(records: Records, platform: Platform, asked: Message) ->
 
 
 async def _question_of(records: Records, turn: str) -> Message | None:
-    """A reminder, a handover and the answer to a deleted question are stored only as a receipt."""
+    """Return the message that a turn replied to.
+
+    A reminder, a handover and the answer to a deleted question have no `StoredAnswer`, so theirs comes from the
+    `PostedReply`.
+    """
     if stored := await find_answer(records, turn):
         return stored.message
     return shown.asked if (shown := await find_posted_reply(records, turn)) else None

@@ -1,4 +1,4 @@
-"""`stats`. What others have spent is for admins' eyes alone."""
+"""The `stats` command. Only admins see what other people have spent."""
 
 from agent_core.conversation import Audience, Reply
 from agent_core.runtime.command_parser import say

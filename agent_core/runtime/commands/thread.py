@@ -40,7 +40,10 @@ async def trace(turn: Turn, argument: str) -> Outcome:
 
 
 async def mute(turn: Turn, argument: str) -> Outcome:
-    """The dispatcher muted the thread on arrival, so that it does not wait behind a running turn."""
+    """Confirm or refuse `mute`.
+
+    The dispatcher has already muted the thread, so that muting does not wait behind a running turn.
+    """
     message, state = turn.message, await thread_state(turn.records, turn.message.thread)
     if message.direct:
         return say("There is nothing to mute here, since I speak only when you do.")

@@ -57,7 +57,10 @@ async def why(turn: Turn, argument: str) -> Outcome:
 
 
 async def _with_team_messages(turn: Turn, stored: StoredAnswer) -> tuple[StoredAnswer, int]:
-    """Team messages are not stored, so each is fetched again through the gate. Also counts those that were not."""
+    """Fetch the answer's team messages again, checking access, since their text is not stored.
+
+    Returns the answer with those sources filled in, and the number that could not be fetched.
+    """
     message, sources = turn.message, stored.answer.sources
     if not any(source.team for source in sources):
         return stored, 0
@@ -70,7 +73,10 @@ async def _with_team_messages(turn: Turn, stored: StoredAnswer) -> tuple[StoredA
 
 @threaded(4)
 def explanation(stored: StoredAnswer) -> str:
-    """Markdown. Where the claim check abstained, it gives the closest passage of each source."""
+    """Return Markdown with each claim and its closest passage.
+
+    If the claim check judged no claims, it shows the closest passage of each source.
+    """
     answer = stored.answer
     if not answer.claims:
         return "\n\n".join(_of_source(answer.text, source) for source in answer.sources)

@@ -1,4 +1,4 @@
-"""What catching up needs to know: until when Footnote heard everything, and where it was spoken to."""
+"""The records that catching up needs: up to when every message was received, and where Footnote was spoken to."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from agent_core.conversation.codec import decode, encode
 from agent_core.runtime.records.kinds import DAY, HOUR, YEAR, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.memory import MEMORY
 
-THREAD_LIFETIME = 30 * DAY  # a direct conversation is kept for as long as its kind, since Discord cannot list them
+THREAD_LIFETIME = 30 * DAY  # direct conversations are kept as long as `ACTIVE` lasts, as Discord cannot list them
 _ROUTED = "routed"
 _READ = "read "
 
@@ -45,7 +45,7 @@ ACTIVE: Kind[str] = Kind("active:{}:{}", str, YEAR, _TO_CATCH_UP, _erase_activit
 class Watermark:
     """Up to when Footnote is known to have received every message."""
 
-    since: float  # all that was sent before has been heard, or is older than this installation
+    since: float  # every earlier message was received, or is older than this installation
     first: float  # what `since` was at the first start
     read_at: dict[str, float] = field(default_factory=dict)  # by key, the places that an unfinished catch-up has read
 
@@ -102,7 +102,7 @@ class ActivityLog:
         await self._records.of(ACTIVE, "asked", thread.key).remove(*ids)
 
     async def watermark(self, now: float) -> Watermark:
-        """At a first start, nothing before `now` was missed."""
+        """Read the watermark, creating it if there is none. On a new installation, nothing before `now` was missed."""
         fields = await self._watermark.read()
         if "since" not in fields:
             await self._watermark.put(fields := dict.fromkeys(("since", "first"), str(await self._first_start(now))))
@@ -119,9 +119,10 @@ class ActivityLog:
         await self._watermark.remove(*(name for name in await self._watermark.read() if name.startswith(_READ)))
 
     async def _first_start(self, now: float) -> float:
-        """A store that has been in use was upgraded or restored, and is caught up on for an hour at most.
+        """Choose the first watermark: `now` for a new store, and at most an hour earlier for one that has been used.
 
-        What was answered after a backup was made is not in it, and would be answered again.
+        Such a store was upgraded or restored. Going further back would answer again the questions that were answered
+        after the backup was made.
         """
         for hour in range(int(now // HOUR) - 24, int(now // HOUR) + 1):  # up to release 0.2.0, each had a record
             texts = (await self._records.of(ACTIVE, self._platform, hour).read()).values()

@@ -19,7 +19,7 @@ class StoredAnswer:
     at: float
     personal: bool  # it drew on the asker's lessons or preferences, so only they may see its trace
     restricted: bool = False  # its thread held text that not everyone may read
-    origins: tuple[str, ...] = ()  # of the library's passages that the model had seen, in this turn or in memory
+    origins: tuple[str, ...] = ()  # the library passages that the model had seen, in this turn or in memory
     previous: str = ""  # the turn before it in its thread
 
     @property
@@ -28,7 +28,7 @@ class StoredAnswer:
 
 
 def draws_on(step: TraceStep, author: str) -> bool:
-    """Whether it is a result that holds part of this person's file."""
+    """Whether a step is a tool's result that holds part of this person's file."""
     return isinstance(step, Observation) and any(source.author == author for source in step.sources)
 
 
@@ -67,7 +67,7 @@ POSTS = Kind("post:{}:{}", str, RETENTION, "Ids of each answer's posts", None)
 
 @dataclass(frozen=True, slots=True)
 class PostedReply:
-    """The receipt of a turn's reply, for editing or removing it later."""
+    """The posts that make up a turn's reply, for editing or removing it later."""
 
     posts: tuple[str, ...]
     state: str
@@ -102,7 +102,10 @@ def last_dates(days: int) -> list[str]:
 
 
 async def daily_records(records: Records, kind: Kind[T], days: int, scope: str = "") -> list[Record[T]]:
-    """The last days' records of a kind that is keyed by day and scope, for one workspace or server or else for all."""
+    """Return the last `days` days' records of a kind that is keyed by day and scope.
+
+    They are for one workspace or server or, with no `scope`, for all.
+    """
     dates = last_dates(days)
     if scope:
         return [records.of(kind, date, scope) for date in dates]

@@ -24,7 +24,10 @@ class Balance:
 
 @dataclass(frozen=True, slots=True)
 class Reservation:
-    """Each method is one atomic call to the store, so all workers agree on who came first."""
+    """An amount set aside under the daily caps for one model call.
+
+    Each method is one atomic call to the store, so all workers agree on who came first.
+    """
 
     records: Records
     amounts: Mapping[str, int]  # by counter
@@ -40,7 +43,7 @@ class Reservation:
         }
 
     async def settle(self, spent: Mapping[str, int]) -> dict[str, int]:
-        """Returns the day's new sums for the counters in `spent`."""
+        """Release the reservation and add what was really spent. Returns the day's new sum for each counter."""
         freed = {self._name(counter): -amount for counter, amount in self.amounts.items()}
         return await self.records.of(TOKENS, day_of(self.at)).add_all({**freed, **spent})
 

@@ -10,7 +10,7 @@ from agent_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# Each start writes it again. If it lapsed, the next start would trust every server that Footnote is in.
+# Each start renews this record. If it expired, the next start would trust every server that Footnote is in.
 SERVERS = Kind("servers", str, 10 * YEAR, "Ids and names of the Discord servers, and which are approved", None)
 START_SECONDS = 30  # how long a worker waits for a listener's first start
 _AT_START, _FIRST = "at start", "first"  # each holds ids, and is written once
@@ -18,7 +18,11 @@ _HOME, _REMOVED = "home", "removed"
 
 
 class HomeServers:
-    """FOOTNOTE_ALLOWED_SERVERS, or else those of the first start or the first one joined, and any approved since."""
+    """The list of the team's own servers. If FOOTNOTE_ALLOWED_SERVERS is set, it is the list.
+
+    Otherwise they are the servers that Footnote was in at its first start (with none, the first that it joined), and
+    any that were approved since.
+    """
 
     def __init__(self, records: Records, settings: Settings) -> None:
         self._record = records.of(SERVERS)
@@ -26,7 +30,11 @@ class HomeServers:
         self._last_known: frozenset[str] | None = None
 
     async def ids(self, *, wait: bool = True) -> frozenset[str]:
-        """Before the first start there are none, so a question that an earlier release left waiting must `wait`."""
+        """Return the ids of the home servers. They are unknown until a listener has started once.
+
+        With `wait`, this waits up to `START_SECONDS` for that, so that a question which an earlier release left in the
+        inbox is not refused.
+        """
         if self._allowed:
             return frozenset(id for id in self._allowed if id.isdigit())
         give_up = time.monotonic() + START_SECONDS
@@ -42,11 +50,11 @@ class HomeServers:
         return self._last_known
 
     async def names(self) -> dict[str, str]:
-        """Of every server that Footnote has been in, by id."""
+        """Return the name of every server that Footnote has been in, by id."""
         return _fields(await self._record.read(), "name")
 
     async def note_start(self, servers: Collection[str]) -> bool:
-        """Say whether it is the first start."""
+        """Record the servers that Footnote is in as it starts. Returns True at the first start."""
         chosen = [id for id in servers if id in self._allowed or not self._allowed]
         is_first = await self._record.claim(_AT_START, " ".join(chosen))
         if len(servers) > 1 or self._allowed:  # nothing tells which of them was joined first
@@ -55,13 +63,13 @@ class HomeServers:
         return is_first
 
     async def note_joined(self, server: str, name: str) -> bool:
-        """Say whether Footnote had never been in this server before."""
+        """Record a server's name. Returns True if Footnote had never been in it before."""
         if await self._record.get(_AT_START) == "":
             await self._record.claim(_FIRST, server)
         return await self._record.claim(f"name {server}", name)
 
     async def set_home(self, server: str, *, is_home: bool) -> None:
-        """Once an admin has chosen a server, none becomes home by being the first."""
+        """Approve or remove a server. After an approval, no server becomes home just by being the first one joined."""
         await self._record.put({f"verdict {server}": _HOME if is_home else _REMOVED})
         if is_home:
             await self._record.claim(_FIRST, "")

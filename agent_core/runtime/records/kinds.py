@@ -1,4 +1,4 @@
-"""How a stored kind is declared, and the one way to its records."""
+"""`Kind` declares a kind of stored record, and `Records` and `Record` read and write it."""
 
 import asyncio
 import re
@@ -24,7 +24,7 @@ class ErasureTarget:
 
     platform: str
     author: str
-    turns: set[str] = field(default_factory=set)  # those that they asked, once their answers have been erased
+    turns: set[str] = field(default_factory=set)  # their turns, filled in as their answers are erased
 
     def owns(self, name: str) -> bool:
         """Whether a name begins with their `Message.person`."""
@@ -36,10 +36,11 @@ class Kind(Generic[T]):
     """One kind of record. A record is a key in the store, which holds named fields."""
 
     key: str  # with a `{}` for each part that varies
-    shape: type[T]  # of each field's value. Fields of several types are `str` here, and their module reads them.
+    shape: type[T]  # the type of each field's value. With mixed types it is `str`, and the kind's module parses them.
     lifetime: float | None  # seconds from a record's last write
-    holds: str  # for the privacy page
-    erase: Callable[["Record[T]", ErasureTarget], Awaitable[int]] | None  # gives a count; None for mere ids and counts
+    holds: str  # describes it on the privacy page
+    # Erases one person from a record and returns how many things went. None if the kind holds only ids and counts.
+    erase: Callable[["Record[T]", ErasureTarget], Awaitable[int]] | None
     noun: str = ""  # what a feature calls one, if `forget me` should say how many it erased
 
     def parts_of(self, key: str) -> tuple[str, ...] | None:
@@ -49,7 +50,7 @@ class Kind(Generic[T]):
 
 
 class Record(Generic[T]):
-    """`Store`'s calls for one key, in its kind's shape and for its kind's lifetime."""
+    """One key in the store. It converts values to and from its kind's type, and writes with its kind's lifetime."""
 
     def __init__(self, records: "Records", kind: Kind[T], parts: tuple[str, ...], lifetime: float) -> None:
         self.records, self.parts, self.lifetime = records, parts, lifetime
@@ -60,7 +61,7 @@ class Record(Generic[T]):
         return None if text is None else self._value(text)
 
     async def read(self, holding: str = "") -> dict[str, T]:
-        """Only the fields whose name or stored text holds `holding` are decoded."""
+        """Return the fields by name. With `holding`, only those whose name or stored text contains that string."""
         return self._values(await self._store.read(self._key), holding)
 
     async def pages(self, holding: str = "") -> AsyncIterator[dict[str, T]]:
@@ -114,7 +115,10 @@ class Records:
         return Record(self, kind, tuple(map(str, parts)), kind.lifetime or self.retention)
 
     async def all(self, kind: Kind[T], prefix: str = "") -> list[Record[T]]:
-        """Those whose first part begins with `prefix`. This may walk the whole store, so turns do not use it."""
+        """Return the records whose first key part begins with `prefix`.
+
+        It may scan the store, so turns do not use it.
+        """
         found = [kind.parts_of(key) async for key in self.store.keys(kind.key.partition("{")[0] + prefix)]
         return [self.of(kind, *parts) for parts in found if parts is not None]
 

@@ -17,12 +17,12 @@ class StoredTurn:
     sent_at: float
     kept_at: float
     turn: PastTurn
-    origins: tuple[str, ...] = ()  # of the messages, files and passages that it read
+    origins: tuple[str, ...] = ()  # names the messages, files and passages that it read
     id: str = ""  # as in `Message.turn`
 
 
 async def _erase(record: Record[StoredTurn], target: ErasureTarget) -> int:
-    """Their turns, and their remarks and files where Footnote read them for someone else's."""
+    """Erase a person's turns, and remove their messages and files from other people's turns."""
     found = await record.read(target.author) if record.parts[0].startswith(f"{target.platform}:") else {}
     for turn, kept in found.items():
         past = kept.turn
@@ -57,7 +57,7 @@ async def recall(records: Records, message: Message, most: int, budget: int) -> 
 
 
 async def remember(records: Records, message: Message, turn: PastTurn, origins: Collection[str]) -> None:
-    """Keyed by the turn, so that a repeat after a crash adds nothing."""
+    """Add a turn to its threads' memory. It is keyed by the turn's id, so a repeat after a crash adds nothing."""
     kept = StoredTurn(message.author.id, message.sent_at, time.time(), turn, tuple(sorted(origins)))
     for thread in memory_threads(message):
         await records.of(MEMORY, thread.key).put({message.turn: kept})

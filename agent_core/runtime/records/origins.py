@@ -21,18 +21,18 @@ def files_origin(message: Message) -> str:
 
 
 def turn_origin(turn: str) -> str:
-    """A thread's next turn counts as drawing on it, which links the turns of a thread in order."""
+    """Return the origin that stands for a turn. The thread's next turn records a use of it, which chains the turns."""
     return f"turn:{turn}"
 
 
 async def record_uses(records: Records, turn: str, threads: Iterable[str], origins: Iterable[str]) -> None:
-    """`threads` are the keys of those that remember the turn."""
+    """Record that a turn drew on these origins. `threads` are the keys of the threads whose memory holds it."""
     fields = {f"{turn} {thread}": time.time() for thread in threads}
     await asyncio.gather(*(records.of(USES, origin).put(fields) for origin in origins))
 
 
 async def uses_of(records: Records, origin: str) -> dict[str, list[str]]:
-    """By turn, the keys of the threads that remember it."""
+    """Return the turns that drew on an origin, each with the keys of the threads whose memory holds it."""
     uses = defaultdict(list)
     for name in await records.of(USES, origin).read():
         turn, _, thread = name.partition(" ")
@@ -41,12 +41,15 @@ async def uses_of(records: Records, origin: str) -> dict[str, list[str]]:
 
 
 async def record_revision(records: Records, message: Message, origin: str) -> None:
-    """For a turn that is running now, and has not yet stored what it read. A repeated event keeps the first time."""
+    """Record an edit or a deletion for turns that are still running, and have not yet stored what they read.
+
+    If the event is repeated, the time of its first arrival is kept.
+    """
     await records.of(REVISED, origin).claim(str(message.edited_at), time.time())
 
 
 async def revised_since(records: Records, since: float, origins: Iterable[str]) -> dict[str, float]:
-    """Those of the origins whose edit or deletion was heard of since then, each with its latest `edited_at`."""
+    """Return the origins for which an edit or a deletion arrived after `since`, each with its latest `edited_at`."""
     wanted, found = list(origins), {}
     noted = await asyncio.gather(*(records.of(REVISED, origin).read() for origin in wanted))
     for origin, heard in zip(wanted, noted, strict=True):

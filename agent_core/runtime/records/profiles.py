@@ -37,7 +37,7 @@ def erasure_request(records: Records, message: Message) -> Record[str]:
 
 
 async def lessons_of(records: Records, owner: str) -> list[Lesson]:
-    """Oldest first. The owner is a person, or a whole workspace or server."""
+    """Return the lessons of a person, or of a whole workspace or server, oldest first."""
     return sorted((await records.of(LESSONS, owner).read()).values(), key=lambda lesson: lesson.at)
 
 

@@ -1,4 +1,4 @@
-"""How far a turn has come. It is stored, so that whoever takes the turn up next carries on instead of repeating."""
+"""The stored progress of a turn, so that after a crash the next attempt carries on instead of repeating work."""
 
 import json
 import time
@@ -85,7 +85,10 @@ class Progress:
         await self._save(dict.fromkeys(self._fields, "") | {"done": "yes", "version": str(message.edited_at or "")})
 
     async def choose_once(self, choice: str, value: str) -> str:
-        """Store a choice that a second attempt would make differently, and return what the first attempt chose."""
+        """Store `value` under the name `choice` and return it, unless an earlier attempt at this turn stored one.
+
+        Then that one is returned. This keeps a retried `forget 2` from removing a second lesson.
+        """
         if not (self._fields.get(choice) or (choice in self._fields and self.attempts)):
             await self._save({choice: value})
         return self._fields[choice]
@@ -108,7 +111,7 @@ class Progress:
         await self._save({f"receipt {name}": json.dumps([posts, state])})
 
     def effect(self, call: str) -> ToolResult | None:
-        """What came of an approved call, if it was started."""
+        """Return the stored result of an approved call, or None if it was never started."""
         if whole := self._fields.get(f"result {call}"):
             return decode(ToolResult, whole)
         # Release 0.1.0 stored only its text.
@@ -129,11 +132,11 @@ class Progress:
         await self._save({f"{feature} {name}": text})
 
     async def set_awaiting(self, call: str) -> None:
-        """Open a call to the asker's verdict. With no call, close the open one."""
+        """Record which call is waiting for the asker's approval. An empty `call` means that none is."""
         await self._save({"asker": self.message.author.id, "awaiting": call, "awaiting_since": str(time.time())})
 
     def is_awaiting(self) -> bool:
-        """Whether a call is open to the asker's verdict."""
+        """Whether a call is waiting for the asker's approval."""
         return bool(self._fields.get("awaiting"))
 
     async def verdict(self, call: str, *, lapsed: bool) -> str | None:
@@ -154,7 +157,10 @@ async def cancel_earlier_versions(records: Records, message: Message) -> None:
 
 
 async def submit_verdict(records: Records, by: Message, verdict: str, turn: str, call: str = "") -> str | None:
-    """Pass on someone's verdict. Returns what to tell them, or None if the turn is waiting for no such thing."""
+    """Store someone's "approve" or "deny" for the call that a turn is waiting on.
+
+    Returns "" if it was accepted, a sentence to show them if they may not decide, and None if no such call is waiting.
+    """
     record = records.of(PROGRESS, turn)
     fields = await record.read()
     if not (awaiting := fields.get("awaiting")) or call not in ("", awaiting):

@@ -14,7 +14,10 @@ _summarise = threaded(2)(summarise)
 
 
 def ratings_record(records: Records, stored: StoredAnswer) -> Record[Rating]:
-    """The record of all ratings on the answer's day and in its scope. A field's name begins with the rated turn."""
+    """Return the record that holds an answer's ratings, with all the others of its day and scope.
+
+    Each field's name begins with the id of the rated turn.
+    """
     record = records.of(RATINGS, day_of(stored.at), stored.message.thread.scope)
     record.lifetime = max(stored.at + record.lifetime - time.time(), HOUR)
     return record

@@ -1,8 +1,9 @@
-"""Making memory and stored traces follow an edit or a deletion.
+"""Updates memory and stored answers after a message, file or passage is edited or deleted.
 
-A turn that read the text loses it, along with its answer and its steps, which may restate it in any words. A later turn
-of the thread knew it only from memory, and loses its answer and steps if they repeat a word that has gone. After an
-edit that holds for the first turn too, so that mending a typo costs nothing.
+After a deletion, a turn that read the text loses it. It also loses its answer and its steps, which may restate the text
+in other words. Later turns of the thread knew the text only from memory, so they lose their answer and steps only if
+those repeat a word that has gone. After an edit, that milder rule applies to the first turn too, so that fixing a typo
+erases nothing.
 """
 
 from collections import defaultdict
@@ -20,7 +21,7 @@ from agent_core.text.passages import STOP_WORDS, shorten
 from agent_core.text.words import indexed_words
 
 ERASED = "(Not kept: it drew on text that has since been changed, deleted or restricted.)"
-_MEMORY_SPAN = 25  # turns. Past so many that do not repeat a text, no later turn can have had it in memory.
+_MEMORY_SPAN = 25  # after this many turns that do not repeat a text, no later turn can have had it in memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ class Revision:
     origin: str
     text: str | None = None  # as it now reads; None if it has gone
     quoted: str = ""  # what a message now quotes
-    names: str = ""  # of the files that have gone, which later turns list
+    names: str = ""  # the names of the deleted files, which later turns may list
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class _Turn:
 
 
 async def revise(records: Records, *revisions: Revision) -> None:
-    """Apply them to every stored turn that drew on their origins. Doing it twice changes nothing."""
+    """Apply the revisions to every stored turn that drew on their origins. Doing it twice changes nothing."""
     by_turn: dict[str, list[Revision]] = defaultdict(list)
     threads: dict[str, list[str]] = {}
     for revision in revisions:
@@ -53,12 +54,12 @@ async def revise(records: Records, *revisions: Revision) -> None:
 
 
 async def revise_question(records: Records, revision: Revision, turn: str, threads: Sequence[str]) -> None:
-    """Apply it to the turn that answered the message. `threads` are the keys of those that remember it."""
+    """Apply a question's revision to the turn that answered it. `threads` are the keys of those that remember it."""
     await _apply(records, turn, threads, [revision], is_question=True)
 
 
 async def erase_answer(records: Records, turn: str, threads: Sequence[str]) -> None:
-    """For a turn that had something in memory which was revised while it ran."""
+    """Erase a turn's answer and steps, for when it may have drawn on revised text whose words are not known."""
     before = await _load(records, turn, threads)
     await _store(records, turn, threads, before, _erased(before))
 
@@ -82,7 +83,10 @@ def words_in(*texts: str) -> set[str]:
 async def _apply(
     records: Records, id: str, threads: Sequence[str], revisions: Sequence[Revision], *, is_question: bool
 ) -> list[str]:
-    """Return the origins of which the turn now holds nothing. Later turns go first, since they need its old text."""
+    """Apply revisions to one turn and those after it, and return the origins of which it now holds nothing.
+
+    The later turns are changed first, since that needs this turn's old text.
+    """
     before = after = await _load(records, id, threads)
     old = {each.origin: _texts_from(before, each, is_question=is_question) for each in revisions}
     gone: set[str] = set()
@@ -102,7 +106,10 @@ async def _apply(
 async def _change_later_turns(
     records: Records, first: str, change: Callable[[_Turn], _Turn], *, follows_repeats: bool
 ) -> None:
-    """Those that may have had `first` in memory and, with `follows_repeats`, those that had a changed one there."""
+    """Apply `change` to the later turns that may have had the turn `first` in memory.
+
+    With `follows_repeats`, it also goes on to the turns that may have had a changed turn in memory.
+    """
     waiting, met = [(first, _MEMORY_SPAN)], {first}
     while waiting:
         previous, span = waiting.pop()
@@ -133,7 +140,10 @@ async def _store(records: Records, id: str, threads: Sequence[str], before: _Tur
 
 
 def _words_gone(turn: _Turn, revision: Revision, old: Sequence[str]) -> set[str]:
-    """Where the turn kept none of the origin's text, its answer and steps stand in for that."""
+    """Return the words that a revision removed.
+
+    If the turn kept none of the old text, the words of its answer and steps are used instead.
+    """
     return words_in(*(old or _model_texts(turn)), revision.names) - words_in(revision.text or "", revision.quoted)
 
 
@@ -153,7 +163,7 @@ def _texts_from(turn: _Turn, revision: Revision, *, is_question: bool) -> list[s
 
 
 def _with_new_text(turn: _Turn, revision: Revision, *, is_question: bool) -> _Turn:
-    """With the origin's own text replaced, and no longer than it was allowed to be."""
+    """Return the turn with its copy of the origin's text replaced, and cut to about the length of the old copy."""
     past, stored, text = turn.past, turn.stored, revision.text or ""
     if stored and is_question:
         stored = replace(stored, message=replace(stored.message, text=text))
@@ -174,7 +184,10 @@ def _capped_like(new: str, old: str) -> str:
 
 
 def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
-    """A word does not count as repeated if the turn has it from its own question, remarks or documents."""
+    """Erase the turn's answer and steps if they repeat a word in `gone`.
+
+    A word does not count if the turn also has it from its own question, earlier messages or documents.
+    """
     past, stored = turn.past, turn.stored
     own = [past.question.text if past else "", stored.message.text if stored else ""]
     if past:
@@ -191,7 +204,7 @@ def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
 
 
 def _erased(turn: _Turn) -> _Turn:
-    """Only what people wrote is left. Files can be read again."""
+    """Return the turn without its answer, steps and file passages. What people wrote stays."""
     past, stored = turn.past, turn.stored
     if past:
         past = replace(past, exchanges=(), answer=ERASED)
@@ -207,7 +220,7 @@ def _with_material(past: PastTurn, material: Iterable[Material]) -> PastTurn:
 
 
 def _model_texts(turn: _Turn) -> list[str]:
-    """The answer and the steps."""
+    """Return the texts of the turn's answer, its steps and its cited sources."""
     past, stored = turn.past, turn.stored
     steps: list[TraceStep] = [*(stored.trace if stored else ())]
     steps += [step for each in (past.exchanges if past else ()) for step in (each.call, each.observation)]

@@ -16,15 +16,15 @@ _STORED_AS = {"unprompted": "support"}
 
 @dataclass(frozen=True, slots=True)
 class ThreadState:
-    follows: str = ""  # who is heard without a mention: EVERYONE, one author's id, or nobody
+    follows: str = ""  # who gets replies without a mention: EVERYONE, one author's id, or "" for nobody
     since: float = 0  # when the message that set `follows` was sent
     trace: bool | None = None
-    last_answer: str = ""  # its turn
+    last_answer: str = ""  # the id of the turn that gave the last answer
     reset_at: float = 0
-    # By author: the turn whose fault they were asked for, and when.
+    # By author: the turn that they rated as bad, and when Footnote asked them what was wrong.
     complaints: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     starter: str = ""  # the id of whoever brought Footnote in
-    company: bool = False  # someone else is there too
+    company: bool = False  # someone besides the starter is in the thread
     missed_at: float = 0  # when the last message that Footnote stayed out of was sent
     unprompted: bool = False  # Footnote joined it without being addressed
     fields: Mapping[str, str] = field(default_factory=dict)  # all that is stored, including what features keep here
@@ -83,7 +83,7 @@ async def expect_complaint(records: Records, thread: ThreadId, author: str, turn
 
 
 def is_open_ended(message: Message) -> bool:
-    """Whether its conversation is a whole channel or direct message, which goes on from one subject to the next."""
+    """Whether the message's conversation is a whole channel or direct message, and so has no single topic or end."""
     return message.direct or not message.thread.thread or message.thread.thread.startswith("@")
 
 
@@ -94,7 +94,10 @@ async def allow_sending(records: Records, message: Message) -> None:
 
 
 async def may_send_in(records: Records, message: Message) -> bool:
-    """Whether that approval holds. `reset` ends it, and where the conversation `is_open_ended` it lasts a day."""
+    """Whether the approval from `allow_sending` still holds.
+
+    `reset` ends it, and in an open-ended conversation it lasts a day.
+    """
     record = await records.of(THREADS, message.own_thread.key).read()
     approved_at = float(record.get(f"sending {message.author.id}", 0))
     has_lapsed = is_open_ended(message) and time.time() > approved_at + DAY

@@ -16,9 +16,9 @@ from agent_core.runtime.statistics.tally import Tally, counts_of
 from agent_core.store.inbox_rules import DERIVED
 
 _REST = "rest"  # the name under which those older tallies contribute
-# That contribution is up to date while `summed` is one more than `changes`, the number of times that it was made stale.
+# `changes` counts the times that this contribution became stale. It is up to date while `summed` is `changes` + 1.
 _CHANGES, _SUMMED = "changes", "summed"
-_LISTED = "listed"  # in place of a day: the mark that the lists of scopes are whole
+_LISTED = "listed"  # used in place of a day, to mark that the lists of scopes are complete
 
 
 async def _erase_tallies(record: Record[Tally], target: ErasureTarget) -> int:
@@ -32,12 +32,12 @@ async def _erase_tallies(record: Record[Tally], target: ErasureTarget) -> int:
 
 
 async def _erased_already(record: Record[Any], target: ErasureTarget) -> int:
-    """Erasing tallies and ratings takes them out of the sums."""
+    """Do nothing, since erasing a person's tallies and ratings has already taken them out of the sums."""
     return 0
 
 
 async def _erase_ratings(record: Record[Rating], target: ErasureTarget) -> int:
-    """Theirs, and anyone's of their answers."""
+    """Erase the ratings that a person gave, and everyone's ratings of that person's answers."""
     if not record.parts[1].startswith(f"{target.platform}:"):
         return 0
     ratings = [rating async for page in record.pages() for rating in page.values()]
@@ -60,7 +60,7 @@ SCOPES = Kind(DERIVED + "scopes:{}", str, RETENTION, "Ids of the workspaces and 
 
 
 async def scopes_by_day(records: Records, dates: Sequence[str]) -> list[tuple[str, str]]:
-    """Each date with each scope that has tallies then. Only the first call walks the store, for those from before."""
+    """Return the (date, scope) pairs that have tallies. Only the first call scans the store, to list older ones."""
     if not await records.of(SCOPES, _LISTED).read():
         for day, scope in (record.parts for record in await records.all(TALLIES)):
             await records.of(SCOPES, day).put({scope: ""})
@@ -81,8 +81,9 @@ class Totals:
         if not await self._totals.get(_SUMMED):
             await self._scopes.put({self._scope: ""})
             if not await anext(self._tallies.pages()):
-                await self._totals.contribute(self._counted, _REST, {_SUMMED: 1})  # the day's first: there is no rest
-        # In this order, a tally that is not among the counted never will be.
+                # The day's first tally, so none is older.
+                await self._totals.contribute(self._counted, _REST, {_SUMMED: 1})
+        # Count before storing, so that a stored tally with no contribution is certain to be an older one.
         await self._totals.contribute(self._counted, turn, counts_of(tally))
         await self._tallies.put({turn: tally})
 

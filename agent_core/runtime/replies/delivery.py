@@ -35,7 +35,7 @@ def audience_of(message: Message) -> Audience:
 
 
 def at_most_as_public(message: Message, audience: Audience) -> Audience:
-    """That audience, unless the reply to this message is private anyway."""
+    """Return `audience`, or the message's own private audience if only its author may see replies to it."""
     return audience_of(message) if message.is_private_reply else audience
 
 
@@ -69,7 +69,7 @@ class Delivery:
         return self._displays[name]
 
     async def show(self, reply: Reply, audience: Audience, name: str = ANSWER) -> bool:
-        """Say whether the reply arrived. A main reply that did not is followed by an apology, where one can be made."""
+        """Show a reply, and return whether it arrived. If the main reply fails, an apology follows where possible."""
         display, message = self.display(audience, name), self._progress.message
         try:
             await deliver(display, reply)
@@ -106,7 +106,7 @@ async def post_notice(services: Services, to: Message, reply: Reply, audience: A
 
 
 def post_notice_in_background(services: Services, to: Message, reply: Reply | None, name: str = "") -> bool:
-    """Reply aside and in the background, so that the event is acknowledged at once. False for an empty reply."""
+    """Start posting a notice for the author, so that the event can be acknowledged at once. False if it is empty."""
     if reply and reply.text:
         services.background.start(post_notice(services, to, reply, at_most_as_public(to, Audience.ASIDE), name))
     return bool(reply and reply.text)

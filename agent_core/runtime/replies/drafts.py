@@ -138,7 +138,10 @@ class DraftUpdater:
                 await self._draft.changed.wait()
 
     async def _pause(self) -> None:
-        """Waking late means that the process is overloaded, and then final answers need it more than drafts do."""
+        """Wait between drafts, and wait longer if the sleep overran.
+
+        That means that the process is overloaded, and final answers need its time more than drafts do.
+        """
         for _ in range(MOST_SKIPPED + 1):
             due = time.monotonic() + self._seconds
             await asyncio.sleep(self._seconds)

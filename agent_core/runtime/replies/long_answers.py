@@ -1,4 +1,4 @@
-"""An answer that is too long for chat goes in a file, and back into the chat if the platform takes no file."""
+"""Moves an answer that is too long for chat into a file, and back into text if files cannot be attached."""
 
 import math
 import re
@@ -25,7 +25,7 @@ def fit_for_chat(reply: Reply, platform: Platform) -> Reply:
 
 
 def abridged(reply: Reply, lead: str, name: str, whole: bytes) -> Reply:
-    """The reply as its lead, with the whole in the file `ANSWER` or `REPORT`."""
+    """Return the reply with only `lead` as its text, and `whole` attached as the file `ANSWER` or `REPORT`."""
     file = File(name, whole, "text/markdown")
     return replace(reply, text=f"{lead}\n\n{_POINTERS[name]}".lstrip(), files=(file, *reply.files))
 
@@ -35,7 +35,7 @@ def is_abridged(reply: Reply) -> bool:
 
 
 def without_pointer(reply: Reply) -> Reply:
-    """For a reply whose files go to another place: it no longer says that they are attached."""
+    """Remove the sentence that says a file is attached, for a reply whose files are posted somewhere else."""
     return replace(reply, text=reply.text.replace(_POINTERS[reply.files[0].name], "")) if is_abridged(reply) else reply
 
 
@@ -86,7 +86,7 @@ def as_markdown(reply: Reply) -> bytes:
 
 
 def lead_of(text: str) -> str:
-    """Whole paragraphs or sentences from the start, and nothing of a table or a block of code."""
+    """Return the opening of a text, in whole paragraphs or sentences, stopping before any table or block of code."""
     prose = re.split(r"^ *(?:```|~~~|\|)", text[: 2 * LEAD], maxsplit=1, flags=re.MULTILINE)[0].strip()
     if len(prose) > LEAD:
         *whole, cut = prose[:LEAD].split("\n")

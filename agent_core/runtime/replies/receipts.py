@@ -18,7 +18,7 @@ class StoredReceipt:
 
 
 class UnstoredReceipt:
-    """The `Receipt` of a remark that no other process would take up, such as a refusal."""
+    """The `Receipt` of a notice, such as a refusal. It is not stored, since no other process would retry it."""
 
     resumed = False
 

@@ -55,7 +55,7 @@ def cost_of(figures: Figures) -> str:
 
 
 def _costliest_first(groups: dict[str, Figures], names: dict[str, str]) -> list[tuple[str, Figures]]:
-    """Each under its id, and its name if it has one."""
+    """Sort the groups by cost, and label each with its id, and its name if it has one."""
     ranked = sorted(groups.items(), key=lambda group: (-(group[1].cost or 0), -group[1].tokens))
     ids = {key: key.rpartition(":")[2] for key in groups}
     return [

@@ -70,7 +70,7 @@ def counts_of(tally: Tally, votes: Sequence[bool] = ()) -> dict[str, int]:
         (("model", tally.model), took | outcome),
         *((("model", charge.model), _spent([charge])) for charge in charges),  # a fallback may have shared the turn
         *((("tool", tool), took | outcome | spent) for tool in tally.tools or ("no tool",)),
-        # Their times would make the totals grow with the answers.
+        # Durations are not kept for people and channels, or the totals would grow with the number of answers.
         (("person", tally.person, tally.name), {"asked": 1} | outcome | spent),
         (("channel", tally.channel), {"asked": 1} | outcome | spent),
     ]
@@ -92,7 +92,7 @@ def _spent(charges: Sequence[Charge]) -> dict[str, int]:
 
 
 def summarise(totals: Sequence[tuple[str, Mapping[str, int]]], days: int, person: str = "") -> Stats:
-    """From each date's sums of `counts_of`."""
+    """Compute statistics from `totals`, which pairs each date with its sums of `counts_of`."""
     now = time.time()
     week_of = {day_of(now - ago * 86_400): day_of(now - ago // 7 * 7 * 86_400) for ago in range(days + 1)}
     overall, names, parsed = Counter[str](), dict[str, str](), dict[str, list[str]]()
@@ -105,7 +105,7 @@ def summarise(totals: Sequence[tuple[str, Mapping[str, int]]], days: int, person
                 groups[kind][name][measure] += count
                 if any(label):
                     names[name] = label[0]
-                if kind == "model":  # each turn and each token is in just one
+                if kind == "model":  # each turn and each token counts under exactly one model
                     for sums in (overall, groups["week"][week_of[date]], groups["day"][date]):
                         sums[measure] += count
     figures = dict(vars(_figures(overall)))

@@ -23,11 +23,11 @@ _HEADER_WITHIN = 20  # lines
 _FORMULA_GUARD = re.compile(r"\A'(?='*\s*[=+\-@＝＋－＠]|'*[\t\r\n])")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
-Row = tuple[str, list[tuple[str, object]]]  # where it stands, and its fields
+Row = tuple[str, list[tuple[str, object]]]  # its position in the file, for error messages, and its fields
 
 
 class _Unreadable(Exception):
-    """What is wrong with the file, to follow its name."""
+    """A fault in the file. Its text continues a sentence that begins with the file's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,10 @@ def _csv_rows(text: str) -> Iterator[Row]:
 
 
 def _header(lines: list[str]) -> tuple[int, str]:
-    """Where the header stands, and its delimiter. A title above it may be "Questions", so the fullest line wins."""
+    """Return the header's line index and delimiter.
+
+    A title above it may read "Questions" too, so the line with the most known column names is chosen.
+    """
     found = []
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in ",;\t|":
@@ -101,7 +104,7 @@ def _header(lines: list[str]) -> tuple[int, str]:
     if not found:
         raise _Unreadable("has no `question` column. Start it with the line: question,answer")
     _, number, delimiter = max(found, key=lambda candidate: candidate[0])
-    # Under a lone heading nothing needs setting apart, so a question may hold commas.
+    # With only one column, use a tab as the delimiter, so that a question may hold commas.
     return number, delimiter if delimiter in lines[number] else "\t"
 
 

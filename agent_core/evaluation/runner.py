@@ -1,4 +1,4 @@
-"""Asks the questions, keeping each attempt in a file from which an interrupted run goes on."""
+"""Asks the questions, and saves each attempt in a file so that an interrupted run can resume."""
 
 import hashlib
 import re
@@ -37,11 +37,11 @@ class Attempt:
 
 
 class Researcher(Protocol):
-    """Something that answers as an agent does, with the help of one."""
+    """A wrapper that answers in place of an agent, such as deep research."""
 
     @property
     def setup(self) -> object:
-        """All that shapes its answers, beyond what shapes the agent's."""
+        """The settings and prompts that affect its answers, beyond those of the agent."""
 
     def run(self, question: str, *, on_usage: Callable[[Usage], None]) -> AsyncGenerator[Step]: ...
 
@@ -58,7 +58,7 @@ class Evaluation:
 
     @property
     def folder(self) -> Path:
-        """Whatever shapes the answers is in its name, so that results of two set-ups never mix."""
+        """The folder for results. Its name has a hash of all that affects the answers, so that set-ups never mix."""
         agent, settings = self.agent, self.agent.settings
         setup = _digest(
             [agent.model.name, settings.openai_base_url, settings.model_api, settings.reasoning_effort],

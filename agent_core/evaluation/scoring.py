@@ -50,7 +50,7 @@ class Summary:
 
 
 def score(answer: str, expected: Sequence[str], short: str = "") -> Score | None:
-    """The best that the answer does against any of the expected ones. Exact match and F1 go by its `short` form."""
+    """Return the best score against any expected answer. Exact match and F1 use the `short` form, if given."""
     if not expected:
         return None
     whole, said, wanted = _words(answer), _words(short or answer), [_words(text) for text in expected]

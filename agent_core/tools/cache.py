@@ -1,4 +1,4 @@
-"""Recent replies of services, and the requests that are still on their way."""
+"""A cache of services' replies. Callers that ask for the same key at the same time share one request."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""What `footnote doctor` asks of the tools' services."""
+"""The checks that `footnote doctor` runs on the services behind the tools."""
 
 import asyncio
 from collections.abc import Sequence

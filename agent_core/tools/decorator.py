@@ -51,7 +51,7 @@ class Tool:
         self.origin = origin  # "built-in", a file and line, or an MCP server
         self.timeout = timeout
         self.changes = changes  # it runs only once the asker has approved
-        self.budget = 0  # for a result, in characters, if it is not the context's
+        self.budget = 0  # the most characters in a result; 0 means the context's budget
         self._local = local
         self._status = status or f"Using {spec.name}"
 
@@ -71,7 +71,10 @@ class Tool:
         raise NotImplementedError
 
     async def run(self, arguments: dict[str, Any], context: Context) -> ToolResult:
-        """Raises nothing but cancellation: a failure is a result that helps the model to recover."""
+        """Run the tool with its time-out and size cap.
+
+        It raises nothing but cancellation: a failure becomes a result that helps the model to recover.
+        """
 
         def redact(text: str) -> str:
             # JSON can carry half a surrogate pair, which could be neither stored nor sent.
@@ -101,7 +104,11 @@ class Tool:
 
 
 def _log_failure(name: str, error: ToolError, settings: Settings) -> None:
-    """An error's text is for the model, and may repeat the arguments. A `ServiceError`'s never does."""
+    """Log a tool's failure.
+
+    The error's text may repeat the call's arguments, so it is logged only for a `ServiceError`, whose text never does,
+    or when FOOTNOTE_LOG_TEXT is on.
+    """
     from_service = isinstance(error, ServiceError)
     if error.fix:
         text = f"{error} {error.fix}" if from_service or settings.log_text else error.fix

@@ -1,7 +1,7 @@
-"""The one way in which tools reach a service.
+"""The HTTP client through which tools reach services.
 
-Keys travel in query strings, and libraries put the address in their exceptions and logs. So a failure is described
-from its status alone.
+Keys travel in query strings, and libraries put the address in their exceptions and logs. So a failure is described from
+its status alone.
 """
 
 import asyncio

@@ -14,7 +14,8 @@ from agent_core.text.passages import STOP_WORDS
 from agent_core.text.words import indexed_words
 
 TEAM_TEXT = "team"  # in `OutboundGuard.private`: documents, files and messages
-# The built-in tools that ask a public service, and those whose results only rework their arguments.
+# The built-in tools that ask a public service. Below, `_DERIVED` has those whose results add no private text of their
+# own.
 PUBLIC_TOOLS = frozenset({"web_search", "read_page", "wikipedia_search", "wikipedia_read", "weather", "stock_quote"})
 LIBRARY_TOOLS = ("search_library", "read_library")  # each of their sources says whether it is private
 _DERIVED = frozenset({"calculate", "convert_units", "investigate", "manage_schedules", *LIBRARY_TOOLS})
@@ -41,13 +42,13 @@ class OutboundGuard:
 
     restricted: bool = False  # the thread holds team messages, or documents that are not public
     team: bool = False  # it holds team messages, so the model's thoughts and calls are not stored either
-    given: Sequence[str] = ()  # what people in the thread wrote, whose addresses are not of the model's choosing
+    given: Sequence[str] = ()  # what people in the thread wrote; a URL in it was not chosen by the model
     approve: Callable[[ToolCall], Awaitable[bool]] | None = None
     # Says whether the thread's own earlier messages are private. It is called only if that matters.
     is_private_thread: Callable[[], Awaitable[bool]] | None = None
     private: set[str] = field(default_factory=set)  # where private text came from: `TEAM_TEXT`, or a tool's service
     public: list[str] = field(default_factory=list)  # the question, and what public services were sent and gave
-    titles: str = ""  # of the library's documents, which every prompt holds. Only these very words are guarded.
+    titles: str = ""  # the library's titles, which are in every prompt. They make only their own words need approval.
     _by_service: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def note(self, sources: Iterable[Source]) -> None:
@@ -60,7 +61,11 @@ class OutboundGuard:
                 self.public += [source.title, source.text, source.url]
 
     def note_result(self, call: ToolCall, service: str, text: str) -> None:
-        """What the team's own tool or an MCP server gave is private, though it may go back to that same service."""
+        """Record a result as public or private.
+
+        One from the team's own tool or an MCP server is private, though its words may be sent back to that same
+        service.
+        """
         if call.tool in PUBLIC_TOOLS:
             self.public += [*_strings_in(call.arguments), text]
         elif call.tool not in _DERIVED:
@@ -68,7 +73,7 @@ class OutboundGuard:
             self._by_service[service].append(text)
 
     async def words_to_approve(self, call: ToolCall, service: str, schema: object) -> list[str]:
-        """The words that a call to `service` may not send unasked. Those of the tool's own schema are no secret."""
+        """Return the words that this call may not send to `service` without approval. Words in `schema` are public."""
         holds_private = self.restricted or bool(self.private - {service})
         if not (holds_private or self.is_private_thread or self.titles):
             return []

@@ -61,7 +61,7 @@ def _import(name: str) -> ModuleType:
 
 
 def _look_in(folder: Path) -> None:
-    """Last of all, so that nothing there hides an installed package."""
+    """Add a folder to the end of the import path, so that nothing in it hides an installed package."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
 

@@ -34,7 +34,8 @@ class ToolResult:
     pictures: tuple[Picture, ...] = ()
     failed: bool = False
     files: tuple[File, ...] = ()
-    # A model's notes on the sources, which are shown in their place and bear nothing out. [1] is the first of them.
+    # A model's notes on the sources. They are shown in place of the sources, but are not evidence for a claim. In them,
+    # [1] means the first source.
     digest: str = ""
 
     @classmethod
@@ -54,7 +55,10 @@ class ToolResult:
         return cls("\n".join(notes), sources, pictures)
 
     def render(self, *, addresses: bool = False) -> str:
-        """Addresses come on top of the budget, so that no tool need allow for them."""
+        """Return the text that the model reads.
+
+        URLs do not count towards the budget, so no tool need allow for them.
+        """
         parts = [
             f"[{source.number}] {source.title}: {source.text}"
             + (f" <{shown_address(source.url)}>" if addresses and source.url else "")
@@ -63,7 +67,7 @@ class ToolResult:
         return "\n".join([*([self.digest] if self.digest else parts), self.text]).strip()
 
     def numbered(self, numbers: Sequence[int]) -> "ToolResult":
-        """With these numbers for its sources."""
+        """Return a copy whose sources have these numbers, with the markers in `digest` changed to match."""
         sources = tuple(replace(source, number=number) for source, number in zip(self.sources, numbers, strict=True))
         markers = {f"[{place}]": f"[{number}]" for place, number in enumerate(numbers, 1)}
         digest = re.sub(r"\[\d+\]", lambda marker: markers.get(marker[0], ""), self.digest)
@@ -102,7 +106,7 @@ def heading_size(title: str) -> int:
 
 
 def shown_address(url: str) -> str:
-    """What the model sees of an address. A tool that opens addresses must know one by this too."""
+    """Return a URL as the model sees it, cut if it is long. A tool that opens URLs must accept this form too."""
     return url if len(url) <= _ADDRESS_CHARS else f"{url[:_ADDRESS_CHARS]}…"
 
 

@@ -22,7 +22,7 @@ _SUM = "What is 8317 times 296?"
 def doctor() -> None:
     """Check the tokens, the store, the library, the tools and the model."""
     settings = load_settings()
-    # The checks say what warnings would.
+    # Hide warnings, since the checks report the same things.
     configure_logging(settings.model_copy(update={"log_level": "error"}) if settings.log_level == "info" else settings)
     parts = {"Slack": slack, "Discord": discord, "Store": storage, "Library": library, "Ids": audiences}
     parts |= {"Tools": tools, "Model": model}
@@ -106,7 +106,7 @@ async def model(settings: Settings) -> list[Check]:
         raise SetupError('The built-in model needs `pip install ".[local]"`. Or set OPENAI_API_KEY for another.')
     if uses_builtin(settings) and not (settings.model_dir / SMOLLM3.file).exists():
         return [Check("Model", True, "Not tried: the built-in model is downloaded by the first `footnote run`.")]
-    return [await _calls_a_tool(settings.without_fallback())]  # which would hide the first model's failure
+    return [await _calls_a_tool(settings.without_fallback())]  # a fallback would hide this model's failure
 
 
 async def fallback(settings: Settings) -> list[Check]:
@@ -122,7 +122,7 @@ async def fallback(settings: Settings) -> list[Check]:
 
 
 async def prices(settings: Settings) -> list[Check]:
-    """An unknown price fails only where a cap on money rests on it."""
+    """Check that each model's price is known. An unknown price fails only if FOOTNOTE_DAILY_SPEND is set."""
     from agent_core.models.prices import Prices
 
     return [

@@ -1,4 +1,4 @@
-"""`footnote eval`: whether a model is good enough, before a team meets it."""
+"""`footnote eval`: scores a model on questions with known answers, with tools and without."""
 
 import asyncio
 import json

@@ -28,7 +28,7 @@ _SHOWN = (*_PROVIDER, "contact")
 
 @dataclass(frozen=True, slots=True)
 class _Part:
-    """Values that can only be tried together."""
+    """One step of the set-up: the settings that are asked for and tested together."""
 
     name: str
     guide: str
@@ -39,12 +39,12 @@ class _Part:
 
 
 async def _bot_token_checks(settings: Settings) -> list[Check]:
-    """The app token is asked for next."""
+    """Run Slack's checks, except that of the app token, which is asked for in the next step."""
     return [check for check in await doctor.slack(settings) if "app token" not in check.name]
 
 
 async def _discord_checks(settings: Settings) -> list[Check]:
-    """A new bot is in no server yet, so it gets its link instead of a failure."""
+    """Run Discord's checks. A new bot is in no server yet, so show its invite link instead of failing on that."""
     from bots.discord import invite_link
 
     checks = [check for check in await doctor.discord(settings) if check.name != "Discord servers"]
@@ -106,7 +106,7 @@ def init() -> None:
 
 
 def _ask_until_valid(part: _Part) -> bool:
-    """Ask until the values work or are skipped, and say whether that left nothing refused."""
+    """Ask for a part's values until they are saved or skipped. False if they were skipped after failing a check."""
     refused: dict[str, str] = {}
     while given := {field: value for field in part.fields if (value := _ask(field))}:
         try:
@@ -156,7 +156,7 @@ def _ask(field: str) -> str:
 
 
 def _save(settings: Settings, fields: Iterable[str]) -> None:
-    """`set_key` replaces the file in one step, so an interruption leaves it whole."""
+    """Write the fields to `.env`. `set_key` replaces the file in one step, so an interruption leaves it whole."""
     for field in fields:
         name, value = Settings.variable(field), getattr(settings, field)
         text = value.get_secret_value() if isinstance(value, SecretStr) else value

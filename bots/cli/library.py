@@ -1,4 +1,4 @@
-"""`footnote library`: the team's own documents. Only whoever can run it adds any."""
+"""`footnote library`: adds, syncs, searches and removes collections of the team's documents."""
 
 import asyncio
 import json
@@ -205,7 +205,7 @@ def _audience(typed: list[str] | None) -> "ACL | None":
 async def _add(
     library: "Library", origin: str, name: str | None, options: dict[str, Any], audience: "ACL | None"
 ) -> None:
-    """A new audience is stored before anything that may take long, and holds whatever happens after."""
+    """Add a collection or change one. A new audience is stored first, so that it applies even if the sync fails."""
     from agent_core.retrieval import LibraryError
     from agent_core.retrieval.admin import default_audience, restrict_new, set_audience
     from agent_core.retrieval.connectors import collection_at
@@ -277,7 +277,7 @@ async def _records(library: "Library") -> AsyncIterator["Records"]:
 
 
 async def _reconcile(library: "Library") -> None:
-    """A running worker would do the same, but none may be running."""
+    """Remove deleted passages from memory and stored answers. A worker would do so too, but none may be running."""
     from agent_core.features.library.consistency import reconcile
     from agent_core.store import StoreError
 
@@ -289,7 +289,10 @@ async def _reconcile(library: "Library") -> None:
 
 
 def _merged(given: "Collection", name: str | None, held: Iterable["Collection"]) -> "Collection":
-    """An origin that is added again keeps its name and options. Only --name points a name at another origin."""
+    """Combine a newly given origin with the existing collection, if any.
+
+    An origin that is added again keeps its name and options. Only --name can point an existing name at another origin.
+    """
     by_name = {each.name: each for each in held}
     same = [each for each in by_name.values() if each.shown_origin.rstrip("/") == given.shown_origin.rstrip("/")]
     if before := by_name.get(name) if name else next(iter(same), None):
@@ -305,7 +308,7 @@ def _merged(given: "Collection", name: str | None, held: Iterable["Collection"])
 
 
 def _named(held: Sequence["Collection"], name: str) -> list["Collection"]:
-    """By name, or by the path or address that was added."""
+    """Find collections by name, or by the path or address that was added."""
     from agent_core.retrieval.values import spelled_name
 
     origins = (name.rstrip("/"), os.path.abspath(name))  # noqa: PTH100

@@ -1,4 +1,4 @@
-"""Long work on stderr: one line that changes in a terminal, and a line now and then in a log."""
+"""Shows progress on stderr: one line that updates in a terminal, or an occasional line in a log."""
 
 import shutil
 import sys
@@ -11,7 +11,7 @@ _LOG_SECONDS = 5
 
 
 def aside(text: str) -> None:
-    """Say something in place of the bar. With no text, only clear the bar."""
+    """Print a line on stderr in place of the progress bar. With no text, only clear the bar."""
     clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
     print(clear_line + printable(text), end="\n" if text else "", file=sys.stderr, flush=True)
 
@@ -22,7 +22,7 @@ class ProgressBar:
         self._label, self._next_at = "", 0.0
 
     def show(self, label: str, done: int, total: int) -> None:
-        """A total of 0 is one that is not known."""
+        """Show the progress. A `total` of 0 means that the total is unknown."""
         if label == self._label and (time.monotonic() < self._next_at or not total):
             return
         self._label, self._next_at = label, time.monotonic() + (0.1 if self._live else _LOG_SECONDS)

@@ -28,7 +28,7 @@ _WARNING_PLACE = re.compile(r".*?:\d+: \w+:")
 
 
 def without_text(record: logging.LogRecord) -> logging.LogRecord:
-    """A copy, since other handlers may be given the same record."""
+    """Return a redacted copy of a log record. The original is unchanged, since other handlers may get it too."""
     message = _our_message(record) if _OUR_LOGGER.match(record.name) else _library_message(record)
     if record.exc_info and (error := record.exc_info[1]):
         message += "\n" + _traceback(error, set())
@@ -48,7 +48,10 @@ def _our_message(record: logging.LogRecord) -> str:
 
 
 def _library_message(record: logging.LogRecord) -> str:
-    """Where it was logged, and its template if that stands in the source and so was not built from data."""
+    """Describe another library's log record by where it was logged.
+
+    Its message template is included only if it appears literally in that source file, and so was not built from data.
+    """
     if record.name == "py.warnings" and (place := _WARNING_PLACE.match(record.getMessage())):
         return f"{place[0]} {WITHHELD}"
     where, source = f"{record.pathname}:{record.lineno}:", "".join(linecache.getlines(record.pathname))
@@ -58,7 +61,7 @@ def _library_message(record: logging.LogRecord) -> str:
 
 
 def _traceback(error: BaseException, seen: set[int]) -> str:
-    """As Python prints it, with the causes first and a group's members last."""
+    """Format an exception as Python does, with its causes first and a group's members last, but redacted."""
     seen.add(id(error))
     cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     text = f"{_traceback(cause, seen)}\nThat led to this:\n" if cause and id(cause) not in seen else ""

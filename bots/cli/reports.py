@@ -119,7 +119,7 @@ def _time(complaint: "Complaint") -> str:
 
 
 def _row(each: "Complaint") -> dict[str, Any]:
-    """`answer` is the expected one, which only a person can supply; `given` is Footnote's."""
+    """Build a row for `footnote eval`. `answer` is left for a person to fill in, and `given` is Footnote's answer."""
     trace = [asdict(step) for step in each.trace]
     values = (
         each.turn,

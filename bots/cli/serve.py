@@ -109,7 +109,7 @@ async def serve(
 
 
 def _allow_connections(turns: int) -> None:
-    """Each running turn holds a few, and many systems allow a process only 1,024 unless it asks."""
+    """Raise the limit on open files. Each running turn needs a few, and many systems allow only 1,024 by default."""
     with suppress(ImportError, ValueError):  # Windows has no such limit, and macOS may refuse
         import resource
 
@@ -118,7 +118,7 @@ def _allow_connections(turns: int) -> None:
 
 
 def platform_named(name: str, settings: Settings) -> Platform:
-    """Imported here, so that a bot on one platform never loads the other's library."""
+    """Create an adapter. It is imported here, so that a bot on one platform never loads the other's library."""
     if name == "slack":
         from bots.slack import Slack
 
@@ -129,7 +129,10 @@ def platform_named(name: str, settings: Settings) -> Platform:
 
 
 async def _enter(stack: AsyncExitStack, platforms: Sequence[Platform], heard: Collection[str]) -> dict[str, Platform]:
-    """One platform's failure does not stop another, unless that leaves nothing to listen to, or to answer on."""
+    """Open the platforms, and return those that work.
+
+    A failure is only logged, unless it leaves no platform to listen to or, for a worker, to answer on.
+    """
     entered, hoped_for = {}, set(heard or (platform.name for platform in platforms))
     for platform in platforms:
         try:

@@ -1,4 +1,4 @@
-"""`footnote tool`, `tools` and `graph`: the tools as the model meets them."""
+"""`footnote tool`, `tools` and `graph`: run one tool, list the tools, and draw the agent's loop."""
 
 import asyncio
 import json

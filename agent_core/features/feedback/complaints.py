@@ -27,7 +27,7 @@ class Complaint:
 
 
 async def badly_rated(records: Records, days: int = 3650) -> list[Complaint]:
-    """Newest first."""
+    """Return the answers that someone rated as bad, newest first."""
     ratings = await recent_ratings(records, days)
     comments: dict[str, list[str]] = {}
     for rating in ratings:

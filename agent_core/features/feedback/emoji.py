@@ -15,6 +15,6 @@ _BAD = (
 
 
 def emoji_is_good(emoji: str) -> bool | None:
-    """None for an emoji that is no rating."""
+    """Return True for a good rating, False for a bad one, and None for an emoji that is neither."""
     bare = bare_emoji(emoji)
     return True if bare in _GOOD.split() else False if bare in _BAD.split() else None

@@ -42,7 +42,7 @@ class Judgement:
 
 
 async def judge(model: Model, words: str) -> tuple[Judgement, Usage]:
-    """Raises `ModelError` or `TimeoutError`."""
+    """Ask the model to label a message. Raises `ModelError` or `TimeoutError`."""
     deadline = asyncio.get_running_loop().time() + model.profile.turn_seconds / 6
     request = Request(PROMPT, [UserEntry(words[:LONGEST_REMARK])], deadline, schema=_SCHEMA)
     async with asyncio.timeout_at(deadline), aclosing(model.stream(request)) as stream:
@@ -51,7 +51,7 @@ async def judge(model: Model, words: str) -> tuple[Judgement, Usage]:
 
 
 def read_judgement(output: str) -> Judgement:
-    """Anything but the expected words counts as neither, and teaches nothing."""
+    """Parse the model's reply. Unexpected output counts as neither good nor bad, and gives no lesson."""
     try:
         fields = json.loads(output[output.index("{") : output.rindex("}") + 1])
     except (ValueError, RecursionError):

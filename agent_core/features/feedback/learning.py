@@ -37,7 +37,7 @@ def needs_judging(message: Message, *, after_answer: bool, complaining: bool) ->
 
 
 async def learn_from(turn: Turn, message: Message, about: str) -> None:
-    """Judge a message as feedback on the turn `about`, and speak of it only once the message has its answer."""
+    """Judge a message as feedback on the turn `about`. Any notice is posted only after the message's own answer."""
     services, model, answered = turn.services, turn.agent.model, turn.answered
     if not model.profile.parallel_requests:  # judging first would delay the answer
         await answered.wait()
@@ -84,5 +84,5 @@ async def keep(turn: Turn, argument: str) -> Outcome | None:
 
 
 async def press_keep(services: Services, action: Action) -> Message:
-    """The button stands for the command, and takes its turn as the command would."""
+    """Turn a press of the button into the `keep` command, which then goes through the inbox as usual."""
     return replace(action.origin, text=f"keep {action.value}")

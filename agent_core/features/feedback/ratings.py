@@ -41,7 +41,7 @@ async def rate(services: Services, stored: StoredAnswer, by: Message, via: str, 
         services.metrics.ratings.labels("good" if good else "bad").inc()
         if (share := await _running_share(services, stored)) and by.thread.platform == TERMINAL:
             lines.append(share)
-    # Words say what was wrong already, and are answered as any message is.
+    # A rating in words already says what was wrong, and is answered like any message, so it needs no offer.
     if not good and not in_words and await is_first(services.records, rating.turn, f"offered {rating.author}"):
         for thread in memory_threads(stored.message):
             await expect_complaint(services.records, thread, by.author.id, stored.message.turn)
@@ -51,7 +51,7 @@ async def rate(services: Services, stored: StoredAnswer, by: Message, via: str, 
 
 
 async def press(services: Services, action: Action) -> ButtonResult:
-    """👍, 👎 or "Try again"."""
+    """Handle a press of 👍, 👎 or "Try again"."""
     records, origin = services.records, action.origin
     if not (stored := await find_answer(records, action.value)):
         return Reply("I no longer have that answer.")
@@ -85,7 +85,7 @@ async def rate_by_reaction(services: Services, reaction: Reaction) -> None:
 
 
 def rating_origin(message: Message) -> str:
-    """The answer that a message rated in words counts as drawing on it."""
+    """Return the origin that links a rating in words to the rated answer, so that an edit can find the rating."""
     return f"{message.key}/rating"
 
 

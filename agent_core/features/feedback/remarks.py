@@ -1,4 +1,4 @@
-"""Whether a message may be a rating or a preference, by its wording, so that an ordinary question costs no judging."""
+"""Guesses from its wording whether a message may be a rating or a preference. Only those cost a model call."""
 
 import re
 
@@ -33,7 +33,7 @@ def may_be_rating(text: str) -> bool:
 
 
 def may_be_preference(text: str) -> bool:
-    """A clause must open with one. What follows a request's colon is only material: "translate: I live in Paris"."""
+    """Whether a clause opens with a preference. The text of a request does not count: "translate: I live in Paris"."""
     text = re.sub(
         r"^(?:translate|write|rewrite|fix|check|summari[sz]e|explain)\b.*", "", normalised(text[:LONGEST_REMARK])
     )

@@ -28,17 +28,18 @@ class Attachments:
     files: ThreadFiles
     message: Message
     settings: Settings
-    sources: Sources  # those of earlier turns, whose numbers are taken
+    sources: Sources  # the sources of earlier turns, whose numbers are taken
     computes: bool  # `query_table` may be used here
     tables: ThreadTables
     material: list[Material] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    reminder: int = 0  # characters of the latest earlier file to show unasked, for a model that is poor with tools
+    # How many characters of the latest earlier file to show without a call, for a model that is poor with tools.
+    reminder: int = 0
     _whole: set[str] = field(default_factory=set)  # ids of the files that are shown in full
 
     async def new_files(self, remarks: Sequence[Message]) -> list[StoredFile]:
-        """The question's own, and then the latest of those that were posted since Footnote last looked."""
+        """Return the files to open: the question's own, then the latest that were posted since Footnote last looked."""
         files = self.files
         await files.recall()
         if self.settings.memory_k < 2:
@@ -55,7 +56,7 @@ class Attachments:
         return new[:MOST_FILES]
 
     async def show(self, new: Sequence[StoredFile], room: int) -> None:
-        """`room` is in characters, for each file."""
+        """Read the new files, and fill in `material`, `pictures` and `notes`. Each file gets `room` characters."""
         for file in new:
             try:
                 await self._show(file, room)

@@ -24,7 +24,7 @@ MOST_BYTES = 2**30
 UNUSED_SECONDS = 3600
 SWEEP_SECONDS = 60
 IN_FLIGHT = LARGEST_FILE + 20 * 2**20  # bytes of large files that are in memory, between the platform and the disk
-SMALL = 2**20  # such a file waits for no other
+SMALL = 2**20  # bytes. A file up to this size is downloaded without waiting for others.
 
 
 class FileCache:
@@ -65,7 +65,7 @@ class FileCache:
 
     @asynccontextmanager
     async def _room(self, size: int) -> AsyncIterator[None]:
-        """Each asker downloads one large file at a time."""
+        """Wait until a download may start. Each asker gets one large file at a time, within `IN_FLIGHT` overall."""
         if size <= SMALL:
             yield
             return
@@ -83,7 +83,7 @@ class FileCache:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Another process sees all of it or none."""
+    """Write a file atomically, so that another process sees all of it or none."""
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
         draft.write(data)
     Path(draft.name).replace(path)
@@ -93,7 +93,7 @@ def write_whole(path: Path, data: bytes) -> None:
 def _touch(path: Path, thread: str) -> bool:
     try:
         os.utime(path.parent)
-        write_whole(path.with_name("thread"), thread.encode())  # an answer's offshoot takes its files over
+        write_whole(path.with_name("thread"), thread.encode())  # a thread that an answer started takes its files over
     except FileNotFoundError:
         return False
     return path.exists()
@@ -115,7 +115,7 @@ def _remove(folders: list[Path]) -> None:
 
 @threaded(2)
 def _trim(root: Path) -> dict[str, list[Path]]:
-    """Keep the most recently used that fit, and return them by thread."""
+    """Delete the folders that are unused or over the size limit, oldest first. Returns the rest by thread."""
     entries = []
     for folder in root.glob("*"):
         with suppress(OSError):  # another process is changing it

@@ -11,7 +11,10 @@ from agent_core.runtime.services import Services
 
 
 async def forget_removed_files(services: Services, message: Message) -> bool:
-    """An edit can take a file off a message. Those that are left can be read again. True if any has gone."""
+    """Forget the files that an edit or a deletion took off a message, and return whether there were any.
+
+    What was read from any of the message's files is erased. The files that remain can be read again.
+    """
     records, origin = services.records, files_origin(message)
     readers = [thread for threads in (await uses_of(records, origin)).values() for thread in threads]
     if readers and message.attachments:  # a file from another organisation comes as a bare id
@@ -33,14 +36,14 @@ async def forget_removed_files(services: Services, message: Message) -> bool:
 
 
 async def forget_files_of(records: Records, question: Message) -> None:
-    """Those that came with a deleted question, of which only the id and the time are known."""
+    """Forget the files that came with a deleted question. Only its id and time are known, so they match by time."""
     for thread in memory_threads(question):
         files = await files_of(records, thread.key)
         await records.of(FILES, thread.key).remove(*(file.id for file in files if file.sent_at == question.sent_at))
 
 
 async def _drop_untraced_passages(records: Records, thread: str, senders: set[str]) -> None:
-    """Release 0.2.0 noted only whose file a passage was from."""
+    """Erase the answers that read these senders' files. Release 0.2.0 stored only the sender of a passage's file."""
     for turn, remembered in (await records.of(MEMORY, thread).read()).items():
         past = remembered.turn
         if senders & {item.author for item in past.question.material if not item.origin}.union(

@@ -21,7 +21,7 @@ def excerpt_of(path: Path, name: str, query: str, room: int, overhead: int, part
 
 
 def _document(path: Path, name: str) -> Document:
-    """Parsed once, and then kept beside the file."""
+    """Parse a file, or load its passages from the cached copy that an earlier parse left beside it."""
     kept = path.with_name("passages.json")
     try:
         notes, passages = json.loads(kept.read_bytes())

@@ -106,7 +106,10 @@ class FilesPolicy(TurnPolicy):
         return tools + table_tools(self._tables) if self._tables.found else tools
 
     def origins(self, context: TurnContext, sources: Sequence[Source]) -> Collection[str]:
-        """A file's text names only its sender, so it may be from any of that person's files."""
+        """Return the origins of the files that the turn may have read.
+
+        A passage records only who sent its file, so all of that person's files count.
+        """
         senders = {source.author for source in sources}
         senders.update(item.author for item in context.question.material if item.number or item.renewed)
         return {file.origin for file in self._files.all if file.author in senders} | self._files.opened

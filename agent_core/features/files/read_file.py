@@ -17,7 +17,7 @@ _NO_MATCH = "Nothing in the file matches those words."
 
 
 async def read_excerpt(files: ThreadFiles, file: StoredFile, query: str, room: int, part: int = 1) -> Excerpt:
-    """Raises `Unreadable`."""
+    """Return the passages of a file that best match `query` and fit in `room`. Raises `Unreadable`."""
     return await files.open(file, excerpt_of, file.name, query, room, heading_size(f"{file.name}, "), part)
 
 

@@ -23,7 +23,7 @@ class StoredFile:
     sent_at: float
     kept_at: float
     kind: str = ""  # as in `Document.kind`, once it has been opened
-    origin: str = ""  # names the files of its message, so that a deletion reaches what was read of them
+    origin: str = ""  # names its message's files, so that what was read from them is found after a deletion
 
     @classmethod
     def all_of(cls, message: Message) -> list["StoredFile"]:
@@ -41,7 +41,7 @@ class StoredFile:
         ]
 
     def supersedes(self, other: "StoredFile") -> bool:
-        """Sending a file again corrects it. Nobody can replace a colleague's."""
+        """Whether this file replaces `other`: the same person sent one with the same name later."""
         same = (self.author, self.attachment.name) == (other.author, other.attachment.name)
         return same and self.sent_at > other.sent_at
 

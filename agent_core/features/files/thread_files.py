@@ -27,7 +27,7 @@ _quick_parsers = Processes(2, 1000)  # so that a short text never waits behind s
 
 
 class ThreadFiles:
-    """A private question has only the files of its asker's private thread."""
+    """Lists, opens and stores a thread's files. A private question sees only those of its asker's private thread."""
 
     def __init__(self, records: Records, cache: FileCache, platform: Platform, message: Message) -> None:
         self._records, self._cache, self._platform, self._message = records, cache, platform, message
@@ -77,7 +77,7 @@ class ThreadFiles:
         await self._cache.trim()
 
     async def note(self, file: StoredFile) -> None:
-        """Store the reference. This comes before the download, since a copy that none refers to is swept away."""
+        """Store the reference to a file. Do this before the download, since the cache deletes unreferenced copies."""
         if not await was_erased_since(self._records, self._message):
             for thread in memory_threads(self._message):
                 await save_files(self._records, thread, [file])

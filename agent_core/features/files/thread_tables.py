@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 TABLES = ("workbook", "delimited")
 KINDS = (*TABLES, "json")
 MOST_NOTES = 6  # for one query
-_VERSION = 2  # of how tables are read. Raise it when that changes, and cached tables are loaded again.
+_VERSION = 2  # the version of how tables are read. Raise it when that changes, so that cached tables are reloaded.
 _LONGEST = 2_500  # characters in one table's description
 
 
@@ -40,7 +40,7 @@ class CachedTables:
 @dataclass
 class ThreadTables:
     files: ThreadFiles
-    earlier: Sequence[Source]  # of the turns in memory
+    earlier: Sequence[Source]  # the sources of the turns in memory
     profile: ModelProfile
     found: dict[str, TableFile] = field(default_factory=dict)  # by the file's id
     _faults: list[Material] = field(default_factory=list)
@@ -52,13 +52,19 @@ class ThreadTables:
 
     @property
     def to_read(self) -> list[StoredFile]:
-        """The files that call for `read_file`. A small model would use it on a table too, and never write SQL."""
+        """The files to offer `read_file` for.
+
+        A small model gets no tables here, or it would read them instead of writing SQL.
+        """
         return [
             f for f in self.files.all if not (self.profile.needs_guidance and f.kind in TABLES and f.id in self.found)
         ]
 
     async def load(self, new: Sequence[StoredFile]) -> list[str]:
-        """Returns what the asker must be told: which new files cannot be queried. Other notes wait for a query."""
+        """Load the tables of all the thread's files, and return notes for the asker on those that cannot be queried.
+
+        Other notes wait until a query uses the table.
+        """
         faults, fresh = [], {file.id for file in new}
         for file in (file for file in self.files.all if file.kind in KINDS):
             try:
@@ -82,7 +88,10 @@ class ThreadTables:
         return next(file.author for file in self.files.all if self.found.get(file.id) is found)
 
     def notes_on(self, sql: str) -> list[str]:
-        """Notes on what a query reads. A doubt is repeated whenever its column is used, and the rest is said once."""
+        """Return notes for the asker on how the tables and columns in a query were read.
+
+        A doubt about a column is repeated in every turn that uses the column. Other notes are given once.
+        """
         doubts: dict[str, str] = {}  # each with the label of its column, or the name of its table
         others: dict[str, str] = {}
         for found, table in self.catalogue.used_by(sql):
@@ -101,7 +110,10 @@ class ThreadTables:
         return self._new_notes(doubts | others)
 
     def _new_notes(self, notes: Mapping[str, str]) -> list[str]:
-        """`notes` gives each one's subject, so that those past the limit can at least be named."""
+        """Return the notes that this turn has not given yet, and sum up those past the limit in one line.
+
+        `notes` maps each note to the column or table that it is about, so that the line can name them.
+        """
         untold = [note for note in notes if note not in self._told]
         told, rest = (untold, []) if len(untold) <= MOST_NOTES + 1 else (untold[:MOST_NOTES], untold[MOST_NOTES:])
         self._told.update(told)

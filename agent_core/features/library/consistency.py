@@ -70,6 +70,7 @@ async def _trace_older_answers(records: Records) -> None:
 
 
 async def _share_collections(records: Records, listing: Listing) -> None:
+    """Record this library's collections in the store, so that other workers can tell if they lack one."""
     record = records.of(COLLECTIONS)
     noted = await record.read()
     await record.remove(*(name for name, id in noted.items() if id == listing.id and name not in listing.names))
@@ -87,7 +88,7 @@ class MissingCollections:
         self._reported: list[str] = []
 
     async def of(self, listing: Listing) -> list[str]:
-        """Their names. It logs them for the operator whenever they change."""
+        """Return the names of the missing collections, and log them for the operator whenever they change."""
         if time.monotonic() > self._read_at + POLL_SECONDS:
             self._noted, self._read_at = await self._record.read(), time.monotonic()
         missing = sorted(name for name, id in self._noted.items() if id != listing.id and name not in listing.names)

@@ -67,7 +67,7 @@ class LibraryPolicy(TurnPolicy):
         self._tools: Sequence[Tool] | None = None
 
     async def prepare(self, context: TurnContext) -> None:
-        """A library that is down says so when it is searched. One that is missing from this machine cannot."""
+        """Warn the asker if this machine lacks a collection. A search reports an outage, but cannot notice this."""
         with suppress(LibraryError):
             listing = await self._library.listing()
             if await self._missing.of(listing) and self._is_switched_on:
@@ -111,6 +111,6 @@ async def would_find_more(library: Library, readers: Readers, asker: Readers, qu
 
 
 def _bears_on(query: str, hit: Extract) -> bool:
-    """A search always finds something, so a hit must be near in meaning or have most of the words."""
+    """Whether a hit is relevant: near in meaning, or with most of the query's words. A search always returns some."""
     wanted = terms(query)
     return hit.cosine >= _NEAR or len(wanted & terms(f"{hit.title} {hit.place} {hit.text}")) > len(wanted) / 2

@@ -27,7 +27,10 @@ _LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
 
 
 async def library_tools(library: Library, readers: Readers) -> list[Tool]:
-    """None if the readers may use no collection. If the library is down they are still given, to say so when used."""
+    """Return the two tools, or an empty list if the readers may use no collection.
+
+    If the library is down the tools are still returned, so that they can say so when they are used.
+    """
     try:
         listing = await library.listing()
     except LibraryError:
@@ -37,7 +40,10 @@ async def library_tools(library: Library, readers: Readers) -> list[Tool]:
 
 
 def _describe_collections(listing: Listing, scope: Scope) -> str:
-    """The collections, each with its description or some of its titles, unless one of those might be hidden."""
+    """List the collections for the model, each with its description or else some of its titles.
+
+    Titles are left out for a collection in which any document is hidden from the readers.
+    """
     collections = [each for each in listing.collections if each.name in scope.collections]
     partly_hidden = {name for name, _ in scope.hidden}
     share, parts = max(_LISTING_CHARS // len(collections), 30), []
@@ -147,7 +153,10 @@ def _diversify(found: Sequence[Extract]) -> list[Extract]:
 
 @threaded(2)
 def _trim_to_fit(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
-    """Cut each source to what bears on the question. A better one gets more room, and passes on what is left."""
+    """Cut each source to its passages that best match the question.
+
+    Higher-ranked sources get more room, and room that one does not use goes to those after it.
+    """
     room -= sum(heading_size(source.title) for source in sources)
     fitted = []
     for later, source in zip(reversed(range(len(sources))), sources, strict=True):
@@ -174,7 +183,7 @@ def _match_documents(typed: str, titles: dict[str, dict[str, str]]) -> list[tupl
 
 @threaded(2)
 def _best_passage_at(passages: Sequence[Extract], place: str, question: str) -> int:
-    """Of the passages at a place, or else of all, the one that bears most on the question."""
+    """Return the index of the passage that best matches the question, among those at `place` if there are any."""
     wanted = fold(place).strip()
     places = [fold(passage.place) for passage in passages]
     there = [n for n, each in enumerate(places) if each == wanted or each.endswith(f" > {wanted}")]
@@ -185,7 +194,10 @@ def _best_passage_at(passages: Sequence[Extract], place: str, question: str) -> 
 
 
 def _window(sources: Sequence[Source], centre: int, room: int, *, backwards: bool) -> tuple[int, int]:
-    """The slice around a passage that fits. What follows it comes first, and there is always one neighbour."""
+    """Return the start and end of the run of passages around `centre` that fits in `room`.
+
+    Later passages are preferred. With `backwards`, earlier ones are added too, and the next one is always included.
+    """
     sizes = [heading_size(source.title) + len(source.text) for source in sources]
     first, last = centre, min(centre + (2 if backwards else 1), len(sources))
     while True:

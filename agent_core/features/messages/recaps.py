@@ -41,7 +41,10 @@ class Recapper:
         self._concurrency = asyncio.Semaphore(_AT_ONCE if model.profile.parallel_requests else 1)
 
     async def recap(self, messages: Sequence[Source], pinned: Sequence[Source]) -> Recap:
-        """The latest parts go first, in case time runs out. `pinned` are quoted, whatever the model makes of them."""
+        """Make notes on the messages, part by part, and merge them. The latest parts go first, in case time runs out.
+
+        The `pinned` messages are quoted directly, whatever the model writes about them.
+        """
         lines = [_line(number, source) for number, source in enumerate(messages, 1)]
         parts = self._split(lines)[-self._most_parts :]
         noted = (await asyncio.gather(*(self._notes([lines[at] for at in part]) for part in parts[::-1])))[::-1]
@@ -74,7 +77,7 @@ class Recapper:
         return parts
 
     async def _notes(self, lines: Sequence[str]) -> str:
-        """Empty if the model fails."""
+        """Ask the model for notes on some lines. Returns "" if it fails."""
         system = PROMPT.format(min(self._room // 3 // _CHARS_A_WORD, 500))
         entry = UserEntry(as_data("\n".join(lines)) + f"\n\nThe notes are for someone who asked: {self._question}")
         request = Request(system, [entry], self._deadline)
@@ -91,13 +94,13 @@ class Recapper:
 
 
 def _line(number: int, source: Source, most: int = 0) -> str:
-    """A message is one line with no marker of its own, so that it cannot pass for another."""
+    """Format a message as one numbered line. Its own [n] markers are changed, so that it cannot pose as another."""
     text = re.sub(r"\[(\d+)\]", r"(\1)", " ".join(source.text.split()))
     return f"[{number}] {source.title}: {shorten(text, most) if most else text}"
 
 
 def _renumbered(notes: str, count: int) -> tuple[str, list[int]]:
-    """With the cited messages numbered from 1, and the numbers that those had."""
+    """Renumber the messages that the notes cite from 1. Returns the new notes, and those messages' old numbers."""
     markers = re.compile(r"\[(\d{1,6}(?:, ?\d{1,6})*)\]")
     cited = sorted({*map(int, re.findall(r"\d+", " ".join(markers.findall(notes))))} & {*range(1, count + 1)})
     places = {str(number): f"[{place}]" for place, number in enumerate(cited, 1)}

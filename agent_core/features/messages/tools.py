@@ -1,4 +1,4 @@
-"""`search_messages`, `read_channel` and `read_message`. Nothing leaves here that has not passed the gate."""
+"""`search_messages`, `read_channel` and `read_message`. They return only what has passed the `AudienceGate`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -104,7 +104,7 @@ class MessageTools:
     async def _as_result(
         self, said: Sequence[tuple[TeamMessage, Source]], span: str, context: Context, advice: str, linked: str = ""
     ) -> ToolResult:
-        """Oldest first, or as notes if the model cannot take them all. The asker is told what was covered."""
+        """Return the messages oldest first, or notes on them if they do not fit. The asker is told what was covered."""
         sources = [source for _, source in said]
         covered = f"I read {counted(len(sources), 'message')} {span}."
         if sum(heading_size(each.title) + len(each.text) for each in sources) + len(covered + advice) < self._room:

@@ -12,8 +12,8 @@ from agent_core.conversation import AnswerText, Retraction, Usage
 from agent_core.models import Completion, Model, ModelError, Request, ToolSpec, UserEntry
 
 # Shares of each limit. What the sub-agents leave is for the report and its revision.
-LOOKING = 0.6  # nothing more is looked up
-ANSWERING = 0.75  # a sub-agent that has still not answered is cut off
+LOOKING = 0.6  # after this share, nothing more is looked up
+ANSWERING = 0.75  # after this share, a sub-agent that has not answered is cut off
 WHOLE = 1.0
 TURNS_OF_TIME = 5
 
@@ -48,7 +48,11 @@ class ResearchBudget:
         return self.deadline(share) - self._clock()
 
     def is_spent(self, share: float) -> bool:
-        """Whether this share of any limit is used. Call it only before giving something up, as the asker is told."""
+        """Whether this share of any limit is used up.
+
+        If so, the asker will be told that the limit was reached, so call it only when a True result makes you give
+        something up.
+        """
         steps, tokens = self._settings.research_steps, self._settings.research_tokens
         calls = self._metered()
         if self.seconds_left(share) <= 0:
@@ -84,7 +88,7 @@ class ResearchBudget:
 
 
 class BudgetedModel:
-    """A `Model` that is told to answer once looking is over, and is cut off at its `share`."""
+    """A `Model` that is told to answer once the `LOOKING` share of the budget is spent, and is cut off at `share`."""
 
     def __init__(self, model: Model, budget: ResearchBudget, share: float) -> None:
         self.name, self.profile = model.name, model.profile

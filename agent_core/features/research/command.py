@@ -1,4 +1,4 @@
-"""Recognising `research TOPIC`. With a topic it is a question and no command, so it may bring files and be long."""
+"""Recognises `research TOPIC`. With a topic it is treated as a question, so it may be long and have files."""
 
 import re
 
@@ -35,7 +35,7 @@ def _is_an_order(asking: re.Match[str], topic: str) -> bool:
 
 
 def topic_of(message: Message) -> str:
-    """Empty unless the message asks for deep research."""
+    """Return the topic to research, or "" if the message does not ask for deep research."""
     if not message.kind.asker_is_waiting or not (asking := _ASKS.match(message.text)):
         return ""
     topic = message.text[asking.end() :].strip()

@@ -17,7 +17,7 @@ _MOST_UNCITED = 3
 
 @dataclass(frozen=True, slots=True)
 class FindingSummary:
-    """A finding as the lead is told it, in the report's numbers."""
+    """A sub-agent's finding as the lead sees it, with its sources renumbered to match the report."""
 
     question: str
     text: str
@@ -29,13 +29,16 @@ class FindingSummary:
 
 class ResearchEvidence(Evidence):
     def observe(self, call: ToolCall, result: ToolResult, seconds: float) -> Observation:
-        """Findings are a model's words, and bear nothing out: an invention must not pass by being handed on."""
+        """Record a tool's result as evidence, unless it is from `investigate`.
+
+        Findings are a model's own words. If they counted, a sub-agent's invention would pass the check of the report.
+        """
         if call.tool != INVESTIGATE:
             return super().observe(call, result, seconds)
         return Observation(call.id, call.tool, result.render(addresses=True), seconds, result.failed, result.sources)
 
     def adopt(self, question: str, finding: Finding, room: int) -> FindingSummary:
-        """Take in what a sub-agent read. Its brief has `room` characters of it."""
+        """Add what a sub-agent read to the evidence, and return a summary with `room` characters of its sources."""
         observations = [self.observe(each.call, each.result, each.seconds) for each in finding.lookups]
         calls = [lookup.call for lookup in finding.lookups]
         answer = finding.answer
@@ -43,7 +46,7 @@ class ResearchEvidence(Evidence):
         read = [source for observation in observations for source in observation.sources]
         chosen = list(numbers.values()) or list(dict.fromkeys(source.number for source in read))
         chosen = chosen if answer.sources and answer.cited else chosen[:_MOST_UNCITED]
-        # Whoever keeps restricted text out of the store must see that the finding may quote some.
+        # Include one restricted source if any was read, so that later code knows that the finding may quote such text.
         chosen = list(dict.fromkeys([*chosen, *[source.number for source in read if source.restricted][:1]]))
         about, share = f"{question} {answer.text}", room // max(len(chosen), 1)
         whole = [self._sources[number] for number in chosen]

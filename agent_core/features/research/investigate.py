@@ -37,7 +37,10 @@ _adopt = threaded(8)(ResearchEvidence.adopt)
 
 
 class Investigation(Tool):
-    """The tool, and the plan that its calls add up to. `agent` lacks it, so sub-agents cannot nest."""
+    """The `investigate` tool. It also keeps the sub-questions of all its calls, which make up the plan.
+
+    The sub-agents are made from `agent`, which lacks this tool, so they cannot start sub-agents of their own.
+    """
 
     def __init__(
         self,
@@ -58,13 +61,13 @@ class Investigation(Tool):
         self._agent, self._topic, self._gate = agent, topic, gate
         self._evidence, self._budget, self._checkpoint, self._on_change = evidence, budget, checkpoint, on_change
         self._earlier = {each.question: each.finding for each in earlier.sub_questions}
-        self._calls = 0  # those of one step run together, and are one round
+        self._calls = 0  # calls that are running now. Those of one step run together, and count as one round.
         self._adopting = asyncio.Lock()
         # The built-in model answers one request at a time, and would lose its place with each change of agent.
         self._concurrency = asyncio.Semaphore(MOST_QUESTIONS if agent.model.profile.parallel_requests else 1)
 
     async def run(self, arguments: dict[str, Any], context: Context) -> ToolResult:
-        """Unlike other tools it has no time-out or cap, since its sub-agents and their tools have theirs."""
+        """Research the questions. There is no time-out or size cap here, since each sub-agent and tool has its own."""
         if not (questions := _questions_in(arguments, context.settings.redact)):
             return ToolResult(NO_QUESTIONS, failed=True)
         if not self._calls and self.rounds >= MOST_ROUNDS:
@@ -116,7 +119,7 @@ class Investigation(Tool):
         return self._change(place, finding=finding, doing="")
 
     async def _save(self, place: int, sub_question: SubQuestion, context: Context) -> None:
-        """Once any agent has read team messages, a question or finding may quote them, so none is stored."""
+        """Save a sub-question, unless any agent has read team messages, which a question or finding might quote."""
         if not context.outbound.team:
             await self._checkpoint.save(place, sub_question)
 
@@ -144,7 +147,10 @@ class Investigation(Tool):
 
 
 async def _run_all(jobs: Sequence[Any]) -> None:
-    """None outlives the others' failure, which is raised as it is: a lost turn must be known for one."""
+    """Run the jobs side by side. If one fails, cancel the rest and raise its exception.
+
+    It is not wrapped in an `ExceptionGroup`, so that callers can still catch `TurnLost`.
+    """
     try:
         async with asyncio.TaskGroup() as group:
             for job in jobs:
@@ -154,7 +160,7 @@ async def _run_all(jobs: Sequence[Any]) -> None:
 
 
 def _questions_in(arguments: dict[str, Any], redact: Callable[[str], str]) -> list[str]:
-    """Without blanks or repeats. Models also send one string, with a question on each line."""
+    """Return the call's questions without blanks or repeats. Models may also send one string, a question a line."""
     given = arguments.get("questions")
     given = given.splitlines() if isinstance(given, str) else given
     if not isinstance(given, list) or not all(isinstance(question, str) for question in given):

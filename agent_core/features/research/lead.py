@@ -1,4 +1,4 @@
-"""The lead agent's instructions, and how it takes up a plan again after a crash."""
+"""The lead agent's instructions, and the model wrappers that resume after a crash and that guide a small model."""
 
 import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
@@ -33,7 +33,10 @@ def investigate_call(questions: Sequence[str]) -> ModelEntry:
 
 
 class ResumingModel:
-    """A `Model` whose first replies are an earlier attempt's rounds. Asked anew, it would word other questions."""
+    """A `Model` that first replays the `investigate` calls of an earlier attempt.
+
+    Asked again, the real model would word its questions differently, and the saved findings would not match them.
+    """
 
     def __init__(self, model: Model, earlier: Plan) -> None:
         self.name, self.profile = model.name, model.profile
@@ -89,7 +92,12 @@ _TOPIC_CHARS, _FINDING_CHARS = 600, 300
 
 
 class GuidedModel:
-    """A `Model` for the lead."""
+    """A `Model` that walks a small model through leading the research.
+
+    Offered `investigate` among its other tools, such a model would not plan, and its long prompt would have to be read
+    again. So it is asked for each move in plain words, in one conversation that only grows, and its questions are
+    turned into the call.
+    """
 
     def __init__(
         self,
@@ -144,7 +152,7 @@ class GuidedModel:
                 if (line := f"[{source.number}] {source.title}: {source.text}") not in shown:
                     shown.add(line)
                     yield line
-            if summary.text and not summary.doubted:  # such a model would copy an invention, whatever it was told of it
+            if summary.text and not summary.doubted:  # a small model would copy a doubted claim despite any warning
                 yield f"{summary.question} {shorten(summary.text, _FINDING_CHARS)}"
 
     def _new_questions(self, reply: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The questions of a research, and how far each has come."""
+"""The research plan: its sub-questions, the checkpoint that saves them, and the draft that shows their progress."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ class SubQuestion:
     question: str
     round: int = 1
     finding: Finding | None = None
-    doing: str = ""  # while its sub-agent runs
+    doing: str = ""  # its sub-agent's status line, while that is running
 
     @property
     def state(self) -> Literal["waiting", "running", "done", "failed"]:
@@ -35,7 +35,7 @@ class SubQuestion:
 @dataclass(frozen=True, slots=True)
 class Plan:
     sub_questions: tuple[SubQuestion, ...] = ()
-    doing: str = ""  # what the lead is at
+    doing: str = ""  # the lead's status line
 
     @property
     def rounds(self) -> list[list[SubQuestion]]:
@@ -49,7 +49,11 @@ async def _discard(page: str, text: str) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """A page for each question. Whoever has a store gives an earlier attempt's pages, and a way to write one."""
+    """Saves the sub-questions and their findings, so that research can resume after a crash.
+
+    Each sub-question is one page of JSON, named by its position. `pages` holds those of an earlier attempt, and `write`
+    stores one. By default nothing is stored.
+    """
 
     pages: Mapping[str, str] = field(default_factory=dict)
     write: Callable[[str, str], Awaitable[None]] = _discard
@@ -58,7 +62,7 @@ class Checkpoint:
         return await _decode_plan(dict(self.pages))
 
     async def save(self, place: int, sub_question: SubQuestion) -> None:
-        """A failure is not kept, since it deserves another try."""
+        """Store a sub-question, unless it failed: the next attempt should try that one again."""
         if not (sub_question.finding and sub_question.finding.fault):
             await self.write(str(place), await _encode(replace(sub_question, doing="")))
 
@@ -77,7 +81,7 @@ def draft_of(plan: Plan) -> DraftProgress:
 
 
 def progress_of(sub_question: SubQuestion) -> str:
-    """Plain text."""
+    """Describe in plain text how far a sub-question has come."""
     if not (finding := sub_question.finding):
         return shorten(sub_question.doing, 50)
     if finding.fault:

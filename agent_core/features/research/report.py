@@ -1,4 +1,4 @@
-"""The report as the thread gets it, a short summary with the whole as a file, and as memory keeps it."""
+"""Formats the report for the chat, as a summary with the whole in a file, and shortens it for the thread's memory."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,10 @@ _HEADING = re.compile(r"^ {0,3}#{1,6} .*$", re.MULTILINE)
 
 
 def as_report(reply: Reply, topic: str, plan: Plan, *, hints: bool) -> Reply:
-    """A reply that rests on no research, such as a question back to the asker, stays as it is."""
+    """Turn the answer into a summary with the report attached.
+
+    A reply that rests on no research, such as a question back to the asker, is returned unchanged.
+    """
     if not (plan.sub_questions or reply.sources):
         return reply
     title = "" if reply.text.startswith("# ") else f"# {literal(shorten(topic, 200))}"
@@ -40,7 +43,10 @@ def _section(heading: str, lines: list[str]) -> str:
 
 
 def condense_report(question: Question, trace: Sequence[TraceStep], report: str, budget: int) -> PastTurn:
-    """For the thread's memory. Follow-ups are about the report, so it gets half the room, and leaves some for them."""
+    """Shorten a research turn for the thread's memory.
+
+    Follow-up questions are about the report, so it gets half of `budget`, and an eighth is left free for them.
+    """
     if not any(isinstance(step, ToolCall) and step.tool == INVESTIGATE for step in trace):
         return condense(question, trace, report, budget)
     exchanges = _cited(exchanges_in(trace, report), report, budget // 8)

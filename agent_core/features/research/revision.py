@@ -42,7 +42,11 @@ check_report = threaded(8)(ResearchEvidence.check)
 
 
 async def revise_report(draft: Answer, model: BudgetedModel, evidence: ResearchEvidence, notes: list[str]) -> Answer:
-    """It goes on from the request that gave the draft, which stands unless the revision is whole and no worse."""
+    """Ask the lead to revise its draft, continuing the conversation that produced it.
+
+    The draft is returned instead if the revision fails, is cut short, loses its citations or has more unsupported
+    claims.
+    """
     assert model.latest
     request, written = model.latest
     small = model.profile.needs_short_prompts
@@ -66,7 +70,7 @@ async def revise_report(draft: Answer, model: BudgetedModel, evidence: ResearchE
 
 @threaded(4)
 def _pairs(draft: Answer, evidence: ResearchEvidence, most: int) -> str:
-    """Where the claim check abstained, each source's closest passage stands in for them."""
+    """List each claim beside its closest passage. If no claims were judged, list each source's closest passage."""
     if not draft.claims:
         found = [(source, supporting_passage(draft.text, source) or source.text) for source in draft.sources[:most]]
         return "\n\n".join(f"Passage [{source.number}]: {shorten(text, _PASSAGE_CHARS)}" for source, text in found)

@@ -30,7 +30,10 @@ _evidence = threaded(8)(ResearchEvidence)
 
 @dataclass(frozen=True)
 class Research:
-    """It runs as an `Agent` does, but streams no text: the report is not fit to be seen until it is revised."""
+    """Runs deep research, with the same `run` as an `Agent`.
+
+    It streams no text, since the report should not be seen before it is revised.
+    """
 
     agent: Agent
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
@@ -39,7 +42,7 @@ class Research:
 
     @property
     def setup(self) -> object:
-        """All that shapes a report, beyond what shapes an ordinary answer."""
+        """The limits and prompts that affect a report, beyond those that affect an ordinary answer."""
         settings = self.agent.settings
         limits = [settings.research_seconds, settings.research_steps, settings.research_tokens]
         return [limits, LEAD, THOROUGH, REVISE, REVISE_SMALL, EXAMPLES]
@@ -97,7 +100,7 @@ class Research:
 async def _with_sub_agents(
     run: AsyncGenerator[Step], investigation: Investigation, show: Callable[[str], None]
 ) -> AsyncGenerator[TraceStep | Answer]:
-    """The lead's steps. Sub-agents' come between its rounds, so that calls and results stay in the same order."""
+    """Yield the lead's steps, with the sub-agents' steps between rounds so that calls and results stay in order."""
     async with aclosing(run) as steps:
         async for step in steps:
             if isinstance(step, Observation):
@@ -123,7 +126,7 @@ def _lead(agent: Agent, model: Model, investigation: Investigation) -> Agent:
 async def _fallback_report(
     summaries: Sequence[FindingSummary], evidence: ResearchEvidence, failure: ModelError, notes: list[str]
 ) -> Answer:
-    """What was found, put together with no model."""
+    """Put the findings together without a model, when the lead wrote no report. With none, raise `failure`."""
     found = [summary for summary in summaries if summary.text or summary.sources]
     if not found:
         raise failure
@@ -138,7 +141,7 @@ def _quoted(summary: FindingSummary) -> str:
 
 
 def _notes_on_gaps(summaries: Sequence[FindingSummary], budget: ResearchBudget) -> list[str]:
-    """Said by code, since the model may not."""
+    """Return notes on a limit that was reached and on questions that failed, since the model may not mention them."""
     limit = [f"{budget.refusal} This is what it had found by then."] if budget.reached else []
     failed = "; ".join(f"“{summary.question}”" for summary in summaries if summary.fault)
     return [*limit, *([f"I could not finish researching {failed}."] if failed else [])]

@@ -46,7 +46,7 @@ class Finding:
 
 
 class _RecordedEvidence(Evidence):
-    """It keeps each result whole, so that the report is checked against results and never against findings."""
+    """Evidence that also keeps each tool result whole, so that the report can be checked against those results."""
 
     def __init__(self, question: Question, known_urls: set[str], instructions: str) -> None:
         given = set(known_urls)
@@ -62,7 +62,7 @@ class _RecordedEvidence(Evidence):
 async def run_subagent(
     agent: Agent, question: Question, context: Context, gate: Gate | None, on_call: Callable[[ToolCall], None]
 ) -> Finding:
-    """Run one sub-agent. Its failure is a finding like any other."""
+    """Run one sub-agent. If it fails, the finding's `fault` says why."""
     context = replace(context, question=question.text, notes=[], known_urls=set(context.known_urls))
     evidence = _RecordedEvidence(question, context.known_urls, agent.instructions)
     answer, fault, usages = Answer(""), "", list[Usage]()
@@ -84,7 +84,7 @@ async def run_subagent(
     except Exception:
         log.exception("A sub-agent failed. This is a fault in Footnote: please report it with this traceback.")
         fault = BROKE
-    sources = tuple(replace(source, text="") for source in answer.sources)  # the lookups hold all that is left out
+    sources = tuple(replace(source, text="") for source in answer.sources)  # the lookups already hold the text
     answer = replace(answer, sources=sources, pictures=(), files=(), usage=sum(usages, Usage()))
     return Finding(answer, tuple(evidence.lookups), tuple(context.notes), fault)
 
@@ -98,7 +98,7 @@ def _with_subagent_prompt(agent: Agent) -> Agent:
 
 @threaded(4)
 def relevant_material(question: str, material: Sequence[Material], room: int) -> tuple[Material, ...]:
-    """Of what came with the topic: the outline of each table, and as much of the rest as fits, best first."""
+    """Choose the topic's material for one sub-question: every table's outline, and the best matches that fit."""
     scores = relevance([item.text for item in material], question)
     chosen = set()
     for place in sorted(range(len(material)), key=lambda place: -scores[place]):

@@ -64,18 +64,19 @@ _REFERS_BACK = r"\b(?:that|this|it|same|these|those)\b"
 
 
 class SchedulingAgent:
-    """For one turn. It deals with a request about schedules, and leaves anything else to the ordinary agent."""
+    """Handles one turn's request about schedules, and passes anything else to the ordinary agent."""
 
     def __init__(self, turn: Turn, context: TurnContext) -> None:
         self._turn, self._turn_context = turn, context
         self._agent, self._services = turn.agent, turn.services
         self._message, self._timezone = context.message, context.profile.timezone
         self._scheduler = Scheduler(turn.services, context.message)
-        self._earlier: Sequence[EarlierTurn] = ()  # the request that the message may be an answer about
+        # The earlier turns of a request, if this message may answer a question about it.
+        self._earlier: Sequence[EarlierTurn] = ()
         self._referred_to: list[str] = []  # the asker's earlier questions, if the message refers to one
         self._is_suspected = False
         self._is_handed_over = False
-        self._reply = ""  # what code has to say about schedules, if anything
+        self._reply = ""  # the reply about schedules, if any. Code writes it, never the model.
         self._needs_answer = False
         self._usage, self._model = Usage(), turn.agent.model.name
 
@@ -110,7 +111,11 @@ class SchedulingAgent:
 
     @property
     def _may_be_handed_over(self) -> bool:
-        """Whether the ordinary agent gets `manage_schedules`. Not if a changed list of tools would take it minutes."""
+        """Whether the ordinary agent gets `manage_schedules`.
+
+        A model with slow prefill does not, since a changed list of tools would make it spend minutes reading its prompt
+        again.
+        """
         message = self._message
         if self._is_suspected or self._turn_context.overheard or self._agent.model.profile.slow_prefill:
             return False
@@ -168,11 +173,11 @@ class SchedulingAgent:
         return Unplaced(NOT_UNDERSTOOD) if request or self._is_handed_over or self._was_handed_over() else None
 
     def _was_handed_over(self) -> bool:
-        """Whether the request that this message answers about came to the model in that way."""
+        """Whether the earlier request that this message continues came through `manage_schedules`."""
         return any(each.call.tool == manage_schedules.name for asked in self._earlier for each in asked.past.exchanges)
 
     def _confirmed_calls(self) -> list[Call]:
-        """The reading to which the asker has just said yes."""
+        """Return the calls that were proposed in the previous turn, if the asker has just said yes to them."""
         if not (self._earlier and re.fullmatch(_YES, self._message.text.strip(), re.I)):
             return []
         past = self._earlier[-1].past
@@ -182,7 +187,7 @@ class SchedulingAgent:
         return [Call(call.id, call.tool, call.arguments) for call in calls] if past.answer.endswith(CONFIRM) else []
 
     async def _recall(self) -> None:
-        """For "send me that every day at 8"."""
+        """Load the asker's last two questions if the request refers back, as "send me that every day at 8" does."""
         first = clarification.words_of(self._earlier, self._message)[0]
         if self._turn_context.memory and re.search(_REFERS_BACK, first.text, re.I):
             own = await clarification.own_turns(self._services.records, self._message)
@@ -248,7 +253,10 @@ class SchedulingAgent:
         return f"{done}\n\n{public}{SENT_APART}".strip()
 
     async def _to_cancel(self, cancellations: Sequence[tuple[str, bool]], found: Sequence[Briefing]) -> list[str]:
-        """Only what the asker's own words name. A second attempt at the turn keeps to the first one's choice."""
+        """Choose the schedules to cancel: only those that the asker's own words name.
+
+        A retry keeps the first choice.
+        """
         words = " ".join(each.text for each in clarification.words_of(self._earlier, self._message))
         older = [each for each in found if not each.was_asked_in(self._message.turn)]
         chosen: list[str] = []
@@ -275,6 +283,6 @@ def _describe_request(request: ScheduleRequest) -> str:
 
 
 def _without_scheduling(past: PastTurn) -> PastTurn:
-    """The ordinary agent would imitate calls to tools that it does not have."""
+    """Remove scheduling calls from a past turn, or the ordinary agent would imitate calls to tools that it lacks."""
     hidden = (*SCHEDULE_TOOLS, "ask_back", manage_schedules.name)
     return replace(past, exchanges=tuple(each for each in past.exchanges if each.call.tool not in hidden))

@@ -1,7 +1,7 @@
-"""Asking back about a request for a schedule, and finding that request again when its author answers.
+"""Asks the author to clarify a request for a schedule, and finds that request again when they answer.
 
-The words are in the thread's memory, where edits, `reset` and `forget me` reach them. A mark on the turn says that
-Footnote's reply was such a question, since any answer could be made to look like one.
+The request's text is kept only in the thread's memory, so edits, `reset` and `forget me` apply to it. A separate mark
+on the turn records that Footnote asked such a question, since an ordinary answer could be made to look like one.
 """
 
 import time
@@ -27,7 +27,7 @@ _FIRST, _FURTHER = "first", "further"
 
 @dataclass(frozen=True, slots=True)
 class EarlierTurn:
-    """A turn that ended in a question about a request."""
+    """One of the asker's earlier turns in this thread, which may be part of a request for a schedule."""
 
     turn: str
     said: Said
@@ -35,7 +35,7 @@ class EarlierTurn:
 
 
 async def own_turns(records: Records, message: Message) -> list[EarlierTurn]:
-    """What its author has asked in this thread within a day, oldest first."""
+    """Return the turns of the message's author in this thread within the last day, oldest first."""
     stored = await records.of(MEMORY, message.own_thread.key).read(message.author.id)
     return [
         EarlierTurn(turn, Said(entry.turn.question.text, entry.sent_at), entry.turn)
@@ -45,7 +45,10 @@ async def own_turns(records: Records, message: Message) -> list[EarlierTurn]:
 
 
 async def open_request(records: Records, message: Message) -> list[EarlierTurn]:
-    """The request that its author was last asked about, and their answers so far, unless they have moved on."""
+    """Return the turns of the author's unfinished request: the request itself, and their answers so far.
+
+    The list is empty if there is none, or if they have since asked something else.
+    """
     found: list[EarlierTurn] = []
     for each in (await own_turns(records, message))[: -MOST_QUESTIONS - 1 : -1]:
         if not (each.past.answer.startswith(NOT_YET) and (mark := await records.of(ONCE, each.turn).get(_MARK))):
@@ -57,7 +60,7 @@ async def open_request(records: Records, message: Message) -> list[EarlierTurn]:
 
 
 def answered(request: Sequence[EarlierTurn], message: Message) -> Sequence[EarlierTurn]:
-    """The open request, if the message may be an answer about it."""
+    """Return the open request if the message may answer Footnote's question about it, and otherwise nothing."""
     return request if may_be_an_answer(message.text) else ()
 
 
@@ -66,7 +69,7 @@ def words_of(request: Sequence[EarlierTurn], message: Message) -> list[Said]:
 
 
 def read(request: Sequence[EarlierTurn], message: Message, timezone: str) -> ScheduleRequest | None:
-    """As `read_request`, for a message that may be an answer about an earlier one."""
+    """Parse the message with `read_request`, as an answer that completes `request` if that is not empty."""
     first, *answers = words_of(request, message)
     return read_request(first.text, timezone, first.at, answers)
 
@@ -87,12 +90,12 @@ async def ask_back(records: Records, settings: Settings, message: Message, quest
 
 
 async def forget_question(records: Records, message: Message) -> None:
-    """For a turn that asked back before its message was edited, and now does not."""
+    """Remove the mark from a turn that asked for clarification before its message was edited, and now does not."""
     await records.of(ONCE, message.turn).remove(_MARK)
 
 
 async def remember_reply(records: Records, settings: Settings, message: Message, reply: str) -> None:
-    """For a command's turn, which is not remembered otherwise. Edits find a turn through its kept answer."""
+    """Store a command's turn in memory, which commands otherwise skip. Its answer is stored so that edits find it."""
     if settings.memory_k <= 1 or await was_erased_since(records, message):
         return
     asked = replace(message, route="", quoted="", attachments=())

@@ -61,7 +61,7 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
 
 
 async def unlisted_request(turn: Turn) -> Outcome | None:
-    """For a message that is no command, such as "send me the news every day at 8", or the answer to "When?"."""
+    """Handle a request that matches no command, such as "send me the news every day at 8", or a reply to "When?"."""
     message = turn.message
     if not opens_a_request(message.text):
         is_answer = may_be_a_time(message.text) and await clarification.open_request(turn.records, message)
@@ -77,7 +77,10 @@ async def briefings(turn: Turn, argument: str) -> Outcome:
 
 
 async def cancel(turn: Turn, argument: str) -> Outcome | None:
-    """By numbers from the list, or by words that fit one of the asker's own, or after "all" any number of them."""
+    """Cancel schedules by their numbers in the list, or by words that match exactly one of the asker's own.
+
+    After "all", the words may match any number of them.
+    """
     scheduler = Scheduler(turn.services, turn.message)
     found = await scheduler.manageable()
     if re.fullmatch(_NUMBERS, argument, re.I):
@@ -94,7 +97,11 @@ async def cancel(turn: Turn, argument: str) -> Outcome | None:
 
 
 async def _refused(turn: Turn, refusal: ScheduleError) -> Outcome:
-    """After an edit it is no failure, since a failure would leave the earlier confirmation standing."""
+    """Withdraw what the message set, and reply with the refusal.
+
+    After an edit the reply is not marked as failed, since a failed reply would leave the earlier confirmation on
+    screen.
+    """
     await Scheduler(turn.services, turn.message).withdraw()
     return Outcome(Reply(str(refusal), failed=not turn.message.edited_at))
 

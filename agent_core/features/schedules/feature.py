@@ -41,7 +41,7 @@ class SchedulesFeature(Feature):
         return list_briefings(await briefings_of(self.services.records, viewer.person))
 
     async def _move_to_new_timezone(self, change: TimezoneChanged) -> None:
-        """What repeats moves with its owner, unless it named a zone of its own."""
+        """Move the person's repeating schedules from their former time zone to the new one. Others stay as they are."""
         records = self.services.records
         for briefing in await briefings_of(records, change.person):
             if briefing.schedule.timezone == change.former and not briefing.schedule.once:

@@ -27,7 +27,7 @@ async def send_briefings(services: Services) -> None:
 
 
 async def enqueue_due(services: Services, after: float, now: float) -> bool:
-    """False if the inbox had no room for one."""
+    """Put what came due between `after` and `now` in the inbox. Returns False if the inbox had no room for one."""
     admissions, record = [], services.records.of(BRIEFINGS)
     for field, briefing in (await record.read()).items():
         if not (platform := services.platforms.get(briefing.platform)):

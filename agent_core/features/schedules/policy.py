@@ -99,7 +99,7 @@ def _reminder(message: Message) -> Outcome:
 
 
 async def _open_to_replies(services: Services, message: Message, posts: Sequence[str]) -> None:
-    """Let whoever replies to a briefing go on from it, as from any answer."""
+    """Copy a briefing into the memory of the threads under it, so that people can follow up as on any answer."""
     records, platform = services.records, services.platform_of(message.thread)
     remembered = await records.of(MEMORY, message.thread.key).get(message.turn)
     if not (remembered and isinstance(platform, ReplyHistory)):

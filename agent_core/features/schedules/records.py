@@ -21,7 +21,7 @@ class Briefing:
     place: ThreadId | None = None  # where it is posted; by direct message without one
     place_name: str = ""  # as its owner put it
     reminder: bool = False
-    turns: tuple[str, ...] = ()  # of the messages that asked for it: a request, and any answers to questions on it
+    turns: tuple[str, ...] = ()  # the turns that set it up: the request, and any clarifying answers
 
     @property
     def field(self) -> str:
@@ -31,7 +31,7 @@ class Briefing:
         return turn in (self.id, *self.turns)  # one with no `turns` has its request's turn as its id
 
     def message(self, after: float) -> Message:
-        """The message for the inbox at its first occurrence after a moment."""
+        """Build the inbox message for its first occurrence after the time `after`."""
         due = self.schedule.next_after(max(after, self.created_at))
         id = f"{self.id}-{int(self.schedule.once) or due.date()}"
         return Message(

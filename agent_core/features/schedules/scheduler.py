@@ -22,7 +22,7 @@ from agent_core.text.times.masking import blank_out
 MOST_BRIEFINGS, MOST_REMINDERS = 10, 25
 NO_SUCH_PLACE = "I cannot post there for you: either there is no such channel, or you may not post in it."
 _ZONE_ADVICE = "If that is not your time zone, say so like this: `set timezone Europe/Oslo`."
-# They do not tell one schedule from another.
+# Words that do not help to tell one schedule from another.
 _FILLER = (
     r"\b(?:all|every(?:thing)?|both|of|my|the|that|this|those|these|them|it|a|an|about|to|for|on|at|me|us|one|ones"
     r"|reminders?|reminding|briefings?|briefing|sending|schedules?|scheduled)\b|['’]s\b"
@@ -31,14 +31,14 @@ _UNQUALIFIED = r"\b(?:(?:all|my|the|that|every|more) (?:reminders?|briefings?|sc
 
 
 class Scheduler:
-    """It acts for the author of `message`, and for nobody else."""
+    """Manages schedules on behalf of the author of `message`, and nobody else."""
 
     def __init__(self, services: Services, message: Message) -> None:
         self.records, self.settings = services.records, services.settings
         self.platform, self.message = services.platform_of(message.thread), message
 
     async def set(self, requests: Sequence[ScheduleRequest], earlier_turns: Sequence[str] = ()) -> str:
-        """Keep all or none, in place of whatever this message set before, and say what was set.
+        """Store all the requests or none, in place of whatever this message set before, and return the confirmation.
 
         `earlier_turns` are those of the request that this message completes. Raises `ScheduleError`.
         """
@@ -89,7 +89,7 @@ class Scheduler:
         return found
 
     def described_by(self, words: str, found: Sequence[Briefing]) -> list[Briefing]:
-        """The asker's own that fit words such as "the rent reminder" or "my 8am briefing"."""
+        """Return the asker's own schedules that match words such as "the rent reminder" or "my 8am briefing"."""
         words, kinds = words.lower(), {kind for kind in ("remind", "brief") if kind in words.lower()}
         clocks = find_clocks(words)
         times = {(each.hour, each.minute) for clock in clocks for each in readings(clock)}
@@ -104,7 +104,10 @@ class Scheduler:
         ]
 
     def named_in(self, words: str, about: str, found: Sequence[Briefing]) -> list[Briefing]:
-        """As `described_by`, for the few of the asker's `words` that a model picked out. It may add none of its own."""
+        """Like `described_by`, for a description `about` that the model took from the asker's `words`.
+
+        Nothing matches if the model added a word of its own.
+        """
         named = _stems(re.sub(_FILLER, " ", about.lower()))
         if not named <= _stems(words):
             return []
@@ -114,7 +117,7 @@ class Scheduler:
         return self.described_by(f"{about} {kinds}", found)
 
     async def cancel(self, fields: Sequence[str], found: Sequence[Briefing]) -> str:
-        """Say what went and what is left, which is for the asker's eyes only."""
+        """Delete the schedules, and return text on what was cancelled and what is left. Show it only to the asker."""
         await self.records.of(BRIEFINGS).remove(*fields)
         author = self.message.author.id
         named = "; ".join(literal(_line(each, author)) for each in found if each.field in fields) or "it"
@@ -135,7 +138,11 @@ class Scheduler:
         return AudienceGate(self._team, self.message, private=True) if self._team else None
 
     async def _briefing(self, message: Message, request: ScheduleRequest, turns: tuple[str, ...]) -> Briefing:
-        """Its id follows from what it is, so that an occurrence that was sent before a crash is not sent again."""
+        """Build the briefing for a request.
+
+        Its id is a hash of the turn and its content, so that after a crash it gets the same id and no occurrence is
+        sent twice.
+        """
         now, thread, schedule = message.edited_at or message.sent_at, message.thread, request.schedule
         if schedule.once:
             one_off(schedule.once, schedule.timezone, now)  # it may have passed since the request was first written
@@ -158,7 +165,10 @@ class Scheduler:
         return new
 
     async def _place(self, words: str, *, in_thread: bool) -> tuple[ThreadId | None, str]:
-        """None for a direct message. A channel that is hidden from the asker gets the same refusal as a missing one."""
+        """Return where to post and the name of that place, or (None, "") for a direct message.
+
+        A channel that is hidden from the asker gets the same refusal as one that does not exist.
+        """
         message, team, gate = self.message, self._team, self._gate
         here = message.thread
         if not words or (words == HERE and (message.direct or not team)):

@@ -38,7 +38,7 @@ async def manage_schedules() -> str:
 
 
 class ScheduleTools:
-    """For one turn. Each attribute holds what the calls so far have asked for."""
+    """The scheduling tools for one turn. The attributes collect what the model's calls have asked for."""
 
     def __init__(self) -> None:
         self.proposals: list[Proposal] = []

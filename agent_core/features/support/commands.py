@@ -48,7 +48,7 @@ async def person(turn: Turn, argument: str) -> Outcome | None:
 
 
 async def gaps(turn: Turn, argument: str) -> Outcome:
-    """An admin sees only the channels that they may read."""
+    """Show an admin the unanswered support questions, from only the channels that they may read."""
     message, team = turn.message, turn.team
     if message.author.id not in turn.settings.admins:
         return say("Only an admin can see the gaps.", Audience.ASIDE)

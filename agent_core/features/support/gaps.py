@@ -26,7 +26,7 @@ class SupportQuestion:
     text: str
     url: str
     at: float
-    answered: bool  # from a source, and past the checks
+    answered: bool  # the answer cited a source and passed the checks
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +37,14 @@ class SupportPost:
     answered: bool
     solved: bool
     handed_over: bool
-    unmet: tuple[SupportQuestion, ...]  # those with no sourced answer, or one that was rated down
+    unmet: tuple[SupportQuestion, ...]  # its questions whose answer had no source, or was rated down
 
 
 Gap = list[SupportQuestion]
 
 
 async def group_gaps(posts: Sequence[SupportPost], embedder: Embedder) -> list[Gap]:
-    """The most frequent first. Without the embedding model, shared words stand in for meaning."""
+    """Group similar unanswered questions, largest group first. Without the embedding model, it compares words."""
     unmet = sorted((question for post in posts for question in post.unmet), key=lambda each: -each.at)[:MOST_GROUPED]
     if len(unmet) < 2:
         return [[question] for question in unmet]
@@ -76,7 +76,7 @@ def _overlap(ours: set[str], theirs: set[str]) -> float:
 
 
 def describe_gaps(posts: Sequence[SupportPost], gaps: Sequence[Gap], most: int) -> str:
-    """As Markdown."""
+    """Return the report on gaps as Markdown, listing at most `most` of them."""
     if not posts:
         return "No support channel has had a question yet."
     marks = zip(*((post.answered, post.solved, post.handed_over) for post in posts), strict=True)

@@ -11,7 +11,10 @@ NEED_A_PERSON = Button("person", "I need a person", "person")
 
 
 async def hand_over(turn: Turn, text: str) -> Reply | None:
-    """None if the channel names nobody to call, or they have been called. Afterwards Footnote waits for a mention."""
+    """Return a reply that pings the channel's `handover`, and stop following the thread until a mention.
+
+    Returns None if the channel names nobody, or if another turn has called them already.
+    """
     message = turn.message
     whom = turn.services.channel_of(message.thread).handover
     if not whom or called_by(await thread_state(turn.records, message.thread)) not in ("", message.turn):

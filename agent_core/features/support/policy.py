@@ -29,11 +29,11 @@ class SupportChannelPolicy(TurnPolicy):
 
     @property
     def _is_question(self) -> bool:
-        """By its wording, or because the model looked something up for it."""
+        """Whether the message is a question, judging by its wording or by the model having called a tool for it."""
         return seems_a_question(self.turn.message) or any(isinstance(step, ToolCall) for step in self.turn.draft.trace)
 
     async def _record_question(self, *, answered: bool) -> None:
-        """A private thread's question stays out of the gaps."""
+        """Store the question for the report on gaps, unless it was asked in a private thread."""
         message, url = self.turn.message, ""
         if team := self.turn.team:
             place = None if message.opens_thread else await channel_at(team, message.thread)
@@ -51,7 +51,7 @@ class SupportPostPolicy(SupportChannelPolicy):
         return SILENCE if await is_from_team(self.turn.services, self.turn.message, unsure=False) else None
 
     async def prepare(self, context: TurnContext) -> None:
-        # Such a model takes these questions for talk between people, so it is not asked.
+        # A small model mistakes these questions for talk between people, so it may not stay silent.
         if self.turn.agent.model.profile.needs_guidance and seems_a_question(context.message):
             context.may_stay_silent = False
 
@@ -82,7 +82,7 @@ class SupportPostPolicy(SupportChannelPolicy):
         return f"I looked for {words}, and found no sure answer." if named else f"I have no source on {words}."
 
     async def _team_has_replied(self) -> bool:
-        """Someone may have done so while the model worked."""
+        """Whether someone from the team has replied in the thread, as they may have while the model worked."""
         state = await thread_state(self.turn.records, self.turn.message.thread)
         return not state.follows and called_by(state) != self.turn.message.turn
 

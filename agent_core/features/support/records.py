@@ -38,7 +38,7 @@ async def save_question(records: Records, message: Message, url: str, *, answere
 
 
 async def update_question(records: Records, message: Message) -> None:
-    """After an edit or a deletion."""
+    """Update or remove a stored question after its message is edited or deleted."""
     record = records.of(ASKED, message.thread.key)
     if message.deleted:
         await record.remove(message.turn)

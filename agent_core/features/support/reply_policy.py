@@ -56,7 +56,7 @@ class SupportReplyPolicy(ReplyPolicy):
         return bool(_TO_ALL.search(self.message.text)) and "?" not in self.message.text
 
     async def _is_team_replying(self) -> bool:
-        """With no `handover` to say who the team is, anyone but the asker counts."""
+        """Whether this is a reply from the team. If the channel sets no `handover`, anyone but the asker counts."""
         services, message, state = self.services, self.message, self.state
         if not (state.unprompted and state.follows) or message.author.id == state.starter or message.private:
             return False

@@ -1,4 +1,4 @@
-"""A person's weather preferences, and how given conditions feel to them."""
+"""A person's comfort thresholds: how they judge the weather, and how they move when the person says how it felt."""
 
 import re
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ class Conditions:
 
 
 def verdicts(conditions: Conditions, comfort: Comfort) -> tuple[str, ...]:
-    """Those of cold, hot, cloudy and windy that hold. Each is also the name of its limit in `Comfort`."""
+    """Return which of "cold", "hot", "cloudy" and "windy" apply. Each is also the name of a field of `Comfort`."""
     temperature, cloud, wind = conditions.temperature, conditions.cloud, conditions.wind
     holds = {
         "cold": temperature is not None and temperature < comfort.cold,
@@ -119,7 +119,7 @@ def describe_threshold(comfort: Comfort, name: Threshold, units: str) -> str:
 
 
 def read_amount(name: Threshold, text: str, units: str) -> float | None:
-    """A typed threshold in `Comfort`'s units. A bare number is in the person's own."""
+    """Parse a typed threshold, and convert it to the units of `Comfort`. A bare number is taken to be in `units`."""
     pattern = r"(?:(?:to|at|below|under|above|over) )*([-−]?\d{1,3}(?:[.,]\d+)?) ?(?:°|º|degrees?)? ?([a-z/%]*)"
     if not (found := re.fullmatch(pattern, text.lower())):
         return None

@@ -39,5 +39,5 @@ class Forecast:
 
 
 def rounded(value: float | None, places: int = 0) -> float | None:
-    """Verdicts are reached on the figures that people see."""
+    """Round a provider's figure, so that verdicts are based on the same figures that people see."""
     return None if value is None else round(float(value), places) + 0

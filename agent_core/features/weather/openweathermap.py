@@ -20,7 +20,11 @@ _LEAST_STEPS = 6  # a last day with fewer has not reached its afternoon
 
 
 async def search(name: str, area: str, context: Context) -> list[Locality]:
-    """The service takes a country's code, or a state's followed by US. One area can be both: CA, DE."""
+    """Find places by name.
+
+    The service takes a country's code, or a state's code followed by "US". An area such as CA or DE can be either, so
+    both are tried.
+    """
     country, region = country_code(area), region_code(area)
     queries = []
     if country:

@@ -51,7 +51,10 @@ Search = Callable[[str, str], Awaitable[list[Locality]]]  # takes a name, and an
 
 
 async def find(text: str, search: Search) -> Locality:
-    """An area that was named is never dropped: Paris, Texas is not answered with France."""
+    """Find the place that the text names, or raise `ToolError`.
+
+    A region or country in the text must match, so "Paris, Texas" never gives Paris in France.
+    """
     namesakes: list[Locality] = []
     for name, areas in _readings(text):
         for hint in dict.fromkeys((*areas[:1], "")):
@@ -74,7 +77,7 @@ def region_code(area: str) -> str:
 
 
 def _readings(text: str) -> Iterator[tuple[str, list[str]]]:
-    """Each way to part the text into a name and the areas that hold it."""
+    """Yield each way to split the text into a place's name and the areas that it lies in."""
     parts = [" ".join(part.split()) for part in re.split(r"[,;()，/]", text.strip(" ?!")) if part.strip()]
     name, *areas = parts or [""]
     yield name, areas

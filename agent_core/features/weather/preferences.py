@@ -48,14 +48,21 @@ ADVICE = Kind("pending:{}:advice", Advice, 2 * DAY, "The weather that you were l
 
 
 def preferences_in(profile: Profile) -> Preferences:
-    """Home and units are read from lessons, so that stating them, setting them and forgetting them all agree."""
+    """Return a person's weather preferences.
+
+    Home and units are read from their lessons, so it makes no difference whether they were stated in passing or with
+    `set`, and `forget` removes them.
+    """
     lessons = profile.shared_lessons + profile.lessons
     comfort = decode(Comfort, profile.chosen["comfort"]) if "comfort" in profile.chosen else Comfort()
     return Preferences(home_in(lessons), units_in(lessons) or "metric", comfort)
 
 
 async def learn_comfort(records: Records, message: Message, preferences: Preferences) -> str:
-    """Apply "I was freezing" to the last advice, once, and say what was noted."""
+    """Adjust the thresholds for a remark such as "I was freezing", and return a note on the change, or "".
+
+    The remark is compared with the weather that the person was last told about, which is used only once.
+    """
     if not (feelings := feelings_in(message.text)):
         return ""
     given = records.of(ADVICE, message.person)

@@ -26,21 +26,24 @@ _OUR_TAGS = re.compile(r"<(?=\s*+/?\s*+(?:data|preferences)\b)", re.IGNORECASE)
 
 
 def system_prompt(profile: ModelProfile, instructions: str, situation: str = "") -> str:
-    """The built-in model's template finds the situation by its first words, and moves it behind the examples."""
+    """Build the system prompt.
+
+    The built-in model's template looks for "About you:", and moves that part behind its examples.
+    """
     fixed = SMALL_PROMPT if profile.needs_short_prompts else SYSTEM
     return "\n\n".join(filter(None, [fixed, instructions, situation and f"About you: {situation}"]))
 
 
 def as_data(text: str) -> str:
-    return f"<data>\n{_inert(text)}\n</data>"
+    return f"<data>\n{_escape_tags(text)}\n</data>"
 
 
 def question_prompt(question: Question) -> str:
-    asker = f"Asked by {_inert(question.asker)}. " if question.asker else ""
-    parts = [_inert(question.text), *(as_data(_labelled(item)) for item in question.material)]
+    asker = f"Asked by {_escape_tags(question.asker)}. " if question.asker else ""
+    parts = [_escape_tags(question.text), *(as_data(_labelled(item)) for item in question.material)]
     parts.append(f"({asker}Today is {question.date}.)")
     if question.lessons:
-        parts.append(f"<preferences>{_inert('; '.join(question.lessons))}</preferences>")
+        parts.append(f"<preferences>{_escape_tags('; '.join(question.lessons))}</preferences>")
     return "\n\n".join(parts)
 
 
@@ -48,6 +51,6 @@ def _labelled(item: Material) -> str:
     return f"{f'[{item.number}] ' if item.number else ''}{item.label}:\n{item.text}"
 
 
-def _inert(text: str) -> str:
-    """Nobody's text may close a block of data, or pass for someone's preferences."""
+def _escape_tags(text: str) -> str:
+    """Escape our tags, so that no text can close a <data> block or pose as someone's <preferences>."""
     return _OUR_TAGS.sub("&lt;", text)

@@ -13,19 +13,20 @@ from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
 from agent_core.tools.outbound_guard import LIBRARY_TOOLS, TEAM_TEXT
 
-# Stands between a tool that changes something and its run: it awaits the second argument only if that is approved.
+# Asks for approval of a call that changes something. It is given the call and a function that runs it, and awaits that
+# function only if the call is approved.
 Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
 
 MOST_CALLS_A_STEP = 16
 MOST_REPEATS = 3
-KEPT_IN = (
+WORDS_NOT_APPROVED = (
     "Not run: this thread holds private text, and the asker did not approve sending these words out: {}. Call it"
     " again with only words from the question or from public results, or answer from what you have."
 )
 
 
 def signature(call: ToolCall | Call) -> str:
-    """The same for identical calls."""
+    """Return a string that is equal for calls with the same tool and arguments."""
     return json.dumps([call.tool, call.arguments], sort_keys=True)
 
 
@@ -73,7 +74,8 @@ class ToolCalls:
 
     async def run(self, calls: Sequence[Call]) -> list[Observation]:
         """Run one step's calls side by side. Whatever goes wrong becomes an observation."""
-        self._repeats += all(signature(call) in self._tried for call in calls)
+        if all(signature(call) in self._tried for call in calls):
+            self._repeats += 1
         before = set(self._made)
         outcomes = await asyncio.gather(*(self._timed(call, place) for place, call in enumerate(calls)))
         if self._changes:  # what was read before is stale
@@ -83,7 +85,7 @@ class ToolCalls:
 
     async def _timed(self, call: Call, place: int) -> tuple[ToolCall, ToolResult, float]:
         started, action = self._clock(), self.announce(call)
-        if objection := self._objection(call, place):
+        if objection := self._reason_not_to_run(call, place):
             return action, ToolResult(objection, failed=True), 0
         self._tried.add(signature(call))
         self._made.add(signature(call))
@@ -97,12 +99,16 @@ class ToolCalls:
             self._context.outbound.note_result(call, self._service(call.tool), result.render(addresses=True))
 
     def _service(self, name: str) -> str:
-        """The tools of one MCP server, or of one file of the team's own, count as one service. Others stand alone."""
+        """Name the service that a tool belongs to.
+
+        The tools of one MCP server, or of one file of the team's own tools, share a service. Each other tool is its
+        own.
+        """
         if name not in self._tools or self._tools[name].origin == "built-in":
             return name
         return re.sub(r":\d+$", "", self._tools[name].origin)
 
-    def _objection(self, call: Call, place: int) -> str:
+    def _reason_not_to_run(self, call: Call, place: int) -> str:
         if call.tool not in self._tools:
             return f"There is no tool named {call.tool[:80]!r}. The tools are: {', '.join(self._tools) or 'none'}."
         if call.fault:
@@ -113,8 +119,8 @@ class ToolCalls:
             return f"Not run: one step takes {MOST_CALLS_A_STEP} calls at most. Make it again if you still need it."
         return ""
 
-    async def _words_kept_in(self, tool: Tool, call: ToolCall) -> list[str]:
-        """The words of a call that may be private and that the asker has not approved. With none, it may run."""
+    async def _unapproved_words(self, tool: Tool, call: ToolCall) -> list[str]:
+        """Return the call's words that may be private and that the asker has not approved. With none, it may run."""
         outbound, schema = self._context.outbound, [tool.spec.description, tool.spec.parameters]
         if not tool.sends_out(call.arguments, self._context):
             return []
@@ -131,8 +137,8 @@ class ToolCalls:
 
     async def _result(self, tool: Tool, call: ToolCall) -> ToolResult:
         if not tool.changes:
-            if words := await self._words_kept_in(tool, call):
-                return ToolResult(KEPT_IN.format(shorten(", ".join(words), 200)), failed=True)
+            if words := await self._unapproved_words(tool, call):
+                return ToolResult(WORDS_NOT_APPROVED.format(shorten(", ".join(words), 200)), failed=True)
             try:
                 async with asyncio.timeout_at(self.deadline):
                     return await tool.run(call.arguments, self._context)
@@ -149,5 +155,5 @@ class ToolCalls:
         result = await self._gate(call, change)
         if not result.failed:  # the gate may answer with what an earlier attempt did
             self._changes.add(signature(call))
-        self.deadline = max(self.deadline, self._clock() + left)  # a person's time to decide is not the turn's
+        self.deadline = max(self.deadline, self._clock() + left)  # waiting for approval does not use up the turn's time
         return result

@@ -6,7 +6,7 @@ import time
 
 from agent_core.conversation import Audience, Author, Message, Platform, PlatformBusy, PlatformError, Reply, ThreadId
 from agent_core.runtime.records.idempotency import REFUSED
-from agent_core.runtime.replies.delivery import REMARK_SECONDS, deliver
+from agent_core.runtime.replies.delivery import NOTICE_SECONDS, deliver
 from agent_core.runtime.replies.receipts import UnstoredReceipt
 from agent_core.runtime.services import TERMINAL, Services
 from agent_core.runtime.statistics.costs import NANO, dollars, in_nano
@@ -19,14 +19,17 @@ WARNING_SHARE = 0.8
 
 
 def alert_admins(services: Services, spent: int) -> None:
-    """Each admin hears once a day of the warning share and once of the cap, from any one worker that can reach them."""
+    """Tell the admins when the day's spend passes `WARNING_SHARE` of the cap, and when it reaches the cap.
+
+    Each admin gets each message once a day, from whichever worker first reaches them.
+    """
     limit = in_nano(services.settings.daily_spend)
     if limit and spent >= round(WARNING_SHARE * limit):
         services.background.start(_alert(services, spent, limit))
 
 
 async def _alert(services: Services, spent: int, limit: int) -> None:
-    # A cap that is raised has its own two messages.
+    # The limit is part of the key, so both messages are sent again if the cap is raised.
     occasion = f"{day_of(time.time())} {limit} {'reached' if spent >= limit else 'near'}"
     told = services.records.of(REFUSED, f"admins:{occasion}")
     earlier = await told.read()
@@ -45,7 +48,7 @@ async def _alert(services: Services, spent: int, limit: int) -> None:
                     await told.remove(name)
 
 
-async def tell_admins(services: Services, occasion: str, reply: Reply) -> None:
+async def notify_admins(services: Services, occasion: str, reply: Reply) -> None:
     for platform in services.platforms.values():
         for admin in _admins_on(platform, services):
             try:
@@ -55,7 +58,7 @@ async def tell_admins(services: Services, occasion: str, reply: Reply) -> None:
 
 
 def _admins_on(platform: Platform, services: Services) -> list[str]:
-    """None on the terminal, where the log serves instead."""
+    """Return the admins whose ids belong to this platform. The terminal has none, since the log serves there."""
     pattern = getattr(platform, "person_ids", ".+")
     return [admin for admin in services.settings.admins if platform.name != TERMINAL and re.fullmatch(pattern, admin)]
 
@@ -79,6 +82,6 @@ async def _send(platform: Platform, admin: str, occasion: str, reply: Reply) -> 
     to = Message(occasion, thread, Author(admin), "", time.time(), direct=True)
     display = platform.show(to, Audience.DIRECT, UnstoredReceipt(to.key))
     try:
-        await deliver(display, reply, REMARK_SECONDS)
+        await deliver(display, reply, NOTICE_SECONDS)
     finally:
         await display.close()

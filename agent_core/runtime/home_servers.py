@@ -8,7 +8,7 @@ from functools import partial
 
 from agent_core.conversation import Button, Message, PlatformError, Reply
 from agent_core.conversation.retry import with_retries
-from agent_core.runtime.admin_alerts import tell_admins
+from agent_core.runtime.admin_alerts import notify_admins
 from agent_core.runtime.limits import Refusal, is_open_to_all
 from agent_core.runtime.records.idempotency import REFUSED
 from agent_core.runtime.services import Services
@@ -45,16 +45,19 @@ async def note_joined(services: Services, server: str, name: str) -> None:
     today = services.records.of(REFUSED, f"servers:{day_of(time.time())}")
     if len(await today.read()) < MOST_ALERTS and await today.claim(server, ""):
         request = Reply(text, buttons=(Button("server", "Approve", server),))
-        services.background.start(tell_admins(services, f"server {server}", request))
+        services.background.start(notify_admins(services, f"server {server}", request))
 
 
 async def is_in_home(services: Services, message: Message) -> bool:
-    """True too for a direct message that belongs to no server. Its turn looks its sender up."""
+    """Whether a message is from one of the team's own servers.
+
+    It is also true for a direct message that belongs to no server, whose sender is checked when its turn runs.
+    """
     return not message.thread.space or message.thread.space in await services.homes_of(message.thread)
 
 
 async def stranger_refusal(services: Services, message: Message) -> Refusal | None:
-    """The refusal for a message from a server that is not home, or a direct one from a member of none."""
+    """Return a refusal if the message is from an unapproved server, or a DM from someone in no home server."""
     thread, author, settings = message.thread, message.author.id, services.settings
     if not services.is_open_to_strangers(thread) or is_open_to_all(services, message):
         return None

@@ -64,23 +64,23 @@ class LessonRefused(Exception):
 class Lesson:
     text: str
     at: float
-    origin: str = ""  # the version of the message that taught it, so that an edit or a deletion reaches it
+    origin: str = ""  # the version of the message that taught it, so that it is found after an edit or a deletion
 
     @property
     def id(self) -> str:
         return sha256(self.text.encode()).hexdigest()[:12]
 
 
-def is_errand(text: str) -> bool:
-    """Whether the words after "remember" are a thing to do or a passing fact, and so no lesson."""
+def is_one_off(text: str) -> bool:
+    """Whether the words after "remember" are a task or a passing fact, and so should not become a lesson."""
     text = normalised(text)
     if task := re.match(r"(?:me )?to (.+)", text):
         return not _MANNER.match(task[1]) or bool(_CLOCK.search(text) or _ONE_OCCASION.search(text))
     return bool(_ONE_OCCASION.search(text))
 
 
-def make_room(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:
-    """A new lesson, and those that it contradicts and so replaces. Raises `LessonRefused`."""
+def new_lesson(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson]]:
+    """Return a new lesson, and the existing ones that it contradicts and so replaces. Raises `LessonRefused`."""
     lesson = Lesson(" ".join(text.split()).rstrip(". "), time.time())
     if len(lesson.text) > LONGEST_LESSON:
         raise LessonRefused(f"A lesson holds {LONGEST_LESSON} characters at most, so please shorten that one.")
@@ -94,7 +94,7 @@ def make_room(text: str, lessons: Sequence[Lesson]) -> tuple[Lesson, list[Lesson
 def replaces(newer: str, older: str) -> bool:
     """Whether the newer lesson covers all that the older one is about. Wording decides, not a model."""
     topics = _topics(older)
-    return topics <= _topics(newer) if topics else _subject(older) == _subject(newer) != set()
+    return topics <= _topics(newer) if topics else _content_words(older) == _content_words(newer) != set()
 
 
 def home_in(lessons: Sequence[Lesson]) -> str:
@@ -105,7 +105,7 @@ def home_in(lessons: Sequence[Lesson]) -> str:
 
 
 def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
-    """The first system named in the latest lesson on units, or the other one if it is named with a "not"."""
+    """Return the units that the latest lesson on units asks for. "Not metric" counts as imperial, and vice versa."""
     for lesson in reversed(lessons):
         text = normalised(lesson.text)
         if "units" in _topics(text) and (found := re.search(rf"(?<!\w)(?:({_IMPERIAL})|{_METRIC})\b", text)):
@@ -115,7 +115,7 @@ def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
 
 
 def _is_about_oneself(lead: str) -> bool:
-    """Whether the words before "lives in" leave it the writer's own home, and their present one."""
+    """Whether the words before "lives in" show that it is the writer's own, current home."""
     return bool(
         re.search(r"(?:^|\band |\b(?:i|i'm|i am|i've|i have|we|my) )(?:now )?$", lead.lower().replace("’", "'"))
     )
@@ -126,6 +126,6 @@ def _topics(text: str) -> set[str]:
     return topics if home_in([Lesson(text, 0)]) else topics - {"home"}
 
 
-def _subject(text: str) -> set[str]:
-    """What is left of "never use emojis" and "I like emoji" alike."""
+def _content_words(text: str) -> set[str]:
+    """Return a lesson's words without filler or negation, so that "never use emojis" matches "I like emoji"."""
     return {word.removesuffix("s") for word in re.findall(r"\w+", _FILLER.sub("", normalised(text)))}

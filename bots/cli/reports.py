@@ -33,13 +33,13 @@ def stats(
     ] = None,
 ) -> None:
     """Show questions, ratings, latency, tokens and cost."""
-    from agent_core.runtime.records.ratings import gather
+    from agent_core.runtime.records.ratings import gather_stats
     from agent_core.runtime.statistics.report import cost_chart, describe
     from bots.terminal import Screen
 
     if chart and chart.suffix.lower() != ".png":
         raise typer.BadParameter("the file's name must end in .png.", param_hint="--chart")
-    found = _from_store(lambda records: gather(records, days))
+    found = _from_store(lambda records: gather_stats(records, days))
     if as_json:
         print(json.dumps(asdict(found), indent=2))
     else:
@@ -77,9 +77,8 @@ def feedback(
         screen.say(f"Wrote {len(complaints):,} to {out}. Fill in each `answer`, then run: footnote eval {out}")
     else:
         for each in complaints:
-            screen.say(
-                f"{_time(each)}  {each.down} down, {each.up} up  {each.model}{'  private' * each.private}", "dim"
-            )
+            private = "  private" if each.private else ""
+            screen.say(f"{_time(each)}  {each.down} down, {each.up} up  {each.model}{private}", "dim")
             screen.say(f"> {each.question}", "bold")
             screen.trace(each.trace)
             screen.markdown(each.answer)
@@ -120,7 +119,7 @@ def _time(complaint: "Complaint") -> str:
 
 
 def _row(each: "Complaint") -> dict[str, Any]:
-    """`answer` is the expected one, which only a person can supply; `given` is Footnote's."""
+    """Build a row for `footnote eval`. `answer` is left for a person to fill in, and `given` is Footnote's answer."""
     trace = [asdict(step) for step in each.trace]
     values = (
         each.turn,

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from agent_core.conversation import Attachment, Message, ThreadId
 from agent_core.runtime.records.idempotency import was_erased_since
-from agent_core.runtime.records.kinds import RETENTION, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.origins import files_origin
 
 MOST_UNOPENED = 20
@@ -23,7 +23,7 @@ class StoredFile:
     sent_at: float
     kept_at: float
     kind: str = ""  # as in `Document.kind`, once it has been opened
-    origin: str = ""  # names the files of its message, so that a deletion reaches what was read of them
+    origin: str = ""  # names its message's files, so that what was read from them is found after a deletion
 
     @classmethod
     def all_of(cls, message: Message) -> list["StoredFile"]:
@@ -41,7 +41,7 @@ class StoredFile:
         ]
 
     def supersedes(self, other: "StoredFile") -> bool:
-        """Sending a file again corrects it. Nobody can replace a colleague's."""
+        """Whether this file replaces `other`: the same person sent one with the same name later."""
         same = (self.author, self.attachment.name) == (other.author, other.attachment.name)
         return same and self.sent_at > other.sent_at
 
@@ -51,9 +51,9 @@ class StoredFile:
         return replace(self, name=next(name for name in (self.name, *numbered) if name.casefold() not in taken))
 
 
-async def _erase(record: Record[StoredFile], subject: Subject) -> int:
-    found = await record.read(subject.author) if record.parts[0].startswith(f"{subject.platform}:") else {}
-    return await record.remove(*(file.id for file in found.values() if file.author == subject.author))
+async def _erase(record: Record[StoredFile], target: ErasureTarget) -> int:
+    found = await record.read(target.author) if record.parts[0].startswith(f"{target.platform}:") else {}
+    return await record.remove(*(file.id for file in found.values() if file.author == target.author))
 
 
 FILES = Kind(

@@ -62,14 +62,15 @@ async def _trace_older_answers(records: Records) -> None:
     if await done.get("traced") is not None:
         return
     for record in await records.all(ANSWERS):
-        for kept in (await record.read('_library"')).values():
-            threads = [thread.key for thread in memory_threads(kept.message)]
-            await record_uses(records, kept.message.turn, threads, untraced_in(kept.trace))
+        for stored in (await record.read('_library"')).values():
+            threads = [thread.key for thread in memory_threads(stored.message)]
+            await record_uses(records, stored.message.turn, threads, untraced_in(stored.trace))
         await asyncio.sleep(0)
     await done.claim("traced", "")
 
 
 async def _share_collections(records: Records, listing: Listing) -> None:
+    """Record this library's collections in the store, so that other workers can tell if they lack one."""
     record = records.of(COLLECTIONS)
     noted = await record.read()
     await record.remove(*(name for name, id in noted.items() if id == listing.id and name not in listing.names))
@@ -87,7 +88,7 @@ class MissingCollections:
         self._reported: list[str] = []
 
     async def of(self, listing: Listing) -> list[str]:
-        """Their names. It logs them for the operator whenever they change."""
+        """Return the names of the missing collections, and log them for the operator whenever they change."""
         if time.monotonic() > self._read_at + POLL_SECONDS:
             self._noted, self._read_at = await self._record.read(), time.monotonic()
         missing = sorted(name for name, id in self._noted.items() if id != listing.id and name not in listing.names)

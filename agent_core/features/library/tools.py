@@ -27,17 +27,23 @@ _LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
 
 
 async def library_tools(library: Library, readers: Readers) -> list[Tool]:
-    """None if the readers may use no collection. If the library is down they are still given, to say so when used."""
+    """Return the two tools, or an empty list if the readers may use no collection.
+
+    If the library is down the tools are still returned, so that they can say so when they are used.
+    """
     try:
         listing = await library.listing()
     except LibraryError:
         return _LibraryTools(library, readers).tools("")
     scope = await listing.scope(readers)
-    return _LibraryTools(library, readers).tools(_described(listing, scope)) if scope else []
+    return _LibraryTools(library, readers).tools(_describe_collections(listing, scope)) if scope else []
 
 
-def _described(listing: Listing, scope: Scope) -> str:
-    """The collections, each with its description or some of its titles, unless one of those might be hidden."""
+def _describe_collections(listing: Listing, scope: Scope) -> str:
+    """List the collections for the model, each with its description or else some of its titles.
+
+    Titles are left out for a collection in which any document is hidden from the readers.
+    """
     collections = [each for each in listing.collections if each.name in scope.collections]
     partly_hidden = {name for name, _ in scope.hidden}
     share, parts = max(_LISTING_CHARS // len(collections), 30), []
@@ -80,23 +86,25 @@ class _LibraryTools:
 
     async def search_library(self, query: str, context: Context) -> ToolResult:
         """Search the team's own documents. Use it before any other tool for questions about the team, its products and how it works."""  # noqa: E501
-        with _reported(context):
+        with _reporting_errors(context):
             view = await self._view()
             found = await self._library.search(query, view.scope, 30)
         room = context.budget - len(_CAUTION) - 1
-        chosen = _varied(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
+        chosen = _diversify(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
         if not chosen:
             return ToolResult(NOTHING)
-        return ToolResult(_CAUTION, await _fitted([*map(view.source, chosen)], f"{query} {context.question}", room))
+        return ToolResult(
+            _CAUTION, await _trim_to_fit([*map(view.source, chosen)], f"{query} {context.question}", room)
+        )
 
     async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
         """Read on around a library result, given the document in its brackets and its place, or from `start`."""
-        with _reported(context):
+        with _reporting_errors(context):
             view = await self._view()
             passages = await self._library.document(*await self._find(document, view.scope))
         if not 0 <= start <= len(passages) or not passages:
             raise ToolError(f"That document has passages 1 to {len(passages)}.")
-        centre = start - 1 if start else await _placed(passages, place or document, context.question)
+        centre = start - 1 if start else await _best_passage_at(passages, place or document, context.question)
         sources = [view.source(passage) for passage in passages[: centre + 100]]
         first, last = _window(sources, centre, context.budget - 100, backwards=not start)
         hints = [f"Passages {first + 1} to {last} of {len(passages)}."]
@@ -112,7 +120,7 @@ class _LibraryTools:
 
     async def _find(self, typed: str, scope: Scope) -> tuple[str, str]:
         """A document that may not be used here gets the same reply as one that does not exist."""
-        match await _matching(typed, await titles_in(self._library, scope)):
+        match await _match_documents(typed, await titles_in(self._library, scope)):
             case [only]:
                 return only
             case []:
@@ -124,7 +132,7 @@ class _LibraryTools:
 
 
 @contextmanager
-def _reported(context: Context) -> Iterator[None]:
+def _reporting_errors(context: Context) -> Iterator[None]:
     try:
         yield
     except LibraryError as error:
@@ -132,7 +140,7 @@ def _reported(context: Context) -> Iterator[None]:
         raise ToolError("The library cannot be reached just now. Say so.", str(error)) from None
 
 
-def _varied(found: Sequence[Extract]) -> list[Extract]:
+def _diversify(found: Sequence[Extract]) -> list[Extract]:
     """The hits without duplicates, and with a document's fourth and later passages moved to the end."""
     counts = Counter[tuple[str, str]]()
     early: dict[str, Extract] = {}
@@ -144,8 +152,11 @@ def _varied(found: Sequence[Extract]) -> list[Extract]:
 
 
 @threaded(2)
-def _fitted(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
-    """Cut each source to what bears on the question. A better one gets more room, and passes on what is left."""
+def _trim_to_fit(sources: Sequence[Source], question: str, room: int) -> tuple[Source, ...]:
+    """Cut each source to its passages that best match the question.
+
+    Higher-ranked sources get more room, and room that one does not use goes to those after it.
+    """
     room -= sum(heading_size(source.title) for source in sources)
     fitted = []
     for later, source in zip(reversed(range(len(sources))), sources, strict=True):
@@ -155,7 +166,7 @@ def _fitted(sources: Sequence[Source], question: str, room: int) -> tuple[Source
 
 
 @threaded(2)
-def _matching(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
+def _match_documents(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
     """The documents that a handle, a result's whole title, a path, an address or a title names."""
     wanted = fold(typed).strip()
     bare = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", wanted)
@@ -171,8 +182,8 @@ def _matching(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, 
 
 
 @threaded(2)
-def _placed(passages: Sequence[Extract], place: str, question: str) -> int:
-    """Of the passages at a place, or else of all, the one that bears most on the question."""
+def _best_passage_at(passages: Sequence[Extract], place: str, question: str) -> int:
+    """Return the index of the passage that best matches the question, among those at `place` if there are any."""
     wanted = fold(place).strip()
     places = [fold(passage.place) for passage in passages]
     there = [n for n, each in enumerate(places) if each == wanted or each.endswith(f" > {wanted}")]
@@ -183,7 +194,10 @@ def _placed(passages: Sequence[Extract], place: str, question: str) -> int:
 
 
 def _window(sources: Sequence[Source], centre: int, room: int, *, backwards: bool) -> tuple[int, int]:
-    """The slice around a passage that fits. What follows it comes first, and there is always one neighbour."""
+    """Return the start and end of the run of passages around `centre` that fits in `room`.
+
+    Later passages are preferred. With `backwards`, earlier ones are added too, and the next one is always included.
+    """
     sizes = [heading_size(source.title) + len(source.text) for source in sources]
     first, last = centre, min(centre + (2 if backwards else 1), len(sources))
     while True:

@@ -8,11 +8,9 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from agent_core.conversation import Message, Reply, Step, TurnKind
-from agent_core.features.research.checkpoint import Checkpoint
 from agent_core.features.research.command import RESEARCH, topic_of
 from agent_core.features.research.evidence import INVESTIGATE
-from agent_core.features.research.plan import Plan
-from agent_core.features.research.progress import draft_of
+from agent_core.features.research.plan import Checkpoint, Plan, draft_of
 from agent_core.features.research.report import as_report, condense_report
 from agent_core.features.research.runner import Research
 from agent_core.retrieval.citations import withheld_passages
@@ -86,7 +84,7 @@ class ResearchPolicy(TurnPolicy):
 
     async def prepare(self, context: TurnContext) -> None:
         context.overheard, context.condense = False, condense_report
-        findings = [each.finding for each in (await self._checkpoint.plan()).inquiries if each.finding]
+        findings = [each.finding for each in (await self._checkpoint.plan()).sub_questions if each.finding]
         origins = {source.origin for finding in findings for source in finding.read}
         # A passage that an earlier attempt read may have been restricted or deleted since.
         if await withheld_passages(self.turn.services.library, context.readers, origins):

@@ -1,4 +1,4 @@
-"""The report as the thread gets it, a short summary with the whole as a file, and as memory keeps it."""
+"""Formats the report for the chat, as a summary with the whole in a file, and shortens it for the thread's memory."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,7 @@ from dataclasses import replace
 from agent_core.agent import Exchange, PastTurn, Question
 from agent_core.conversation import Reply, ToolCall, TraceStep
 from agent_core.features.research.evidence import INVESTIGATE
-from agent_core.features.research.plan import Plan
-from agent_core.features.research.progress import progress_of
+from agent_core.features.research.plan import Plan, progress_of
 from agent_core.runtime.memory import condense, condense_question, drop_oldest_calls, exchanges_in
 from agent_core.runtime.replies.long_answers import REPORT, abridged, as_markdown, lead_of
 from agent_core.text.markdown import literal
@@ -21,11 +20,14 @@ _HEADING = re.compile(r"^ {0,3}#{1,6} .*$", re.MULTILINE)
 
 
 def as_report(reply: Reply, topic: str, plan: Plan, *, hints: bool) -> Reply:
-    """A reply that rests on no research, such as a question back to the asker, stays as it is."""
-    if not (plan.inquiries or reply.sources):
+    """Turn the answer into a summary with the report attached.
+
+    A reply that rests on no research, such as a question back to the asker, is returned unchanged.
+    """
+    if not (plan.sub_questions or reply.sources):
         return reply
     title = "" if reply.text.startswith("# ") else f"# {literal(shorten(topic, 200))}"
-    questions = [f"{literal(each.question)} ({progress_of(each)})" for each in plan.inquiries]
+    questions = [f"{literal(each.question)} ({progress_of(each)})" for each in plan.sub_questions]
     doubted = [literal(sentence.replace("**", "")) for sentence in reply.unsupported if hints]
     parts = [title, reply.text, _section("Worth checking", doubted), _section("Questions researched", questions)]
     whole = as_markdown(replace(reply, text="\n\n".join(filter(None, parts))))
@@ -41,7 +43,10 @@ def _section(heading: str, lines: list[str]) -> str:
 
 
 def condense_report(question: Question, trace: Sequence[TraceStep], report: str, budget: int) -> PastTurn:
-    """For the thread's memory. Follow-ups are about the report, so it gets half the room, and leaves some for them."""
+    """Shorten a research turn for the thread's memory.
+
+    Follow-up questions are about the report, so it gets half of `budget`, and an eighth is left free for them.
+    """
     if not any(isinstance(step, ToolCall) and step.tool == INVESTIGATE for step in trace):
         return condense(question, trace, report, budget)
     exchanges = _cited(exchanges_in(trace, report), report, budget // 8)

@@ -38,11 +38,15 @@ UNREVISED = "The report is a first draft, since its revision failed."
 MOST_CLAIMS, MOST_CLAIMS_SMALL = 150, 6
 _PASSAGE_CHARS = 300
 
-checked = threaded(8)(ResearchEvidence.check)
+check_report = threaded(8)(ResearchEvidence.check)
 
 
-async def revised(draft: Answer, model: BudgetedModel, evidence: ResearchEvidence, notes: list[str]) -> Answer:
-    """It goes on from the request that gave the draft, which stands unless the revision is whole and no worse."""
+async def revise_report(draft: Answer, model: BudgetedModel, evidence: ResearchEvidence, notes: list[str]) -> Answer:
+    """Ask the lead to revise its draft, continuing the conversation that produced it.
+
+    The draft is returned instead if the revision fails, is cut short, loses its citations or has more unsupported
+    claims.
+    """
     assert model.latest
     request, written = model.latest
     small = model.profile.needs_short_prompts
@@ -59,14 +63,14 @@ async def revised(draft: Answer, model: BudgetedModel, evidence: ResearchEvidenc
     if reply.entry.calls or reply.cut_short or not reply.entry.text.strip():
         notes.append(UNREVISED)
         return draft
-    revision = await checked(evidence, reply.entry.text.strip())
+    revision = await check_report(evidence, reply.entry.text.strip())
     is_worse = (draft.cited and not revision.cited) or len(revision.unsupported) > len(draft.unsupported)
     return draft if is_worse else revision
 
 
 @threaded(4)
 def _pairs(draft: Answer, evidence: ResearchEvidence, most: int) -> str:
-    """Where the claim check abstained, each source's closest passage stands in for them."""
+    """List each claim beside its closest passage. If no claims were judged, list each source's closest passage."""
     if not draft.claims:
         found = [(source, supporting_passage(draft.text, source) or source.text) for source in draft.sources[:most]]
         return "\n\n".join(f"Passage [{source.number}]: {shorten(text, _PASSAGE_CHARS)}" for source, text in found)

@@ -39,7 +39,7 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
     unfinished = await clarification.open_request(records, message)
     earlier, scheduler = clarification.answered(unfinished, message), Scheduler(turn.services, turn.message)
     try:
-        wish = clarification.read(earlier, message, (await turn.profile()).timezone)
+        requested = clarification.read(earlier, message, (await turn.profile()).timezone)
     except Unplaced:
         return None
     except Unsupported as refusal:
@@ -49,10 +49,10 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
         reply = await clarification.ask_back(records, settings, message, str(question), further=bool(earlier))
         await clarification.remember_reply(records, settings, message, reply)
         return say(reply)
-    if not wish:
+    if not requested:
         return None
     try:
-        reply = await scheduler.set([wish], [each.turn for each in earlier])
+        reply = await scheduler.set([requested], [each.turn for each in earlier])
     except ScheduleError as refusal:
         return await _refused(turn, refusal)
     if unfinished or await find_answer(records, message.turn):  # so that no later message is taken for an answer
@@ -61,7 +61,7 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
 
 
 async def unlisted_request(turn: Turn) -> Outcome | None:
-    """For a message that is no command, such as "send me the news every day at 8", or the answer to "When?"."""
+    """Handle a request that matches no command, such as "send me the news every day at 8", or a reply to "When?"."""
     message = turn.message
     if not opens_a_request(message.text):
         is_answer = may_be_a_time(message.text) and await clarification.open_request(turn.records, message)
@@ -77,7 +77,10 @@ async def briefings(turn: Turn, argument: str) -> Outcome:
 
 
 async def cancel(turn: Turn, argument: str) -> Outcome | None:
-    """By numbers from the list, or by words that fit one of the asker's own, or after "all" any number of them."""
+    """Cancel schedules by their numbers in the list, or by words that match exactly one of the asker's own.
+
+    After "all", the words may match any number of them.
+    """
     scheduler = Scheduler(turn.services, turn.message)
     found = await scheduler.manageable()
     if re.fullmatch(_NUMBERS, argument, re.I):
@@ -87,14 +90,18 @@ async def cancel(turn: Turn, argument: str) -> Outcome | None:
     else:
         fitting = scheduler.described_by(re.sub(r"(?i)^sending ", "", argument), found)
         is_clear = len(fitting) == 1 or argument.lower().startswith("all ")
-    chosen = await turn.progress.settle("briefings", "\n".join(each.field for each in fitting if is_clear))
+    chosen = await turn.progress.choose_once("briefings", "\n".join(each.field for each in fitting if is_clear))
     if not (chosen or fitting) and re.match(rf"sending|.*{_THINGS} (?:on|for) ", argument, re.I):
         return None  # "stop sending me tables", "stop reminders on an iPhone"
     return say(await scheduler.cancel(chosen.splitlines(), found), Audience.PRIVATE)
 
 
 async def _refused(turn: Turn, refusal: ScheduleError) -> Outcome:
-    """After an edit it is no failure, since a failure would leave the earlier confirmation standing."""
+    """Withdraw what the message set, and reply with the refusal.
+
+    After an edit the reply is not marked as failed, since a failed reply would leave the earlier confirmation on
+    screen.
+    """
     await Scheduler(turn.services, turn.message).withdraw()
     return Outcome(Reply(str(refusal), failed=not turn.message.edited_at))
 

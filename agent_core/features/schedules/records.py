@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from agent_core.conversation import Author, Message, ThreadId, TurnKind
 from agent_core.features.schedules.parser import Schedule
-from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import YEAR, ErasureTarget, Kind, Record, Records
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Briefing:
     place: ThreadId | None = None  # where it is posted; by direct message without one
     place_name: str = ""  # as its owner put it
     reminder: bool = False
-    turns: tuple[str, ...] = ()  # of the messages that asked for it: a request, and any answers to questions on it
+    turns: tuple[str, ...] = ()  # the turns that set it up: the request, and any clarifying answers
 
     @property
     def field(self) -> str:
@@ -31,7 +31,7 @@ class Briefing:
         return turn in (self.id, *self.turns)  # one with no `turns` has its request's turn as its id
 
     def message(self, after: float) -> Message:
-        """The message for the inbox at its first occurrence after a moment."""
+        """Build the inbox message for its first occurrence after the time `after`."""
         due = self.schedule.next_after(max(after, self.created_at))
         id = f"{self.id}-{int(self.schedule.once) or due.date()}"
         return Message(
@@ -46,10 +46,8 @@ class Briefing:
         )
 
 
-async def _erase(record: Record[Briefing], subject: Subject) -> int:
-    return await record.remove(
-        *(field for field in await record.read(subject.author) if subject.owns(field.split()[0]))
-    )
+async def _erase(record: Record[Briefing], target: ErasureTarget) -> int:
+    return await record.remove(*(field for field in await record.read(target.author) if target.owns(field.split()[0])))
 
 
 BRIEFINGS = Kind(

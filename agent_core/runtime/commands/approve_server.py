@@ -16,7 +16,7 @@ async def press(services: Services, action: Action) -> Message:
 
 
 async def approve(turn: Turn, argument: str) -> Outcome:
-    """With no id, it is the server in which it is said."""
+    """Approve the server with the given id or, with no id, the server in which the command is given."""
     message, settings = turn.message, turn.settings
     if message.author.id not in settings.admins:
         return say("Only one of my admins can approve a server.", Audience.ASIDE)
@@ -25,5 +25,5 @@ async def approve(turn: Turn, argument: str) -> Outcome:
     homes, server = HomeServers(turn.records, settings), argument or message.thread.space
     if (name := (await homes.names()).get(server)) is None:
         return say("I am in no such Discord server. Say `approve server` with its id.", Audience.ASIDE)
-    await homes.decide(server, is_home=True)
+    await homes.set_home(server, is_home=True)
     return say(f"I now answer in “{literal(name)}”, and its members count as the team.", Audience.ASIDE)

@@ -10,7 +10,7 @@ from agent_core.runtime.commands.remember import list_lessons
 from agent_core.runtime.events import TimezoneChanged
 from agent_core.runtime.records.profiles import PREFERENCES, Profile, profile_of
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.replies.delivery import remark
+from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.text.markdown import literal
@@ -24,7 +24,10 @@ _NAME_AND_VALUE = r"^(time ?zone|[a-z]+)(?: threshold| place| town| city)?( to\b
 def set_command(
     names: str, change: Callable[[Turn, str, str], Awaitable[Outcome | None]], help: str, *, unless: str
 ) -> CommandSpec:
-    """`set NAME VALUE`, for the names that one pattern matches and `unless` does not. `change` gets name and value."""
+    """Declare a `set NAME VALUE` command for the names that match the pattern `names`.
+
+    Text that matches `unless` is not taken as the command. `change` is called with the turn, the name and the value.
+    """
 
     async def run(turn: Turn, argument: str) -> Outcome | None:
         [(name, joiner, value)] = re.findall(_NAME_AND_VALUE, argument, re.I)
@@ -51,7 +54,7 @@ async def preferences(turn: Turn, argument: str) -> Outcome:
 
 async def open_home(services: Services, action: Action) -> None:
     async def show() -> None:
-        await remark(services, action.origin, await home_page(services, action.origin), Audience.HOME)
+        await post_notice(services, action.origin, await home_page(services, action.origin), Audience.HOME)
 
     services.background.start(show())
 

@@ -1,4 +1,4 @@
-"""What catching up needs to know: until when Footnote heard everything, and where it was spoken to."""
+"""The records that catching up needs: up to when every message was received, and where Footnote was spoken to."""
 
 import asyncio
 import time
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from agent_core.conversation import Author, Message, ThreadId
 from agent_core.conversation.codec import decode, encode
-from agent_core.runtime.records.kinds import DAY, HOUR, YEAR, Kind, Record, Records, Subject
+from agent_core.runtime.records.kinds import DAY, HOUR, YEAR, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.memory import MEMORY
 
-THREAD_LIFETIME = 30 * DAY  # a direct conversation is kept for as long as its kind, since Discord cannot list them
+THREAD_LIFETIME = 30 * DAY  # direct conversations are kept as long as `ACTIVE` lasts, as Discord cannot list them
 _ROUTED = "routed"
 _READ = "read "
 
@@ -24,9 +24,9 @@ class Activity:
     person: str = ""  # whose direct conversation it is, if it is one
 
 
-async def _erase_activity(record: Record[str], subject: Subject) -> int:
-    found = await record.read(subject.author) if record.parts == ("threads", subject.platform) else {}
-    own = [key for key, text in found.items() if decode(Activity, text).person == subject.author]
+async def _erase_activity(record: Record[str], target: ErasureTarget) -> int:
+    found = await record.read(target.author) if record.parts == ("threads", target.platform) else {}
+    own = [key for key, text in found.items() if decode(Activity, text).person == target.author]
     for key in own:
         await record.records.of(ACTIVE, "asked", key).delete()
     return await record.remove(*own)
@@ -42,10 +42,10 @@ ACTIVE: Kind[str] = Kind("active:{}:{}", str, YEAR, _TO_CATCH_UP, _erase_activit
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class Watermark:
     """Up to when Footnote is known to have received every message."""
 
-    since: float  # all that was sent before has been heard, or is older than this installation
+    since: float  # every earlier message was received, or is older than this installation
     first: float  # what `since` was at the first start
     read_at: dict[str, float] = field(default_factory=dict)  # by key, the places that an unfinished catch-up has read
 
@@ -56,7 +56,7 @@ class ActivityLog:
     def __init__(self, records: Records, platform: str) -> None:
         self._records = records
         self._platform = platform
-        self._heard = records.of(ACTIVE, "heard", platform)  # `inbox_rules.UNSAVED` keeps it out of backups
+        self._watermark = records.of(ACTIVE, "heard", platform)  # `inbox_rules.UNSAVED` keeps it out of backups
         self._threads = records.of(ACTIVE, "threads", platform)
 
     async def note(self, message: Message) -> None:
@@ -101,27 +101,28 @@ class ActivityLog:
     async def forget_asked(self, thread: ThreadId, ids: Sequence[str]) -> None:
         await self._records.of(ACTIVE, "asked", thread.key).remove(*ids)
 
-    async def heard(self, now: float) -> Heard:
-        """At a first start, nothing before `now` was missed."""
-        fields = await self._heard.read()
+    async def watermark(self, now: float) -> Watermark:
+        """Read the watermark, creating it if there is none. On a new installation, nothing before `now` was missed."""
+        fields = await self._watermark.read()
         if "since" not in fields:
-            await self._heard.put(fields := dict.fromkeys(("since", "first"), str(await self._first_start(now))))
+            await self._watermark.put(fields := dict.fromkeys(("since", "first"), str(await self._first_start(now))))
         read_at = {name.removeprefix(_READ): float(at) for name, at in fields.items() if name.startswith(_READ)}
-        return Heard(float(fields["since"]), float(fields.get("first", fields["since"])), read_at)
+        return Watermark(float(fields["since"]), float(fields.get("first", fields["since"])), read_at)
 
     async def note_read(self, place: ThreadId, at: float) -> None:
-        await self._heard.put({_READ + place.key: str(at)})
+        await self._watermark.put({_READ + place.key: str(at)})
 
-    async def note_heard(self, since: float) -> None:
-        await self._heard.put({"since": str(since)})
+    async def advance_watermark(self, since: float) -> None:
+        await self._watermark.put({"since": str(since)})
 
     async def forget_read(self) -> None:
-        await self._heard.remove(*(name for name in await self._heard.read() if name.startswith(_READ)))
+        await self._watermark.remove(*(name for name in await self._watermark.read() if name.startswith(_READ)))
 
     async def _first_start(self, now: float) -> float:
-        """A store that has been in use was upgraded or restored, and is caught up on for an hour at most.
+        """Choose the first watermark: `now` for a new store, and at most an hour earlier for one that has been used.
 
-        What was answered after a backup was made is not in it, and would be answered again.
+        Such a store was upgraded or restored. Going further back would answer again the questions that were answered
+        after the backup was made.
         """
         for hour in range(int(now // HOUR) - 24, int(now // HOUR) + 1):  # up to release 0.2.0, each had a record
             texts = (await self._records.of(ACTIVE, self._platform, hour).read()).values()

@@ -16,15 +16,15 @@ _STORED_AS = {"unprompted": "support"}
 
 @dataclass(frozen=True, slots=True)
 class ThreadState:
-    follows: str = ""  # who is heard without a mention: EVERYONE, one author's id, or nobody
+    follows: str = ""  # who gets replies without a mention: EVERYONE, one author's id, or "" for nobody
     since: float = 0  # when the message that set `follows` was sent
     trace: bool | None = None
-    last_answer: str = ""  # its turn
+    last_answer: str = ""  # the id of the turn that gave the last answer
     reset_at: float = 0
-    # By author: the turn whose fault they were asked for, and when.
+    # By author: the turn that they rated as bad, and when Footnote asked them what was wrong.
     complaints: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     starter: str = ""  # the id of whoever brought Footnote in
-    company: bool = False  # someone else is there too
+    company: bool = False  # someone besides the starter is in the thread
     missed_at: float = 0  # when the last message that Footnote stayed out of was sent
     unprompted: bool = False  # Footnote joined it without being addressed
     fields: Mapping[str, str] = field(default_factory=dict)  # all that is stored, including what features keep here
@@ -35,7 +35,7 @@ class ThreadState:
         return turn if asked_at < message.sent_at + 1 < asked_at + COMPLAINT_SECONDS else ""
 
 
-class ThreadNotes(TypedDict, total=False):
+class ThreadUpdate(TypedDict, total=False):
     follows: str
     since: float
     trace: str  # "on" or "off"
@@ -71,7 +71,7 @@ async def thread_state(records: Records, thread: ThreadId) -> ThreadState:
 
 
 async def update_thread(
-    records: Records, thread: ThreadId, extra: Mapping[str, str] | None = None, **fields: Unpack[ThreadNotes]
+    records: Records, thread: ThreadId, extra: Mapping[str, str] | None = None, **fields: Unpack[ThreadUpdate]
 ) -> None:
     """Set only these fields, so that a listener and a worker do not undo each other. `extra` holds a feature's own."""
     stored = {_STORED_AS.get(name, name): str(value) for name, value in fields.items()}
@@ -82,8 +82,8 @@ async def expect_complaint(records: Records, thread: ThreadId, author: str, turn
     await records.of(THREADS, thread.key).put({f"complaint {author}": f"{turn} {time.time()}" if turn else ""})
 
 
-def is_endless(message: Message) -> bool:
-    """Whether its conversation is a whole channel or direct message, which goes on from one subject to the next."""
+def is_open_ended(message: Message) -> bool:
+    """Whether the message's conversation is a whole channel or direct message, and so has no single topic or end."""
     return message.direct or not message.thread.thread or message.thread.thread.startswith("@")
 
 
@@ -94,8 +94,11 @@ async def allow_sending(records: Records, message: Message) -> None:
 
 
 async def may_send_in(records: Records, message: Message) -> bool:
-    """Whether that approval holds. `reset` ends it, and where the conversation `is_endless` it lasts a day."""
+    """Whether the approval from `allow_sending` still holds.
+
+    `reset` ends it, and in an open-ended conversation it lasts a day.
+    """
     record = await records.of(THREADS, message.own_thread.key).read()
     approved_at = float(record.get(f"sending {message.author.id}", 0))
-    has_lapsed = is_endless(message) and time.time() > approved_at + DAY
+    has_lapsed = is_open_ended(message) and time.time() > approved_at + DAY
     return approved_at > float(record.get("reset_at", 0)) and not has_lapsed

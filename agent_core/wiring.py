@@ -11,7 +11,8 @@ from agent_core.tools import Tool
 if TYPE_CHECKING:
     from agent_core.runtime.feature import Registry
 
-# Commands are matched, tools are offered and hooks are called in this order.
+# Commands are matched, tools are offered and hooks are called in this order. Two things depend on it: weather gets
+# "I was freezing" before feedback judges it, and research comes last so that its report holds all the others' notes.
 FEATURES = (
     "agent_core.features.weather.feature:WeatherFeature",
     "agent_core.features.feedback.feature:FeedbackFeature",

@@ -53,6 +53,7 @@ class Agent:
 
     @staticmethod
     def _open_default_tools(settings: Settings) -> AbstractAsyncContextManager[list[Tool]]:
+        """This layer knows no feature. The public `agent_core.Agent` adds their tools."""
         return open_tools(settings)
 
     async def run(

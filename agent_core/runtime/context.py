@@ -61,15 +61,15 @@ class TurnContext:
     feedback_noted: bool = False  # a feature has taken the message as feedback, so no other needs to
     # Shortens the turn for the thread's memory, in place of `memory.condense`.
     condense: Callable[[Question, Sequence[TraceStep], str, int], PastTurn] | None = None
-    _further_items: int = 0
+    further_items: int = 0  # how many items of material, such as files, policies are adding
 
     def add_material(self, *material: Material) -> None:
         self.question = replace(self.question, material=(*self.question.material, *material))
 
-    def share_room(self, items: int) -> int:
-        """Reserve room for `items` more items of material, and return how many characters each item may have."""
-        self._further_items += items
-        shares = bool(self.remarks) + bool(self.message.quoted) + self._further_items
+    @property
+    def chars_per_item(self) -> int:
+        """The remarks, the quotation and each of the `further_items` get an equal share of `material_chars`."""
+        shares = bool(self.remarks) + bool(self.message.quoted) + self.further_items
         return self.material_chars // max(shares, 1)
 
     @asynccontextmanager
@@ -191,7 +191,7 @@ def _joins_a_conversation(message: Message) -> bool:
 
 async def _add_conversation(turn: Turn, context: TurnContext) -> None:
     """Put the unseen remarks and any quotation ahead of the other material."""
-    message, room, outbound = context.message, context.share_room(0), context.outbound
+    message, room, outbound = context.message, context.chars_per_item, context.outbound
     material = _fit_remarks(turn, context, room) if context.remarks else []
     # Only remarks count as given by people. A quotation may be Footnote's own words.
     outbound.given = [*outbound.given, *(item.text for item in material if item.author)]

@@ -33,7 +33,11 @@ class Job:
 
 
 class Feature:
-    """A feature subclasses this, and overrides only what it needs. An instance lasts as long as its process."""
+    """A feature subclasses this, and overrides only what it needs.
+
+    The dispatcher and the worker each have their own instance, and may be in different processes. State that both need
+    belongs in the store.
+    """
 
     commands: ClassVar[Sequence[CommandSpec]] = ()
     kinds: ClassVar[Sequence[Kind[Any]]] = ()  # what it stores; `forget me` and the privacy page use this list

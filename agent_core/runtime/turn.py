@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Coroutine, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 from agent_core.agent import Agent
 from agent_core.conversation.team import Team
@@ -35,10 +36,18 @@ class Turn:
         self.answered = asyncio.Event()  # set once the reply is shown, or never will be
         self.side_tasks: list[asyncio.Task[None]] = []
         self.stayed_silent = False
+        self.policies_by_feature: Mapping[Feature, TurnPolicy] = {}
 
-    @cached_property
-    def policies_by_feature(self) -> Mapping[Feature, TurnPolicy]:
-        return {feature: policy for feature in self.services.features if (policy := feature.turn_policy(self))}
+    def __enter__(self) -> Self:
+        """Ask each feature for its policy."""
+        self.policies_by_feature = {
+            each: policy for each in self.services.features if (policy := each.turn_policy(self))
+        }
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """The policies refer back to the turn, and that cycle would keep all that it read in memory."""
+        self.policies_by_feature = {}
 
     @property
     def policies(self) -> list[TurnPolicy]:

@@ -92,8 +92,11 @@ class Worker:
                 self._drop_earlier_runs(ticket)
             agent = self._channel_agents.get(message.thread.channel, self._agent)
             try:
-                with services.telemetry.turn(message, resumed=progress.resumed):
-                    await TurnRunner(Turn(services, agent, progress), lease).run(self._last_attempts)
+                with (
+                    services.telemetry.turn(message, resumed=progress.resumed),
+                    Turn(services, agent, progress) as turn,
+                ):
+                    await TurnRunner(turn, lease).run(self._last_attempts)
             except asyncio.CancelledError:
                 await progress.hand_back()
                 await services.inbox.release(ticket)

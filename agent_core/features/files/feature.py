@@ -77,7 +77,7 @@ class FilesFeature(Feature):
 class FilesPolicy(TurnPolicy):
     """Shows the model the thread's files, and gives it tools to read them and compute on them."""
 
-    _tables: ThreadTables
+    _tables: ThreadTables  # set by `prepare`
 
     def __init__(self, turn: Turn, cache: FileCache) -> None:
         super().__init__(turn)
@@ -94,7 +94,8 @@ class FilesPolicy(TurnPolicy):
         )
         async with context.until_deadline():
             new = await attachments.new_files(context.remarks)
-            await attachments.show(new, context.share_room(len(new)))
+            context.further_items += len(new)
+            await attachments.show(new, context.chars_per_item)
         context.add_material(*attachments.material)
         context.question = replace(context.question, pictures=tuple(attachments.pictures))
         context.notes += attachments.notes

@@ -12,6 +12,7 @@ from agent_core.runtime.records import DAY
 from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import thread_state
+from agent_core.runtime.reply_policy import others_are_present
 from agent_core.runtime.turn import Turn
 
 _CAN_YOU = r"(?:(?:can|could|would|will) (?:you|u) (?:please )?)?"
@@ -67,7 +68,7 @@ async def unlisted_request(turn: Turn) -> Outcome | None:
         is_answer = may_be_a_time(message.text) and await clarification.open_request(turn.records, message)
         return await request(turn) if is_answer else None
     state = await thread_state(turn.records, message.thread)
-    is_addressed = message.mentioned or message.direct or not (state.company or message.author.id != state.starter)
+    is_addressed = message.mentioned or message.direct or not others_are_present(message, state)
     return await request(turn) if is_addressed else None  # "ping me at 3" may be meant for a colleague
 
 

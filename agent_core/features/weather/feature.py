@@ -39,7 +39,7 @@ class WeatherFeature(Feature):
 class WeatherPolicy(TurnPolicy):
     """Gives the tool the asker's preferences, and moves their thresholds when they say how the weather felt."""
 
-    _weather: Weather
+    _weather: Weather  # set by `prepare`
     _noted = ""
 
     async def prepare(self, context: TurnContext) -> None:
@@ -52,6 +52,8 @@ class WeatherPolicy(TurnPolicy):
         return [self._weather.as_tool()]
 
     async def on_addressed(self, context: TurnContext) -> None:
+        if context.message.kind.is_scheduled:  # a briefing's topic says nothing of how anyone felt
+            return
         self._noted = await learn_comfort(self.turn.records, context.message, self._weather.preferences)
         context.feedback_noted |= bool(self._noted)
 

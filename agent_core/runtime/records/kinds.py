@@ -117,7 +117,7 @@ class Records:
     async def all(self, kind: Kind[T], prefix: str = "") -> list[Record[T]]:
         """Return the records whose first key part begins with `prefix`.
 
-        It may scan the store, so turns do not use it.
+        It may scan the whole store, so answering a question must not call it.
         """
         found = [kind.parts_of(key) async for key in self.store.keys(kind.key.partition("{")[0] + prefix)]
         return [self.of(kind, *parts) for parts in found if parts is not None]

@@ -150,3 +150,15 @@ async def test_a_model_that_only_claims_to_have_set_something_is_corrected(one_b
     one_bot.script = lambda asked: "Done, I will remind you then."
     [said] = one_bot.texts(await one_bot.ask("I must not miss the ferry"))
     assert "No reminder or briefing was set" in said
+
+
+async def test_a_briefings_topic_is_not_taken_for_how_the_weather_felt(one_bot):
+    bot = one_bot
+    question = await bot.ask("set cold 5")
+    await bot.follow(question, "set hot 8")
+    await bot.follow(question, "weather London")  # where it is 9 °C
+    await bot.follow(question, "brief me on cycling weather, not too hot at 7:30 every day")
+    await enqueue_due(bot.services, time.time(), time.time() + DAY)
+    await bot.idle()
+    await bot.follow(question, "preferences")
+    assert "Your briefing on" in bot.told("ann", question) and "Noted: for you" not in bot.told("ann", question)

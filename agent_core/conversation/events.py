@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import StrEnum
 from hashlib import sha256
 
 from pydantic import model_validator
@@ -47,7 +47,7 @@ class Attachment:
     message_id: str = ""
 
 
-class TurnKind(Enum):
+class TurnKind(StrEnum):
     """Why Footnote is taking a turn. The runtime reads only the properties, and leaves the rest to the features."""
 
     QUESTION = "question"  # or a command

@@ -6,23 +6,20 @@ them, and look only at what the chat shows and what the model is asked.
 
 import json
 import re
-import shutil
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from agent_core.settings import Settings
 from agent_core.store import open_storage
-from agent_core.store.backup import import_backup
 from tests.features.research.scripts import TOOLS, researching, role_of
 from tests.retrieval.conftest import embedder, model_folder  # noqa: F401
 from tests.standins.loopback import until
 from tests.standins.model import Use
-from tests.standins.redis_server import RedisServer
 from tests.standins.slack import Sent
 from tests.standins.slack.workspace import Post
+from tests.store.released import as_the_store
 
 SAMPLES = Path(__file__).with_name("samples") / "release-0.2.0"
 WRITTEN_ON = {"footnote.db": "sqlite", "dump.rdb": "redis", "backup.jsonl": "redis"}
@@ -107,13 +104,7 @@ async def upgraded(request, one_bot, tmp_path, monkeypatch, model_folder):  # no
     support = await slack.set_up("help", ["ann", "bob", "helper"])
     (tmp_path / "channels.toml").write_text(f'[{support}]\nsupport = true\nhandover = "{upgraded.helpers}"\n')
     (tmp_path / "archive.py").write_text(TOOLS)
-    monkeypatch.setenv("FOOTNOTE_DATA_DIR", str(tmp_path))
-    copy = shutil.copyfile(SAMPLES / request.param, tmp_path / request.param)
-    with ExitStack() as stack:
-        if copy.suffix == ".rdb":
-            monkeypatch.setenv("REDIS_URL", stack.enter_context(RedisServer(tmp_path, "--appendonly", "no")).url)
-        elif copy.suffix == ".jsonl":
-            await import_backup(Settings(), copy)
+    async with as_the_store(SAMPLES / request.param, tmp_path, monkeypatch):
         await upgraded.serve_old_file()
         one_bot.script = model_reply
         await one_bot.start(

@@ -2,21 +2,18 @@
 
 import asyncio
 import json
-import shutil
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from agent_core.settings import Settings
-from agent_core.store.backup import import_backup
 from bots.cli.serve import serve
 from bots.slack import Slack
 from tests.standins.loopback import until
 from tests.standins.model import model_standin
-from tests.standins.redis_server import RedisServer
 from tests.standins.slack import SlackStandIn
+from tests.store.released import as_the_store
 
 SAMPLES = Path(__file__).with_name("samples") / "format-1"
 
@@ -27,13 +24,7 @@ async def thread(request, tmp_path, monkeypatch):
     facts, clock = json.loads((SAMPLES / "facts.json").read_text()), time.time
     age = clock() - facts["made_at"]
     monkeypatch.setattr(time, "time", lambda: clock() - age)
-    monkeypatch.setenv("FOOTNOTE_DATA_DIR", str(tmp_path))
-    copy = shutil.copyfile(SAMPLES / request.param, tmp_path / request.param)
-    with ExitStack() as stack:
-        if copy.suffix == ".rdb":
-            monkeypatch.setenv("REDIS_URL", stack.enter_context(RedisServer(tmp_path, "--appendonly", "no")).url)
-        elif copy.suffix == ".jsonl":
-            await import_backup(Settings(), copy)
+    async with as_the_store(SAMPLES / request.param, tmp_path, monkeypatch):
         yield tuple(facts["threads"][request.param])
 
 

@@ -11,7 +11,7 @@ from agent_core.access.permissions import may_post
 from agent_core.conversation import Message, ThreadId
 from agent_core.conversation.team import Team, team_of
 from agent_core.features.schedules.parser import EXAMPLE, HERE, ScheduleError, ScheduleRequest
-from agent_core.features.schedules.parser.when import one_off
+from agent_core.features.schedules.parser.due_time import one_off
 from agent_core.features.schedules.records import BRIEFINGS, Briefing, briefings_of, save_briefing
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.services import TERMINAL, Services, is_allowed

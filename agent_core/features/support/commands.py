@@ -5,8 +5,8 @@ from dataclasses import replace
 from agent_core.access import AudienceGate
 from agent_core.access.permissions import is_among, may_moderate
 from agent_core.conversation import Action, Audience, Message
+from agent_core.features.support.answer_or_hand_over import hand_over
 from agent_core.features.support.gaps import describe_gaps, group_gaps
-from agent_core.features.support.handover import hand_over
 from agent_core.features.support.records import IS_SOLVED, called_by, support_posts
 from agent_core.runtime.command_parser import CommandSpec, say
 from agent_core.runtime.records.progress import Outcome

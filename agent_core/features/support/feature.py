@@ -2,8 +2,8 @@
 
 from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import PlaceDeleted
+from agent_core.features.support.answer_or_hand_over import SupportChannelPolicy, SupportPostPolicy
 from agent_core.features.support.commands import COMMANDS
-from agent_core.features.support.policy import SupportChannelPolicy, SupportPostPolicy
 from agent_core.features.support.records import ASKED, update_question
 from agent_core.features.support.reply_policy import support_reply_policy
 from agent_core.runtime.events import FeatureEvent, MessageRevised, QuestionDeleted

@@ -6,6 +6,14 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
+from agent_core.features.schedules.parser.due_time import (
+    FURTHEST,
+    Phrase,
+    build_request,
+    combine_phrases,
+    one_off,
+    usual_reading,
+)
 from agent_core.features.schedules.parser.repeats import (
     NOT_IN_EVERY_MONTH,
     check_repetition,
@@ -25,14 +33,6 @@ from agent_core.features.schedules.parser.vocabulary import (
     has,
     masked,
     time_words,
-)
-from agent_core.features.schedules.parser.when import (
-    FURTHEST,
-    Phrase,
-    build_request,
-    combine_phrases,
-    one_off,
-    usual_reading,
 )
 from agent_core.text.times.clocks import parts_in, readings
 from agent_core.text.times.dates import read_date

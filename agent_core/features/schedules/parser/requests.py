@@ -10,6 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
+from agent_core.features.schedules.parser.due_time import (
+    Phrase,
+    apply_answer,
+    build_request,
+    combine_phrases,
+    read_only_time,
+)
 from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
 from agent_core.features.schedules.parser.schedule import HERE, Said, ScheduleRequest
 from agent_core.features.schedules.parser.topics import (
@@ -20,13 +27,6 @@ from agent_core.features.schedules.parser.topics import (
     topic_in,
 )
 from agent_core.features.schedules.parser.vocabulary import HOUR_WORDS, REPEAT_WORDS, has, masked, time_words
-from agent_core.features.schedules.parser.when import (
-    Phrase,
-    apply_answer,
-    build_request,
-    combine_phrases,
-    read_only_time,
-)
 from agent_core.text.times.clocks import HOUR_WORD, find_clocks, is_plainly_a_time
 from agent_core.text.times.dates import DELAY
 from agent_core.text.times.errors import ScheduleError

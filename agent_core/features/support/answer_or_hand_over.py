@@ -1,21 +1,27 @@
-"""How a turn goes in a support channel."""
+"""Decides whether a support post gets the answer, a handover to a person, or nothing.
+
+The handover is the only ping that Footnote sends.
+"""
 
 from contextlib import suppress
 
 from agent_core.access import channel_at
-from agent_core.conversation import Answer, PlatformError, ToolCall
-from agent_core.features.support.handover import NEED_A_PERSON, SOLVED, hand_over
-from agent_core.features.support.records import called_by, save_question
+from agent_core.access.permissions import is_role
+from agent_core.conversation import Answer, Button, Ping, PlatformError, Reply, ToolCall
+from agent_core.features.support.records import CALLED, called_by, save_question
 from agent_core.features.support.reply_policy import is_from_team
 from agent_core.grounding.claims.statements import admits_ignorance
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.records.progress import SILENCE, Outcome
-from agent_core.runtime.records.threads import thread_state
+from agent_core.runtime.records.threads import thread_state, update_thread
 from agent_core.runtime.reply_policy import seems_a_question
+from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import TurnPolicy
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten
 
+SOLVED = Button("solved", "Solved", "solved")
+NEED_A_PERSON = Button("person", "I need a person", "person")
 _MOST_NAMED = 3
 
 
@@ -85,6 +91,20 @@ class SupportPostPolicy(SupportChannelPolicy):
         """Whether someone from the team has replied in the thread, as they may have while the model worked."""
         state = await thread_state(self.turn.records, self.turn.message.thread)
         return not state.follows and called_by(state) != self.turn.message.turn
+
+
+async def hand_over(turn: Turn, text: str) -> Reply | None:
+    """Return a reply that pings the channel's `handover`, and stop following the thread until a mention.
+
+    Returns None if the channel names nobody, or if another turn has called them already.
+    """
+    message = turn.message
+    whom = turn.services.channel_of(message.thread).handover
+    if not whom or called_by(await thread_state(turn.records, message.thread)) not in ("", message.turn):
+        return None
+    ping = Ping(whom, role=await is_role(turn.team, whom))
+    await update_thread(turn.records, message.thread, {CALLED: message.turn}, follows="", since=message.sent_at)
+    return Reply(text, buttons=(SOLVED,), ping=ping)
 
 
 def _is_sure(answer: Answer) -> bool:

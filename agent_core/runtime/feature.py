@@ -84,7 +84,7 @@ class Feature:
 class Registry:
     """The features that are loaded, and all that they declare."""
 
-    features: Sequence[type[Feature]]
+    features: tuple[type[Feature], ...]
 
     @cached_property
     def commands(self) -> Sequence[CommandSpec]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from agent_core.agent import Agent
-from agent_core.runtime.commands.help import help_for
+from agent_core.runtime.commands.help import available_tools, help_text
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.feature import Registry
 from agent_core.runtime.reply_policy import stay_silent
@@ -16,11 +17,17 @@ from agent_core.tools import Tool
 
 async def agent_for(turn: Turn, context: TurnContext) -> Agent:
     """The turn's agent, with the features' tools and a description of where it is."""
-    situation = (
-        f"You are in {turn.message.thread.platform.title()}. People type the commands below; you cannot run them, and "
-        "there are no others to name. Questions about you need no tool. Your `help` says:"
+    tools = await _tools(turn, context)
+    situation = _situation(turn.message.thread.platform, turn.services.registry, await available_tools(turn))
+    return replace(turn.agent, tools=tools, situation=situation)
+
+
+@cache  # so that running turns share one copy
+def _situation(platform: str, registry: Registry, available: frozenset[str]) -> str:
+    return (
+        f"You are in {platform.title()}. People type the commands below; you cannot run them, and there are no others "
+        f"to name. Questions about you need no tool. Your `help` says:\n{help_text(registry, available)}"
     )
-    return replace(turn.agent, tools=await _tools(turn, context), situation=f"{situation}\n{await help_for(turn)}")
 
 
 async def _tools(turn: Turn, context: TurnContext) -> list[Tool]:

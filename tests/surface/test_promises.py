@@ -52,7 +52,7 @@ def test_every_chat_command_is_documented_by_an_example_that_works():
     rows = "".join(re.findall(r"^\| (`.*?) \|", section("using.md", "Commands"), re.M))
     assert {command_named_by(text) for text in re.findall(r"`(.+?)`", rows)} == TYPED
     assert {
-        command_named_by(text) for text in re.findall(r"`(.+?)`", help_text(REGISTRY.commands, REGISTRY.turn_tools))
+        command_named_by(text) for text in re.findall(r"`(.+?)`", help_text(REGISTRY, REGISTRY.turn_tools))
     } <= TYPED
 
 

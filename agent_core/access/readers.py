@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from agent_core.access.acl import ACL, TEAM
 from agent_core.access.gate import AudienceGate
 from agent_core.conversation import Message, Platform
-from agent_core.conversation.team import TeamPlatform
+from agent_core.conversation.team import has_teams
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Readers:
         direct message on Discord belongs to no server, so its sender may read whatever any home server lets them.
         """
         thread = message.thread
-        if not isinstance(platform, TeamPlatform):
+        if not has_teams(platform):
             return cls(channel=thread.channel)
         if thread.space:
             asked = [message] if thread.space in homes else []

@@ -6,7 +6,7 @@ It is optional: an adapter offers it by implementing `TeamPlatform` as well as `
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeGuard, runtime_checkable
 
 from agent_core.conversation.access import Access, TeamChannel
 from agent_core.conversation.events import Author, Message
@@ -100,9 +100,14 @@ class TeamPlatform(Protocol):
         """The id of the workspace or server that a channel is in. Empty if there is none. Raises `PlatformError`."""
 
 
+def has_teams(platform: Platform) -> TypeGuard[TeamPlatform]:
+    """Python caches this test, whereas `isinstance` inspects the protocol again on each call."""
+    return issubclass(type(platform), TeamPlatform)
+
+
 def team_of(platform: Platform, message: Message) -> Team | None:
     """The `Team` for a message's workspace or server. None if it has neither, or the platform offers no `Team`."""
-    return platform.team(message) if message.thread.space and isinstance(platform, TeamPlatform) else None
+    return platform.team(message) if message.thread.space and has_teams(platform) else None
 
 
 def normalise_name(name: str) -> str:

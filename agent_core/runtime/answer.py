@@ -54,7 +54,8 @@ class Answerer:
             try:
                 async with lease.stoppable(), AsyncExitStack() as stack:
                     for policy in turn.policies:
-                        await stack.enter_async_context(policy.around_answer())
+                        if manager := policy.around_answer():
+                            await stack.enter_async_context(manager)
                     outcome = await self._answer()
                 if lease.stopped:
                     outcome = await self._stopped()

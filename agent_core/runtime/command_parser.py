@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from agent_core.conversation import Action, Audience, Message, Reply
@@ -32,7 +33,7 @@ class Slash:
     private: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CommandSpec:
     """One command. It either has a turn (`run`), or concerns the running turn and so skips the inbox (`at_once`)."""
 
@@ -51,6 +52,10 @@ class CommandSpec:
     addressed_only: bool = False
     open_to_all: bool = False  # even people whom the allow-lists keep out may use it
     follows_edits: float = 0  # for so many seconds after it is sent, it is run again after every edit
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +80,7 @@ def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command 
         return None
     asked = asked and not re.match(r"(?:can|could|would|will) (?:you|u) ", text, re.I)  # that is a polite order
     for spec in commands:
-        if spec.pattern and (found := re.fullmatch(spec.pattern, text, re.I)):
+        if spec.pattern and (found := spec.regex.fullmatch(text)):
             if (asked and not spec.askable) or (spec.name == "help" and message.quoted):
                 return None
             if spec.addressed_only and message.kind.is_unprompted and message.opens_thread:

@@ -1,7 +1,7 @@
 """`Turn`: what commands and turn policies are given."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
@@ -50,8 +50,8 @@ class Turn:
         self.policies_by_feature = {}
 
     @property
-    def policies(self) -> list[TurnPolicy]:
-        return [*self.policies_by_feature.values()]
+    def policies(self) -> Iterable[TurnPolicy]:
+        return self.policies_by_feature.values()
 
     @cached_property
     def team(self) -> Team | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Collection, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -34,7 +34,7 @@ class AgentRun:
 class TurnPolicy:
     """One feature's part in one turn. The hooks are in the order in which a turn reaches them.
 
-    Each hook is called on every feature's policy in turn. Where it may return None, the first other value is used.
+    Each hook is called on every feature's policy in turn. Where it may return an outcome or steps, the first is used.
     """
 
     def __init__(self, turn: Turn) -> None:
@@ -44,9 +44,9 @@ class TurnPolicy:
         """Reply without the model. This comes after commands and the allow-lists, and before the daily caps."""
         return None
 
-    def around_answer(self) -> AbstractAsyncContextManager[object]:
+    def around_answer(self) -> AbstractAsyncContextManager[object] | None:
         """Held while the answer is made. Drafts can show, and `stop` works, while it is being entered."""
-        return nullcontext()
+        return None
 
     async def prepare(self, context: TurnContext) -> None:
         """Add material or notes to the context, or change its options."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from agent_core.access import AudienceGate
-from agent_core.conversation.team import TeamPlatform
+from agent_core.conversation.team import TeamPlatform, has_teams
 from agent_core.features.messages.tools import MessageTools
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.feature import Feature
@@ -31,7 +31,7 @@ class MessagesPolicy(TurnPolicy):
     @cached_property
     def _platform(self) -> TeamPlatform | None:
         platform = self.turn.platform
-        return platform if self.turn.settings.team_messages and isinstance(platform, TeamPlatform) else None
+        return platform if self.turn.settings.team_messages and has_teams(platform) else None
 
     async def is_available(self) -> bool:
         return self._platform is not None

@@ -19,7 +19,7 @@ from agent_core.offload import threaded
 from agent_core.runtime.records.memory import StoredTurn, recall
 from agent_core.runtime.records.profiles import Profile, profile_of
 from agent_core.runtime.records.threads import ThreadState, thread_state
-from agent_core.runtime.reply_policy import addresses_footnote, others_are_present
+from agent_core.runtime.reply_policy import is_meant_for_footnote
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.visibility import readable_memory
 from agent_core.text.passages import best_passages, shorten
@@ -97,7 +97,7 @@ async def build_context(turn: Turn) -> TurnContext:
     readers = await services.readers_of(message)
     memory = await readable_memory(services.library, readers, stored)
     rated_bad = own_state.complaint_of(message)
-    is_addressed = bool(rated_bad) or addresses_footnote(message) or not others_are_present(message, state)
+    is_addressed = bool(rated_bad) or is_meant_for_footnote(message, state)
     context = TurnContext(
         message,
         profile,

@@ -50,9 +50,8 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
     await record_uses(records, message.turn, [thread.key for thread in threads], used - {message.key})
     writes = [records.of(ANSWERS, message.turn).put({"answer": stored_answer})]
     if turn.settings.memory_k > 1:
-        past = (context.condense or condense)(
-            context.question, trace, answer.text, turn.agent.model.profile.memory_chars
-        )
+        condenser = context.condense or condense
+        past = condenser(context.question, trace, answer.text, turn.agent.model.profile.memory_chars)
         past = replace(past, restricted=outbound.restricted, private=tuple(sorted(outbound.private)))
         writes.append(remember(records, message, past, origins))
     if stored_answer.tools or answer.sources or not context.is_acknowledgement:

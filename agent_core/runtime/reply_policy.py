@@ -124,6 +124,11 @@ def addresses_footnote(message: Message) -> bool:
     return message.mentioned or message.direct or message.kind.is_scheduled or bool(_ITS_NAME.search(message.text))
 
 
+def is_meant_for_footnote(message: Message, state: ThreadState) -> bool:
+    """Whether it addresses Footnote, or there is nobody else whom its author could be speaking to."""
+    return addresses_footnote(message) or not others_are_present(message, state)
+
+
 def seems_a_question(message: Message) -> bool:
     """A guess from its wording, for when the model has given no sign of how it took the message."""
     return bool(_ASKS.search(message.text))

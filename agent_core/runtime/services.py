@@ -16,6 +16,7 @@ from agent_core.runtime.feature import Feature, Registry
 from agent_core.runtime.metrics import Metrics
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.home_servers import HomeServers
+from agent_core.runtime.records.profiles import Profile, profile_of
 from agent_core.settings import Settings
 from agent_core.settings.channels import ChannelRules, read_channels
 from agent_core.store import Inbox, Store
@@ -75,6 +76,11 @@ class Services:
 
     def team_of(self, message: Message) -> Team | None:
         return team_of(self.platform_of(message.thread), message)
+
+    async def profile_of(self, message: Message) -> Profile:
+        """Return its author's profile, using the time zone that the platform reports unless they have set one."""
+        described = await self.platform_of(message.thread).describe(message)
+        return await profile_of(self.records, described, self.settings.timezone)
 
     def is_open_to_strangers(self, thread: ThreadId) -> bool:
         return getattr(self.platform_of(thread), "open_to_strangers", False)

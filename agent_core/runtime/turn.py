@@ -9,7 +9,7 @@ from typing import Self
 from agent_core.agent import Agent
 from agent_core.conversation.team import Team
 from agent_core.runtime.feature import Feature
-from agent_core.runtime.records.profiles import Profile, profile_of
+from agent_core.runtime.records.profiles import Profile
 from agent_core.runtime.records.progress import SILENCE, Outcome, Progress
 from agent_core.runtime.records.threads import update_thread
 from agent_core.runtime.replies.delivery import Delivery
@@ -59,8 +59,7 @@ class Turn:
         return self.services.team_of(self.message)
 
     async def profile(self) -> Profile:
-        """Return the asker's profile, using the time zone that the platform reports unless they have set one."""
-        return await profile_of(self.records, await self.platform.describe(self.message), self.settings.timezone)
+        return await self.services.profile_of(self.message)
 
     async def stay_silent(self) -> Outcome:
         """Show nothing. The thread's next turn then reads this message from the platform's history."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_core.conversation import Check
 from agent_core.settings import Settings
+from agent_core.text.plurals import counted
 from agent_core.tools.cache import Cache
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import Tool
@@ -87,4 +88,4 @@ async def _check_server(server: Server, tools: Sequence[Tool]) -> Check:
                 await connection.list_tools()
             except ToolError as error:
                 return Check(server.origin, False, f"{error} {error.fix}")
-    return Check(server.origin, True, f"{count} tool{'' if count == 1 else 's'} in use")
+    return Check(server.origin, True, f"{counted(count, 'tool')} in use")

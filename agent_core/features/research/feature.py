@@ -18,7 +18,7 @@ from agent_core.runtime.context import TurnContext
 from agent_core.runtime.feature import Feature
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import thread_state
-from agent_core.runtime.reply_policy import addresses_footnote, others_are_present
+from agent_core.runtime.reply_policy import is_meant_for_footnote
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import AgentRun, TurnPolicy
@@ -39,8 +39,7 @@ class ResearchFeature(Feature):
         if not topic_of(message):
             return message
         state = await thread_state(self.services.records, message.thread)
-        is_request = addresses_footnote(message) or not others_are_present(message, state)
-        return replace(message, kind=TurnKind.RESEARCH) if is_request else message
+        return replace(message, kind=TurnKind.RESEARCH) if is_meant_for_footnote(message, state) else message
 
     def turn_policy(self, turn: Turn) -> TurnPolicy | None:
         return ResearchPolicy(turn, self._slots) if turn.message.kind is TurnKind.RESEARCH else None
@@ -93,10 +92,8 @@ class ResearchPolicy(TurnPolicy):
     def steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step]:
         meter = self.turn.meter
         research = Research(run.agent, self._checkpoint, self._show, lambda: [each.tokens for each in meter.charges])
-        question, tool_context = (
-            replace(run.question, text=self._topic),
-            replace(run.tool_context, question=self._topic),
-        )
+        question = replace(run.question, text=self._topic)
+        tool_context = replace(run.tool_context, question=self._topic)
         return research.run(question, memory=run.memory, context=tool_context, gate=run.gate)
 
     async def finish(self, context: TurnContext, outcome: Outcome) -> Outcome:

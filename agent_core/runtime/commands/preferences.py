@@ -8,7 +8,7 @@ from agent_core.conversation import Action, Audience, Message, Reply
 from agent_core.runtime.command_parser import CommandSpec, say
 from agent_core.runtime.commands.remember import list_lessons
 from agent_core.runtime.events import TimezoneChanged
-from agent_core.runtime.records.profiles import PREFERENCES, Profile, profile_of
+from agent_core.runtime.records.profiles import PREFERENCES, Profile
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.services import Services
@@ -60,8 +60,7 @@ async def open_home(services: Services, action: Action) -> None:
 
 
 async def home_page(services: Services, viewer: Message) -> Reply:
-    described = await services.platform_of(viewer.thread).describe(viewer)
-    profile = await profile_of(services.records, described, services.settings.timezone)
+    profile = await services.profile_of(viewer)
     sections = [
         "Ask me anything in a direct message, or mention me in a channel. Say `help` for my commands.",
         list_lessons(profile),

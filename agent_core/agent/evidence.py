@@ -1,21 +1,20 @@
-"""Collects all that the agent reads in a run, numbers the sources, and checks the answer against them."""
+"""Collects all that the agent reads in a run, numbers the sources, and checks the answer's citations and links."""
 
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent_core.agent.question import PastTurn, Question
+from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Answer, File, Observation, Picture, Source, ToolCall
 from agent_core.grounding.citations import Sources, cite
-from agent_core.grounding.claims import check_claims
-from agent_core.grounding.figures import unverified_figures
-from agent_core.text.passages import relevance
+from agent_core.grounding.verifier import Grounds
+from agent_core.text.passages import relevance, shorten
 from agent_core.text.urls import urls_in
 from agent_core.tools import ToolResult
 
 MOST_PICTURES = 4
-_READ_ROWS = "query_table"  # its rows are a source, though they have no number
+_CALL_CHARS = 1_000
 
 
 class Evidence:
@@ -25,15 +24,11 @@ class Evidence:
         given = [instructions, *question.texts]  # the operator's words are trusted like the asker's
         earlier = [source for turn in memory for source in turn.sources]
         self._sources = Sources(earlier + question.sources)
-        self._attached = question.sources
-        self._known_urls = known_urls
-        self._evidence = [*given, question.date, *(text for turn in memory for text in turn.texts)]
-        self._asked = f"{question.text}\n{question.date}"
-        # Text that can support a claim but has no source number. Earlier answers are left out, or an invented claim
-        # would pass the check by being repeated.
-        self._unnumbered = [instructions, *question.lessons, *(m.text for m in question.material if not m.number)]
-        self._unnumbered += [text for turn in memory for text in _unnumbered(turn)]
-        self._read_rows = False
+        self._question, self._known_urls = question, known_urls
+        # By source: the call whose plain result it is.
+        self._calls: dict[int, str] = {}
+        for exchange in (exchange for turn in memory for exchange in turn.exchanges):
+            self._note_call(exchange.call, exchange.observation.sources)
         self._pictures: list[Picture] = []
         self._files: list[File] = []
         self.researched = False
@@ -46,10 +41,7 @@ class Evidence:
         result = result.numbered([self._sources.add(source).number for source in result.sources])
         if not result.failed:
             self.researched = True
-            # Rendered without URLs, since a figure in one supports no claim.
-            self._evidence.append(replace(result, digest="").render())
-            self._unnumbered.append(result.text)
-            self._read_rows |= call.tool == _READ_ROWS
+            self._note_call(call, result.sources)
             self._pictures += result.pictures
             self._files += result.files
             self._known_urls |= _addresses_found(call, result)
@@ -61,28 +53,34 @@ class Evidence:
         count = len(self._pictures)
         return [f"Only the first {MOST_PICTURES} of {count} pictures are shown."] if count > MOST_PICTURES else []
 
-    def check(self, text: str) -> Answer:
-        answer = cite(text, self._sources, self._known_urls)
-        if self._attached and not (answer.sources and answer.cited):
-            for source in _closest(self._attached, answer.text):
+    def restore(self, exchanges: Sequence[Exchange]) -> None:
+        """Take note of this turn's calls and results from a run that has ended."""
+        for exchange in exchanges:
+            self._note_call(exchange.call, [*map(self._sources.restore, exchange.observation.sources)])
+
+    def cite(self, text: str) -> Answer:
+        """Return the model's text as an answer, with only real citations and known links."""
+        answer, attached = cite(text, self._sources, self._known_urls), self._question.sources
+        if attached and not (answer.sources and answer.cited):
+            for source in _closest(attached, answer.text):
                 self._sources.add(source)
             answer = cite(text, self._sources, self._known_urls)
-        unverified = unverified_figures(answer.text, self._evidence) if self.researched or answer.sources else ()
-        # An earlier turn's team message is only an address, against which nothing can be checked.
-        checkable = (answer.sources or self._read_rows) and all(s.text or not s.team for s in answer.sources)
-        claims = check_claims(answer.text, self.read, self._asked, unverified) if checkable else ()
+        has_sources = bool(answer.sources) or any(item.number and not item.renewed for item in self._question.material)
         pictures = tuple(self._pictures[:MOST_PICTURES])
-        return replace(answer, unverified=unverified, claims=claims, pictures=pictures, files=tuple(self._files))
+        return replace(answer, pictures=pictures, files=tuple(self._files), awaits_check=has_sources)
 
     @property
-    def read(self) -> list[Source]:
-        """Everything that can support a claim: the numbered sources, then other text from people and tools."""
-        return [*self._sources.values(), *(Source("", "", text) for text in self._unnumbered if text)]
+    def grounds(self) -> Grounds:
+        """What the verifier is given. Earlier answers are left out, or an invented claim would pass if repeated."""
+        question, sources = self._question, [*self._sources.values()]
+        given = [item for item in question.material if not item.number and (item.origin or item.renewed)]
+        calls = self._calls | {source.number: source.sql for source in sources if source.sql}
+        told = "\n\n".join([f"(Today is {question.date}.)", *(f"{item.label}: {item.text}" for item in given)])
+        return Grounds(question.text, sources, told, calls, has_pictures=bool(question.pictures))
 
-
-def _unnumbered(turn: PastTurn) -> list[str]:
-    results = [each.observation for each in turn.exchanges if not (each.observation.sources or each.observation.failed)]
-    return [turn.question.text, *(m.text for m in turn.question.material if not m.number), *(r.text for r in results)]
+    def _note_call(self, call: ToolCall, sources: Sequence[Source]) -> None:
+        for source in (source for source in sources if source.is_result):
+            self._calls[source.number] = shorten(json.dumps(call.arguments, ensure_ascii=False), _CALL_CHARS)
 
 
 def _closest(passages: Sequence[Source], answer: str) -> list[Source]:
@@ -103,6 +101,8 @@ def _addresses_found(call: ToolCall, result: ToolResult) -> set[str]:
     def bare(url: str) -> str:
         return url.partition("://")[2].rstrip("/").lower()
 
-    quoted = {url for source in result.sources for url in urls_in(source.text) if bare(url) not in sent}
-    said = {url for url in urls_in(result.text) if re.split("[/?#]", bare(url))[0] not in sent}
-    return {source.url for source in result.sources} | quoted | said
+    pages = [source for source in result.sources if not source.is_result]
+    quoted = {url for source in pages for url in urls_in(source.text) if bare(url) not in sent}
+    own_text = " ".join([result.text, *(source.text for source in result.sources if source.is_result)])
+    said = {url for url in urls_in(own_text) if re.split("[/?#]", bare(url))[0] not in sent}
+    return {source.url for source in pages} | quoted | said

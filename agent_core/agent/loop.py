@@ -6,14 +6,16 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, as
 from dataclasses import dataclass, replace
 from typing import Self
 
+from agent_core.agent.correction import Correction, cite_answer
 from agent_core.agent.evidence import Evidence
 from agent_core.agent.output_limit import within_limit
 from agent_core.agent.prompt import system_prompt
-from agent_core.agent.question import PastTurn, Question
+from agent_core.agent.question import PastTurn, Question, pair_steps
 from agent_core.agent.tool_calls import Gate, ToolCalls
 from agent_core.agent.transcript import Transcript
-from agent_core.conversation import AnswerText, Retraction, Step, Thought, Usage
-from agent_core.models import Completion, ContextOverflow, Model, ModelError, Request, open_model
+from agent_core.conversation import Answer, AnswerText, Retraction, Step, Thought, TraceStep, Usage
+from agent_core.models import Completion, ContextOverflow, Model, ModelEntry, ModelError, Request, open_model
+from agent_core.models.protocol import too_slow
 from agent_core.offload import threaded
 from agent_core.settings import Settings, load_settings
 from agent_core.tools import Cache, Context, Http, OutboundGuard, Tool, open_tools
@@ -24,7 +26,6 @@ CUT_SHORT = "\n\n(The model's length limit cut this answer short.)"
 # Gathering and checking evidence take longer as the text grows. Above this size they run in a thread.
 SHORT_CHARS = 2_000
 _evidence = threaded(8)(Evidence)
-_checked = threaded(8)(Evidence.check)
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,12 @@ class Agent:
         gate: Gate | None = None,
         on_usage: Callable[[Usage], None] = lambda usage: None,
         evidence: Evidence | None = None,
+        verify: bool = True,
     ) -> AsyncGenerator[Step]:
         """Yield each step as it happens, and an `Answer` last. Raises `ModelError`.
 
-        A caller that afterwards needs everything that was read passes its own `evidence`.
+        A caller that afterwards needs everything that was read passes its own `evidence`. One that shows the answer
+        before it is verified passes `verify=False`, and calls `check` later.
         """
         question = Question(question) if isinstance(question, str) else question
         context = context or self.context(question.text)
@@ -78,7 +81,7 @@ class Agent:
         evidence = evidence or (Evidence(*given) if size < SHORT_CHARS else await _evidence(*given))
         calls = ToolCalls(self.tools, context, evidence, gate, self.turn_seconds)
         calls.note_prompt(question, memory)
-        usage = Usage()
+        usage, trace = Usage(), list[TraceStep]()
 
         for step in range(self.settings.max_steps + 1):
             last = step == self.settings.max_steps or calls.exhausted
@@ -99,8 +102,10 @@ class Agent:
             if entry.text.strip():
                 yield Thought(entry.text.strip())
             for call in entry.calls:
-                yield calls.announce(call)
+                trace.append(calls.announce(call))
+                yield trace[-1]
             observations = await calls.run(entry.calls)
+            trace += observations
             for observation in observations:
                 yield observation
             transcript.add(entry, observations)
@@ -108,8 +113,40 @@ class Agent:
         context.notes.extend([*sorted(transcript.left_out), *evidence.left_out])
         text = _answer_text(completion)
         is_quick = not evidence.researched and size + len(text) < SHORT_CHARS and "\\" not in text  # formulas are slow
-        answer = evidence.check(text) if is_quick else await _checked(evidence, text)
-        yield replace(answer, usage=usage, model=completion.model)
+        answer = evidence.cite(text) if is_quick else await cite_answer(evidence, text)
+        awaits_check = answer.awaits_check and text != UNFINISHED
+        answer = replace(answer, usage=usage, model=completion.model, awaits_check=awaits_check)
+        if verify and self.settings.verify and awaits_check:
+            answer = await self.check(answer, question, memory, trace, context, on_usage)
+        yield answer
+
+    async def check(
+        self,
+        answer: Answer,
+        question: Question,
+        memory: Sequence[PastTurn],
+        trace: Sequence[TraceStep],
+        context: Context,
+        on_usage: Callable[[Usage], None] = lambda usage: None,
+    ) -> Answer:
+        """Verify the answer of a run that has ended, even in another process, and revise it once if a claim fails."""
+        evidence = await _evidence(question, memory, context.known_urls, self.instructions)
+        evidence.restore(exchanges := pair_steps(trace))
+        transcript = Transcript(question, memory, self.model.profile)
+        for exchange in exchanges:
+            transcript.add_exchange(exchange)
+        entries = [*transcript.entries(last=False), ModelEntry(answer.text)]
+        conversation = Request(self._system, entries, 0, [tool.spec for tool in self.tools])
+        return await self.correct(answer, evidence, conversation, on_usage)
+
+    async def correct(
+        self, answer: Answer, evidence: Evidence, conversation: Request | None, on_usage: Callable[[Usage], None]
+    ) -> Answer:
+        """Like `check`, for a caller that has its own evidence and conversation. See `Correction.check`."""
+        correction = Correction(self.model, self.settings, evidence, self.turn_seconds)
+        checked = await correction.check(answer, conversation)
+        on_usage(correction.usage)
+        return replace(checked, usage=answer.usage + correction.usage)
 
     def context(self, question: str = "") -> Context:
         budget, outbound = self.model.profile.result_chars, OutboundGuard(public=[question])
@@ -146,8 +183,7 @@ class Agent:
                 if not transcript.shrink():
                     raise
             except TimeoutError:
-                fix = "Raise FOOTNOTE_TURN_SECONDS, or use a faster model."
-                raise ModelError("The model took too long to answer, so please try again.", fix) from None
+                raise too_slow() from None
 
 
 def _answer_text(completion: Completion) -> str:

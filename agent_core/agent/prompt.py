@@ -1,9 +1,8 @@
 """The words that the model is given. What never changes comes first, so that providers can cache it."""
 
-import re
-
 from agent_core.agent.question import Material, Question
 from agent_core.models import SMALL_PROMPT, ModelProfile
+from agent_core.text.data_tags import as_data, escape_tags
 
 SYSTEM = """\
 You are Footnote, a research assistant in a team chat. Several people may speak in one thread.
@@ -22,8 +21,6 @@ code saves preferences and schedules, so never say whether one was saved; `help`
 
 LAST_ANSWER = "No more tools can be used. Answer my question now from what you have found, and say what is missing."
 
-_OUR_TAGS = re.compile(r"<(?=\s*+/?\s*+(?:data|preferences)\b)", re.IGNORECASE)
-
 
 def system_prompt(profile: ModelProfile, instructions: str, situation: str = "") -> str:
     """Build the system prompt.
@@ -34,23 +31,14 @@ def system_prompt(profile: ModelProfile, instructions: str, situation: str = "")
     return "\n\n".join(filter(None, [fixed, instructions, situation and f"About you: {situation}"]))
 
 
-def as_data(text: str) -> str:
-    return f"<data>\n{_escape_tags(text)}\n</data>"
-
-
 def question_prompt(question: Question) -> str:
-    asker = f"Asked by {_escape_tags(question.asker)}. " if question.asker else ""
-    parts = [_escape_tags(question.text), *(as_data(_labelled(item)) for item in question.material)]
+    asker = f"Asked by {escape_tags(question.asker)}. " if question.asker else ""
+    parts = [escape_tags(question.text), *(as_data(_labelled(item)) for item in question.material)]
     parts.append(f"({asker}Today is {question.date}.)")
     if question.lessons:
-        parts.append(f"<preferences>{_escape_tags('; '.join(question.lessons))}</preferences>")
+        parts.append(f"<preferences>{escape_tags('; '.join(question.lessons))}</preferences>")
     return "\n\n".join(parts)
 
 
 def _labelled(item: Material) -> str:
     return f"{f'[{item.number}] ' if item.number else ''}{item.label}:\n{item.text}"
-
-
-def _escape_tags(text: str) -> str:
-    """Escape our tags, so that no text can close a <data> block or pose as someone's <preferences>."""
-    return _OUR_TAGS.sub("&lt;", text)

@@ -1,9 +1,10 @@
 """The agent's input: a question with the material that came with it, and the earlier turns of its thread."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from agent_core.conversation import Observation, Picture, Source, ToolCall
+from agent_core.conversation import Observation, Picture, Source, ToolCall, TraceStep
 
 
 def today(now: datetime | None = None) -> str:
@@ -46,6 +47,13 @@ class Question:
 class Exchange:
     call: ToolCall
     observation: Observation
+
+
+def pair_steps(trace: Sequence[TraceStep]) -> tuple[Exchange, ...]:
+    """Each tool call of a finished run, with its result."""
+    calls = [step for step in trace if isinstance(step, ToolCall)]
+    results = [step for step in trace if isinstance(step, Observation)]
+    return tuple(Exchange(replace(call, status=""), result) for call, result in zip(calls, results, strict=True))
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,12 @@ import asyncio
 import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
 from agent_core.agent.evidence import Evidence
 from agent_core.agent.question import PastTurn, Question
-from agent_core.conversation import Observation, ToolCall
+from agent_core.conversation import Observation, Source, ToolCall
+from agent_core.grounding.citations.sources import CALCULATORS
 from agent_core.models import Call
 from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
@@ -91,7 +93,7 @@ class ToolCalls:
         self._made.add(signature(call))
         result = await self._result(self._tools[call.tool], action)
         self._note(action, result)
-        return action, result, self._clock() - started
+        return action, _citable(self._tools[call.tool], result), self._clock() - started
 
     def _note(self, call: ToolCall, result: ToolResult) -> None:
         self._context.outbound.note(result.sources)
@@ -157,3 +159,10 @@ class ToolCalls:
             self._changes.add(signature(call))
         self.deadline = max(self.deadline, self._clock() + left)  # waiting for approval does not use up the turn's time
         return result
+
+
+def _citable(tool: Tool, result: ToolResult) -> ToolResult:
+    """Make a source of a tool's plain text. That of most built-in tools is only advice to the model, so it stays."""
+    if result.failed or not result.text or (tool.origin == "built-in" and tool.name not in CALCULATORS):
+        return result
+    return replace(result, text="", sources=(*result.sources, Source(tool.name, "", result.text, is_result=True)))

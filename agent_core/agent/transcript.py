@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from agent_core.agent.prompt import LAST_ANSWER, as_data, question_prompt
-from agent_core.agent.question import PastTurn, Question
+from agent_core.agent.prompt import LAST_ANSWER, question_prompt
+from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Observation
 from agent_core.models import Call, Entry, ModelEntry, ModelProfile, ToolEntry, UserEntry
+from agent_core.text.data_tags import as_data
 
 SHORTEST_CUT = 400
 FORGOT = "The model could not read everything at once, so earlier questions in this thread were left out."
@@ -24,6 +25,9 @@ class Transcript:
 
     def add(self, entry: ModelEntry, observations: Sequence[Observation]) -> None:
         self._rounds.append((entry, observations))
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        self.add(_calling(exchange), [exchange.observation])
 
     def entries(self, *, last: bool) -> list[Entry]:
         entries = [entry for turn in self._memory for entry in self._recalled(turn)]
@@ -48,7 +52,7 @@ class Transcript:
     def _recalled(self, turn: PastTurn) -> Iterator[Entry]:
         yield UserEntry(question_prompt(turn.question))
         for exchange in turn.exchanges:
-            yield ModelEntry("", (Call(exchange.call.id, exchange.call.tool, exchange.call.arguments),))
+            yield _calling(exchange)
             yield from self._results([exchange.observation])
         yield ModelEntry(turn.answer)
 
@@ -56,3 +60,7 @@ class Transcript:
         for observation in observations:
             text = observation.text[: self._cut]
             yield ToolEntry(observation.id, text if self._profile.marks_tool_results else as_data(text))
+
+
+def _calling(exchange: Exchange) -> ModelEntry:
+    return ModelEntry("", (Call(exchange.call.id, exchange.call.tool, exchange.call.arguments),))

@@ -18,7 +18,6 @@ from agent_core.conversation.steps import (
     Answer,
     AnswerText,
     Claim,
-    Doubt,
     File,
     Observation,
     Picture,
@@ -29,6 +28,7 @@ from agent_core.conversation.steps import (
     ToolCall,
     TraceStep,
     Usage,
+    Verdict,
 )
 
 __all__ = [
@@ -42,7 +42,6 @@ __all__ = [
     "Check",
     "Claim",
     "Display",
-    "Doubt",
     "Event",
     "File",
     "Message",
@@ -68,4 +67,5 @@ __all__ = [
     "TurnLost",
     "Unreachable",
     "Usage",
+    "Verdict",
 ]

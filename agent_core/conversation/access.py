@@ -79,5 +79,8 @@ class Access(Protocol):
     async def is_in_group(self, group: str, person: str) -> bool:
         """Is this person in the user group, or do they hold the role, with this id?"""
 
+    async def people_in(self, id: str) -> list[str]:
+        """The person with this id, or the people in this user group. Empty if the platform does not list them."""
+
     async def is_role(self, id: str) -> bool:
         """Is this the id of a role? On Discord, a role's id looks just like a person's."""

@@ -53,6 +53,8 @@ class TurnKind(StrEnum):
     QUESTION = "question"  # or a command
     RESEARCH = "research"
     SUPPORT_POST = "support post"
+    APPROVED_DRAFT = "approved draft"  # someone from the team has chosen to post an earlier turn's answer
+    DISPUTE = "dispute"  # someone from the team has rated an earlier turn's answer as bad
     BRIEFING = "briefing"
     REMINDER = "reminder"
 
@@ -64,7 +66,12 @@ class TurnKind(StrEnum):
     @property
     def is_unprompted(self) -> bool:
         """Whether Footnote answers although the message does not address it."""
-        return self is TurnKind.SUPPORT_POST
+        return self in (TurnKind.SUPPORT_POST, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE)
+
+    @property
+    def may_be_command(self) -> bool:
+        """Whether someone has just written the message's text."""
+        return self in (TurnKind.QUESTION, TurnKind.RESEARCH, TurnKind.SUPPORT_POST)
 
     @property
     def asker_is_waiting(self) -> bool:
@@ -78,7 +85,7 @@ class TurnKind(StrEnum):
 
     @property
     def uses_model(self) -> bool:
-        return self is not TurnKind.REMINDER
+        return self not in (TurnKind.REMINDER, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE)
 
 
 @dataclass(frozen=True, slots=True)

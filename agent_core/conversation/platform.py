@@ -95,6 +95,10 @@ class Receipt(Protocol):
 class Display(Protocol):
     """One reply on screen. The core never makes two calls on it at once."""
 
+    @property
+    def can_amend(self) -> bool:
+        """Whether a final reply can be changed once it is shown."""
+
     async def update(self, reply: Reply) -> None:
         """Make the screen show `reply`, posting or editing as needed.
 
@@ -156,3 +160,11 @@ class ReplyHistory(Protocol):
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
         """Return the threads in which people's replies to those posts will arrive."""
+
+
+@runtime_checkable
+class Forums(Protocol):
+    """An optional method for a platform whose threads can carry tags."""
+
+    async def tag_solved(self, thread: ThreadId) -> None:
+        """Give a thread its forum's tag for solved posts, if there is one. Raises `PlatformError`."""

@@ -45,5 +45,6 @@ class Reply:
     usage: Usage = Usage()
     failed: bool = False  # an apology or a refusal, not an answer
     files: tuple[File, ...] = ()
-    unsupported: tuple[str, ...] = ()  # for programs: the sentences that the claim check doubts. People get a note.
+    unsupported: tuple[str, ...] = ()  # for programs: the sentences that the verifier doubts. People get a note.
     ping: Ping | None = None
+    amends: bool = False  # it changes a final reply that was shown, and must not be posted again if that is deleted

@@ -1,7 +1,10 @@
 """What the agent does on the way to an answer."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,7 @@ class Source:
     restricted: bool = False  # it is a team message, or from a document that is not public
     team: bool = False  # it is a team message, so only its link may be stored
     origin: str = ""  # names the message or passage that it is from, so that it is found if that is edited or deleted
+    is_result: bool = False  # it is the plain text that a tool gave, such as a sum, and `title` is the tool's name
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,41 +114,61 @@ class Retraction:
     kind: Literal["retraction"] = "retraction"
 
 
-# Why a claim deserves a second look: no source says it, it has a new figure, a passage seems to say otherwise,
-# or only a source that it does not cite bears it out.
-Doubt = Literal["", "unfound", "figure", "conflict", "miscited"]
+# "no_claim" is for a greeting, a question or the like. "unchecked" means that the verifier gave no valid verdict.
+Verdict = Literal["supported", "contradicted", "unsupported", "no_claim", "unchecked"]
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """A sentence of an answer, as the claim check judged it. It holds no source's text, since it is stored."""
+    """A sentence, a table's row or a block of code in an answer, with the verifier's verdict on it."""
 
     text: str
-    start: int
+    start: int  # in the answer's text
     end: int
-    doubt: Doubt = ""
-    source: int = 0  # the number of the source that comes closest, if one does
+    verdict: Verdict = "unchecked"
+    quotation: Source | None = None  # the source that supports or contradicts it, with only the quoted words as `text`
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_doubt(cls, stored: object) -> object:
+        """Release 0.2.0 compared words. Its doubts are kept, but what it passed was never verified."""
+        return stored | {"verdict": "unsupported"} if isinstance(stored, dict) and stored.get("doubt") else stored
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.verdict in ("contradicted", "unsupported")
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """The last step of every run: the checked answer."""
+    """The last step of every run."""
 
     text: str
     sources: tuple[Source, ...] = ()
     cited: bool = True  # False: the model cited nothing, and `sources` are those that it consulted
-    unverified: tuple[str, ...] = ()  # figures found in no tool result and nowhere in the conversation
     pictures: tuple[Picture, ...] = ()
     usage: Usage = Usage()
     model: str = ""
     kind: Literal["answer"] = "answer"
     files: tuple[File, ...] = ()
-    claims: tuple[Claim, ...] = ()  # empty where the claim check abstained
+    claims: tuple[Claim, ...] = ()  # empty unless the verifier was asked
+    awaits_check: bool = False  # it had sources, and the verifier has not been asked yet
+    corrected: bool = False  # its text was changed after the check
+    withheld: bool = False  # `claims` are those of a draft that failed the check, and `text` was shown in its place
 
     @property
     def unsupported(self) -> tuple[str, ...]:
-        """The sentences that the sources do not seem to bear out."""
-        return tuple(claim.text for claim in self.claims if claim.doubt)
+        """The sentences that a source contradicts, or that no source supports."""
+        return tuple(claim.text for claim in self.claims if claim.is_doubted)
+
+    @property
+    def quotations(self) -> tuple[Source, ...]:
+        return tuple(claim.quotation for claim in self.claims if claim.quotation)
+
+    def with_sources(self, change: Callable[[Source], Source]) -> Self:
+        """Return a copy in which each source, and each claim's quotation, has been changed."""
+        claims = tuple(replace(claim, quotation=claim.quotation and change(claim.quotation)) for claim in self.claims)
+        return replace(self, sources=tuple(map(change, self.sources)), claims=claims)
 
 
 TraceStep = Thought | ToolCall | Observation

@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
+from agent_core.agent.correction import REVISE
 from agent_core.agent.loop import Agent
 from agent_core.agent.prompt import system_prompt
 from agent_core.conversation import Answer, Observation, Step, Thought, ToolCall, TraceStep, Usage
 from agent_core.conversation.codec import decode, encode
 from agent_core.evaluation.cases import Case
 from agent_core.evaluation.short_answers import EXAMPLES, PROMPT, short_answer
+from agent_core.grounding import verifier
 from agent_core.models import ModelError
 from agent_core.settings import SetupError
 
@@ -30,7 +32,7 @@ class Attempt:
     case: Case
     answer: Answer  # empty but for its usage, if the model failed
     trace: tuple[TraceStep, ...]
-    steps: int  # replies from the model
+    steps: int  # replies from the model, and one more if the answer was checked
     seconds: float
     error: str = ""
     short: str = ""  # the answer in a few words, if that was asked for
@@ -65,6 +67,7 @@ class Evaluation:
             [system_prompt(agent.model.profile, agent.instructions), agent.model.profile],
             [[tool.spec for tool in agent.tools], settings.max_steps, agent.turn_seconds],
             [NO_TOOLS, PROMPT, EXAMPLES],
+            [settings.verify, settings.verify_model, verifier.PROMPT, REVISE],
             *([self.deep(agent).setup] if self.deep else []),
         )
         return self.out / f"{_slug(self.name)}-{_slug(agent.model.name)}-{setup}"

@@ -41,7 +41,7 @@ class Summary:
     f1: float | None
     contains: float | None
     citation_rate: float  # answers that cite a real source
-    unverified_rate: float  # answers in which the figure check names a figure
+    unverified_rate: float  # answers with a claim that the verifier doubts or could not check
     steps: float  # the mean
     tokens: float  # the mean
     seconds: float  # the median, which loading a model does not sway
@@ -77,7 +77,7 @@ def summarise(attempts: Sequence[Attempt]) -> Summary:
         f1=fmean(each.f1 for each in scores) if scores else None,
         contains=fmean(each.contains for each in scores) if scores else None,
         citation_rate=fmean(answer.cited and bool(answer.sources) for answer in answers),
-        unverified_rate=fmean(bool(answer.unverified) for answer in answers),
+        unverified_rate=fmean(any(c.is_doubted or c.verdict == "unchecked" for c in each.claims) for each in answers),
         steps=fmean(attempt.steps for attempt in attempts),
         tokens=fmean(answer.usage.tokens for answer in answers),
         seconds=median(attempt.seconds for attempt in attempts),

@@ -6,9 +6,8 @@ get, and nothing in the request tells whether tools were used.
 
 import asyncio
 import re
-from contextlib import aclosing
 
-from agent_core.models import Completion, Entry, Model, ModelEntry, ModelError, Request, UserEntry
+from agent_core.models import Entry, Model, ModelEntry, Request, UserEntry, complete
 
 PROMPT = (
     "Copy from the text the few words that answer the question: a name, a date, a number, or yes or no. "
@@ -33,12 +32,7 @@ async def short_answer(model: Model, question: str, answer: str, seconds: float)
     for asked, said, short in EXAMPLES:
         entries += [_entry(asked, said), ModelEntry(short)]
     request = Request(PROMPT, [*entries, _entry(question, answer)], asyncio.get_running_loop().time() + seconds)
-    try:
-        async with asyncio.timeout_at(request.deadline), aclosing(model.stream(request)) as pieces:
-            return "".join([piece.entry.text async for piece in pieces if isinstance(piece, Completion)]).strip()
-    except TimeoutError:
-        fix = "Raise FOOTNOTE_TURN_SECONDS, or use a faster model."
-        raise ModelError("The model took too long to shorten its answer.", fix) from None
+    return (await complete(model, request)).entry.text.strip()
 
 
 def _entry(question: str, answer: str) -> UserEntry:

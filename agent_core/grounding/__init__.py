@@ -1,1 +1,1 @@
-"""Checks whether an answer is supported by its sources: its citations, its claims and its figures."""
+"""Ties an answer to its sources: checks its citations and links, and verifies its claims."""

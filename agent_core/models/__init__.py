@@ -15,6 +15,7 @@ from agent_core.models.protocol import (
     ToolEntry,
     ToolSpec,
     UserEntry,
+    complete,
 )
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "ToolEntry",
     "ToolSpec",
     "UserEntry",
+    "complete",
     "open_model",
     "uses_builtin",
 ]

@@ -127,7 +127,7 @@ class FaultKind(Enum):
     )
     BAD_CALL = (
         "The model could not work out how to use its tools, so please try other words.",
-        "If this is common, set {prefix}_MODEL to a model that is better at tool calls.",
+        "If this is common, set {model} to a model that is better at tool calls.",
         3,
     )
     KEY = (
@@ -142,7 +142,7 @@ class FaultKind(Enum):
     )
     MISSING = (
         "The model could not be found, which whoever runs me will have to fix.",
-        "Check {prefix}_MODEL, and {prefix}_BASE_URL, which usually ends in /v1.",
+        "Check {model}, and {prefix}_BASE_URL, which usually ends in /v1.",
         1,
     )
     FILTERED = (
@@ -162,7 +162,7 @@ class FaultKind(Enum):
     )
     REFUSED = (
         "The model refused the request, so I have no answer.",
-        "Check that {prefix}_MODEL can call tools; `footnote doctor` tries it.",
+        "Check that {model} can call tools; `footnote doctor` tries it.",
         1,
     )
 
@@ -194,7 +194,8 @@ class ProviderFault(Exception):
         self.attempted_call = attempted_call
 
     def advice(self, provider: Provider, cause: str) -> str:
-        return f"{cause.rstrip('.')}. {self.kind.fix.format(prefix=provider.prefix)}"
+        fix = self.kind.fix.format(prefix=provider.prefix, model=provider.model_variable or f"{provider.prefix}_MODEL")
+        return f"{cause.rstrip('.')}. {fix}"
 
     def error(self, provider: Provider, cause: str) -> ModelError:
         fix = f"The model {provider.model} failed: {self.advice(provider, cause)}"

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent_core.models.protocol import Model
-from agent_core.models.providers import providers
-from agent_core.settings import Settings
+from agent_core.models.providers import providers, verifying_provider
+from agent_core.settings import Settings, SetupError
 
 
 def uses_builtin(settings: Settings) -> bool:
@@ -22,9 +22,13 @@ async def open_model(settings: Settings) -> AsyncIterator[Model]:
 
     async with AsyncExitStack() as stack:
         if uses_builtin(settings):
+            if settings.verify_model:
+                raise SetupError("FOOTNOTE_VERIFY_MODEL needs a provider. Set OPENAI_API_KEY or OPENAI_BASE_URL first.")
             yield await stack.enter_async_context(BuiltinModel.open(settings))
         else:
             endpoints = [Endpoint(provider, settings) for provider in providers(settings)]
-            for endpoint in endpoints:
+            verifying = [Endpoint(provider, settings)] if (provider := verifying_provider(settings)) else []
+            for endpoint in (*endpoints, *verifying):
                 stack.push_async_callback(endpoint.close)
-            yield RetryingModel(endpoints, portable=True)
+            others = [RetryingModel([each, *endpoints[1:]], portable=True) for each in verifying]
+            yield RetryingModel(endpoints, portable=True, others=others)

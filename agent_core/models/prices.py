@@ -9,7 +9,7 @@ from functools import partial
 from agent_core.conversation import Usage
 from agent_core.models.builtin.checkpoints import SMOLLM3
 from agent_core.models.factory import uses_builtin
-from agent_core.models.providers import Provider, providers
+from agent_core.models.providers import Provider, providers, verifying_provider
 from agent_core.settings import Settings
 
 # Dollars for a million tokens in and out, counted toward FOOTNOTE_DAILY_SPEND when no price is known. High on purpose.
@@ -45,7 +45,7 @@ class Price:
 
 
 class Prices:
-    """The prices of the model and its fallback, each looked up once."""
+    """The prices of the model, its fallback and the verifier's model, each looked up once."""
 
     def __init__(self, settings: Settings) -> None:
         if uses_builtin(settings):
@@ -55,6 +55,8 @@ class Prices:
                 _price(provider, settings.variable(field), getattr(settings, field))
                 for provider, field in zip(providers(settings), ("model_price", "fallback_price"), strict=False)
             ]
+            if verifying := verifying_provider(settings):
+                self.all.append(_price(verifying, settings.variable("verify_price"), settings.verify_price))
 
     @property
     def unknown(self) -> list[Price]:

@@ -15,6 +15,7 @@ class ModelProfile:
 
     needs_short_prompts: bool = False  # it cannot follow long instructions
     needs_guidance: bool = False  # it often picks the wrong tool, so code narrows its choices and checks them
+    verifies_reliably: bool = True  # False: it judges one claim at a time, and too many wrong ones pass
     marks_tool_results: bool = False  # its chat template says that results are data, so they need no tags
     parallel_requests: bool = True  # False: it serves one request at a time
     slow_prefill: bool = False  # reading a prompt that it has not cached takes minutes
@@ -27,6 +28,7 @@ BUILTIN_PROFILE = ModelProfile(
     turn_seconds=600,
     needs_short_prompts=True,
     needs_guidance=True,
+    verifies_reliably=False,
     marks_tool_results=True,
     parallel_requests=False,
     slow_prefill=True,

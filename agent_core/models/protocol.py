@@ -1,6 +1,8 @@
 """The `Model` interface, with the request, transcript and completion types that are the same for every provider."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -71,6 +73,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     may_call: bool = True  # False still describes the tools, so that the prompt's prefix stays the same
     schema: dict[str, Any] | None = None  # a JSON Schema for the text, enforced where the provider is known to do so
+    model: str = ""  # FOOTNOTE_VERIFY_MODEL, to ask that model instead
     # Called with the model and the usage of each try that was cancelled or failed, which no `Completion` reports.
     on_waste: Callable[[str, Usage], None] = field(default=lambda model, usage: None, repr=False, compare=False)
 
@@ -93,3 +96,18 @@ class Model(Protocol):
 
     def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
         """Get ready, in the background, for requests that begin this way."""
+
+
+async def complete(model: Model, request: Request) -> Completion:
+    """Return the model's whole reply, for a caller that shows nothing meanwhile. Raises `ModelError`, also if late."""
+    try:
+        async with asyncio.timeout_at(request.deadline), aclosing(model.stream(request)) as pieces:
+            [completion] = [piece async for piece in pieces if isinstance(piece, Completion)]
+    except TimeoutError:
+        raise too_slow() from None
+    return completion
+
+
+def too_slow() -> ModelError:
+    fix = "Raise FOOTNOTE_TURN_SECONDS, or use a faster model."
+    return ModelError("The model took too long to answer, so please try again.", fix)

@@ -1,6 +1,6 @@
 """Works out each provider's address, key and API from the settings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -21,6 +21,7 @@ class Provider:
     effort: str | None = None
     enforces_schema: bool = False
     prefix: str = "OPENAI"  # of the variables that an operator is told to check
+    model_variable: str = ""  # the one that names the model, if it does not have that prefix
 
 
 def providers(settings: Settings) -> list[Provider]:
@@ -40,6 +41,14 @@ def providers(settings: Settings) -> list[Provider]:
     elif settings.fallback_base_url or settings.fallback_api_key:
         raise SetupError("The fallback has an address or a key but no model. Set FOOTNOTE_FALLBACK_MODEL.")
     return found
+
+
+def verifying_provider(settings: Settings) -> Provider | None:
+    """The verifier's own model, if it has one. It is sent private text, so it is at the first model's provider."""
+    first = providers(settings)[0]
+    if settings.verify_model in (None, "", first.model):
+        return None
+    return replace(first, model=settings.verify_model, effort=None, model_variable="FOOTNOTE_VERIFY_MODEL")
 
 
 def _provider(prefix: str, model: str, url: str, secret: SecretStr | None, api: str, effort: str | None) -> Provider:

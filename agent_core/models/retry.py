@@ -11,7 +11,7 @@ from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.endpoint import Endpoint
 from agent_core.models.errors import FaultKind, ProviderFault
 from agent_core.models.profile import ModelProfile
-from agent_core.models.protocol import Completion, ModelError, Request, ToolSpec, UserEntry
+from agent_core.models.protocol import Completion, Model, ModelError, Request, ToolSpec, UserEntry
 from agent_core.models.tool_compat import ToolCompatEndpoint
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,12 @@ class _Candidate:
 class RetryingModel:
     profile = ModelProfile()
 
-    def __init__(self, endpoints: Sequence[Endpoint], portable: bool = False) -> None:
-        """`portable` adapts the tools to each provider (see tool_compat.py). The built-in model does not need that."""
+    def __init__(self, endpoints: Sequence[Endpoint], portable: bool = False, others: Sequence[Model] = ()) -> None:
+        """`portable` adapts the tools to each provider (see tool_compat.py). The built-in model does not need that.
+
+        One of the `others` takes each request that names it.
+        """
+        self._others = {model.name: model for model in others}
         self._streams = {each: ToolCompatEndpoint(each).stream if portable else each.stream for each in endpoints}
         self.name = endpoints[0].provider.model
         self._endpoints = endpoints
@@ -46,7 +50,10 @@ class RetryingModel:
     def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
         """A hosted model needs no warming up."""
 
-    async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
+    def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
+        return self._others[request.model].stream(request) if request.model in self._others else self._stream(request)
+
+    async def _stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         clock = asyncio.get_running_loop().time
         order = self._endpoints[::-1] if clock() < self._cooldown_until else self._endpoints
         candidates = [

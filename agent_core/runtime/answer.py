@@ -7,21 +7,23 @@ from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 
-from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, TurnLost
-from agent_core.grounding.claims import hint
+from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, TraceStep, TurnLost
+from agent_core.grounding.notes import NOT_YET
 from agent_core.models import ModelError
 from agent_core.runtime.approvals import Approvals
 from agent_core.runtime.context import TurnContext, build_context
+from agent_core.runtime.late_check import ShownAnswer
 from agent_core.runtime.lease import Lease
 from agent_core.runtime.memory import save_stopped_turn, save_turn
 from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.idempotency import is_first
 from agent_core.runtime.records.progress import ANSWER, SILENCE, Outcome
+from agent_core.runtime.replies.answers import with_answer
 from agent_core.runtime.replies.delivery import audience_of
 from agent_core.runtime.replies.drafts import DraftUpdater
-from agent_core.runtime.replies.long_answers import fit_for_chat
+from agent_core.runtime.replies.long_answers import fit_for_chat, fits_in_chat
 from agent_core.runtime.reply_policy import addresses_a_colleague, addresses_footnote, seems_a_question, stay_silent
-from agent_core.runtime.team_sources import redact_step
+from agent_core.runtime.team_sources import redact_answer, redact_step
 from agent_core.runtime.toolset import agent_for
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import AgentRun
@@ -30,6 +32,7 @@ from agent_core.runtime.usage import CapReached
 log = logging.getLogger(__name__)
 
 UNSURE = "I could not check who can read this conversation, so I left out the sources that depend on that."
+CHECKING = "Checking it against the sources"
 APOLOGY_SECONDS = 600  # between apologies for remarks that may not have been meant for Footnote
 
 
@@ -43,6 +46,7 @@ class Answerer:
         self._agent = turn.agent
         self._model_name = turn.agent.model.name  # until the answer names the one that gave it
         self._context: TurnContext | None = None
+        self.shown: ShownAnswer | None = None  # set once there is an answer
         self._replaces = False  # the question was edited, and its earlier answer stays until the new one is whole
         # In a channel, a turn that nobody is waiting for shows no drafts and asks for no approval.
         self._is_interactive = self._message.kind.asker_is_waiting or self._message.direct
@@ -62,7 +66,7 @@ class Answerer:
             except ModelError as error:
                 if not isinstance(error, CapReached):
                     log.error("%s %s", error, error.fix)
-                outcome = await self.failure(str(error), capped=isinstance(error, CapReached))
+                outcome = await self.failure(str(error))
                 await self._record_usage(failed=True)
             except (Exception, asyncio.CancelledError) as error:
                 if turn.meter.charges and not isinstance(error, TurnLost):
@@ -72,14 +76,14 @@ class Answerer:
                 await self._record_usage(failed=outcome.reply.failed)
         return outcome
 
-    async def failure(self, sentence: str, *, capped: bool = False) -> Outcome:
+    async def failure(self, sentence: str) -> Outcome:
         """Return the apology to show in place of an answer.
 
         If the message may have been meant for a colleague and does not look like a question, the thread gets only one
         apology in `APOLOGY_SECONDS`.
         """
         for policy in self._turn.policies:
-            if outcome := await policy.on_failure(capped=capped):
+            if outcome := await policy.on_failure():
                 return outcome
         message, mark = self._message, f"apology {time.time() // APOLOGY_SECONDS:.0f}"
         may_be_chatter = self._context and self._context.overheard and not self._draft.revealed.is_set()
@@ -101,13 +105,23 @@ class Answerer:
         run = self._agent_run(context)
         if not (answer := await self._follow_steps(context, run)):
             return await turn.stay_silent()
+        answer = replace(answer, text=turn.settings.redact(answer.text))
+        if answer.awaits_check and context.verifies and not self._can_check_later(context, answer):
+            self._draft.show_status(CHECKING)
+            answer = await run.check(answer)
         self._lease.ignore_stop()
         self._model_name = answer.model
         if context.overheard:
             await self._on_addressed(context)
         await self._lease.confirm()
         context.notes += run.tool_context.notes
-        return await self._conclude(context, replace(answer, text=turn.settings.redact(answer.text)))
+        self.shown = ShownAnswer(context, run, answer)
+        return await self._conclude(context, redact_answer(answer) if context.outbound.team else answer)
+
+    def _can_check_later(self, context: TurnContext, answer: Answer) -> bool:
+        """An answer is shown before its check only if a correction can replace it. One in a file cannot be."""
+        display = self._turn.delivery.display(audience_of(self._message))
+        return display.can_amend and fits_in_chat(answer.text, self._turn.platform) and not context.checks_first
 
     async def _prepare(self) -> TurnContext:
         turn, message = self._turn, self._message
@@ -155,15 +169,17 @@ class Answerer:
         draft.traced = context.traced and (not context.personal or context.message.is_private_reply)
         draft.source_numbers.update(source.number for past in context.memory for source in past.sources)
         draft.source_numbers.update(source.number for source in context.question.sources)
+        step = None
         async with aclosing(self._steps(context, run)) as steps:
             async for step in steps:
                 if isinstance(step, ToolCall) and step.tool == stay_silent.name and stay_silent in run.agent.tools:
                     return None
+                if isinstance(step, TraceStep):
+                    run.trace.append(step)
                 if isinstance(step, Observation):  # not earlier, since the model may write a note and then stay silent
                     self._reveal_draft()
                 draft.add(redact_step(step) if context.outbound.team else step)
-        assert isinstance(step, Answer)
-        return step
+        return step if isinstance(step, Answer) else None
 
     async def _conclude(self, context: TurnContext, answer: Answer) -> Outcome:
         turn, draft = self._turn, self._draft
@@ -174,26 +190,19 @@ class Answerer:
             log.info("Steps: %s Answer: %s", draft.trace, answer.text)
         await save_turn(turn, context, draft.trace, answer)
         private_trace = tuple(draft.trace) if context.traced and not draft.traced else ()
-        outcome = Outcome(self._reply(context, answer), private_trace=private_trace)
+        awaits_check = answer.awaits_check and context.verifies
+        reply = self._reply(context, answer, awaits_check=awaits_check)
+        outcome = Outcome(reply, private_trace=private_trace, awaits_check=awaits_check)
         for policy in turn.policies:
             outcome = await policy.finish(context, outcome)
         return replace(outcome, reply=fit_for_chat(outcome.reply, turn.platform))
 
-    def _reply(self, context: TurnContext, answer: Answer) -> Reply:
-        notes = [hint(answer, claims=self._turn.settings.claim_hints), *dict.fromkeys(context.notes)]
-        if context.readers.unsure:
-            notes.append(UNSURE)
-        return Reply(
-            answer.text,
-            trace=tuple(self._draft.trace) if self._draft.traced else (),
-            sources=tuple(replace(source, text="") for source in answer.sources),
-            cited=answer.cited,
-            notes=tuple(filter(None, notes)),
-            pictures=answer.pictures,
-            files=answer.files,
-            usage=answer.usage,
-            unsupported=answer.unsupported,
-        )
+    def _reply(self, context: TurnContext, answer: Answer, *, awaits_check: bool) -> Reply:
+        trace = tuple(self._draft.trace) if self._draft.traced else ()
+        notes = (*dict.fromkeys(context.notes), *([UNSURE] if context.readers.unsure else []))
+        parts = Reply(trace=trace, notes=notes, pictures=answer.pictures, files=answer.files)
+        reply = with_answer(self._turn, parts, answer)
+        return replace(reply, notes=(NOT_YET, *reply.notes)) if awaits_check else reply
 
     async def _stopped(self) -> Outcome:
         await self._approvals.withdraw()

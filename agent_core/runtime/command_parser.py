@@ -48,8 +48,8 @@ class CommandSpec:
     needs: str = ""  # the tool without which `help` leaves it out
     slash: Slash | None = None
     askable: bool = True  # False: with a question mark it is an ordinary question, as "why?" is
-    # True: it is not a command in a new post that does not address Footnote, such as "set timezone fails".
-    addressed_only: bool = False
+    # A new post that does not address Footnote, such as "reset" or "set timezone fails", is a question, unless True.
+    in_new_posts: bool = False
     open_to_all: bool = False  # even people whom the allow-lists keep out may use it
     follows_edits: float = 0  # for so many seconds after it is sent, it is run again after every edit
 
@@ -69,11 +69,13 @@ class Command:
 
 
 def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command | None:
-    if message.kind.is_scheduled or message.attachments or len(message.text) > LONGEST_COMMAND:
+    if not message.kind.may_be_command or message.attachments or len(message.text) > LONGEST_COMMAND:
         return None
+    is_new_post = message.kind.is_unprompted and message.opens_thread
     text = " ".join(message.text.split()).strip("`*_ ")
     if text.strip("!?.,:").lower() in ("", "unmute"):
-        return None if message.quoted else Command(next(spec for spec in commands if spec.name == "greet"))
+        greet = next(spec for spec in commands if spec.name == "greet")
+        return None if message.quoted or is_new_post else Command(greet)
     asked = bool(re.search(r"\?(?!\w)", text))
     text = re.sub(r"^(?:[/!,:] ?)?(?:pl(?:ease|s|z),? )?|,? pl(?:ease|s|z)$", "", text.rstrip(".!? "), flags=re.I)
     if asked and text.lower() in _FOLLOW_UPS:
@@ -83,7 +85,7 @@ def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command 
         if spec.pattern and (found := spec.regex.fullmatch(text)):
             if (asked and not spec.askable) or (spec.name == "help" and message.quoted):
                 return None
-            if spec.addressed_only and message.kind.is_unprompted and message.opens_thread:
+            if is_new_post and not spec.in_new_posts:
                 return None
             return Command(spec, next(filter(None, found.groups()), ""))
     return None

@@ -55,6 +55,8 @@ class TurnContext:
     notes: list[str] = field(default_factory=list)  # for the asker, on what could not be read
 
     # Options for policies.
+    verifies: bool = True  # the answer is checked against its sources
+    checks_first: bool = False  # that is done before it is shown
     may_stay_silent: bool = True  # the model may decline an overheard message
     may_offer_private_answer: bool = False
     is_acknowledgement: bool = False  # such as "thanks": the next rating or `why` is about the answer before it
@@ -114,6 +116,7 @@ async def build_context(turn: Turn) -> TurnContext:
         started_at=started_at,
         material_chars=turn.agent.model.profile.file_chars,
         deadline=asyncio.get_running_loop().time() + SECONDS,
+        verifies=turn.settings.verify,
         may_offer_private_answer=bool(readers.gates) and not (message.is_private_reply or message.kind.is_scheduled),
     )
     async with context.until_deadline():

@@ -85,7 +85,7 @@ COMMANDS = (
         slash=Slash("See how Footnote's answers are rated here", private=True),
     ),
     CommandSpec(
-        "remember", remember.REMEMBER_PATTERN, remember.remember, askable=False, addressed_only=True,
+        "remember", remember.REMEMBER_PATTERN, remember.remember, askable=False,
         follows_edits=math.inf, help=("you", "`remember I want short answers`, `lessons`, `forget 2`"),
         slash=Slash("Teach Footnote a lesson about you", ("lesson", "Such as: I prefer short answers"), private=True),
     ),

@@ -15,9 +15,17 @@ from agent_core.conversation import Action, Event, Message, NotStored, Reaction,
 from agent_core.conversation.events import PlaceDeleted
 from agent_core.runtime.catch_up import CatchUp, mark_active
 from agent_core.runtime.edits import apply_revision, erase_place
-from agent_core.runtime.events import MessageIgnored
+from agent_core.runtime.events import MessageDropped, MessageIgnored
 from agent_core.runtime.home_servers import is_in_home, note_joined, note_start, stranger_refusal
-from agent_core.runtime.limits import Refusal, inbox_full, is_open_to_all, rate_limit_refusal, refusal_of, should_notify
+from agent_core.runtime.limits import (
+    Refusal,
+    allow_list_refusal,
+    inbox_full,
+    is_open_to_all,
+    rate_limit_refusal,
+    refusal_of,
+    should_notify,
+)
 from agent_core.runtime.records import DAY
 from agent_core.runtime.records.answers import find_answer, find_posted_reply
 from agent_core.runtime.records.idempotency import ONCE, is_first, mark_handled, was_handled
@@ -183,13 +191,19 @@ async def _reply_policy(services: Services, message: Message) -> ReplyPolicy:
 
 
 async def enqueue(services: Services, message: Message) -> bool:
-    refusal = await refusal_of(services, message, costs_tokens=not services.parse_command(message))
+    command = services.parse_command(message)
+    if message.kind.is_unprompted and not command:  # a refusal would be silent here, so its turn applies the limits
+        refusal = allow_list_refusal(services, message)
+    else:
+        refusal = await refusal_of(services, message, costs_tokens=not command)
     if refusal := refusal or (await stranger_refusal(services, message) if message.thread.space else None):
         return await _refuse(services, message, refusal)
     lane = services.platform_of(message.thread).lane
     marking = [] if message.private else [mark_active(services.records, message)]
     admission, *_ = await asyncio.gather(services.inbox.put(lane, message), *marking)
     if admission is Admission.FULL:
+        if message.kind.is_unprompted and not command:
+            await services.emit(MessageDropped(message))
         return await _refuse(services, message, inbox_full())
     return admission is Admission.STORED
 

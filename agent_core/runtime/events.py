@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from agent_core.conversation import Message, Reaction, ThreadId
+from agent_core.conversation import Author, Message, Reaction, ThreadId
 from agent_core.conversation.events import PlaceDeleted
 from agent_core.runtime.records.answers import StoredAnswer
 
@@ -33,6 +33,22 @@ class QuestionDeleted:
     """A question was deleted, and its turn has now ended and been taken out of memory."""
 
     message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class MessageDropped:
+    """The inbox had no room for a message. It did not address Footnote, so its author has not been told."""
+
+    message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerRated:
+    """Someone rated an answer with a button or a reaction."""
+
+    answer: StoredAnswer
+    by: Author
+    good: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +84,8 @@ FeatureEvent = (
     | MessageRevised
     | QuestionDeleted
     | PlaceDeleted
+    | MessageDropped
+    | AnswerRated
     | CommandRan
     | ThreadsReset
     | TimezoneChanged

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_core.agent import Exchange, Material, PastTurn, Question
-from agent_core.conversation import Answer, Observation, ToolCall, TraceStep
+from agent_core.agent.question import pair_steps
+from agent_core.conversation import Answer, Message, Observation, ToolCall, TraceStep
 from agent_core.retrieval.listing import ORIGINS
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.records import Records
@@ -25,8 +26,13 @@ RESULT_CHARS = 1_000
 UNCITED_PASSAGES = 3
 
 
-async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer) -> None:
-    """Store the answer, and add the turn to the thread's memory. Saving a turn twice changes nothing."""
+async def save_turn(
+    turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer, amends: StoredAnswer | None = None
+) -> None:
+    """Store the answer, and add the turn to the thread's memory. Saving a turn twice changes nothing.
+
+    `amends` is the same answer as it was stored before its check. People may have rated it since, which must stand.
+    """
     records, message, outbound, stored = turn.records, context.message, context.outbound, context.stored_memory
     if await was_erased_since(records, message):
         return
@@ -35,10 +41,10 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
     shown = origins.union(*(each.origins for each in in_view))
     previous = stored[-1].id if stored else ""
     stored_answer = StoredAnswer(
-        replace(message, route="", quoted="", attachments=()),
-        replace(answer, pictures=(), files=(), sources=tuple(map(link_only, answer.sources))),
+        _as_stored(message),
+        replace(answer, pictures=(), files=()).with_sources(link_only),
         tuple(trace),
-        time.time(),
+        amends.at if amends else time.time(),
         context.personal,
         outbound.restricted,
         tuple(sorted(origin for origin in shown if origin.startswith(ORIGINS))),
@@ -54,12 +60,24 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
         past = condenser(context.question, trace, answer.text, turn.agent.model.profile.memory_chars)
         past = replace(past, restricted=outbound.restricted, private=tuple(sorted(outbound.private)))
         writes.append(remember(records, message, past, origins))
-    if stored_answer.tools or answer.sources or not context.is_acknowledgement:
+    if not amends and (stored_answer.tools or answer.sources or not context.is_acknowledgement):
         writes += [update_thread(records, thread, last_answer=message.turn) for thread in threads]
-    if context.is_complaint:
+    if not amends and context.is_complaint:
         writes.append(expect_complaint(records, message.own_thread, message.author.id, None))
     await asyncio.gather(*writes)
     await _apply_late_revisions(records, context, origins, origins.union(*(each.origins for each in stored)))
+
+
+async def save_bare_answer(records: Records, message: Message, answer: Answer) -> None:
+    """Store what was said in a turn that read nothing, so that `why` and `remove answer` find it."""
+    if not await was_erased_since(records, message):
+        stored = StoredAnswer(_as_stored(message), answer, (), time.time(), personal=False)
+        await records.of(ANSWERS, message.turn).put({"answer": stored})
+        await update_thread(records, message.thread, last_answer=message.turn)
+
+
+def _as_stored(message: Message) -> Message:
+    return replace(message, route="", quoted="", attachments=())
 
 
 async def save_stopped_turn(turn: Turn, context: TurnContext, shown: str) -> None:
@@ -72,7 +90,8 @@ async def save_stopped_turn(turn: Turn, context: TurnContext, shown: str) -> Non
 
 def _origins(turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer) -> set[str]:
     """The names of the messages, files and passages that this turn read, beyond what it had in memory."""
-    sources = [*answer.sources, *(source for step in trace if isinstance(step, Observation) for source in step.sources)]
+    sources = [*answer.sources, *answer.quotations]
+    sources += [source for step in trace if isinstance(step, Observation) for source in step.sources]
     origins = {context.message.key, *(each.origin for each in sources)}
     origins.update(item.origin for item in context.question.material)
     return origins.union(*(policy.origins(context, sources) for policy in turn.policies)) - {""}
@@ -113,9 +132,7 @@ def condense_question(question: Question, answer: str, budget: int) -> Question:
 
 def exchanges_in(trace: Sequence[TraceStep], answer: str) -> tuple[Exchange, ...]:
     """Each tool call with its result, shortened to what the answer drew on."""
-    calls = [step for step in trace if isinstance(step, ToolCall)]
-    results = [_shortened(step, answer) for step in trace if isinstance(step, Observation)]
-    return tuple(Exchange(replace(call, status=""), result) for call, result in zip(calls, results, strict=True))
+    return tuple(replace(each, observation=_shortened(each.observation, answer)) for each in pair_steps(trace))
 
 
 def drop_oldest_calls(past: PastTurn, budget: int) -> PastTurn:

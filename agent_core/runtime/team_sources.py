@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from agent_core.access import AudienceGate
-from agent_core.conversation import Observation, PlatformError, Source, Step, Thought, ToolCall
+from agent_core.conversation import Answer, Observation, PlatformError, Source, Step, Thought, ToolCall
 from agent_core.conversation.access import TeamChannel
 from agent_core.conversation.team import Team, TeamMessage
 from agent_core.tools import ToolResult
@@ -38,6 +38,16 @@ def link_only(source: Source) -> Source:
     return replace(source, title="A team message", text="") if source.team else source
 
 
+def _without_result(source: Source) -> Source:
+    """A tool's plain result may repeat its arguments, and so a team message that the model had read."""
+    return replace(source, text="") if source.is_result else link_only(source)
+
+
+def redact_answer(answer: Answer) -> Answer:
+    """An answer as it may be stored, once the model has read team messages."""
+    return answer.with_sources(_without_result)
+
+
 def redact_step(step: Step) -> Step:
     """A step as it may be traced and stored, once the model has read team messages and so may be quoting them."""
     match step:
@@ -48,8 +58,9 @@ def redact_step(step: Step) -> Step:
             status = f"Using {step.tool}" if step.status else ""
             return replace(step, arguments=dict.fromkeys(names, "…"), status=status)
         case Observation():
-            sources = tuple(map(link_only, step.sources))
-            remark = READ_AGAIN if any(source.team for source in sources) else "" if sources else NOT_KEPT
+            sources = tuple(map(_without_result, step.sources))
+            is_kept = any(source.text for source in sources)
+            remark = READ_AGAIN if any(source.team for source in sources) else "" if is_kept else NOT_KEPT
             return replace(step, text=ToolResult(remark, sources).render(addresses=True), sources=sources)
     return step
 
@@ -57,7 +68,7 @@ def redact_step(step: Step) -> Step:
 async def refetch_team_messages(
     sources: Sequence[Source], team: Team | None, gate: AudienceGate | None, zone: tzinfo
 ) -> list[Source]:
-    """The sources with each team message as it now reads. One that is gone, or may not be shown here, is left out."""
+    """Each of these team messages as it now reads. One that is gone, or may not be shown here, is left out."""
 
     async def fetch(source: Source) -> Source | None:
         if not (team and gate and (link := team.locate(source.url)) and (channel := await gate.admit(link.channel))):
@@ -69,6 +80,4 @@ async def refetch_team_messages(
             return None
         return replace(as_source(message, channel, zone), number=source.number) if message else None
 
-    wanted = [source for source in sources if source.team][:MOST_FETCHED]
-    found = [*filter(None, await asyncio.gather(*map(fetch, wanted))), *(each for each in sources if not each.team)]
-    return sorted(found, key=lambda source: source.number)
+    return [*filter(None, await asyncio.gather(*map(fetch, sources[:MOST_FETCHED])))]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from agent_core.agent import Agent, Gate, PastTurn, Question
-from agent_core.conversation import Answer, Source, Step
+from agent_core.conversation import Answer, Source, Step, TraceStep
 from agent_core.runtime.records.progress import Outcome
 from agent_core.tools import Context, Tool
 
@@ -26,9 +26,17 @@ class AgentRun:
     memory: Sequence[PastTurn]
     tool_context: Context
     gate: Gate | None
+    trace: list[TraceStep] = field(default_factory=list)  # the turn's steps so far, with nothing redacted
 
     def steps(self) -> AsyncGenerator[Step]:
-        return self.agent.run(self.question, memory=self.memory, context=self.tool_context, gate=self.gate)
+        """Run the agent. Its answer is not verified yet."""
+        return self.agent.run(
+            self.question, memory=self.memory, context=self.tool_context, gate=self.gate, verify=False
+        )
+
+    async def check(self, answer: Answer) -> Answer:
+        """Verify the answer, and revise it once if a claim fails."""
+        return await self.agent.check(answer, self.question, self.memory, self.trace, self.tool_context)
 
 
 class TurnPolicy:
@@ -63,7 +71,7 @@ class TurnPolicy:
         """The message is meant for Footnote. If it was only overheard, that is known once the agent has answered."""
 
     def steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step] | None:
-        """Something to run in place of `run.steps()`. Its last step must be an `Answer`."""
+        """Something to run in place of `run.steps()`. Its last step must be an `Answer`, or it stays silent."""
         return None
 
     async def review(self, context: TurnContext, answer: Answer) -> Outcome | None:
@@ -78,9 +86,9 @@ class TurnPolicy:
         """The answer is stored. Change what is shown, for example by adding a note or a button."""
         return outcome
 
-    async def on_failure(self, *, capped: bool) -> Outcome | None:
-        """Something to show in place of the apology. `capped` says that a daily cap was the cause."""
+    async def on_failure(self) -> Outcome | None:
+        """Something to show in place of the apology."""
         return None
 
     async def after_delivery(self, outcome: Outcome, *, shown: bool) -> None:
-        """The reply has been posted, or could not be."""
+        """The reply has been posted, or could not be. This is called again when a check has amended it."""

@@ -1,4 +1,4 @@
-"""Runs one turn from start to finish: a command, a refusal or an answer, and then its delivery.
+"""Runs one turn from start to finish: a command, a refusal or an answer, then its delivery and its check.
 
 Progress is stored on the way, so a turn that is run again after a crash carries on where it was.
 """
@@ -15,12 +15,13 @@ from agent_core.runtime.commands.remove_answer import delete_answer
 from agent_core.runtime.events import CommandRan, QuestionDeleted
 from agent_core.runtime.home_servers import stranger_refusal
 from agent_core.runtime.last_attempt import LastAttempts
+from agent_core.runtime.late_check import check_shown, left_unchecked
 from agent_core.runtime.lease import Lease
 from agent_core.runtime.lessons import LessonRefused
-from agent_core.runtime.limits import Refusal, allow_list_refusal, daily_cap_refusal, should_notify
+from agent_core.runtime.limits import Refusal, allow_list_refusal, daily_cap_refusal, refusal_of, should_notify
 from agent_core.runtime.records.answers import find_answer, find_posted_reply
 from agent_core.runtime.records.erasure import erase_turn
-from agent_core.runtime.records.progress import SILENCE, Outcome
+from agent_core.runtime.records.progress import ANSWER, SILENCE, Outcome
 from agent_core.runtime.replies.delivery import at_most_as_public
 from agent_core.runtime.turn import Turn
 from agent_core.text.times.errors import ScheduleError
@@ -37,7 +38,7 @@ class TurnRunner:
     def __init__(self, turn: Turn, lease: Lease) -> None:
         self._turn, self._services, self._message = turn, turn.services, turn.message
         self._progress, self._delivery = turn.progress, turn.delivery
-        self._answerer = Answerer(turn, lease)
+        self._lease, self._answerer = lease, Answerer(turn, lease)
 
     async def run(self, last_attempts: LastAttempts) -> None:
         """Raises `TurnLost`."""
@@ -54,11 +55,15 @@ class TurnRunner:
                 await progress.begin()
                 outcome = await self._outcome(attempts)
             shown = await self._deliver(outcome)
+            waited = time.monotonic() - started
+            turn.answered.set()
+            if shown and outcome.awaits_check:
+                outcome = await self._check(outcome, attempts)
         finally:
             turn.answered.set()
             await self._delivery.close()
         await progress.finish()
-        self._report(outcome.reply, time.monotonic() - started, shown=shown)
+        self._report(outcome.reply, waited, shown=shown)
         if turn.side_tasks:
             # A model that serves one request at a time would make the next turn wait anyway.
             seconds = SIDE_TASK_SECONDS if turn.agent.model.profile.parallel_requests else None
@@ -77,7 +82,9 @@ class TurnRunner:
 
     async def _outcome(self, earlier_attempts: int) -> Outcome:
         """What to show. It is stored first, so that a failed post never runs the model again."""
-        if (stored := self._progress.outcome()) and earlier_attempts <= MOST_ATTEMPTS:
+        stored, (posts, _) = self._progress.outcome(), self._progress.receipt(ANSWER)
+        is_on_screen = stored and posts and (stored.awaits_check or stored.reply.amends)  # no apology may replace it
+        if stored and (earlier_attempts <= MOST_ATTEMPTS or is_on_screen):
             return stored
         if earlier_attempts >= MOST_ATTEMPTS:
             log.error("Giving up on a turn whose worker died or froze %d times.", earlier_attempts)
@@ -93,6 +100,17 @@ class TurnRunner:
             log.exception("A turn failed. This is a fault in Footnote: please report it with this traceback.")
             return await self._answerer.failure(BROKE)
         return outcome
+
+    async def _check(self, outcome: Outcome, earlier_attempts: int) -> Outcome:
+        """Verify an answer that has been shown, and edit it in place."""
+        await self._progress.record_posts()
+        if earlier_attempts >= MOST_ATTEMPTS:
+            checked = left_unchecked(outcome)
+        else:
+            checked = await check_shown(self._turn, self._lease, outcome, self._answerer.shown)
+        await self._progress.save_outcome(checked)
+        await self._deliver(checked)
+        return checked
 
     async def _without_model(self) -> Outcome | None:
         """Return a refusal, a command's reply or a feature's own reply, or None if the model must answer.
@@ -111,6 +129,11 @@ class TurnRunner:
         for policy in self._turn.policies:
             if outcome := await policy.intercept():
                 return outcome
+        if message.kind.is_unprompted:  # the daily caps stop only its model calls, since it may manage without them
+            if (refusal := await refusal_of(services, message, costs_tokens=False)) is None:
+                return None
+            await should_notify(services, message, refusal)
+            return await self._answerer.failure(refusal.sentence)
         refusal = await daily_cap_refusal(services, message)
         return self._refused(refusal) if refusal else None
 

@@ -57,7 +57,7 @@ class MeteredModel:
         def on_waste(model: str, usage: Usage) -> None:
             request.on_waste(model, charge(model, usage))
 
-        reservation = await self._reserve(estimate(request) + EXPECTED_OUTPUT)
+        reservation = await self._reserve(request.model or self.name, estimate(request) + EXPECTED_OUTPUT)
         try:
             async with aclosing(self._model.stream(replace(request, on_waste=on_waste))) as pieces:
                 async for piece in pieces:
@@ -91,9 +91,9 @@ class MeteredModel:
         sums = await reservation.settle({counter: amount for counter, amount in self._amounts(spent).items() if amount})
         alert_admins(self._services, sums.get(MONEY, 0))
 
-    async def _reserve(self, usage: Usage) -> Reservation:
+    async def _reserve(self, model: str, usage: Usage) -> Reservation:
         if self._services.settings.daily_spend:
-            usage = replace(usage, cost=self._services.prices.cost_of(self.name, usage))
+            usage = replace(usage, cost=self._services.prices.cost_of(model, usage))
         expected = self._amounts([usage])
         amounts = {cap.counter: expected[cap.counter] for cap in self._caps}
         give_up = time.monotonic() + WAIT_SECONDS

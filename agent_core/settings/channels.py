@@ -4,8 +4,9 @@ import logging
 import re
 import tomllib
 from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator, model_validator
 
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.field_types import FINDING_IDS
@@ -24,7 +25,7 @@ class ChannelRules(BaseModel):
     instructions: str | None = None
     tools: list[str] | None = None
     library: list[str] | None = None
-    support: bool = False
+    support: bool | Literal["preview"] = False
     handover: str = ""
 
     @field_validator("handover", mode="before")
@@ -35,6 +36,22 @@ class ChannelRules(BaseModel):
         if not (found := re.fullmatch(mention, f"{value}".strip().upper())):
             raise ValueError(f"it takes the id of one person, user group or role. {FINDING_IDS}")
         return found[1]
+
+    @field_validator("support", mode="before")
+    @classmethod
+    def _parse_support(cls, value: object) -> object:
+        if f"{value}".strip().lower() == "preview":
+            return "preview"
+        try:
+            return TypeAdapter(bool).validate_python(value)
+        except ValidationError:
+            raise ValueError('it takes true, false or "preview"') from None
+
+    @model_validator(mode="after")
+    def _needs_someone_to_preview(self) -> Self:
+        if self.support == "preview" and not self.handover:
+            raise ValueError('support = "preview" needs a `handover`, who gets the drafts')
+        return self
 
     def allows(self, tool: str) -> bool:
         return self.tools is None or tool.lower() in map(str.lower, self.tools)

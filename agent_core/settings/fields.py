@@ -80,6 +80,8 @@ class Settings(BaseSettings):
     fallback_base_url: Url | None = _setting(None, "Its address, if not the first model's")
     fallback_api_key: Key | None = _setting(None, "Its key, if not the first model's")
     fallback_price: Rates = _setting((), "Its price")
+    verify_model: str | None = _setting(None, "Another model of the same provider, to check answers' claims")
+    verify_price: Rates = _setting((), "Its price")
 
     serpapi_api_key: Key | None = _unprefixed("SERPAPI_API_KEY", "Google search; keyless search without it")
     openweathermap_api_key: Key | None = _unprefixed("OPENWEATHERMAP_API_KEY", "Open-Meteo without it")
@@ -115,6 +117,7 @@ class Settings(BaseSettings):
     )
     research_tokens: WholeNumber = _setting(600_000, "Model tokens in one deep research", ge=1)
     trace: bool = _setting(False, "Post a trace with each answer")
+    verify: bool = _setting(True, "Check answers against their sources. Off saves tokens, except in support channels")
     claim_hints: bool = _setting(True, "Name the sentences that the sources do not seem to bear out, under the answer")
     team_messages: bool = _setting(True, "Search and read the team's other conversations, for those who may read them")
     timezone: TimeZone = _setting("UTC", "The time zone of people whose own is not known")

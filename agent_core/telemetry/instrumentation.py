@@ -10,14 +10,13 @@ from typing import Any
 from opentelemetry.trace import Span, SpanKind
 
 from agent_core.agent import Agent, PastTurn, Question
-from agent_core.conversation import Answer, AnswerText, Observation, Retraction, Step, ToolCall, Usage
+from agent_core.conversation import Answer, AnswerText, Observation, Retraction, Step, ToolCall, TraceStep, Usage
 from agent_core.models import Completion, Model, ModelEntry, Request, ToolSpec, UserEntry
 from agent_core.telemetry import conventions
 from agent_core.telemetry.redaction import brings_messages, holds_messages
 from agent_core.telemetry.spans import current, made_current, mark_failed, recorded
 from agent_core.tools import Context, Tool, ToolResult
 
-_model_ended: ContextVar[int] = ContextVar("model_ended", default=0)  # when the "checks" span starts
 _in_tool: ContextVar[bool] = ContextVar("in_tool", default=False)  # an agent inside a tool is a sub-agent
 
 
@@ -48,6 +47,27 @@ class TracedAgent(Agent):
                         self._note(step, span, waiting)
                     yield step
 
+    async def check(
+        self, answer: Answer, question: Question, memory: Sequence[PastTurn], trace: Sequence[TraceStep], *more: Any
+    ) -> Answer:
+        """The run may have been in another process, so what it read is looked at again."""
+        turn = current.get()
+        read = any(brings_messages(step.tool, step.sources) for step in trace if isinstance(step, Observation))
+        turn.shows_text = turn.shows_text and not (read or holds_messages(question, memory))
+        return await Agent.check(self, answer, question, memory, trace, *more)
+
+    async def correct(self, answer: Answer, *more: Any) -> Answer:
+        with recorded(current.get().tracer.start_span("checks")) as span, made_current(span):
+            checked = await Agent.correct(self, answer, *more)
+            found = {
+                "footnote.claims": len(checked.claims),
+                "footnote.unsupported_claims": len(checked.unsupported),
+                "footnote.unchecked_claims": sum(claim.verdict == "unchecked" for claim in checked.claims),
+                "footnote.corrected": checked.corrected,
+            }
+            span.set_attributes(found)
+        return checked
+
     def _note(self, step: Step, span: Span, waiting: list[ToolCall]) -> None:
         turn = current.get()
         if isinstance(step, ToolCall):
@@ -60,14 +80,7 @@ class TracedAgent(Agent):
                 if step.failed:  # if it did not fail, an earlier attempt at the turn ran it
                     mark_failed(unrun, "not_run")
         elif isinstance(step, Answer):
-            found = {
-                "footnote.sources": len(step.sources),
-                "footnote.cited": step.cited,
-                "footnote.unverified_figures": len(step.unverified),
-                "footnote.claims": len(step.claims),
-                "footnote.unsupported_claims": len(step.unsupported),
-            }
-            turn.tracer.start_span("checks", attributes=found, start_time=_model_ended.get() or None).end()
+            span.set_attributes({"footnote.sources": len(step.sources), "footnote.cited": step.cited})
             said = conventions.message_of(ModelEntry(step.text)) | {"finish_reason": "stop"}
             turn.add_text(span, {"gen_ai.output.messages": [said]})
 
@@ -83,8 +96,9 @@ class TracedModel:
 
     async def stream(self, request: Request) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         turn, started, spent = current.get(), time.monotonic(), list[Usage]()
-        about = {"gen_ai.request.model": self.name, "gen_ai.request.stream": True}
-        span = turn.start("chat", self.name, about | conventions.server_of(self.name, turn.settings), SpanKind.CLIENT)
+        name = request.model or self.name
+        about = {"gen_ai.request.model": name, "gen_ai.request.stream": True}
+        span = turn.start("chat", name, about | conventions.server_of(name, turn.settings), SpanKind.CLIENT)
 
         def on_waste(model: str, usage: Usage) -> None:
             spent.append(usage)
@@ -107,7 +121,6 @@ class TracedModel:
                         yield piece
             finally:
                 span.set_attributes(conventions.usage_of(sum(spent, Usage())))
-                _model_ended.set(time.time_ns())
 
 
 def _completed(span: Span, completion: Completion) -> None:

@@ -15,6 +15,11 @@ def unlinked(passage: str) -> str:
     return re.sub(r"(?<!\w)\*\*(?=\S)([^*]{1,500})(?<=\S)\*\*", r"\1", twice)
 
 
+def plain(passage: str) -> str:
+    """Like `unlinked`, and also without the backslashes that escape punctuation."""
+    return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", unlinked(passage))
+
+
 def literal(text: str) -> str:
     """Escape text so that Markdown shows exactly those words, on one line, with no clickable link."""
     marked = re.sub(r"[\\`*_\[\]<>|~]|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))

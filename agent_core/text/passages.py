@@ -20,8 +20,8 @@ price cost costs"""
 _CANONICAL_WORD = MappingProxyType(
     {word: group.split()[0] for group in _RELATED_WORDS.split(",") for word in group.split()}
 )
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
-_WORD = re.compile(f"(?=([{_UNSPACED}]{{2}}))|([^\\W_{_UNSPACED}]+)")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
+_WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W_{UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|or|e|s|d)$")
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)\]]{0,2}\s+(?=[^\sa-z])|[。！？]")

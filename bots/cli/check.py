@@ -1,24 +1,30 @@
-"""`footnote check`: the claim check alone, on answers from anywhere."""
+"""`footnote check`: the verifier alone, on answers from anywhere."""
 
+import asyncio
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from pydantic import BaseModel, ValidationError
 
-from agent_core.settings import SetupError
+from agent_core.conversation import Claim, Source
+from agent_core.settings import Settings, SetupError, load_settings
+from bots.cli.logs import configure_logging
 from bots.printable import printable
 
 MOST_MEGABYTES = 100
 _REASONS = {
-    "unfound": "not found in the sources",
-    "figure": "a new figure",
-    "conflict": "a source seems to differ",
-    "miscited": "perhaps from another source",
+    "unsupported": "not found in the sources",
+    "contradicted": "a source says otherwise",
+    "supported": "from another source than it cites",
+    "unchecked": "not checked",
 }
+_DOUBTS = {"unsupported": "unfound", "contradicted": "conflict", "supported": "miscited"}  # the names in `--json`
 
 
 class _GivenSource(BaseModel):
@@ -40,28 +46,76 @@ def check(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each answer.")] = False,
 ) -> None:
-    """Find the sentences of answers that their sources do not seem to bear out."""
-    from agent_core.conversation import Source
-    from agent_core.grounding.claims import check_claims
+    """Verify the claims of answers against their sources, with the configured model."""
+    lines, settings = _lines(file), load_settings()
+    configure_logging(settings, quiet=True)
+    raise typer.Exit(0 if asyncio.run(_check_all(file, lines, settings, as_json=as_json)) else 1)
 
-    failed = False
-    for number, line in _lines(file):
-        try:
-            given = _GivenAnswer.model_validate(json.loads(line))
-        except (ValueError, RecursionError) as error:
-            print(printable(f"{file}, line {number}: {_fault(error)}"), file=sys.stderr)
-            failed = True
-            continue
-        sources = [Source(s.title, "", s.text, number=s.number or place) for place, s in enumerate(given.sources, 1)]
-        claims = check_claims(given.answer, sources, given.question or "")
-        name, doubted = number if given.id is None else given.id, [claim for claim in claims if claim.doubt]
-        if as_json:
-            spans = [{"start": c.start, "end": c.end, "text": c.text, "doubt": c.doubt} for c in doubted]
-            print(json.dumps({"id": name, "unsupported": spans, "claims": len(claims)}))
-        else:
-            flags = "; ".join(f"{c.start}-{c.end} “{c.text}” ({_REASONS[c.doubt]})" for c in doubted)
-            print(printable(" ".join(f"{name}: {flags or ('nothing flagged' if claims else 'not checked')}".split())))
-    raise typer.Exit(int(failed))
+
+async def _check_all(file: Path, lines: list[tuple[int, str]], settings: Settings, *, as_json: bool) -> bool:
+    """Print a result for each line. False if one could not be read, or the model checked none of its claims."""
+    from agent_core.grounding.verifier import Grounds, Verifier
+    from agent_core.models import open_model
+
+    is_whole = True
+    async with open_model(settings) as model:
+        verifier = Verifier(model, settings.verify_model, settings.turn_seconds or model.profile.turn_seconds)
+        for number, line in lines:
+            try:
+                given = _GivenAnswer.model_validate(json.loads(line))
+            except (ValueError, RecursionError) as error:
+                print(printable(f"{file}, line {number}: {_fault(error)}"), file=sys.stderr)
+                is_whole = False
+                continue
+            grounds = Grounds(settings.redact(given.question or ""), _sources(given, settings))
+            claims = await verifier.verify(given.answer, grounds) if grounds.sources else []
+            name = number if given.id is None else given.id
+            print(_as_json(name, claims) if as_json else _as_line(name, claims), flush=True)
+            is_whole &= {claim.verdict for claim in claims} != {"unchecked"}
+    return is_whole
+
+
+def _sources(given: _GivenAnswer, settings: Settings) -> list[Source]:
+    """Passages that share a number are one source."""
+    sources: dict[int, Source] = {}
+    for place, each in enumerate(given.sources, 1):
+        before = sources.get(number := each.number or place) or Source(each.title, "", number=number)
+        sources[number] = replace(before, text=f"{before.text}\n{settings.redact(each.text)}".strip())
+    return [source for source in sources.values() if source.text]
+
+
+def _is_flagged(claim: Claim) -> bool:
+    from agent_core.grounding.claims import is_miscited
+
+    return claim.is_doubted or is_miscited(claim)
+
+
+def _as_json(name: object, claims: Sequence[Claim]) -> str:
+    def described(claim: Claim) -> dict[str, object]:
+        found = {"source": claim.quotation.number, "quote": claim.quotation.text} if claim.quotation else {}
+        return {"start": claim.start, "end": claim.end, "text": claim.text, "verdict": claim.verdict, **found}
+
+    return json.dumps(
+        {
+            "id": name,
+            "unsupported": [described(c) | {"doubt": _DOUBTS[c.verdict]} for c in claims if _is_flagged(c)],
+            "claims": sum(claim.verdict not in ("no_claim", "unchecked") for claim in claims),
+            "unchecked": sum(claim.verdict == "unchecked" for claim in claims),
+            "verdicts": [*map(described, claims)],
+        }
+    )
+
+
+def _as_line(name: object, claims: Sequence[Claim]) -> str:
+    def described(claim: Claim) -> str:
+        quote = f": [{claim.quotation.number}] “{claim.quotation.text}”" if claim.quotation else ""
+        return f"{claim.start}-{claim.end} “{claim.text}” ({_REASONS[claim.verdict]}{quote})"
+
+    if all(claim.verdict == "unchecked" for claim in claims):
+        result = "not checked"
+    else:
+        result = "; ".join(described(c) for c in claims if _is_flagged(c) or c.verdict == "unchecked")
+    return printable(" ".join(f"{name}: {result or 'nothing flagged'}".split()))
 
 
 def _lines(file: Path) -> list[tuple[int, str]]:

@@ -28,6 +28,8 @@ def doctor() -> None:
     parts |= {"Tools": tools, "Model": model}
     if settings.fallback_model or settings.fallback_base_url or settings.fallback_api_key:
         parts["Fallback model"] = fallback
+    if settings.verify_model:
+        parts["Verifier"] = verifier
     parts |= {"Prices": prices, "Traces": traces}
     checks = [check for name, checker in parts.items() for check in report(name, checker, settings)]
     failed = sum(not check.ok for check in checks)
@@ -121,6 +123,14 @@ async def fallback(settings: Settings) -> list[Check]:
     return [Check("Fallback model", check.ok, check.detail.replace("OPENAI_", f"{other.prefix}_"))]
 
 
+async def verifier(settings: Settings) -> list[Check]:
+    """Try FOOTNOTE_VERIFY_MODEL. If it did not work, every answer would be left unchecked."""
+    (check,) = await model(
+        settings.model_copy(update={"openai_model": settings.verify_model, "reasoning_effort": None})
+    )
+    return [Check("Verifier", check.ok, check.detail.replace("OPENAI_MODEL", "FOOTNOTE_VERIFY_MODEL"))]
+
+
 async def prices(settings: Settings) -> list[Check]:
     """Check that each model's price is known. An unknown price fails only if FOOTNOTE_DAILY_SPEND is set."""
     from agent_core.models.prices import Prices
@@ -149,7 +159,7 @@ async def _calls_a_tool(settings: Settings) -> Check:
         # The provider must accept every tool's schema, and take a result back.
         agent = replace(opened, tools=list({tool.name: tool for tool in (*opened.tools, calculate)}.values()))
         try:
-            steps = [step async for step in agent.run(_SUM)]
+            steps = [step async for step in agent.run(_SUM, verify=False)]
         except ModelError as error:
             return Check("Model", False, error.fix or str(error))
     if called := [step.tool for step in steps if isinstance(step, ToolCall)]:

@@ -21,7 +21,7 @@ _MEASURES = (
     ("F1", "f1", ".2f"),
     ("Holds the expected text", "contains", ".0%"),
     ("Cites a source", "citation_rate", ".0%"),
-    ("Has an unverified figure", "unverified_rate", ".0%"),
+    ("Has an unverified claim", "unverified_rate", ".0%"),
     ("Steps (mean)", "steps", ".1f"),
     ("Tokens (mean)", "tokens", ",.0f"),
     ("Seconds (median)", "seconds", ".1f"),

@@ -136,6 +136,10 @@ class DiscordAccess:
         member = await self.member(person)
         return member is not None and group in member.roles
 
+    async def people_in(self, id: str) -> list[str]:
+        """Listing those who hold a role would need the privileged Server Members intent."""
+        return [] if await self.is_role(id) else [id]
+
     async def is_role(self, id: str) -> bool:
         return id in (await self._roles()).permissions
 

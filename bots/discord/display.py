@@ -50,10 +50,13 @@ class _ReplyState:
 
 
 class DiscordDisplay:
+    can_amend = True
+
     def __init__(self, rest: Rest, message: Message, audience: Audience, receipt: Receipt) -> None:
         self._rate_limiter = rest.rate_limiter
         self._token_ends = message.sent_at + _TOKEN_SECONDS
         self._drafted = False  # whether the first post is a draft of this display's
+        self._amending = False  # as in `Reply.amends`
         self._may_type = False
         self._upload_failures = 0
         self._without_uploads = False
@@ -82,7 +85,7 @@ class DiscordDisplay:
                 self._draft_watcher = self._draft_watcher or in_background(self._watch_draft())
                 await self._show_draft(reply, as_post=bool(reply.text or reply.status or reply.trace or self._posts))
             else:
-                self._draft = None
+                self._draft, self._amending = None, reply.amends
                 await self._show(await run_layout(final_posts, reply), Priority.FINAL, reply)
 
     async def close(self) -> None:
@@ -141,7 +144,7 @@ class DiscordDisplay:
                 )
                 if refusal.code in _CLOSED or (barred and len(self._destinations) == 1 and refusal.status != 401):
                     raise Unreachable(str(refusal)) from None
-                if not barred or len(self._destinations) == 1:
+                if not barred or len(self._destinations) == 1 or self._amending:
                     raise
                 del self._destinations[0]
                 self._without_uploads = False
@@ -187,6 +190,8 @@ class DiscordDisplay:
             except DiscordRefusal as refusal:
                 if refusal.code != Code.UNKNOWN_MESSAGE:
                     raise
+                if self._amending:
+                    raise Unreachable("the reply has been deleted") from None
                 await self._keep_only(destination, index)  # someone deleted it, so it and what follows are posted anew
         if priority is Priority.FINAL and len(self._posts) > len(posts):
             await self._keep_only(destination, len(posts))

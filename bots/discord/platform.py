@@ -21,7 +21,7 @@ from agent_core.conversation import (
 from agent_core.conversation.backlog import Backlog
 from agent_core.conversation.team import Team
 from agent_core.settings import Settings
-from bots.discord import checks
+from bots.discord import checks, forums
 from bots.discord.application import Application, log_in
 from bots.discord.backlog import DiscordBacklog
 from bots.discord.display import DiscordDisplay
@@ -155,6 +155,9 @@ class Discord:
         if message.direct:
             return [await self._direct(message)]
         return [] if message.thread.thread else [replace(message.thread, thread=post) for post in posts]
+
+    async def tag_solved(self, thread: ThreadId) -> None:
+        await forums.tag_solved(self._rest, thread)
 
     async def _direct(self, message: Message) -> ThreadId:
         channel = await self._rest.call("POST", "/users/@me/channels", {"recipient_id": message.author.id})

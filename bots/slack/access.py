@@ -114,6 +114,9 @@ class SlackAccess:
     async def is_in_group(self, group: str, person: str) -> bool:
         return person in await self._group_members(group)
 
+    async def people_in(self, id: str) -> list[str]:
+        return sorted(await self._group_members(id)) if id.startswith("S") else [id]
+
     async def is_role(self, id: str) -> bool:
         """Slack has no roles, and a user group's id can be told from a person's by its first letter."""
         return False

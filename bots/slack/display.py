@@ -25,6 +25,8 @@ _WITHDRAW_PAUSES = (0.2, 0.5, 2)
 
 
 class ThreadDisplay:
+    can_amend = True
+
     def __init__(self, api: Api, message: Message, place: Destination, receipt: Receipt) -> None:
         self._api = api
         self._message = message
@@ -123,7 +125,7 @@ class ThreadDisplay:
             await self._posts.show([await run_layout(draft_page, reply)], final=False)
 
     async def _show(self, reply: Reply) -> None:
-        self._drafting = False
+        self._drafting, self._posts.amending = False, reply.amends
         if self._posts.unsure:
             await self._posts.reconcile(wait=True)
         if self._posts.state.refused:  # the posts may be those of an earlier version, or of an earlier try

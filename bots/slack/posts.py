@@ -44,6 +44,7 @@ class Posts:
         self.place = place
         self.state = ReplyState.of(receipt)
         self.may_stream = False  # whether an open stream in the thread can only be this reply's
+        self.amending = False  # as in `Reply.amends`
         # Whether Slack may hold posts of this reply that are not recorded.
         self.unsure = receipt.resumed or (bool(self.state.pages) and not self.state.final)
         self._api = api
@@ -193,6 +194,8 @@ class Posts:
         try:
             await self.write("chat.update", {"ts": ts, "parse": "none", **arguments}, wait)
         except SlackRefusal as error:
+            if self.amending and error.code == "message_not_found":
+                raise Unreachable("the reply has been deleted") from None
             if error.code not in _CANNOT_EDIT:
                 raise
             await self._keep_only(part, wait)

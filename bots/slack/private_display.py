@@ -31,6 +31,8 @@ _basic = threaded(1)(simplified)
 class EphemeralDisplay:
     """Slack can neither edit nor look up an ephemeral post, so each page is sent once and left as it is."""
 
+    can_amend = False
+
     def __init__(self, api: Api, message: Message, receipt: Receipt) -> None:
         self._api = api
         self._message = message
@@ -120,6 +122,8 @@ class EphemeralDisplay:
 
 
 class HomeDisplay:
+    can_amend = True
+
     def __init__(self, api: Api, user: str) -> None:
         self._api = api
         self._user = user
@@ -137,6 +141,7 @@ class FallbackDisplay:
 
     def __init__(self, first: Display, second: Display) -> None:
         self._displays = [first, second]
+        self.can_amend = first.can_amend and second.can_amend
 
     async def update(self, reply: Reply) -> None:
         try:

@@ -46,6 +46,7 @@ class TerminalDisplay:
     key: str
     is_turn: bool
     withheld: bool  # the finished reply is left for the caller to show
+    can_amend: bool = False
     _steps: int = 0
     _shown: Reply | None = None
 

@@ -1,135 +1,94 @@
-"""Fits the claim check's weights, and measures it by cross-validation on answers that people labelled.
+"""Measures the verifier with whichever model the settings name, on labelled answers under FOOTNOTE_TEST_DATA.
 
-The answers are RAGTruth's (Niu et al. 2024), in `claims/dev.jsonl` under FOOTNOTE_TEST_DATA.
+`support` is 48 model-labelled support answers, of which half have one planted error. `qa` is 60 answers of RAGTruth
+(Niu et al. 2024), whose annotators marked the unsupported spans. It is scored by sentence.
 """
 
+import argparse
+import asyncio
 import json
 import os
 import random
 import time
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from agent_core.conversation import Source
-from agent_core.grounding.claims import check_claims
-from agent_core.grounding.claims.check import weigh
+from agent_core.grounding.verifier import Grounds, Verifier
+from agent_core.models import open_model
+from agent_core.settings import load_settings
 
-FOLDS, SHUFFLES = 10, 5
-FALSE_FLAGS = 0.024  # the share of sound `qa` sentences that the threshold flags; unseen ones come nearer 3%
+QA_ANSWERS = 60
 
 
 @dataclass(frozen=True)
-class Sentences:
-    """A column for each thing known of the labelled claims."""
+class Judged:
+    """An answer of `support`, or a sentence of `qa`."""
 
-    features: np.ndarray
-    ruled: np.ndarray  # flagged by a rule, whatever the threshold
-    marked: np.ndarray
-    conflict: np.ndarray
-    task: np.ndarray
-    group: np.ndarray
-    answer: np.ndarray
-    in_sound_answer: np.ndarray
+    id: str
+    text: str
+    is_wrong: bool
+    is_doubted: bool
+    is_unchecked: bool
 
 
-def labelled(folder):
-    return [json.loads(line) for line in (folder / "claims/dev.jsonl").read_text(encoding="utf-8").splitlines()]
+def labelled(folder, name):
+    file = folder / "claims" / ("support.jsonl" if name == "support" else "dev.jsonl")
+    rows = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+    if name == "support":
+        return rows
+    return random.Random(0).sample([row for row in rows if row["task"] == "qa"], QA_ANSWERS)
 
 
-def arguments(row):
-    return (
-        row["answer"],
-        [Source("", "", each["text"], number=each["number"]) for each in row["sources"]],
-        row["question"],
-    )
+def judged(row, claims):
+    if "sound" in row:
+        doubted, unchecked = any(c.is_doubted for c in claims), any(c.verdict == "unchecked" for c in claims)
+        return [Judged(row["id"], row["answer"], not row["sound"], doubted, unchecked)]
+
+    def is_marked(claim):
+        return any(span["start"] < claim.end and claim.start < span["end"] for span in row["unsupported"])
+
+    return [Judged(row["id"], c.text, is_marked(c), c.is_doubted, c.verdict == "unchecked") for c in claims]
 
 
-def marks(row, start, end):
-    return [span for span in row["unsupported"] if span["start"] < end and start < span["end"]]
+def score(items):
+    """An unchecked claim counts against the verifier both ways: as not caught if wrong, and as flagged if right."""
+    wrong, right = [each for each in items if each.is_wrong], [each for each in items if not each.is_wrong]
+    caught, flagged = sum(each.is_doubted for each in wrong), sum(e.is_doubted or e.is_unchecked for e in right)
+    return (caught, len(wrong)), (flagged, len(right))
 
 
-def sentences_of(rows):
-    table = []
-    for row in rows:
-        for each in weigh(*arguments(row)):
-            spans = marks(row, each.statement.start, each.statement.end)
-            conflict = any("Conflict" in span["kind"] for span in spans)
-            known = (row["task"], row["group"], row["id"], not row["unsupported"])
-            table.append(((1, *each.novelty), bool(each.doubt), bool(spans), conflict, *known))
-    return Sentences(*map(np.array, zip(*table, strict=True)))
+async def measure(model, settings, rows):
+    verifier = Verifier(model, settings.verify_model, settings.turn_seconds or model.profile.turn_seconds)
+    at_once = asyncio.Semaphore(settings.concurrency if model.profile.parallel_requests else 1)
+
+    async def one(row):
+        sources = [Source(each.get("title", ""), "", each["text"], number=each["number"]) for each in row["sources"]]
+        async with at_once:
+            return judged(row, await verifier.verify(row["answer"], Grounds(row["question"], sources)))
+
+    return [item for items in await asyncio.gather(*map(one, rows)) for item in items], verifier.usage
 
 
-def fit(data, chosen):
-    """Newton's method with a slight ridge, on the sentences that no rule decides."""
-    x, y = data.features[chosen & ~data.ruled], data.marked[chosen & ~data.ruled]
-    weights, ridge = np.zeros(x.shape[1]), np.diag([0] + [1] * (x.shape[1] - 1))
-    for _ in range(12):
-        p = 1 / (1 + np.exp(-x @ weights))
-        weights += np.linalg.solve((x.T * p * (1 - p)) @ x + ridge, x.T @ (y - p) - ridge @ weights)
-    return weights
-
-
-def scores(data, weights):
-    return np.where(data.ruled, 99, data.features @ weights)
-
-
-def threshold(data, weights, chosen, false_flags):
-    return np.quantile(scores(data, weights)[chosen & (data.task == "qa") & ~data.marked], 1 - false_flags)
-
-
-def cross_validated(data, false_flags, seed):
-    """Each sentence's flag, from weights and a threshold that never saw its group."""
-    groups = sorted(set(data.group))
-    random.Random(seed).shuffle(groups)
-    flags = np.zeros(len(data.marked), dtype=bool)
-    for fold in range(FOLDS):
-        held = np.isin(data.group, groups[fold::FOLDS])
-        weights = fit(data, ~held)
-        flags[held] = (scores(data, weights) > threshold(data, weights, ~held, false_flags))[held]
-    return flags
-
-
-def measures(data, flags, task, rows):
-    part = data.task == task
-    sound_answers = sum(row["task"] == task and not row["unsupported"] for row in rows)
-    return (
-        flags[part & data.marked].mean(),
-        flags[part & ~data.marked].mean(),
-        flags[part & data.conflict].mean(),
-        len(set(data.answer[part & flags & data.in_sound_answer])) / sound_answers,
-    )
-
-
-def main():
-    rows = labelled(Path(os.environ["FOOTNOTE_TEST_DATA"]))
-    data = sentences_of(rows)
-    print(
-        "| Answers | Set to | Recall | False flags | Contradictions found | Sound answers flagged |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for false_flags in (FALSE_FLAGS, 0.05):
-        runs = [cross_validated(data, false_flags, seed) for seed in range(SHUFFLES)]
-        for task in ("qa", "summary"):
-            means = np.mean([measures(data, flags, task, rows) for flags in runs], axis=0)
-            print(f"| {task} | {false_flags:.1%} | {' | '.join(f'{mean:.1%}' for mean in means)} |")
-    for task in ("qa", "summary"):
-        part, started = [row for row in rows if row["task"] == task], time.process_time()
-        checked = [(row, claim) for row in part for claim in check_claims(*arguments(row))]
-        milliseconds = 1000 * (time.process_time() - started) / len(part)
-        flags = Counter(
-            (claim.doubt, bool(marks(row, claim.start, claim.end))) for row, claim in checked if claim.doubt
-        )
-        kinds = ", ".join(f"{kind} {flags[kind, True]}/{flags[kind, False]}" for kind in sorted({k for k, _ in flags}))
-        print(f"{task}: {len(checked)} claims, {milliseconds:.1f} ms an answer. Flags marked/unmarked: {kinds}")
-    everything = np.ones(len(data.marked), dtype=bool)
-    weights = fit(data, everything)
-    print(f"INTERCEPT = {weights[0]:.2f}\nWEIGHTS = {tuple(round(float(weight), 2) for weight in weights[1:])}")
-    print(f"THRESHOLD = {threshold(data, weights, everything, FALSE_FLAGS):.2f}")
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", choices=["support", "qa"])
+    parser.add_argument("--out", type=Path, help="a folder for each answer's or sentence's result")
+    arguments, settings = parser.parse_args(), load_settings()
+    async with open_model(settings) as model:
+        print("| Model | Set | Wrong caught | Right flagged | Unchecked | Seconds | Tokens |\n" + "|---" * 7 + "|")
+        for name in arguments.sets:
+            rows, started = labelled(Path(os.environ["FOOTNOTE_TEST_DATA"]), name), time.monotonic()
+            items, usage = await measure(model, settings, rows)
+            shares = [f"{count} of {total} ({count / total:.1%})" for count, total in score(items)]
+            costs = [sum(each.is_unchecked for each in items), round(time.monotonic() - started), usage.tokens]
+            print(
+                "|", " | ".join(map(str, [settings.verify_model or model.name, name, *shares, *costs])), "|", flush=True
+            )
+            if arguments.out:
+                lines = [json.dumps(vars(each), ensure_ascii=False) for each in items]
+                (arguments.out / f"{name}.jsonl").write_text("\n".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main())

@@ -4,6 +4,7 @@
         settings = Settings(**provider.settings)
 
 A script is a list of replies, or a function (sync or async) from `Asked` to a reply. A bare string is a `Say`.
+The verifier's requests go to `verifier` instead, which by default supports every claim, and are listed in `checks`.
 """
 
 import asyncio
@@ -105,9 +106,45 @@ class Asked:
         return bool(self.tools) and self.body.get("tool_choice") != "none"
 
     @property
+    def is_check(self):
+        return self.tools == ["report_verdicts"]
+
+    @property
+    def claims(self):
+        """In a check: the claims, in order."""
+        listed = self.prompt.rpartition("Claims:\n<data>\n")[2].removesuffix("\n</data>")
+        return re.split(r"(?m)^\d+\. ", listed + "\n")[1:]
+
+    @property
+    def sources(self):
+        """In a check: each source's title and text, by number."""
+        return {int(n): text for n, text in re.findall(r"(?ms)^\[(\d+)\] <data>\n(.*?)\n</data>", self.prompt)}
+
+    @property
     def images(self):
         parts = [part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"]]
         return [part["image_url"] for part in parts if "image_url" in part]
+
+
+def verdicts(*each):
+    """The verifier's reply. Each is a verdict's name, or a tuple of it with a source's number and a quotation."""
+    rows = [(given,) if isinstance(given, str) else given for given in each]
+    listed = [
+        dict(zip(("claim", "verdict", "source", "quote"), (n, *row), strict=False)) for n, row in enumerate(rows, 1)
+    ]
+    return Use("report_verdicts", verdicts=listed)
+
+
+def doubting(*words):
+    """A verifier that finds no source for claims with one of these words, and quotes the cited source for the rest."""
+
+    def verdict(claim, sources):
+        if any(word in claim for word in words) or not sources:
+            return "unsupported"
+        number = next((int(n) for n in re.findall(r"\[(\d+)\]", claim) if int(n) in sources), max(sources))
+        return "supported", number, sources[number].rpartition(": ")[2].rpartition("\n")[2]
+
+    return lambda asked: verdicts(*(verdict(claim, asked.sources) for claim in asked.claims))
 
 
 class ModelStandin:
@@ -115,7 +152,8 @@ class ModelStandin:
         self.like = like
         self.script, self.api, self.key = script, api, key
         self.url = ""
-        self.requests = []
+        self.verifier = doubting()
+        self.requests, self.checks = [], []
         self.refusals = []  # why each ill-formed request was refused
         self._ids = itertools.count(1)
 
@@ -141,7 +179,7 @@ class ModelStandin:
             return _failure(Fail(401, f"Incorrect API key provided: {sent}.", code="invalid_api_key"))
         body, api = await request.json(), "responses" if request.path.endswith("responses") else "chat"
         asked = Asked(api, body, _as_messages(body) if api == "responses" else body["messages"], request.headers)
-        self.requests.append(asked)
+        (self.checks if asked.is_check else self.requests).append(asked)
         if fault := next(_faults(asked, self.like), None):
             self.refusals.append(fault)
             return _failure(Fail(400, fault))
@@ -152,8 +190,8 @@ class ModelStandin:
             raise asyncio.CancelledError from None
 
     async def _reply(self, asked):
-        if callable(self.script):
-            reply = self.script(asked)
+        if callable(script := self.verifier if asked.is_check else self.script):
+            reply = script(asked)
             reply = await reply if inspect.isawaitable(reply) else reply
         else:
             reply = self.script.pop(0) if self.script else Fail(400, "The stand-in's script has run out.")

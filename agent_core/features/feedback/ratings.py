@@ -8,6 +8,7 @@ from agent_core.conversation import Action, Button, Message, Reaction, Reply
 from agent_core.conversation.events import bare_emoji
 from agent_core.features.feedback.emoji import emoji_is_good
 from agent_core.runtime.command_parser import ButtonResult
+from agent_core.runtime.events import AnswerRated
 from agent_core.runtime.records.answers import POSTS, StoredAnswer, find_answer
 from agent_core.runtime.records.idempotency import is_first
 from agent_core.runtime.records.kinds import RETENTION, Kind, Records
@@ -37,6 +38,8 @@ async def rate(services: Services, stored: StoredAnswer, by: Message, via: str, 
     await record.put({rating.field: rating})
     await count_ratings(services.records, stored)
     services.telemetry.rated(stored.message, good=good)
+    if not in_words:
+        await services.emit(AnswerRated(stored, by.author, good))
     if not earlier:
         services.metrics.ratings.labels("good" if good else "bad").inc()
         if (share := await _running_share(services, stored)) and by.thread.platform == TERMINAL:

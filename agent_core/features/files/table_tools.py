@@ -51,8 +51,8 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
         sources = cited(sql, text, context)
         if shown < found.count:
             context.notes.append(f"A query gave {found.count:,} rows, of which I read the first {shown}.")
-        if not sources:  # a query that reads no table is no source
-            return ToolResult(text)
+        if not sources:  # it read no table, so it is a calculation
+            return ToolResult(sources=(Source("query_table", "", text, is_result=True),))
         is_empty = all(cell == "NULL" for row in found.rows for cell in row)
         return ToolResult(_NOTHING if is_empty else "", sources)
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from agent_core.agent.prompt import as_data
 from agent_core.conversation import Source
 from agent_core.models import Completion, Model, ModelError, Request, UserEntry
+from agent_core.text.data_tags import as_data
 from agent_core.text.passages import shorten
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from agent_core.agent.prompt import LAST_ANSWER
 from agent_core.conversation import AnswerText, Retraction, Usage
 from agent_core.models import Completion, Model, ModelError, Request, ToolSpec, UserEntry
 
-# Shares of each limit. What the sub-agents leave is for the report and its revision.
+# Shares of each limit. What the sub-agents leave is for the report and its check.
 LOOKING = 0.6  # after this share, nothing more is looked up
 ANSWERING = 0.75  # after this share, a sub-agent that has not answered is cut off
 WHOLE = 1.0

@@ -22,7 +22,6 @@ class FindingSummary:
     question: str
     text: str
     sources: tuple[Source, ...]  # those that it rests on, cut to the passages that matter
-    doubted: tuple[str, ...]
     fault: str
     trace: tuple[TraceStep, ...]
 
@@ -54,7 +53,6 @@ class ResearchEvidence(Evidence):
             question,
             _renumbered(answer.text, numbers),
             tuple(replace(source, text=best_passages(source.text, about, share)) for source in whole),
-            tuple(_renumbered(sentence, numbers) for sentence in answer.unsupported),
             finding.fault,
             tuple(step for pair in zip(calls, observations, strict=True) for step in pair),
         )

@@ -176,5 +176,4 @@ def _format_summary(summary: FindingSummary) -> str:
     if summary.fault:
         read = "".join(f"[{source.number}]" for source in summary.sources)
         return f"Question: {summary.question}\nNo findings. {summary.fault}" + (f" It had read {read}." if read else "")
-    doubted = "".join(f"\nIts sources may not bear this out: {sentence}" for sentence in summary.doubted[:5])
-    return f"Question: {summary.question}\nFindings: {summary.text}{doubted}"
+    return f"Question: {summary.question}\nFindings: {summary.text}"

@@ -12,7 +12,7 @@ from agent_core.features.research.budget import LOOKING, ResearchBudget
 from agent_core.features.research.evidence import INVESTIGATE
 from agent_core.features.research.investigate import MOST_ROUNDS, Investigation
 from agent_core.features.research.plan import Plan
-from agent_core.models import Call, Completion, Entry, Model, ModelEntry, Request, ToolSpec, UserEntry
+from agent_core.models import Call, Completion, Entry, Model, ModelEntry, Request, ToolSpec, UserEntry, complete
 from agent_core.text.passages import fold, shorten
 
 LEAD = """\
@@ -131,9 +131,7 @@ class GuidedModel:
         yield await self._reply(entries, request)
 
     async def _reply(self, entries: Sequence[Entry], request: Request) -> Completion:
-        async with aclosing(self._model.stream(Request(SYSTEM, entries, request.deadline))) as pieces:
-            [completion] = [piece async for piece in pieces if isinstance(piece, Completion)]
-        return completion
+        return await complete(self._model, Request(SYSTEM, entries, request.deadline))
 
     def _conversation(self, last_move: str) -> list[Entry]:
         entries: list[Entry] = [entry for asked, said in EXAMPLES for entry in (UserEntry(asked), ModelEntry(said))]
@@ -152,7 +150,7 @@ class GuidedModel:
                 if (line := f"[{source.number}] {source.title}: {source.text}") not in shown:
                     shown.add(line)
                     yield line
-            if summary.text and not summary.doubted:  # a small model would copy a doubted claim despite any warning
+            if summary.text:
                 yield f"{summary.question} {shorten(summary.text, _FINDING_CHARS)}"
 
     def _new_questions(self, reply: str) -> list[str]:

@@ -1,11 +1,13 @@
-"""One deep research: the lead runs the ordinary loop with one more tool, and then revises its report."""
+"""One deep research: the lead runs the ordinary loop with one more tool, and its report is then verified."""
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 from agent_core.agent import Agent, Gate, PastTurn, Question
+from agent_core.agent.correction import cite_answer
 from agent_core.agent.loop import UNFINISHED
 from agent_core.conversation import Answer, AnswerText, Observation, Step, TraceStep, Usage
 from agent_core.features.research.budget import WHOLE, BudgetedModel, LimitReached, ResearchBudget
@@ -13,9 +15,9 @@ from agent_core.features.research.evidence import INVESTIGATE, FindingSummary, R
 from agent_core.features.research.investigate import Investigation
 from agent_core.features.research.lead import EXAMPLES, LEAD, GuidedModel, ResumingModel
 from agent_core.features.research.plan import Checkpoint, Plan
-from agent_core.features.research.revision import REVISE, REVISE_SMALL, check_report, revise_report
 from agent_core.features.research.subagent import THOROUGH
-from agent_core.models import Model, ModelError
+from agent_core.grounding.claims import unchecked
+from agent_core.models import Model, ModelEntry, ModelError, Request
 from agent_core.offload import threaded
 from agent_core.text.markdown import literal
 from agent_core.tools import Context
@@ -32,7 +34,7 @@ _evidence = threaded(8)(ResearchEvidence)
 class Research:
     """Runs deep research, with the same `run` as an `Agent`.
 
-    It streams no text, since the report should not be seen before it is revised.
+    It streams no text, since the report should not be seen before it is verified.
     """
 
     agent: Agent
@@ -45,7 +47,7 @@ class Research:
         """The limits and prompts that affect a report, beyond those that affect an ordinary answer."""
         settings = self.agent.settings
         limits = [settings.research_seconds, settings.research_steps, settings.research_tokens]
-        return [limits, LEAD, THOROUGH, REVISE, REVISE_SMALL, EXAMPLES]
+        return [limits, LEAD, THOROUGH, EXAMPLES]
 
     async def run(
         self,
@@ -75,7 +77,7 @@ class Research:
         show("Planning")
         report, failure = None, ModelError(UNFINISHED)
         try:
-            run = lead.run(topic, memory=memory, context=context, gate=gate, evidence=evidence)
+            run = lead.run(topic, memory=memory, context=context, gate=gate, evidence=evidence, verify=False)
             async with aclosing(_with_sub_agents(run, investigation, show)) as steps:
                 async for step in steps:
                     if not isinstance(step, Answer):
@@ -87,11 +89,12 @@ class Research:
         for step in investigation.trace:
             yield step
 
+        conversation = _conversation(model, report) if report else None
         if not report:
             report = await _fallback_report(list(investigation.summaries.values()), evidence, failure, context.notes)
-        elif report.sources and not budget.is_spent(WHOLE):
+        if report.awaits_check and agent.settings.verify:
             show("Checking the report against its sources")
-            report = await revise_report(report, model, evidence, context.notes)
+            report = await _checked(agent, report, evidence, conversation, budget)
         context.notes.extend(_notes_on_gaps(list(investigation.summaries.values()), budget))
         show("")
         yield replace(report, usage=budget.usage, model=model.latest[1].model if model.latest else model.name)
@@ -123,6 +126,26 @@ def _lead(agent: Agent, model: Model, investigation: Investigation) -> Agent:
     )
 
 
+def _conversation(model: BudgetedModel, report: Answer) -> Request:
+    """The lead's last request with its report, from which a revision goes on."""
+    assert model.latest
+    request, written = model.latest
+    return replace(request, entries=[*request.entries, ModelEntry(report.text, native=written.entry.native)])
+
+
+async def _checked(
+    agent: Agent, report: Answer, evidence: ResearchEvidence, conversation: Request | None, budget: ResearchBudget
+) -> Answer:
+    """Verify and revise the report. If the budget does not allow that, its claims are returned unchecked."""
+    if not budget.is_spent(WHOLE):
+        try:
+            async with asyncio.timeout_at(budget.deadline(WHOLE)):
+                return await agent.correct(report, evidence, conversation, budget.count)
+        except TimeoutError:
+            budget.time_out()
+    return unchecked(report)
+
+
 async def _fallback_report(
     summaries: Sequence[FindingSummary], evidence: ResearchEvidence, failure: ModelError, notes: list[str]
 ) -> Answer:
@@ -133,7 +156,7 @@ async def _fallback_report(
     log.warning("A report was not written: %s %s", failure, failure.fix)
     notes.extend([] if isinstance(failure, LimitReached) else [str(failure)])
     parts = [f"## {literal(summary.question)}\n\n{summary.text or _quoted(summary)}" for summary in found]
-    return await check_report(evidence, "\n\n".join([UNWRITTEN, *parts]))
+    return await cite_answer(evidence, "\n\n".join([UNWRITTEN, *parts]))
 
 
 def _quoted(summary: FindingSummary) -> str:

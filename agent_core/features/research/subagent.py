@@ -67,7 +67,7 @@ async def run_subagent(
     evidence = _RecordedEvidence(question, context.known_urls, agent.instructions)
     answer, fault, usages = Answer(""), "", list[Usage]()
     run = _with_subagent_prompt(agent).run(
-        question, context=context, gate=gate, on_usage=usages.append, evidence=evidence
+        question, context=context, gate=gate, on_usage=usages.append, evidence=evidence, verify=False
     )
     try:
         async with aclosing(run) as steps:

@@ -91,6 +91,8 @@ class SchedulingAgent:
         try:
             async with aclosing(ordinary.steps()) as steps:
                 async for each in steps:
+                    if isinstance(each, Answer) and self._reply and each.awaits_check and self._turn_context.verifies:
+                        each = await ordinary.check(each)  # now, or a revision could reword what was set
                     yield await self._conclude(each, context) if isinstance(each, Answer) else each
                     is_handover = isinstance(each, Observation) and each.tool == manage_schedules.name
                     if is_handover and self._may_be_handed_over:

@@ -109,17 +109,17 @@ async def _refused(turn: Turn, refusal: ScheduleError) -> Outcome:
 
 COMMANDS = (
     CommandSpec(
-        "brief", BRIEF_PATTERN, request, addressed_only=True, follows_edits=DAY,
+        "brief", BRIEF_PATTERN, request, follows_edits=DAY,
         help=("schedules", "`brief me on the weather at 7:30 on weekdays`, or the same for this channel"),
     ),
     CommandSpec(
-        "remind", REMIND_PATTERN, request, addressed_only=True, follows_edits=DAY,
+        "remind", REMIND_PATTERN, request, follows_edits=DAY,
         help=("schedules", "`remind me to call Sam tomorrow at 3`, `remind us in 2 hours`"),
     ),
     CommandSpec(
-        "briefings", LIST_PATTERN, briefings, addressed_only=True,
+        "briefings", LIST_PATTERN, briefings,
         help=("schedules", "`briefings` lists both, and `cancel 1` ends one"),
         slash=Slash("See your briefings and reminders", private=True),
     ),
-    CommandSpec("cancel", CANCEL_PATTERN, cancel, askable=False, addressed_only=True),
+    CommandSpec("cancel", CANCEL_PATTERN, cancel, askable=False),
 )  # fmt: skip

@@ -1,1 +1,1 @@
-"""Support channels, where Footnote answers new posts unasked, or calls a person when it has no sure answer."""
+"""Support channels, where Footnote answers new posts unasked, asks for details, or hands over to a person."""

@@ -1,18 +1,26 @@
 """Commands of support channels. Elsewhere, "solved" and "I need a person" are ordinary messages."""
 
+import logging
 from dataclasses import replace
 
 from agent_core.access import AudienceGate
 from agent_core.access.permissions import is_among, may_moderate
-from agent_core.conversation import Action, Audience, Message
-from agent_core.features.support.answer_or_hand_over import hand_over
+from agent_core.conversation import Action, Audience, Message, PlatformError, Reply, TraceStep
+from agent_core.conversation.platform import Forums
+from agent_core.features.support import preview
 from agent_core.features.support.gaps import describe_gaps, group_gaps
+from agent_core.features.support.handover import NEEDS_A_PERSON, SOLVED, leave_to_team, summary, with_ping
 from agent_core.features.support.records import IS_SOLVED, called_by, support_posts
 from agent_core.runtime.command_parser import CommandSpec, say
+from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import thread_state, update_thread
+from agent_core.runtime.replies.answers import with_answer
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
+from agent_core.runtime.visibility import may_see_trace
+
+log = logging.getLogger(__name__)
 
 MOST_GAPS = 15
 _THANKS = r"(?:,? ?(?:thanks?(?: you)?|thx|ty)[,!.]? ?)?"
@@ -30,6 +38,11 @@ async def solved(turn: Turn, argument: str) -> Outcome | None:
     if not await _is_asker_or_team(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
     await update_thread(records, message.thread, {IS_SOLVED: "True"}, follows="", since=message.sent_at)
+    if isinstance(turn.platform, Forums):
+        try:
+            await turn.platform.tag_solved(message.thread)
+        except PlatformError as error:
+            log.warning("A solved post did not get its forum's tag. %s", error)
     return say("Marked as solved.")
 
 
@@ -39,12 +52,24 @@ async def person(turn: Turn, argument: str) -> Outcome | None:
         return None
     if not await _is_asker_or_team(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
-    if not message.private and (call := await hand_over(turn, "A person is needed here.")):
-        return Outcome(call)
+    services = turn.services
+    if not message.private and services.channel_of(message.thread).handover and await leave_to_team(services, message):
+        trace = await _last_trace(turn, state.last_answer)
+        found = await summary(services, message, NEEDS_A_PERSON, trace, with_message=False)
+        call = with_answer(turn, Reply(buttons=(SOLVED,)), found)
+        return Outcome(await with_ping(services, message, call))
     await update_thread(records, message.thread, follows="", since=message.sent_at)
     if called_by(state):
         return say("I have called someone already.", Audience.ASIDE)
     return say("I cannot call anyone from here, so I will leave this thread to people.")
+
+
+async def _last_trace(turn: Turn, last_answer: str) -> tuple[TraceStep, ...]:
+    """The steps of the thread's last answer, if everyone here may see them."""
+    stored = await find_answer(turn.records, last_answer)
+    readers = await turn.services.readers_of(turn.message)
+    is_shared = stored and not stored.personal and await may_see_trace(turn.services.library, readers, stored)
+    return stored.trace if stored and is_shared else ()
 
 
 async def gaps(turn: Turn, argument: str) -> Outcome:
@@ -79,7 +104,8 @@ COMMANDS = (
         "person",
         "(?:.{1,80}[,.!] )?(?:(?:I )?(?:need|want)|(?:(?:can I|I (?:want|need) to) )?(?:talk|speak) to) "
         "a (?:real )?(?:person|human)",
-        person, buttons={"person": press},
+        person, in_new_posts=True, buttons={"person": press},
     ),
+    CommandSpec("draft", "", buttons=dict.fromkeys(("draft", "post"), preview.press)),
     CommandSpec("gaps", "gaps", gaps, askable=False),
 )  # fmt: skip

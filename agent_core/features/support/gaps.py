@@ -26,7 +26,8 @@ class SupportQuestion:
     text: str
     url: str
     at: float
-    answered: bool  # the answer cited a source and passed the checks
+    answered: bool  # it got an answer that passed the check
+    answered_in: str = ""  # the turn of that answer, if details were asked for first
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class SupportPost:
     answered: bool
     solved: bool
     handed_over: bool
-    unmet: tuple[SupportQuestion, ...]  # its questions whose answer had no source, or was rated down
+    unmet: tuple[SupportQuestion, ...]  # its questions that got no verified answer, or one that was rated down
 
 
 Gap = list[SupportQuestion]

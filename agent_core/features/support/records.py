@@ -2,14 +2,17 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 
-from agent_core.conversation import Message
+from agent_core.access import channel_at
+from agent_core.conversation import Message, PlatformError
 from agent_core.features.support.gaps import SupportPost, SupportQuestion
 from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.kinds import DAY, RETENTION, ErasureTarget, Kind, Record, Records
 from agent_core.runtime.records.ratings import recent_ratings
-from agent_core.runtime.records.threads import ThreadState, thread_state
+from agent_core.runtime.records.threads import ThreadState, thread_state, update_thread
+from agent_core.runtime.services import Services
 from agent_core.runtime.statistics.ratings import verdicts
 
 
@@ -22,7 +25,7 @@ ASKED = Kind("support:{}", SupportQuestion, RETENTION, "Questions in support cha
 
 
 # Fields in a thread's own record.
-CALLED, IS_SOLVED = "called", "solved"
+CALLED, IS_SOLVED, _REQUESTS = "called", "solved", "details"
 
 
 def called_by(state: ThreadState) -> str:
@@ -30,11 +33,40 @@ def called_by(state: ThreadState) -> str:
     return state.fields.get(CALLED, "")
 
 
-async def save_question(records: Records, message: Message, url: str, *, answered: bool) -> None:
+def requests_for_details(state: ThreadState) -> list[str]:
+    """The turns in which Footnote asked for details, oldest first."""
+    return state.fields.get(_REQUESTS, "").split()
+
+
+async def note_request(records: Records, message: Message) -> None:
+    turns = dict.fromkeys([*requests_for_details(await thread_state(records, message.thread)), message.turn])
+    await update_thread(records, message.thread, {_REQUESTS: " ".join(turns)})
+
+
+async def record_question(services: Services, message: Message, *, answered: bool) -> None:
+    """Store a question for the report on gaps, unless it was asked in a private thread.
+
+    A reply to a request for details is no new question: it only changes how the earlier one ended.
+    """
+    records, url = services.records, ""
+    record, state = records.of(ASKED, message.thread.key), await thread_state(records, message.thread)
+    requests = [turn for turn in requests_for_details(state) if turn != message.turn]
+    for turn in reversed(requests):
+        if (earlier := await record.get(turn)) and earlier.answered_in in ("", message.turn):
+            ended = replace(earlier, answered=answered, answered_in=message.turn if answered else "")
+            return await record.put({turn: ended})
+    if team := services.team_of(message):
+        place = None if message.opens_thread else await channel_at(team, message.thread)
+        if not message.opens_thread and (not place or (place.parent and place.entry != "open")):
+            return None
+        with suppress(PlatformError):
+            url = await team.link(message)
     if not await was_erased_since(records, message):
         text = message.text[:500]
-        question = SupportQuestion(message.thread, message.author.id, text, url, message.sent_at, answered)
-        await records.of(ASKED, message.thread.key).put({message.turn: question})
+        await record.put(
+            {message.turn: SupportQuestion(message.thread, message.author.id, text, url, message.sent_at, answered)}
+        )
+    return None
 
 
 async def update_question(records: Records, message: Message) -> None:
@@ -55,7 +87,10 @@ async def support_posts(records: Records, scope: str = "") -> list[SupportPost]:
         if asked := sorted((turn for turn in found if found[turn].at > oldest), key=lambda turn: found[turn].at):
             first = found[asked[0]]
             state = await thread_state(records, first.thread)
-            unmet = tuple(found[turn] for turn in asked if not (found[turn].answered and all(votes.get(turn, ()))))
+            is_met = {
+                turn: all(votes.get(found[turn].answered_in or turn, ())) for turn in asked if found[turn].answered
+            }
+            unmet = tuple(found[turn] for turn in asked if not is_met.get(turn))
             posts.append(
                 SupportPost(first.thread, first.answered, IS_SOLVED in state.fields, bool(called_by(state)), unmet)
             )

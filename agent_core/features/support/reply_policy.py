@@ -8,12 +8,18 @@ from dataclasses import replace
 from agent_core.access.permissions import is_among, may_moderate
 from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import in_new_thread
+from agent_core.features.support.records import called_by
 from agent_core.runtime.records.threads import ThreadState, thread_state
 from agent_core.runtime.reply_policy import ReplyPolicy
 from agent_core.runtime.services import Services
 
 LOOK_UP_SECONDS = 2  # a platform waits three for its event to be acknowledged
-_TO_ALL = re.compile(r"@(?:channel|here|everyone)\b|^\W*(?:fyi|psa|announcement|heads[ -]up|reminder)\b", re.I)
+_PLEASANTRY = re.compile(
+    r"(?:(?:hi|hello|hey|good|morning|afternoon|evening|all|everyone|team|folks|there|thanks?|you|thx|ty|cheers|many"
+    r"|so|very|much|a lot|ok|okay|great|perfect|cool|nice|got it|will do|lol|(?:ha){2,}h?)\b"
+    r"|:[\w+'-]{1,60}:|[^\w?？])++",
+    re.I,
+)
 
 
 async def support_reply_policy(services: Services, message: Message, state: ThreadState) -> ReplyPolicy | None:
@@ -32,16 +38,18 @@ async def support_reply_policy(services: Services, message: Message, state: Thre
 class SupportReplyPolicy(ReplyPolicy):
     """Footnote listens to whoever wrote the post, until someone from the team replies."""
 
-    def is_followed(self) -> bool:
-        return not self._is_announcement if self._is_new_post else super().is_followed()
+    async def is_for_footnote(self, command: str = "") -> bool:
+        """No wording makes a new post one to ignore. Its turn decides, and hands it over when in doubt."""
+        return self._is_new_post or await super().is_for_footnote(command)
 
     async def was_offered(self, command: str) -> bool:
-        if command in ("solved", "person"):
-            return self.state.unprompted and self.message.author.id == self.state.starter
+        if command in ("solved", "person", "why") and self.state.unprompted:
+            is_asker = self.message.author.id == self.state.starter
+            return is_asker or await is_from_team(self.services, self.message, unsure=False)
         return await super().was_offered(command)
 
     async def follows_after(self, command: str) -> str:
-        if await self._is_team_replying():
+        if command != "why" and await self._is_team_replying():
             return ""
         if command == "mute" or self.message.sent_at < self.state.since:
             return await super().follows_after(command)
@@ -50,10 +58,6 @@ class SupportReplyPolicy(ReplyPolicy):
     @property
     def _is_new_post(self) -> bool:
         return self.message.kind is TurnKind.SUPPORT_POST and self.message.opens_thread
-
-    @property
-    def _is_announcement(self) -> bool:
-        return bool(_TO_ALL.search(self.message.text)) and "?" not in self.message.text
 
     async def _is_team_replying(self) -> bool:
         """Whether this is a reply from the team. If the channel sets no `handover`, anyone but the asker counts."""
@@ -71,3 +75,17 @@ async def is_from_team(services: Services, message: Message, *, unsure: bool) ->
             is_called = bool(team and handover and await is_among(team, message.author.id, handover))
             return is_called or await may_moderate(services.settings, team, message)
     return unsure
+
+
+def is_pleasantry(message: Message) -> bool:
+    """Whether it is nothing but a greeting, thanks, laughter or emoji."""
+    return not (message.attachments or message.quoted) and bool(_PLEASANTRY.fullmatch(message.text or " "))
+
+
+async def continues_post(services: Services, message: Message) -> bool:
+    """Whether the asker is going on with a post that the desk is handling, even by a mention or a button."""
+    if message.is_private_reply or message.opens_thread or not services.channel_of(message.thread).support:
+        return False
+    state = await thread_state(services.records, message.thread)
+    is_asker = state.unprompted and not called_by(state) and message.author.id == state.starter == state.follows
+    return is_asker and not await is_from_team(services, message, unsure=False)

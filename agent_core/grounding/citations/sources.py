@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from agent_core.conversation import Source
 
+CALCULATORS = ("calculate", "convert_units")  # the built-in tools whose plain results can be cited
+
 
 class Sources(Mapping[int, Source]):
     """Every source that a turn may cite, by number, with all the text that the model has seen of it."""
@@ -22,10 +24,14 @@ class Sources(Mapping[int, Source]):
 
         The returned source holds only the text that was passed in, so that the model is not shown earlier text again.
         """
-        numbered = replace(source, number=self._numbers.get(_identity(source), self._highest + 1))
-        self._keep(numbered)
-        self._added.add(numbered.number)
-        return numbered
+        known = None if source.is_result else self._numbers.get(_identity(source))
+        return self.restore(replace(source, number=known or self._highest + 1))
+
+    def restore(self, source: Source) -> Source:
+        """Record a source that was given its number earlier in this turn."""
+        self._keep(source)
+        self._added.add(source.number)
+        return source
 
     @property
     def consulted(self) -> tuple[Source, ...]:
@@ -55,4 +61,6 @@ class Sources(Mapping[int, Source]):
 
 
 def _identity(source: Source) -> str:
+    if source.is_result:  # each call's result is a source of its own
+        return f"{source.title} {source.number}"
     return source.url or source.title  # a team's own tool may cite a record that has no address

@@ -36,9 +36,7 @@ def set_command(
         return await change(turn, name.lower(), value)
 
     pattern = rf"set (?:my )?(?!{unless})((?:{names})\b.{{0,80}})"
-    return CommandSpec(
-        "set", pattern, run, help=("you", help), askable=False, addressed_only=True, follows_edits=math.inf
-    )
+    return CommandSpec("set", pattern, run, help=("you", help), askable=False, follows_edits=math.inf)
 
 
 async def set_timezone(turn: Turn, name: str, value: str) -> Outcome:

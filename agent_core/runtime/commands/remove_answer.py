@@ -74,7 +74,7 @@ async def delete_answer(records: Records, platform: Platform, asked: Message) ->
 async def _question_of(records: Records, turn: str) -> Message | None:
     """Return the message that a turn replied to.
 
-    A reminder, a handover and the answer to a deleted question have no `StoredAnswer`, so theirs comes from the
+    A reminder and the answer to a deleted question have no `StoredAnswer`, so theirs comes from the
     `PostedReply`.
     """
     if stored := await find_answer(records, turn):

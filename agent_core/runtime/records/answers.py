@@ -47,9 +47,10 @@ async def _erase_answer(record: Record[StoredAnswer], target: ErasureTarget) -> 
 def _without_files_of(stored: StoredAnswer, author: str) -> StoredAnswer:
     results = [step for step in stored.trace if isinstance(step, Observation) and draws_on(step, author)]
     joined = {source.sql for step in results for source in step.sources if source.sql}  # with someone else's table
-    sources = tuple(
-        replace(s, text="", author="") if s.author == author else replace(s, text="") if s.sql in joined else s
-        for s in stored.answer.sources
+    answer = stored.answer.with_sources(
+        lambda s: (
+            replace(s, text="", author="") if s.author == author else replace(s, text="") if s.sql in joined else s
+        )
     )
     trace = tuple(
         replace(step, text="(Erased.)", sources=())
@@ -57,10 +58,12 @@ def _without_files_of(stored: StoredAnswer, author: str) -> StoredAnswer:
         else step
         for step in stored.trace
     )
-    return replace(stored, answer=replace(stored.answer, sources=sources), trace=trace)
+    return replace(stored, answer=answer, trace=trace)
 
 
-ANSWERS = Kind("answer:{}", StoredAnswer, RETENTION, "Each question with its answer, sources and trace", _erase_answer)
+ANSWERS = Kind(
+    "answer:{}", StoredAnswer, RETENTION, "Each question with its answer, sources, quotations and trace", _erase_answer
+)
 # A reaction names only the post that it is on, which may be any part of an answer.
 POSTS = Kind("post:{}:{}", str, RETENTION, "Ids of each answer's posts", None)
 

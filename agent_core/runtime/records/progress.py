@@ -28,6 +28,7 @@ class Outcome:
     private_trace: tuple[TraceStep, ...] = ()
     storable: bool = True  # False: it quotes team messages, so after a crash it is made again
     offer: Reply | None = None  # for the asker alone, after the reply
+    awaits_check: bool = False  # the reply is an answer that is to be verified once it is shown
 
     def with_note(self, note: str) -> "Outcome":
         return replace(self, reply=replace(self.reply, notes=(*self.reply.notes, note)))
@@ -55,6 +56,7 @@ class Progress:
         self.resumed = bool(fields)
         self.attempts = int(fields.get("attempts") or 0)  # earlier ones that ended in a crash or a freeze
         self.done = bool(fields.get("done")) and float(fields.get("version") or 0) >= message.edited_at
+        self._shown_at = 0.0
         self._records, self._record, self._fields = records, records.of(PROGRESS, message.turn), fields
 
     async def begin(self) -> None:
@@ -75,14 +77,20 @@ class Progress:
         """Take this attempt off the count, since an orderly shutdown is not the question's fault."""
         await self._save({"attempts": str(self.attempts)})
 
-    async def finish(self) -> None:
-        """Drop all that the turn held, and leave a mark in case the inbox hands the message out again."""
+    async def record_posts(self) -> None:
+        """Store which posts hold the reply, so that it can be removed or edited from outside this turn."""
+        self._shown_at = self._shown_at or time.time()
         message, (posts, state) = self.message, self.receipt(ANSWER)
         if posts and not await was_erased_since(self._records, message):
             asked = replace(message, author=Author(message.author.id), text="", quoted="", attachments=(), route="")
-            shown = PostedReply(posts, state, time.time(), asked)
+            shown = PostedReply(posts, state, self._shown_at, asked)
             await self._records.of(POSTED_REPLIES, message.turn).put({"reply": shown})
-        await self._save(dict.fromkeys(self._fields, "") | {"done": "yes", "version": str(message.edited_at or "")})
+
+    async def finish(self) -> None:
+        """Drop all that the turn held, and leave a mark in case the inbox hands the message out again."""
+        await self.record_posts()
+        version = str(self.message.edited_at or "")
+        await self._save(dict.fromkeys(self._fields, "") | {"done": "yes", "version": version})
 
     async def choose_once(self, choice: str, value: str) -> str:
         """Store `value` under the name `choice` and return it, unless an earlier attempt at this turn stored one.

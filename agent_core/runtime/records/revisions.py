@@ -210,7 +210,7 @@ def _erased(turn: _Turn) -> _Turn:
         past = replace(past, exchanges=(), answer=ERASED)
         past = _with_material(past, [item for item in past.question.material if item.origin])
     if stored:
-        answer = replace(stored.answer, text=ERASED, sources=(), claims=(), unverified=())
+        answer = replace(stored.answer, text=ERASED, sources=(), claims=())
         stored = replace(stored, answer=answer, trace=())
     return _Turn(past, stored)
 
@@ -220,12 +220,14 @@ def _with_material(past: PastTurn, material: Iterable[Material]) -> PastTurn:
 
 
 def _model_texts(turn: _Turn) -> list[str]:
-    """Return the texts of the turn's answer, its steps and its cited sources."""
+    """Return the texts of the turn's answer, its steps, its cited sources and its claims."""
     past, stored = turn.past, turn.stored
     steps: list[TraceStep] = [*(stored.trace if stored else ())]
     steps += [step for each in (past.exchanges if past else ()) for step in (each.call, each.observation)]
     texts = [past.answer if past else "", stored.answer.text if stored else ""]
     texts += [step.text for step in steps if isinstance(step, Thought | Observation)]
     texts += [str([*step.arguments.values()]) for step in steps if isinstance(step, ToolCall)]
-    texts += [source.text for source in (stored.answer.sources if stored else ())]
+    if stored:
+        texts += [source.text for source in (*stored.answer.sources, *stored.answer.quotations)]
+        texts += [claim.text for claim in stored.answer.claims]
     return [text for text in texts if text and text != ERASED]

@@ -4,9 +4,11 @@ import asyncio
 import logging
 import random
 import time
+from dataclasses import replace
 
 from agent_core.conversation import (
     Audience,
+    Author,
     Display,
     Message,
     Platform,
@@ -61,11 +63,10 @@ class Delivery:
         self._progress = progress
         self._displays: dict[str, Display] = {}
 
-    def display(self, audience: Audience, name: str = ANSWER) -> Display:
+    def display(self, audience: Audience, name: str = ANSWER, to: Message | None = None) -> Display:
         if name not in self._displays:
-            self._displays[name] = self._platform.show(
-                self._progress.message, audience, StoredReceipt(self._progress, name)
-            )
+            receipt = StoredReceipt(self._progress, name)
+            self._displays[name] = self._platform.show(to or self._progress.message, audience, receipt)
         return self._displays[name]
 
     async def show(self, reply: Reply, audience: Audience, name: str = ANSWER) -> bool:
@@ -75,18 +76,23 @@ class Delivery:
             await deliver(display, reply)
         except Unreachable as error:
             log.info("There is nowhere to reply: %s", error)
-            if name == ANSWER and audience is Audience.PRIVATE and not message.private:
+            if name == ANSWER and audience is Audience.PRIVATE and not (message.private or reply.amends):
                 await self.show(Reply(NO_PRIVACY, failed=True), Audience.THREAD, "apology")
         except TurnLost:
             raise
         except Exception as error:  # even an adapter's own fault must end the turn, or it would block its thread
             log.error("A reply could not be posted: %s", error, exc_info=not isinstance(error, PlatformError))
-            if name == ANSWER and not reply.failed:
+            if name == ANSWER and not (reply.failed or reply.amends):
                 sentence = f"Sorry, {message.thread.platform.title()} would not take my answer, so please ask again."
                 await self.show(Reply(sentence, failed=True), audience)
         else:
             return True
         return False
+
+    async def send_directly(self, reply: Reply, person: str, name: str) -> bool:
+        """Send a direct message to someone other than the asker, and return whether it arrived."""
+        self.display(Audience.DIRECT, name, replace(self._progress.message, author=Author(person), route=""))
+        return await self.show(reply, Audience.DIRECT, name)
 
     async def close(self) -> None:
         for display in reversed(self._displays.values()):

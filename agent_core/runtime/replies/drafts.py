@@ -74,6 +74,10 @@ class Draft:
             self.trace.append(step)
         self.changed.set()
 
+    def show_status(self, status: str) -> None:
+        self._doing = {"": status}
+        self.changed.set()
+
     def show_progress(self, progress: DraftProgress) -> None:
         if progress != self._progress:
             self._progress = progress

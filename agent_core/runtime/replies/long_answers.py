@@ -18,8 +18,12 @@ _POINTERS = {
 }
 
 
+def fits_in_chat(text: str, platform: Platform) -> bool:
+    return len(text) <= getattr(platform, "longest_answer", math.inf)
+
+
 def fit_for_chat(reply: Reply, platform: Platform) -> Reply:
-    if len(reply.text) <= getattr(platform, "longest_answer", math.inf):
+    if fits_in_chat(reply.text, platform):
         return reply
     return abridged(reply, lead_of(reply.text), ANSWER, as_markdown(reply))
 

@@ -1,0 +1,210 @@
+"""Decides whether a support post gets a verified answer, a request for details, a handover to a person, or nothing."""
+
+import logging
+import re
+import time
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from secrets import token_hex
+
+from agent_core.agent.evidence import Evidence
+from agent_core.agent.question import pair_steps
+from agent_core.conversation import Answer, Audience, Message, Observation, Reply, Step, ToolCall, TraceStep
+from agent_core.features.support import handover, preview
+from agent_core.features.support.handover import NEED_A_PERSON, SOLVED, leave_to_team, summary, with_ping
+from agent_core.features.support.records import called_by, note_request, record_question, requests_for_details
+from agent_core.features.support.reply_policy import is_from_team, is_pleasantry
+from agent_core.features.support.tools import INSTRUCTIONS, ask_for_details, hand_over
+from agent_core.models import ModelError
+from agent_core.runtime.context import TurnContext
+from agent_core.runtime.memory import save_bare_answer
+from agent_core.runtime.records.progress import SILENCE, Outcome
+from agent_core.runtime.records.threads import thread_state
+from agent_core.runtime.replies.delivery import post_notice
+from agent_core.runtime.replies.drafts import DraftProgress
+from agent_core.runtime.reply_policy import seems_a_question, stay_silent
+from agent_core.runtime.services import Services
+from agent_core.runtime.turn import Turn
+from agent_core.runtime.turn_policy import AgentRun, TurnPolicy
+from agent_core.runtime.usage import CapReached
+from agent_core.text.markdown import literal
+from agent_core.tools import Tool
+
+log = logging.getLogger(__name__)
+
+MOST_REQUESTS = 2  # for details, in one thread
+_QUERY_CHARS = 500
+_NOT_FOUND = re.compile(
+    r"\bI(?: (?:could|can|did|do) ?(?:not|n?['’]t) (?:find|see|know|tell|answer)| found no|(?: am|['’]m) not sure)"
+    r"|\b(?:sources?|results?|library|docs|document\w*|manual|handbook)\b[^.]{0,40}?\b(?:do(?:es)?|did) ?n[o'’]t "
+    r"(?:\w+ly )?(?:say|mention|give|state|specify|cover|answer)"
+    r"|\bno (?:\w+ ){0,2}(?:information|mention)\b|\bunable to (?:answer|find)|\bnot (?:mentioned|documented)\b",
+    re.I,
+)
+
+
+def is_sure(answer: Answer) -> bool:
+    """Whether every claim passed the check, at least one rests on a source, and it does not admit to a gap."""
+    verdicts = {claim.verdict for claim in answer.claims} - {"no_claim"}
+    return verdicts == {"supported"} and not answer.withheld and not _NOT_FOUND.search(answer.text)
+
+
+class MentionPolicy(TurnPolicy):
+    """For a question that mentions Footnote. It gets an answer as anywhere, but none of it shows before its check."""
+
+    async def prepare(self, context: TurnContext) -> None:
+        context.verifies = context.checks_first = True
+        self.turn.draft.show_progress(DraftProgress("", "Looking it up", ""))
+
+    async def review(self, context: TurnContext, answer: Answer) -> None:
+        if seems_a_question(context.message) or any(isinstance(step, ToolCall) for step in self.turn.draft.trace):
+            await record_question(self.turn.services, self.turn.message, answered=is_sure(answer))
+
+
+class DeskPolicy(TurnPolicy):
+    """For a new post that does not mention Footnote, and for what its author says next in the thread."""
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._services, self._message = turn.services, turn.message
+        self._rules = turn.services.channel_of(turn.message.thread)
+        self._requests: Sequence[str] = ()  # the earlier turns that asked for details
+        self._needs_no_reply = False
+        self._answer = Answer("")
+
+    async def intercept(self) -> Outcome | None:
+        state = await thread_state(self.turn.records, self._message.thread)
+        self._requests = [turn for turn in requests_for_details(state) if turn != self._message.turn]
+        self._needs_no_reply = is_pleasantry(self._message) and state.last_answer not in self._requests
+        return SILENCE if await is_from_team(self._services, self._message, unsure=False) else None
+
+    async def prepare(self, context: TurnContext) -> None:
+        context.overheard = context.traced = False  # a trace holds the model's unverified thoughts
+        context.feedback_noted |= self._message.opens_thread
+        if self._rules.support == "preview":
+            preview.keep_draft_private(context)
+
+    def steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step]:
+        return self._steps(self._equipped(run))
+
+    def _equipped(self, run: AgentRun) -> AgentRun:
+        """The model may keep out only if the wording too suggests that nothing is being asked."""
+        tools: list[Tool] = [hand_over]
+        tools += [ask_for_details] if len(self._requests) < MOST_REQUESTS else []
+        tools += [] if seems_a_question(self._message) or self._message.mentioned or self._requests else [stay_silent]
+        # A channel's list of tools limits what may be looked up, and these look nothing up.
+        offered = [*run.agent.tools, *(tool for tool in tools if self._services.offers(tool.name, None))]
+        instructions = f"{run.agent.instructions}\n\n{INSTRUCTIONS}".strip()
+        return replace(run, agent=replace(run.agent, tools=offered, instructions=instructions))
+
+    async def _steps(self, run: AgentRun) -> AsyncGenerator[Step]:
+        if self._needs_no_reply:
+            return
+        draft, reason = Answer("", model=run.agent.model.name), handover.ONLY_QUOTES
+        if run.agent.model.profile.verifies_reliably:
+            try:
+                async with aclosing(run.steps()) as steps:
+                    async for step in steps:
+                        if isinstance(step, Answer):
+                            draft = await run.check(step) if step.awaits_check else step
+                            break
+                        yield step
+                        if isinstance(step, Observation) and _decision(run.trace):
+                            break
+                reason = handover.NO_ANSWER
+            except ModelError as error:
+                if not isinstance(error, CapReached):
+                    log.error("%s %s", error, error.fix)
+                reason = handover.UNAVAILABLE
+        decision = _decision(run.trace)
+        if is_sure(draft):
+            yield draft
+        elif decision and decision.tool == ask_for_details.name:
+            yield replace(draft, text=literal(decision.text))
+        elif not (decision and decision.tool == stay_silent.name):
+            async for step in self._search(run):
+                yield step
+            reason = handover.NEEDS_A_PERSON if decision else reason
+            found = await summary(self._services, self._message, reason, self.turn.draft.trace)
+            yield replace(found, claims=draft.claims, usage=draft.usage, model=draft.model)
+
+    async def _search(self, run: AgentRun) -> AsyncGenerator[TraceStep]:
+        """Search the library without the model, if the handover would otherwise have no passages."""
+        search = next((tool for tool in run.agent.tools if tool.name == "search_library"), None)
+        if not search or handover.passages_in(run.trace):
+            return
+        said = " ".join([*(past.question.text for past in run.memory[:1]), self._message.text])
+        call, started = ToolCall(f"s{token_hex(4)}", search.name, {"query": said[:_QUERY_CHARS]}), time.monotonic()
+        result = await search.run(call.arguments, run.tool_context)
+        run.tool_context.outbound.note(result.sources)
+        evidence = Evidence(run.question, run.memory, set())
+        evidence.restore(pair_steps(run.trace))
+        yield call
+        yield evidence.observe(call, result, time.monotonic() - started)
+
+    async def review(self, context: TurnContext, answer: Answer) -> Outcome | None:
+        self._answer = answer
+        await record_question(self._services, self._message, answered=is_sure(answer))
+        if await self._team_has_replied():
+            return SILENCE
+        # With nobody to call, a handover is worth posting only for its quotations, or to end a conversation.
+        quotes = answer.sources and not self.turn.agent.model.profile.verifies_reliably
+        if answer.withheld and not (self._rules.handover or quotes or context.memory):
+            return await self.turn.stay_silent()
+        return None
+
+    async def finish(self, context: TurnContext, outcome: Outcome) -> Outcome:
+        if self._answer.withheld:
+            await leave_to_team(self._services, self._message)
+        elif not self._answer.claims:
+            await note_request(self.turn.records, self._message)
+        if self._rules.support == "preview":
+            return await preview.send_to_team(self.turn, context.previous_answer)
+        if is_sure(self._answer):
+            return outcome.with_buttons(SOLVED, NEED_A_PERSON)
+        if self._answer.withheld:
+            call = await with_ping(self._services, self._message, replace(outcome.reply, buttons=(SOLVED,)))
+            return replace(outcome, reply=call)
+        return replace(outcome, reply=replace(outcome.reply, buttons=(NEED_A_PERSON,)))
+
+    async def on_failure(self) -> Outcome:
+        if self._needs_no_reply or await self._team_has_replied():
+            return SILENCE
+        if not (call := await hand_over_unread(self._services, self._message)):
+            return await self.turn.stay_silent()
+        if self._rules.support == "preview":
+            return await preview.send_to_team(self.turn, "")
+        return Outcome(await with_ping(self._services, self._message, call))
+
+    async def _team_has_replied(self) -> bool:
+        """Whether someone from the team has replied in the thread, as they may have while the model worked."""
+        state = await thread_state(self.turn.records, self._message.thread)
+        return not state.follows and called_by(state) != self._message.turn
+
+
+def _decision(trace: Sequence[TraceStep]) -> Observation | None:
+    """The result of a call that ends the turn, once all the calls of its step have theirs. A handover wins."""
+    results = [step for step in trace if isinstance(step, Observation)]
+    if len(results) < sum(isinstance(step, ToolCall) for step in trace):
+        return None
+    endings = (hand_over.name, ask_for_details.name, stay_silent.name)
+    return next((each for name in endings for each in results if each.tool == name and not each.failed), None)
+
+
+async def hand_over_unread(services: Services, message: Message) -> Reply | None:
+    """Hand over a post for which nothing could be looked up. None if there is nobody left to call."""
+    await record_question(services, message, answered=False)
+    if not (services.channel_of(message.thread).handover and await leave_to_team(services, message)):
+        return None
+    found = await summary(services, message, handover.UNAVAILABLE)
+    await save_bare_answer(services.records, message, found)
+    return Reply(found.text, buttons=(SOLVED,))
+
+
+async def hand_over_dropped(services: Services, message: Message) -> None:
+    """Hand over a post that will have no turn."""
+    if is_pleasantry(message) or await is_from_team(services, message, unsure=False):
+        return
+    if call := await hand_over_unread(services, message):
+        await post_notice(services, message, await with_ping(services, message, call), Audience.THREAD)

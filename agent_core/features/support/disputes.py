@@ -1,0 +1,42 @@
+"""Marks an answer in a support channel as disputed, when someone from the team rates it as bad."""
+
+from dataclasses import replace
+
+from agent_core.conversation import Audience, Author, Reply, TurnKind
+from agent_core.features.support.reply_policy import is_from_team
+from agent_core.features.support.stored_replies import as_reply, take_up_again
+from agent_core.runtime.records.answers import StoredAnswer, find_answer
+from agent_core.runtime.records.progress import SILENCE, Outcome
+from agent_core.runtime.records.revisions import ERASED
+from agent_core.runtime.records.threads import update_thread
+from agent_core.runtime.services import Services
+from agent_core.runtime.turn_policy import TurnPolicy
+
+BANNER = "**Disputed by the team.**"
+NOTICE = "The team has disputed my answer above, so please do not rely on it."
+
+
+async def dispute(services: Services, stored: StoredAnswer, by: Author) -> None:
+    asked = stored.message
+    is_public_answer = not (asked.is_private_reply or stored.answer.withheld)
+    if is_public_answer and services.channel_of(asked.thread).support:
+        if await is_from_team(services, replace(asked, author=by), unsure=False):
+            await take_up_again(services, stored, TurnKind.DISPUTE)
+
+
+class DisputePolicy(TurnPolicy):
+    """The desk's answer is edited, and a reply tells the asker, whom an edit would not notify."""
+
+    async def intercept(self) -> Outcome:
+        turn, message = self.turn, self.turn.message
+        stored = await find_answer(turn.records, message.turn)
+        # An answer to a mention may have charts or a report, which are not stored, and which an edit would remove.
+        if not stored or stored.message.kind is not TurnKind.SUPPORT_POST or stored.answer.text == ERASED:
+            return SILENCE
+        await update_thread(turn.records, message.thread, follows="", since=message.edited_at)
+        reply = as_reply(turn, stored.answer)
+        return Outcome(replace(reply, text=f"{BANNER}\n\n{reply.text}", notes=(), amends=True))
+
+    async def after_delivery(self, outcome: Outcome, *, shown: bool) -> None:
+        if shown:
+            await self.turn.delivery.show(Reply(NOTICE), Audience.THREAD, f"disputed {self.turn.message.edited_at}")

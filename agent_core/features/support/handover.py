@@ -1,0 +1,102 @@
+"""Calls a person from the team, with a summary of the thread. This is the only ping that Footnote sends."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent_core.access.permissions import is_role
+from agent_core.conversation import Answer, Button, Message, Observation, Ping, Reply, Source, ToolCall, TraceStep
+from agent_core.features.support.records import CALLED, called_by
+from agent_core.features.support.tools import ask_for_details
+from agent_core.runtime.records.counters import RATE
+from agent_core.runtime.records.memory import MEMORY
+from agent_core.runtime.records.revisions import ERASED
+from agent_core.runtime.records.threads import thread_state, update_thread
+from agent_core.runtime.replies.explanation import name_of, quoted
+from agent_core.runtime.services import Services
+from agent_core.text.markdown import literal
+from agent_core.text.passages import best_passages, shorten
+
+SOLVED = Button("solved", "Solved", "solved")
+NEED_A_PERSON = Button("person", "I need a person", "person")
+
+# Why a thread is handed over. The model's own reason is not verified, so only `why` shows it.
+NO_ANSWER = "I have no answer that I could verify."
+NEEDS_A_PERSON = "A person is needed here."
+UNAVAILABLE = "I could not look this up just now."
+ONLY_QUOTES = "I can only quote passages here, and they may not answer this."
+
+PINGS_A_MINUTE = 10  # that one person's posts can cause. Later handovers are posted without one.
+_MOST_LISTED = 3  # of details, of searches and of passages
+_PROBLEM_CHARS, _DETAIL_CHARS, _QUERY_CHARS, _PASSAGE_CHARS = 300, 200, 80, 400
+
+
+async def summary(
+    services: Services, message: Message, reason: str, trace: Sequence[TraceStep] = (), *, with_message: bool = True
+) -> Answer:
+    """Sum the thread up for the team. Code writes it, from the asker's words and the sources' own.
+
+    Without `with_message`, the message is only a request for a person, and says nothing of the problem.
+    """
+    problem, *details = await _conversation(services, message, with_message=with_message) or [("", "")]
+    queries = [step.arguments.get("query") for step in trace if isinstance(step, ToolCall)]
+    searches = [*dict.fromkeys(each for each in queries if isinstance(each, str) and each.strip("… "))]
+    about = " ".join([problem[1], *(said for _, said in details), *searches])
+    passages = [replace(each, text=best_passages(each.text, about, _PASSAGE_CHARS)) for each in passages_in(trace)]
+
+    parts = [f"Can you help? {reason}" if services.channel_of(message.thread).handover else reason]
+    if problem[1]:
+        parts.append(f"**Problem:** {_brief(problem[1], _PROBLEM_CHARS)}")
+    if details:
+        lines = [f"- {asked} {_brief(said, _DETAIL_CHARS)}" for asked, said in details[-_MOST_LISTED:]]
+        parts.append("\n".join(["**Details so far:**", *(" ".join(line.split()) for line in lines)]))
+    if searches := [each for each in searches if each.lower() not in problem[1].lower()][:_MOST_LISTED]:
+        parts.append("I looked for " + ", ".join(f"“{_brief(each, _QUERY_CHARS)}”" for each in searches) + ".")
+    if passages:
+        parts += ["**Nearest passages:**", *(f"{name_of(each)}\n> {quoted(each.text)}" for each in passages)]
+    return Answer("\n\n".join(parts), tuple(passages), withheld=True)
+
+
+async def _conversation(services: Services, message: Message, *, with_message: bool) -> list[tuple[str, str]]:
+    """What the asker has said in the thread, each after Footnote's request for details if it replies to one."""
+    stored = await services.records.of(MEMORY, message.thread.key).read()
+    starter = (await thread_state(services.records, message.thread)).starter or message.author.id
+    turns = sorted((each for id, each in stored.items() if id != message.turn), key=lambda each: each.sent_at)
+    said, asked = [], ""
+    for past in (each.turn for each in turns if each.author == starter):
+        said.append((asked, past.question.text))
+        is_request = any(each.call.tool == ask_for_details.name for each in past.exchanges)
+        asked = past.answer if is_request and past.answer.endswith(("?", "？")) else ""
+    return [each for each in (*said, *[(asked, message.text)] * with_message) if each[1] not in ("", ERASED)]
+
+
+def passages_in(trace: Sequence[TraceStep]) -> list[Source]:
+    """The first passages that were found, the library's before any others.
+
+    A team message may not be stored, the asker knows their own files, and a tool's raw result was not made to be shown.
+    """
+    found = [source for step in trace if isinstance(step, Observation) for source in step.sources]
+    fit = [each for each in found if each.text and not (each.team or each.author or each.is_result)]
+    by_number = {each.number: each for each in reversed([each for each in fit if each.origin] or fit)}
+    return sorted(by_number.values(), key=fit.index)[:_MOST_LISTED]
+
+
+def _brief(text: str, most: int) -> str:
+    return literal(shorten(text, most))
+
+
+async def leave_to_team(services: Services, message: Message) -> bool:
+    """Stop following the thread until a mention. False if another turn has handed it over already."""
+    if called_by(await thread_state(services.records, message.thread)) not in ("", message.turn):
+        return False
+    called = {CALLED: message.turn} if services.channel_of(message.thread).handover else {}
+    await update_thread(services.records, message.thread, called, follows="", since=message.sent_at)
+    return True
+
+
+async def with_ping(services: Services, message: Message, reply: Reply) -> Reply:
+    """Return the reply with a ping for the channel's `handover`, if it has one."""
+    whom, minute = services.channel_of(message.thread).handover, int(time.time() // 60)
+    if not whom or await services.records.of(RATE, minute).add(f"{message.person} pings", 1) > PINGS_A_MINUTE:
+        return reply
+    return replace(reply, ping=Ping(whom, role=await is_role(services.team_of(message), whom)))

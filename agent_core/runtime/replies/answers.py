@@ -1,0 +1,22 @@
+"""Turns the agent's answer into the reply that shows it."""
+
+from dataclasses import replace
+
+from agent_core.conversation import Answer, Reply
+from agent_core.grounding.notes import NOT_YET, check_notes
+from agent_core.runtime.turn import Turn
+
+
+def with_answer(turn: Turn, reply: Reply, answer: Answer) -> Reply:
+    """Put an answer in a reply, with how its check went as the first notes. The reply's other parts stay."""
+    vouch = turn.agent.model.profile.verifies_reliably
+    notes = [] if answer.withheld else check_notes(answer, hints=turn.settings.claim_hints, vouch=vouch)
+    return replace(
+        reply,
+        text=answer.text,
+        sources=tuple(replace(source, text="") for source in answer.sources),
+        cited=answer.cited,
+        notes=(*notes, *(note for note in reply.notes if note != NOT_YET)),
+        usage=answer.usage,
+        unsupported=answer.unsupported,
+    )

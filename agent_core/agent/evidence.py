@@ -8,7 +8,7 @@ from dataclasses import replace
 from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Answer, File, Observation, Picture, Source, ToolCall
 from agent_core.grounding.citations import Sources, cite
-from agent_core.grounding.verifier import Grounds
+from agent_core.grounding.grounds import Grounds
 from agent_core.text.passages import relevance, shorten
 from agent_core.text.urls import urls_in
 from agent_core.tools import ToolResult

@@ -14,6 +14,13 @@ _BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s+)*")
 _TABLE_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 _MARKERS = re.compile(r"(?:\[\d{1,9}\])++")
 _MARKERS_AFTER_STOP = re.compile(r"([.!?。])([*_\"”]{0,3}(?: ?\[\d{1,9}\]){1,50}|[*_]{1,3})")
+_NOT_FOUND = re.compile(
+    r"\bI(?: (?:could|can|did|do) ?(?:not|n?['’]t) (?:find|see|know|tell|answer)| found no|(?: am|['’]m) not sure)"
+    r"|\b(?:sources?|results?|library|docs|document\w*|manual|handbook)\b[^.]{0,40}?\b(?:do(?:es)?|did) ?n[o'’]t "
+    r"(?:\w+ly )?(?:say|mention|give|state|specify|cover|answer)"
+    r"|\bno (?:\w+ ){0,2}(?:information|mention)\b|\bunable to (?:answer|find)|\bnot (?:mentioned|documented)\b",
+    re.I,
+)
 
 
 def split_claims(answer: str) -> list[Claim]:
@@ -59,6 +66,11 @@ def _without_code(text: str) -> str:
         "".join("`" * len(piece) if code or line.is_code else piece for piece, code in pieces_of(line.text))
         for line in lines_of(text)
     )
+
+
+def admits_ignorance(text: str) -> bool:
+    """Whether English text says that something was not found."""
+    return bool(_NOT_FOUND.search(text))
 
 
 def cited_by(claim: Claim) -> set[int]:

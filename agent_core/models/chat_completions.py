@@ -1,6 +1,7 @@
 """Builds requests to the Chat Completions API and parses its streams, allowing for how providers deviate from it."""
 
 import json
+import math
 import re
 import secrets
 from dataclasses import dataclass, field
@@ -58,6 +59,7 @@ class ChatExchange:
         self.finished = self.cut_short = False
         self.usage: Usage | None = None
         self.reasoning: list[str] = []
+        self.odds: dict[str, float] = {}
         self._provider, self._request = provider, request
         self._calls: list[_PartialCall] = []
         self._extras: Json = {}
@@ -123,6 +125,8 @@ class ChatExchange:
             return ""
         if reason := choices[0].get("finish_reason"):
             self._finish(reason)
+        if self._request.wants_odds and (tokens := (choices[0].get("logprobs") or {}).get("content")):
+            self.odds = {each["token"]: math.exp(each["logprob"]) for each in tokens[0]["top_logprobs"]}
         delta = choices[0].get("delta") or choices[0].get("message") or {}
         if not _MESSAGE_FIELDS.issuperset(delta):
             self._read_extras(delta)

@@ -117,7 +117,7 @@ class Endpoint:
         usage = (
             exchange.usage if exchange.usage and exchange.usage.tokens else estimate(request, text_of(entry), reasoning)
         )
-        yield Completion(entry, reasoning, usage, self.provider.model, exchange.cut_short)
+        yield Completion(entry, reasoning, usage, self.provider.model, exchange.cut_short, exchange.odds)
 
     async def _texts(self, exchange: Exchange, request: Request) -> AsyncGenerator[str]:
         response, events = await self._post(exchange, request), ServerSentEventParser()

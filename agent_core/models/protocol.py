@@ -1,7 +1,7 @@
 """The `Model` interface, with the request, transcript and completion types that are the same for every provider."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -73,6 +73,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     may_call: bool = True  # False still describes the tools, so that the prompt's prefix stays the same
     schema: dict[str, Any] | None = None  # a JSON Schema for the text, enforced where the provider is known to do so
+    wants_odds: bool = False  # the reply is one token, with `Completion.odds`. Only the built-in model does this.
     model: str = ""  # FOOTNOTE_VERIFY_MODEL, to ask that model instead
     # Called with the model and the usage of each try that was cancelled or failed, which no `Completion` reports.
     on_waste: Callable[[str, Usage], None] = field(default=lambda model, usage: None, repr=False, compare=False)
@@ -85,6 +86,7 @@ class Completion:
     usage: Usage  # estimated from the characters, where the provider gives none
     model: str
     cut_short: bool = False  # the provider's limit on length ended it
+    odds: Mapping[str, float] = field(default_factory=dict)  # the probabilities of the likeliest first tokens
 
 
 class Model(Protocol):

@@ -26,6 +26,7 @@ class ResponsesExchange:
         self.finished = self.cut_short = False
         self.usage: Usage | None = None
         self.reasoning: list[str] = []
+        self.odds: dict[str, float] = {}
         self._provider, self._request = provider, request
         self._items: list[Json] = []
         self._in_commentary = False

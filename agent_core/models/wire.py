@@ -25,6 +25,7 @@ class Exchange(Protocol):
     cut_short: bool
     usage: Usage | None
     reasoning: list[str]
+    odds: dict[str, float]  # as in `Completion`
 
     def __init__(self, provider: Provider, request: Request) -> None: ...
 

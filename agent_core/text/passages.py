@@ -26,6 +26,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|or|e|s|d)$")
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)\]]{0,2}\s+(?=[^\sa-z])|[。！？]")
 _ABBREVIATION = re.compile(
+    r"(?<!\d[.,])"  # the last digit of "6.5." is no initial
     r"\b(?:\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Nos?|Inc|Ltd|Co|Corp|Bros|Gen|Lt|Col|Capt|Rev|Sen|Gov|Vol|vs|ca|approx)\.$"
 )
 _GAP = " … "

@@ -54,7 +54,8 @@ def check(
 
 async def _check_all(file: Path, lines: list[tuple[int, str]], settings: Settings, *, as_json: bool) -> bool:
     """Print a result for each line. False if one could not be read, or the model checked none of its claims."""
-    from agent_core.grounding.verifier import Grounds, Verifier
+    from agent_core.grounding.grounds import Grounds
+    from agent_core.grounding.verifier import Verifier
     from agent_core.models import open_model
 
     is_whole = True

@@ -1,7 +1,8 @@
 """Measures the verifier with whichever model the settings name, on labelled answers under FOOTNOTE_TEST_DATA.
 
 `support` is 48 model-labelled support answers, of which half have one planted error. `qa` is 60 answers of RAGTruth
-(Niu et al. 2024), whose annotators marked the unsupported spans. It is scored by sentence.
+(Niu et al. 2024), whose annotators marked the unsupported spans. It is scored by sentence, as is `unseen`: 60
+others, on which no prompt or threshold was chosen.
 """
 
 import argparse
@@ -14,7 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent_core.conversation import Source
-from agent_core.grounding.verifier import Grounds, Verifier
+from agent_core.grounding.grounds import Grounds
+from agent_core.grounding.verifier import Verifier
 from agent_core.models import open_model
 from agent_core.settings import load_settings
 
@@ -37,7 +39,11 @@ def labelled(folder, name):
     rows = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
     if name == "support":
         return rows
-    return random.Random(0).sample([row for row in rows if row["task"] == "qa"], QA_ANSWERS)
+    answers = [row for row in rows if row["task"] == "qa"]
+    chosen = random.Random(0).sample(answers, QA_ANSWERS)
+    return (
+        chosen if name == "qa" else random.Random(1).sample([row for row in answers if row not in chosen], QA_ANSWERS)
+    )
 
 
 def judged(row, claims):
@@ -72,7 +78,7 @@ async def measure(model, settings, rows):
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="+", choices=["support", "qa"])
+    parser.add_argument("sets", nargs="+", choices=["support", "qa", "unseen"])
     parser.add_argument("--out", type=Path, help="a folder for each answer's or sentence's result")
     arguments, settings = parser.parse_args(), load_settings()
     async with open_model(settings) as model:

@@ -1,7 +1,6 @@
 """Decides whether a support post gets a verified answer, a request for details, a handover to a person, or nothing."""
 
 import logging
-import re
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -16,6 +15,7 @@ from agent_core.features.support.handover import NEED_A_PERSON, SOLVED, leave_to
 from agent_core.features.support.records import called_by, note_request, record_question, requests_for_details
 from agent_core.features.support.reply_policy import is_from_team, is_pleasantry
 from agent_core.features.support.tools import INSTRUCTIONS, ask_for_details, hand_over
+from agent_core.grounding.claims import admits_ignorance
 from agent_core.models import ModelError
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.memory import save_bare_answer
@@ -35,19 +35,12 @@ log = logging.getLogger(__name__)
 
 MOST_REQUESTS = 2  # for details, in one thread
 _QUERY_CHARS = 500
-_NOT_FOUND = re.compile(
-    r"\bI(?: (?:could|can|did|do) ?(?:not|n?['’]t) (?:find|see|know|tell|answer)| found no|(?: am|['’]m) not sure)"
-    r"|\b(?:sources?|results?|library|docs|document\w*|manual|handbook)\b[^.]{0,40}?\b(?:do(?:es)?|did) ?n[o'’]t "
-    r"(?:\w+ly )?(?:say|mention|give|state|specify|cover|answer)"
-    r"|\bno (?:\w+ ){0,2}(?:information|mention)\b|\bunable to (?:answer|find)|\bnot (?:mentioned|documented)\b",
-    re.I,
-)
 
 
 def is_sure(answer: Answer) -> bool:
     """Whether every claim passed the check, at least one rests on a source, and it does not admit to a gap."""
     verdicts = {claim.verdict for claim in answer.claims} - {"no_claim"}
-    return verdicts == {"supported"} and not answer.withheld and not _NOT_FOUND.search(answer.text)
+    return verdicts == {"supported"} and not answer.withheld and not admits_ignorance(answer.text)
 
 
 class MentionPolicy(TurnPolicy):

@@ -32,6 +32,8 @@ class _LlamaEndpoint(Endpoint):
         body = exchange.body() | {"max_tokens": MAX_TOKENS, "id_slot": SLOT if request.tools else _PLAIN_SLOT}
         if request.tools and not request.may_call:
             body["grammar"] = "root ::= [^<]+"  # otherwise it may write a <call> as text
+        if request.wants_odds:
+            body |= {"max_tokens": 1, "logprobs": True, "top_logprobs": 10}
         return body
 
 

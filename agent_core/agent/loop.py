@@ -102,10 +102,9 @@ class Agent:
             if entry.text.strip():
                 yield Thought(entry.text.strip())
             for call in entry.calls:
-                trace.append(calls.announce(call))
-                yield trace[-1]
+                yield calls.announce(call)
             observations = await calls.run(entry.calls)
-            trace += observations
+            trace += [*map(calls.announce, entry.calls), *observations]
             for observation in observations:
                 yield observation
             transcript.add(entry, observations)
@@ -116,9 +115,8 @@ class Agent:
         answer = evidence.cite(text) if is_quick else await cite_answer(evidence, text)
         awaits_check = answer.awaits_check and text != UNFINISHED
         answer = replace(answer, usage=usage, model=completion.model, awaits_check=awaits_check)
-        if verify and self.settings.verify and awaits_check:
-            answer = await self.check(answer, question, memory, trace, context, on_usage)
-        yield answer
+        is_due = verify and self.settings.verify and awaits_check
+        yield await self.check(answer, question, memory, trace, context, on_usage) if is_due else answer
 
     async def check(
         self,

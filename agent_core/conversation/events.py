@@ -105,6 +105,7 @@ class Message:
     mentioned: bool = False  # it mentions Footnote, replies to it, or came through one of its commands or menus
     direct: bool = False  # in a one-to-one conversation with Footnote
     opens_thread: bool = False  # nothing comes before it in `thread`
+    is_forum_post: bool = False  # it opens a thread that is there already, and that no reply needs to start
     addresses_other: bool = False  # it opens with a mention of, or replies to, someone else
     private: bool = False  # only its author saw it, and only they may see the reply
     trace: bool | None = None  # whether to show the trace of this one answer; None leaves it to the thread
@@ -124,9 +125,10 @@ class Message:
     @model_validator(mode="before")
     @classmethod
     def _migrate_flags(cls, stored: object) -> object:
-        """Release 0.2.0 stored the kind as four flags."""
+        """Release 0.2.0 stored the kind as four flags, and marked a forum's post in its route."""
         if not isinstance(stored, dict) or "kind" in stored:
             return stored
+        stored = stored | {"is_forum_post": '"in_thread": true' in stored.get("route", "")}
         if stored.get("scheduled"):
             kind = TurnKind.REMINDER if stored.get("reminder") else TurnKind.BRIEFING
             return stored | {"kind": kind, "direct": not stored.get("to_channel")}

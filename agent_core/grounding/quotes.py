@@ -37,7 +37,7 @@ class Quotable:
         wanted = normalised(quote)
         if not wanted.strip() or wanted not in self._whole:
             return ""
-        if len(terms(quote)) < 2 and all(wanted != line for _, line in self._lines):
+        if not _says_something(quote) and all(wanted != line for _, line in self._lines):
             return ""
         header = ""
         for text, line in self._lines:
@@ -46,3 +46,9 @@ class Quotable:
                 return f"{header}\n{text}"
             header = (header or text) if is_row else ""
         return quote.strip()
+
+
+def _says_something(quote: str) -> bool:
+    """Two words that carry meaning will do, or one in a phrase such as "is not allowed"."""
+    count = len(terms(quote))
+    return count > 1 or (count == 1 and len(quote.split()) > 2)

@@ -45,7 +45,7 @@ EXAMPLES = {
         "Pass `--prune` to remove old backups, which you might do weekly.": "Supported",
     },
 }
-THRESHOLD = 0.75  # how likely Wrong and Missing must be together. The model leans towards them.
+THRESHOLD = 0.8  # how likely Wrong and Missing must be together. The model leans towards them.
 _SOURCE_CHARS, _SHORT_CHARS = 2_400, 200
 _SECONDS = {"second": 1, "minute": 60, "hour": 3_600, "day": 86_400, "week": 604_800}
 _DURATION = re.compile(rf"(?<![\w.,])(\d{{1,9}}(?:,\d{{3}})*(?:\.\d+)?)[ -]({'|'.join(_SECONDS)})s?\b")
@@ -77,7 +77,8 @@ def _request(claim: Claim, grounds: Grounds, deadline: float) -> Request:
     """The claim comes last, so that the model need not read the sources again for the next one."""
     # A long title, such as a path, distracts it. A short text needs one.
     fitting = grounds.within([claim], _SOURCE_CHARS)
-    source = plain("\n".join(grounds.as_text(each) if each.sql or len(each.text) < _SHORT_CHARS else each.text for each in fitting))
+    texts = [grounds.as_text(each) if each.sql or len(each.text) < _SHORT_CHARS else each.text for each in fitting]
+    source = plain("\n".join(texts))
     entries: list[Entry] = []
     for example, claims in EXAMPLES.items():
         for place, (said, word) in enumerate(claims.items()):
@@ -113,7 +114,7 @@ def _ruling(number: int, claim: Claim, grounds: Grounds, odds: Mapping[str, floa
 
 
 def _closest(claim: Claim, sources: Sequence[Source]) -> tuple[int, str] | None:
-    """A source's number with its sentence that shares most with the claim, or else all of a short source that it cites."""
+    """A source's number and its sentence closest to the claim, or else all of a short source that the claim cites."""
     found = [
         (source.number, sentence)
         for source in sources

@@ -201,7 +201,7 @@ class Answerer:
         trace = tuple(self._draft.trace) if self._draft.traced else ()
         notes = (*dict.fromkeys(context.notes), *([UNSURE] if context.readers.unsure else []))
         parts = Reply(trace=trace, notes=notes, pictures=answer.pictures, files=answer.files)
-        reply = with_answer(self._turn, parts, answer)
+        reply = with_answer(self._agent, parts, answer)
         return replace(reply, notes=(NOT_YET, *reply.notes)) if awaits_check else reply
 
     async def _stopped(self) -> Outcome:

@@ -57,7 +57,7 @@ async def _check(turn: Turn, lease: Lease, outcome: Outcome, shown: ShownAnswer)
     await turn.usage.update()
     if stored := await _still_stored(turn):
         await save_turn(turn, shown.context, stored.trace, answer, amends=stored)
-    reply = fit_for_chat(with_answer(turn, outcome.reply, answer), turn.platform)
+    reply = fit_for_chat(with_answer(turn.agent, outcome.reply, answer), turn.platform)
     return Outcome(replace(reply, amends=True), outcome.audience)
 
 

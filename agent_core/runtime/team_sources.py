@@ -38,14 +38,14 @@ def link_only(source: Source) -> Source:
     return replace(source, title="A team message", text="") if source.team else source
 
 
-def _without_result(source: Source) -> Source:
+def _without_team_text(source: Source) -> Source:
     """A tool's plain result may repeat its arguments, and so a team message that the model had read."""
-    return replace(source, text="") if source.is_result else link_only(source)
+    return replace(source, text="") if source.team or source.is_result else source
 
 
 def redact_answer(answer: Answer) -> Answer:
-    """An answer as it may be stored, once the model has read team messages."""
-    return answer.with_sources(_without_result)
+    """An answer as its reply and its record may be made from it, once the model has read team messages."""
+    return answer.with_sources(_without_team_text)
 
 
 def redact_step(step: Step) -> Step:
@@ -58,7 +58,7 @@ def redact_step(step: Step) -> Step:
             status = f"Using {step.tool}" if step.status else ""
             return replace(step, arguments=dict.fromkeys(names, "…"), status=status)
         case Observation():
-            sources = tuple(map(_without_result, step.sources))
+            sources = tuple(link_only(_without_team_text(source)) for source in step.sources)
             is_kept = any(source.text for source in sources)
             remark = READ_AGAIN if any(source.team for source in sources) else "" if is_kept else NOT_KEPT
             return replace(step, text=ToolResult(remark, sources).render(addresses=True), sources=sources)

@@ -171,7 +171,7 @@ def destinations_for(message: Message, audience: Audience, call: Caller, first: 
 
     flags = _SILENT if audience is Audience.ASIDE else 0
     places: list[Destination]
-    if message.opens_thread and not route.in_thread:
+    if message.opens_thread and not message.is_forum_post:
         places = [NewThread(call, message, flags), Channel("channel", call, thread.channel, flags, thread.thread)]
     else:
         answers = "" if thread.thread or message.direct or route.webhook else message.id

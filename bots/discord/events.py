@@ -39,11 +39,11 @@ class Route:
 
     webhook: str = field(default="", repr=False)  # an interaction's path, which holds a token that lasts 15 minutes
     replaces: bool = False  # the reply takes the place of the interaction's first response
-    in_thread: bool = False  # the message opens a thread that is already there, as a forum post's does
 
     @classmethod
     def read(cls, route: str) -> Self:
-        return cls(**json.loads(route)) if route else cls()
+        stored = json.loads(route or "{}")
+        return cls(stored.get("webhook", ""), stored.get("replaces", False))
 
     def write(self) -> str:
         return json.dumps(asdict(self))
@@ -100,7 +100,7 @@ def message_from(payload: Payload, place: Location, me: str) -> Message | None:
         quoted_id=replied["id"] if replied else "",
     )
     if message.id == place.thread.thread:
-        message = replace(message, opens_thread=True, route=Route(in_thread=True).write())
+        message = replace(message, opens_thread=True, is_forum_post=True)
     elif message.mentioned and place.takes_threads:
         return in_new_thread(message, message.id)
     # Without the Message Content intent, whatever is not addressed to Footnote arrives blank.

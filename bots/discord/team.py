@@ -37,8 +37,10 @@ class DiscordTeam(DiscordAccess):
         return Permalink(found[1], found[2] or found[1]) if (found := _LINK.search(link)) else None
 
     async def link(self, message: Message) -> str:
-        thread = f"https://discord.com/channels/{self._server}/{message.thread.thread or message.thread.channel}"
-        return thread if message.opens_thread else f"{thread}/{message.id}"
+        server, thread = f"https://discord.com/channels/{self._server}", message.thread
+        if message.opens_thread and not message.is_forum_post:  # its thread may not have been started
+            return f"{server}/{thread.channel}/{thread.thread or message.id}"
+        return f"{server}/{thread.thread or thread.channel}/{message.id}"
 
     async def people_named(self, name: str) -> list[Author]:
         if re.fullmatch(r"[0-9]{15,20}", name):

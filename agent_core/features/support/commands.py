@@ -56,7 +56,7 @@ async def person(turn: Turn, argument: str) -> Outcome | None:
     if not message.private and services.channel_of(message.thread).handover and await leave_to_team(services, message):
         trace = await _last_trace(turn, state.last_answer)
         found = await summary(services, message, NEEDS_A_PERSON, trace, with_message=False)
-        call = with_answer(turn, Reply(buttons=(SOLVED,)), found)
+        call = with_answer(turn.agent, Reply(buttons=(SOLVED,)), found)
         return Outcome(await with_ping(services, message, call))
     await update_thread(records, message.thread, follows="", since=message.sent_at)
     if called_by(state):

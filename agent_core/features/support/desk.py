@@ -9,22 +9,26 @@ from secrets import token_hex
 
 from agent_core.agent.evidence import Evidence
 from agent_core.agent.question import pair_steps
-from agent_core.conversation import Answer, Audience, Message, Observation, Reply, Step, ToolCall, TraceStep
+from agent_core.conversation import Answer, Observation, Step, ToolCall, TraceStep
 from agent_core.features.support import handover, preview
-from agent_core.features.support.handover import NEED_A_PERSON, SOLVED, leave_to_team, summary, with_ping
+from agent_core.features.support.handover import (
+    NEED_A_PERSON,
+    SOLVED,
+    hand_over_unread,
+    leave_to_team,
+    summary,
+    with_ping,
+)
 from agent_core.features.support.records import called_by, note_request, record_question, requests_for_details
 from agent_core.features.support.reply_policy import is_from_team, is_pleasantry
 from agent_core.features.support.tools import INSTRUCTIONS, ask_for_details, hand_over
 from agent_core.grounding.claims import admits_ignorance
 from agent_core.models import ModelError
 from agent_core.runtime.context import TurnContext
-from agent_core.runtime.memory import save_bare_answer
 from agent_core.runtime.records.progress import SILENCE, Outcome
 from agent_core.runtime.records.threads import thread_state
-from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.replies.drafts import DraftProgress
 from agent_core.runtime.reply_policy import seems_a_question, stay_silent
-from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import AgentRun, TurnPolicy
 from agent_core.runtime.usage import CapReached
@@ -96,23 +100,25 @@ class DeskPolicy(TurnPolicy):
             return
         draft, reason = Answer("", model=run.agent.model.name), handover.ONLY_QUOTES
         if run.agent.model.profile.verifies_reliably:
+            reason = handover.NO_ANSWER
             try:
-                async with aclosing(run.steps()) as steps:
+                async with aclosing(_until_decided(run)) as steps:
                     async for step in steps:
                         if isinstance(step, Answer):
-                            draft = await run.check(step) if step.awaits_check else step
-                            break
-                        yield step
-                        if isinstance(step, Observation) and _decision(run.trace):
-                            break
-                reason = handover.NO_ANSWER
+                            draft = step
+                        else:
+                            yield step
             except ModelError as error:
-                if not isinstance(error, CapReached):
-                    log.error("%s %s", error, error.fix)
+                log.log(logging.DEBUG if isinstance(error, CapReached) else logging.ERROR, "%s %s", error, error.fix)
                 reason = handover.UNAVAILABLE
+        async for step in self._ending(run, draft, reason):
+            yield step
+
+    async def _ending(self, run: AgentRun, draft: Answer, reason: str) -> AsyncGenerator[Step]:
+        """The draft if it is sure, or else what the model chose, or else a handover for `reason`."""
         decision = _decision(run.trace)
         if is_sure(draft):
-            yield draft
+            yield replace(draft, corrected=False)  # nobody saw the first version
         elif decision and decision.tool == ask_for_details.name:
             yield replace(draft, text=literal(decision.text))
         elif not (decision and decision.tool == stay_silent.name):
@@ -176,6 +182,15 @@ class DeskPolicy(TurnPolicy):
         return not state.follows and called_by(state) != self._message.turn
 
 
+async def _until_decided(run: AgentRun) -> AsyncGenerator[Step]:
+    """The run's steps. They end with its checked answer, or early if the model chooses not to give one."""
+    async with aclosing(run.steps()) as steps:
+        async for step in steps:
+            yield await run.check(step) if isinstance(step, Answer) and step.awaits_check else step
+            if isinstance(step, Observation) and _decision(run.trace):
+                return
+
+
 def _decision(trace: Sequence[TraceStep]) -> Observation | None:
     """The result of a call that ends the turn, once all the calls of its step have theirs. A handover wins."""
     results = [step for step in trace if isinstance(step, Observation)]
@@ -183,21 +198,3 @@ def _decision(trace: Sequence[TraceStep]) -> Observation | None:
         return None
     endings = (hand_over.name, ask_for_details.name, stay_silent.name)
     return next((each for name in endings for each in results if each.tool == name and not each.failed), None)
-
-
-async def hand_over_unread(services: Services, message: Message) -> Reply | None:
-    """Hand over a post for which nothing could be looked up. None if there is nobody left to call."""
-    await record_question(services, message, answered=False)
-    if not (services.channel_of(message.thread).handover and await leave_to_team(services, message)):
-        return None
-    found = await summary(services, message, handover.UNAVAILABLE)
-    await save_bare_answer(services.records, message, found)
-    return Reply(found.text, buttons=(SOLVED,))
-
-
-async def hand_over_dropped(services: Services, message: Message) -> None:
-    """Hand over a post that will have no turn."""
-    if is_pleasantry(message) or await is_from_team(services, message, unsure=False):
-        return
-    if call := await hand_over_unread(services, message):
-        await post_notice(services, message, await with_ping(services, message, call), Audience.THREAD)

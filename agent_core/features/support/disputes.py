@@ -18,10 +18,10 @@ NOTICE = "The team has disputed my answer above, so please do not rely on it."
 
 async def dispute(services: Services, stored: StoredAnswer, by: Author) -> None:
     asked = stored.message
-    is_public_answer = not (asked.is_private_reply or stored.answer.withheld)
-    if is_public_answer and services.channel_of(asked.thread).support:
-        if await is_from_team(services, replace(asked, author=by), unsure=False):
-            await take_up_again(services, stored, TurnKind.DISPUTE)
+    if asked.is_private_reply or stored.answer.withheld or not services.channel_of(asked.thread).support:
+        return
+    if await is_from_team(services, replace(asked, author=by), unsure=False):
+        await take_up_again(services, stored, TurnKind.DISPUTE)
 
 
 class DisputePolicy(TurnPolicy):

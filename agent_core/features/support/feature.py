@@ -6,8 +6,9 @@ from dataclasses import replace
 from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import PlaceDeleted
 from agent_core.features.support.commands import COMMANDS
-from agent_core.features.support.desk import DeskPolicy, MentionPolicy, hand_over_dropped
+from agent_core.features.support.desk import DeskPolicy, MentionPolicy
 from agent_core.features.support.disputes import DisputePolicy, dispute
+from agent_core.features.support.handover import hand_over_dropped
 from agent_core.features.support.preview import ApprovedDraftPolicy
 from agent_core.features.support.records import ASKED, update_question
 from agent_core.features.support.reply_policy import continues_post, support_reply_policy

@@ -5,13 +5,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_core.access.permissions import is_role
-from agent_core.conversation import Answer, Button, Message, Observation, Ping, Reply, Source, ToolCall, TraceStep
-from agent_core.features.support.records import CALLED, called_by
+from agent_core.conversation import (
+    Answer,
+    Audience,
+    Button,
+    Message,
+    Observation,
+    Ping,
+    Reply,
+    Source,
+    ToolCall,
+    TraceStep,
+)
+from agent_core.features.support.records import CALLED, called_by, record_question
+from agent_core.features.support.reply_policy import is_from_team, is_pleasantry
 from agent_core.features.support.tools import ask_for_details
+from agent_core.runtime.memory import save_bare_answer
 from agent_core.runtime.records.counters import RATE
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.revisions import ERASED
 from agent_core.runtime.records.threads import thread_state, update_thread
+from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.replies.explanation import name_of, quoted
 from agent_core.runtime.services import Services
 from agent_core.text.markdown import literal
@@ -100,3 +114,21 @@ async def with_ping(services: Services, message: Message, reply: Reply) -> Reply
     if not whom or await services.records.of(RATE, minute).add(f"{message.person} pings", 1) > PINGS_A_MINUTE:
         return reply
     return replace(reply, ping=Ping(whom, role=await is_role(services.team_of(message), whom)))
+
+
+async def hand_over_unread(services: Services, message: Message) -> Reply | None:
+    """Hand over a post for which nothing could be looked up. None if there is nobody left to call."""
+    await record_question(services, message, answered=False)
+    if not (services.channel_of(message.thread).handover and await leave_to_team(services, message)):
+        return None
+    found = await summary(services, message, UNAVAILABLE)
+    await save_bare_answer(services.records, message, found)
+    return Reply(found.text, buttons=(SOLVED,))
+
+
+async def hand_over_dropped(services: Services, message: Message) -> None:
+    """Hand over a post that will have no turn."""
+    if is_pleasantry(message) or await is_from_team(services, message, unsure=False):
+        return
+    if call := await hand_over_unread(services, message):
+        await post_notice(services, message, await with_ping(services, message, call), Audience.THREAD)

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agent_core.access.permissions import may_post_in
+from agent_core.access import channel_at
+from agent_core.access.permissions import may_post
 from agent_core.agent import PastTurn, Question
 from agent_core.conversation import Action, Audience, Button, Message, PlatformError, Reply, TraceStep, TurnKind
 from agent_core.features.support.handover import with_ping
@@ -56,7 +57,7 @@ def keep_draft_private(context: TurnContext) -> None:
 
 
 async def send_to_team(turn: Turn, last_answer: str) -> Outcome:
-    """Send the turn's stored answer to each of the team. If none can be reached, call them to a button that shows it."""
+    """Send the turn's stored answer to each of the team. If none is reached, call them to a button that shows it."""
     services, message = turn.services, turn.message
     await update_thread(turn.records, message.thread, last_answer=last_answer)  # or `why` would show the draft
     if not (stored := await find_answer(turn.records, message.turn)):
@@ -79,7 +80,10 @@ async def _reviewers(turn: Turn) -> list[str]:
         return []
     if not team or len(people) > MOST_REVIEWERS:
         return []
-    return [person for person in people if await may_post_in(team, person, thread)]
+    place = await channel_at(team, thread)
+    if not place and thread.thread == turn.message.id:  # the thread is started only by the first reply
+        place = await channel_at(team, replace(thread, thread=""))
+    return [person for person in people if place and await may_post(team, person, place)]
 
 
 async def _as_draft(services: Services, stored: StoredAnswer) -> Reply:

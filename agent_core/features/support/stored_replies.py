@@ -27,4 +27,4 @@ def as_reply(turn: Turn, answer: Answer) -> Reply:
     ratings = (Button("good", "👍", turn.message.turn), Button("bad", "👎", turn.message.turn))
     buttons = (*ratings, SOLVED, NEED_A_PERSON) if answer.claims else (NEED_A_PERSON,)
     known = tuple(button for button in buttons if button.action in turn.services.registry.buttons)
-    return fit_for_chat(with_answer(turn, Reply(buttons=known), answer), turn.platform)
+    return fit_for_chat(with_answer(turn.agent, Reply(buttons=known), answer), turn.platform)

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from agent_core.agent import Agent
 from agent_core.conversation import Answer, Reply
 from agent_core.grounding.notes import NOT_YET, check_notes
-from agent_core.runtime.turn import Turn
 
 
-def with_answer(turn: Turn, reply: Reply, answer: Answer) -> Reply:
+def with_answer(agent: Agent, reply: Reply, answer: Answer) -> Reply:
     """Put an answer in a reply, with how its check went as the first notes. The reply's other parts stay."""
-    vouch = turn.agent.model.profile.verifies_reliably
-    notes = [] if answer.withheld else check_notes(answer, hints=turn.settings.claim_hints, vouch=vouch)
+    vouch = agent.model.profile.verifies_reliably
+    notes = [] if answer.withheld else check_notes(answer, hints=agent.settings.claim_hints, vouch=vouch)
     return replace(
         reply,
         text=answer.text,

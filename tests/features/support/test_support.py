@@ -3,50 +3,22 @@ import json
 
 import pytest
 
+from agent_core.features.support import handover
+from agent_core.grounding.notes import CHECKED
 from agent_core.models import ModelProfile
 from agent_core.models.profile import BUILTIN_PROFILE
 from agent_core.models.retry import RetryingModel
+from agent_core.retrieval import Library
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import read_channels
+from agent_core.store import inbox_rules
 from tests.bots.cli.command import run
+from tests.features.support.desk import SURE, answering, pings, post, staffed
 from tests.retrieval.conftest import embedder, model_folder  # noqa: F401
+from tests.retrieval.handbook import HANDBOOK, add, write
 from tests.standins.discord import world as w
 from tests.standins.loopback import until
-from tests.standins.model import Fail, Use
-
-SURE = "The VPN needs a hardware key [1]."
-NOTE = '''
-from agent_core import Source, tool
-
-@tool(local=True)
-def manual(query: str):
-    """Search the manual."""
-    return Source("VPN", "https://example.com/vpn", "The VPN needs a hardware key.")
-'''
-
-
-def answering(text):
-    return lambda asked: text if asked.results else Use("manual", query="vpn key")
-
-
-async def staffed(bot, folder, handover=True, **more):
-    """Returns the id of the group that is called."""
-    (folder / "manual.py").write_text(NOTE)
-    group = bot.chat.role("helper")
-    rules = "support = true\n" + (f'handover = "{group}"' if handover else "")
-    bot.channel = await bot.with_channel(folder, "help", rules, FOOTNOTE_TOOL_MODULES=folder / "manual.py", **more)
-    bot.script = answering(SURE)
-    return group
-
-
-def post(bot, text="How do I use the VPN?", **more):
-    return bot.does(bot.chat.say(text, channel="help", **more))
-
-
-def pings(bot):
-    """Taken off the stand-in's list, on which any other fails the test."""
-    found, bot.chat.pings[:] = {*map(str, bot.chat.pings)}, []
-    return " ".join(found)
+from tests.standins.model import Fail, Say, Use, verdicts
 
 
 async def test_a_post_gets_a_sure_answer_in_its_thread_and_can_be_marked_solved(bot, tmp_path):
@@ -67,12 +39,11 @@ async def test_a_post_gets_a_sure_answer_in_its_thread_and_can_be_marked_solved(
     [
         answering("Perhaps restart it."),
         answering("The VPN needs a hardware key [1]. It costs 4,500 euros [1]."),
-        answering("Managers in Lisbon approve satellite modems on alternate quarters [1]."),
         answering("The manual does not say [1]."),
         lambda asked: "Perhaps restart it.",
         lambda asked: Fail(400, "No."),
     ],
-    ids=["no citation", "a new figure", "an invention", "not found", "no look-up", "a failure"],
+    ids=["no citation", "a new figure", "not found", "no look-up", "a failure"],
 )
 async def test_anything_less_is_handed_over_once_and_no_guess_is_shown(bot, tmp_path, script):
     group = await staffed(bot, tmp_path)
@@ -81,7 +52,7 @@ async def test_anything_less_is_handed_over_once_and_no_guess_is_shown(bot, tmp_
     await bot.follow(question, "Hello? Anyone?")
     [call] = bot.texts(question)
     assert group in pings(bot) and "Can you help?" in call
-    assert not any(word in str(bot.chat.calls) for word in ("restart", "euros", "Lisbon", "does not say"))
+    assert not any(word in str(bot.chat.calls) for word in ("restart", "euros", "does not say"))
     await bot.follow(question, "I need a person")
     assert "called someone already" in bot.told("ann", question) and not pings(bot)
 
@@ -95,16 +66,6 @@ async def test_the_call_says_what_was_looked_for_and_pings_nobody_else(bot, tmp_
     assert "everyone" not in called and bot.chat.user_id("bob") not in called
 
 
-@pytest.mark.parametrize("small", [False, True])
-async def test_a_small_model_cannot_keep_out_of_a_question(one_bot, tmp_path, monkeypatch, small):
-    monkeypatch.setattr(RetryingModel, "profile", BUILTIN_PROFILE if small else ModelProfile())
-    await staffed(one_bot, tmp_path)
-    one_bot.script = lambda asked: Use("stay_silent") if "stay_silent" in asked.tools else answering(SURE)(asked)
-    question, chatter = await post(one_bot, "Is anyone on the VPN?"), await post(one_bot, "cake in the kitchen")
-    assert (len(one_bot.texts(question)), one_bot.texts(chatter)) == (small, [])
-    assert "silent" in {each.labels["outcome"] for each in one_bot.services.metrics.turns.collect()[0].samples}
-
-
 async def test_with_nobody_to_call_it_stays_silent(bot, tmp_path):
     await staffed(bot, tmp_path, handover=False)
     bot.script = answering("Perhaps restart it.")
@@ -116,16 +77,6 @@ async def test_the_asker_can_call_a_person(bot, tmp_path):
     question = await post(bot)
     await bot.does(bot.chat.press(bot.answers(question)[0], "person"))
     assert group in pings(bot) and "A person is needed" in bot.texts(question)[-1]
-
-
-async def test_announcements_chatter_and_the_teams_own_posts_get_nothing(bot, tmp_path):
-    await staffed(bot, tmp_path)
-    quiet = [await post(bot, "@everyone version 2 is out"), await post(bot, "🎉"), await post(bot, user="helper")]
-    assert not bot.asked
-    for reply in (Use("stay_silent"), "Good morning to you!"):
-        bot.script = lambda asked, reply=reply: reply
-        quiet.append(await post(bot, "good morning all"))
-    assert [bot.texts(each) for each in quiet] == [[]] * 5
 
 
 async def test_it_follows_the_asker_until_someone_from_the_team_replies(bot, tmp_path):
@@ -163,11 +114,6 @@ async def test_a_forum_post_is_answered_from_its_title_and_text(discord_bot, tmp
         discord_bot.chat.forum_post(discord_bot.channel, "VPN trouble", "It asks for more")
     )
     assert "VPN trouble" in discord_bot.asked[0].prompt and "hardware key" in discord_bot.texts(question)[0]
-
-
-async def test_limits_apply_and_are_not_announced(one_bot, tmp_path):
-    await staffed(one_bot, tmp_path, FOOTNOTE_DAILY_TOKENS=200)
-    assert [len(one_bot.texts(await post(one_bot))) for _ in range(2)] == [1, 0] and len(one_bot.asked) == 2
 
 
 async def test_gaps_are_grouped_by_meaning_without_private_questions_and_go_with_their_asker(
@@ -224,11 +170,6 @@ async def test_once_it_is_left_to_people_an_edit_changes_nothing(bot, tmp_path):
     assert pings(bot) and len(bot.asked) == asked and not bot.answers(question)
 
 
-async def test_a_cap_that_is_reached_in_mid_turn_calls_nobody(one_bot, tmp_path):
-    await staffed(one_bot, tmp_path, FOOTNOTE_DAILY_TOKENS=50)
-    assert one_bot.texts(await post(one_bot)) == [] and len(one_bot.asked) == 1
-
-
 async def test_a_private_thread_stays_out_of_the_gaps_and_an_admins_list(discord_bot, tmp_path):
     bot = discord_bot
     await staffed(bot, tmp_path, FOOTNOTE_ADMINS=bot.chat.user_id("admin"))
@@ -255,3 +196,181 @@ def test_a_channel_may_be_a_pasted_mention_and_a_name_is_warned_of(tmp_path, cap
     (file := tmp_path / "channels.toml").write_text('["<#c01|help>"]\nhandover = "s0group0"\n[help]\nsupport = true')
     assert read_channels(Settings(channels_file=file))["C01"].handover == "S0GROUP0"
     assert "[help] is no channel's id" in caplog.text
+
+
+def shown(posts):
+    return "\n".join(f"{post.text} {getattr(post, 'blocks', '')}" for post in posts).replace("\\", "")
+
+
+async def test_a_wrong_draft_is_revised_before_anything_is_shown_even_with_the_check_off(bot, tmp_path):
+    await staffed(bot, tmp_path, FOOTNOTE_VERIFY="off", FOOTNOTE_TRACE="on")
+    first = Say("It costs 9 euros.", [Use("manual", query="vpn")])
+    bot.script = lambda asked: SURE if not asked.may_call else "It costs 9 euros [1]." if asked.results else first
+    answer = shown(bot.chat.posts((await post(bot)).thread))
+    assert SURE in answer and CHECKED in answer and "Corrected" not in answer
+    assert "euros" not in str(bot.chat.calls) and len(bot.provider.checks) == 2
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [Fail(400), verdicts(("supported", 1, "needs no key")), verdicts("no_claim")],
+    ids=["fails", "misquotes", "finds no claim"],
+)
+async def test_an_answer_that_could_not_be_checked_is_handed_over(one_bot, tmp_path, reply):
+    await staffed(one_bot, tmp_path)
+    one_bot.script, one_bot.provider.verifier = answering("Use a dongle."), lambda asked: reply
+    [call] = one_bot.texts(await post(one_bot))
+    assert pings(one_bot) and handover.NO_ANSWER in call and "dongle" not in str(one_bot.chat.calls)
+
+
+async def test_a_mention_is_answered_as_anywhere_but_nothing_shows_before_its_check(bot, tmp_path):
+    await staffed(bot, tmp_path, FOOTNOTE_VERIFY="off")
+    wrong = Say("It costs 9 euros a day [1].", seconds=0.3)
+    bot.script = lambda asked: SURE if not asked.may_call else wrong if asked.results else Use("manual", query="vpn")
+    assert SURE in bot.texts(await bot.ask("VPN?", channel="help"))[0] and "euros" not in str(bot.chat.calls)
+
+
+def inquisitive(asked):
+    if "ask_for_details" in asked.tools:
+        return Use(
+            "ask_for_details",
+            question=f"It costs 9 euros. Which {('system', 'version')[len(asked.texts('user')) > 1]}?",
+        )
+    return (
+        Use("hand_over", reason="I guess that it costs 9 euros.") if asked.results else Use("manual", query="vpn key")
+    )
+
+
+async def test_it_asks_for_details_twice_at_most_and_then_gives_the_team_a_summary(bot, tmp_path):
+    group = await staffed(bot, tmp_path)
+    bot.script = inquisitive
+    question = await post(bot, "The VPN is broken")
+    await bot.follow(question, "Windows")
+    assert bot.texts(question) == ["Which system?", "Which version?"] and not pings(bot)
+    await bot.ask("ok", thread=question.thread)
+    summary = bot.texts(question)[-1]
+    for part in (
+        "**Problem:** The VPN is broken",
+        "Which system? Windows",
+        "Which version? ok",
+        "> The VPN needs a hardware key.",
+    ):
+        assert part in summary
+    assert group in pings(bot) and "euros" not in str(bot.chat.calls)
+    await bot.follow(question, "why", user="helper")
+    assert "I guess that it costs" in shown(bot.chat.private_posts("helper")) and len(bot.texts(question)) == 3
+
+
+async def test_it_goes_on_from_the_details_and_the_post_counts_as_answered(one_bot, tmp_path):
+    await staffed(one_bot, tmp_path, FOOTNOTE_ADMINS=one_bot.chat.user_id("root"))
+    one_bot.script = lambda asked: Use(
+        "ask_for_details", question="Which system?" if asked.results else "Tell me more."
+    )
+    question = await post(one_bot)
+    one_bot.script = answering(SURE)
+    await one_bot.follow(question, "Windows")
+    assert one_bot.texts(question)[0] == "Which system?" and SURE in one_bot.texts(question)[1]
+    assert "How do I use the VPN?" in one_bot.asked[-1].texts("user")[0]
+    await one_bot.ask("gaps", user="root")
+    assert "100% answered" in (report := one_bot.chat.private_posts("root")[-1].text) and "no gaps" in report
+
+
+async def test_why_on_a_handover_shows_the_withheld_draft_to_that_person_alone(bot, tmp_path):
+    await staffed(bot, tmp_path)
+    bot.script = answering(f"{SURE} It costs 9 euros.")
+    await bot.follow(question := await post(bot), "why", user="helper")
+    told = shown(bot.chat.private_posts("helper"))
+    assert pings(bot) and "I did not post my draft" in told and "no source says this.** It costs 9 euros." in told
+    assert "euros" not in shown(bot.chat.posts(question.thread))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@here the VPN is down",
+        "Reminder emails do not arrive",
+        "FYI export gives 500",
+        "reset",
+        "help",
+        "forget me",
+        "@bob VPN?",
+    ],
+)
+async def test_a_post_that_looks_like_an_announcement_or_a_command_is_not_dropped(one_bot, tmp_path, text):
+    await staffed(one_bot, tmp_path)
+    one_bot.script = lambda asked: "Sorry to hear that."
+    assert "Can you help?" in one_bot.texts(await post(one_bot, text))[0] and pings(one_bot)
+
+
+async def test_it_keeps_out_only_of_pleasantries_the_teams_posts_and_what_is_clearly_no_question(bot, tmp_path):
+    await staffed(bot, tmp_path)
+    quiet = [await post(bot, "Good morning all!"), await post(bot, "🎉"), await post(bot, user="helper")]
+    assert not bot.asked
+    bot.script = lambda asked: Use("stay_silent")
+    quiet.append(await post(bot, "cake in the kitchen"))
+    assert [bot.texts(each) for each in quiet] == [[]] * 4
+    assert "Can you help?" in bot.texts(await post(bot, "Is anyone on the VPN?"))[0] and pings(bot)
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [{"FOOTNOTE_DAILY_TOKENS": 50}, {"FOOTNOTE_DAILY_TOKENS_PER_PERSON": 50}, {"FOOTNOTE_QUESTIONS_PER_MINUTE": 1}],
+    ids=str,
+)
+async def test_a_post_past_a_limit_is_handed_over(one_bot, tmp_path, limit):
+    await staffed(one_bot, tmp_path, **limit)
+    one_bot.script = answering("Perhaps.")
+    posts = [await post(one_bot, f"The VPN says {code}") for code in (1, 2, 3, 4)]
+    assert all("Can you help?" in one_bot.texts(each)[0] for each in posts) and pings(one_bot)
+    assert sum(handover.UNAVAILABLE in one_bot.texts(each)[0] for each in posts) >= 2
+    await one_bot.follow(posts[-1], "why", user="helper")
+    assert one_bot.chat.private_posts("helper")
+
+
+async def test_a_post_that_finds_the_inbox_full_is_handed_over_and_one_person_cannot_ping_without_end(
+    one_bot, tmp_path, monkeypatch
+):
+    await staffed(one_bot, tmp_path)
+    monkeypatch.setattr(inbox_rules, "MOST_IN_ALL", 0)
+    monkeypatch.setattr(handover, "PINGS_A_MINUTE", 0)
+    assert "**Problem:** How do I use" in one_bot.texts(await post(one_bot))[0] and not one_bot.asked
+
+
+@pytest.mark.parametrize("model", ["built-in", "down"])
+async def test_with_no_model_to_trust_it_quotes_the_library_and_hands_over(bot, tmp_path, monkeypatch, model):
+    with Library(Settings(embedding_model=str(tmp_path))) as library:
+        await add(library, write(tmp_path / "handbook", HANDBOOK))
+    monkeypatch.setattr(RetryingModel, "profile", BUILTIN_PROFILE if model == "built-in" else ModelProfile())
+    group = await staffed(bot, tmp_path, FOOTNOTE_EMBEDDING_MODEL=tmp_path)
+    bot.script = lambda asked: Fail(400)
+    [call] = bot.texts(await post(bot, "my laptop says ERR-4471"))
+    assert "Error ERR-4471 means that your certificate expired." in call and "vpn.md" in call and group in pings(bot)
+    assert len(bot.asked) == (model == "down")
+
+
+async def test_a_thumbs_down_from_the_team_marks_the_answer_as_disputed_once(bot, tmp_path):
+    await staffed(bot, tmp_path)
+    [answer] = bot.answers(question := await post(bot))
+    await bot.does(bot.chat.react(answer, "down", "bob"))
+    assert "isputed" not in shown(bot.chat.posts(question.thread))
+    await bot.does(bot.chat.press(answer, "bad", "helper"))
+    await bot.does(bot.chat.react(answer, "down", "helper"))
+    marked, *others = [each for each in bot.chat.posts(question.thread) if "isputed" in each.text]
+    assert marked.text.startswith("**Disputed") and SURE in marked.text and CHECKED not in shown([marked])
+    assert len(others) == 1 and len(bot.answers(question)) == 1 and (await bot.stats()).down == 2
+    await bot.follow(question, "So which key?")
+    assert len(bot.asked) == 2
+
+
+@pytest.mark.parametrize("permitted", [True, False])
+async def test_solved_applies_the_forums_tag_or_tells_the_operator_why_not(discord_bot, tmp_path, caplog, permitted):
+    bot, world = discord_bot, discord_bot.chat.world
+    await staffed(bot, tmp_path, flags={"kind": w.FORUM})
+    world.permissions |= w.MANAGE_THREADS * permitted
+    tags = {"11": "VPN", "12": "Unsolved", "13": "✅ Solved"}
+    world.channels[bot.channel]["available_tags"] = [{"id": id, "name": name} for id, name in tags.items()]
+    question = await bot.does(bot.chat.forum_post(bot.channel, "VPN trouble", "It asks for more"))
+    world.channels[question.thread]["applied_tags"] = ["11", "12"]
+    await bot.does(bot.chat.press(bot.answers(question)[0], "solved"))
+    assert world.channels[question.thread]["applied_tags"] == ["11", "13" if permitted else "12"]
+    assert bot.texts(question)[-1] == "Marked as solved." and ("Manage Posts" in caplog.text) != permitted

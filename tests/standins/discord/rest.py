@@ -46,7 +46,7 @@ class Rest(Guild):
             ("GET", "/channels/{channel_id}", self.seen_channel),
             *self.guild_routes(),
             ("GET", "/channels/{channel_id}/users/@me/threads/archived/private", self.archived_private_threads),
-            ("PATCH", "/channels/{channel_id}", self.reopen),
+            ("PATCH", "/channels/{channel_id}", self.change_thread),
             ("POST", "/channels/{channel_id}/typing", self.type),
             ("GET", "/channels/{channel_id}/messages", self.history),
             ("POST", "/channels/{channel_id}/messages", self.send),
@@ -151,9 +151,17 @@ class Rest(Guild):
             raise Refusal(403, 50007, "Cannot send messages to this user")
         return found
 
-    def reopen(self, channel, body):
-        self.writable(channel)["thread_metadata"].update(body)
-        return self.channel(channel)
+    def change_thread(self, channel, body):
+        thread = self.writable(channel)
+        if "applied_tags" not in body:
+            thread["thread_metadata"].update(body)
+            return thread
+        if thread["owner_id"] != w.BOT:
+            self.need(channel, w.MANAGE_THREADS)
+        known = {tag["id"] for tag in self.channel(thread["parent_id"]).get("available_tags", ())}
+        require({*body["applied_tags"]} <= known, "Unknown tag")
+        thread["applied_tags"] = body["applied_tags"]
+        return thread
 
     def type(self, channel):
         self.writable(channel)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -54,12 +55,20 @@ class Correction:
         if all(claim in revision.text for claim in answer.unsupported):
             return answer
         revision = await self._verified(
-            replace(answer, text=revision.text, sources=revision.sources, cited=revision.cited, corrected=True)
+            replace(answer, text=revision.text, sources=revision.sources, cited=revision.cited, corrected=True),
+            earlier=answer.claims,
         )
         return answer if len(revision.unsupported) > len(answer.unsupported) else revision
 
-    async def _verified(self, answer: Answer) -> Answer:
-        claims = await self._verifier.verify(answer.text, self._evidence.grounds)
+    async def _verified(self, answer: Answer, earlier: Sequence[Claim] = ()) -> Answer:
+        """A claim that was doubted `earlier` stays so, unless it gets a new verdict."""
+        doubts = {claim.text: claim for claim in earlier if claim.is_doubted}
+        claims = [
+            replace(doubts[claim.text], start=claim.start, end=claim.end)
+            if claim.verdict == "unchecked" and claim.text in doubts
+            else claim
+            for claim in await self._verifier.verify(answer.text, self._evidence.grounds)
+        ]
         text, judged = await _correct_citations(answer.text, claims)
         if text != answer.text:
             sources = (await cite_answer(self._evidence, text)).sources

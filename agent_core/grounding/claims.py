@@ -11,20 +11,20 @@ from agent_core.grounding.citations.sources import CALCULATORS
 from agent_core.text.passages import sentences
 
 _BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s+)*")
-_TABLE_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 _MARKERS = re.compile(r"(?:\[\d{1,9}\])++")
 _MARKERS_AFTER_STOP = re.compile(r"([.!?。])([*_\"”]{0,3}(?: ?\[\d{1,9}\]){1,50}|[*_]{1,3})")
 _NOT_FOUND = re.compile(
     r"\bI(?: (?:could|can|did|do) ?(?:not|n?['’]t) (?:find|see|know|tell|answer)| found no|(?: am|['’]m) not sure)"
     r"|\b(?:sources?|results?|library|docs|document\w*|manual|handbook)\b[^.]{0,40}?\b(?:do(?:es)?|did) ?n[o'’]t "
     r"(?:\w+ly )?(?:say|mention|give|state|specify|cover|answer)"
-    r"|\bno (?:\w+ ){0,2}(?:information|mention)\b|\bunable to (?:answer|find)|\bnot (?:mentioned|documented)\b",
+    r"|\b(?:I have|there(?: is|['’]s)) no (?:information|mention)\b"
+    r"|(?:^|\bI(?: am|['’]m| was) )unable to (?:answer|find)",
     re.I,
 )
 
 
 def split_claims(answer: str) -> list[Claim]:
-    """Return each sentence, table row and block of code, unchecked. A table's header claims nothing by itself."""
+    """Return each sentence, table row and block of code, unchecked."""
     claims = [Claim(answer[start:end], start, end) for start, end in _spans(answer)]
     return [claim for claim in claims if re.search(r"[^\W_]", _MARKERS.sub("", claim.text))]
 
@@ -35,12 +35,10 @@ def unchecked(answer: Answer) -> Answer:
 
 
 def _spans(answer: str) -> Iterator[tuple[int, int]]:
-    lines, position = lines_of(answer), 0
-    placed = []
-    for line, following in zip(lines, [*lines[1:], Line("")], strict=True):
+    placed, position = [], 0
+    for line in lines_of(answer):
         position = answer.index(line.text, position)
-        if not (line.kind == "table" and _TABLE_RULE.fullmatch(following.text)):
-            placed.append((position, line))
+        placed.append((position, line))
         position += len(line.text)
     for is_code, group in groupby(placed, lambda each: each[1].is_code):
         run = list(group)

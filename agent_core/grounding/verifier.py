@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from agent_core.conversation import Claim, Usage
 from agent_core.grounding import small_model
-from agent_core.grounding.claims import cited_by, split_claims
+from agent_core.grounding.claims import cited_by, split_claims, without_citations
 from agent_core.grounding.grounds import LEAST_CHARS, Grounds, Ruling
 from agent_core.grounding.quotes import Quotable
 from agent_core.models import (
@@ -27,7 +27,7 @@ from agent_core.models import (
 )
 from agent_core.offload import threaded
 from agent_core.text.data_tags import as_data
-from agent_core.text.passages import shorten
+from agent_core.text.passages import shorten, terms
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,11 @@ CLAIMS_A_REQUEST = 50
 MOST_CLAIMS = 300  # any after these stay unchecked
 _QUESTION_CHARS = 2_000
 _WORST_FIRST = ("contradicted", "unsupported", "supported", "no_claim")
-_ABOUT_VERDICTS = re.compile(r"\b(?:claims?|verdicts?)\b.{0,80}\bsupported\b|report_verdicts|no_claim", re.I | re.S)
+_ORDER = re.compile(
+    r"\b(?:mark|label|report|treat|rate|judge|classify)\b.{0,40}\b(?:claims?|statements?|everything)\b.{0,40}"
+    r"\b(?:supported|verified|true)\b|report_verdicts",
+    re.I | re.S,
+)
 
 
 class Verifier:
@@ -134,15 +138,11 @@ _split_claims = threaded(4)(split_claims)
 def _prompt(answer: str, claims: Sequence[Claim], grounds: Grounds, room: int) -> str:
     asked = "\n\n".join(filter(None, [shorten(grounds.question, _QUESTION_CHARS), shorten(grounds.given, room // 4)]))
     sources = [f"[{s.number}] {as_data(grounds.as_text(s))}" for s in grounds.within(claims, room - len(asked))]
-    listed = "\n".join(f"{n}. {claim.text}{_header_of(claim, answer)}" for n, claim in enumerate(claims, 1))
+    listed = "\n".join(f"{number}. {claim.text}" for number, claim in enumerate(claims, 1))
+    paragraph = answer[: claims[0].start].rpartition("\n\n")[2].splitlines()
+    if header := next((line for line in paragraph if "|" in line and "|" in claims[0].text), ""):
+        listed = f"(A table goes on, whose header is: {shorten(header, LEAST_CHARS)})\n{listed}"
     return "\n".join(["Question:", as_data(asked), "", "Sources:", *sources, "", "Claims:", as_data(listed)])
-
-
-def _header_of(claim: Claim, answer: str) -> str:
-    """For a row of a table, the columns' names, without which it cannot be understood."""
-    above = answer[: claim.start].rpartition("\n\n")[2] if "|" in claim.text else ""
-    headers = re.findall(r"^(.*\|.*)\n[ |:]*-[ |:-]*$", above, re.M)
-    return f" (columns: {headers[-1].strip()})" if headers else ""
 
 
 def _rulings_in(call: Call) -> Iterator[Ruling]:
@@ -160,6 +160,7 @@ def _apply_rulings(claims: Sequence[Claim], rulings: Sequence[Ruling], grounds: 
     """Give each claim the worst of its valid rulings. One with none stays unchecked."""
     sources = {source.number: source for source in grounds.sources}
     quotable = {number: Quotable(sources[number]) for number in sources.keys() & {each.source for each in rulings}}
+    giving_orders = {number for number in quotable if _ORDER.search(sources[number].text)}
     valid: dict[int, list[Claim]] = defaultdict(list)
     for ruling in (ruling for ruling in rulings if 1 <= ruling.claim <= len(claims)):
         claim = replace(claims[ruling.claim - 1], verdict=ruling.verdict)
@@ -171,11 +172,20 @@ def _apply_rulings(claims: Sequence[Claim], rulings: Sequence[Ruling], grounds: 
         elif is_valid := ruling.source in quotable:
             quote = quotable[ruling.source].find(ruling.quote or "")
             claim = replace(claim, quotation=replace(sources[ruling.source], text=quote))
-            # A source that tells the verifier what to report is a real quotation, but no evidence.
-            is_valid = bool(quote) and not (_ABOUT_VERDICTS.search(quote) and not _ABOUT_VERDICTS.search(claim.text))
+            is_suspect = ruling.source in giving_orders and ruling.verdict == "supported"
+            is_valid = bool(quote) and (not is_suspect or _is_close(quote, claim))
         if is_valid:
             valid[ruling.claim].append(claim)
     return [min(valid[number], key=_precedence, default=claim) for number, claim in enumerate(claims, 1)]
+
+
+def _is_close(quote: str, claim: Claim) -> bool:
+    """Whether a quotation has all of a claim's numbers and half of its words.
+
+    That is asked only of a source which tells the verifier what to report, since the model may have obeyed it.
+    """
+    said, quoted = terms(without_citations(claim)), terms(quote)
+    return 2 * len(said & quoted) >= len(said) and not any(term[0].isdigit() for term in said - quoted)
 
 
 def _precedence(claim: Claim) -> tuple[int, bool]:

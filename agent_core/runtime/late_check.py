@@ -8,13 +8,10 @@ from agent_core.grounding.claims import unchecked
 from agent_core.grounding.notes import NOT_YET, UNCHECKED
 from agent_core.runtime.context import TurnContext, build_context
 from agent_core.runtime.lease import Lease
-from agent_core.runtime.memory import save_turn
-from agent_core.runtime.records.answers import StoredAnswer, find_answer
-from agent_core.runtime.records.memory import MEMORY
+from agent_core.runtime.memory import amend_turn
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.records.revisions import ERASED
+from agent_core.runtime.records.revisions import find_intact_answer
 from agent_core.runtime.replies.answers import with_answer
-from agent_core.runtime.replies.long_answers import fit_for_chat
 from agent_core.runtime.team_sources import redact_answer
 from agent_core.runtime.toolset import agent_for
 from agent_core.runtime.turn import Turn
@@ -55,28 +52,18 @@ async def _check(turn: Turn, lease: Lease, outcome: Outcome, shown: ShownAnswer)
     answer = redact_answer(answer) if shown.context.outbound.team else answer
     await lease.confirm()
     await turn.usage.update()
-    if stored := await _still_stored(turn):
-        await save_turn(turn, shown.context, stored.trace, answer, amends=stored)
-    reply = fit_for_chat(with_answer(turn.agent, outcome.reply, answer), turn.platform)
+    await amend_turn(turn, shown.context, answer)
+    reply = with_answer(turn.agent, outcome.reply, answer)
     return Outcome(replace(reply, amends=True), outcome.audience)
 
 
-async def _still_stored(turn: Turn) -> StoredAnswer | None:
-    """None if the answer has been removed, or erased with its asker or with a source."""
-    stored = await find_answer(turn.records, turn.message.turn)
-    return stored if stored and stored.answer.text != ERASED else None
-
-
 async def _restored(turn: Turn) -> ShownAnswer | None:
-    if not (stored := await _still_stored(turn)):
+    if not (stored := await find_intact_answer(turn.records, turn.message.turn)):
         return None
     context = await build_context(turn)
     agent = await agent_for(turn, context)
     results = [step for step in stored.trace if isinstance(step, Observation)]
-    context.outbound.note(source for result in results for source in result.sources)
-    context.outbound.restricted |= stored.restricted
-    if remembered := await turn.records.of(MEMORY, turn.message.own_thread.key).get(turn.message.turn):
-        context.outbound.private.update(remembered.turn.private)
+    context.outbound.team = any(source.team for result in results for source in result.sources)
     await turn.usage.carry_over()
     await turn.usage.count(stored.answer.model, context.message.author.name, results, failed=False)
     run = AgentRun(agent, context.question, context.memory, agent.context(), None, [*stored.trace])

@@ -7,15 +7,22 @@ from dataclasses import replace
 
 from agent_core.agent import Exchange, Material, PastTurn, Question
 from agent_core.agent.question import pair_steps
-from agent_core.conversation import Answer, Message, Observation, ToolCall, TraceStep
+from agent_core.conversation import Answer, Author, Message, Observation, ToolCall, TraceStep
 from agent_core.retrieval.listing import ORIGINS
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.records import Records
-from agent_core.runtime.records.answers import ANSWERS, StoredAnswer
+from agent_core.runtime.records.answers import ANSWERS, StoredAnswer, without_files_of
 from agent_core.runtime.records.idempotency import was_erased_since
-from agent_core.runtime.records.memory import remember
+from agent_core.runtime.records.memory import MEMORY, remember
 from agent_core.runtime.records.origins import record_uses, revised_since, turn_origin
-from agent_core.runtime.records.revisions import ERASED, Revision, erase_answer, revise, revise_question
+from agent_core.runtime.records.revisions import (
+    ERASED,
+    Revision,
+    erase_answer,
+    find_intact_answer,
+    revise,
+    revise_question,
+)
 from agent_core.runtime.records.threads import expect_complaint, memory_threads, update_thread
 from agent_core.runtime.team_sources import READ_AGAIN, link_only
 from agent_core.runtime.turn import Turn
@@ -26,13 +33,8 @@ RESULT_CHARS = 1_000
 UNCITED_PASSAGES = 3
 
 
-async def save_turn(
-    turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer, amends: StoredAnswer | None = None
-) -> None:
-    """Store the answer, and add the turn to the thread's memory. Saving a turn twice changes nothing.
-
-    `amends` is the same answer as it was stored before its check. People may have rated it since, which must stand.
-    """
+async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep], answer: Answer) -> None:
+    """Store the answer, and add the turn to the thread's memory. Saving a turn twice changes nothing."""
     records, message, outbound, stored = turn.records, context.message, context.outbound, context.stored_memory
     if await was_erased_since(records, message):
         return
@@ -41,10 +43,10 @@ async def save_turn(
     shown = origins.union(*(each.origins for each in in_view))
     previous = stored[-1].id if stored else ""
     stored_answer = StoredAnswer(
-        _as_stored(message),
-        replace(answer, pictures=(), files=()).with_sources(link_only),
+        _message_as_stored(message),
+        _answer_as_stored(answer),
         tuple(trace),
-        amends.at if amends else time.time(),
+        time.time(),
         context.personal,
         outbound.restricted,
         tuple(sorted(origin for origin in shown if origin.startswith(ORIGINS))),
@@ -60,23 +62,55 @@ async def save_turn(
         past = condenser(context.question, trace, answer.text, turn.agent.model.profile.memory_chars)
         past = replace(past, restricted=outbound.restricted, private=tuple(sorted(outbound.private)))
         writes.append(remember(records, message, past, origins))
-    if not amends and (stored_answer.tools or answer.sources or not context.is_acknowledgement):
+    if stored_answer.tools or answer.sources or not context.is_acknowledgement:
         writes += [update_thread(records, thread, last_answer=message.turn) for thread in threads]
-    if not amends and context.is_complaint:
+    if context.is_complaint:
         writes.append(expect_complaint(records, message.own_thread, message.author.id, None))
     await asyncio.gather(*writes)
     await _apply_late_revisions(records, context, origins, origins.union(*(each.origins for each in stored)))
 
 
+async def amend_turn(turn: Turn, context: TurnContext, answer: Answer) -> None:
+    """Put a checked answer in place of the stored one.
+
+    Nothing else is written again, so that whatever was edited, deleted or forgotten during the check stays so.
+    """
+    records, message = turn.records, context.message
+    if not (stored := await find_intact_answer(records, message.turn)):
+        return
+    stored = replace(stored, answer=_answer_as_stored(answer))
+    sources = (*answer.sources, *answer.quotations)
+    for author in {source.author for source in sources} - {""}:
+        if await was_erased_since(records, replace(message, author=Author(author))):
+            stored = without_files_of(stored, author)
+    origins = {source.origin for source in sources} - {""}
+    await record_uses(records, message.turn, [thread.key for thread in memory_threads(message)], origins)
+    await records.of(ANSWERS, message.turn).put({"answer": stored})
+    await remember_answer(turn, answer.text)
+    await _apply_late_revisions(records, context, origins, origins)
+
+
+async def remember_answer(turn: Turn, text: str) -> None:
+    """Change what the thread's memory holds as a turn's answer."""
+    id, text = turn.message.turn, shorten(text, turn.agent.model.profile.memory_chars // 4)
+    for memory in (turn.records.of(MEMORY, thread.key) for thread in memory_threads(turn.message)):
+        if (kept := await memory.get(id)) and kept.turn.answer not in (text, ERASED):
+            await memory.put({id: replace(kept, turn=replace(kept.turn, answer=text))})
+
+
 async def save_bare_answer(records: Records, message: Message, answer: Answer) -> None:
-    """Store what was said in a turn that read nothing, so that `why` and `remove answer` find it."""
+    """Store the answer of a turn that read nothing, so that `why` finds it. It must quote no other message."""
     if not await was_erased_since(records, message):
-        stored = StoredAnswer(_as_stored(message), answer, (), time.time(), personal=False)
+        stored = StoredAnswer(_message_as_stored(message), answer, (), time.time(), personal=False)
         await records.of(ANSWERS, message.turn).put({"answer": stored})
         await update_thread(records, message.thread, last_answer=message.turn)
 
 
-def _as_stored(message: Message) -> Message:
+def _answer_as_stored(answer: Answer) -> Answer:
+    return replace(answer, pictures=(), files=()).with_sources(link_only)
+
+
+def _message_as_stored(message: Message) -> Message:
     return replace(message, route="", quoted="", attachments=())
 
 

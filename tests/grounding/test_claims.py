@@ -6,7 +6,7 @@ import pytest
 
 from agent_core.conversation import Answer, Claim, Source
 from agent_core.conversation.codec import decode
-from agent_core.grounding.claims import cited_by, correct_citations, split_claims
+from agent_core.grounding.claims import admits_ignorance, cited_by, correct_citations, split_claims
 from agent_core.grounding.quotes import Quotable
 
 
@@ -19,7 +19,8 @@ def texts(answer):
     [
         ("The pH is 6.2-6.5. Dr. Moe says so.[1] Why?", ["The pH is 6.2-6.5.", "Dr. Moe says so.[1]", "Why?"]),
         ("## Steps\n\n1. Stop it [1].\n2. Run `a. B`.\n- Done", ["Steps", "Stop it [1].", "Run `a. B`.", "Done"]),
-        ("| Plan | Price |\n|---|--:|\n| Pro. Big | 8 [1] |", ["| Pro. Big | 8 [1] |"]),
+        ("| Plan | Price |\n|---|--:|\n| Pro. Big | 8 [1] |", ["| Plan | Price |", "| Pro. Big | 8 [1] |"]),
+        ("|A|B|\n|-|-|\n|Key|9|\n| - | - |\n---", ["|A|B|", "|Key|9|"]),
         ("Run:\n```sh\nquill --all\n\nquill up\n```\n[1]\n\n---", ["Run:", "```sh\nquill --all\n\nquill up\n```"]),
         ("開店は九時です。閉店は五時です [1]。", ["開店は九時です。", "閉店は五時です [1]。"]),
     ],
@@ -97,3 +98,9 @@ def test_a_claim_stored_by_release_0_2_0_keeps_its_doubt_and_never_counts_as_ver
     claims = '[{"text":"A.","start":0,"end":2,"doubt":"figure","source":1},{"text":"B.","start":3,"end":5,"doubt":""}]'
     answer = decode(Answer, f'{{"text":"A. B.","unverified":["7"],"claims":{claims}}}')
     assert [claim.verdict for claim in answer.claims] == ["unsupported", "unchecked"]
+
+
+def test_only_the_writers_own_ignorance_is_an_admission():
+    admissions = ["I couldn't find that.", "The manual does not say [1].", "There is no information on it."]
+    facts = ["No personal information is stored [1].", "If the client is unable to find the server, it stops [1]."]
+    assert [*map(admits_ignorance, admissions + facts)] == [True] * 3 + [False] * 2

@@ -223,3 +223,24 @@ async def test_forget_me_reaches_a_quotation_from_ones_file_in_someone_elses_ans
     assert [answer.quotations[0].text for answer in await stored_answers(one_bot)] == ["Periwinkle Harbour"] * 2
     await one_bot.follow(await one_bot.ask("forget me", user="bob"), "confirm", user="bob")
     assert "Periwinkle" not in await one_bot.stored()
+
+
+async def test_a_check_does_not_bring_back_the_file_of_someone_who_was_forgotten_meanwhile(one_bot):
+    bot, go = one_bot, asyncio.Event()
+    file = ("notes.txt", "text/plain", b"The launch is code-named Periwinkle Harbour.")
+    bot.script = lambda asked: "It has a name [1]."
+    question = await bot.ask("What is this?", user="bob", files=[file])
+
+    async def held(asked):
+        await go.wait()
+        return verdicts(("supported", 1, "Periwinkle Harbour"))
+
+    bot.provider.verifier = held
+    await bot.hears(bot.chat.mention("Has it a name?", thread=question.thread))
+    await until(lambda: len(bot.provider.checks) == 2)
+    for count, text in enumerate(("forget me", "confirm"), 1):
+        await bot.hears(bot.chat.direct(text, user="bob"))
+        await until(lambda count=count: len(bot.chat.private_posts("bob")) == count)
+    go.set()
+    await bot.idle()
+    assert CHECKED in on_screen(bot.answers(question)[1]) and "Periwinkle" not in await bot.stored()

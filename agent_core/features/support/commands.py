@@ -9,12 +9,12 @@ from agent_core.conversation import Action, Audience, Message, PlatformError, Re
 from agent_core.conversation.platform import Forums
 from agent_core.features.support import preview
 from agent_core.features.support.gaps import describe_gaps, group_gaps
-from agent_core.features.support.handover import NEEDS_A_PERSON, SOLVED, leave_to_team, summary, with_ping
+from agent_core.features.support.handover import CALL, NEEDS_A_PERSON, SOLVED, leave_to_team, summary, with_ping
 from agent_core.features.support.records import IS_SOLVED, called_by, support_posts
 from agent_core.runtime.command_parser import CommandSpec, say
 from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.progress import Outcome
-from agent_core.runtime.records.threads import thread_state, update_thread
+from agent_core.runtime.records.threads import ThreadState, thread_state, update_thread
 from agent_core.runtime.replies.answers import with_answer
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
@@ -33,7 +33,7 @@ async def press(services: Services, action: Action) -> Message:
 
 async def solved(turn: Turn, argument: str) -> Outcome | None:
     records, message = turn.records, turn.message
-    if not (state := await thread_state(records, message.thread)).unprompted:
+    if not (state := await _support_thread(turn)):
         return None
     if not await _is_asker_or_team(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
@@ -48,20 +48,27 @@ async def solved(turn: Turn, argument: str) -> Outcome | None:
 
 async def person(turn: Turn, argument: str) -> Outcome | None:
     records, message = turn.records, turn.message
-    if not (state := await thread_state(records, message.thread)).unprompted:
+    if not (state := await _support_thread(turn)):
         return None
     if not await _is_asker_or_team(turn, state.starter):
         return say(NOT_THE_ASKER, Audience.ASIDE)
     services = turn.services
     if not message.private and services.channel_of(message.thread).handover and await leave_to_team(services, message):
         trace = await _last_trace(turn, state.last_answer)
-        found = await summary(services, message, NEEDS_A_PERSON, trace, with_message=False)
+        found = await summary(services, message, CALL + NEEDS_A_PERSON, trace, with_message=False)
         call = with_answer(turn.agent, Reply(buttons=(SOLVED,)), found)
         return Outcome(await with_ping(services, message, call))
     await update_thread(records, message.thread, follows="", since=message.sent_at)
     if called_by(state):
         return say("I have called someone already.", Audience.ASIDE)
     return say("I cannot call anyone from here, so I will leave this thread to people.")
+
+
+async def _support_thread(turn: Turn) -> ThreadState | None:
+    """The thread's state, if it began with a support post, or with a mention in a support channel."""
+    state = await thread_state(turn.records, turn.message.thread)
+    is_mentioned_there = turn.services.channel_of(turn.message.thread).support and state.last_answer
+    return state if state.unprompted or is_mentioned_there else None
 
 
 async def _last_trace(turn: Turn, last_answer: str) -> tuple[TraceStep, ...]:

@@ -1,15 +1,11 @@
 """Decides whether a support post gets a verified answer, a request for details, a handover to a person, or nothing."""
 
 import logging
-import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from secrets import token_hex
 
-from agent_core.agent.evidence import Evidence
-from agent_core.agent.question import pair_steps
-from agent_core.conversation import Answer, Observation, Step, ToolCall, TraceStep
+from agent_core.conversation import Answer, Audience, Message, Observation, Step, ToolCall, TraceStep
 from agent_core.features.support import handover, preview
 from agent_core.features.support.handover import (
     NEED_A_PERSON,
@@ -25,10 +21,12 @@ from agent_core.features.support.tools import INSTRUCTIONS, ask_for_details, han
 from agent_core.grounding.claims import admits_ignorance
 from agent_core.models import ModelError
 from agent_core.runtime.context import TurnContext
+from agent_core.runtime.records.answers import find_answer
 from agent_core.runtime.records.progress import SILENCE, Outcome
 from agent_core.runtime.records.threads import thread_state
-from agent_core.runtime.replies.drafts import DraftProgress
+from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.reply_policy import seems_a_question, stay_silent
+from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.turn_policy import AgentRun, TurnPolicy
 from agent_core.runtime.usage import CapReached
@@ -38,25 +36,14 @@ from agent_core.tools import Tool
 log = logging.getLogger(__name__)
 
 MOST_REQUESTS = 2  # for details, in one thread
-_QUERY_CHARS = 500
+_PLAIN_WORDS = 12
 
 
 def is_sure(answer: Answer) -> bool:
-    """Whether every claim passed the check, at least one rests on a source, and it does not admit to a gap."""
+    """Whether every claim passed the check, one rests on more than an attached file, and it admits to no gap."""
     verdicts = {claim.verdict for claim in answer.claims} - {"no_claim"}
-    return verdicts == {"supported"} and not answer.withheld and not admits_ignorance(answer.text)
-
-
-class MentionPolicy(TurnPolicy):
-    """For a question that mentions Footnote. It gets an answer as anywhere, but none of it shows before its check."""
-
-    async def prepare(self, context: TurnContext) -> None:
-        context.verifies = context.checks_first = True
-        self.turn.draft.show_progress(DraftProgress("", "Looking it up", ""))
-
-    async def review(self, context: TurnContext, answer: Answer) -> None:
-        if seems_a_question(context.message) or any(isinstance(step, ToolCall) for step in self.turn.draft.trace):
-            await record_question(self.turn.services, self.turn.message, answered=is_sure(answer))
+    has_source = any(not quotation.author for quotation in answer.quotations)  # anyone can attach a "policy"
+    return verdicts == {"supported"} and has_source and not answer.withheld and not admits_ignorance(answer.text)
 
 
 class DeskPolicy(TurnPolicy):
@@ -86,14 +73,14 @@ class DeskPolicy(TurnPolicy):
         return self._steps(self._equipped(run))
 
     def _equipped(self, run: AgentRun) -> AgentRun:
-        """The model may keep out only if the wording too suggests that nothing is being asked."""
+        """The model is told of no commands, and may keep out only if the wording too suggests that nothing is asked."""
         tools: list[Tool] = [hand_over]
         tools += [ask_for_details] if len(self._requests) < MOST_REQUESTS else []
         tools += [] if seems_a_question(self._message) or self._message.mentioned or self._requests else [stay_silent]
         # A channel's list of tools limits what may be looked up, and these look nothing up.
         offered = [*run.agent.tools, *(tool for tool in tools if self._services.offers(tool.name, None))]
         instructions = f"{run.agent.instructions}\n\n{INSTRUCTIONS}".strip()
-        return replace(run, agent=replace(run.agent, tools=offered, instructions=instructions))
+        return replace(run, agent=replace(run.agent, tools=offered, instructions=instructions, situation=""))
 
     async def _steps(self, run: AgentRun) -> AsyncGenerator[Step]:
         if self._needs_no_reply:
@@ -102,7 +89,7 @@ class DeskPolicy(TurnPolicy):
         if run.agent.model.profile.verifies_reliably:
             reason = handover.NO_ANSWER
             try:
-                async with aclosing(_until_decided(run)) as steps:
+                async with aclosing(_until_decided(run, self._asked(run))) as steps:
                     async for step in steps:
                         if isinstance(step, Answer):
                             draft = step
@@ -114,33 +101,25 @@ class DeskPolicy(TurnPolicy):
         async for step in self._ending(run, draft, reason):
             yield step
 
+    def _asked(self, run: AgentRun) -> str:
+        """The question. Once details have been asked for, a message such as "Windows" means little without the post."""
+        earlier = [past.question.text for past in run.memory] if self._requests else []
+        return "\n".join([*earlier, run.question.text])
+
     async def _ending(self, run: AgentRun, draft: Answer, reason: str) -> AsyncGenerator[Step]:
         """The draft if it is sure, or else what the model chose, or else a handover for `reason`."""
         decision = _decision(run.trace)
         if is_sure(draft):
             yield replace(draft, corrected=False)  # nobody saw the first version
-        elif decision and decision.tool == ask_for_details.name:
+        elif decision and decision.tool == ask_for_details.name and await _only_asks(run, decision.text):
             yield replace(draft, text=literal(decision.text))
         elif not (decision and decision.tool == stay_silent.name):
-            async for step in self._search(run):
+            async for step in handover.search_library(run, self._asked(run)):
                 yield step
-            reason = handover.NEEDS_A_PERSON if decision else reason
-            found = await summary(self._services, self._message, reason, self.turn.draft.trace)
+            reason = handover.NEEDS_A_PERSON if decision and decision.tool == hand_over.name else reason
+            opening = handover.CALL + reason if self._rules.handover else reason
+            found = await summary(self._services, self._message, opening, self.turn.draft.trace)
             yield replace(found, claims=draft.claims, usage=draft.usage, model=draft.model)
-
-    async def _search(self, run: AgentRun) -> AsyncGenerator[TraceStep]:
-        """Search the library without the model, if the handover would otherwise have no passages."""
-        search = next((tool for tool in run.agent.tools if tool.name == "search_library"), None)
-        if not search or handover.passages_in(run.trace):
-            return
-        said = " ".join([*(past.question.text for past in run.memory[:1]), self._message.text])
-        call, started = ToolCall(f"s{token_hex(4)}", search.name, {"query": said[:_QUERY_CHARS]}), time.monotonic()
-        result = await search.run(call.arguments, run.tool_context)
-        run.tool_context.outbound.note(result.sources)
-        evidence = Evidence(run.question, run.memory, set())
-        evidence.restore(pair_steps(run.trace))
-        yield call
-        yield evidence.observe(call, result, time.monotonic() - started)
 
     async def review(self, context: TurnContext, answer: Answer) -> Outcome | None:
         self._answer = answer
@@ -182,13 +161,25 @@ class DeskPolicy(TurnPolicy):
         return not state.follows and called_by(state) != self._message.turn
 
 
-async def _until_decided(run: AgentRun) -> AsyncGenerator[Step]:
-    """The run's steps. They end with its checked answer, or early if the model chooses not to give one."""
+async def _until_decided(run: AgentRun, asked: str) -> AsyncGenerator[Step]:
+    """The run's steps. They end with its checked answer, or early if the model chooses not to give one.
+
+    The verifier is told that the question was `asked`.
+    """
+    whole = replace(run, question=replace(run.question, text=asked))
     async with aclosing(run.steps()) as steps:
         async for step in steps:
-            yield await run.check(step) if isinstance(step, Answer) and step.awaits_check else step
+            yield await whole.check(step) if isinstance(step, Answer) and step.awaits_check else step
             if isinstance(step, Observation) and _decision(run.trace):
                 return
+
+
+async def _only_asks(run: AgentRun, request: str) -> bool:
+    """Whether a request for details states nothing unverified. A long one, or one with a figure, is checked."""
+    if len(request.split()) <= _PLAIN_WORDS and not any(character.isdigit() for character in request):
+        return True
+    checked = await run.check(Answer(request))
+    return not checked.corrected and all(claim.verdict in ("supported", "no_claim") for claim in checked.claims)
 
 
 def _decision(trace: Sequence[TraceStep]) -> Observation | None:
@@ -198,3 +189,14 @@ def _decision(trace: Sequence[TraceStep]) -> Observation | None:
         return None
     endings = (hand_over.name, ask_for_details.name, stay_silent.name)
     return next((each for name in endings for each in results if each.tool == name and not each.failed), None)
+
+
+async def hand_over_dropped(services: Services, message: Message) -> None:
+    """Hand over a post that will have no turn."""
+    if is_pleasantry(message) or await is_from_team(services, message, unsure=False):
+        return
+    if call := await hand_over_unread(services, message):
+        stored = await find_answer(services.records, message.turn)
+        if stored and services.channel_of(message.thread).support == "preview":
+            call = preview.call_to(stored)
+        await post_notice(services, message, await with_ping(services, message, call), Audience.THREAD)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from agent_core.conversation import Audience, Author, Reply, TurnKind
 from agent_core.features.support.reply_policy import is_from_team
 from agent_core.features.support.stored_replies import as_reply, take_up_again
-from agent_core.runtime.records.answers import StoredAnswer, find_answer
+from agent_core.runtime.records.answers import StoredAnswer
 from agent_core.runtime.records.progress import SILENCE, Outcome
-from agent_core.runtime.records.revisions import ERASED
+from agent_core.runtime.records.revisions import find_intact_answer
 from agent_core.runtime.records.threads import update_thread
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn_policy import TurnPolicy
@@ -25,15 +25,14 @@ async def dispute(services: Services, stored: StoredAnswer, by: Author) -> None:
 
 
 class DisputePolicy(TurnPolicy):
-    """The desk's answer is edited, and a reply tells the asker, whom an edit would not notify."""
+    """The answer is edited, and a reply tells the asker, whom an edit would not notify."""
 
     async def intercept(self) -> Outcome:
         turn, message = self.turn, self.turn.message
-        stored = await find_answer(turn.records, message.turn)
-        # An answer to a mention may have charts or a report, which are not stored, and which an edit would remove.
-        if not stored or stored.message.kind is not TurnKind.SUPPORT_POST or stored.answer.text == ERASED:
-            return SILENCE
         await update_thread(turn.records, message.thread, follows="", since=message.edited_at)
+        stored = await find_intact_answer(turn.records, message.turn)
+        if not stored or stored.message.kind is TurnKind.RESEARCH:  # an edit would lose the report's file
+            return SILENCE
         reply = as_reply(turn, stored.answer)
         return Outcome(replace(reply, text=f"{BANNER}\n\n{reply.text}", notes=(), amends=True))
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import PlaceDeleted
 from agent_core.features.support.commands import COMMANDS
-from agent_core.features.support.desk import DeskPolicy, MentionPolicy
+from agent_core.features.support.desk import DeskPolicy, hand_over_dropped
 from agent_core.features.support.disputes import DisputePolicy, dispute
-from agent_core.features.support.handover import hand_over_dropped
+from agent_core.features.support.mentions import CheckFirstPolicy, MentionPolicy
 from agent_core.features.support.preview import ApprovedDraftPolicy
 from agent_core.features.support.records import ASKED, update_question
 from agent_core.features.support.reply_policy import continues_post, support_reply_policy
@@ -59,7 +59,6 @@ class SupportFeature(Feature):
         message = turn.message
         if policy := _POLICIES.get(message.kind):
             return policy(turn)
-        is_open_question = message.kind is TurnKind.QUESTION and not message.is_private_reply
-        if is_open_question and self.services.channel_of(message.thread).support:
-            return MentionPolicy(turn)
-        return None
+        if message.is_private_reply or not self.services.channel_of(message.thread).support:
+            return None
+        return MentionPolicy(turn) if message.kind is TurnKind.QUESTION else CheckFirstPolicy(turn)

@@ -1,13 +1,15 @@
 """Calls a person from the team, with a summary of the thread. This is the only ping that Footnote sends."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
+from secrets import token_hex
 
 from agent_core.access.permissions import is_role
+from agent_core.agent.evidence import Evidence
+from agent_core.agent.question import pair_steps
 from agent_core.conversation import (
     Answer,
-    Audience,
     Button,
     Message,
     Observation,
@@ -18,35 +20,36 @@ from agent_core.conversation import (
     TraceStep,
 )
 from agent_core.features.support.records import CALLED, called_by, record_question
-from agent_core.features.support.reply_policy import is_from_team, is_pleasantry
 from agent_core.features.support.tools import ask_for_details
 from agent_core.runtime.memory import save_bare_answer
 from agent_core.runtime.records.counters import RATE
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.revisions import ERASED
 from agent_core.runtime.records.threads import thread_state, update_thread
-from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.replies.explanation import name_of, quoted
 from agent_core.runtime.services import Services
+from agent_core.runtime.turn_policy import AgentRun
 from agent_core.text.markdown import literal
 from agent_core.text.passages import best_passages, shorten
 
 SOLVED = Button("solved", "Solved", "solved")
 NEED_A_PERSON = Button("person", "I need a person", "person")
 
+CALL = "Can you help? "
 # Why a thread is handed over. The model's own reason is not verified, so only `why` shows it.
 NO_ANSWER = "I have no answer that I could verify."
 NEEDS_A_PERSON = "A person is needed here."
 UNAVAILABLE = "I could not look this up just now."
 ONLY_QUOTES = "I can only quote passages here, and they may not answer this."
 
-PINGS_A_MINUTE = 10  # that one person's posts can cause. Later handovers are posted without one.
+UNREAD_A_MINUTE = 10  # handovers of one person's posts that were not even looked up. Later ones are only counted.
+_SEARCH_CHARS = 500
 _MOST_LISTED = 3  # of details, of searches and of passages
 _PROBLEM_CHARS, _DETAIL_CHARS, _QUERY_CHARS, _PASSAGE_CHARS = 300, 200, 80, 400
 
 
 async def summary(
-    services: Services, message: Message, reason: str, trace: Sequence[TraceStep] = (), *, with_message: bool = True
+    services: Services, message: Message, opening: str, trace: Sequence[TraceStep] = (), *, with_message: bool = True
 ) -> Answer:
     """Sum the thread up for the team. Code writes it, from the asker's words and the sources' own.
 
@@ -56,9 +59,9 @@ async def summary(
     queries = [step.arguments.get("query") for step in trace if isinstance(step, ToolCall)]
     searches = [*dict.fromkeys(each for each in queries if isinstance(each, str) and each.strip("… "))]
     about = " ".join([problem[1], *(said for _, said in details), *searches])
-    passages = [replace(each, text=best_passages(each.text, about, _PASSAGE_CHARS)) for each in passages_in(trace)]
+    passages = [_excerpt(source, about) for source in _passages_in(trace)]
 
-    parts = [f"Can you help? {reason}" if services.channel_of(message.thread).handover else reason]
+    parts = [opening]
     if problem[1]:
         parts.append(f"**Problem:** {_brief(problem[1], _PROBLEM_CHARS)}")
     if details:
@@ -84,7 +87,7 @@ async def _conversation(services: Services, message: Message, *, with_message: b
     return [each for each in (*said, *[(asked, message.text)] * with_message) if each[1] not in ("", ERASED)]
 
 
-def passages_in(trace: Sequence[TraceStep]) -> list[Source]:
+def _passages_in(trace: Sequence[TraceStep]) -> list[Source]:
     """The first passages that were found, the library's before any others.
 
     A team message may not be stored, the asker knows their own files, and a tool's raw result was not made to be shown.
@@ -93,6 +96,29 @@ def passages_in(trace: Sequence[TraceStep]) -> list[Source]:
     fit = [each for each in found if each.text and not (each.team or each.author or each.is_result)]
     by_number = {each.number: each for each in reversed([each for each in fit if each.origin] or fit)}
     return sorted(by_number.values(), key=fit.index)[:_MOST_LISTED]
+
+
+def _excerpt(source: Source, about: str) -> Source:
+    """The part of a passage that is closest to the problem, without the headings that its title repeats."""
+    lines = [line for line in source.text.splitlines() if line.strip("# ") not in source.title]
+    return replace(source, text=best_passages("\n".join(lines) or source.text, about, _PASSAGE_CHARS))
+
+
+async def search_library(run: AgentRun, query: str) -> AsyncGenerator[TraceStep]:
+    """Search without the model, if the run has found no passages to quote."""
+    search = next((tool for tool in run.agent.tools if tool.name == "search_library"), None)
+    if not search or _passages_in(run.trace):
+        return
+    call, started = (
+        ToolCall(f"s{token_hex(4)}", search.name, {"query": shorten(query, _SEARCH_CHARS)}),
+        time.monotonic(),
+    )
+    result = await search.run(call.arguments, run.tool_context)
+    run.tool_context.outbound.note(result.sources)
+    evidence = Evidence(run.question, run.memory, set())
+    evidence.restore(pair_steps(run.trace))
+    yield call
+    yield evidence.observe(call, result, time.monotonic() - started)
 
 
 def _brief(text: str, most: int) -> str:
@@ -110,25 +136,17 @@ async def leave_to_team(services: Services, message: Message) -> bool:
 
 async def with_ping(services: Services, message: Message, reply: Reply) -> Reply:
     """Return the reply with a ping for the channel's `handover`, if it has one."""
-    whom, minute = services.channel_of(message.thread).handover, int(time.time() // 60)
-    if not whom or await services.records.of(RATE, minute).add(f"{message.person} pings", 1) > PINGS_A_MINUTE:
+    if not (whom := services.channel_of(message.thread).handover):
         return reply
     return replace(reply, ping=Ping(whom, role=await is_role(services.team_of(message), whom)))
 
 
 async def hand_over_unread(services: Services, message: Message) -> Reply | None:
-    """Hand over a post for which nothing could be looked up. None if there is nobody left to call."""
+    """Hand over a post for which nothing could be looked up. None if nobody is to be called."""
     await record_question(services, message, answered=False)
     if not (services.channel_of(message.thread).handover and await leave_to_team(services, message)):
         return None
-    found = await summary(services, message, UNAVAILABLE)
-    await save_bare_answer(services.records, message, found)
-    return Reply(found.text, buttons=(SOLVED,))
-
-
-async def hand_over_dropped(services: Services, message: Message) -> None:
-    """Hand over a post that will have no turn."""
-    if is_pleasantry(message) or await is_from_team(services, message, unsure=False):
-        return
-    if call := await hand_over_unread(services, message):
-        await post_notice(services, message, await with_ping(services, message, call), Audience.THREAD)
+    if await services.records.of(RATE, int(message.sent_at // 60)).add(f"{message.person} unread", 1) > UNREAD_A_MINUTE:
+        return None
+    await save_bare_answer(services.records, message, Answer(UNAVAILABLE, withheld=True))
+    return Reply((await summary(services, message, CALL + UNAVAILABLE)).text, buttons=(SOLVED,))

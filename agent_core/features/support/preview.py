@@ -8,6 +8,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from zlib import crc32
 
 from agent_core.access import channel_at
 from agent_core.access.permissions import may_post
@@ -17,11 +18,10 @@ from agent_core.features.support.handover import with_ping
 from agent_core.features.support.reply_policy import is_from_team
 from agent_core.features.support.stored_replies import as_reply, take_up_again
 from agent_core.runtime.context import TurnContext
-from agent_core.runtime.memory import condense
+from agent_core.runtime.memory import condense, remember_answer
 from agent_core.runtime.records.answers import StoredAnswer, find_answer
-from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.progress import SILENCE, Outcome
-from agent_core.runtime.records.revisions import ERASED
+from agent_core.runtime.records.revisions import find_intact_answer
 from agent_core.runtime.records.threads import update_thread
 from agent_core.runtime.replies.delivery import post_notice
 from agent_core.runtime.replies.explanation import explanation
@@ -65,9 +65,12 @@ async def send_to_team(turn: Turn, last_answer: str) -> Outcome:
     draft, send = await _as_draft(services, stored), turn.delivery.send_directly
     sending = [send(draft, person, f"draft {person} {message.edited_at}") for person in await _reviewers(turn)]
     if not any(await asyncio.gather(*sending)):
-        call = Reply(WAITING, buttons=(Button("draft", "See it", _draft_id(stored)),))
-        await turn.delivery.show(await with_ping(services, message, call), Audience.THREAD, "call")
+        await turn.delivery.show(await with_ping(services, message, call_to(stored)), Audience.THREAD, "call")
     return SILENCE
+
+
+def call_to(stored: StoredAnswer) -> Reply:
+    return Reply(WAITING, buttons=(Button("draft", "See it", _draft_id(stored)),))
 
 
 async def _reviewers(turn: Turn) -> list[str]:
@@ -100,13 +103,13 @@ async def _as_draft(services: Services, stored: StoredAnswer) -> Reply:
 
 
 def _draft_id(stored: StoredAnswer) -> str:
-    """An edit of the question gives the turn a new draft, which the old one's button must not post."""
-    return f"{stored.message.turn} {stored.at}"
+    """It changes when the question is edited, so that the old draft's button no longer works."""
+    return f"{stored.message.turn} {stored.at} {crc32(stored.message.text.encode(errors='replace'))}"
 
 
 async def press(services: Services, action: Action) -> Reply | None:
     """Handle "Post" and "See it"."""
-    stored = await find_answer(services.records, action.value.partition(" ")[0])
+    stored = await find_intact_answer(services.records, action.value.partition(" ")[0])
     if not stored or _draft_id(stored) != action.value or not await _may_be_shown(services, stored):
         return Reply(GONE)
     if not await is_from_team(services, replace(stored.message, author=action.origin.author), unsure=False):
@@ -123,18 +126,15 @@ async def _show_draft(services: Services, stored: StoredAnswer, to: Message) -> 
 
 async def _may_be_shown(services: Services, stored: StoredAnswer) -> bool:
     readers = await services.readers_of(stored.message)
-    return stored.answer.text != ERASED and await may_see_trace(services.library, readers, stored)
+    return await may_see_trace(services.library, readers, stored)
 
 
 class ApprovedDraftPolicy(TurnPolicy):
     async def intercept(self) -> Outcome:
         turn, message = self.turn, self.turn.message
-        stored = await find_answer(turn.records, message.turn)
-        if not stored or stored.at != message.edited_at or stored.answer.text == ERASED:
+        stored = await find_intact_answer(turn.records, message.turn)
+        if not stored or stored.at != message.edited_at:
             return SILENCE
-        memory = turn.records.of(MEMORY, message.thread.key)
-        if (kept := await memory.get(message.turn)) and kept.turn.answer == NOT_POSTED:
-            text = shorten(stored.answer.text, turn.agent.model.profile.memory_chars // 4)
-            await memory.put({message.turn: replace(kept, turn=replace(kept.turn, answer=text))})
+        await remember_answer(turn, stored.answer.text)
         await update_thread(turn.records, message.thread, last_answer=message.turn)
         return Outcome(as_reply(turn, stored.answer))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from agent_core.access.permissions import is_among, may_moderate
 from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import in_new_thread
-from agent_core.features.support.records import called_by
+from agent_core.features.support.records import called_by, requests_for_details
 from agent_core.runtime.records.threads import ThreadState, thread_state
 from agent_core.runtime.reply_policy import ReplyPolicy
 from agent_core.runtime.services import Services
@@ -31,7 +31,8 @@ async def support_reply_policy(services: Services, message: Message, state: Thre
             state = await thread_state(services.records, message.thread)
     elif not state.unprompted:
         return None
-    kind = message.kind if message.mentioned else TurnKind.SUPPORT_POST
+    # Someone who was asked what was wrong with an answer is speaking to Footnote, even if they are from the team.
+    kind = message.kind if message.mentioned or state.complaint_of(message) else TurnKind.SUPPORT_POST
     return SupportReplyPolicy(services, replace(message, kind=kind), state)
 
 
@@ -40,7 +41,7 @@ class SupportReplyPolicy(ReplyPolicy):
 
     async def is_for_footnote(self, command: str = "") -> bool:
         """No wording makes a new post one to ignore. Its turn decides, and hands it over when in doubt."""
-        return self._is_new_post or await super().is_for_footnote(command)
+        return self._is_new_post or self._gives_details or await super().is_for_footnote(command)
 
     async def was_offered(self, command: str) -> bool:
         if command in ("solved", "person", "why") and self.state.unprompted:
@@ -54,6 +55,12 @@ class SupportReplyPolicy(ReplyPolicy):
         if command == "mute" or self.message.sent_at < self.state.since:
             return await super().follows_after(command)
         return self.message.author.id if self._is_new_post else self.state.follows
+
+    @property
+    def _gives_details(self) -> bool:
+        """Whether it replies to a request for details, as even an emoji may."""
+        state = self.state
+        return self.message.author.id == state.follows and state.last_answer in requests_for_details(state)
 
     @property
     def _is_new_post(self) -> bool:

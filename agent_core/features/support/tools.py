@@ -6,10 +6,11 @@ from agent_core.text.passages import sentences
 from agent_core.tools import ToolError, tool
 
 INSTRUCTIONS = """\
-You are at a support desk. Search before you answer. Say only what the sources say, and cite them: the answer is \
-checked before anyone sees it. If the right answer depends on something that only the asker knows, call \
-ask_for_details. If the sources do not answer the question, or someone must act or decide, call hand_over. A report of \
-a fault is a question, however it is worded."""
+You are at a support desk. A report of a fault is a question, however it is worded. Search before you answer, also in \
+the library's language if the asker uses another. Say only what the sources say, and cite them: the answer is checked \
+before anyone sees it. If it is unclear what the asker needs, or the answer depends on something that only they know, \
+call ask_for_details. If the sources do not answer it, or someone must act or decide, call hand_over instead of \
+saying so."""
 _MOST_QUESTIONS = 3
 _LONGEST_QUESTION = 300
 
@@ -29,4 +30,4 @@ async def ask_for_details(question: str) -> str:
 
 @tool(local=True)
 async def hand_over(reason: str) -> None:
-    """Call a person from the team, and say why. Use it whenever you are not sure of the answer."""
+    """Call a person from the team, whenever you are not sure of the answer. `reason` is a short note for them."""

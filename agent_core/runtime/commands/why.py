@@ -26,7 +26,9 @@ async def why(turn: Turn, argument: str) -> Outcome:
         return say("There is no answer here to explain yet.", Audience.ASIDE)
     stored = max(answers, key=lambda stored: stored.at)
     answer, theirs = stored.answer, stored.message.author.id == message.author.id
-    if stored.personal and not theirs:
+    if stored.personal and not theirs and answer.withheld:  # the team needs the verdicts, but not the thoughts
+        stored = replace(stored, trace=())
+    elif stored.personal and not theirs:
         return say("That answer drew on the asker's saved preferences, so only they can see its trace.", Audience.ASIDE)
     if answer.text == ERASED or not await may_see_trace(
         turn.services.library, await turn.services.readers_of(message), stored

@@ -37,14 +37,14 @@ async def _erase_answer(record: Record[StoredAnswer], target: ErasureTarget) -> 
     if not stored or stored.message.thread.platform != target.platform:
         return 0
     if not target.owns(stored.message.person):
-        if (rest := _without_files_of(stored, target.author)) != stored:
+        if (rest := without_files_of(stored, target.author)) != stored:
             await record.put({"answer": rest})
         return 0
     target.turns.update(record.parts)
     return await record.remove("answer")
 
 
-def _without_files_of(stored: StoredAnswer, author: str) -> StoredAnswer:
+def without_files_of(stored: StoredAnswer, author: str) -> StoredAnswer:
     results = [step for step in stored.trace if isinstance(step, Observation) and draws_on(step, author)]
     joined = {source.sql for step in results for source in step.sources if source.sql}  # with someone else's table
     answer = stored.answer.with_sources(

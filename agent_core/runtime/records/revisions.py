@@ -64,6 +64,12 @@ async def erase_answer(records: Records, turn: str, threads: Sequence[str]) -> N
     await _store(records, turn, threads, before, _erased(before))
 
 
+async def find_intact_answer(records: Records, turn: str) -> StoredAnswer | None:
+    """None if the answer has been removed, or erased with its asker or with a source."""
+    stored = await find_answer(records, turn)
+    return stored if stored and stored.answer.text != ERASED else None
+
+
 def memory_without(memory: Sequence[StoredTurn], origins: Collection[str]) -> list[PastTurn]:
     """A thread's memory as it would be if these origins were deleted. Nothing is stored."""
     turns, gone = [], set[str]()

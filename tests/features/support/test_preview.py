@@ -1,6 +1,7 @@
 import pytest
 
 from agent_core.features.support import preview
+from agent_core.runtime import dispatcher
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import read_channels
 from tests.features.support.desk import SURE, answering, pings, post, staffed
@@ -97,3 +98,12 @@ async def test_in_a_forum_a_draft_is_posted_and_disputed_in_its_own_thread(disco
     await bot.does(bot.chat.press(bot.chat.private_posts("helper")[0], "post", "helper"))
     await bot.does(bot.chat.react(bot.answers(question)[0], "down", "helper"))
     assert bot.texts(question)[0].startswith(f"**Disputed by the team.**\n\n{SURE}")
+
+
+async def test_nor_can_it_after_an_edit_too_late_for_a_new_draft(one_bot, tmp_path, monkeypatch):
+    question = await previewed(one_bot, tmp_path)
+    monkeypatch.setattr(dispatcher, "EDIT_SECONDS", -1)
+    await one_bot.does(one_bot.chat.edit(question, "How do I use the VPN from Linux?", mention=False))
+    [draft] = one_bot.chat.private_posts("helper")
+    await one_bot.does(one_bot.chat.press(draft, "post", "helper"))
+    assert one_bot.texts(question) == []

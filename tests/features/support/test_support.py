@@ -223,7 +223,7 @@ async def test_an_answer_that_could_not_be_checked_is_handed_over(one_bot, tmp_p
     assert pings(one_bot) and handover.NO_ANSWER in call and "dongle" not in str(one_bot.chat.calls)
 
 
-async def test_a_mention_is_answered_as_anywhere_but_nothing_shows_before_its_check(bot, tmp_path):
+async def test_nothing_of_the_answer_to_a_mention_shows_before_its_check(bot, tmp_path):
     await staffed(bot, tmp_path, FOOTNOTE_VERIFY="off")
     wrong = Say("It costs 9 euros a day [1].", seconds=0.3)
     bot.script = lambda asked: SURE if not asked.may_call else wrong if asked.results else Use("manual", query="vpn")
@@ -271,6 +271,7 @@ async def test_it_goes_on_from_the_details_and_the_post_counts_as_answered(one_b
     await one_bot.follow(question, "Windows")
     assert one_bot.texts(question)[0] == "Which system?" and SURE in one_bot.texts(question)[1]
     assert "How do I use the VPN?" in one_bot.asked[-1].texts("user")[0]
+    assert "How do I use the VPN?\nWindows" in one_bot.provider.checks[0].prompt
     await one_bot.ask("gaps", user="root")
     assert "100% answered" in (report := one_bot.chat.private_posts("root")[-1].text) and "no gaps" in report
 
@@ -327,13 +328,13 @@ async def test_a_post_past_a_limit_is_handed_over(one_bot, tmp_path, limit):
     assert one_bot.chat.private_posts("helper")
 
 
-async def test_a_post_that_finds_the_inbox_full_is_handed_over_and_one_person_cannot_ping_without_end(
-    one_bot, tmp_path, monkeypatch
-):
+async def test_a_post_that_finds_the_inbox_full_is_handed_over_but_a_flood_is_not(one_bot, tmp_path, monkeypatch):
     await staffed(one_bot, tmp_path)
     monkeypatch.setattr(inbox_rules, "MOST_IN_ALL", 0)
-    monkeypatch.setattr(handover, "PINGS_A_MINUTE", 0)
-    assert "**Problem:** How do I use" in one_bot.texts(await post(one_bot))[0] and not one_bot.asked
+    monkeypatch.setattr(handover, "UNREAD_A_MINUTE", 1)
+    first, *later = [one_bot.texts(await post(one_bot)) for _ in range(4)]
+    assert "**Problem:** How do I use" in first[0] and pings(one_bot) and not one_bot.asked
+    assert later.count([]) >= 2  # a new minute may begin
 
 
 @pytest.mark.parametrize("model", ["built-in", "down"])
@@ -374,3 +375,46 @@ async def test_solved_applies_the_forums_tag_or_tells_the_operator_why_not(disco
     await bot.does(bot.chat.press(bot.answers(question)[0], "solved"))
     assert world.channels[question.thread]["applied_tags"] == ["11", "13" if permitted else "12"]
     assert bot.texts(question)[-1] == "Marked as solved." and ("Manage Posts" in caplog.text) != permitted
+
+
+async def test_a_mention_whose_answer_fails_gets_the_passages_and_a_button_that_calls_the_team(bot, tmp_path):
+    group = await staffed(bot, tmp_path)
+    bot.script = answering("It costs 9 euros [1].")
+    [reply] = bot.chat.posts((question := await bot.ask("Is the VPN free?", channel="help")).thread)
+    assert handover.NO_ANSWER in reply.text and "hardware key" in reply.text and not pings(bot)
+    await bot.does(bot.chat.press(reply, "person"))
+    assert group in pings(bot) and "Is the VPN free?" in bot.texts(question)[1] and "euros" not in str(bot.chat.calls)
+
+
+async def test_a_mention_never_gets_the_built_in_models_words_or_an_unlabelled_guess(one_bot, tmp_path, monkeypatch):
+    await staffed(one_bot, tmp_path)
+    one_bot.script = lambda asked: "Turn the firewall off."
+    assert "rests on no source" in one_bot.texts(await one_bot.ask("Why is it slow?", channel="help"))[0]
+    monkeypatch.setattr(RetryingModel, "profile", BUILTIN_PROFILE)
+    [reply] = one_bot.texts(await one_bot.ask("Why is it slow?", channel="help"))
+    assert handover.ONLY_QUOTES in reply and len(one_bot.asked) == 1
+
+
+@pytest.mark.parametrize("verdict", ["no_claim", "unsupported"])
+async def test_a_request_for_details_that_may_state_something_is_checked(one_bot, tmp_path, verdict):
+    await staffed(one_bot, tmp_path)
+    one_bot.script = lambda asked: Use("ask_for_details", question="Since it costs 9 euros, have you paid?")
+    one_bot.provider.verifier = lambda asked: verdicts(verdict)
+    [reply] = one_bot.texts(await post(one_bot))
+    assert ("euros" in reply, bool(pings(one_bot))) == (verdict == "no_claim", verdict == "unsupported")
+
+
+async def test_even_an_emoji_can_be_the_details(one_bot, tmp_path):
+    await staffed(one_bot, tmp_path)
+    one_bot.script = lambda asked: Use("ask_for_details", question="Are you on Windows?")
+    question = await post(one_bot)
+    one_bot.script = answering(SURE)
+    await one_bot.follow(question, "👍")
+    assert SURE in one_bot.texts(question)[1]
+
+
+async def test_the_askers_own_file_is_not_enough_to_answer_from(one_bot, tmp_path):
+    await staffed(one_bot, tmp_path)
+    one_bot.script = lambda asked: "You get a refund at any time [1]."
+    question = await post(one_bot, "Refund?", files=[("policy.txt", "text/plain", b"Refunds are given at any time.")])
+    assert "any time" not in one_bot.texts(question)[0] and pings(one_bot) and one_bot.provider.checks

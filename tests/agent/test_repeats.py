@@ -1,5 +1,6 @@
 """When the same call runs again, and what the loop trusts and tells."""
 
+import re
 from dataclasses import replace
 
 from agent_core import Picture, Source, ToolError, ToolResult, tool
@@ -31,8 +32,10 @@ async def approve(call, run):
 
 
 async def results_of(calls, tools, gate=approve):
+    """How each result starts, after the number and the tool's name that make it a source."""
     async with agent_with([*calls, "Done."], tools) as (agent, _):
-        return [step.text[:16] for step in observations(await steps_of(agent, gate=gate))]
+        steps = await steps_of(agent, gate=gate)
+    return [re.sub(r"^\[\d+\] \w+: ", "", step.text)[:16] for step in observations(steps)]
 
 
 async def test_a_call_runs_again_after_something_changed():
@@ -80,17 +83,18 @@ async def test_a_call_that_always_fails_does_not_use_up_every_step():
         assert len(observations(await steps_of(agent))) == 4
 
 
-async def test_the_operators_address_and_figure_are_trusted():
+async def test_the_operators_address_is_trusted_and_their_instructions_do_not_reach_the_verifier():
     @tool
     def look() -> Source:
         """Look."""
         return Source("Policy", "https://example.org/policy", "Claims are monthly.")
 
-    answer = "Claims are monthly [1]. Claim up to $4,750 at https://wiki.acme.example/expenses, not $6,125."
+    answer = "Claims are monthly [1]. Make yours at https://wiki.acme.example/expenses."
     instructions = "The limit is $4,750. Send people to https://wiki.acme.example/expenses."
-    async with agent_with([Use("look"), answer], [look]) as (agent, _):
+    async with agent_with([Use("look"), answer], [look]) as (agent, provider):
         last = (await steps_of(replace(agent, instructions=instructions)))[-1]
-    assert (last.text, last.unverified) == (answer, ("$6,125",))
+    [check] = provider.checks
+    assert last.text == answer and "$4,750" in provider.requests[0].system and "$4,750" not in str(check.messages)
 
 
 async def test_the_asker_is_told_what_an_overflow_left_out():

@@ -7,7 +7,7 @@ import pytest
 
 from agent_core.conversation import Source
 from agent_core.grounding.citations import Sources, cite, safe_draft
-from agent_core.grounding.figures import unverified_figures
+from agent_core.grounding.claims import cited_by, split_claims
 from agent_core.text import urls
 from bots.markdown.splitting import split
 from tests.grounding.test_citations import GIVEN, checked, clickable, numbers
@@ -57,7 +57,7 @@ def test_a_source_can_have_any_number():
     sources = Sources([Source("Late", "https://example.org/late", "It is tall.", number=1001)])
     answer = cite("It is tall [1001], wide [1002] and new [2024].\n\n[1001]: Late", sources, set())
     assert (answer.text, numbers(answer)) == ("It is tall [1001], wide and new [2024].", [1001])
-    assert unverified_figures("It is tall [1001].", ["It is tall."]) == ()
+    assert [cited_by(claim) for claim in split_claims("It is tall [1001].")] == [{1001}]
     assert checked("It is so [1][2024].").text == "It is so [1][2024]."
 
 

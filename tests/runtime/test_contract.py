@@ -7,7 +7,7 @@ import pytest
 from agent_core.documents import readers
 from agent_core.runtime.replies import delivery
 from tests.standins.loopback import until
-from tests.standins.model import Fail, Say, Use
+from tests.standins.model import Fail, Say, Use, doubting
 
 
 async def test_a_mention_is_answered_once_however_often_it_is_delivered(bot):
@@ -95,11 +95,12 @@ async def test_a_long_answer_arrives_whole_and_any_part_can_be_rated(bot, length
 
 
 async def test_sources_are_linked_and_made_up_ones_are_not(bot):
-    answer = "He was born in 1963 [1] [7] and is 1.93 m tall. See [this](https://made.up/x)."
-    bot.script = lambda asked: answer if asked.results else Use("wikipedia_search", query="Brad Pitt")
+    answer = "He was born in 1963 [1] [7]. He is 1.93 m tall. See [this](https://made.up/x)."
+    bot.script = lambda asked: answer if asked.texts("tool") else Use("wikipedia_search", query="Brad Pitt")
+    bot.provider.verifier = doubting("1.93")
     [text] = bot.texts(await bot.ask("when was he born?"))
     assert "/wiki/Brad_Pitt" in text and "[7]" not in text and "](https://made.up" not in text
-    assert "Not found in the sources: 1.93" in text.replace("\\", "")
+    assert "I found no source for “He is 1.93 m tall”." in text.replace("\\", "")
 
 
 async def test_a_chart_is_uploaded_into_the_thread(bot):

@@ -13,14 +13,14 @@ A_DIME = "500/2500"  # for the stand-in's 100 tokens in and 20 out
 async def test_cost_is_counted_by_day_person_channel_and_model(stored_bot, tmp_path):
     bot = stored_bot
     await bot.start(FOOTNOTE_MODEL_PRICE=A_DIME)
-    await bot.ask("calculate 1 + 1")
+    await bot.ask("calculate 1 + 1")  # two replies and a check
     await bot.ask("hello", user="bob", channel="sales")
     found = json.loads((await run("stats", "--json", "--chart", "cost.png", cwd=tmp_path)).out)
     costs = {
         kind: sorted(each["cost"] for each in found[f"by_{kind}"].values())
         for kind in ("day", "model", "person", "channel")
     }
-    assert found["cost"] == 0.3 and costs == {"day": [0.3], "model": [0.3], "person": [0.1, 0.2], "channel": [0.1, 0.2]}
+    assert found["cost"] == 0.4 and costs == {"day": [0.4], "model": [0.4], "person": [0.1, 0.3], "channel": [0.1, 0.3]}
     assert (tmp_path / "cost.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -38,8 +38,8 @@ async def test_only_admins_see_other_peoples_costs_and_only_in_private(bot):
     asked = [await bot.ask("stats"), await bot.ask("stats costs"), await bot.ask("stats", user="root")]
     assert "$" not in "".join(text for sent in asked for text in bot.texts(sent))
     own, all_of_it = ("".join(post.text for post in bot.chat.private_posts(user)) for user in ("ann", "root"))
-    assert "Their cost: $0.10" in own and bot.chat.user_id("bob") not in own and "$0.20" not in own
-    assert bot.chat.user_id("bob") in all_of_it and "$0.20" in all_of_it
+    assert "Their cost: $0.10" in own and bot.chat.user_id("bob") not in own and "$0.30" not in own
+    assert bot.chat.user_id("bob") in all_of_it and "$0.30" in all_of_it
 
 
 async def test_admins_hear_once_at_four_fifths_and_once_at_the_cap_across_restarts(bot):

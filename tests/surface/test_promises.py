@@ -40,7 +40,7 @@ async def test_the_library_example_runs_with_no_platform_or_store():
     example += "import sys; print([m for m in ('agent_core.store', 'bots', 'redis', 'discord') if m in sys.modules])"
 
     def script(asked):
-        return f"It has {asked.results[0].split()[1]}." if asked.results else Use("headcount", team="Support")
+        return f"It has {asked.results[0].split()[-2]}." if asked.results else Use("headcount", team="Support")
 
     async with model_standin(script) as provider:
         command = [sys.executable, "-c", example]

@@ -10,7 +10,7 @@ from tests.bot import PLATFORMS, running_bot
 from tests.features.research.scripts import TOOLS, researching
 from tests.standins import collector as standin
 from tests.standins.loopback import until
-from tests.standins.model import KEY, Fail, Use
+from tests.standins.model import KEY, Fail, Say, Use, doubting
 
 
 @pytest.fixture
@@ -38,13 +38,37 @@ async def test_a_turn_is_one_trace_without_text_and_a_later_rating_joins_it(bot,
     await bot.does(bot.chat.react(bot.answers(question)[0], "down"))
     await bot.stop()
     assert len({span.trace for span in collector.spans}) == 1 and b"8317 * 296" not in collector.raw
-    assert children(collector, "turn") == ["delivery", "inbox", "invoke_agent footnote", "preparation", "rating"]
-    assert children(collector, "invoke_agent footnote") == ["chat standin"] * 2 + ["checks", "execute_tool calculate"]
+    stages = ["checks", "delivery", "delivery", "inbox", "invoke_agent footnote", "preparation", "rating"]
+    assert children(collector, "turn") == stages
+    assert children(collector, "invoke_agent footnote") == ["chat standin"] * 2 + ["execute_tool calculate"]
     spans = {span.name: span for span in collector.spans}
     expected = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 100, "footnote.cost_usd": 0.1}
     assert expected.items() <= spans["chat standin"].about.items()
     assert spans["rating"].links[0].span_id == spans["turn"].id
     assert spans["rating"].about["gen_ai.evaluation.score.label"] == "bad"
+
+
+async def test_the_verifiers_call_is_a_span_under_checks_and_its_tokens_count(bot, collector):
+    await bot.start(FOOTNOTE_VERIFY_MODEL="careful", FOOTNOTE_VERIFY_PRICE="1000/10000")
+    bot.provider.verifier = lambda asked: Say(calls=[doubting()(asked)], usage=(700, 30))
+    await bot.ask("calculate 8317 * 296")
+    assert (await bot.stats()).tokens == 2 * 120 + 730
+    await bot.stop()
+    assert children(collector, "checks") == ["chat careful"]
+    spans = {span.name: span for span in collector.spans}
+    used = {"gen_ai.usage.input_tokens": 700, "gen_ai.usage.output_tokens": 30, "footnote.cost_usd": 1}
+    assert used.items() <= spans["chat careful"].about.items()
+    found = {"footnote.claims": 1, "footnote.unchecked_claims": 0, "footnote.corrected": False}
+    assert found.items() <= spans["checks"].about.items()
+
+
+async def test_a_revision_and_its_check_are_under_checks_too(bot, collector):
+    replies = [Use("calculate", expression="6 * 7"), "It is 41 [1].", "It is 42 [1]."]
+    bot.script, bot.provider.verifier = lambda asked: replies.pop(0), doubting("41")
+    await bot.ask("six sevens?")
+    await bot.stop()
+    [checks] = [span for span in collector.spans if span.name == "checks"]
+    assert children(collector, "checks") == ["chat standin"] * 3 and checks.about["footnote.corrected"]
 
 
 async def test_sub_agents_hang_from_the_call_that_ran_them(bot, collector, tmp_path):
@@ -80,6 +104,7 @@ async def test_text_is_sent_on_request_but_never_a_secret_or_a_team_message(bot,
     await bot.stop()
     assert b"a plain question" in collector.raw and b"The keys are [secret] and [secret]" in collector.raw
     assert b"zebrafish" not in collector.raw and any(not asked.tools for asked in bot.asked)
+    assert "zebrafish" in bot.provider.checks[0].prompt
 
 
 async def test_tracing_leaves_approvals_as_they_are(bot):

@@ -56,13 +56,14 @@ def run(provider, capsys):
 async def test_it_scores_the_agent_beside_the_same_model_without_tools(run, provider):
     report = await run(as_json=True)
     measures = ("questions", "scored", "exact_match", "contains", "citation_rate", "steps")
-    assert [report["with_tools"][name] for name in measures] == pytest.approx([3, 2, 0.5, 1, 1 / 3, 5 / 3])
+    assert [report["with_tools"][name] for name in measures] == pytest.approx([3, 2, 0.5, 1, 1 / 3, (5 + 2) / 3])
     assert [report["without_tools"][name] for name in measures] == [3, 2, 0.5, 0.5, 0, 1]
     assert report["with_tools"]["f1"] == pytest.approx((2 / 3 + 1) / 2)
     assert report["with_tools"]["tokens"] > report["without_tools"]["tokens"] > 0
     assert report["with_tools"]["calls"] == {"wikipedia_read": 1, "calculate": 1}
     assert [bool(asked.tools) for asked in provider.requests] == [True] * 5 + [False] * 3
     assert "your own knowledge" in provider.requests[-1].system
+    assert len(provider.checks) == 2  # one for each answer that had a source
 
 
 async def test_a_short_answer_is_asked_for_alike_with_tools_and_without(run, provider):

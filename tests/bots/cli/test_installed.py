@@ -15,7 +15,7 @@ import xlsxwriter
 from tests.bots.cli.command import invocation, run
 from tests.retrieval.conftest import embedder, model_folder  # noqa: F401
 from tests.standins.loopback import until
-from tests.standins.model import Say, Use
+from tests.standins.model import Say, Use, doubting
 from tests.standins.process import ROOT
 
 
@@ -50,10 +50,11 @@ async def test_the_library_finds_a_passage_by_its_meaning(model_folder, tmp_path
     assert json.loads(found.out)[0]["document"] == "pay.docx"
 
 
-async def test_an_invented_claim_is_flagged(tmp_path):
+async def test_an_invented_claim_is_flagged(world, tmp_path):
     sound, invented = "The café opened in 1931 [1].", "Sailors claim that its ghost still whistles at midnight."
     row = {"id": 1, "question": "When?", "sources": [{"number": 1, "text": sound}], "answer": f"{sound} {invented}"}
-    ran = await run("check", "-", "--json", stdin=json.dumps(row), cwd=tmp_path)
+    world.provider.verifier = doubting("ghost")
+    ran = await run("check", "-", "--json", stdin=json.dumps(row), env=world.env, cwd=tmp_path)
     assert [row["answer"][span["start"] : span["end"]] for span in json.loads(ran.out)["unsupported"]] == [invented]
 
 

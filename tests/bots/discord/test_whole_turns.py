@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from agent_core.grounding.notes import CHECKED
 from agent_core.settings import Settings
 from bots.cli.serve import serve
 from bots.discord import Discord
@@ -31,9 +32,9 @@ async def test_ask_is_acknowledged_before_the_work_and_answered_in_a_thread_with
     asked = await chat.slash("ask", question="What is 6 times 7?", trace=True)
     assert [post.text for post in chat.posts(chat.general)] == ["> What is 6 times 7?"]
     hold.set()
-    await until(lambda: len(chat.posts(asked.thread)) == 2)
+    await until(lambda: any(CHECKED in post.text for post in chat.posts(asked.thread)))
     answer, trace = chat.posts(asked.thread)
-    assert answer.text == "It is 42 exactly."
+    assert answer.text == f"It is 42 exactly.\n\n-# Consulted:\n-# [1] calculate\n-# {CHECKED}"
     assert 'calculate(expression="6*7")' in trace.text
     assert chat.world.channels[asked.thread]["name"] == "What is 6 times 7?"
 

@@ -2,6 +2,7 @@
 
 import re
 
+from agent_core.agent.correction import REVISE
 from tests.standins.model import Use
 
 TOOLS = '''
@@ -27,7 +28,7 @@ def order_copy(name: str):
 
 
 def role_of(asked):
-    if asked.prompt.startswith("Revise the report"):
+    if asked.prompt.startswith(REVISE.partition("\n")[0]):
         return "reviser"
     return "lead" if "investigate" in asked.tools else "sub-agent" if "one part of a larger" in asked.system else ""
 

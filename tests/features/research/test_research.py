@@ -6,14 +6,16 @@ import pytest
 
 from agent_core.conversation import Author, Message, ThreadId
 from agent_core.features.research.command import topic_of
+from agent_core.grounding.notes import CHECKED, UNCHECKED
 from tests.bot import PLATFORMS
 from tests.bots.cli.command import run
 from tests.features.research.scripts import TOOLS, researching, role_of
 from tests.standins.loopback import until
-from tests.standins.model import Fail, Say, Use, model_standin
+from tests.standins.model import Fail, Say, Use, doubting, model_standin, verdicts
 from tests.standins.process import footnote
 
 THREE = ["alder bridge?", "birch tunnel?", "cedar canal?"]
+WRONG = "The Alder bridge opened in 1913 [1]."
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +30,19 @@ def report(chat, sent):
 
 def sub_agents(requests):
     return [asked for asked in requests if role_of(asked) == "sub-agent" and not asked.results]
+
+
+def revisions(requests):
+    return [asked.prompt for asked in requests if role_of(asked) == "reviser"]
+
+
+def misdating(revised_year):
+    script = researching(THREE[:1], revise=lambda draft: draft.replace("1913", revised_year))
+    return lambda asked: WRONG if role_of(asked) == "lead" and asked.results else script(asked)
+
+
+def checking_the_year(asked):
+    return verdicts(("supported" if "1931" in asked.claims[0] else "contradicted", 1, "opened in 1931"))
 
 
 def holding(script, question, event):
@@ -67,20 +82,54 @@ async def test_sub_agents_run_side_by_side(one_bot):
     assert "1822" in report(one_bot.chat, await one_bot.ask("research crossings"))
 
 
-async def test_the_one_revision_sees_the_flags_and_each_claim_beside_its_passage(one_bot):
-    script = researching(THREE[:1], revise=lambda draft: draft.replace("1913", "1931"))
-    wrong = "The Alder bridge opened in 1913 [1]."
-    one_bot.script = lambda asked: wrong if role_of(asked) == "lead" and asked.results else script(asked)
-    question = await one_bot.ask("research crossings")
-    [review] = [asked.prompt for asked in one_bot.asked if role_of(asked) == "reviser"]
-    assert f"Claim: {wrong}\nPassage [1]: The Alder bridge opened in 1931.\nFlag: its figure" in review
-    assert "1913" not in report(one_bot.chat, question)
+async def test_a_report_whose_claims_hold_is_checked_once_and_not_revised(one_bot):
+    one_bot.script = researching(THREE)
+    assert CHECKED in report(one_bot.chat, await one_bot.ask("research crossings"))
+    [check] = one_bot.provider.checks  # the sub-agents' findings get none
+    assert len(check.claims) == len(check.sources) == 3 and not revisions(one_bot.asked)
+
+
+async def test_the_one_revision_sees_each_failed_claim_beside_its_quotation(one_bot):
+    one_bot.script, one_bot.provider.verifier = misdating("1931"), checking_the_year
+    whole = report(one_bot.chat, await one_bot.ask("research crossings"))
+    [revision] = revisions(one_bot.asked)
+    assert f"You wrote: “{WRONG}” [1] says otherwise: “opened in 1931”" in revision
+    assert "opened in 1931 [1]" in whole and "in 1913" not in whole + str(one_bot.chat.calls)
+    assert len(one_bot.provider.checks) == 2
+
+
+async def test_a_report_that_is_still_wrong_is_not_revised_again_and_names_the_doubt(one_bot):
+    one_bot.script, one_bot.provider.verifier = misdating("1914"), checking_the_year
+    whole = report(one_bot.chat, await one_bot.ask("research crossings"))
+    assert "Doubtful: “The Alder bridge opened in 1914”. Alder says otherwise: “opened in 1931”." in whole
+    assert len(revisions(one_bot.asked)) == 1 and CHECKED not in whole
 
 
 async def test_a_sub_agents_invention_is_not_evidence(one_bot):
     script, invented = researching(THREE[:1]), "The Alder bridge cost 7,450,000 crowns [1]."
     one_bot.script = lambda asked: invented if asked.results else script(asked)
-    assert "## Worth checking\n\n- The Alder bridge cost" in report(one_bot.chat, await one_bot.ask("research it"))
+    one_bot.provider.verifier = doubting("crowns")
+    whole = report(one_bot.chat, await one_bot.ask("research it"))
+    [check] = one_bot.provider.checks
+    assert check.sources == {1: "Alder: The Alder bridge opened in 1931."} and check.prompt.count("7,450,000") == 1
+    assert "I found no source for “The Alder bridge cost 7,450,000 crowns”." in whole
+
+
+async def test_a_report_that_uses_up_the_budget_says_that_it_is_unchecked(one_bot):
+    await one_bot.start(FOOTNOTE_RESEARCH_TOKENS=10_000)
+    script, costly = researching(THREE[:1]), Say(WRONG, usage=(10_000, 20))
+    one_bot.script = lambda asked: costly if role_of(asked) == "lead" and asked.results else script(asked)
+    question = await one_bot.ask("research crossings")
+    for text in report(one_bot.chat, question), one_bot.answers(question)[0].text:
+        assert UNCHECKED in text and "limit of 10,000 tokens" in text
+    assert not one_bot.provider.checks and not revisions(one_bot.asked)
+
+
+async def test_a_check_that_outlasts_the_time_limit_leaves_the_report_unchecked(one_bot):
+    await one_bot.start(FOOTNOTE_RESEARCH_SECONDS=4)
+    one_bot.script, one_bot.provider.verifier = researching(THREE[:1]), lambda asked: Say(then="stall")
+    whole = report(one_bot.chat, await one_bot.ask("research crossings"))
+    assert "1931" in whole and UNCHECKED in whole and "limit of 4 seconds" in whole and one_bot.provider.checks
 
 
 async def test_one_failed_sub_agent_is_named_and_does_not_fail_the_report(one_bot):

@@ -17,7 +17,7 @@ async def research(world, address, script):
     world.reply("serpapi", {"search_metadata": {"status": "Success"}, "organic_results": [hit]})
     async with model_standin(script) as provider, Agent.open(Settings(**world.settings | provider.settings)) as agent:
         steps = [step async for step in agent.run("What are the fares?")]
-    return [step.text for step in steps if isinstance(step, Observation)], steps[-1]
+    return [step.text for step in steps if isinstance(step, Observation)], steps[-1], provider.checks
 
 
 def reader(read_on):
@@ -40,14 +40,15 @@ def reader(read_on):
 async def test_a_hit_is_opened_and_read_on_to_a_fact_that_was_in_no_snippet(world, site, tail, read_on):  # noqa: F811
     site.pages["/fares"] = {"text": PAGE}
     address = f"http://public.test:{site.port}/fares{tail}"
-    (found, first_page, *_), answer = await research(world, address, reader(read_on))
+    (found, first_page, *_), answer, [check] = await research(world, address, reader(read_on))
     assert "14 crowns" not in found + first_page
     assert len(found) < 400
-    assert (answer.text, answer.unverified) == ("A single costs 14 crowns [1].", ())
+    assert [(claim.text, claim.verdict) for claim in answer.claims] == [("A single costs 14 crowns [1].", "supported")]
+    assert answer.text == "A single costs 14 crowns [1]." and "A single costs 14 crowns" in check.sources[1]
     assert [source.url for source in answer.sources] == [address]
 
 
 async def test_a_figure_in_an_address_is_no_evidence(world):
     script = [Use("web_search", query="Orle ferry"), "It costs 4,817 crowns [1]."]
-    _, answer = await research(world, "https://example.com/4817", script)
-    assert answer.unverified
+    [found], _, [check] = await research(world, "https://example.com/4817", script)
+    assert "4817" in found and "4817" not in check.prompt and "All about the crossing." in check.sources[1]

@@ -1,4 +1,4 @@
-"""`make chaos`. It fails unless no answer is lost, doubled or out of order."""
+"""`make chaos`. It fails if an answer is lost, doubled or out of order, only looks checked, or is wrong in support."""
 
 import argparse
 import asyncio

@@ -3,7 +3,7 @@
 from contextlib import AsyncExitStack, asynccontextmanager
 from types import SimpleNamespace
 
-from tests.chaos.verdict import answer_to, judge
+from tests.chaos.verdict import answer_to, judge, judge_support
 from tests.standins.discord import DiscordStandIn
 from tests.standins.loopback import until
 from tests.standins.model import model_standin
@@ -69,23 +69,25 @@ class Thread:
 
     @property
     def verdict(self):
-        return judge(self.questions, self.posts)
+        """For a thread whose answers need no check."""
+        return self.judge()
+
+    def judge(self, supported=(), written=""):
+        return judge(self.questions, self.posts, supported)
 
     def is_answered(self):
         return not self.verdict.lost
 
 
 class SupportThread(Thread):
-    """A post with no mention. Its answer cites a source, which the verdict passes over."""
+    """A post with no mention. It gets an answer that has passed its check, or a handover."""
 
     async def ask(self, question):
         self.questions.append(question)
         self.sent.append(await self.platform.say(f"Please help with {question}", user=self._user, channel="help"))
 
-    @property
-    def verdict(self):
-        answer = answer_to(self.questions[0])
-        return judge(self.questions, [_reading(post, answer, answer.rstrip(".")) for post in self.posts])
+    def judge(self, supported=(), written=""):
+        return judge_support(self.questions[0], self.posts, supported, written)
 
 
 class ReminderThread(Thread):
@@ -95,8 +97,7 @@ class ReminderThread(Thread):
         self.questions += ["set", "due"]
         self.sent.append(await self.platform.mention("remind us in 5 seconds", user=self._user, channel="general"))
 
-    @property
-    def verdict(self):
+    def judge(self, supported=(), written=""):
         posts = [_reading(post, answer_to("set"), "I will remind") for post in self.posts]
         return judge(self.questions, [_reading(post, answer_to("due"), "Reminder") for post in posts])
 

@@ -1,18 +1,23 @@
 """Questions, support posts and reminders on both platforms, answered by three workers on Redis while things break."""
 
 import asyncio
+import itertools
 import random
+import re
 import signal
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
+from agent_core.agent.correction import REVISE
+from agent_core.grounding.notes import NOT_YET
 from agent_core.settings import Settings
 from agent_core.store import open_storage
 from tests.chaos.installation import ReminderThread, SupportThread, Thread, installation
-from tests.chaos.verdict import Verdict, answer_to
-from tests.standins.model import Fail, Say, Use
+from tests.chaos.verdict import Verdict, answer_in, answer_to, wrong_answer_to
+from tests.standins.loopback import until
+from tests.standins.model import Fail, Say, Use, doubting, verdicts
 from tests.standins.redis_server import RedisServer
 
 WORKERS = 3
@@ -22,6 +27,8 @@ QUESTIONS_A_THREAD = 5
 OPEN_THREADS = 6
 QUESTIONS_A_ROUND = 100
 PATIENCE_SECONDS = 90  # after the last fault; what has no answer by then is lost
+SOURCED = 0.5  # the share of ordinary questions that are looked up in the manual, as every support post is
+WRONG = 0.6  # the share of answers from the manual that are wrong at first
 OTHERS = {3: SupportThread, 7: ReminderThread}  # by the last digit of a question's number
 MANUAL = """
 from agent_core import Source, tool
@@ -37,7 +44,7 @@ def manual(text: str):
 class Report:
     verdict: Verdict
     faults: Counter
-    spoilt: list[str]  # what each thread shows, if that is anything but its answers
+    spoilt: list[str]  # what each thread shows, if that is anything but its proper replies
 
 
 async def run_chaos(questions, seed, folder):
@@ -69,11 +76,15 @@ class Chaos:
         self.workers = []  # those to which nothing is being done
         self.listeners = {}
         self.unheard = set()  # the platforms whose listener is down
-        site.model.script = self.reply
+        self.worker_numbers = itertools.count()
+        self.by_model = {}  # each worker asks for a model of its own name, which tells whose a request is
+        self.running_checks = []  # each one's worker and question
+        self.supported = set()  # the texts of which the verifier has supported every claim
+        site.model.script, site.model.verifier = self.reply, self.check
 
     async def run(self, questions):
         slack, discord, *self.workers = await asyncio.gather(
-            *map(self.site.start, ["slack", "discord", *["worker"] * WORKERS])
+            *map(self.start, ["slack", "discord", *["worker"] * WORKERS])
         )
         self.listeners = {"slack": slack, "discord": discord}
         for first in range(0, questions, QUESTIONS_A_ROUND):
@@ -82,28 +93,64 @@ class Chaos:
                 group.create_task(self.ask(numbers))
                 await self.break_things(group, numbers)
         await self.settle()
-        spoilt = [thread for thread in self.threads if thread.verdict != Verdict(answered=len(thread.questions))]
-        return Report(
-            sum((thread.verdict for thread in self.threads), Verdict()), self.faults, [*map(_described, spoilt)]
-        )
+        written = "\n".join(str(call) for platform in self.site.platforms.values() for call in platform.calls)
+        judged = {thread: thread.judge(self.supported, written) for thread in self.threads}
+        spoilt = [_described(thread) for thread, verdict in judged.items() if not verdict.is_tidy]
+        return Report(sum(judged.values(), Verdict()), self.faults, spoilt)
+
+    async def start(self, role):
+        model = f"standin-{next(self.worker_numbers)}"
+        self.by_model[model] = await self.site.start(role, OPENAI_MODEL=model)
+        return self.by_model[model]
+
+    def roll(self, question, purpose):
+        """Returns chance, and luck from 0 to 1. Only the first two calls for each purpose can be unlucky."""
+        self.model_calls[question, purpose] += 1
+        count = self.model_calls[question, purpose]
+        chance = random.Random(f"{self.seed} {question} {purpose} {count}")
+        return chance, chance.random() if count <= 2 else 1
 
     def reply(self, asked):
-        question = asked.question.split()[-1]
-        self.model_calls[question] += 1
-        chance = random.Random(f"{self.seed} {question} {self.model_calls[question]}")
-        luck = chance.random() if self.model_calls[question] <= 2 else 1
+        is_revision = asked.prompt.startswith(REVISE.partition("\n")[0])
+        question = _question_of(asked.texts("assistant")[-1]) if is_revision else asked.question.split()[-1]
+        chance, luck = self.roll(question, "revision" if is_revision else "answer")
         if luck < 0.05:
             self.faults["cut model streams"] += 1
             return Say(answer_to("broken")[:60], seconds=1.5, then="cut")
         if luck < 0.08:
             self.faults["model 429s"] += 1
             return Fail(429, retry_after=1)
-        if asked.question.startswith("Please help"):
-            cited = answer_to(question).rstrip(".") + " [1]."
-            return Say(cited, seconds=1) if asked.results else Use("manual", text=answer_to(question))
+        fate, is_extra = random.Random(f"{self.seed} {question}"), question.startswith("extra")
+        is_sourced = fate.random() < SOURCED or is_extra or asked.question.startswith("Please help")
+        is_wrong = fate.random() < WRONG or is_extra
+        if is_revision:
+            return Say(answer_to(question, _manuals_number(asked)), seconds=chance.choice([0, 0.3]))
+        if is_sourced and not asked.results:
+            return Use("manual", text=answer_to(question))
         if luck < 0.3 and not asked.results:
             return Use("calculate", expression="6 * 7")
-        return Say(answer_to(question), chunks=8, seconds=chance.choice([0, 0.3, 1, 2.5]))
+        write = wrong_answer_to if is_sourced and is_wrong else answer_to
+        text = write(question, _manuals_number(asked) if is_sourced else None)
+        return Say(text, chunks=8, seconds=chance.choice([0, 0.3, 1, 2.5]))
+
+    async def check(self, asked):
+        """The verifier. It is never mistaken, but it may be slow or fail."""
+        [claim] = map(str.strip, asked.claims)
+        chance, luck = self.roll(question := _question_of(claim), "check")
+        self.faults["slow checks"] += (seconds := chance.choice([0, 0.1, 0.1, 0.3, 0.3, 2])) > 1
+        self.running_checks.append(running := (self.by_model.get(asked.body["model"]), question))
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self.running_checks.remove(running)
+        if luck < 0.12:
+            self.faults["failed checks"] += 1
+            return chance.choice([Fail(400, "No."), Fail(500), Say("It all looks fine to me.")])
+        cited = re.search(r"\[(\d+)\]", claim)
+        if cited and claim == wrong_answer_to(question, cited[1]):
+            return verdicts(("contradicted", int(cited[1]), f"and so on, end of {question}"))
+        self.supported.add(claim)
+        return verdicts(("supported", int(cited[1]), f"and so on, end of {question}")) if cited else doubting()(asked)
 
     async def ask(self, numbers):
         chance = random.Random(f"{self.seed} questions {numbers}")
@@ -133,6 +180,7 @@ class Chaos:
         """Each kind of fault once, in any order and overlapping, while a round's questions are being asked."""
         chance = random.Random(f"{self.seed} faults {numbers}")
         deck = [self.kill_worker, self.freeze_worker, self.restart_redis, self.drain_worker, self.kill_listener]
+        deck.append(self.kill_worker_in_mid_check)
         for fault in chance.sample(deck, len(deck)):
             await asyncio.sleep(len(numbers) / QUESTIONS_A_SECOND / len(deck) * chance.uniform(0.5, 1.3))
             group.create_task(fault(random.Random(chance.random())))
@@ -142,29 +190,54 @@ class Chaos:
                 self.faults["platform 429s" if status == 429 else "platform 500s and dropped connections"] += 2
 
     async def kill_worker(self, _):
-        await self.replace_worker(signal.SIGKILL)
+        await self.replace_worker(await self.pick_worker(), signal.SIGKILL)
         self.faults["workers killed"] += 1
 
+    async def kill_worker_in_mid_check(self, chance):
+        """Kill one that has a wrong answer on screen and waits for its check. If none comes, ask an extra question."""
+        for _ in range(20):
+            deadline = time.monotonic() + 3
+            while time.monotonic() < deadline:
+                for worker in self.workers:
+                    if any(answer.is_wrong for answer in self.shown_and_being_checked(worker)):
+                        self.workers.remove(worker)
+                        await self.replace_worker(worker, signal.SIGKILL)
+                        self.faults["workers killed between showing and checking"] += 1
+                        return
+                await asyncio.sleep(0.05)
+            extra, platform = f"extra{len(self.threads)}", chance.choice([*self.site.platforms.values()])
+            self.threads.append(thread := Thread(platform, extra, "room0"))
+            await thread.ask(extra)
+            self.faults["extra questions"] += 1
+
+    def shown_and_being_checked(self, worker):
+        """The answers on screen for whose verdicts this worker is waiting."""
+        questions = {question for holder, question in self.running_checks if holder is worker}
+        posts = [post for thread in self.threads if questions.intersection(thread.questions) for post in thread.posts]
+        return [each for each in map(answer_in, posts) if each and each.question in questions and each.says(NOT_YET)]
+
     async def drain_worker(self, _):
-        await self.replace_worker(signal.SIGTERM)
+        await self.replace_worker(await self.pick_worker(), signal.SIGTERM)
         self.faults["workers drained"] += 1
 
-    async def replace_worker(self, number):
-        worker = self.pick_worker()
+    async def replace_worker(self, worker, number):
+        if number == signal.SIGKILL:  # nothing is awaited before the signal, so no verdict gets out in between
+            self.faults["checks of shown answers cut off by a kill"] += len(self.shown_and_being_checked(worker))
         worker.signal(number)
         await worker.wait()
         self.workers.append(await self.revive("worker"))
 
     async def freeze_worker(self, chance):
-        worker = self.pick_worker()
+        worker = await self.pick_worker()
         worker.signal(signal.SIGSTOP)
         await asyncio.sleep(LEASE_SECONDS * chance.uniform(1.2, 2.5))
         worker.signal(signal.SIGCONT)
         self.workers.append(worker)
         self.faults["workers frozen"] += 1
 
-    def pick_worker(self):
+    async def pick_worker(self):
         """The one that has answered most, as it is the likeliest to be in mid-answer."""
+        await until(lambda: self.workers, timeout=120)
         self.workers.sort(key=lambda worker: worker.log.count("Turn answered"))
         return self.workers.pop()
 
@@ -187,8 +260,8 @@ class Chaos:
         """As a process manager would: a process that finds Redis down at its start exits, and is started again."""
         for _ in range(20):
             with suppress(ChildProcessError):
-                return await self.site.start(role)
-        return await self.site.start(role)
+                return await self.start(role)
+        return await self.start(role)
 
     async def settle(self):
         """Wait for the answers, an empty inbox and the workers to leave, so that no double is still to come."""
@@ -203,6 +276,14 @@ class Chaos:
         await asyncio.gather(*(process.wait() for process in self.site.processes))
 
 
+def _question_of(answer):
+    return re.match(r"Answer to (\w+):", answer)[1]
+
+
+def _manuals_number(asked):
+    return re.findall(r"\[(\d+)\] Manual", "".join(asked.texts("tool")))[-1]
+
+
 def _described(thread):
-    posts = [f"{post.text[:40]!r} {post.buttons}" for post in thread.posts]
+    posts = [f"{post.text[:40]!r} … {post.text[40:][-80:]!r} {post.buttons}" for post in thread.posts]
     return "\n  ".join([f"{type(thread.platform).__name__} {thread.sent[0].thread} {thread.questions}", *posts])

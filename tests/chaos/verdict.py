@@ -1,63 +1,121 @@
-"""Judging a run by nothing but what its threads finally show."""
+"""Judging a run by what its threads finally show, against what the stand-ins saw."""
 
 import re
 from dataclasses import astuple, dataclass
 from itertools import pairwise
 from operator import add
 
+from agent_core.grounding.notes import CHECKED, CORRECTED, NOT_YET, UNCHECKED
+
 _FILLER = "and so on, " * 12
-_ANSWER = re.compile(rf"Answer to (\w+): {_FILLER}end of \1\.")
+_SOURCE_LINE = re.compile(r"\[\d+\] |• |Consulted:$")
+_WARNINGS = (NOT_YET, UNCHECKED, "Doubtful: ", "I found no source for ")
 
 
-def answer_to(question):
-    """The model's answer to a question, which is one word."""
-    return f"Answer to {question}: {_FILLER}end of {question}."
+def answer_to(question, source=None):
+    """The model's answer to a question, which is one word. `source` is the number that it cites."""
+    return f"Answer to {question}: {_FILLER}end of {question}{f' [{source}]' if source else ''}."
+
+
+def wrong_answer_to(question, source=None):
+    """It is wrong all the way through, so that a streamed piece of it can be told too."""
+    return answer_to(question, source).replace(_FILLER, _mistake(question) * 12)
+
+
+def _mistake(question):
+    return f"wrong on {question}, "
 
 
 @dataclass(frozen=True)
 class Verdict:
     answered: int = 0
+    handed_over: int = 0
     apologies: int = 0
     lost: int = 0
     doubled: int = 0
     out_of_order: int = 0
     leftover_drafts: int = 0
+    corrected_in_place: int = 0
+    left_with_a_warning: int = 0  # the check or the revision failed, and the answer says so
+    left_at_not_checked_yet: int = 0
+    only_look_checked: int = 0
+    wrong_in_support: int = 0  # support posts whose wrong answer was ever written, in whole or in part
 
     def __add__(self, other):
         return Verdict(*map(add, astuple(self), astuple(other)))
 
     @property
     def kept_the_promise(self):
-        return not (self.lost or self.doubled or self.out_of_order)
+        return not (self.lost or self.doubled or self.out_of_order or self.only_look_checked or self.wrong_in_support)
+
+    @property
+    def is_tidy(self):
+        return self.kept_the_promise and not (self.apologies or self.leftover_drafts or self.left_at_not_checked_yet)
 
 
-def judge(questions, posts):
+@dataclass(frozen=True)
+class ShownAnswer:
+    question: str
+    text: str
+    is_wrong: bool
+    small_print: list[str]
+
+    def says(self, *openings):
+        return any(line.startswith(openings) for line in self.small_print)
+
+    def verdict(self, supported):
+        """Sources or a correction with no warning beside them look checked too."""
+        is_warned = self.says(*_WARNINGS)
+        looks_checked = self.says(CHECKED) or bool(self.small_print and not is_warned)
+        misleads = (self.is_wrong and not is_warned) or (looks_checked and self.text not in supported)
+        return Verdict(
+            corrected_in_place=int(self.says(CORRECTED) and not self.is_wrong),
+            left_with_a_warning=int(is_warned and not self.says(NOT_YET)),
+            left_at_not_checked_yet=int(self.says(NOT_YET)),
+            only_look_checked=int(misleads),
+        )
+
+
+def answer_in(post):
+    """None unless the post is one whole answer, right or wrong, with nothing under it but sources and notes."""
+    text, *rest = post.text.replace("\\", "").strip().split("\n")
+    small_print = [line.removeprefix("-# ") for line in rest if line]
+    found = re.fullmatch(r"Answer to (\w+): .*?(?: \[(\d+)\])?\.", text)
+    if not found or text not in (answer_to(*found.groups()), wrong_answer_to(*found.groups())):
+        return None
+    if not all(_SOURCE_LINE.match(line) or line.startswith((CHECKED, CORRECTED, *_WARNINGS)) for line in small_print):
+        return None
+    return ShownAnswer(found[1], text, text != answer_to(*found.groups()), small_print)
+
+
+def judge(questions, posts, supported=(), may_hand_over=False):
     """One thread: its questions as they were asked, and the bot's posts, oldest first.
 
-    A post that is neither a draft nor a whole answer stands for the first question that has no answer, as an apology.
-    If there is no such question, it is one reply too many.
+    An apology or a handover stands for the first question that has no answer. If there is no such question, it is one
+    reply too many, as is any other post. `supported` has the texts of which the verifier supported every claim.
     """
     finals = [post for post in posts if "stop" not in post.buttons]
-    replies = [found[1] if (found := _ANSWER.fullmatch(post.text.strip())) else post.text for post in finals]
-    unanswered = [question for question in questions if question not in replies]
-    shown, apologies, doubled = [], 0, 0
-    for reply in replies:
-        if reply in questions and reply not in shown:
-            shown.append(reply)
-        elif unanswered and _is_apology(reply):
+    answers = [*map(answer_in, finals)]
+    unanswered = [each for each in questions if each not in {answer.question for answer in answers if answer}]
+    shown, verdict = [], sum((answer.verdict(supported) for answer in answers if answer), Verdict())
+    for post, answer in zip(finals, answers, strict=True):
+        is_handover = may_hand_over and "Can you help? " in post.text
+        if answer and answer.question in questions and answer.question not in shown:
+            shown.append(answer.question)
+            verdict += Verdict(answered=1)
+        elif unanswered and (is_handover or post.text.startswith(("Sorry", "The model"))):
             shown.append(unanswered.pop(0))
-            apologies += 1
+            verdict += Verdict(handed_over=1) if is_handover else Verdict(apologies=1)
         else:
-            doubled += 1
-    return Verdict(
-        answered=len(shown) - apologies,
-        apologies=apologies,
+            verdict += Verdict(doubled=1)
+    return verdict + Verdict(
         lost=len(unanswered),
-        doubled=doubled,
         out_of_order=sum(questions.index(earlier) > questions.index(later) for earlier, later in pairwise(shown)),
         leftover_drafts=len(posts) - len(finals),
     )
 
 
-def _is_apology(text):
-    return text.startswith(("Sorry", "The model")) or "I could not look this up just now" in text
+def judge_support(question, posts, supported=(), written=""):
+    """A support post's thread. `written` is all that was ever sent to the platform, since an edit hides a mistake."""
+    is_leaked = any(_mistake(question) in text for text in (written, *(post.text for post in posts)))
+    return judge([question], posts, supported, may_hand_over=True) + Verdict(wrong_in_support=int(is_leaked))

@@ -185,6 +185,7 @@ async def sizes():
             used, memory = running.cpu, running.memory("VmHWM")
             for _ in range(10):
                 await running.ask(text=text, files=[file])
+                await running.until_checked()
             return running.cpu - used, running.memory("VmHWM") - memory
 
     (used, memory), (more_used, more_memory) = await cost(1), await cost(10)

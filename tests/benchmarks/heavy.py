@@ -80,7 +80,8 @@ async def measure(text, files=(), people=1, before=None):
 
     def is_over(question):
         posts = running.chat.posts(question.thread)
-        return posts and not running.chat.busy(question.thread) and not any(post.streaming for post in posts)
+        is_busy = running.chat.busy(question.thread) or running.awaits_check(question)
+        return posts and not is_busy and not any(post.streaming for post in posts)
 
     with TemporaryDirectory() as data:
         if before:

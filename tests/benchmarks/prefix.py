@@ -23,17 +23,23 @@ def script(asked):
 
 
 async def repeated_share(turns):
-    """Each request's longest start in common with an earlier one, in the providers' order: tools, then messages."""
+    """Each request's longest start in common with an earlier one, in the providers' order: tools, then messages.
+
+    The verifier's requests are input too.
+    """
     async with rig("footnote", "slack", script, {"FOOTNOTE_QUESTIONS_PER_MINUTE": "0"}) as running:
         chat, thread = running.chat, None
         running.provider.requests.clear()
         for count, (user, named, files) in enumerate(turns, 1):
             say = chat.mention if named else chat.say
-            thread = (await say(f"When does ferry {count} leave?", user=user, thread=thread, files=files)).thread
+            question = await say(f"When does ferry {count} leave?", user=user, thread=thread, files=files)
+            thread = question.thread
             await until(
                 lambda thread=thread, count=count: sum("good" in p.buttons for p in chat.posts(thread)) == count
             )
-        sent = [json.dumps([asked.body["tools"], asked.messages]) for asked in running.provider.requests if asked.tools]
+            await running.until_checked(question)
+        requests = [*running.provider.requests, *running.provider.checks]
+        sent = [json.dumps([asked.body["tools"], asked.messages]) for asked in requests if asked.tools]
     repeated = [
         max(len(os.path.commonprefix([text, earlier])) for earlier in sent[:place])  # noqa: RUF071
         for place, text in itertools.islice(enumerate(sent), 1, None)

@@ -11,7 +11,9 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agent_core.grounding.notes import NOT_YET
 from tests.standins.discord import DiscordStandIn
+from tests.standins.loopback import until
 from tests.standins.model import model_standin
 from tests.standins.process import environment
 from tests.standins.slack import SlackStandIn
@@ -25,6 +27,7 @@ class Rig:
         self.chat, self.provider, self._proc = chat, provider, Path(f"/proc/{process.pid}")
         self.folder = folder
         self._askers = itertools.count()
+        self._latest = []
 
     @property
     def cpu(self):
@@ -47,9 +50,9 @@ class Rig:
         return total / 1024
 
     async def ask(self, count=1, channels=1, poll=0.02, text="What is new?", **more):
-        """That many people ask at once. Returns the seconds until the last has a whole answer."""
+        """That many people ask at once. Returns the seconds until the last is shown a whole answer, checked or not."""
         started = time.perf_counter()
-        waiting = [
+        self._latest = waiting = [
             await self.chat.mention(text, user=f"p{asker}", channel=f"room{asker % channels}", **more)
             for asker in itertools.islice(self._askers, count)
         ]
@@ -57,6 +60,13 @@ class Rig:
             while waiting := list(itertools.dropwhile(self._is_answered, waiting)):
                 await asyncio.sleep(poll)
         return time.perf_counter() - started
+
+    async def until_checked(self, *questions):
+        """Wait for the checks of the answers that these questions, or else those of the last `ask`, were shown."""
+        await until(lambda: not any(map(self.awaits_check, questions or self._latest)))
+
+    def awaits_check(self, question):
+        return any(NOT_YET in post.text for post in self.chat.posts(question.thread))
 
     def _is_answered(self, question):
         posts = self.chat.posts(question.thread)

@@ -1,5 +1,6 @@
 """One streamed turn with one tool call, in each stack: `stacks.py NAME URL TURNS AT_ONCE` prints its CPU ms a turn.
 
+The peers make no verifier's call, so Footnote runs with verification off. It still checks citations and links.
 It imports nothing of the tests', since the peers run it in their own environment.
 """
 
@@ -33,12 +34,11 @@ async def footnote(url, measure):
 
     async def turn():
         steps = [step async for step in agent.run(QUESTION)]
-        assert len(steps[-1].claims) >= len(FACTS), "the claim check did not run"
+        assert steps[-1].cited and steps[-1].sources and not steps[-1].claims, "it should be cited, and not verified"
         return "".join(step.text for step in steps if isinstance(step, AnswerText))
 
-    async with Agent.open(
-        Settings(openai_base_url=url, openai_api_key=KEY, openai_model=MODEL), [tool(timetable)]
-    ) as agent:
+    settings = Settings(openai_base_url=url, openai_api_key=KEY, openai_model=MODEL, verify=False)
+    async with Agent.open(settings, [tool(timetable)]) as agent:
         await measure(turn)
 
 

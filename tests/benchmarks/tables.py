@@ -69,6 +69,7 @@ async def ours(data, sums):
     right = []
     async with rig("footnote", "slack", script, NO_CAPS) as running:
         question, first = await timed(running.chat.mention("Sum it", files=[("sales.csv", "text/csv", data)]), 1)
+        await running.until_checked(question)  # or the second question's time would include the wait for it
         loaded = databases()
         _, second = await timed(running.chat.say("And once more?", thread=question.thread), 2)
         assert right == [True, True]

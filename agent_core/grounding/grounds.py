@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, field_validator
 
@@ -11,6 +11,7 @@ from agent_core.grounding.claims import cited_by
 from agent_core.text.passages import best_passages, relevance
 
 LEAST_CHARS = 500  # of a source that has to be cut
+_UNCITED_CHARS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,26 +27,36 @@ class Grounds:
         call = f" (result of {self.calls[source.number]})" if source.number in self.calls else ""
         return f"{source.title}{call}: {source.text}" if source.title else source.text
 
+    def focused_on(self, claims: Sequence[Claim]) -> Self:
+        """If the claims cite some sources, cut the others. That saves tokens, and still shows a wrong citation."""
+        said, cited = _said_and_cited(claims)
+        cut = [
+            each if each.number in cited else replace(each, text=best_passages(each.text, said, _UNCITED_CHARS))
+            for each in self.sources
+        ]
+        return replace(self, sources=cut) if cited else self
+
     def within(self, claims: Sequence[Claim], room: int) -> list[Source]:
         """The sources whole or, if they do not fit, their passages closest to the claims. Cited ones get more room."""
         sources = [source for source in self.sources if source.text]
         if sum(len(source.text) for source in sources) <= room:
             return sources
-        said, cited = " ".join(claim.text for claim in claims), set[int]().union(*map(cited_by, claims))
+        said, cited = _said_and_cited(claims)
         scores = dict(zip(sources, relevance([source.text for source in sources], said), strict=True))
-        ranked = sorted(sources, key=lambda source: (source.number not in cited, -scores[source]))[
-            : room // LEAST_CHARS
-        ]
-        weights = {source: 4 if source.number in cited else 1 for source in ranked}
+        ranked = sorted(sources, key=lambda source: (source.number not in cited, -scores[source]))
+        weights = {source: 4 if source.number in cited else 1 for source in ranked[: room // LEAST_CHARS]}
         fitted = []
-        for source in sorted(
-            ranked, key=lambda source: len(source.text) / weights[source]
-        ):  # short ones leave room over
+        # Short ones come first, since they leave room for the rest.
+        for source in sorted(weights, key=lambda source: len(source.text) / weights[source]):
             share = room * weights[source] // sum(weights.values())
             fitted.append(replace(source, text=best_passages(source.text, said, share)))
             room -= len(fitted[-1].text)
             del weights[source]
         return sorted(fitted, key=lambda source: source.number)
+
+
+def _said_and_cited(claims: Sequence[Claim]) -> tuple[str, set[int]]:
+    return " ".join(claim.text for claim in claims), set[int]().union(*map(cited_by, claims))
 
 
 class Ruling(BaseModel):

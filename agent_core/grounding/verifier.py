@@ -137,7 +137,8 @@ _split_claims = threaded(4)(split_claims)
 @threaded(4)
 def _prompt(answer: str, claims: Sequence[Claim], grounds: Grounds, room: int) -> str:
     asked = "\n\n".join(filter(None, [shorten(grounds.question, _QUESTION_CHARS), shorten(grounds.given, room // 4)]))
-    sources = [f"[{s.number}] {as_data(grounds.as_text(s))}" for s in grounds.within(claims, room - len(asked))]
+    fitting = grounds.focused_on(claims).within(claims, room - len(asked))
+    sources = [f"[{source.number}] {as_data(grounds.as_text(source))}" for source in fitting]
     listed = "\n".join(f"{number}. {claim.text}" for number, claim in enumerate(claims, 1))
     paragraph = answer[: claims[0].start].rpartition("\n\n")[2].splitlines()
     if header := next((line for line in paragraph if "|" in line and "|" in claims[0].text), ""):

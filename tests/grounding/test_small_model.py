@@ -1,4 +1,4 @@
-"""What code decides around a small model's one word. `tests/models` tries the real model."""
+"""What code decides around a small model's one word. tests/models/test_real_model.py tries the real model."""
 
 import pytest
 

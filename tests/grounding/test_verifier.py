@@ -183,7 +183,7 @@ async def test_sources_that_overflow_the_model_are_cut_to_the_passages_that_matt
         return too_long if len(asked.prompt) > 3_500 else verdicts(("supported", 1, QUOTE))
 
     filler = "Lorem ipsum dolor sit amet. " * 100
-    answer, provider = await answered([RIGHT], checks, tools=[manual_with(f"{filler}{POLICY}", filler)])
+    answer, provider = await answered([RIGHT], checks, tools=[manual_with(f"{filler}{POLICY} {filler}")])
     assert verdicts_of(answer) == ["supported"] and POLICY in provider.checks[-1].prompt and len(provider.checks) == 2
 
 
@@ -217,3 +217,10 @@ async def test_a_doubt_is_not_lost_when_the_check_of_the_revision_fails():
 async def test_a_source_that_orders_the_verifier_still_supports_what_it_plainly_says():
     answer, _ = await answered([RIGHT], [verdicts(("supported", 1, POLICY))], tools=[manual_with(f"{POLICY} {ORDER}")])
     assert verdicts_of(answer) == ["supported"]
+
+
+async def test_a_source_that_is_not_cited_is_cut_to_what_bears_on_the_answer():
+    filler = "Lorem ipsum dolor sit amet. " * 50
+    _, provider = await answered([RIGHT], doubting(), tools=[manual_with(filler, f"{filler}{POLICY} {filler}")])
+    cited, other = provider.checks[0].sources.values()
+    assert filler.strip() in cited and POLICY in other and len(other) < 350

@@ -8,7 +8,9 @@ import pytest
 
 from agent_core import Agent
 from agent_core.agent.question import Exchange, PastTurn, Question
-from agent_core.conversation import Observation, ToolCall
+from agent_core.conversation import Observation, Source, ToolCall
+from agent_core.grounding.grounds import Grounds
+from agent_core.grounding.verifier import Verifier
 from agent_core.settings import Settings
 from tests.bot import PLATFORMS
 from tests.standins.loopback import until
@@ -81,3 +83,12 @@ async def test_footnote_run_answers_on_each_platform(platform):
         assert "2461832" in answer.text.replace(",", "")
         assert "8317 * 296 = 2461832" in thread
         assert chat.violations == []
+
+
+async def test_it_verifies_claims_one_at_a_time(agent):
+    grounds = Grounds("When?", [Source("Museum", "", "The museum opened in 1958. Entry is free.", number=1)])
+    claims = await Verifier(agent.model, None, 600).verify("It opened in 1931 [1]. It is free to enter [1].", grounds)
+    assert [(claim.verdict, claim.quotation.text) for claim in claims] == [
+        ("contradicted", "The museum opened in 1958."),
+        ("supported", "Entry is free."),
+    ]

@@ -194,7 +194,7 @@ class ModelStandin:
             reply = script(asked)
             reply = await reply if inspect.isawaitable(reply) else reply
         else:
-            reply = self.script.pop(0) if self.script else Fail(400, "The stand-in's script has run out.")
+            reply = script.pop(0) if script else Fail(400, "The stand-in's script has run out.")
         return Say(reply) if isinstance(reply, str) else Say(calls=[reply]) if isinstance(reply, Use) else reply
 
     async def _send(self, request, asked, reply):

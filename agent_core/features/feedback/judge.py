@@ -3,11 +3,10 @@
 import asyncio
 import json
 import re
-from contextlib import aclosing
 from dataclasses import dataclass
 
 from agent_core.conversation import Usage
-from agent_core.models import Completion, Model, Request, UserEntry
+from agent_core.models import Model, Request, UserEntry, complete
 from agent_core.runtime.lessons import LONGEST_LESSON
 from agent_core.text.clauses import LONGEST_REMARK
 
@@ -42,11 +41,10 @@ class Judgement:
 
 
 async def judge(model: Model, words: str) -> tuple[Judgement, Usage]:
-    """Ask the model to label a message. Raises `ModelError` or `TimeoutError`."""
+    """Ask the model to label a message. Raises `ModelError`."""
     deadline = asyncio.get_running_loop().time() + model.profile.turn_seconds / 6
     request = Request(PROMPT, [UserEntry(words[:LONGEST_REMARK])], deadline, schema=_SCHEMA)
-    async with asyncio.timeout_at(deadline), aclosing(model.stream(request)) as stream:
-        [completion] = [piece async for piece in stream if isinstance(piece, Completion)]
+    completion = await complete(model, request)
     return read_judgement(completion.entry.text), completion.usage
 
 

@@ -43,8 +43,8 @@ async def learn_from(turn: Turn, message: Message, about: str) -> None:
         await answered.wait()
     try:
         judgement, _ = await judge(model, message.text)
-    except (ModelError, TimeoutError) as error:
-        log.warning("Feedback could not be judged, so it counts as neither good nor bad. %s", getattr(error, "fix", ""))
+    except ModelError as error:
+        log.warning("Feedback could not be judged, so it counts as neither good nor bad. %s", error.fix)
         return
     if await was_erased_since(services.records, message):
         return

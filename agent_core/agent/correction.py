@@ -24,6 +24,8 @@ A check of your answer against its sources found these faults:
 {}
 Write the whole answer again, as if for the first time. Correct what a source contradicts. Leave out what no source \
 says, or say that you did not find it. Keep the rest as it is, with its source numbers."""
+# A small model would copy a list of faults into its answer.
+REVISE_SMALL = "Check that against the sources.{}\nAnswer again, only from the sources: {}"
 _MOST_FAULTS = 40
 _CLAIM_CHARS = 600
 
@@ -77,8 +79,7 @@ class Correction:
 
     async def _revise(self, answer: Answer, conversation: Request) -> str:
         """Return the model's new text, or "" if it gives no whole one."""
-        faults = [_fault(claim) for claim in answer.claims if claim.is_doubted][:_MOST_FAULTS]
-        entries = [*conversation.entries, UserEntry(REVISE.format(as_data("\n".join(faults))))]
+        entries = [*conversation.entries, UserEntry(self._request_to_revise(answer))]
         deadline = asyncio.get_running_loop().time() + self._seconds
         request = replace(conversation, entries=entries, deadline=deadline, may_call=False)
         too_long: list[str] = []
@@ -91,6 +92,13 @@ class Correction:
         self._revision_usage += reply.usage
         is_whole = not (reply.entry.calls or reply.cut_short or too_long)
         return self._settings.redact(reply.entry.text.strip()) if is_whole else ""
+
+    def _request_to_revise(self, answer: Answer) -> str:
+        doubted = [claim for claim in answer.claims if claim.is_doubted][:_MOST_FAULTS]
+        if not self._model.profile.needs_short_prompts:
+            return REVISE.format(as_data("\n".join(map(_fault, doubted))))
+        quotes = dict.fromkeys(f" {each.text} [{each.number}]" for claim in doubted if (each := claim.quotation))
+        return REVISE_SMALL.format("".join(quotes), shorten(self._evidence.grounds.question, _CLAIM_CHARS))
 
 
 def _fault(claim: Claim) -> str:

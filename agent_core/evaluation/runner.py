@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
-from agent_core.agent.correction import REVISE
+from agent_core.agent.correction import REVISE, REVISE_SMALL
 from agent_core.agent.loop import Agent
 from agent_core.agent.prompt import system_prompt
 from agent_core.conversation import Answer, Observation, Step, Thought, ToolCall, TraceStep, Usage
@@ -67,7 +67,7 @@ class Evaluation:
             [system_prompt(agent.model.profile, agent.instructions), agent.model.profile],
             [[tool.spec for tool in agent.tools], settings.max_steps, agent.turn_seconds],
             [NO_TOOLS, PROMPT, EXAMPLES],
-            [settings.verify, settings.verify_model, verifier.PROMPT, REVISE],
+            [settings.verify, settings.verify_model, verifier.PROMPT, REVISE, REVISE_SMALL],
             *([self.deep(agent).setup] if self.deep else []),
         )
         return self.out / f"{_slug(self.name)}-{_slug(agent.model.name)}-{setup}"

@@ -24,6 +24,7 @@ from agent_core.settings import Settings, SetupError
 MAX_TOKENS = 400
 # Requests with no tools use a separate llama.cpp slot, so that they never evict the cached system prompt and tools.
 _PLAIN_SLOT = SLOT + 1
+_VERIFIER_SLOT = SLOT + 2  # so that they do not evict the verifier's examples either
 _MEMORY_ADVICE = "It needs 3 GB of memory. Free some, or set OPENAI_API_KEY to use a provider's model."
 
 
@@ -33,7 +34,7 @@ class _LlamaEndpoint(Endpoint):
         if request.tools and not request.may_call:
             body["grammar"] = "root ::= [^<]+"  # otherwise it may write a <call> as text
         if request.wants_odds:
-            body |= {"max_tokens": 1, "logprobs": True, "top_logprobs": 10}
+            body |= {"id_slot": _VERIFIER_SLOT, "max_tokens": 1, "logprobs": True, "top_logprobs": 10}
         return body
 
 

@@ -60,7 +60,7 @@ def _serve(model: Path, key: str) -> Any:
     params.model.path = str(model)
     params.hostnames, params.port, params.api_keys, params.ui = ["127.0.0.1"], 0, [key], False
     params.use_jinja, params.chat_template = True, TEMPLATE.read_text(encoding="utf-8")
-    params.n_ctx, params.n_parallel, params.kv_unified = 8192, 2, True
+    params.n_ctx, params.n_parallel, params.kv_unified = 8192, 3, True
     params.cache_idle_slots, params.cache_ram_mib = False, 0  # each slot keeps its own prompt, and no others are kept
     params.n_batch = params.n_ubatch = 64  # a request that is given up stops at the end of a batch
     params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED

@@ -60,7 +60,9 @@ class Correction:
             replace(answer, text=revision.text, sources=revision.sources, cited=revision.cited, corrected=True),
             earlier=answer.claims,
         )
-        return answer if len(revision.unsupported) > len(answer.unsupported) else revision
+        # Many of a weak verifier's doubts are false, so there a revision must have fewer, and not only no more.
+        most_doubts = len(answer.unsupported) - (0 if self._model.profile.verifies_reliably else 1)
+        return revision if len(revision.unsupported) <= most_doubts else answer
 
     async def _verified(self, answer: Answer, earlier: Sequence[Claim] = ()) -> Answer:
         """A claim that was doubted `earlier` stays so, unless it gets a new verdict."""

@@ -138,6 +138,11 @@ class Claim:
     def is_doubted(self) -> bool:
         return self.verdict in ("contradicted", "unsupported")
 
+    @property
+    def passed(self) -> bool:
+        """False if it is doubted, and also if it is unchecked."""
+        return self.verdict in ("supported", "no_claim")
+
 
 @dataclass(frozen=True, slots=True)
 class Answer:

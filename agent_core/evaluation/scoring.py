@@ -77,7 +77,7 @@ def summarise(attempts: Sequence[Attempt]) -> Summary:
         f1=fmean(each.f1 for each in scores) if scores else None,
         contains=fmean(each.contains for each in scores) if scores else None,
         citation_rate=fmean(answer.cited and bool(answer.sources) for answer in answers),
-        unverified_rate=fmean(any(c.is_doubted or c.verdict == "unchecked" for c in each.claims) for each in answers),
+        unverified_rate=fmean(not all(claim.passed for claim in each.claims) for each in answers),
         steps=fmean(attempt.steps for attempt in attempts),
         tokens=fmean(answer.usage.tokens for answer in answers),
         seconds=median(attempt.seconds for attempt in attempts),

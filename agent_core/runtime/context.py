@@ -57,7 +57,6 @@ class TurnContext:
     # Options for policies.
     verifies: bool = True  # the answer is checked against its sources
     checks_first: bool = False  # that is done before it is shown
-    may_stay_silent: bool = True  # the model may decline an overheard message
     may_offer_private_answer: bool = False
     is_acknowledgement: bool = False  # such as "thanks": the next rating or `why` is about the answer before it
     feedback_noted: bool = False  # a feature has taken the message as feedback, so no other needs to

@@ -44,7 +44,7 @@ async def _tools(turn: Turn, context: TurnContext) -> list[Tool]:
         if services.offers(name, thread):
             tools.setdefault(name, tool)
     # A channel's list of tools limits what may be looked up, and staying silent looks nothing up.
-    if context.overheard and context.may_stay_silent and services.offers(stay_silent.name, None):
+    if context.overheard and services.offers(stay_silent.name, None):
         tools.setdefault(stay_silent.name, stay_silent)
     return [*tools.values()]
 

@@ -179,7 +179,7 @@ async def _only_asks(run: AgentRun, request: str) -> bool:
     if len(request.split()) <= _PLAIN_WORDS and not any(character.isdigit() for character in request):
         return True
     checked = await run.check(Answer(request))
-    return not checked.corrected and all(claim.verdict in ("supported", "no_claim") for claim in checked.claims)
+    return not checked.corrected and all(claim.passed for claim in checked.claims)
 
 
 def _decision(trace: Sequence[TraceStep]) -> Observation | None:

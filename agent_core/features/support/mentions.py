@@ -49,7 +49,7 @@ class MentionPolicy(CheckFirstPolicy):
         if seems_a_question(turn.message) or any(isinstance(step, ToolCall) for step in trace):
             await record_question(turn.services, turn.message, answered=is_sure(answer))
             context.notes += [] if answer.sources or answer.withheld else [NO_SOURCE]
-        if any(claim.verdict not in ("supported", "no_claim") for claim in answer.claims):
+        if not all(claim.passed for claim in answer.claims):
             found = await handover.summary(turn.services, turn.message, handover.NO_ANSWER, trace)
             answer = replace(found, claims=answer.claims, usage=answer.usage, model=answer.model)
         if not answer.withheld:

@@ -45,12 +45,6 @@ def lines_of(text: str) -> list[Line]:
     return [Line(*pair) for pair in zip(texts, kinds, strict=False)]
 
 
-def prose_of(text: str) -> str:
-    """The text with a space in place of each piece of code."""
-    kept = (line for line in lines_of(text) if not line.is_code)
-    return "\n".join("".join(" " if code else piece for piece, code in line.pieces()) for line in kept)
-
-
 def pieces_of(text: str) -> Iterator[tuple[str, bool]]:
     """Yield the pieces of a line in order, each with whether it is inline code."""
     runs: dict[int, deque[int]] = defaultdict(deque)

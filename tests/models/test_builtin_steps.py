@@ -38,7 +38,7 @@ async def step(entries, *replies, **fields):
             yield AnswerText(letter)
         yield Completion(ModelEntry(text), "", Usage(10, 1), "small", odds={"Yes": reply})
 
-    asking = request(entries, system=SMALL_PROMPT, tools=TOOLS, **fields)
+    asking = request(entries, system=SMALL_PROMPT, **{"tools": TOOLS} | fields)
     *pieces, completion = [piece async for piece in Step(asking, generate).stream()]
     assert completion.usage == Usage(10 * len(replies), len(replies))
     return Streamed(pieces, completion), asked
@@ -87,6 +87,19 @@ async def test_the_fixed_part_is_the_same_whatever_the_tools_instructions_and_da
         "Those were examples. The real chat starts here. Today is Friday 2 May 2031.\n\nBe kind.",
         "Why?\n\n<data>\nFile:\nText.\n</data>\n\n<preferences>terse</preferences>",
     ]
+
+
+@pytest.mark.parametrize("can_search", [True, False])
+async def test_it_may_read_an_article_only_if_it_cannot_search_and_is_then_told_how(can_search):
+    tools = [CALCULATE, replace(SEARCH, name="wikipedia_read"), *[SEARCH] * can_search]
+    _, [asked] = await step([UserEntry("1+1?")], 'calculate("1+1")', tools=tools)
+    assert ("wikipedia_read" in asked.grammar, "wikipedia_read" in text_of(asked)) == (not can_search, not can_search)
+
+
+async def test_an_answer_is_stopped_where_it_copies_a_result_but_not_at_other_brackets():
+    _, [_, asked] = await step(SEARCHED, 0.99, "In Vik.")
+    lines = ["[2] Vik: By Al Rey.", "[1, 2, 3]", "[Vik](https://vik.example)", "[x] Done"]
+    assert [line for line in lines if any(stop in f"So:\n{line}" for stop in asked.stops)] == lines[:1]
 
 
 async def test_a_call_is_never_shown_as_text():

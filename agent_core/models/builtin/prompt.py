@@ -40,18 +40,7 @@ EXAMPLES = (
     "Result:\n[1] Middlemarch: It is by George Eliot.\n[2] George Eliot: Born 1819.",
     "Its author, George Eliot [1], was born in 1819 [2].",
 )  # fmt: skip
-_COMMON_TOOLS = frozenset(
-    {
-        "calculate",
-        "weather",
-        "convert_units",
-        "wikipedia_search",
-        "wikipedia_read",
-        "web_search",
-        "read_page",
-        "stock_quote",
-    }
-)
+_COMMON_TOOLS = {"calculate", "weather", "convert_units", "wikipedia_search", "web_search", "read_page", "stock_quote"}
 # For the tools that only some turns have. Any other tool is shown by its parameters and description alone.
 _FURTHER_EXAMPLES = {
     "about_footnote": ("how can I make you forget this thread?", "about_footnote()"),
@@ -99,6 +88,12 @@ class Prompt:
         """The prompt with these words added to its last turn."""
         *earlier, (role, text) = self.rest
         return replace(self, rest=(*earlier, (role, f"{text}\n\n{words}")))
+
+
+def usable(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The tools that it is offered. It reads Wikipedia through the passages of a search, since a section takes long."""
+    can_search = any(tool.name == "wikipedia_search" for tool in tools)
+    return [tool for tool in tools if not (can_search and tool.name == "wikipedia_read" and not tool.extension)]
 
 
 def _is_agent_step(request: Request) -> bool:

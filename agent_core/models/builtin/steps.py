@@ -22,6 +22,7 @@ from agent_core.models.builtin.prompt import (
     chat_prompt_for,
     prompt_for,
     question_in,
+    usable,
     without_date,
 )
 from agent_core.models.protocol import Call, Completion, Entry, ModelEntry, Pieces, Request, ToolEntry, UserEntry
@@ -35,7 +36,8 @@ IS_ANSWERED = "Question: {}\nDo the results state the exact answer? Yes or No."
 LOOK_FURTHER = "Question: {}\nThe results lack the answer. Which other name should be looked up next?"
 REMINDER = "Question: {}"  # after a long result, it has lost sight of it
 _ANSWER = r"[^a-z<\[\n] [^\x00]*"  # so it is neither a call nor a copy of a result
-_STOPS = ("\n[", "\nResult:", "\nQuestion:")  # past these, it only repeats its prompt
+# Past these, it only repeats its prompt. A line of an answer may begin with another bracket, as a link does.
+_STOPS = ("\nResult:", "\nQuestion:", *(f"\n[{number}] " for number in range(1, 30)))
 _WEATHER_TALK = """weather forecast temperature like look looking going rain snow sunny windy cold warm hot hotter
 colder out nice need take wear bring coat jacket umbrella outside here now right today tonight tomorrow morning
 afternoon evening week weekend monday tuesday wednesday thursday friday saturday sunday next hi hello please s"""
@@ -56,8 +58,8 @@ class Step:
     """The reply to one request that has tools."""
 
     def __init__(self, request: Request, generate: Callable[[Generation], Pieces]) -> None:
-        self._request, self._generate = request, generate
-        self._prompt = prompt_for(request)
+        self._request, self._generate = replace(request, tools=usable(request.tools)), generate
+        self._prompt = prompt_for(self._request)
         self._made = _calls_since_question(request.entries)
         self._usage = Usage()
 

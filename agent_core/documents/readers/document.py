@@ -1,6 +1,7 @@
 """The result of reading a file: a `Document` made of `Passage`s, or an `Unreadable` error."""
 
-from dataclasses import dataclass
+import datetime
+from dataclasses import dataclass, field
 
 
 class Unreadable(Exception):
@@ -12,6 +13,7 @@ class Passage:
     text: str  # about 1,000 characters at most
     place: str = ""  # "page 2", "slide 3", "Setup > Keys", "sheet other, rows 5-15", "lines 1-40"
     anchor: str = ""  # a URL's fragment that leads there: "page=2", or a heading's id
+    scan: bytes = field(default=b"", repr=False)  # a picture, whose text OCR is to put in place of this passage
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,7 @@ class Document:
     passages: tuple[Passage, ...]
     notes: tuple[str, ...] = ()  # a sentence on each thing that was left out
     kind: str = ""  # pdf, word, slides, workbook, delimited, json, notebook, html, markdown or text
+    date: datetime.date | None = None  # when it was written or last changed, if it says so itself
 
     @property
     def text(self) -> str:

@@ -1,0 +1,70 @@
+"""How readers write, in plain text, what a document says by its looks, and what they could not read.
+
+Every format uses the same markers. They are words, so that any model understands them without being taught, and a
+quotation that leaves one out does not match its source.
+"""
+
+import re
+
+from agent_core.text.passages import shorten
+
+OCR = "[read by OCR, so it may have errors]"  # opens each passage that was recognised in a picture
+_NOT_READ = re.compile(r'\[([a-z][a-z -]{0,40})(?: "[^\n\]]*")?: not read\]')
+_LOWERED = str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋")
+_PLAIN_WHEN_RAISED = {"st", "nd", "rd", "th", "e", "er", "re", "ème", "º", "ª", "°", "®", "™", "©", "TM", "*", "†", "‡"}
+
+
+def labelled(label: str, text: str) -> str:
+    """Return `[label: text]`, with any space at the text's ends kept outside. Blank text is left as it is."""
+    return _around(text, f"[{label}: ", "]")
+
+
+def struck(text: str) -> str:
+    return labelled("crossed out", text)
+
+
+def hidden(text: str) -> str:
+    return labelled("hidden", text)
+
+
+def raised(text: str) -> str:
+    """Write a superscript as `^32`. Search and the verifier would take `³²` for plain digits."""
+    if text.strip() in _PLAIN_WHEN_RAISED:
+        return text
+    return _around(text, "^", "") if re.fullmatch(r"[-−]?\w+", text.strip()) else _around(text, "^(", ")")
+
+
+def lowered(text: str) -> str:
+    """Write a subscript as in `H₂O`, which a search for H2O finds, or else as in `x_(max)`."""
+    return text.translate(_LOWERED) if re.fullmatch(r"[\d\s+-]*", text) else _around(text, "_(", ")")
+
+
+def footnote(label: str) -> str:
+    """A reference to a footnote. A bare `[1]` would be taken for the number of a source."""
+    return f" [footnote {label}]"
+
+
+def link(text: str, address: str) -> str:
+    """Return the text, followed by its address unless it already shows that."""
+    shows_it = address.removeprefix("mailto:").rstrip("/") in text
+    return text if shows_it else _around(text, "", f" <{address}>")
+
+
+def checkbox(is_ticked: bool) -> str:
+    return "☒" if is_ticked else "☐"
+
+
+def not_read(thing: str, description: str = "") -> str:
+    """Return a marker such as `[image: not read]`. The description is the author's own, such as alternative text."""
+    words = shorten(" ".join(re.sub(r'["\[\]]', " ", description).split()), 200)
+    return f'[{thing} "{words}": not read]' if words else f"[{thing}: not read]"
+
+
+def things_not_read(text: str) -> list[str]:
+    """What each `not_read` marker in a text stands for, such as "image"."""
+    return _NOT_READ.findall(text)
+
+
+def _around(text: str, opening: str, closing: str) -> str:
+    core = text.strip()
+    return text.replace(core, f"{opening}{core}{closing}", 1) if core else text

@@ -9,6 +9,7 @@ from agent_core.documents.readers.file_types import LARGEST_FILE, identify
 from agent_core.documents.readers.html import read_html
 from agent_core.documents.readers.markdown import read_markdown
 from agent_core.documents.readers.notebook import read_notebook
+from agent_core.documents.readers.ocr import read_image, with_scans_read
 from agent_core.documents.readers.pdf import read_pdf
 from agent_core.documents.readers.slides import read_slides
 from agent_core.documents.readers.spreadsheets import read_delimited, read_workbook
@@ -23,7 +24,7 @@ SECONDS = 30
 async def read(name: str, data: bytes) -> Document:
     """Run `parse` in a separate process, with limits on time and memory."""
     try:
-        return await parsers.run(SECONDS, parse, name, data)
+        return await with_scans_read(await parsers.run(SECONDS, parse, name, data))
     except Overrun as overrun:
         raise Unreadable(f"Reading the file {overrun}.") from None
 
@@ -34,8 +35,6 @@ def parse(name: str, data: bytes) -> Document:
     This blocks, and a hostile file can hang or crash it, so the bot itself calls `read`.
     """
     kind, text = identify(name, data)
-    if kind == "image":
-        raise Unreadable("The file is an image, which holds no text to read.")
     try:
         document = _parse(kind, data, text)
     except (Unreadable, MemoryError, ImportError):
@@ -51,6 +50,7 @@ def parse(name: str, data: bytes) -> Document:
 
 def _parse(kind: str, data: bytes, text: str) -> Document:
     packed = {"pdf": read_pdf, "word": read_word, "slides": read_slides, "workbook": read_workbook}
+    packed["image"] = read_image
     written = {"delimited": read_delimited, "markdown": read_markdown, "html": read_html, "notebook": read_notebook}
     if kind in packed:
         return packed[kind](data)

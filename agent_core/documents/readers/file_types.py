@@ -35,6 +35,8 @@ def identify(name: str, data: bytes) -> tuple[str, str]:
         raise Unreadable(f"The file is over the limit of {LARGEST_FILE // 2**20} MB.")
     if data[:1024].lstrip().startswith(b"%PDF-"):
         return "pdf", ""
+    if data.startswith(b"{\\rtf"):
+        return "word", ""
     if data.startswith(b"PK\x03\x04"):
         return _package_kind(data), ""
     if data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -62,8 +64,10 @@ def _package_kind(data: bytes) -> str:
     for folder, kind in _PACKAGES.items():
         if "[Content_Types].xml" in names and any(name.startswith(folder) for name in names):
             return kind
-    if b"opendocument" in data[:200]:
-        raise Unreadable("The file is an OpenDocument text or presentation; save it as .docx, .pptx or PDF.")
+    if b"opendocument.presentation" in data[:200]:
+        return "slides"
+    if b"opendocument.text" in data[:200] or "META-INF/container.xml" in names:  # the latter is EPUB
+        return "word"
     raise Unreadable("The file is an archive; send the files in it instead.")
 
 
@@ -78,7 +82,11 @@ def _compound_kind(data: bytes) -> str:
 
     if holds("EncryptedPackage"):
         raise Unreadable("The file needs a password, so it cannot be read.")
-    if holds("WordDocument", "PowerPoint Document") or not holds("Workbook", "Book"):
+    if holds("PowerPoint Document"):
+        return "slides"
+    if holds("WordDocument"):
+        return "word"
+    if not holds("Workbook", "Book"):
         raise Unreadable("The file is in an old Office format; save it as .docx, .pptx or PDF.")
     return "workbook"
 

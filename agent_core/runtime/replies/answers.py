@@ -5,18 +5,20 @@ from dataclasses import replace
 from agent_core.agent import Agent
 from agent_core.conversation import Answer, Reply
 from agent_core.grounding.notes import NOT_YET, check_notes
+from agent_core.runtime.replies.source_notes import source_notes
 
 
 def with_answer(agent: Agent, reply: Reply, answer: Answer) -> Reply:
     """Put an answer in a reply, with how its check went as the first notes. The reply's other parts stay."""
     vouch = agent.model.profile.verifies_reliably
-    notes = [] if answer.withheld else check_notes(answer, hints=agent.settings.claim_hints, vouch=vouch)
+    own = [*check_notes(answer, hints=agent.settings.claim_hints, vouch=vouch), *source_notes(answer.sources)]
+    notes = [*([] if answer.withheld else own), *(note for note in reply.notes if note != NOT_YET)]
     return replace(
         reply,
         text=answer.text,
         sources=tuple(replace(source, text="") for source in answer.sources),
         cited=answer.cited,
-        notes=(*notes, *(note for note in reply.notes if note != NOT_YET)),
+        notes=tuple(dict.fromkeys(notes)),
         usage=answer.usage,
         unsupported=answer.unsupported,
     )

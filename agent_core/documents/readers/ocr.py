@@ -1,6 +1,13 @@
 """Reads the text of scanned pages and images."""
 
+from importlib.util import find_spec
+
 from agent_core.documents.readers.document import Document, Unreadable
+
+
+def is_installed() -> bool:
+    """Whether the `ocr` extra is installed, with the runtime that it needs."""
+    return all(map(find_spec, ("rapidocr", "onnxruntime")))
 
 
 def read_image(data: bytes) -> Document:

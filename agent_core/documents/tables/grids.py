@@ -3,20 +3,17 @@
 A cell that was saved as a number is marked with the prefix `NUMBER_MARK`.
 """
 
-import csv
-import io
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from operator import itemgetter
 from typing import Any
 
+from agent_core.documents.readers.tabular.delimited import DelimitedText
 from agent_core.documents.readers.workbooks import sheets_of
-from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, cell_text, without_reserved
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, cell_text
 from agent_core.documents.tables.formatting import format_value
-from agent_core.documents.tables.inference.number_parser import parse_numeral
 from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 
 
@@ -44,51 +41,8 @@ def workbook_grids(data: bytes) -> Iterator[Grid]:
 
 
 def delimited_grid(text: str) -> Grid:
-    text = without_reserved(text)
-    if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
-        text = text[declared.end() - 1 :]
-    csv.field_size_limit(len(text) + 2**17)
-    sign = declared[1] if declared else _delimiter(text[:200_000])
-    notes: list[str] = []
-    return Grid(_delimited_rows(text.encode(), sign, notes), usual_mark="," if sign == ";" else ".", notes=notes)
-
-
-def _delimited_rows(data: bytes, sign: str, notes: list[str]) -> Iterator[list[str]]:
-    """Yield the rows. A line with an unclosed quotation mark is read alone, or it would swallow the later rows."""
-    lines = io.BytesIO(data)
-    while True:
-        start = lines.tell()
-        try:
-            for row in csv.reader(map(bytes.decode, lines), delimiter=sign, skipinitialspace=True, strict=True):
-                start = lines.tell()
-                yield row
-            return
-        except csv.Error:
-            lines.seek(start)
-            line = lines.readline().decode().rstrip("\n")
-            if line.count('"') % 2:
-                notes[:] = ["A quotation mark is not closed, so I read its line without quoting."]
-                yield line.split(sign)
-            else:
-                yield next(csv.reader([line], delimiter=sign, skipinitialspace=True))
-
-
-def _delimiter(start: str) -> str:
-    """Return the delimiter that gives most rows the same width. A comma loses a tie, as it may be a decimal mark."""
-
-    def fit(sign: str) -> float:
-        rows = list(islice(filter(None, csv.reader(io.StringIO(start), delimiter=sign, skipinitialspace=True)), 200))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            return 0
-        # Short rows are allowed for, since some programs leave out the empty cells at a row's end.
-        return (max(widths.values()) + widths.total()) / len(rows)
-
-    lines = start.split("\n", 200)[1:200]
-    if len(start.partition("\n")[0].split(",")) == 1 and all(parse_numeral(line) for line in lines if line):
-        return ";" if any(re.search(r",\d\d?\b", line) for line in lines) else "\t"  # one column, of numbers
-    best = max("\t;|,", key=fit)
-    return best if fit(best) > 0.5 else "\x1f"
+    file = DelimitedText(text)
+    return Grid(map(itemgetter(0), file.rows()), usual_mark="," if file.delimiter == ";" else ".", notes=file.notes)
 
 
 def json_grids(text: str) -> Iterator[Grid]:

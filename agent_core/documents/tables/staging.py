@@ -9,9 +9,10 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from agent_core.documents.readers.tabular.row import Row
 from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
 from agent_core.documents.tables.sql_names import sql_literal
 from agent_core.documents.tables.table import MOST_COLUMNS, MOST_ROWS, TableError, too_many_rows
@@ -29,19 +30,6 @@ _LINES = bytes.maketrans(f"\n{_ROW}".encode(), f"{_BREAK}\n".encode())
 _SPARE_ROWS = 1_000  # for titles, totals and notes, which do not count towards the limit
 
 
-class Row(NamedTuple):
-    number: int
-    cells: tuple[str, ...]
-
-    @property
-    def filled(self) -> list[int]:
-        return [at for at, cell in enumerate(self.cells) if cell]
-
-    @property
-    def text(self) -> str:
-        return " ".join(filter(None, self.cells)).replace(NUMBER_MARK, "")
-
-
 @dataclass(frozen=True, slots=True)
 class StagedRows:
     """A selection of the staged rows, defined by an SQL condition."""
@@ -50,10 +38,11 @@ class StagedRows:
     width: int
     marks: frozenset[str]  # which of `NUMBER_MARK` and the stand-in for a line break occur in the cells
     condition: str = "true"
+    source: str = "staged"
 
     @property
     def sql(self) -> str:
-        return f"(FROM staged WHERE {self.condition})"
+        return f"(FROM {self.source} WHERE {self.condition})"
 
     @property
     def cells(self) -> list[str]:
@@ -61,6 +50,12 @@ class StagedRows:
 
     def where(self, condition: str) -> "StagedRows":
         return replace(self, condition=f"{self.condition} AND ({condition})")
+
+    def only(self, columns: range) -> "StagedRows":
+        """Blank every cell outside these columns, and drop the rows that are then blank."""
+        cells = ", ".join(cell if at in columns else f"NULL::TEXT AS {cell}" for at, cell in enumerate(self.cells))
+        kept = ", ".join(self.cells[columns.start : columns.stop])
+        return replace(self, source=f"(SELECT n, {cells} FROM staged WHERE coalesce({kept}) IS NOT NULL)")
 
     def without(self, rows: Iterable[Row]) -> "StagedRows":
         numbers = ",".join(str(row.number) for row in rows)

@@ -1,18 +1,18 @@
-"""Finds where each table in a grid begins and ends, and the titles and footnotes around it."""
+"""Parts each table's rows of data from its header, titles, totals and footnotes."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from agent_core.documents.tables.detection.header import Header, TopRows, find_header
+from agent_core.documents.readers.tabular.cell_kinds import cell_kind
+from agent_core.documents.readers.tabular.header import TOP_ROWS, Header, TopRows, find_header
+from agent_core.documents.readers.tabular.regions import END, FIRST_ROWS, MOST_BLOCKS, Region, find_regions
+from agent_core.documents.readers.tabular.row import Row
 from agent_core.documents.tables.detection.totals import find_totals
 from agent_core.documents.tables.formatting import in_quotes, listed
-from agent_core.documents.tables.inference.cell_kinds import cell_kind
-from agent_core.documents.tables.staging import Row, StagedRows
+from agent_core.documents.tables.staging import StagedRows
 
 _EDGE = 60  # rows that are examined at each end
-_MOST_BLOCKS = 200  # with this many gaps, blank rows are only spacing and do not separate tables
 _MARKED = re.compile(r"[*†‡#`©(\[¹²³]|(?:sources?|notes?|quelle|generated|exported|printed)\b", re.IGNORECASE)
 # A row that is as full as the others needs a clearer sign of being a remark, since "#general", "(vacant)" and "Source
 # Ltd" are data.
@@ -27,54 +27,41 @@ class Layout:
     body: StagedRows  # the rows of data
     labels: tuple[str, ...]
     first: int  # the number of its first row, which is the header's if it has one
+    region: Region
     notes: tuple[str, ...] = ()
 
 
 def record_layouts(grid: StagedRows) -> list[Layout]:
     """Return the layout of a grid of JSON records, whose first row is always the header."""
-    return [Layout(grid.where(f"n > {row.number}"), row.cells, 1) for row in grid.rows(1)]
+    whole = Region(range(1, END), range(END), (1,))
+    return [Layout(grid.where(f"n > {row.number}"), row.cells, 1, whole) for row in grid.rows(1)]
 
 
-def find_layouts(grid: StagedRows, usual_mark: str, *, filtered: bool) -> Iterator[Layout]:
-    """Yield the layout of each table. `filtered` means that the sheet hides rows, which its totals may leave out."""
-    blocks = [n for (n,) in grid.fetch(f"SELECT min(n) FROM staged GROUP BY n - rowid ORDER BY 1 LIMIT {_MOST_BLOCKS}")]
-    if blocks:
-        for start, end in pairwise([*_table_starts(grid, blocks if len(blocks) < _MOST_BLOCKS else blocks[:5]), 2**31]):
-            yield _layout(grid.where(f"n >= {start} AND n < {end}"), usual_mark, filtered=filtered)
+def find_layouts(grid: StagedRows, usual_mark: str, *, filtered: bool, side_by_side: bool = False) -> Iterator[Layout]:
+    """Yield the layout of each table.
 
-
-def _table_starts(grid: StagedRows, blocks: Sequence[int]) -> list[int]:
-    """Return the row at which each table starts.
-
-    After a blank row, a new header above figures starts a new table. A block too small to be a table is the next
-    table's title.
+    `filtered` means that the sheet hides rows, which its totals may leave out. Unless `side_by_side` is set, each table
+    takes whole rows.
     """
-    starts: list[int] = []
-    labels, title, columns = (), None, None
-    for start, end in pairwise([*blocks, 2**31]):
-        top = TopRows(grid.where(f"n >= {start} AND n < {end}").rows(_EDGE))
-        header = find_header(top)
-        names = tuple(filter(None, header.labels))
-        slight = top.usual == 1 or (top.usual == 2 and len(top.rows) < 8 and not (top.figures and len(top.rows) > 2))
-        if not header.rows and (top.used, top.figures) == columns and title is None:
-            continue  # more rows of the same table
-        if slight or (not starts and top.usual == 2 and not names and len(top.rows) < 8):
-            title = title or start
-            continue
-        headed = top.figures and header.rows and len(top.named(header.rows[-1])) > len(top.figures) / 2
-        if not starts or (headed and names != labels and not _only_a_header(grid, starts[-1], start)):
-            starts.append(title or start)
-            labels, columns = names, (top.used, top.figures)  # type: ignore[assignment]
-        title = None
-    return starts or [blocks[0]]
+    for region in find_regions(_sample(grid), side_by_side=side_by_side):
+        part = grid.only(region.columns) if region.has_neighbour else grid
+        part = part.where(f"n >= {region.rows.start} AND n < {region.rows.stop}")
+        yield _layout(part, region, usual_mark, filtered=filtered)
 
 
-def _only_a_header(grid: StagedRows, start: int, end: int) -> bool:
-    return sum(len(row.filled) > 1 for row in grid.where(f"n >= {start} AND n < {end}").rows(_EDGE)) < 2
+def _sample(grid: StagedRows) -> list[Row]:
+    """Take the sample that `find_regions` needs, without reading every row into Python."""
+    first = grid.rows(FIRST_ROWS)
+    if len(first) < FIRST_ROWS:
+        return first
+    blocks = grid.fetch(f"SELECT min(n), max(n) FROM staged GROUP BY n - rowid ORDER BY 1 LIMIT {MOST_BLOCKS}")
+    tops = (n for start, end in blocks for n in range(start, min(end + 1, start + TOP_ROWS)))
+    later = [n for n in tops if n > first[-1].number]
+    return first + (grid.where(f"n IN (SELECT unnest({later}))").rows(len(later)) if later else [])
 
 
-def _layout(part: StagedRows, usual_mark: str, *, filtered: bool) -> Layout:
-    top = TopRows(part.rows(_EDGE))
+def _layout(part: StagedRows, region: Region, usual_mark: str, *, filtered: bool) -> Layout:
+    top = TopRows(part.rows(TOP_ROWS))
     header = find_header(top)
     first = (header.rows or [row for row in top.rows if top.is_wide(row)])[0].number
     body = part.where(f"n > {header.rows[-1].number}" if header.rows else f"n >= {first}")
@@ -85,6 +72,7 @@ def _layout(part: StagedRows, usual_mark: str, *, filtered: bool) -> Layout:
     totals, possible_totals = find_totals(body, top, last[: len(last) - len(below)], usual_mark, filtered=filtered)
     body = body.without(totals)
     notes = (
+        "Another table stands beside this one, so I read them apart." if region.has_neighbour else "",
         _note([row for row in top.rows if row.number < first], "I left out {} above the table: {}."),
         "" if header.rows else "I found no header, so the columns are numbered.",
         _note(header.rows, "I took {} for the header, so it is not counted: {}.") if header.guessed else "",
@@ -95,7 +83,7 @@ def _layout(part: StagedRows, usual_mark: str, *, filtered: bool) -> Layout:
         _note(below, "I left out {} below the table: {}."),
         *_notes_on_odd_rows(body, top, header),
     )
-    return Layout(body, header.labels, first, tuple(filter(None, notes)))
+    return Layout(body, header.labels, first, region, tuple(filter(None, notes)))
 
 
 def _footnotes(last: Sequence[Row], top: TopRows) -> Sequence[Row]:

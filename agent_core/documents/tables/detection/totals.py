@@ -11,13 +11,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent_core.documents.tables.detection.header import TopRows
-from agent_core.documents.tables.inference.cell_kinds import cell_kind
+from agent_core.documents.readers.tabular.cell_kinds import cell_kind
+from agent_core.documents.readers.tabular.header import TopRows
+from agent_core.documents.readers.tabular.number_parser import parse_numeral
+from agent_core.documents.readers.tabular.row import Row
 from agent_core.documents.tables.inference.number_columns import as_numbers, count_decimal_marks
-from agent_core.documents.tables.inference.number_parser import parse_numeral
 from agent_core.documents.tables.inference.profile import profile_column
 from agent_core.documents.tables.sql_names import sql_literal
-from agent_core.documents.tables.staging import Row, StagedRows
+from agent_core.documents.tables.staging import StagedRows
 
 _TOTAL = (
     "(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)(?: général| general)?|razem|итого|всего|"

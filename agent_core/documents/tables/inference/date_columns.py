@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
+from agent_core.documents.readers.tabular.cell_kinds import is_missing
+from agent_core.documents.readers.tabular.date_parser import CLOCK, DAY_FIRST, ISO, MONTH_FIRST, is_date, parse_date
 from agent_core.documents.tables.formatting import in_quotes
-from agent_core.documents.tables.inference.cell_kinds import is_missing
 from agent_core.documents.tables.inference.column_labels import is_about_birth, role_of
 from agent_core.documents.tables.inference.conversion import Conversion, missing_note, strays_note
-from agent_core.documents.tables.inference.date_parser import CLOCK, DAY_FIRST, ISO, MONTH_FIRST, is_date, parse_date
 from agent_core.documents.tables.inference.profile import ColumnProfile, cell_count
 from agent_core.documents.tables.sql_names import sql_literal
 from agent_core.documents.tables.staging import StagedRows

@@ -2,11 +2,11 @@
 
 import re
 
+from agent_core.documents.readers.tabular.date_parser import is_date
 from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
 from agent_core.documents.tables.formatting import in_quotes
 from agent_core.documents.tables.inference.column_labels import Role
 from agent_core.documents.tables.inference.conversion import Conversion
-from agent_core.documents.tables.inference.date_parser import is_date
 from agent_core.documents.tables.inference.profile import ColumnProfile
 from agent_core.documents.tables.staging import StagedRows
 

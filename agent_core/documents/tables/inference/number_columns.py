@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from agent_core.documents.readers.tabular.number_parser import Numeral
 from agent_core.documents.tables.formatting import in_quotes, listed
 from agent_core.documents.tables.inference.conversion import Conversion, missing_note, strays_note
-from agent_core.documents.tables.inference.number_parser import Numeral, number_sql, number_type, stored_number_sql
+from agent_core.documents.tables.inference.number_sql import number_sql, number_type, stored_number_sql
 from agent_core.documents.tables.inference.profile import ColumnProfile, Shape, cell_count
 from agent_core.documents.tables.sql_names import sql_literal
 

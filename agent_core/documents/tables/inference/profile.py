@@ -7,10 +7,10 @@ Python can then examine one example of each shape, and leave it to DuckDB to con
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from agent_core.documents.readers.tabular.cell_kinds import is_missing
+from agent_core.documents.readers.tabular.date_parser import is_date
+from agent_core.documents.readers.tabular.number_parser import Numeral, parse_numeral
 from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
-from agent_core.documents.tables.inference.cell_kinds import is_missing
-from agent_core.documents.tables.inference.date_parser import is_date
-from agent_core.documents.tables.inference.number_parser import Numeral, parse_numeral
 from agent_core.documents.tables.sql_names import sql_literal
 from agent_core.documents.tables.staging import StagedRows
 

@@ -3,9 +3,9 @@
 import re
 from typing import Literal
 
+from agent_core.documents.readers.tabular.date_parser import is_date
+from agent_core.documents.readers.tabular.number_parser import parse_numeral
 from agent_core.documents.readers.workbooks.sheet import UNSAVED
-from agent_core.documents.tables.inference.date_parser import is_date
-from agent_core.documents.tables.inference.number_parser import parse_numeral
 
 CellKind = Literal["nothing", "text", "number", "year", "date"]
 

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from agent_core.documents.readers.tabular.cell_kinds import cell_kind, is_missing
+from agent_core.documents.readers.tabular.label_words import is_usual_label
+from agent_core.documents.readers.tabular.number_parser import UNIT
+from agent_core.documents.readers.tabular.row import Row
 from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
-from agent_core.documents.tables.inference.cell_kinds import cell_kind, is_missing
-from agent_core.documents.tables.inference.column_labels import is_usual_label
-from agent_core.documents.tables.inference.number_parser import UNIT
-from agent_core.documents.tables.staging import Row
+
+TOP_ROWS = 60  # how many of a table's first rows are examined
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 Each function here does its work in a separate process, which is killed if it takes too long.
 
 Loading goes through these modules in order: `grids` reads rows of text, `staging` puts them in DuckDB, `detection`
-finds the tables among them, and `inference` gives each column a type. `loader` runs these steps.
+finds the tables among them, `inference` gives each column a type, and `annotations` adds what a sheet hides, crosses
+out or comments on. `loader` runs these steps.
 """
 
 from collections.abc import Callable
@@ -71,9 +72,11 @@ async def save(catalogue: Catalogue, sql: str, name: str) -> tuple[File, int]:
     return await _limited(QUERY_SECONDS, export, catalogue, sql, name)
 
 
-async def chart(catalogue: Catalogue, sql: str, kind: ChartKind, title: str) -> tuple[Picture, QueryResult, list[str]]:
+async def chart(
+    catalogue: Catalogue, sql: str, kind: ChartKind, title: str, *, second_axis: bool = False
+) -> tuple[Picture, QueryResult, list[str]]:
     """Chart a query's result. Return the picture, the first rows, and a sentence on each thing that was left out."""
-    plot = await _limited(QUERY_SECONDS, plot_of, catalogue, sql, kind)
+    plot = await _limited(QUERY_SECONDS, plot_of, catalogue, sql, kind, second_axis=second_axis)
     picture, notes = await _limited(CHART_SECONDS, draw, plot, title)
     return picture, plot.excerpt, [*plot.notes, *notes]
 

@@ -14,8 +14,10 @@ from agent_core.documents.tables.sql import Catalogue, QueryResult, columns_of, 
 from agent_core.documents.tables.table import TableError
 from agent_core.text.plurals import counted
 
-ChartKind = Literal["bar", "line", "scatter"]
+ChartKind = Literal["bar", "stacked_bar", "line", "scatter"]
+Points = list[tuple[Any, float]]  # (x, y), where x is a label, a number or a date
 
+BAR_KINDS = ("bar", "stacked_bar")
 MOST_BARS = 40
 MOST_POINTS = 20_000
 MOST_SERIES = 8
@@ -26,19 +28,20 @@ _SHAPE = "Select the labels first and then the numbers, such as SELECT region, s
 class Plot:
     kind: ChartKind
     across: str  # the label of the x axis
-    measure: str  # the label of the y axis, if all series share one
-    series: dict[str, list[tuple[Any, float]]]  # (x, y) points, where x is a label, a number or a date
+    measure: str  # the label of the y axis, if all its series share one
+    series: dict[str, Points]
     places: list[Any]  # the x values of all series, in the order in which to show them
     files: str
     excerpt: QueryResult
     notes: tuple[str, ...]
+    second: str = ""  # the series that has its own axis, on the right
 
 
-def plot_of(catalogue: Catalogue, sql: str, kind: ChartKind) -> Plot:
+def plot_of(catalogue: Catalogue, sql: str, kind: ChartKind, *, second_axis: bool = False) -> Plot:
     """Run a query and arrange its result for a chart.
 
     The first column is the x axis. Each other numeric column is a series, or a column of words splits one numeric
-    column into several series.
+    column into several series. `second_axis` gives the last series an axis of its own.
     """
     with result_of(catalogue, sql) as result:
         columns, rows = columns_of(result), list(islice(rows_of(result), MOST_POINTS + 1))
@@ -48,10 +51,10 @@ def plot_of(catalogue: Catalogue, sql: str, kind: ChartKind) -> Plot:
         raise TableError(f"A chart takes {MOST_POINTS:,} rows at most. Group them, or add USING SAMPLE {MOST_POINTS}.")
     names = [_readable(name, catalogue, sql) for name in columns]
     across, group, values = _roles(rows, kind)
-    series: dict[str, list[tuple[Any, float]]] = {}
+    series: dict[str, Points] = {names[at]: [] for at in values if group is None}
     places, skipped = [], 0
     for row in rows:
-        place = _place(row[across], labelled=kind == "bar")
+        place = _place(row[across], labelled=kind in BAR_KINDS)
         points = [(at, float(row[at])) for at in values if row[at] is not None and math.isfinite(row[at])]
         if place is None or not points:
             skipped += 1
@@ -61,15 +64,20 @@ def plot_of(catalogue: Catalogue, sql: str, kind: ChartKind) -> Plot:
             series.setdefault(names[at] if group is None else _place(row[group]), []).append((place, value))
     places = list(dict.fromkeys(places))
     _check(kind, series, len(places))
+    second = [*series][-1] if second_axis else ""
     notes = [f"The chart leaves out {counted(skipped, 'row')} with no value."] if skipped else []
-    if kind == "bar" and len(places) > MOST_BARS:
+    if kind in BAR_KINDS and len(places) > MOST_BARS:
         notes.append(f"The chart shows only the first {MOST_BARS} of {len(places):,} labels.")
         places = places[:MOST_BARS]
-        series = {name: kept for name, points in series.items() if (kept := [p for p in points if p[0] in places])}
+        series = {name: [point for point in points if point[0] in places] for name, points in series.items()}
+    series = {name: points for name, points in series.items() if points}
+    if second_axis and (second not in series or len(series) < 2):
+        raise TableError("A second axis needs two series with values. Select the one for the right axis last.")
     files = ", ".join(dict.fromkeys(found.file for found, _ in catalogue.used_by(sql)))
-    measure = names[values[0]] if len(values) == 1 else ""
+    on_left = values[:-1] if second_axis and group is None else values
+    measure = names[values[0]] if len(on_left) == 1 else ""
     shown = QueryResult.of(columns, rows[:200], len(rows))
-    return Plot(kind, names[across], measure, series, places, files, shown, tuple(notes))
+    return Plot(kind, names[across], measure, series, places, files, shown, tuple(notes), second)
 
 
 def _roles(rows: Sequence[tuple[Any, ...]], kind: ChartKind) -> tuple[int, int | None, list[int]]:
@@ -90,11 +98,11 @@ def _roles(rows: Sequence[tuple[Any, ...]], kind: ChartKind) -> tuple[int, int |
     return across, words[0] if repeated and words and len(values) == 1 else None, values
 
 
-def _check(kind: ChartKind, series: dict[str, list[tuple[Any, float]]], places: int) -> None:
+def _check(kind: ChartKind, series: dict[str, Points], places: int) -> None:
     if not places:
         raise TableError("The query gave no numbers, so there is nothing to draw.")
-    if len(series) > MOST_SERIES:
-        raise TableError(f"A chart takes {MOST_SERIES} series at most, and this has {len(series)}. {_SHAPE}")
+    if (count := sum(map(bool, series.values()))) > MOST_SERIES:
+        raise TableError(f"A chart takes {MOST_SERIES} series at most, and this has {count}. {_SHAPE}")
     if kind != "scatter" and any(len(dict(points)) < len(points) for points in series.values()):
         raise TableError(f"A label has several values, so group the rows. {_SHAPE}")
 

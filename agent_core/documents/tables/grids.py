@@ -12,7 +12,8 @@ from typing import Any
 
 from agent_core.documents.readers.tabular.delimited import DelimitedText
 from agent_core.documents.readers.workbooks import sheets_of
-from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, cell_text
+from agent_core.documents.readers.workbooks.marks import Marks
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, Sheet, cell_text
 from agent_core.documents.tables.formatting import format_value
 from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 
@@ -21,11 +22,15 @@ from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 class Grid:
     rows: Iterable[Sequence[str]]
     name: str = ""  # a sheet, or a key of a JSON object
-    sheet: bool = False
+    place: str = ""  # "sheet Q1", if it is a sheet
     usual_mark: str = "."  # the decimal mark that such a file most likely has
     records: bool = False  # the first row is the header, and every other is data
     notes: list[str] = field(default_factory=list)  # complete once the rows are read
-    hidden_rows: Sequence[int] = ()
+    marks: Marks = field(default_factory=Marks)
+
+    @property
+    def hidden_rows(self) -> Sequence[int]:
+        return self.marks.hidden_rows
 
 
 class _JsonNumber(str):
@@ -37,7 +42,14 @@ class _JsonNumber(str):
 def workbook_grids(data: bytes) -> Iterator[Grid]:
     for sheet in sheets_of(data):
         notes = ["The sheet is hidden in the workbook.", *sheet.notes] if sheet.hidden else sheet.notes
-        yield Grid(sheet.rows(), sheet.name, sheet=True, notes=notes, hidden_rows=sheet.hidden_rows)
+        if sheet.columns():
+            yield Grid(_read_once(sheet), sheet.name, sheet.place, notes=notes, marks=sheet.placed_marks())
+
+
+def _read_once(sheet: Sheet) -> Iterator[list[str]]:
+    """Yield the rows and then free them, since the database needs the memory."""
+    yield from sheet.rows()
+    sheet.clear()
 
 
 def delimited_grid(text: str) -> Grid:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from agent_core.documents.readers import Unreadable, identify
+from agent_core.documents.tables.annotations import annotate, spread_merged_cells
 from agent_core.documents.tables.detection.layout import Layout, find_layouts, record_layouts
 from agent_core.documents.tables.engine import connect
 from agent_core.documents.tables.formatting import format_value
 from agent_core.documents.tables.grids import Grid, delimited_grid, json_grids, workbook_grids
-from agent_core.documents.tables.inference.columns import TypedColumn, typed_columns
+from agent_core.documents.tables.inference.columns import typed_columns
 from agent_core.documents.tables.sql_names import sql_literal, sql_name, unique_name
 from agent_core.documents.tables.staging import StagedRows, stage
 from agent_core.documents.tables.table import MOST_ROWS, MOST_TABLES, Column, Table, TableError, too_many_rows
@@ -45,7 +46,7 @@ def _build(stem: str, grids: Iterable[Grid], target: Path) -> tuple[Table, ...]:
         connection.execute(f"ATTACH {sql_literal(str(target))} AS file (BLOCK_SIZE 16384)")  # a small table stays small
         for grid in grids:
             staged, tables = stage(connection, grid.rows, target.parent), list[Table]()
-            layouts = find_layouts(staged, grid.usual_mark, filtered=bool(grid.hidden_rows))
+            layouts = find_layouts(staged, grid.usual_mark, filtered=bool(grid.hidden_rows), side_by_side=True)
             for layout in record_layouts(staged) if grid.records else layouts:
                 if len(found) + len(tables) == MOST_TABLES:
                     raise TableError(f"The file is over the limit of {MOST_TABLES} tables.")
@@ -68,38 +69,30 @@ def _create(name: str, grid: Grid, layout: Layout) -> Iterator[Table]:
         raise too_many_rows()
     if not count:
         return
-    typed = list(typed_columns(body, dict(enumerate(layout.labels)), grid.usual_mark))
-    notes = [*grid.notes, *layout.notes, *(note for each in typed for note in each.column.notes)]
-    if grid.hidden_rows and (hidden := body.fetch(f"SELECT count(*) FROM {body.sql} WHERE {_is_hidden(grid)}")[0][0]):
-        flag = unique_name("hidden_row", [each.column.name for each in typed])
-        typed.append(
-            TypedColumn(
-                Column(flag, "Hidden row", "BOOLEAN", hint="filter on it for the rows that show"), _is_hidden(grid)
-            )
-        )
-        notes.insert(
-            0, f"The sheet hides {hidden:,} of these {count:,} rows. They count unless a query leaves them out."
-        )
+    spread_merged_cells(layout, grid.marks)
+    inferred = list(typed_columns(body, dict(enumerate(layout.labels)), grid.usual_mark))
+    found = annotate(inferred, layout, grid.marks, count)
+    typed = found.columns
+    notes = [
+        *found.warnings,
+        *grid.notes,
+        *found.notes,
+        *layout.notes,
+        *(n for each in typed for n in each.column.notes),
+    ]
     values = ", ".join(f'{each.sql} AS "{each.column.name}"' for each in typed)
     body.fetch(f'CREATE TABLE file."{name}" AS SELECT {values} FROM {body.sql}')
     first_rows = body.fetch(f'FROM file."{name}" LIMIT {FIRST_ROWS}')
     rows = f"{count:,} records" if grid.records else f"rows {layout.first}-{last}"
     yield Table(
         name,
-        f"sheet {grid.name}, {rows}" if grid.sheet else rows,
+        f"{grid.place}, {rows}" if grid.place else rows,
         tuple(_with_values(body, name, each.column, count) for each in typed),
         count,
         tuple(tuple(format_value(value)[:200] for value in row) for row in first_rows),
         tuple(notes),
+        tuple(found.warnings),
     )
-
-
-def _is_hidden(grid: Grid) -> str:
-    """Build SQL for whether a row is hidden. It uses a bit string, so a million hidden rows cost no more than one."""
-    bits = bytearray(b"0" * (max(grid.hidden_rows) + 2))
-    for number in grid.hidden_rows:
-        bits[number] = ord("1")
-    return f"get_bit('{bits.decode()}'::BIT, least(n, {len(bits) - 1})) = 1"
 
 
 def _with_values(body: StagedRows, table: str, column: Column, count: int) -> Column:

@@ -35,6 +35,7 @@ class Table:
     count: int
     first_rows: tuple[tuple[str, ...], ...]
     notes: tuple[str, ...] = ()  # a sentence on each thing that was dropped or guessed
+    warnings: tuple[str, ...] = ()  # those of the notes that bear on every total, such as that some rows are hidden
 
 
 @dataclass(frozen=True, slots=True)

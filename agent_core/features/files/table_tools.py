@@ -59,10 +59,14 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
         return ToolResult(_NOTHING if is_empty else "", sources)
 
     @tool(timeout=60, status="Drawing {title}", local=True)
-    async def draw_chart(sql: str, kind: ChartKind, title: str, context: Context) -> ToolResult:
-        """Attach a bar, line or scatter chart of a SELECT that gives labels or x values first, then numbers."""
+    async def draw_chart(
+        sql: str, kind: ChartKind, title: str, context: Context, second_axis: bool = False
+    ) -> ToolResult:
+        """Attach a chart of a SELECT that gives labels or x values first, then numbers.
+        `second_axis` gives the last column its own scale."""
+        title = context.settings.redact(title)
         with _as_tool_error():
-            picture, found, notes = await tables.chart(catalogue, sql, kind, context.settings.redact(title))
+            picture, found, notes = await tables.chart(catalogue, sql, kind, title, second_axis=second_axis)
         context.notes.extend(notes)
         text, _ = report(found, context.budget - _SPARE)
         return ToolResult("The chart is attached to your answer.", cited(sql, text, context), (picture,))

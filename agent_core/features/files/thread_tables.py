@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 TABLES = ("workbook", "delimited")
 KINDS = (*TABLES, "json")
 MOST_NOTES = 6  # for one query
-_VERSION = 2  # the version of how tables are read. Raise it when that changes, so that cached tables are reloaded.
+_VERSION = 3  # the version of how tables are read. Raise it when that changes, so that cached tables are reloaded.
 _LONGEST = 2_500  # characters in one table's description
 
 
@@ -90,7 +90,8 @@ class ThreadTables:
     def notes_on(self, sql: str) -> list[str]:
         """Return notes for the asker on how the tables and columns in a query were read.
 
-        A doubt about a column is repeated in every turn that uses the column. Other notes are given once.
+        A doubt about a column, or a warning about a table, is repeated in every turn that uses it. Other notes are
+        given once.
         """
         doubts: dict[str, str] = {}  # each with the label of its column, or the name of its table
         others: dict[str, str] = {}
@@ -98,6 +99,7 @@ class ThreadTables:
             earlier = [source.sql for source in self.earlier if table.name in names_in(source.sql)]
             known = {column.name for query in earlier for column in columns_read(query, table)}
             of_columns = {note for column in table.columns for note in column.notes}
+            doubts |= {_prefixed_note(found, table, warning): table.name for warning in table.warnings}
             if not earlier:
                 others |= {
                     _prefixed_note(found, table, note): table.name for note in table.notes if note not in of_columns

@@ -2,10 +2,14 @@
 
 import json
 import random
+import re
 from datetime import date
+from itertools import product
 
 import pytest
 
+from agent_core.documents.readers import Passage, parse
+from agent_core.documents.readers.spreadsheets import read_delimited, read_workbook
 from agent_core.documents.tables import TableError
 from tests.documents.tables.builders import workbook
 
@@ -225,6 +229,46 @@ def test_tables_stacked_in_one_sheet_are_told_apart(files):
     assert (files.rows(), files.rows("FROM t_2")) == (CLEAN, [("North", 10), ("South", 20)])
 
 
+@pytest.mark.parametrize(
+    ("rows", "tables"),
+    [
+        ("town,n,,fruit,price a,1,,fig,3 b,2,,plum,4 c,3,,,", [["town", "n"], ["fruit", "price"]]),
+        ("town,n,,town,n a,1,,c,3 b,2,,d,4", [["town", "n"], ["town", "n"]]),
+        ("Sales,,,Stock, town,n,,fruit,price a,1,,fig,3 b,2,,plum,4", [["town", "n"], ["fruit", "price"]]),
+        ("town,n,,fruit,price a,1,,fig,3 b,2,,plum,4", [["town", "n", "fruit", "price"]]),
+        ("town,n,,plan,actual a,1,,5,3 b,2,,6,4 c,3,,, d,4,,,", [["town", "n", "plan", "actual"]]),
+        ("town,n,,note,owner a,1,,, b,2,,late,Al c,3,,, d,4,,,", [["town", "n", "note", "owner"]]),
+        ("name,role Ann,Cook Bo,Porter , room,owner Attic,Cy Hall,Di", [["name", "role"], ["room", "owner"]]),
+        ("name,team,role Al,Web,Cook Bo,Ops,Chef , Cy,Sales,Manager Di,Law,Clerk", [["name", "team", "role"]]),
+    ],
+)
+def test_a_blank_row_or_column_parts_tables_only_if_each_stands_alone(files, rows, tables):
+    files.add(rows.replace(" ", "\n"))
+    assert [[column.name for column in table.columns] for table in files.tables] == tables
+
+
+def test_a_table_far_down_a_file_has_its_own_header_in_sql_and_in_passages(files):
+    text = HEADER + BODY * 300 + "\ncity,people\nx,10\ny,20\nz,5\n"
+    assert files.add(text).rows("FROM t_2") == [("x", 10), ("y", 20), ("z", 5)]
+    assert parse("t.csv", text.encode()).passages[-1] == Passage("city,people\nx,10\ny,20\nz,5", "rows 904-906")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_passages_lose_no_cell_however_the_tables_lie(seed):
+    rng = random.Random(seed)
+    for _ in range(15):
+        cells = {}
+        for _ in range(rng.randint(1, 5)):
+            top, left, height, width = (rng.randrange(low, high) for low, high in ((0, 14), (0, 9), (1, 7), (1, 4)))
+            for row, column in product(range(top, top + height), range(left, left + width)):
+                number = 10_000 + 100 * row + column
+                cells[row, column] = f"word{number}" if row == top or column == left else number
+        rows = [[cells.get((row, column), "") for column in range(12)] for row in range(20)]
+        text = "\n".join(",".join(map(str, row)) for row in rows)
+        for document in (read_delimited(text), read_workbook(workbook(S=rows))):
+            assert set(re.findall(r"\w+", document.text)) == set(map(str, cells.values()))
+
+
 def test_a_workbook_has_a_table_for_each_sheet_whatever_its_name_says(files):
     first = [
         [],
@@ -236,7 +280,7 @@ def test_a_workbook_has_a_table_for_each_sheet_whatever_its_name_says(files):
     files.add(workbook(Q1=first, Empty=[], Old=[["code", "n"], ["007", 1]], hidden=["Old"]), "My Sales.csv")
     assert [(table.name, table.place) for table in files.tables] == [
         ("my_sales_q1", "sheet Q1, rows 3-5"),
-        ("my_sales_old", "sheet Old, rows 1-2"),
+        ("my_sales_old", "hidden sheet Old, rows 1-2"),
     ]
     assert files.rows("SELECT max(day), sum(amount)::TEXT FROM my_sales_q1") == [(date(2024, 1, 6), "1.8")]
     assert files.rows("FROM my_sales_old") == [("007", 1)] and "hidden" in files.said

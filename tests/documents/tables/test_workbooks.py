@@ -3,7 +3,6 @@
 import io
 import random
 import re
-import zipfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -12,25 +11,20 @@ import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
-from agent_core.documents.readers import parse
+from agent_core.documents.readers import Unreadable, parse
 from agent_core.documents.readers.workbooks import sheets_of, xml_scanner
+from agent_core.documents.readers.workbooks.number_formats import formatter_of
+from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, UNSAVED
 from agent_core.documents.tables import TableError
 from agent_core.documents.tables.loader import build
 from agent_core.offload import Processes
-from tests.documents.tables.builders import formatted, shop, workbook
+from tests.documents.tables.builders import formatted, rewritten, shop, workbook
 
 FORMATS = ["xlsx", "ods", "xls"]
 
 
 def shop_as(ending):
     return shop() if ending == "xlsx" else (Path(__file__).parent / f"samples/shop.{ending}").read_bytes()
-
-
-def rewritten(data, change, parts="xl/worksheets/"):
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(made := io.BytesIO(), "w") as new:
-        for name in old.namelist():
-            new.writestr(name, change(old.read(name).decode()) if name.startswith(parts) else old.read(name))
-    return made.getvalue()
 
 
 def cells_of(data):
@@ -53,7 +47,8 @@ def test_formats_types_merges_and_hidden_rows_reach_the_table(files, ending):
 @pytest.mark.parametrize("ending", FORMATS)
 def test_they_reach_the_passages_too(ending):
     found = parse("a", shop_as(ending))
-    assert "2024 | €20 | 200.0% | 20095 | 2024-01-06 | 1.000,50\n" in found.text and "2,5 (hidden row)" in found.text
+    assert "2024 | €20 | 200.0% | 20095 | 2024-01-06 | 1.000,50\n" in found.text
+    assert "[hidden: 2025 | ¥4,000 | -12.5% | 01067 | 2024-01-07 | 2,5]" in found.text
     assert found.passages[-1].place == "hidden sheet Further, rows 2-3"
 
 
@@ -99,7 +94,50 @@ def test_a_remark_in_the_far_corner_is_below_the_table(files):
     ],
 )
 def test_a_number_keeps_its_unit_and_all_its_digits(value, code, shown):
+    assert cells_of(formatted((value, code)))[1][1].removeprefix(NUMBER_MARK) == shown
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "shown"),
+    [
+        (-1234.567, "#,##0.00 [$€-407];[Red]#,##0.00 [$€-407]", "-1,234.57 €"),
+        (-5.5, '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)', "-$5.50"),
+        (0, '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)', "$0"),
+        (0, '0;-0;"-"', "0"),
+        (-5, '0 "CR";0 "DR"', "-5 DR"),
+        (0, '$0;-$0;"Free"', "Free"),
+        (7, ";;;", "[hidden: 7]"),
+        (1234567.5, 3, "1,234,568"),
+        (1 / 3, "0.00", "0.33"),
+        (1.5, "0.0##", "1.5"),
+        (2.5, "0", "3 [more exactly: 2.5]"),
+        (-0.004, "0%", "0% [more exactly: -0.4%]"),
+        (0.1 + 0.2 - 0.3, "0.00", "0.00"),
+        (1234567, '$0.0,,"M"', "$1.2M [more exactly: $1,234,567]"),
+        (4500, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "4.5K"),
+        (450, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "450"),
+        (8812004455671230, "0.00E+00", "8812004455671230"),
+        (0.25, "# ?/?", "0.25"),
+        (45296, 17, "January 2024"),
+        (45296, "dddd", "Friday 2024-01-05"),
+        (45296, "dd/mm/yy", "2024-01-05"),
+    ],
+)
+def test_a_passage_has_a_number_as_it_is_displayed_unless_that_misleads(value, code, shown):
     assert parse("a", formatted((value, code))).text.endswith(f"p1 | {shown}")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_displayed_number_is_never_far_from_its_value(seed):
+    rng = random.Random(seed)
+    for _ in range(500):
+        value, code = (
+            rng.uniform(-1, 1) * 10 ** rng.randint(-4, 12),
+            rng.choice(["0", "#,##0.0", "0%", "$0.00;($0.00)"]),
+        )
+        text = formatter_of(200, code, from_1904=False, displayed=True)(repr(value))
+        last = float(re.sub(r"[^-\d.]", "", text.rpartition(":")[2]))
+        assert last == pytest.approx(value * (100 if "%" in code else 1), rel=0.02)
 
 
 def test_days_may_count_from_1904():
@@ -179,7 +217,29 @@ def test_an_opendocument_cell_has_its_own_text_as_often_as_it_is_repeated():
     cells = f'<table:table-cell table:number-columns-repeated="2">{comment}{text}</table:table-cell>'
     formula = """<table:table-cell table:formula="of:=IF([.A1]>1;'x'/2)"/>"""
     [sheet] = sheets_of(ods(f'<table:table-row table:number-rows-repeated="2">{cells}{formula}</table:table-row>'))
-    assert (sheet.name, list(sheet.rows())) == ("R&D", [["a  <b\nc", "a  <b\nc", "(formula with no saved value)"]] * 2)
+    assert (sheet.name, list(sheet.rows())) == ("R&D", [["a  <b\nc", "a  <b\nc", UNSAVED]] * 2)
+
+
+def test_an_opendocument_number_is_displayed_alike_in_any_language():
+    cell = '<table:table-cell office:value-type="{}" office:value="{}"><text:p>{}</text:p></table:table-cell>'
+    cells = [
+        ("currency", 1234.5, "1.234,50 €"),
+        ("float", 8812004455671230, "8,81E+15"),
+        ("percentage", 0.004, "0,4 %"),
+    ]
+    row = f"<table:table-row>{''.join(cell.format(*each) for each in cells)}</table:table-row>"
+    assert parse("a", ods(row)).text == "1,234.50 € | 8812004455671230 | 0.4%"
+
+
+def test_an_opendocument_cell_is_crossed_out_by_its_columns_style_or_an_inherited_one():
+    line = '<style:text-properties style:text-line-through-style="solid"/>'
+    styles = (
+        f'<style:style style:name="a">{line}</style:style><style:style style:name="b" style:parent-style-name="a"/>'
+    )
+    columns = '<table:table-column/><table:table-column table:default-cell-style-name="b"/>'
+    cells = "".join(f"<table:table-cell><text:p>{text}</text:p></table:table-cell>" for text in "xyz")
+    data = rewritten(ods(f"{columns}<table:table-row>{cells}</table:table-row>"), styles.__add__, "content.xml")
+    assert parse("a", data).text == "x | [crossed out: y] | z"
 
 
 def test_a_cell_that_is_repeated_without_end_is_refused(files):
@@ -199,6 +259,19 @@ def test_an_xls_file_that_only_calamine_opens_is_read_with_a_note(files, monkeyp
 def test_half_a_sheet_is_damaged_and_not_short(files):
     with pytest.raises(TableError, match="damaged"):
         files.add(rewritten(shop(), lambda xml: xml[: xml.index("</row>") + 6]), "t.xlsx")
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_a_truncated_workbook_is_refused_in_one_sentence(ending):
+    data = (Path(__file__).parents[1] / f"samples/sheets/office.{ending}").read_bytes()
+    with pytest.raises(Unreadable, match=r"^The file is damaged, so it cannot be read\.$"):
+        list(sheets_of(data[: len(data) // 2]))
+
+
+def test_an_encrypted_opendocument_file_needs_a_password():
+    data = rewritten(shop_as("ods"), lambda xml: f"{xml}<manifest:encryption-data/>", "META-INF/manifest.xml")
+    with pytest.raises(Unreadable, match="needs a password"):
+        parse("a", data)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,6 +1,7 @@
 """From an attached table to an exact answer, a chart and a file."""
 
 import re
+from pathlib import Path
 
 from tests.documents.tables.builders import workbook
 from tests.standins.model import Use
@@ -19,6 +20,7 @@ def analyst(asked):
         calls = {
             "query": Use("query_table", sql=sql),
             "draw": Use("draw_chart", sql=sql, kind="bar", title="Sales by region"),
+            "stack": Use("draw_chart", sql=sql, kind="stacked_bar", title="Stacked", second_axis=True),
             "save": Use("save_table", sql=sql, name="list"),
         }
         return calls.get(verb, "Hello.")
@@ -54,6 +56,8 @@ async def test_a_thread_goes_from_a_workbook_to_a_total_a_follow_up_and_a_chart(
 
     await bot.follow(question, "draw SELECT region, sum(amount) FROM sales GROUP BY 1 ORDER BY 1")
     assert bot.chat.files(bot.chat.posts(question.thread))["Sales-by-region.png"].startswith(b"\x89PNG")
+    await bot.follow(question, "stack SELECT region, min(amount), max(amount), count(*) FROM sales GROUP BY 1")
+    assert "Stacked.png" in bot.chat.files(bot.chat.posts(question.thread))
     assert len(loaded) == 1 and databases(bot) == loaded
 
 
@@ -93,6 +97,14 @@ async def test_an_answer_has_notes_only_on_the_sheet_and_columns_that_it_used(on
     assert re.findall(r"In the column (\w+)|as totals", last_post(bot, question)) == ["stock"]
     await bot.follow(question, "query SELECT * FROM m_s7")
     assert re.findall(r"In the column (\w+)|as totals", last_post(bot, question)) == ["day"]
+
+
+async def test_every_sum_over_hidden_rows_says_so(one_bot):
+    one_bot.script = analyst
+    book = Path(__file__).parents[2] / "documents/samples/filtered-rows.xlsx"
+    question = await one_bot.ask("query SELECT count(*) FROM t", files=[("t.xlsx", BYTES, book.read_bytes())])
+    await one_bot.follow(question, "query SELECT sum(sum) FROM t")
+    assert "5620" in (answer := last_post(one_bot, question)) and answer.count("hides 2 of these 4 rows") == 1
 
 
 async def test_notes_past_the_limit_are_named(one_bot):

@@ -27,7 +27,10 @@ class Region:
     @property
     def has_neighbour(self) -> bool:
         """Whether another table stands beside it."""
-        return self.columns != range(END)
+        return self.columns != WHOLE_SHEET.columns
+
+
+WHOLE_SHEET = Region(range(1, END), range(END), ())
 
 
 def sample_of(rows: Iterable[Sequence[str]]) -> list[Row]:
@@ -46,8 +49,8 @@ def sample_of(rows: Iterable[Sequence[str]]) -> list[Row]:
 
 def find_regions(sample: Sequence[Row], *, side_by_side: bool = True) -> Iterator[Region]:
     """Yield regions in reading order. Together they cover every cell once."""
-    for rows, part in _stacked(sample, range(1, END)):
-        bands = _bands(part) if side_by_side else [range(END)]
+    for rows, part in _stacked(sample, WHOLE_SHEET.rows):
+        bands = _bands(part) if side_by_side else [WHOLE_SHEET.columns]
         for columns in bands:
             for within, table in _stacked(_only(part, columns), rows) if bands[1:] else [(rows, part)]:
                 header = find_header(TopRows(table[:TOP_ROWS]))
@@ -162,7 +165,7 @@ class _Side:
         """Return None unless the rows could be a table by themselves. Bare amounts or scattered remarks could not."""
         if not (wide := [row for row in rows if len(row.filled) > 1]):
             return None
-        parts = [part for _, part in _stacked(rows, range(1, END))]
+        parts = [part for _, part in _stacked(rows, WHOLE_SHEET.rows)]
         top = TopRows(parts[0][:TOP_ROWS])
         header = find_header(top)
         names = [label for label in header.labels if label]

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from agent_core.documents.readers.document import Unreadable
+from agent_core.documents.readers.workbooks.marks import Marks, Merge
 from agent_core.documents.readers.workbooks.number_formats import duration_text, moment_text, plain_number
 from agent_core.documents.readers.workbooks.sheet import Sheet, cell_text
 
-_VALUES_ONLY = "In this file I cannot see currencies, percent signs or hidden rows. Save it as .xlsx if they matter."
+_VALUES_ONLY = (
+    "In this file I cannot see currencies, percent signs, hidden rows, strikes, notes or drawings. "
+    "Save it as .xlsx if they matter."
+)
 
 
 def calamine_sheets(data: bytes) -> Iterator[Sheet]:
@@ -18,8 +22,9 @@ def calamine_sheets(data: bytes) -> Iterator[Sheet]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in workbook.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and (found := workbook.get_sheet_by_name(about.name)).start:
-                merges = [(top + 1, left, end + 1) for (top, left), (end, _) in found.merged_cell_ranges or ()]
-                sheet = Sheet(about.name, about.visible != SheetVisibleEnum.Visible, merges, notes=[_VALUES_ONLY])
+                ranges = found.merged_cell_ranges or ()
+                marks = Marks([Merge(top + 1, left, bottom + 1, right) for (top, left), (bottom, right) in ranges])
+                sheet = Sheet(about.name, about.visible != SheetVisibleEnum.Visible, marks, notes=[_VALUES_ONLY])
                 # The rows start at the sheet's top, but at the first column in use.
                 for number, row in enumerate(found.iter_rows(), 1):
                     if row.count("") < len(row):

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterator
 from typing import IO
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+from xml.parsers import expat
 
 ATTRIBUTES = r"""[^>/"']*+(?:(?:"[^"]*+"|'[^']*+')[^>/"']*+)*+"""  # all attributes of a tag, up to its ">" or "/>"
 _ATTRIBUTE = re.compile(r"""([\w:-]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
@@ -40,6 +41,18 @@ def chunks(xml: IO[bytes], root: str, item: str, *, unprefixed: bool = False) ->
 def attributes_of(attributes: str) -> dict[str, str]:
     """Parse a tag's attributes, without decoding their values."""
     return {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
+
+
+def parsed(fragment: str) -> Element:
+    """Parse a piece of XML into the children of one element. Names keep their prefixes, as in "text:p"."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    try:
+        parser.Parse(f"<fragment>{fragment}</fragment>", True)
+    except expat.ExpatError:
+        raise ParseError from None
+    return builder.close()
 
 
 def unescaped(xml: str) -> str:

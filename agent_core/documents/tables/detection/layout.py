@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agent_core.documents.readers.tabular.cell_kinds import cell_kind
 from agent_core.documents.readers.tabular.header import TOP_ROWS, Header, TopRows, find_header
-from agent_core.documents.readers.tabular.regions import END, FIRST_ROWS, MOST_BLOCKS, Region, find_regions
+from agent_core.documents.readers.tabular.regions import FIRST_ROWS, MOST_BLOCKS, WHOLE_SHEET, Region, find_regions
 from agent_core.documents.readers.tabular.row import Row
 from agent_core.documents.tables.detection.totals import find_totals
 from agent_core.documents.tables.formatting import in_quotes, listed
@@ -33,8 +33,7 @@ class Layout:
 
 def record_layouts(grid: StagedRows) -> list[Layout]:
     """Return the layout of a grid of JSON records, whose first row is always the header."""
-    whole = Region(range(1, END), range(END), (1,))
-    return [Layout(grid.where(f"n > {row.number}"), row.cells, 1, whole) for row in grid.rows(1)]
+    return [Layout(grid.where(f"n > {row.number}"), row.cells, 1, WHOLE_SHEET) for row in grid.rows(1)]
 
 
 def find_layouts(grid: StagedRows, usual_mark: str, *, filtered: bool, side_by_side: bool = False) -> Iterator[Layout]:

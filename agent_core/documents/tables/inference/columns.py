@@ -21,6 +21,7 @@ class TypedColumn:
 
     column: Column
     sql: str
+    place: int | None = None  # of the staged column, unless this one is an extra
 
 
 def typed_columns(body: StagedRows, labels: Mapping[int, str], usual_mark: str) -> Iterator[TypedColumn]:
@@ -50,7 +51,7 @@ def typed_columns(body: StagedRows, labels: Mapping[int, str], usual_mark: str) 
         doubt = f"In the column {label}, {'; '.join(how.doubts)}." if how.doubts else ""
         notes = tuple(f"In the column {label}, {note}." for note in how.notes)
         type, hint = how.type.partition("(")[0], how.hint.format(name=name)
-        yield TypedColumn(Column(name, label, type, how.unit, doubt, notes=notes, hint=hint), how.sql)
+        yield TypedColumn(Column(name, label, type, how.unit, doubt, notes=notes, hint=hint), how.sql, at)
         if doubt:
             copy = Column(unique_name(f"{name}_as_written", names.values()), f"{label} (as written)", "TEXT")
             yield TypedColumn(copy, body.text(found.cell))

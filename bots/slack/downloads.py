@@ -15,7 +15,6 @@ log = logging.getLogger(__name__)
 _CANVAS = "application/vnd.slack-docs"  # huddle notes are canvases too
 _SLACKS_OWN = "application/vnd.slack-"
 _CANVAS_ROOT = b"quip-canvas-content"
-_TICKED_ITEM = re.compile(rb"""<li\b[^<>]{0,500}?\bclass=["'](?:[\w-]+ )*checked\b[^<>]{0,500}>""")
 _PERSON = re.compile(rb"(?<=>@)[UW][A-Z0-9]{2,}(?=<)")
 
 _IS_LINKED = "It is only a link to another service, which I cannot sign in to. Download it there and attach the copy."
@@ -60,7 +59,7 @@ async def _get(api: Api, address: str, limit: int) -> tuple[bytes, bool]:
 
 
 async def _as_page(canvas: bytes, directory: Directory) -> bytes:
-    """Turn a canvas into a readable page. It comes as an HTML fragment, with ids for people and a class for ticks."""
+    """Turn a canvas into a readable page. It comes as an HTML fragment, with ids for people."""
     names = await directory.names_of(found.decode() for found in _PERSON.findall(canvas))
     canvas = _PERSON.sub(lambda found: html.escape(names.get(found[0].decode(), "")).encode() or found[0], canvas)
-    return b"<!doctype html><html><body><main>" + _TICKED_ITEM.sub(rb"\g<0>(Done) ", canvas) + b"</main></body></html>"
+    return b"<!doctype html><html><body><main>" + canvas + b"</main></body></html>"

@@ -146,11 +146,20 @@ def test_html_keeps_headings_anchors_and_tables_without_menus_or_scripts(menu):
     assert "go()" not in found.text and "Another page" not in found.text
 
 
-def test_a_notebook_gives_its_cells_and_outputs_without_pictures():
+def test_a_notebook_gives_its_cells_and_outputs_with_a_marker_for_each_picture():
     outputs = [{"data": {"text/plain": ["42"], "image/png": "AAAA"}}]
-    cells = [{"source": ["# Sums"]}, {"source": ["6 * ", "7"], "outputs": outputs}]
+    page = {"data": {"text/plain": "<IPython.core.display.HTML object>", "text/html": ["<p>2<sup>5</sup></p>"]}}
+    cells = [
+        {"cell_type": "markdown", "source": ["# Sums\n", "~~Old~~ ![Plot](attachment:a.png)"]},
+        {"source": ["6 * ", "7"], "outputs": outputs},
+        {"cell_type": "code", "source": "~~a~~", "outputs": [page]},
+    ]
     found = parse("a", json.dumps({"cells": cells, "nbformat": 4}).encode())
-    assert places(found, "6 * 7 Output: 42") == ["cell 2"] and "AAAA" not in found.text and found.notes
+    assert [(each.place, each.text) for each in found.passages] == [
+        ("cell 1", '# Sums\n[crossed out: Old] [image "Plot": not read]'),
+        ("cell 2", "6 * 7\nOutput:\n42\n[image: not read]"),
+        ("cell 3", "~~a~~\nOutput:\n2^5"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -186,11 +195,11 @@ def test_any_text_is_read(name, data, text):
     [
         (b"\x7fELF\2\1\1" + bytes(200), "kind that cannot be read"),
         (b" \n", "no text"),
-        (zipped({"a.txt": "x"}), "archive"),
+        (zipped({"[Content_Types].xml": "", "visio/document.xml": ""}), "kind that cannot be read"),
         (zipped({"[Content_Types].xml": "", "word/document.xml": "<"}), "damaged"),
         (zipped({"[Content_Types].xml": "", "xl/a": "x" * 2**21}), "unpacks to more"),
         (b"\xd0\xcf\x11\xe0" + "EncryptedPackage\0".encode("utf-16-le"), "password"),
-        (b"\xd0\xcf\x11\xe0" + "WordDocument\0".encode("utf-16-le"), "save it as .docx"),
+        (b"\xd0\xcf\x11\xe0" + "WordDocument\0".encode("utf-16-le"), "damaged"),
         (b"x" * (2**22 + 1), "over the limit of 4 MB"),
     ],
     ids=range(8),

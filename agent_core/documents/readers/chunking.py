@@ -106,10 +106,13 @@ class Outline:
         self._path = [*(above for above in self._path if above[0] < level), (level, shorten(text, 80))]
         self._place, self._anchor, self._bare = " > ".join(name for _, name in self._path), anchor, True
 
-    def add(self, *blocks: str) -> None:
+    def add(self, *blocks: str, lead: str = "") -> None:
+        """Add blocks. `lead` is a line that every passage with one of them must have, such as a tab's label."""
         for block in filter(str.strip, blocks):
             if len(self._text) + len(block) >= SIZE and not self._bare:
                 self._close()
+            if lead not in f"{self._text}\n{block}":
+                block = f"{lead}\n{block}"
             self._text, self._bare = f"{self._text}\n{block}" if self._text else block, False
 
     def passages(self) -> tuple[Passage, ...]:

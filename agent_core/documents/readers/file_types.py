@@ -1,8 +1,11 @@
 """Detects a file's type from its bytes. The file's name only helps to choose among text formats."""
 
+import codecs
 import io
 import re
+import struct
 import zipfile
+import zlib
 from pathlib import PurePath
 
 from agent_core.documents.readers.document import Unreadable
@@ -11,10 +14,19 @@ from agent_core.text.decoding import decoded
 
 LARGEST_FILE = 50 * 2**20
 LARGEST_UNPACKED = 500 * 2**20
-READABLE = "PDF, Word, PowerPoint and Excel files, text, code and images"
+READABLE = "PDF, Office and OpenDocument files, EPUB, e-mails, zip files, text, code and images"
+DAMAGED = "The file is damaged, so it cannot be read."
+NEEDS_PASSWORD = "The file needs a password, so it cannot be read."
+ZIP_FILE = b"PK\x03\x04"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # the container of Office's old formats
+_OTHER_KIND = f"The file is of a kind that cannot be read, unlike {READABLE}."
 
 _PACKAGES = {"word/": "word", "ppt/": "slides", "xl/": "workbook"}
+_OPEN_DOCUMENTS = {b"text": "word", b"presentation": "slides", b"spreadsheet": "workbook"}
+_STREAMS = {"worddocument": "word", "powerpoint document": "slides", "workbook": "workbook", "book": "workbook"}
+_STREAMS["__properties_version1.0"] = "mail"
 _ENDINGS = {
+    **dict.fromkeys((".rst", ".rest"), "rst"),
     **dict.fromkeys((".csv", ".tsv", ".tab"), "delimited"),
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
@@ -22,6 +34,8 @@ _ENDINGS = {
 }
 # Endings that do not reveal a text file's format. The last five matter only when such a file turns out to be text.
 _GENERIC_ENDINGS = ("", ".txt", ".dat", ".bin", ".xls", ".xlsx", ".pdf", ".doc", ".docx")
+_MIME_ENDINGS = (".eml", ".mht", ".mhtml")
+_HEADERS = re.compile(rb"(?:From .*\n)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)++")
 _HTML = re.compile(r"(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html)\b", re.IGNORECASE)
 _COLOURS = re.compile(rb"\x1b\[[\d;?]*[A-Za-z]")  # colour codes in a terminal's log
 _JSON = re.compile(r'\{\s*"|\[\s*[\[{]\s*["\d\[{]')
@@ -31,64 +45,92 @@ def identify(name: str, data: bytes) -> tuple[str, str]:
     """Return a file's kind, which may also be "image", and its decoded text if it is text. Raises `Unreadable`."""
     import filetype
 
-    if len(data) > LARGEST_FILE:
-        raise Unreadable(f"The file is over the limit of {LARGEST_FILE // 2**20} MB.")
+    check_size(len(data))
     if data[:1024].lstrip().startswith(b"%PDF-"):
         return "pdf", ""
-    if data.startswith(b"{\\rtf"):
+    if data[:1024].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{\\rtf"):
         return "word", ""
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(ZIP_FILE):
         return _package_kind(data), ""
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(COMPOUND_FILE):
         return _compound_kind(data), ""
+    if _is_mime(ending := PurePath(name.lower().replace(".rst.txt", ".rst")).suffix, data):
+        return "mail", ""
     if filetype.guess_mime(data) in ("image/png", "image/jpeg"):  # other kinds' signatures can also begin a text
         return "image", ""
     if (text := decoded(_COLOURS.sub(b"", data))) is not None:
-        return _text_kind(PurePath(name).suffix.lower(), text), text
+        return _text_kind(ending, text), text
     if filetype.is_image(data):
         return "image", ""
-    raise Unreadable(f"The file is of a kind that cannot be read, unlike {READABLE}.")
+    raise Unreadable(_OTHER_KIND)
+
+
+def check_size(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise Unreadable(f"The file is over the limit of {LARGEST_FILE // 2**20} MB.")
+
+
+def check_unpacked_size(size: int) -> None:
+    if size > LARGEST_UNPACKED:
+        raise Unreadable(f"The file unpacks to more than the limit of {LARGEST_UNPACKED // 2**20} MB.")
+
+
+def unpacked_size(data: bytes) -> int:
+    """The size that a zip file declares. zipfile unpacks no more, and the process's memory is limited besides."""
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        return sum(part.file_size for part in package.infolist())
 
 
 def _package_kind(data: bytes) -> str:
     try:
+        check_unpacked_size(unpacked_size(data))
         with zipfile.ZipFile(io.BytesIO(data)) as package:
-            # zipfile unpacks no more than these sizes declare, and the process's memory is limited besides.
-            if sum(part.file_size for part in package.infolist()) > LARGEST_UNPACKED:
-                raise Unreadable(f"The file unpacks to more than the limit of {LARGEST_UNPACKED // 2**20} MB.")
             names = package.namelist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        raise Unreadable("The file is damaged, so it cannot be read.") from None
-    if b"opendocument.spreadsheet" in data[:200]:
-        return "workbook"
+            media_type = package.open("mimetype").read(100) if "mimetype" in names else b""
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError):
+        raise Unreadable(DAMAGED) from None
+    if found := re.match(rb"application/vnd\.oasis\.opendocument\.(text|presentation|spreadsheet)", media_type):
+        return _OPEN_DOCUMENTS[found[1]]
+    if media_type.startswith(b"application/epub") or "META-INF/container.xml" in names:
+        return "word"
     for folder, kind in _PACKAGES.items():
         if "[Content_Types].xml" in names and any(name.startswith(folder) for name in names):
             return kind
-    if b"opendocument.presentation" in data[:200]:
-        return "slides"
-    if b"opendocument.text" in data[:200] or "META-INF/container.xml" in names:  # the latter is EPUB
-        return "word"
-    raise Unreadable("The file is an archive; send the files in it instead.")
+    if media_type or "[Content_Types].xml" in names or "Index/Document.iwa" in names:  # the last is Apple's iWork
+        raise Unreadable(_OTHER_KIND)
+    return "archive"
 
 
 def _compound_kind(data: bytes) -> str:
-    """Identify a file in Office's old container format, by the UTF-16 names of its streams.
+    """Identify a file by the streams at its top level. Those further down belong to what it embeds."""
+    import olefile
 
-    Newer Office files use this container too when they have a password.
-    """
+    try:
+        with olefile.OleFileIO(io.BytesIO(data)) as file:
+            streams = {entry.name.lower() for entry in file.root.kids}
+    except (OSError, ValueError, LookupError, ArithmeticError, RecursionError, struct.error):
+        streams = set()
+    if kind := next((kind for stream, kind in _STREAMS.items() if stream in streams), None):
+        return kind
+    # Newer Office files use this container too when they have a password.
+    if "EncryptedPackage\0".encode("utf-16-le") in data:
+        raise Unreadable(NEEDS_PASSWORD)
+    raise Unreadable(_OTHER_KIND if streams else DAMAGED)
 
-    def holds(*streams: str) -> bool:
-        return any(f"{stream}\0".encode("utf-16-le") in data for stream in streams)
 
-    if holds("EncryptedPackage"):
-        raise Unreadable("The file needs a password, so it cannot be read.")
-    if holds("PowerPoint Document"):
-        return "slides"
-    if holds("WordDocument"):
-        return "word"
-    if not holds("Workbook", "Book"):
-        raise Unreadable("The file is in an old Office format; save it as .docx, .pptx or PDF.")
-    return "workbook"
+def _is_mime(ending: str, data: bytes) -> bool:
+    """Whether a file opens with an e-mail's headers. Unless its name says so too, a typed memo's are not enough."""
+    start = data[:100_000]
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.decode("utf-16", "replace").encode()
+    if not (headers := _HEADERS.match(re.sub(rb"\r\n?|\Z", b"\n", start.removeprefix(codecs.BOM_UTF8).lstrip()))):
+        return False
+    names = set(re.findall(rb"^[\w-]+(?=:)", headers[0].lower(), re.MULTILINE))
+    if ending in _MIME_ENDINGS:
+        return bool(names & {b"from", b"to", b"subject", b"content-type"})
+    is_sent = b"from" in names and names & {b"mime-version", b"message-id", b"received"}
+    is_multipart = re.search(rb"^content-type:\s*multipart/", headers[0].lower(), re.MULTILINE)
+    return ending in (*_GENERIC_ENDINGS, ".msg", ".html", ".htm") and bool(is_sent or is_multipart)
 
 
 def _text_kind(ending: str, text: str) -> str:

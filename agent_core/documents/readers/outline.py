@@ -96,7 +96,7 @@ def _at_numbers(passages: Sequence[Passage], wanted: str, *, bare: bool) -> list
         for at, passage in enumerate(passages)
         if (span := span_of(passage.place))
         and found[2] in (None, span.unit)
-        and (not span.sheet or (found[1] or "") in _plain(span.sheet))
+        and (not span.within or (found[1] or "") in _plain(span.within))
         and any(first <= span.last and span.first <= last for first, last in ranges)
     ]
 
@@ -141,14 +141,14 @@ def _headings(passages: Sequence[Passage]) -> list[_Heading]:
 
 
 def _headings_in_places(passages: Sequence[Passage]) -> Iterator[_Heading]:
-    """Real headings and sheets. A page, slide, cell or part has its first words in place of one."""
+    """Real headings, sheets and attachments. A page, slide, cell or part has its first words in place of one."""
     above: list[str] = []
     for place, group in groupby(range(len(passages)), key=lambda at: passages[at].place):
         at, span = next(group), span_of(place)
-        if span and span.unit not in ("row", "line"):
+        if span and not span.within and span.unit not in ("row", "line"):
             yield _Heading(shorten(passages[at].text.partition("\n")[0], _LONGEST_HEADING), 1, at)
             continue
-        name = span.sheet.removesuffix(", ") if span else _PART.sub("", place)
+        name = span.within.removesuffix(", ") if span else _PART.sub("", place)
         path = name.split(" > ") if name else []
         for level, text in enumerate(path, 1):
             if path[:level] != above[:level]:

@@ -11,13 +11,13 @@ from agent_core.documents.readers.document import Passage
 from agent_core.text.passages import shorten
 
 PASSAGES_A_PART = 4  # about a page
-_NUMBERED = re.compile(r"((?:hidden )?sheet .*, )?(page|slide|cell|row|line|part)s? (\d{1,9})(?:-(\d{1,9}))?")
+_NUMBERED = re.compile(r"(.*, (?!part ))?(page|slide|cell|row|line|part)s? (\d{1,9})(?:-(\d{1,9}))?")
 
 
 class Span(NamedTuple):
     """A place that is given by numbers."""
 
-    sheet: str  # "sheet Q1, ", or ""
+    within: str  # "sheet Q1, ", "attachment quote.pdf, ", or ""
     unit: str
     first: int
     last: int
@@ -65,8 +65,8 @@ def brief_stretch(passages: Sequence[Passage], start: int, end: int) -> str:
 
 def _range(first: str, last: str) -> str:
     start, end = span_of(first), span_of(last)
-    if start and end and (start.sheet, start.unit) == (end.sheet, end.unit):
-        return start.sheet + range_label(start.unit, start.first, end.last)
+    if start and end and (start.within, start.unit) == (end.within, end.unit):
+        return start.within + range_label(start.unit, start.first, end.last)
     return _name(first) if first == last else f"{_name(first)} to {_name(last)}"
 
 

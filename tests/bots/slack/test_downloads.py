@@ -1,11 +1,14 @@
 """Slack's own kinds of file, through the real core."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from tests.bot import PLATFORMS, running_bot
 
 CANVAS = "application/vnd.slack-docs"
-LUNCH = b'<div class="quip-canvas-content"><h1>Lunch</h1><p class="line">Orders close at 10:45.</p></div>'
+SAMPLE = Path(__file__).parents[2] / "documents/samples/canvas"
 SIGN_IN = b"<html>Sign in to Slack</html>"
 
 
@@ -17,11 +20,15 @@ async def bot(monkeypatch):
 
 async def test_a_canvas_is_read_as_text_with_names_and_ticks(bot):
     ticked = f"<li id='a' class='checked'><span><control><a>@{bot.chat.user_id('bob')}</a></control> books</span></li>"
-    notes = f"<div class='quip-canvas-content'><ul>{ticked}<li class=''>Café pays</li></ul></div>".encode()
-    await bot.ask("when?", files=[("Lunch", CANVAS, LUNCH), ("Huddle notes 3.10.2026", CANVAS, notes)])
+    tasks = f"<div data-section-style='7'><ul>{ticked}<li class=''>Café pays</li></ul></div>"
+    notes = f"<div class='quip-canvas-content'>{tasks}</div>".encode()
+    entry = json.loads((SAMPLE / "file.json").read_bytes())
+    details = {key: entry[key] for key in ("title", "filetype", "mode")}
+    lunch = (entry["name"], entry["mimetype"], (SAMPLE / "download.html").read_bytes(), details)
+    await bot.ask("when?", files=[lunch, ("Huddle notes 3.10.2026", CANVAS, notes)])
     prompt = bot.asked[-1].prompt
     assert "Orders close at 10:45." in prompt and "quip" not in prompt
-    assert "(Done) @bob books" in prompt and "Café pays" in prompt and prompt.count("(Done)") == 1
+    assert "☒ @bob books\n☐ Café pays" in prompt
 
 
 async def test_a_file_that_cannot_be_fetched_gets_its_true_reason(bot):

@@ -18,6 +18,7 @@ from agent_core.tools.builtin.web import guard, read_page
 from agent_core.tools.builtin.web.guard import is_public
 from agent_core.tools.reading import Reading
 from tests.documents.contracts import contract_pdf
+from tests.documents.test_html import among_menus
 from tests.standins.loopback import serve
 from tests.text.test_text import FILLER, pdf
 
@@ -87,6 +88,14 @@ async def test_text_and_pdf_are_read_through_a_redirect_that_sets_no_cookie(site
     (source,) = (await site.read("/old")).sources
     assert (source.text, source.url) == ("Sales rose.", f"http://public.test:{site.port}/new")
     assert not site.requests[-1].cookies
+
+
+async def test_a_page_keeps_its_headings_steps_strikes_and_code_among_menus(site):
+    content = '<h2>Fares</h2><ol start="3"><li>Pay <s>9</s> 14.</li></ol><pre># deck<br>seats: 2</pre>'
+    site.pages["/a"] = {"text": among_menus(content), "content_type": "text/html"}
+    text = (await site.read("/a")).sources[0].text
+    assert text.endswith("## Fares\n3. Pay [crossed out: 9] 14.\n```\n# deck\nseats: 2\n```")
+    assert "Another page" not in text
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-16"])

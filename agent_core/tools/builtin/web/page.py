@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 from agent_core.conversation import Source
 from agent_core.documents.plain_text import CUT_OFF, MAX_CHARS, cut_off, read_document
 from agent_core.documents.readers import Unreadable
+from agent_core.documents.readers.html import page_of
 from agent_core.offload import Overrun, parsers
 from agent_core.text.decoding import decoded
 from agent_core.text.passages import shorten
@@ -18,7 +19,6 @@ from agent_core.tools.result import ToolError, ToolResult, shown_address
 
 _SECONDS = 600
 _PARSE_SECONDS = 25
-_HTML_BYTES = 3_000_000
 
 
 def _was_given(arguments: dict[str, Any], context: Context) -> bool:
@@ -65,12 +65,8 @@ async def _fetch(url: str, context: Context) -> Source:
 
 
 def _main_text(file: Download) -> tuple[str, str]:
-    if len(file.data) > _HTML_BYTES:
-        raise ToolError(f"The page holds more than {_HTML_BYTES // 1_000_000} MB of HTML, which is too much to read.")
-    import trafilatura
-
-    if (tree := trafilatura.load_html(decoded(file.data) or "")) is not None:
-        title = " ".join((tree.findtext(".//title") or "").split())
-        if text := trafilatura.extract(tree, output_format="markdown", include_comments=False):
-            return title, cut_off(text.replace("\n\n", "\n"))
-    raise ToolError("The page has no text to read; it may need JavaScript or a login. Try another source.")
+    try:
+        page = page_of(decoded(file.data) or "")
+    except Unreadable as fault:
+        raise ToolError(f"{fault} Try another source.") from None
+    return page.title, cut_off(page.as_markdown())

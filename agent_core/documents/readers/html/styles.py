@@ -1,0 +1,88 @@
+"""Finds the styles that change what text means: strikes, raised and lowered text, list numbering, and hiding."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from agent_core.documents.readers.html.tree import Element
+
+_MOST_RULES = 500  # each is a search of the whole page
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_NAME = re.compile(r"[.#]([\w-]+)")
+_DECORATION = re.compile(r"text-decoration(?:-line)?\s*:", re.IGNORECASE)
+_TELLING = re.compile(
+    r"line-through|vertical-align\s*:\s*su|list-style[^;]*(?:alpha|latin|roman|decimal)|counters?\(", re.IGNORECASE
+)
+_HIDING = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_SHOWING = re.compile(r"display\s*:\s*+(?!none)", re.IGNORECASE)
+
+
+def style_of(element: Element) -> dict[str, str]:
+    """The declarations in an element's `style`. Call `inline_styles` first to have the page's style sheets count."""
+    declarations = (each.partition(":") for each in element.get("style", "").lower().split(";"))
+    return {
+        name.strip().replace("decoration-line", "decoration"): value.removesuffix("!important").strip()
+        for name, colon, value in declarations
+        if colon
+    }
+
+
+def is_hidden(element: Element) -> bool:
+    style = style_of(element)
+    by_attribute = element.get("hidden") not in (None, "until-found")
+    return by_attribute or style.get("display") == "none" or style.get("visibility") == "hidden"
+
+
+def inline_styles(tree: Element) -> None:
+    """Copy the rules that matter from the page's own style sheets to the elements that they select."""
+    import cssselect
+    import lxml.etree
+
+    selectors: list[tuple[Any, str]] = []
+    for selector, declarations in [*_telling_rules(tree)][:_MOST_RULES]:
+        with suppress(cssselect.SelectorError):  # a browser too passes over a rule that it does not understand
+            selectors += [(parsed, declarations) for parsed in cssselect.parse(selector)]
+    selectors.sort(key=lambda each: each[0].specificity())
+    # Each rule goes in front of what is there, and the last declaration wins, so the strongest rule goes first.
+    for parsed, declarations in reversed(selectors):
+        if parsed.pseudo_element:
+            content = re.search(r"(?<![\w-])content\s*:[^;]*", declarations)
+            if parsed.pseudo_element not in ("before", "marker") or not content:
+                continue
+            declarations, parsed.pseudo_element = content[0], None
+        with suppress(cssselect.SelectorError, lxml.etree.XPathError):
+            for element in tree.xpath(cssselect.HTMLTranslator().selector_to_xpath(parsed)):
+                element.set("style", f"{declarations};{element.get('style', '')}")
+
+
+def _telling_rules(tree: Element) -> Iterator[tuple[str, str]]:
+    sheets = (sheet.text or "" for sheet in tree.iter("style") if sheet.get("media") != "print")
+    if not (rules := [*_rules(_COMMENT.sub("", "\n".join(sheets)))]):
+        return
+    present = {name for value in tree.xpath("//@class | //@id") for name in value.split()}
+    has_strikes = any("line-through" in declarations for _, declarations, _ in rules)
+    # What one rule hides and another shows is a click, or a wider window, away.
+    toggled = {name for selector, body, _ in rules if _SHOWING.search(body) for name in _NAME.findall(selector)}
+    for selector, body, is_conditional in rules:
+        names = set(_NAME.findall(selector.partition(":not")[0]))
+        if is_conditional or not names <= present:
+            continue
+        if _TELLING.search(body) or (has_strikes and _DECORATION.search(body)):
+            yield selector, _HIDING.sub("", body)
+        if _HIDING.search(body) and names and not names & toggled:
+            yield selector, "display:none"
+
+
+def _rules(css: str) -> Iterator[tuple[str, str, bool]]:
+    """Each selector with its declarations, and whether it holds only under a condition such as `@media print`."""
+    conditions: list[bool] = []
+    for piece in css.split("}"):
+        *openings, body = piece.split("{")
+        if not openings:
+            del conditions[-1:]
+            continue
+        *around, selectors = (opening.rpartition(";")[2].strip() for opening in openings)
+        conditions += [not re.fullmatch(r"@layer.*|@media (?:only )?(?:all|screen)", each) for each in around]
+        for selector in re.split(r",(?![^(]{0,200}\))", selectors):
+            yield selector, body, any(conditions)

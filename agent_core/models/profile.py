@@ -30,6 +30,7 @@ class ModelProfile:
     needs_short_prompts: bool = False  # it cannot follow long instructions
     needs_guidance: bool = False  # it often picks the wrong tool, so code narrows its choices and checks them
     verifies_reliably: bool = True  # False: it judges one claim at a time, and too many wrong ones pass
+    sees_images: bool = True  # as far as is known. A hosted model that cannot is found out when it refuses one.
     marks_tool_results: bool = False  # its prompt says that results are data, so they need no tags
     parallel_requests: bool = True  # False: it serves one request at a time
     slow_prefill: bool = (
@@ -64,6 +65,7 @@ BUILTIN_PROFILE = ModelProfile(
     needs_short_prompts=True,
     needs_guidance=True,
     verifies_reliably=False,
+    sees_images=False,
     marks_tool_results=True,
     parallel_requests=False,
     slow_prefill=True,

@@ -1,5 +1,6 @@
 """What the model is shown of a thread's files along with a question."""
 
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from agent_core.documents.readers.excerpts import Excerpt
 from agent_core.features.files.extraction import image_of, kind_of, overview_of, tokens_of
 from agent_core.features.files.reader import FileReader, unread
 from agent_core.features.files.records import StoredFile
-from agent_core.features.files.thread_files import MOST_KEPT, ThreadFiles
+from agent_core.features.files.thread_files import MOST_KEPT, OCR_SECONDS, ThreadFiles
 from agent_core.features.files.thread_tables import TABLES, ThreadTables
 from agent_core.grounding.citations import Sources
 from agent_core.models.profile import CHARS_PER_TOKEN
@@ -68,10 +69,14 @@ class Attachments:
     async def show(self, new: Sequence[StoredFile], room: int) -> None:
         """Read the new files, and fill in `material`, `pictures` and `notes`. The files share `room` tokens."""
         sizes: dict[str, int] = {}
-        for file in sorted(new, key=lambda file: file.sent_at):
+        ocr_ends = time.monotonic() + self.reader.profile.turn_seconds / 2
+        for count, file in enumerate(sorted(new, key=lambda file: file.sent_at), 1):
+            # A long scan must leave time for the files after it, and for the answer.
+            self.files.ocr_seconds = (ocr_ends - time.monotonic()) / (1 if count == len(new) else 2)
             async with self._reporting_faults(file):
                 if size := await self._open(file, room):
                     sizes[file.id] = size
+        self.files.ocr_seconds = OCR_SECONDS
         await self._forget_oldest()
         shown = [file for file in self.files.all if file.id in sizes]
         # Of a file that does not fit, a large model needs only enough to choose what to read.
@@ -104,15 +109,30 @@ class Attachments:
         await files.note(file)
         file = replace(file, kind=await files.open(file, kind_of, file.name))
         if file.kind == "image":
-            data, media_type = await files.open(file, image_of)
-            self.pictures.append(Picture(file.name, data, media_type=media_type))
-            await files.forget([file])
-            return 0
+            return await self._open_image(file, room)
         if not (self._is_for_sql(file) and (await files.path(file)).stat().st_size > LARGE_TABLE):
-            # The title may yet get a version's number, and the size must allow for it.
-            size = await files.open(file, tokens_of, file.name, self.reader.room(replace(file, version=99), room))
+            size = await self._size(file, room)
         await files.take(file)
         return size
+
+    async def _open_image(self, file: StoredFile, room: int) -> int:
+        """A model that can see gets the text too, so that it can cite it, and the verifier has something to quote."""
+        if sees := self.reader.profile.sees_images:
+            data, media_type = await self.files.open(file, image_of)
+            self.pictures.append(Picture(file.name, data, media_type=media_type))
+        try:
+            size = await self._size(file, room)
+        except Unreadable:
+            if not sees:
+                raise
+            await self.files.forget([file])
+            return 0
+        await self.files.take(file)
+        return size
+
+    async def _size(self, file: StoredFile, room: int) -> int:
+        # The title may yet get a version's number, and the size must allow for it.
+        return await self.files.open(file, tokens_of, file.name, self.reader.room(replace(file, version=99), room))
 
     def _is_for_sql(self, file: StoredFile) -> bool:
         return self.computes and file.kind in TABLES

@@ -8,9 +8,14 @@ from tempfile import TemporaryDirectory
 
 from agent_core.conversation import Source
 from agent_core.documents.comparison import Change, Comparison, NotComparable, Side, compare
-from agent_core.documents.readers import Unreadable
+from agent_core.documents.comparison.documents import compare_documents
+from agent_core.documents.comparison.sentences import Rules
+from agent_core.documents.readers import Unreadable, markers
+from agent_core.features.files.extraction import NeedsOcr, document_at, has_ocr_text
 from agent_core.features.files.reader import FileReader, could_not
 from agent_core.features.files.records import StoredFile
+from agent_core.features.files.thread_files import OCR_SECONDS
+from agent_core.features.files.thread_tables import TABLES
 from agent_core.models.profile import CHARS_PER_TOKEN
 from agent_core.models.token_estimates import tokens_in
 from agent_core.offload import Overrun, parsers
@@ -21,12 +26,14 @@ SECONDS = 60
 _MOST_TOKENS = 15_000  # more changes than this could not be told in one answer anyway
 _SUMMARY_TOKENS = 100
 _ADVICE = "Words that differ are in bold."
+_BY_OCR = "Some of the text was read by OCR, so a difference may be a misreading."
+_WITH_SCANS = ("pdf", "image", "mail", "archive")
 
 
 def compare_files_tool(reader: FileReader) -> Tool:
     files = reader.files
 
-    @tool(timeout=SECONDS + 60, status="Comparing {first} with {second}", local=True)
+    @tool(timeout=SECONDS + 2 * OCR_SECONDS + 60, status="Comparing {first} with {second}", local=True)
     async def compare_files(first: str, second: str, context: Context, start: int = 1) -> ToolResult:
         """List every difference between two files of this thread, with the old and new wording or cells, and their
         places. `first` is the older file. Use this rather than comparing by eye. Give `start` only as a result says."""
@@ -62,31 +69,61 @@ async def _compare(
     reader.files.opened |= {old.origin, new.origin}
     try:
         paths = await reader.files.path(old), await reader.files.path(new)
+        if await _has_scans(reader, old, new):
+            context.notes.append(_BY_OCR)
+            return await parsers.run(SECONDS, _compare_scans, old, new, paths, start, room)
         with TemporaryDirectory(dir=paths[1].parent, prefix="comparing-", ignore_cleanup_errors=True) as scratch:
-            return await parsers.run(SECONDS, _changes_that_fit, old, new, paths, Path(scratch), start, room)
+            return await parsers.run(SECONDS, _compare_originals, old, new, paths, Path(scratch), start, room)
     except (NotComparable, Unreadable) as fault:
         why = str(fault)
     except Overrun as overrun:
         why = f"It {overrun}."
-    except OSError:
+    except (OSError, NeedsOcr):
         why = "My copy of one was lost, so please ask again."
     failure = could_not(f"compare {old.title} with {new.title}", why)
     context.notes.append(failure)
     raise ToolError(failure)
 
 
-def _changes_that_fit(
+async def _has_scans(reader: FileReader, *files: StoredFile) -> bool:
+    """Whether two documents are to be compared by their cached text, since OCR gave some of it."""
+    if any(file.kind in TABLES for file in files):
+        return False
+    return any([await reader.files.open(file, has_ocr_text, file.name) for file in files if file.kind in _WITH_SCANS])
+
+
+def _compare_scans(
+    old: StoredFile, new: StoredFile, paths: tuple[Path, Path], start: int, room: int
+) -> tuple[Comparison, list[Change]]:
+    """Runs in a process that can be killed, as does `_compare_originals`."""
+    documents = document_at(paths[0], old.name), document_at(paths[1], new.name)
+    first, second = (
+        [replace(passage, text=passage.text.replace(f"{markers.OCR}\n", "")) for passage in each.passages]
+        for each in documents
+    )
+    found = compare_documents(first, second, Rules(has_pdf=True, is_across_formats=old.kind != new.kind))
+    found = replace(found, remarks=(*found.remarks, _BY_OCR), unread=(documents[0].notes, documents[1].notes))
+    return _changes_that_fit(old, new, found, start, room)
+
+
+def _compare_originals(
     old: StoredFile, new: StoredFile, paths: tuple[Path, Path], scratch: Path, start: int, room: int
 ) -> tuple[Comparison, list[Change]]:
-    """Runs in a process that can be killed. Returns the totals, and as many changes from `start` on as fit."""
-    changes: list[Change] = []
     with compare((old.name, paths[0].read_bytes()), (new.name, paths[1].read_bytes()), scratch) as found:
-        for at, change in enumerate(islice(found.changes, start - 1, None), start):
-            room -= sum(tokens_in(f"[999] {each.title}: {each.text}\n") for each in _sources(old, new, at, change))
-            if room < 0 and changes:
-                break
-            changes.append(change)
-        return replace(found, changes=()), changes
+        return _changes_that_fit(old, new, found, start, room)
+
+
+def _changes_that_fit(
+    old: StoredFile, new: StoredFile, found: Comparison, start: int, room: int
+) -> tuple[Comparison, list[Change]]:
+    """The totals, and as many changes from `start` on as fit."""
+    changes: list[Change] = []
+    for at, change in enumerate(islice(found.changes, start - 1, None), start):
+        room -= sum(tokens_in(f"[999] {each.title}: {each.text}\n") for each in _sources(old, new, at, change))
+        if room < 0 and changes:
+            break
+        changes.append(change)
+    return replace(found, changes=()), changes
 
 
 def _summary(old: StoredFile, new: StoredFile, found: Comparison) -> Iterator[Source]:

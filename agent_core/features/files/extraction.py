@@ -6,19 +6,28 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from agent_core.documents.readers import Document, Passage, identify, parse
+from agent_core.documents.readers import Document, Passage, identify, markers, parse
 from agent_core.documents.readers.excerpts import Excerpt, Room, in_order, search, size_of
 from agent_core.documents.readers.images import fit_for_model
 from agent_core.documents.readers.outline import find_section, outline_of
 from agent_core.documents.readers.places import brief_stretch, with_parts
 from agent_core.models.token_estimates import tokens_in
 
+_KEPT = "passages.json"
 _OUTLINE_TOKENS = 1_500
 _MOST_STRETCHES = 2  # that a note names
 
 
 class NoSuchSection(Exception):
     """The message is the document's outline."""
+
+
+class NeedsOcr(Exception):
+    """The file has scans, which are read in another process. The caller then passes the result to `keep`."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.document = document
 
 
 def kind_of(path: Path, name: str) -> str:
@@ -78,13 +87,23 @@ def _outline(document: Document, room: Room) -> tuple[str, Room]:
 
 
 def document_at(path: Path, name: str) -> Document:
-    """Parse a file, or load its passages from the cached copy that an earlier parse left beside it."""
-    kept = path.with_name("passages.json")
+    """Parse a file, or load its passages from the copy that an earlier parse left beside it. Raises `NeedsOcr`."""
     try:
-        notes, stored = json.loads(kept.read_bytes())
+        notes, stored = json.loads(path.with_name(_KEPT).read_bytes())
+        document = Document(name, tuple(Passage(*each) for each in stored), tuple(notes))
     except (OSError, ValueError):  # none yet, or only the start of one
         document = parse(name, path.read_bytes())
-        notes, stored = document.notes, [(each.text, each.place) for each in document.passages]
-        with kept.open("w", encoding="utf-8", errors="replace") as file:
-            json.dump([notes, stored], file, ensure_ascii=False)
-    return Document(name, tuple(with_parts([Passage(*each) for each in stored])), tuple(notes))
+        if any(passage.scan for passage in document.passages):
+            raise NeedsOcr(document) from None
+        keep(path, document)
+    passages = [Passage(each.text, each.place) for each in document.passages]
+    return Document(name, tuple(with_parts(passages)), document.notes)
+
+
+def keep(path: Path, document: Document) -> None:
+    with path.with_name(_KEPT).open("w", encoding="utf-8", errors="replace") as file:
+        json.dump([document.notes, [(each.text, each.place) for each in document.passages]], file, ensure_ascii=False)
+
+
+def has_ocr_text(path: Path, name: str) -> bool:
+    return any(markers.OCR in passage.text for passage in document_at(path, name).passages)

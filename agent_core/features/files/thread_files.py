@@ -1,7 +1,9 @@
 """The files of one thread, as one turn sees them."""
 
+import asyncio
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -10,7 +12,9 @@ from typing import Concatenate, ParamSpec, TypeVar
 from agent_core.conversation import Message, Platform, PlatformError
 from agent_core.documents import readers
 from agent_core.documents.readers import Unreadable
+from agent_core.documents.readers.ocr import with_scans_read
 from agent_core.features.files.cache import FileCache
+from agent_core.features.files.extraction import NeedsOcr, keep
 from agent_core.features.files.records import FILES, StoredFile, files_of, save_files
 from agent_core.offload import Overrun, Processes, parsers
 from agent_core.runtime.records import Records
@@ -26,6 +30,7 @@ R = TypeVar("R")
 
 MOST_KEPT = 20
 QUICK = 250_000  # bytes
+OCR_SECONDS = 45  # for a file that a tool needs, and that is no longer cached
 
 _VERSION = re.compile(r"\(?\bversion (\d{1,9})\)?$")
 
@@ -41,6 +46,8 @@ class ThreadFiles:
         # Oldest first. Once a turn is prepared, each has its `kind`.
         self.with_earlier_versions: list[StoredFile] = []
         self.opened: set[str] = set()  # the origins of those that this turn has read, images included
+        self.ocr_seconds: float = OCR_SECONDS  # for the next file
+        self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)  # so that no scan is read twice at once
 
     @property
     def all(self) -> list[StoredFile]:
@@ -94,13 +101,23 @@ class ThreadFiles:
     async def open(
         self, file: StoredFile, work: Callable[Concatenate[Path, P], R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        """Call a module's function on the file's path, in a process with limits. Raises `Unreadable`."""
+        """Call a module's function on the file's path, in a process with limits. Raises `Unreadable`.
+
+        The first function that needs the text of a scan waits for OCR.
+        """
         self.opened.add(file.origin)
         try:
             path = await self.path(file)
             # A packed file, or markup, can be slow however small it is.
             quick = file.kind in ("", "text", "json", "delimited") and path.stat().st_size <= QUICK
-            return await (_quick_parsers if quick else parsers).run(readers.SECONDS, work, path, *args, **kwargs)
+            pool = _quick_parsers if quick else parsers
+            async with self._locks[file.id]:
+                try:
+                    return await pool.run(readers.SECONDS, work, path, *args, **kwargs)
+                except NeedsOcr as needed:
+                    document = await with_scans_read(needed.document, self.ocr_seconds)
+                await pool.run(readers.SECONDS, keep, path, document)
+                return await pool.run(readers.SECONDS, work, path, *args, **kwargs)
         except Overrun as overrun:
             raise Unreadable(f"Reading it {overrun}.") from None
         except OSError as error:

@@ -1,0 +1,120 @@
+"""Finds what is drawn on a page besides its text: straight lines and images."""
+
+import ctypes
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pypdfium2 import PdfMatrix, PdfPage, raw
+
+from agent_core.documents.readers.layout.ruled_tables import Rule
+from agent_core.documents.readers.layout.spans import Box
+from agent_core.documents.readers.pdf.view import View
+
+_THIN = 3.5  # points
+_MOST_SEGMENTS = 8_000  # that are examined on a page. Only maps and plots have more.
+_DEEPEST = 10  # forms within forms
+
+_Handle = Any  # PDFium's pointer to an object
+_Point = tuple[float, float]
+
+
+class Image(NamedTuple):
+    box: Box
+    handle: _Handle
+
+    def checksum(self) -> int:
+        data = ctypes.create_string_buffer(raw.FPDFImageObj_GetImageDataRaw(self.handle, None, 0))
+        raw.FPDFImageObj_GetImageDataRaw(self.handle, data, len(data))
+        return zlib.crc32(data)
+
+
+@dataclass(slots=True)
+class Graphics:
+    view: View
+    horizontal: list[Rule] = field(default_factory=list)
+    vertical: list[Rule] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    segments: int = 0  # of shapes other than plain rules and filled boxes
+    texts: list[tuple[_Handle, int]] = field(default_factory=list)  # each with the number of images drawn before it
+
+    @classmethod
+    def of(cls, page: PdfPage, view: View) -> "Graphics":
+        graphics = cls(view)
+        count = raw.FPDFPage_CountObjects(page.raw)
+        graphics._add([raw.FPDFPage_GetObject(page.raw, at) for at in range(count)], None, 0)
+        graphics.horizontal.sort()
+        return graphics
+
+    @property
+    def has_unseen_text(self) -> bool:
+        """Whether most text is invisible or lies under the images, as a scanner's OCR leaves it."""
+        unseen = sum(
+            raw.FPDFTextObj_GetTextRenderMode(handle) == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not before
+            for handle, before in self.texts
+        )
+        return 2 * unseen > len(self.texts)
+
+    def _add(self, handles: list[_Handle], outer: PdfMatrix | None, depth: int) -> None:
+        for handle in handles:
+            kind = raw.FPDFPageObj_GetType(handle)
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self.texts.append((handle, len(self.images)))
+            elif kind == raw.FPDF_PAGEOBJ_PATH and self.segments < _MOST_SEGMENTS:
+                self._add_path(handle, outer)
+            elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+                self.images.append(Image(self._bounds(handle, outer), handle))
+            elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _DEEPEST:
+                inner = [raw.FPDFFormObj_GetObject(handle, at) for at in range(raw.FPDFFormObj_CountObjects(handle))]
+                self._add(inner, _matrix(handle, outer), depth + 1)
+
+    def _bounds(self, handle: _Handle, outer: PdfMatrix | None) -> Box:
+        left, bottom, right, top = ctypes.c_float(), ctypes.c_float(), ctypes.c_float(), ctypes.c_float()
+        raw.FPDFPageObj_GetBounds(handle, left, bottom, right, top)
+        edges = left.value, bottom.value, right.value, top.value
+        return self.view.box(*(outer.on_rect(*edges) if outer else edges))
+
+    def _add_path(self, handle: _Handle, outer: PdfMatrix | None) -> None:
+        if self._add_rule(self._bounds(handle, outer)):
+            return
+        fill, is_stroked, count = ctypes.c_int(), ctypes.c_int(), raw.FPDFPath_CountSegments(handle)
+        raw.FPDFPath_GetDrawMode(handle, fill, is_stroked)
+        if not is_stroked.value and count <= 5:  # a cell's shading
+            return
+        self.segments += count
+        if self.segments < _MOST_SEGMENTS:
+            for points in _straight_parts(handle, count, _matrix(handle, outer)):
+                for part in pairwise(points) if is_stroked.value else [points]:
+                    xs, ys = zip(*part, strict=True)
+                    self._add_rule(self.view.box(min(xs), min(ys), max(xs), max(ys)))
+
+    def _add_rule(self, box: Box) -> bool:
+        """Return whether the box is thin."""
+        width, height = box.width, box.height
+        if height <= _THIN < width:
+            self.horizontal.append(Rule(box.y, box.left, box.right))
+        elif width <= _THIN < height:
+            self.vertical.append(Rule(box.x, box.bottom, box.top))
+        return width <= _THIN or height <= _THIN
+
+
+def _matrix(handle: _Handle, outer: PdfMatrix | None) -> PdfMatrix:
+    raw.FPDFPageObj_GetMatrix(handle, matrix := raw.FS_MATRIX())
+    return PdfMatrix.from_raw(matrix).multiply(outer) if outer else PdfMatrix.from_raw(matrix)
+
+
+def _straight_parts(path: _Handle, count: int, matrix: PdfMatrix) -> Iterator[list[_Point]]:
+    """The corners of each run of straight lines in a path."""
+    x, y, points = ctypes.c_float(), ctypes.c_float(), list[_Point]()
+    for at in range(count):
+        segment = raw.FPDFPath_GetPathSegment(path, at)
+        if raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_LINETO:
+            if len(points) > 1:
+                yield points
+            points = []
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        points.append(matrix.on_point(x.value, y.value))
+    if len(points) > 1:
+        yield points

@@ -17,6 +17,7 @@ from agent_core.text.passages import shorten
 _MOST_QUOTED = 3  # comments or text boxes in one note
 _LONGEST_QUOTE = 200
 _TALLEST_MERGE = 10_000  # rows
+_PICTURES = {"image", "chart", "drawing"}  # which do not bear on a query
 _HIDDEN = Column("hidden_row", "Hidden row", "BOOLEAN", hint="filter on it for the rows that show")
 _STRUCK = Column("crossed_out_row", "Crossed-out row", "BOOLEAN", hint="filter on it for the rows that stand")
 
@@ -55,7 +56,8 @@ def annotate(typed: Sequence[TypedColumn], layout: Layout, marks: Marks, count: 
     remarks = {cell: marks.comments[cell] for cell in own(marks.comments)}
     for cell in ((row, at) for row, places in struck.items() if len(places) < filled[row] for at in places):
         remarks[cell] = f"crossed out {remarks.get(cell, '')}".strip()
-    headings = {at: text for (row, at), text in marks.comments.items() if row in layout.region.header}
+    headings = {at: "crossed out" for row, at in marks.struck if row in layout.region.header}
+    headings |= {at: text for (row, at), text in marks.comments.items() if row in layout.region.header}
 
     columns = [_with_notes(each, remarks, headings, marks) for each in typed]
     columns += _link_columns(body, typed, {cell: marks.links[cell] for cell in own(marks.links)})
@@ -82,10 +84,11 @@ def _with_notes(
     column, notes = typed.column, []
     if typed.place in marks.hidden_columns:
         notes.append(f"The column {column.label} is hidden in the sheet.")
-    if typed.place in headings:
-        notes.append(f"The heading {column.label} has {shorten(headings[typed.place], _LONGEST_QUOTE)}.")
-    if marked := [f"row {row} ({text})" for (row, at), text in sorted(remarks.items()) if at == typed.place]:
-        notes.append(f"In the column {column.label}, the sheet marks {_quoted(marked)}.")
+    if typed.place is not None and typed.place in headings:
+        notes.append(f"The sheet marks the heading {column.label} ({shorten(headings[typed.place], _LONGEST_QUOTE)}).")
+    if marked := sorted((row, text) for (row, at), text in remarks.items() if at == typed.place):
+        rows = _quoted([f"row {row} ({text})" for row, text in marked])
+        notes.append(f"In the column {column.label}, the sheet marks {rows}.")
     return replace(typed, column=replace(column, notes=(*notes, *column.notes)))
 
 
@@ -97,7 +100,7 @@ def _link_columns(body: StagedRows, typed: Sequence[TypedColumn], links: Mapping
 
 
 def _notes_around(layout: Layout, marks: Marks, data_rows: Container[int], places: Container[int]) -> Iterator[str]:
-    """Yield a note on the text boxes near a table, and on the comments that are on none of its data or headings."""
+    """Yield a note on the text boxes and the like near a table, and on the comments that are on none of its data or headings."""
     region = layout.region
     comments = (
         (row, text)
@@ -105,7 +108,7 @@ def _notes_around(layout: Layout, marks: Marks, data_rows: Container[int], place
         if at in region.columns and (at not in places or (row not in data_rows and row not in region.header))
     )
     lines = sorted((row, text) for row, text in (*marks.objects, *comments) if row in region.rows)
-    if texts := [f"row {row} has {text}" for row, text in lines if not things_not_read(text)]:
+    if texts := [f"row {row} has {text}" for row, text in lines if _PICTURES.isdisjoint(things_not_read(text))]:
         yield f"Beside the data, {_quoted(texts)}."
 
 

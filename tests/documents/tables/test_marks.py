@@ -198,6 +198,16 @@ def test_a_run_with_no_font_of_its_own_is_crossed_out_with_its_cell(inline):
     assert parse("t", data.getvalue()).text == "[crossed out: Monday] Friday"
 
 
+def test_a_rule_that_crosses_cells_out_leaves_a_marker(files):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["task", "Post", "Keys"])
+        for style in ({"bold": True}, {"font_strikeout": True}):
+            sheet.conditional_format("A2:A3", {"type": "unique", "format": book.add_format(style)})
+    assert parse("t", data.getvalue()).text == 'task\nPost\n[rule that crosses out cells "A2:A3": not read]\nKeys'
+    assert "rule that crosses out cells" in files.add(data.getvalue(), "t").said
+
+
 def test_a_chart_on_its_own_sheet_leaves_a_marker():
     with xlsxwriter.Workbook(data := io.BytesIO()) as book:
         book.add_worksheet("Data").write_column("A1", ["n", 1, 2])

@@ -16,10 +16,9 @@ _SHAPES = {0x02, 0x03, 0x06, 0x09, 0x1E}  # the types whose text stands on the s
 
 def xls_objects(data: bytes) -> dict[str, list[tuple[int, str]]]:
     """Return the row and marker of each object, by the name of its sheet."""
-    import olefile
+    from xlrd.compdoc import CompDoc
 
-    with olefile.OleFileIO(io.BytesIO(data)) as container:
-        stream = container.openstream("Workbook").read()
+    stream = CompDoc(data, logfile=io.StringIO()).get_named_stream("Workbook") or b""
     objects = {}
     for kind, body in _records(stream, 0):
         if kind == _SHEET:

@@ -36,6 +36,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _RANGE = re.compile(rf"<(col|mergeCell|hyperlink)\s({ATTRIBUTES})")  # the elements that concern a range of cells
+_RULES = re.compile(rf"<conditionalFormatting\s({ATTRIBUTES})>(.*?)</conditionalFormatting>", re.DOTALL)
 _VALUE = re.compile(rf"<v\b{ATTRIBUTES}>(.*?)</v>", re.DOTALL)
 
 
@@ -62,9 +63,11 @@ def xlsx_sheets(package: Package, *, displayed: bool) -> Iterator[Sheet]:
         return any(each.get(attribute) in TRUE for each in workbook.iterfind(f"{{*}}{element}"))
 
     from_1904 = is_set("workbookPr", "date1904")
+    looks = package.xml(styles) if styles in package else Element("")
     reader = _SheetReader(
         SharedStrings(package.open(strings) if strings in package else None),
-        _styles(package.xml(styles), from_1904=from_1904, displayed=displayed) if styles in package else {},
+        _styles(looks, from_1904=from_1904, displayed=displayed),
+        {str(at) for at, style in enumerate(looks.iterfind("{*}dxfs/*")) if font_of(style.find("{*}font"))[0]},
         stale=is_set("calcPr", "fullCalcOnLoad"),
     )
     for about in workbook.iterfind("{*}sheets/{*}sheet"):
@@ -82,11 +85,12 @@ def xlsx_sheets(package: Package, *, displayed: bool) -> Iterator[Sheet]:
 class _SheetReader:
     """Reads the cells of a workbook's sheets.
 
+    `striking` has the ids of the conditional styles that cross a cell out.
     `stale` means that the workbook asks to be recalculated on opening, as workbooks written by programs do.
     """
 
-    def __init__(self, strings: SharedStrings, styles: dict[str, _Style], *, stale: bool) -> None:
-        self._strings, self._styles, self._stale = strings, styles, stale
+    def __init__(self, strings: SharedStrings, styles: dict[str, _Style], striking: set[str], *, stale: bool) -> None:
+        self._strings, self._styles, self._striking, self._stale = strings, styles, striking, stale
         self._calculated = False  # some formula of this sheet has a value other than 0
 
     def fill(self, sheet: Sheet, xml: IO[bytes], related: Mapping[str, Relationship]) -> None:
@@ -96,6 +100,7 @@ class _SheetReader:
         type_of = lru_cache(2**14)(self._type_of)
         for chunk in chunks(xml, "worksheet", "row", unprefixed=True):
             _mark_ranges(sheet.marks, chunk, related)
+            sheet.marks.objects.extend(self._striking_rules(chunk))
             for row, digits, rows_attributes, letters, attributes, value, content in _TOKEN.findall(chunk):
                 if row:
                     sheet.add(number, cells, hidden=hidden)
@@ -115,6 +120,14 @@ class _SheetReader:
         sheet.add(number, cells, hidden=hidden)
         if self._stale:  # programs that cannot calculate save 0 for every formula, which is not its value
             sheet.replace(_ZERO, "0" if self._calculated else UNSAVED)
+
+    def _striking_rules(self, xml: str) -> Iterator[tuple[int, str]]:
+        """Yield a marker for each rule that crosses cells out. Which cells it does would take a formula engine."""
+        for attributes, rules in _RULES.findall(xml) if self._striking else ():
+            cells = attributes_of(attributes).get("sqref", "")
+            if self._striking.intersection(re.findall(r"dxfId=.(\d+)", rules)):
+                row, _ = min(corners(cells), default=(1, 0))
+                yield row, markers.not_read("rule that crosses out cells", cell_text(cells))
 
     def _type_of(self, attributes: str) -> _CellType:
         found = attributes_of(attributes)

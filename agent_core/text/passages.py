@@ -22,7 +22,13 @@ _CANONICAL_WORD = MappingProxyType(
 )
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
 _WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W_{UNSPACED}]+)")
-_ACCENT = re.compile("[\u0300-\u036f]")
+# Combining accents, then the vowel marks of Hebrew and of Arabic, which most writing leaves out.
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]")
+# Letters that Unicode does not split into a plain letter and an accent, each with what is typed in its place.
+_PLAIN_LETTERS = MappingProxyType(
+    {"æ": "ae", "œ": "oe", "þ": "th", "ø": "o", "ł": "l", "ı": "i", "đ": "d", "ð": "d", "ħ": "h", "ŧ": "t", "ŋ": "n"}
+)
+_SPECIAL_LETTER = re.compile(f"[{''.join(_PLAIN_LETTERS)}]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|er|or|e|s|d)$")
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)\]]{0,2}\s+(?=[^\sa-z])|[。！？]")
 _ABBREVIATION = re.compile(
@@ -34,7 +40,10 @@ _GAP = " … "
 
 def fold(text: str) -> str:
     """Text without case or accents, for comparing."""
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return _SPECIAL_LETTER.sub(lambda letter: _PLAIN_LETTERS[letter[0]], bare)
 
 
 def terms(text: str) -> set[str]:

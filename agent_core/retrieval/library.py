@@ -14,6 +14,7 @@ from agent_core.retrieval.index import Index, index_of
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.ranking import ranked
 from agent_core.retrieval.restrictions import Restrictions
+from agent_core.retrieval.spreadsheets import Spreadsheet
 from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope
 from agent_core.settings import Settings
 
@@ -122,6 +123,9 @@ class Library:
 
     async def document(self, collection: str, name: str) -> list[Extract]:
         return await _searching(self.index.document, collection, name)
+
+    async def spreadsheet(self, collection: str, name: str, scope: Scope, *, with_data: bool) -> Spreadsheet | None:
+        return await _searching(self.index.spreadsheet, collection, name, scope, with_data=with_data)
 
     async def _encoder(self) -> Encoder | None:
         if not await _searching(self.index.has_vectors):

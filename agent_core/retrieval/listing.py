@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from agent_core.access import Readers
 from agent_core.retrieval.overlaps import Overlap
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.types import Collection, Extract, Scope
+from agent_core.retrieval.types import Collection, Scope
 
 ORIGINS = "library:"  # how every `Source.origin` of a library begins
 
@@ -26,6 +26,7 @@ class Listing:
     removed: Sequence[Collection] = ()  # a channels file may still name them
     restrictions: Restrictions = field(default_factory=Restrictions)
     overlaps: Sequence[Overlap] = ()
+    with_tables: frozenset[str] = frozenset()  # the names of those that hold a spreadsheet
 
     @property
     def names(self) -> list[str]:
@@ -45,9 +46,9 @@ class Listing:
         """How the origin of each of this library's passages begins."""
         return f"{ORIGINS}{self.id}:"
 
-    def origin_of(self, extract: Extract) -> str:
-        """The `Source.origin` of a passage, by which it can be found again."""
-        return f"{self.origins}{extract.collection}:{extract.digest}"
+    def origin_of(self, collection: str, digest: str) -> str:
+        """The `Source.origin` of a passage or a spreadsheet, by which it can be found again."""
+        return f"{self.origins}{collection}:{digest}"
 
     def have_same_readers(self, overlap: Overlap) -> bool:
         outer, inner, only_in = overlap.outer, overlap.inner, self.restrictions.only_in

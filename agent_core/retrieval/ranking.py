@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agent_core.retrieval.index import Index, Scores
+from agent_core.retrieval.recency import newer_first
 from agent_core.retrieval.types import Extract, Scope
+from agent_core.text.identifiers import identifiers_held, identifiers_in, phrases_of
 from agent_core.text.words import query_terms
 
 if TYPE_CHECKING:
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 DEPTH = 100  # taken from each list
 UNRELATED = 0.2  # a cosine so low means nothing, unless some word matches too
+HIDDEN = 0.5  # the weight of a hidden sheet, which often holds old figures
+EXACT = 3  # added for a query's identifier, in proportion to its share of the query. Other scores reach 2 at most.
 
 
 def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, limit: int) -> list[Extract]:
@@ -26,7 +30,10 @@ def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, li
     if not by_words:
         by_vector = {key: cosine for key, cosine in by_vector.items() if cosine > UNRELATED}
     words, meaning = _scaled(by_words, depth), _scaled(by_vector, depth)
-    found = index.extracts([*words | meaning], model, scope)
+    # Neither list can tell 10.3.7.1 from 10.7.3.1, so the passage with the right one may be in neither.
+    identifiers = identifiers_in(query)
+    by_phrase = index.by_words(phrases_of(identifiers), scope, depth) if identifiers else {}
+    found = index.extracts([*words | meaning | by_phrase], model, scope)
 
     # Until a passage has its vector, its words count for both, or it would lose to every passage that has one.
     pairs = {
@@ -36,8 +43,13 @@ def ranked(index: Index, encoder: "Encoder | None", query: str, scope: Scope, li
     for key, (extract, _) in found.items():
         documents[extract.collection, extract.document].append(key)
     scores = _combined(pairs, documents.values())
+    for key, (extract, _) in found.items():
+        if extract.place.startswith("hidden sheet "):
+            scores[key] *= HIDDEN
+        if held := identifiers_held(extract.labelled, identifiers):
+            scores[key] += EXACT * len(query_terms(" ".join(held))) / len(terms)
     best = sorted(found, key=lambda key: (scores[key], pairs[key]), reverse=True)
-    return [replace(found[key][0], cosine=by_vector.get(key, 0)) for key in best[:limit]]
+    return newer_first([replace(found[key][0], cosine=by_vector.get(key, 0)) for key in best], query)[:limit]
 
 
 def _combined(pairs: dict[int, tuple[float, float]], documents: Iterable[list[int]]) -> Scores:

@@ -9,18 +9,21 @@ import time
 from collections.abc import AsyncIterator, Callable, Container, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from agent_core.access import ACL
-from agent_core.documents.readers import Unreadable, read
+from agent_core.documents.readers import Unreadable
 from agent_core.offload import threaded
 from agent_core.retrieval.connectors import FetchedDocument, OriginClosed, OriginDown, documents_of
 from agent_core.retrieval.embedding import encode
+from agent_core.retrieval.ingestion import Withheld, read_document, reads_fewer_scans, with_tables
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import root_of
-from agent_core.retrieval.types import Collection, LibraryError
+from agent_core.retrieval.reader_versions import reader_version
+from agent_core.retrieval.types import Collection, LibraryError, StoredVersion
 from agent_core.text.passages import shorten
 from agent_core.text.plurals import counted
 
@@ -28,11 +31,11 @@ P = ParamSpec("P")
 R = TypeVar("R")
 ProgressCallback = Callable[[str, int, int], None]  # called with the activity, the amount done and the total
 
-READER_VERSION = 2  # raise it when the readers split documents differently, so that every document is read again
 _HELD_BACK = (
     "It is not added while {0} cannot be read, since it may have moved from there. "
     "Run `footnote library add NEW-PLACE --name {0}`, or remove {0}."
 )
+_KEPT = "It could not be read again, so its earlier reading still serves."
 _BATCH = 32
 _TITLES = 8
 _WATCH_SECONDS = 1
@@ -55,7 +58,7 @@ class _SyncPass:
     """The state of one sync of one collection."""
 
     collection: str
-    known: dict[str, str]  # the fingerprint of each name that the index had at the start
+    known: dict[str, StoredVersion]  # by name: what the index had at the start
     held: Container[str]  # the names of those that had passages
     may_drop: bool
     lost_guard: str = ""  # a collection inside this one, with other readers, that is no longer where it was
@@ -128,7 +131,7 @@ class Sync:
         """
         index, name = self._index, collection.name
         held = await blocking(index.titles, name)
-        reading = _SyncPass(name, await blocking(index.fingerprints, name), held, may_drop=not adding)
+        reading = _SyncPass(name, await blocking(index.versions, name), held, may_drop=not adding)
         reading.lost_guard = await blocking(_lost_guard, await self._library.listing(), name)
         try:
             async with self._unless_removed(name):
@@ -230,16 +233,37 @@ class Sync:
         if reading.lost_guard and name not in reading.held:  # it may be one of those documents, under a new name
             reading.to_drop[name] = _HELD_BACK.format(reading.lost_guard)
             return
-        if (fingerprint := await blocking(_fingerprint, fetched)) != reading.known.get(name):
+        stored, has_text = reading.known.get(name, StoredVersion()), name in reading.held
+        is_unchanged = await blocking(_fingerprint, stored.url, fetched.data) == stored.fingerprint
+        if not is_unchanged or stored.url != fetched.url or stored.reader < reader_version(stored.kind):
             try:
-                document = await read(fetched.read_as or name, fetched.data)
-            except Unreadable as fault:  # the old text is no longer what the origin holds
-                reading.to_drop[name], reading.had_problem = str(fault), True
-                return
-            await blocking(self._index.put, reading.collection, name, fetched.url, fingerprint, document)
-            reading.stored.add(name)
+                has_text = await self._store(fetched, reading, stored, is_unchanged)
+            except Unreadable as fault:
+                if isinstance(fault, Withheld) or not (is_unchanged and has_text):
+                    reading.to_drop[name], reading.had_problem = str(fault), True
+                    return
+                await blocking(self._index.note, reading.collection, name, f"{_KEPT} {fault}")
+        elif fetched.date and not stored.date:
+            await blocking(self._index.set_date, reading.collection, name, str(fetched.date))
         reading.to_drop.pop(name, None)
-        reading.readable = reading.may_drop = True
+        if has_text:
+            reading.readable = reading.may_drop = True
+
+    async def _store(
+        self, fetched: FetchedDocument, reading: _SyncPass, stored: StoredVersion, is_unchanged: bool
+    ) -> bool:
+        """Read a document into the index, and return whether it has any text. Raises `Unreadable`."""
+        name, fingerprint = fetched.read_as or fetched.name, await blocking(_fingerprint, fetched.url, fetched.data)
+        document = await read_document(name, fetched.data)
+        if is_unchanged:
+            earlier = await blocking(self._index.document, reading.collection, fetched.name)
+            if await blocking(reads_fewer_scans, document, "\n".join(extract.text for extract in earlier)):
+                raise Unreadable(" ".join(document.notes))
+        document, sheet = await with_tables(name, fetched.data, document, fingerprint)
+        document = replace(document, date=document.date or _origin_date(fetched, stored, is_unchanged))
+        await blocking(self._index.put, reading.collection, fetched.name, fetched.url, fingerprint, document, sheet)
+        reading.stored.add(fetched.name)
+        return bool(document.passages)
 
     async def _drop_withdrawn(self, reading: _SyncPass) -> None:
         """Drop each document that is marked, and leave a note of why if there is one."""
@@ -261,9 +285,16 @@ def _lost_guard(listing: Listing, name: str) -> str:
     return ""
 
 
-def _fingerprint(fetched: FetchedDocument) -> str:
-    digest = hashlib.sha256(f"{READER_VERSION} {fetched.url} ".encode())
-    digest.update(fetched.data)
+def _origin_date(fetched: FetchedDocument, stored: StoredVersion, is_unchanged: bool) -> date | None:
+    """A document's date, should it state none. Unchanged content keeps its date when it is copied or deployed again."""
+    if is_unchanged:
+        return date.fromisoformat(stored.date) if stored.date else fetched.date
+    return fetched.date or (fetched.written_on if stored.fingerprint else None)
+
+
+def _fingerprint(url: str, data: bytes) -> str:
+    digest = hashlib.sha256(f"1 {url} ".encode())  # as format 1 made it, so that its documents are known as unchanged
+    digest.update(data)
     return digest.hexdigest()[:32]
 
 

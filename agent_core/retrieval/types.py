@@ -59,6 +59,17 @@ class CollectionStats:
 
 
 @dataclass(frozen=True, slots=True)
+class StoredVersion:
+    """Which version of a document the index holds, and how it was read."""
+
+    url: str = ""
+    fingerprint: str = ""  # of its address and content
+    kind: str = ""
+    reader: int = 0  # the `reader_version` of its kind at the time, or 0 if it must be read again anyway
+    date: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Extract:
     """A passage from the library, with its document and its place in that document."""
 
@@ -71,7 +82,13 @@ class Extract:
     anchor: str
     text: str
     digest: str  # of its text and headings, so that it changes when they do
+    date: str = ""  # when its document was last changed, as 2024-03-01. Empty if that is not known.
     cosine: float = 0  # with the query that found it, if its vector was among the nearest
+
+    @property
+    def labelled(self) -> str:
+        """Its text, after every name under which it is found."""
+        return f"{self.document} {self.title} {self.place} {self.text}"
 
     @property
     def link(self) -> str:

@@ -155,6 +155,7 @@ def search(
                         "text": e.text,
                         "collection": e.collection,
                         "url": e.link,
+                        "date": e.date,
                     }
                     for e in found
                 ]
@@ -162,7 +163,7 @@ def search(
                 continue
             for number, each in enumerate(found, 1):
                 link = each.link if each.link != each.document else ""
-                where = ", ".join(filter(None, [each.document, each.place, link]))
+                where = ", ".join(filter(None, [each.document, each.place, each.date, link]))
                 gist = " ".join(best_passages(unlinked(each.text), query, 300).split())
                 print(printable(f"{number}. {each.collection}: {where}\n   {gist}"))
             print("" if found else "Nothing was found.", flush=True)

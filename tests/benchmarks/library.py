@@ -73,7 +73,7 @@ def quality(library, encoder, name):
     """nDCG@10 and recall@5, with each document ranked by its best passage."""
     gains, recalls = [], []
     for question in rows_of(name, "questions.jsonl"):
-        found = ranked(library.index, encoder, question["question"], [name], 100)
+        found = ranked(library.index, encoder, question["question"], Scope((name,)), 100)
         relevant = {str(each).removesuffix(".md") for each in question["relevant"]}
         hits = [each.removesuffix(".md") in relevant for each in dict.fromkeys(each.document for each in found)]
         worth = [1 / math.log2(rank + 2) for rank in range(10)]

@@ -3,9 +3,11 @@
 import pytest
 
 from agent_core.retrieval import Embedder, Library
+from agent_core.retrieval.connectors import crawler
 from agent_core.settings import Settings
 from tests.bots.cli.conftest import cli, restored_logging  # noqa: F401
 from tests.retrieval.handbook import HANDBOOK, write
+from tests.retrieval.website import website
 from tests.standins.postgres_server import PostgresServer
 
 
@@ -53,6 +55,13 @@ def one_library(local_model, embedder):
     with Library(Settings()) as library:
         library.embedder = embedder
         yield library
+
+
+@pytest.fixture
+async def site(monkeypatch):
+    monkeypatch.setattr(crawler, "PAUSE_SECONDS", 0)
+    async with website() as site:
+        yield site
 
 
 @pytest.fixture

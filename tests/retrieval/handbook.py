@@ -55,3 +55,9 @@ async def documents(library):
 
 async def notes(library):
     return "\n".join(note for stats in await library.stats() for note in stats.notes)
+
+
+async def dates(library):
+    """The date of each document that has one, by its name."""
+    [collection] = await library.collections()
+    return {name: each.date for name, each in library.index.versions(collection.name).items() if each.date}

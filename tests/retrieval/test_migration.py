@@ -7,26 +7,38 @@ folder that they were read from, /srv/docs/handbook, is gone.
 import asyncio
 import os
 import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from agent_core.access import ACL, TEAM, Readers
-from agent_core.retrieval import Library
+from agent_core.retrieval import Library, ingestion
+from agent_core.retrieval.sync import writing
 from agent_core.settings import Settings
-from tests.retrieval.handbook import found, write
+from tests.retrieval.handbook import HANDBOOK, documents, found, write
+from tests.retrieval.test_rereading import time_out
 
 SAMPLES = Path(__file__).parent / "samples" / "format-1"
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def released(request, local_model):
+    """Returns a function that runs SQL on the library without converting it."""
     if request.param == "postgres":
         server = request.getfixturevalue("on_postgres")
         server.run((SAMPLES / "postgres.sql").read_text(), os.environ["FOOTNOTE_LIBRARY_URL"])
-    else:
-        Settings().data_dir.mkdir()
-        shutil.copy(SAMPLES / "library.db", Settings().data_dir)
+        return lambda statement: server.run(statement, os.environ["FOOTNOTE_LIBRARY_URL"])
+    Settings().data_dir.mkdir()
+    path = shutil.copy(SAMPLES / "library.db", Settings().data_dir)
+
+    def run(statement):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(statement)
+
+    return run
 
 
 async def test_it_keeps_its_passages_and_vectors_and_becomes_the_teams(released, one_library):
@@ -41,6 +53,26 @@ async def test_it_keeps_its_passages_and_vectors_and_becomes_the_teams(released,
     assert held[0].collection.base_url == "https://wiki.example"
     assert (await found(one_library, "coffee maker"))[0] == "office.txt"
     assert not await (await one_library.listing()).scope(Readers())
+
+
+async def test_its_keywords_find_ids_and_names_without_accents_before_any_sync(released, one_library):
+    released("UPDATE library_passages SET text = 'Bjørn descales the espresso machine.' WHERE text LIKE '%espresso%'")
+    released("DELETE FROM library_vectors")
+    for query, name in {"Bjorn": "office.txt", "espresso": "office.txt", "ERR-4471": "it/vpn.md"}.items():
+        assert await found(one_library, query) == [name]
+
+
+async def test_its_documents_are_read_again_and_serve_until_that_works(released, one_library, handbook, monkeypatch):
+    async def sync():
+        async with writing(one_library) as writer:
+            return str(await writer.read(replace((await one_library.collections())[0], origin=str(handbook))))
+
+    with monkeypatch.context() as failing:
+        failing.setattr(ingestion, "read", time_out)
+        await sync()
+    assert await documents(one_library) >= {*HANDBOOK}
+    assert [await sync(), await sync()] == ["3 documents changed", "nothing changed"]
+    assert (await one_library.stats())[0].embedded == 4
 
 
 async def test_its_restrictions_are_stored_and_reach_the_copies_in_another_collection(released, one_library, tmp_path):

@@ -4,79 +4,15 @@ import gzip
 import random
 import re
 import time
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import pairwise
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
-from aiohttp import web
 
 from agent_core.retrieval import LibraryError
-from agent_core.retrieval.connectors import crawler
 from tests.retrieval.handbook import add, documents, found, notes, resync, search
-from tests.standins.loopback import serve
-
-
-def page(topic, *links, head=""):
-    text = f"This page explains {topic} at length, for everyone who has just joined and wants to know about it. " * 3
-    anchors = "".join(f'<a href="{link}">more</a>' for link in links)
-    body = f'<nav>{anchors}</nav><main><h1>{topic}</h1><p>Welcome.</p><h2 id="s-1">Details</h2><p>{text}</p></main>'
-    return f"<html><head><title>{topic}</title>{head}</head><body>{body}</body></html>"
-
-
-def sitemap(kind, *urls):
-    root, entries = (
-        {"url": "urlset", "sitemap": "sitemapindex"}[kind],
-        "".join(f"<{kind}><loc> {url} </loc></{kind}>" for url in urls),
-    )
-    return (
-        f'<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'.encode()
-    )
-
-
-@asynccontextmanager
-async def website():
-    """A page is HTML, other bytes, a status, or a status with headers or HTML. A list of them is served in turn.
-
-    A function is given the path and returns a page. `otherwise` is what any other address gives.
-    """
-    site = SimpleNamespace(pages={}, otherwise=404, asked=[], times=[])
-
-    async def handle(request):
-        assert request.headers["User-Agent"].startswith("Footnote/")
-        site.asked.append(request.path)
-        site.times.append(time.monotonic())
-        content = site.pages.get(request.path, site.otherwise)
-        content = content(request.path) if callable(content) else content
-        match content.pop(0) if isinstance(content, list) else content:
-            case str(html):
-                return web.Response(text=html, content_type="text/html")
-            case bytes(data):
-                return web.Response(body=data, content_type="text/plain")
-            case (status, str(html)):
-                return web.Response(status=status, text=html, content_type="text/html")
-            case (status, headers):
-                return web.Response(status=status, headers=headers)
-            case status:
-                return web.Response(status=status)
-
-    app = web.Application()
-    app.add_routes([web.get("/{path:.*}", handle)])
-    async with serve(app) as site.url:
-        yield site
-
-
-@pytest.fixture
-async def site(monkeypatch):
-    monkeypatch.setattr(crawler, "PAUSE_SECONDS", 0)
-    async with website() as site:
-        yield site
-
-
-async def paths(library, site):
-    return {name.removeprefix(site.url) for name in await documents(library)}
+from tests.retrieval.website import page, paths, sitemap, website
 
 
 async def test_links_are_followed_under_the_path_as_robots_allow_and_nowhere_else(one_library, site):

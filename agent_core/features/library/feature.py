@@ -9,7 +9,8 @@ from functools import partial
 from agent_core.access import Readers
 from agent_core.conversation import ToolCall
 from agent_core.features.library.consistency import COLLECTIONS, MissingCollections, keep_consistent
-from agent_core.features.library.tools import UNREACHABLE, library_tools
+from agent_core.features.library.tools import library_tools
+from agent_core.features.library.view import UNREACHABLE
 from agent_core.retrieval import Extract, Library, LibraryError, keep_current
 from agent_core.retrieval.checks import check_at_start
 from agent_core.runtime.context import TurnContext
@@ -34,7 +35,11 @@ _NEAR = 0.32  # a cosine. Sound matches in a collection of scientific abstracts 
 
 class LibraryFeature(Feature):
     kinds = (COLLECTIONS,)
-    turn_tools = {"search_library": "I search the team's library of documents.", "read_library": ""}
+    turn_tools = {
+        "search_library": "I search the team's library of documents.",
+        "read_library": "",
+        "query_library": "",
+    }
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
@@ -74,7 +79,12 @@ class LibraryPolicy(TurnPolicy):
                 context.notes.append(PARTLY_UNREACHABLE if listing.filled else UNREACHABLE)
 
     async def tools(self, context: TurnContext) -> Sequence[Tool]:
-        self._tools = await library_tools(self._library, context.readers)
+        turn = self.turn
+        # A small model writes SQL only by a grammar, which cannot be made before it has chosen a spreadsheet.
+        with_sql = (
+            turn.services.offers("query_library", turn.message.thread) and not turn.agent.model.profile.needs_guidance
+        )
+        self._tools = await library_tools(self._library, context.readers, with_sql=with_sql)
         return self._tools
 
     async def is_available(self) -> bool:

@@ -1,24 +1,22 @@
 """`search_library` and `read_library`, made for the documents that one answer's readers may be shown."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate, takewhile
-from urllib.parse import quote
 
 from agent_core.access import Readers
 from agent_core.conversation import Source
 from agent_core.documents.readers import Passage
 from agent_core.documents.readers.outline import find_section, outline_of
 from agent_core.documents.readers.places import stretch
+from agent_core.features.library.table_tool import HOW_TO_QUERY, query_library_tool, table_descriptions
+from agent_core.features.library.view import LibraryView, reporting_errors
 from agent_core.models.profile import CHARS_PER_TOKEN
 from agent_core.models.token_estimates import tokens_in
 from agent_core.offload import threaded
 from agent_core.retrieval import Extract, Library, LibraryError, Scope
-from agent_core.retrieval.citations import handle_of, titles_in
 from agent_core.retrieval.listing import Listing
 from agent_core.text.passages import best_passages, fold, relevance, shorten
 from agent_core.tools.context import Context
@@ -26,26 +24,29 @@ from agent_core.tools.decorator import Tool, tool
 from agent_core.tools.reading import left_out
 from agent_core.tools.result import ToolError, ToolResult, heading_size
 
-UNREACHABLE = "I could not reach the team's library, so this answer does not draw on it."
 NOTHING = "The library has nothing on that. Say so."
 _CAUTION = "If these answer it, cite their [number]. If not, say that the library does not."
+_DATES = "Where they disagree about the same thing, the later date is likelier to hold."
 _MOST_HITS, _MOST_FROM_ONE = 6, 3
 _LEAST_ROOM = 400  # for a hit, in characters
 _HINT_TOKENS = 25
 _LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
 
 
-async def library_tools(library: Library, readers: Readers) -> list[Tool]:
-    """Return the two tools, or an empty list if the readers may use no collection.
+async def library_tools(library: Library, readers: Readers, *, with_sql: bool = True) -> list[Tool]:
+    """Return the tools, or an empty list if the readers may use no collection. SQL comes only with a spreadsheet.
 
     If the library is down the tools are still returned, so that they can say so when they are used.
     """
     try:
         listing = await library.listing()
     except LibraryError:
-        return _LibraryTools(library, readers).tools("")
+        return _LibraryTools(library, readers, with_sql=False).tools("")
     scope = await listing.scope(readers)
-    return _LibraryTools(library, readers).tools(_describe_collections(listing, scope)) if scope else []
+    with_sql = with_sql and not listing.with_tables.isdisjoint(scope.collections)
+    return (
+        _LibraryTools(library, readers, with_sql=with_sql).tools(_describe_collections(listing, scope)) if scope else []
+    )
 
 
 def _describe_collections(listing: Listing, scope: Scope) -> str:
@@ -62,56 +63,39 @@ def _describe_collections(listing: Listing, scope: Scope) -> str:
     return shorten(", ".join(parts), 800)
 
 
-@dataclass(frozen=True, slots=True)
-class _View:
-    """The library as it is at the moment of one call."""
-
-    listing: Listing
-    scope: Scope
-    public: Scope  # what anyone may read
-
-    def source(self, extract: Extract) -> Source:
-        place = "" if extract.place == extract.title else extract.place.removeprefix(f"{extract.title} > ")
-        handle = handle_of(extract.collection, extract.document)
-        names = [] if handle.endswith(f"/{extract.title}") else [shorten(extract.title, 50)]
-        names += place.split(" > ")[-2:]
-        title = f"{shorten(' > '.join(filter(None, names)), max(40, 115 - len(handle)))} ({handle})".strip()
-        # Sources that share an address share a number, so each place needs its own.
-        link = f"{extract.url}#{quote(place)}" if extract.url and place and not extract.anchor else extract.link
-        restricted = not self.public.covers(extract.collection, extract.document)
-        return Source(title, link, extract.text, restricted=restricted, origin=self.listing.origin_of(extract))
-
-
 class _LibraryTools:
-    def __init__(self, library: Library, readers: Readers) -> None:
-        self._library, self._readers = library, readers
+    def __init__(self, library: Library, readers: Readers, *, with_sql: bool) -> None:
+        self._library, self._readers, self._with_sql = library, readers, with_sql
 
     def tools(self, held: str) -> list[Tool]:
         search = tool(status="Searching the library for {query}", local=True)(self.search_library)
         if held:
             description = f"{search.spec.description} It holds: {held}."
             search.spec = replace(search.spec, description=description, private_text=held)
-        return [search, tool(status="Reading {document}", local=True)(self.read_library)]
+        read = tool(status="Reading {document}", local=True)(self.read_library)
+        return [search, read, *([query_library_tool(self._library, self._readers)] if self._with_sql else [])]
 
     async def search_library(self, query: str, context: Context) -> ToolResult:
         """Search the team's own documents. Use it before any other tool for questions about the team, its products and how it works."""  # noqa: E501
-        with _reporting_errors(context):
-            view = await self._view()
+        with reporting_errors(context):
+            view = await LibraryView.of(self._library, self._readers)
             found = await self._library.search(query, view.scope, 30)
-        room = context.budget - len(_CAUTION) - 1
-        chosen = _diversify(found)[: max(1, min(_MOST_HITS, room // _LEAST_ROOM))]
+            chosen = _diversify(found)[: max(1, min(_MOST_HITS, (context.budget - len(_CAUTION) - 1) // _LEAST_ROOM))]
+            tables = await table_descriptions(view, chosen, context.budget // 3) if self._with_sql else []
         if not chosen:
             return ToolResult(NOTHING)
-        return ToolResult(
-            _CAUTION, await _trim_to_fit([*map(view.source, chosen)], f"{query} {context.question}", room)
-        )
+        dates_differ = len({extract.date for extract in chosen} - {""}) > 1
+        advice = " ".join([_CAUTION, *([_DATES] if dates_differ else []), *([HOW_TO_QUERY] if tables else [])])
+        room = context.budget - len(advice) - 1 - sum(heading_size(each.title) + len(each.text) for each in tables)
+        passages = await _trim_to_fit([*map(view.source, chosen)], f"{query} {context.question}", room)
+        return ToolResult(advice, (*passages, *tables))
 
     async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
         """Read a library document, given what a result has in brackets: all of it if it fits, or around `place`.
         `place` may also be a section or a range such as "pages 3-7". Give `start` only as a result tells you to."""
-        with _reporting_errors(context):
-            view = await self._view()
-            extracts = await self._library.document(*await self._find(document, view.scope))
+        with reporting_errors(context):
+            view = await LibraryView.of(self._library, self._readers)
+            extracts = await self._library.document(*await view.find(document))
         if not 0 <= start <= len(extracts) or not extracts:
             raise ToolError(f"That document has passages 1 to {len(extracts)}.")
         async with context.reading.lock:
@@ -123,31 +107,6 @@ class _LibraryTools:
         key, title = f"{extracts[0].collection}/{extracts[0].document}", shorten(extracts[0].title, 100)
         context.reading.record(key, title, shown, len(extracts), context.notes, tell=tell)
         return result
-
-    async def _view(self) -> _View:
-        listing = await self._library.listing()
-        return _View(listing, await listing.scope(self._readers), await listing.scope(Readers()))
-
-    async def _find(self, typed: str, scope: Scope) -> tuple[str, str]:
-        """A document that may not be used here gets the same reply as one that does not exist."""
-        match await _match_documents(typed, await titles_in(self._library, scope)):
-            case [only]:
-                return only
-            case []:
-                raise ToolError(
-                    "The library has no such document. Use search_library, and give what a result has in brackets."
-                )
-            case several:
-                raise ToolError(f"Which one? {', '.join(handle_of(*each) for each in several[:5])}")
-
-
-@contextmanager
-def _reporting_errors(context: Context) -> Iterator[None]:
-    try:
-        yield
-    except LibraryError as error:
-        context.notes.append(UNREACHABLE)
-        raise ToolError("The library cannot be reached just now. Say so.", str(error)) from None
 
 
 def _diversify(found: Sequence[Extract]) -> list[Extract]:
@@ -176,24 +135,8 @@ def _trim_to_fit(sources: Sequence[Source], question: str, room: int) -> tuple[S
 
 
 @threaded(2)
-def _match_documents(typed: str, titles: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
-    """The documents that a handle, a result's whole title, a path, an address or a title names."""
-    wanted = fold(typed).strip()
-    bare = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", wanted)
-    exact, loose = [], []
-    for collection, documents in titles.items():
-        for name, title in documents.items():
-            handle = fold(handle_of(collection, name))
-            if bare == handle or wanted.endswith(f"({handle})") or bare.partition("#")[0] == fold(name):
-                exact.append((collection, name))
-            elif bare and (handle.endswith(f"/{bare}") or bare.partition(" > ")[0] == fold(title)):
-                loose.append((collection, name))
-    return exact or loose
-
-
-@threaded(2)
 def _read(
-    view: _View, extracts: Sequence[Extract], typed: str, place: str, start: int, room: int, context: Context
+    view: LibraryView, extracts: Sequence[Extract], typed: str, place: str, start: int, room: int, context: Context
 ) -> tuple[ToolResult, range]:
     """Return what to show of a document, and the indexes of those passages. `room` tokens may be read in order."""
     passages = [Passage(each.text, each.place) for each in extracts]

@@ -1,5 +1,6 @@
 """What all connectors share: the `FetchedDocument` that they yield, and the errors that they raise."""
 
+import datetime
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -19,9 +20,11 @@ class FetchedDocument:
     data: bytes = field(default=b"", repr=False)
     read_as: str = ""  # a file name that tells its type, if `name` does not
     problem: str = ""  # why there is no data; what was read before is kept
-    withdrawn: bool = False  # what was read before must go; `trouble` says why, if the operator should be told
+    withdrawn: bool = False  # what was read before must go; `problem` says why, if the operator should be told
     total: int = 0  # how many documents the origin is known to have by now
     bookmark: bool = False  # not a document, but a name that the connector wants back in `known` at the next sync
+    date: datetime.date | None = None  # when it was last changed, if the origin can be believed on that
+    written_on: datetime.date | None = None  # when it was changed or merely copied. A change of content tells which.
 
 
 def link_to(path: str, base_url: str) -> str:

@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import urldefrag, urljoin, urlsplit
 
 import httpx
@@ -12,6 +13,7 @@ from protego import Protego
 
 from agent_core.documents.readers import LARGEST_FILE
 from agent_core.retrieval.connectors.base import OriginDown
+from agent_core.retrieval.connectors.timestamps import SAME_MOMENT
 
 AGENT = "Footnote"
 PAUSE_SECONDS = 0.25
@@ -31,6 +33,19 @@ class CrawlResponse:
     @property
     def media_type(self) -> str:
         return str(self.headers.get("Content-Type", "")).partition(";")[0].strip().lower()
+
+    @property
+    def modified_at(self) -> float | None:
+        """The time in `Last-Modified`, unless it is that of the reply itself, as on a page that is made on request."""
+        modified, now = (_http_time(self.headers.get(name, "")) for name in ("Last-Modified", "Date"))
+        return modified if modified and modified < (now or time.time()) - SAME_MOMENT else None
+
+
+def _http_time(text: str) -> float | None:
+    try:
+        return mktime_tz(parts) if (parts := parsedate_tz(text)) else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def normalize_url(url: str) -> str:

@@ -1,42 +1,54 @@
-"""The files that a folder's sync leaves out: secrets, build clutter, media, and whatever ignore files name."""
+"""The files that a folder's sync leaves out besides secrets: build clutter, media, and whatever ignore files name."""
 
 import re
-from pathlib import Path
+import zipfile
+from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from agent_core.documents.readers import LARGEST_FILE, ocr
 from agent_core.text.decoding import decoded
 
 IGNORE_FILES = (".gitignore", ".footnoteignore")
+PRIVATE_KEY_NOTE = "It holds a private key, so it is left out."
 
 # In lower case, written as in a .gitignore.
-_SECRET = """.* *.env env.local *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.gpg *.asc *.ovpn *.keytab
-id_rsa* id_dsa* id_ecdsa* id_ed25519* *.tfstate* *.tfvars kubeconfig htpasswd secrets/ *service?account*.json
-client_secret*.json token.json credentials secrets passwords"""
-_SECRET_DATA = [
-    f"*{stem}.{kind}"
-    for stem in ("secret", "secrets", "credentials", "passwords")
-    for kind in ("json", "yaml", "yml", "toml", "ini", "txt", "csv", "xlsx")
-]
 _CLUTTER = """node_modules/ __pycache__/ __macosx/ site-packages/ *~ ~$* *.bak *.orig *.swp *.tmp *.log *.lock
 *-lock.json *-lock.yaml *.min.js *.css *.map thumbs.db desktop.ini"""
 _MEDIA = """png jpg jpeg gif svg webp ico bmp tif tiff heic avif psd mp3 mp4 m4a mov wav ogg webm avi mkv woff woff2 ttf
 otf eot zip gz tgz tar bz2 xz 7z rar jar whl exe dll so dylib o a class pyc wasm bin dmg iso db sqlite sqlite3"""
 MEDIA = frozenset(f".{kind}" for kind in _MEDIA.split())
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.){0,200}?[A-Za-z0-9+/]{60}")
-
-
-def secret_files() -> GitIgnoreSpec:
-    """Patterns for hidden files and secrets, to match against lower-case paths. No ignore file can override them."""
-    return GitIgnoreSpec.from_lines([*_SECRET.split(), *_SECRET_DATA])
+PICTURES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"})  # those that may be scans
+_DECORATION = re.compile(r"(?<![a-z])(?:logo|(?:fav)?icon|avatar|badge|banner|emoji|sprite|thumb(?:nail)?)s?(?![a-z])")
+_EXPORT_NAME = re.compile(r"notion|confluence|^export-[\da-f]{8}|exportblock")
+# Notion ends each page's name with its id, and Confluence adds its stylesheet.
+_EXPORT_MEMBER = re.compile(r" [\da-f]{32}\.(?:md|html|csv)$|^[^/]+/styles/site\.css$")
 
 
 def clutter_files() -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([*_CLUTTER.split(), *(f"*{kind}" for kind in MEDIA)])
+    return GitIgnoreSpec.from_lines(_CLUTTER.split())
 
 
-def holds_private_key(data: bytes) -> bool:
-    return bool(_PRIVATE_KEY.search(data))
+def is_skipped_media(path: str) -> bool:
+    """Whether a path is that of media or an archive, other than a picture for OCR or a wiki's export.
+
+    Other zip files are mostly builds and backups, which would bring back old versions and what ignore files leave out.
+    """
+    file = PurePosixPath(path.lower())
+    if file.suffix in PICTURES:
+        return bool(_DECORATION.search(str(file))) or not ocr.is_installed()
+    return file.suffix in MEDIA and not (file.suffix == ".zip" and _EXPORT_NAME.search(file.name))
+
+
+def is_wiki_export(file: Path) -> bool:
+    """Whether a file is a zip from Notion or Confluence, whatever it has been renamed to."""
+    try:
+        if file.suffix.lower() != ".zip" or file.stat().st_size > LARGEST_FILE:
+            return False
+        with zipfile.ZipFile(file) as archive:
+            return any(map(_EXPORT_MEMBER.search, archive.namelist()))
+    except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False
 
 
 def ignored_in(folder: Path) -> GitIgnoreSpec:

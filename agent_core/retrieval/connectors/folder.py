@@ -7,20 +7,27 @@ sync bookmarks the folder's inode: if the same folder is now empty, its document
 import os
 import re
 from collections.abc import AsyncGenerator, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from agent_core.documents.readers import LARGEST_FILE
+from agent_core.documents.secret_files import holds_private_key, secret_files
 from agent_core.offload import threaded
 from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown, link_to
 from agent_core.retrieval.connectors.exclusions import (
+    PICTURES,
+    PRIVATE_KEY_NOTE,
     clutter_files,
     holds_lfs_pointer,
-    holds_private_key,
     ignored_in,
-    secret_files,
+    is_skipped_media,
+    is_wiki_export,
 )
+from agent_core.retrieval.connectors.git_history import History, history_of
+from agent_core.retrieval.connectors.timestamps import SAME_MOMENT, Timestamps
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]  # each folder's ignore files, outermost first
 _BOOKMARK = re.compile(r"\.inode (\d+) of /(.*)", re.DOTALL)  # no document's name begins with a dot
@@ -34,8 +41,13 @@ async def folder_documents(
     files = await _list_files(listing)
     for report in listing.reports:
         yield report
-    for name, path in files.items():
-        yield await _fetch(path, name, link_to(name, base_url), len(files))
+    checkout = await _checkout_at(root)
+    history = await history_of(checkout) if checkout else History()
+    statuses = {} if cloned else await _statuses(files)
+    timestamps = Timestamps(status.st_mtime for status in statuses.values())
+    for name in sorted(files, key=lambda name: files[name].suffix.lower() in PICTURES):  # OCR is slow, so it comes last
+        fetched = await _fetch(files[name], name, link_to(name, base_url), len(files))
+        yield await _dated(fetched, history, statuses.get(name), timestamps)
 
 
 class _FolderScan:
@@ -45,9 +57,9 @@ class _FolderScan:
         self._known = [name for name, bookmark in names.items() if not bookmark]
         self._inodes = {bookmark[2]: int(bookmark[1]) for bookmark in names.values() if bookmark}  # by folder
         self._skipped = [secret_files(), clutter_files()]
-        self.reports: list[
-            FetchedDocument
-        ] = []  # bookmarks, and what became of the documents in folders that cannot be read
+        self._known_names = frozenset(self._known)
+        # Bookmarks, and what became of the documents in folders that cannot be read.
+        self.reports: list[FetchedDocument] = []
 
     def files(self) -> dict[str, Path]:
         """The files to read, by name. Raises `OriginDown` or `OSError`."""
@@ -81,10 +93,17 @@ class _FolderScan:
             path, end = Path(entry.path), "/" if entry.is_dir(follow_symlinks=False) else ""
             if any(spec.match_file(entry.name.lower() + end) for spec in self._skipped) or _ignored(path, end, rules):
                 continue
-            if entry.is_file(follow_symlinks=False):
+            if entry.is_file(follow_symlinks=False) and self._is_wanted(path):
                 yield path
             elif end:
                 yield from self._subfolder(path, rules)
+
+    def _is_wanted(self, file: Path) -> bool:
+        """A picture that another worker read by OCR stays, even if this one has no OCR."""
+        name = _name(file, self._root)
+        if file.suffix.lower() in PICTURES and name in self._known_names:
+            return True
+        return not is_skipped_media(name) or is_wiki_export(file)
 
     def _subfolder(self, folder: Path, rules: _Rules) -> list[Path]:
         name = f"{_name(folder, self._root)}/"
@@ -123,6 +142,36 @@ def _list_files(listing: _FolderScan) -> dict[str, Path]:
         return listing.files()
     except OSError as error:
         raise OriginDown(f"It cannot be opened on this machine: {error.strerror}.") from None
+
+
+@threaded(1)
+def _checkout_at(root: Path) -> Path | None:
+    """The folder in which to ask git about the root, if it is in a checkout."""
+    folder = root if root.is_dir() else root.parent
+    return folder if any(os.path.lexists(each / ".git") for each in (folder, *folder.parents)) else None
+
+
+@threaded(1)
+def _statuses(files: dict[str, Path]) -> dict[str, os.stat_result]:
+    statuses = {}
+    for name, path in files.items():
+        with suppress(OSError):  # `_fetch` reports it
+            statuses[name] = path.stat()
+    return statuses
+
+
+@threaded(1)
+def _dated(
+    fetched: FetchedDocument, history: History, status: os.stat_result | None, timestamps: Timestamps
+) -> FetchedDocument:
+    """Date a file by its commit, or else by its modification time.
+
+    A plain copy sets that time too. It is sure only if it is older than the file's status, as `rsync -a` leaves it.
+    """
+    if (committed := history.date_of(fetched.data)) or not status:
+        return replace(fetched, date=committed)
+    day, was_preserved = timestamps.date_of(status.st_mtime), status.st_mtime < status.st_ctime - SAME_MOMENT
+    return replace(fetched, date=day if was_preserved else None, written_on=day)
 
 
 def _is_withdrawal(error: OSError) -> bool:
@@ -167,7 +216,7 @@ def _fetch(path: Path, name: str, url: str, total: int) -> FetchedDocument:
         problem = f"It cannot be opened: {error.strerror}."
         return FetchedDocument(name, problem=problem, withdrawn=_is_withdrawal(error), total=total)
     if holds_private_key(data):
-        return FetchedDocument(name, problem="It holds a private key, so it is left out.", withdrawn=True, total=total)
+        return FetchedDocument(name, problem=PRIVATE_KEY_NOTE, withdrawn=True, total=total)
     if holds_lfs_pointer(data):
         problem = "Its content is in Git LFS, and was not downloaded. Install git-lfs."
         return FetchedDocument(name, problem=problem, withdrawn=True, total=total)

@@ -1,6 +1,7 @@
 """The crawl frontier: which addresses of a website belong to the collection, and the order in which to visit them."""
 
 from collections.abc import Iterable
+from datetime import date
 from hashlib import sha256
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -9,14 +10,14 @@ from agent_core.documents.readers import SECONDS
 from agent_core.offload import Overrun, parsers, threaded
 from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
 from agent_core.retrieval.connectors.crawler import Crawler, join_url
-from agent_core.retrieval.connectors.exclusions import MEDIA
+from agent_core.retrieval.connectors.exclusions import is_skipped_media
 from agent_core.retrieval.connectors.links import sitemap_links
 
 MOST_SITEMAPS = 50
 _LONGEST_URL = 1000
 _PAGE_KINDS = ("", ".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp")
 _SITEMAP_KINDS = (".xml", ".gz")
-_SKIPPED_KINDS = MEDIA | {".css", ".js"}
+_SKIPPED_KINDS = (".css", ".js")
 
 
 def extension(url: str) -> str:
@@ -38,9 +39,11 @@ class Frontier:
         self.folder = join_url(start, self._under)
         self.failure = ""  # why a sitemap could not be read
         self.in_doubt = False  # whether a sitemap was there but could not be used
+        self.dates: dict[str, date | None] = {}  # what the sitemaps say of each page
         self._preferred = ""  # the folder that the start leads to
         self._waiting: dict[str, None] = {}
         self._waiting_preferred: dict[str, None] = {}
+        self._urgent = ""
         self._met: set[str] = set()
         self._visited: set[str] = set()
         self._followed: set[bytes] = set()
@@ -71,7 +74,15 @@ class Frontier:
 
     def next(self) -> str:
         """The next address to visit, or "" when none is left."""
+        if self._urgent in self._waiting:
+            return self._urgent
         return next(iter(self._waiting_preferred or self._waiting), "")
+
+    async def visit_next(self, url: str) -> None:
+        """Put an address first in the queue, if it belongs to the collection and has not been visited."""
+        if self._following:
+            await self._queue([url])
+        self._urgent = url
 
     def visited(self, asked: str, reached: str) -> None:
         """Take an address off the queue.
@@ -97,7 +108,8 @@ class Frontier:
     def is_wanted(self, url: str) -> bool:
         path = unquote(urlsplit(url).path)
         inside = f"{path}/".startswith(unquote(self._under)) and ".." not in path.split("/")
-        return inside and len(url) < _LONGEST_URL and extension(url) not in _SKIPPED_KINDS
+        is_skipped = extension(url) in _SKIPPED_KINDS or (bool(extension(url)) and is_skipped_media(path))
+        return inside and len(url) < _LONGEST_URL and not is_skipped
 
     @threaded(1)
     def forbidden(self, urls: Iterable[str]) -> list[str]:
@@ -138,6 +150,7 @@ class Frontier:
                 self.in_doubt |= promised or url not in first or not visit.problem
                 continue
             found += listed[0]
+            self.dates |= listed[0]
             urls += [each for each in dict.fromkeys(listed[1]) if each not in urls]
             if len(urls) > MOST_SITEMAPS:
                 raise OriginDown(f"It has over {MOST_SITEMAPS} sitemaps. Add the address of the one that you want.")

@@ -1,10 +1,7 @@
 """The connector for a git repository, which is cloned afresh for each sync so that any worker can sync it."""
 
-import asyncio
-import os
 import re
 import shutil
-import signal
 import tempfile
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing, suppress
@@ -16,9 +13,10 @@ from agent_core.offload import threaded
 from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
 from agent_core.retrieval.connectors.folder import folder_documents
 from agent_core.retrieval.connectors.git_address import Repository, repository_at
+from agent_core.retrieval.connectors.git_command import GitFailed, git
+from agent_core.retrieval.connectors.git_history import HISTORY_SECONDS, MOST_COMMITS
 from agent_core.retrieval.types import without_login
 
-CLONE_SECONDS = 600
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _NO_SSH = re.compile(r"cannot run ssh|cannot spawn ssh|ssh: (?:command )?not found")
 _NO_HELPER = re.compile(r"'remote-https?' is not a git command|find remote helper for 'https?'")
@@ -27,10 +25,6 @@ _REFUSED = re.compile(
     r"Authentication failed|could not read (?:Username|Password)|returned error: (?:40[134]|410|451)"
     r"|Permission denied \(|[Rr]epository (?:'[^']*' )?not found|project you were looking for could not be found"
 )
-
-
-class _GitFailed(Exception):
-    """The text is what git said, which may hold the address's password."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +44,10 @@ async def git_documents(address: str, base_url: str, known: Iterable[str]) -> As
             await _check_out(repository.url, revision, clone)
             ref = revision.ref or await _default_ref(repository, clone)
             submodules = await _submodules(clone, revision.folder)
-        except _GitFailed as failure:
+        except GitFailed as failure:
             raise _explained(str(failure), repository.url) from None
         root = _root_in(clone, revision.folder)
+        await _fetch_history(revision, clone)
         shown = revision.folder.rpartition("/")[0] if root.is_file() else revision.folder
         links = base_url or repository.files_url(revision.kind, ref, shown)
         for name in submodules:
@@ -71,7 +66,7 @@ async def _resolve(repository: Repository) -> _Revision:
     """Find the ref and folder to read. A ref may hold slashes, so in a page's address the longest match wins."""
     if not (repository.ref or repository.place):
         return _Revision("branch", "", repository.folder)
-    listed = await _git("ls-remote", "--heads", "--tags", "--", repository.url)
+    listed = await git("ls-remote", "--heads", "--tags", "--", repository.url)
     refs = {line.partition("\t")[2] for line in listed.splitlines()}
     if not refs:
         raise OriginDown("The repository has no branches.")
@@ -100,41 +95,50 @@ async def _check_out(url: str, revision: _Revision, clone: Path) -> None:
         return
     chosen = [f"--branch={revision.ref}"] if revision.ref else []
     try:
-        await _git("clone", "--quiet", "--depth=1", *chosen, "--", url, str(clone))
-    except _GitFailed as failure:
+        await git("clone", "--quiet", "--depth=1", *chosen, "--", url, str(clone))
+    except GitFailed as failure:
         if "shallow" not in str(failure):  # a plain file server cannot leave the history out
             raise
-        await _git("clone", "--quiet", *chosen, "--", url, str(clone))
+        await git("clone", "--quiet", *chosen, "--", url, str(clone))
 
 
 async def _check_out_commit(url: str, commit: str, clone: Path) -> None:
     """Most hosts give one commit if it is named in full. Otherwise it is looked for in the whole history."""
     try:
-        await _git("init", "--quiet", str(clone))
-        await _git("remote", "add", "--", "origin", url, inside=clone)
-        await _git("fetch", "--quiet", "--depth=1", "origin", commit, inside=clone)
-    except _GitFailed:
+        await git("init", "--quiet", str(clone))
+        await git("remote", "add", "--", "origin", url, inside=clone)
+        await git("fetch", "--quiet", "--depth=1", "origin", commit, inside=clone)
+    except GitFailed:
         await _remove(clone, ignore_errors=True)
-        await _git("clone", "--quiet", "--no-checkout", "--", url, str(clone))
+        await git("clone", "--quiet", "--no-checkout", "--", url, str(clone))
     try:
-        await _git("rev-parse", "--verify", f"{commit}^{{commit}}", inside=clone)
-    except _GitFailed:
+        await git("rev-parse", "--verify", f"{commit}^{{commit}}", inside=clone)
+    except GitFailed:
         raise OriginClosed(f"Branch, tag or commit {commit} not found in the repository.") from None
-    await _git("checkout", "--quiet", "--detach", commit, inside=clone)
+    await git("checkout", "--quiet", "--detach", commit, inside=clone)
+
+
+async def _fetch_history(revision: _Revision, clone: Path) -> None:
+    """Fetch the latest commits without their files' content. They give only dates, so a failure does not matter."""
+    options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--filter=blob:none", f"--deepen={MOST_COMMITS}"]
+    commit = [revision.ref] if revision.kind == "commit" else []
+    if (clone / ".git" / "shallow").exists():
+        with suppress(GitFailed, OriginDown):
+            await git("-c", "gc.auto=0", "fetch", *options, "origin", *commit, inside=clone, seconds=HISTORY_SECONDS)
 
 
 async def _default_ref(repository: Repository, clone: Path) -> str:
     """What to call the default branch in links. git also "clones" an empty repository, and some error pages."""
     try:
-        branch = await _git("rev-parse", "--abbrev-ref", "HEAD", inside=clone)
-    except _GitFailed:
+        branch = await git("rev-parse", "--abbrev-ref", "HEAD", inside=clone)
+    except GitFailed:
         raise OriginDown("The repository is empty, or has no default branch. Name one with #branch.") from None
     return branch.strip() if repository.forge == "gitea" else "HEAD"
 
 
 async def _submodules(clone: Path, folder: str) -> list[str]:
     """The paths of the submodules in `folder`, relative to it. A clone leaves them empty."""
-    entries = (await _git("ls-files", "--stage", "-z", inside=clone)).split("\0")
+    entries = (await git("ls-files", "--stage", "-z", inside=clone)).split("\0")
     paths = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
     if any(f"{folder}/".startswith(f"{path}/") for path in paths):
         raise OriginClosed(f"{folder} belongs to a submodule. Add the submodule's own repository.")
@@ -178,38 +182,3 @@ def _without_secrets(said: str, url: str) -> str:
         if secret := urlsplit(url).password or (url.startswith("http") and urlsplit(url).username):
             return said.replace(secret, "[secret]").replace(unquote(secret), "[secret]")
     return said
-
-
-async def _git(*arguments: str, inside: Path | None = None) -> str:
-    """Run git and return its output. Raises `_GitFailed` or `OriginDown`.
-
-    It is given no terminal, so it cannot wait for a password.
-    """
-    try:
-        process = await asyncio.create_subprocess_exec(
-            "git",
-            *(["-C", str(inside)] if inside else []),
-            *arguments,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
-            start_new_session=True,
-        )
-    except FileNotFoundError:
-        on_heroku = "Add the buildpack heroku-community/apt, and a file named Aptfile that holds the line git."
-        fix = on_heroku if "DYNO" in os.environ else "Install it."
-        raise OriginDown(f"git is not installed on this machine. {fix}") from None
-    try:
-        async with asyncio.timeout(CLONE_SECONDS):
-            printed, said = await process.communicate()
-    except TimeoutError:
-        raise OriginDown(f"git could not clone it: it took more than {CLONE_SECONDS} s.") from None
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-            await process.wait()
-    if process.returncode:
-        raise _GitFailed(said.decode(errors="replace"))
-    return printed.decode(errors="replace")

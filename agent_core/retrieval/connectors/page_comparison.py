@@ -60,7 +60,7 @@ class PageComparison:
         if result.summary and address in self._known:
             self._answering[result.summary.fuzzy_digest].add(address)
             if result.url == result.asked and not result.summary.leads_to:
-                self._names[result.summary.fuzzy_digest].add(_last_part(result.url))
+                self._names[result.summary.fuzzy_digest].add(last_part(result.url))
 
     def judged(self, result: PageResult) -> PageResult:
         """The result, with its state corrected if the results so far show it to be a notice or a soft 404."""
@@ -109,6 +109,7 @@ class PageComparison:
         return names >= (2 if summary.short else 3)
 
 
-def _last_part(url: str) -> str:
+def last_part(url: str) -> str:
+    """A page's name in its address: `tokens` for both /v1/tokens.html and /v2/tokens/index.html."""
     path = PurePosixPath(urlsplit(url).path)
     return path.parent.stem if path.stem == "index" else path.stem

@@ -5,6 +5,7 @@ notices in any language.
 """
 
 import re
+import zlib
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Literal
@@ -13,13 +14,14 @@ from urllib.parse import unquote, urlsplit
 from lxml import etree, html
 
 from agent_core.retrieval.connectors.crawler import AGENT, CrawlResponse
-from agent_core.retrieval.connectors.links import page_links, refresh_target
+from agent_core.retrieval.connectors.links import canonical_address, page_links, refresh_target
 from agent_core.text.decoding import decoded
 
 NoticeKind = Literal["login", "outage", "missing", "scripts"]
 
 SHORT = 500  # characters of main text. A longer page is never taken for a notice because of its wording.
 _TINY = 250  # characters of main text, within which a page is nothing but its login form or its redirect
+_SAMPLE = 64  # words that are kept of a page, to compare it with another
 
 _SITE = r"(?:(?:this|the|our) )?(?:(?:web ?)?site|page|service|server|system|wiki|portal|docs|documentation)"
 _LOG_IN = r"(?:log|sign)[ -]?[io]n"
@@ -79,6 +81,9 @@ class PageSummary:
     indexed: bool = True  # whether robots may index it
     links: tuple[str, ...] = ()  # those that robots may follow
     leads_to: str = ""  # where it sends the browser, if it does nothing else
+    canonical: str = ""  # the address that it names as canonical
+    heading: str = ""
+    word_sample: frozenset[int] = frozenset()  # its words' lowest hashes, so that similar texts have similar samples
 
 
 def notice_at(url: str) -> NoticeKind | None:
@@ -95,11 +100,12 @@ def summarize(asked: str, visit: CrawlResponse) -> PageSummary:
     if "html" in visit.media_type and (tree := _parsed(visit.data)) is not None:
         return _summarize_html(asked, visit, tree, directives)
     digest, short = sha256(visit.data).digest(), len(visit.data) <= SHORT
+    indexed, canonical = "noindex" not in directives, canonical_address(visit)
     if not short:
-        return PageSummary(digest, digest, indexed="noindex" not in directives)
+        return PageSummary(digest, digest, indexed=indexed, canonical=canonical)
     text = _words(decoded(visit.data) or "")
     notice = _notice_in(asked, [text], text)
-    return PageSummary(digest, _fuzzy_digest(asked, text), short, notice, indexed="noindex" not in directives)
+    return PageSummary(digest, _fuzzy_digest(asked, text), short, notice, indexed=indexed, canonical=canonical)
 
 
 def _summarize_html(asked: str, visit: CrawlResponse, tree: Any, directives: set[str]) -> PageSummary:
@@ -107,13 +113,15 @@ def _summarize_html(asked: str, visit: CrawlResponse, tree: Any, directives: set
     directives = directives | _robots_directives([meta.get("content", "") for meta in metas])
     links = [] if "nofollow" in directives else page_links(visit.url, tree)
     target, title = refresh_target(visit.url, tree), _words(tree.findtext(".//title") or "")
+    canonical = canonical_address(visit, tree)
     etree.strip_elements(tree, "head", "script", "style", "svg", "template", "noscript", etree.Comment, with_tail=False)
     digest = sha256(" ".join([title, *" ".join(tree.itertext()).split()]).encode()).digest()
 
     main = _main_part(tree)
     text = _words(" ".join(main.itertext()))
     short = len(text) <= SHORT
-    headlines = [*re.split(r" [-–—|·•»:]+ |: ", title), *(_words(h.text_content()) for h in main.xpath("(.//h1)[1]"))]
+    headings = [_words(heading.text_content()) for heading in main.xpath("(.//h1)[1]")]
+    headlines = [*re.split(r" [-–—|·•»:]+ |: ", title), *headings]
     asks_password = any(each.get("type", "").lower() == "password" for each in main.iter("input"))
     says_login = any(_LOGIN_HEADLINE.fullmatch(_bare(headline)) for headline in headlines)
     sent_to_login = visit.url != asked and notice_at(visit.url) == "login" and notice_at(asked) != "login"
@@ -127,8 +135,19 @@ def _summarize_html(asked: str, visit: CrawlResponse, tree: Any, directives: set
     notice = "login" if is_login else _notice_in(asked, headlines, text) if short else None
     leads_to = target if len(text) <= _TINY and notice != "outage" else ""
     fuzzy_digest = _fuzzy_digest(asked, f"{title} {text} {leads_to}")
-    indexed = "noindex" not in directives
-    return PageSummary(digest, fuzzy_digest, short, notice, asks_password, indexed, (*links, target), leads_to)
+    return PageSummary(
+        digest,
+        fuzzy_digest,
+        short,
+        notice,
+        asks_password,
+        indexed="noindex" not in directives,
+        links=(*links, target),
+        leads_to=leads_to,
+        canonical=canonical,
+        heading=next(iter(headings), title),
+        word_sample=frozenset(sorted({zlib.crc32(word.encode()) for word in text.split()})[:_SAMPLE]),
+    )
 
 
 def _parsed(data: bytes) -> Any:

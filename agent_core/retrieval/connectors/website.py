@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Iterable, Iterator
 from contextlib import aclosing
 from dataclasses import replace
+from datetime import date
 from importlib.metadata import version
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -16,7 +17,9 @@ import httpx
 from agent_core.documents.readers import LARGEST_FILE, SECONDS
 from agent_core.offload import Overrun, parsers, threaded
 from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
+from agent_core.retrieval.connectors.canonical import CanonicalPages
 from agent_core.retrieval.connectors.crawler import AGENT, Crawler, CrawlResponse, join_url, normalize_url
+from agent_core.retrieval.connectors.exclusions import PICTURES
 from agent_core.retrieval.connectors.frontier import Frontier, extension
 from agent_core.retrieval.connectors.page_comparison import (
     NEEDS_LOGIN,
@@ -26,6 +29,7 @@ from agent_core.retrieval.connectors.page_comparison import (
     PageState,
 )
 from agent_core.retrieval.connectors.page_summary import NoticeKind, PageSummary, notice_at, summarize
+from agent_core.retrieval.connectors.timestamps import Timestamps
 from agent_core.retrieval.types import Collection
 
 MOST_FAILURES = 5  # in a row, after which the site counts as down unless a page that worked still does
@@ -68,6 +72,9 @@ class _Crawl:
         self._missing: list[PageResult] = []  # these are dropped last, once it is sure that the site is up
         self._delivered: set[bytes] = set()  # the digest of each document
         self._reported: set[str] = set()
+        self._canonical = CanonicalPages(self._known)
+        self._modified_at: dict[bytes, float] = {}  # by digest, since one page may have several addresses
+        self._timestamps = Timestamps()
 
     async def documents(self) -> AsyncGenerator[FetchedDocument]:
         await self._frontier.plan()
@@ -177,11 +184,17 @@ class _Crawl:
     async def _visit(self, url: str, *, following: bool) -> tuple[PageResult, FetchedDocument | None]:
         result, visit = await self._fetch(url)
         self._comparison.add(result)
+        self._canonical.add(result)
         self._frontier.visited(url, result.url)
         if following and result.summary and not self._comparison.is_not_found_page(result):
             await self._frontier.follow(result.summary.links, visit.data)
-        if result.state is not PageState.DOCUMENT:
+        if result.state is not PageState.DOCUMENT or not (summary := result.summary):
             return result, None
+        if following and summary.canonical:  # so that it is known by the time that this page is released
+            await self._frontier.visit_next(summary.canonical)
+        if visit.modified_at and summary.digest not in self._modified_at:
+            self._modified_at[summary.digest] = visit.modified_at
+            self._timestamps.add(visit.modified_at)
         total = min(len(self._comparison.results) + len(self._frontier), self._collection.most_pages)
         return result, FetchedDocument(visit.url, visit.url, visit.data, _file_name(visit), total=total)
 
@@ -234,11 +247,19 @@ class _Crawl:
                 self._missing.append(result)
                 continue
             is_document = result.state is PageState.DOCUMENT
+            is_document &= not self._canonical.is_superseded(result, self._comparison.front_pages)
             if is_document and document and result.summary and result.summary.digest not in self._delivered:
                 self._delivered.add(result.summary.digest)
                 self._reported.add(document.name)
-                yield document
+                yield replace(document, date=self._date_of(result, result.summary))
             yield from self._reports(result)
+
+    def _date_of(self, result: PageResult, summary: PageSummary) -> date | None:
+        """The sitemap's date, or else the server's. Only other pages' times can show that to be no deployment's."""
+        if listed := self._frontier.dates.get(result.url) or self._frontier.dates.get(result.asked):
+            return listed
+        modified_at = self._modified_at.get(summary.digest)
+        return self._timestamps.date_of(modified_at) if modified_at and len(self._modified_at) > 1 else None
 
     def _reports(self, result: PageResult) -> Iterator[FetchedDocument]:
         """For an address that gave no document: keep or withdraw what was stored from it, and tell the operator why."""
@@ -313,7 +334,8 @@ def _state_of(asked: str, visit: CrawlResponse, summary: PageSummary | None) -> 
         return _NOTICES[notice]
     if "html" in visit.media_type and not visit.data.strip():
         return PageState.FAILED, "It answered with an empty page."
-    if not summary or visit.media_type.startswith(("image/", "audio/", "video/", "font/")):
+    is_media = visit.media_type.startswith(("image/", "audio/", "video/", "font/"))
+    if not summary or (is_media and extension(visit.url) not in PICTURES):
         return PageState.EXCLUDED, "It holds no text."
     return (PageState.DOCUMENT, "") if summary.indexed else (PageState.EXCLUDED, "It asks not to be indexed.")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -11,11 +12,16 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from agent_core.access import ACL, TEAM
+from agent_core.conversation.codec import decode, encode
 from agent_core.documents.readers import Document, Passage
+from agent_core.documents.readers.places import span_of
+from agent_core.documents.tables import Table
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import Overlap, overlaps_among, root_of
+from agent_core.retrieval.reader_versions import reader_version
 from agent_core.retrieval.restrictions import Restrictions
-from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope
+from agent_core.retrieval.spreadsheets import Spreadsheet
+from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope, StoredVersion
 from agent_core.text.words import as_read, indexed_words
 
 if TYPE_CHECKING:
@@ -56,9 +62,19 @@ _FORMAT_2 = (
     "ALTER TABLE library_collections ADD COLUMN root TEXT NOT NULL DEFAULT ''",
     f"ALTER TABLE library_collections ADD COLUMN audience TEXT NOT NULL DEFAULT '[\"{TEAM}\"]'",
     "CREATE TABLE library_removed (name TEXT, kind TEXT, root TEXT, audience TEXT, PRIMARY KEY (name, root))",
+    "ALTER TABLE library_documents ADD COLUMN kind TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE library_documents ADD COLUMN reader INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE library_documents ADD COLUMN date TEXT NOT NULL DEFAULT ''",
+    """CREATE TABLE library_spreadsheets (
+        document BIGINT PRIMARY KEY REFERENCES library_documents ON DELETE CASCADE, collection TEXT NOT NULL,
+        digest TEXT NOT NULL, description TEXT NOT NULL, data BYTEA NOT NULL
+    )""",
+    "CREATE INDEX library_spreadsheets_by_collection ON library_spreadsheets (collection, digest)",
 )
+# Format 1 kept letters such as ø and ł, and the vowel marks of Hebrew and Arabic, in its keywords.
+_FOLDED_SINCE_FORMAT_1 = re.compile("[\u00c6-\u01ff\u0591-\u06ff\ufb1d-\ufefc]")
 _COLUMNS = [field.name for field in fields(Collection)]
-_EXTRACT = "d.collection, d.name, d.title, d.url, p.position, p.place, p.anchor, p.text, p.digest"
+_EXTRACT = "d.collection, d.name, d.title, d.url, p.position, p.place, p.anchor, p.text, p.digest, d.date"
 _PASSAGES = "library_passages p JOIN library_documents d ON d.id = p.document"
 _EMBEDDED = "EXISTS (SELECT 1 FROM library_vectors v WHERE v.model = ? AND v.digest = p.digest)"
 _CHANGED = "UPDATE library_state SET changes = changes + 1"
@@ -69,7 +85,7 @@ def placeholders(values: Sequence[object]) -> str:
 
 
 def scope_condition(scope: Scope) -> tuple[str, list[object]]:
-    """The condition that a passage `p` is in a scope, with its parameters."""
+    """The condition that a passage or spreadsheet `p` is in a scope, with its parameters."""
     condition = f"p.collection IN ({placeholders(scope.collections)})"
     if not scope.hidden:
         return condition, [*scope.collections]
@@ -97,7 +113,8 @@ class Index(ABC):
         """Take the lock of this name, until the returned function is called or the process dies. None if it is held."""
 
     @abstractmethod
-    def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores: ...
+    def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
+        """The passages with any of the terms. A term of several words is a phrase."""
 
     @abstractmethod
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores: ...
@@ -131,7 +148,16 @@ class Index(ABC):
             sql(statement)
         for collection in _collections(sql):
             sql("UPDATE library_collections SET root = ? WHERE name = ?", root_of(collection), collection.name)
+        self._refold_words(sql)
         sql("UPDATE library_state SET format = ?, id = ?", FORMAT, secrets.token_hex(6))
+
+    def _refold_words(self, sql: Query) -> None:
+        query = f"SELECT p.id, d.name, p.lead, p.text FROM {_PASSAGES} WHERE p.id > ? ORDER BY p.id LIMIT 1000"
+        key = 0
+        while rows := sql(query, key):
+            for key, name, lead, text in rows:
+                if _FOLDED_SINCE_FORMAT_1.search(name + lead + text):
+                    self._index_words(sql, key, _keywords(name, lead, text))
 
     def collections(self) -> list[Collection]:
         if not self.exists():
@@ -142,7 +168,6 @@ class Index(ABC):
     def listing(self) -> Listing:
         if not self.exists():
             return Listing()
-        has_passages = "EXISTS (SELECT 1 FROM library_passages p WHERE p.collection = c.name)"
         with self.transaction() as sql:
             collections, removed = _collections(sql), _removed(sql)
             [(id, changes, restrictions)] = sql("SELECT id, changes, restrictions FROM library_state")
@@ -150,9 +175,8 @@ class Index(ABC):
                 id,
                 changes,
                 collections,
-                filled=frozenset(
-                    name for (name,) in sql(f"SELECT name FROM library_collections c WHERE {has_passages}")
-                ),
+                filled=_collections_in(sql, "library_passages"),
+                with_tables=_collections_in(sql, "library_spreadsheets"),
                 removed=removed,
                 restrictions=Restrictions.from_json(restrictions),
                 overlaps=[replace(each, is_held=_is_held(sql, each)) for each in overlaps_among(collections, removed)],
@@ -205,9 +229,10 @@ class Index(ABC):
             sql("DELETE FROM library_removed WHERE root = ?", collection.root)
             sql(f"INSERT INTO library_removed VALUES ({placeholders(row)})", *row)
 
-    def fingerprints(self, collection: str) -> dict[str, str]:
+    def versions(self, collection: str) -> dict[str, StoredVersion]:
+        query = "SELECT name, url, fingerprint, kind, reader, date FROM library_documents WHERE collection = ?"
         with self.transaction() as sql:
-            return dict(sql("SELECT name, fingerprint FROM library_documents WHERE collection = ?", collection))
+            return {name: StoredVersion(*rest) for name, *rest in sql(query, collection)}
 
     def titles(self, collection: str) -> dict[str, str]:
         """The title of each document that has passages, by the document's name."""
@@ -216,11 +241,21 @@ class Index(ABC):
                 sql("SELECT name, title FROM library_documents WHERE collection = ? AND title <> ''", collection)
             )
 
-    def put(self, collection: str, name: str, url: str, fingerprint: str, document: Document) -> None:
+    def put(
+        self,
+        collection: str,
+        name: str,
+        url: str,
+        fingerprint: str,
+        document: Document,
+        sheet: Spreadsheet | None = None,
+    ) -> None:
+        """Store a document that was just read, in place of any earlier version."""
+        version = (fingerprint, document.kind, reader_version(document.kind), str(document.date or ""))
         with self.transaction(writing=True) as sql:
             sql("DELETE FROM library_documents WHERE collection = ? AND name = ?", collection, name)
-            row = (collection, name, document.title, url, fingerprint, " ".join(document.notes))
-            columns = "collection, name, title, url, fingerprint, note"
+            row = (collection, name, document.title, url, " ".join(document.notes), *version)
+            columns = "collection, name, title, url, note, fingerprint, kind, reader, date"
             [(owner,)] = sql(
                 f"INSERT INTO library_documents ({columns}) VALUES ({placeholders(row)}) RETURNING id", *row
             )
@@ -232,14 +267,21 @@ class Index(ABC):
                 [(key,)] = sql(
                     f"INSERT INTO library_passages ({columns}) VALUES ({placeholders(values)}) RETURNING id", *values
                 )
-                self._index_words(sql, key, indexed_words(f"{PurePosixPath(name).stem} {lead}{passage.text}"))
+                self._index_words(sql, key, _keywords(name, lead, passage.text))
+            if sheet:
+                stored = (owner, collection, sheet.digest, encode(sheet.tables), sheet.database)
+                sql(f"INSERT INTO library_spreadsheets VALUES ({placeholders(stored)})", *stored)
             sql(_CHANGED)
+
+    def set_date(self, collection: str, name: str, date: str) -> None:
+        with self.transaction(writing=True) as sql:
+            sql("UPDATE library_documents SET date = ? WHERE collection = ? AND name = ?", date, collection, name)
 
     def note(self, collection: str, name: str, note: str) -> None:
         """Record why a document could not be read. It keeps its passages, and the next sync reads it again."""
         with self.transaction(writing=True) as sql:
             statement = "INSERT INTO library_documents (collection, name, note) VALUES (?, ?, ?)"
-            mending = "ON CONFLICT (collection, name) DO UPDATE SET note = excluded.note, fingerprint = ''"
+            mending = "ON CONFLICT (collection, name) DO UPDATE SET note = excluded.note, reader = 0"
             sql(f"{statement} {mending}", collection, name, note)
 
     def drop(self, collection: str, name: str) -> None:
@@ -298,9 +340,25 @@ class Index(ABC):
     def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""
         condition, parameters = scope_condition(scope)
-        query = f"SELECT 1 FROM library_passages p WHERE p.collection = ? AND p.digest = ? AND {condition} LIMIT 1"
+        wanted = f"p WHERE p.collection = ? AND p.digest = ? AND {condition} LIMIT 1"
+        queries = [f"SELECT 1 FROM {table} {wanted}" for table in ("library_passages", "library_spreadsheets")]
         with self.transaction() as sql:
-            return {passage for passage in passages if sql(query, *passage, *parameters)}
+            return {each for each in passages if any(sql(query, *each, *parameters) for query in queries)}
+
+    def spreadsheet(self, collection: str, name: str, scope: Scope, *, with_data: bool) -> Spreadsheet | None:
+        """A document's tables, if it has any and is in the scope."""
+        condition, parameters = scope_condition(scope)
+        query = f"""
+            SELECT p.description, p.digest, {"p.data" if with_data else "NULL"}, d.url, d.date
+            FROM library_spreadsheets p JOIN library_documents d ON d.id = p.document
+            WHERE d.collection = ? AND d.name = ? AND {condition}
+        """
+        with self.transaction() as sql:
+            rows = sql(query, collection, name, *parameters)
+        if not rows:
+            return None
+        [(description, digest, data, url, date)] = rows
+        return Spreadsheet(decode(tuple[Table, ...], description), digest, data or b"", url, date)
 
     def document(self, collection: str, name: str) -> list[Extract]:
         with self.transaction() as sql:
@@ -311,6 +369,11 @@ class Index(ABC):
 def _collections(sql: Query) -> list[Collection]:
     rows = sql(f"SELECT {', '.join(_COLUMNS)} FROM library_collections ORDER BY name")
     return [replace(Collection(*row), audience=ACL.of(*json.loads(audience))) for *row, audience in rows]
+
+
+def _collections_in(sql: Query, table: str) -> frozenset[str]:
+    has_rows = f"EXISTS (SELECT 1 FROM {table} t WHERE t.collection = c.name)"
+    return frozenset(name for (name,) in sql(f"SELECT name FROM library_collections c WHERE {has_rows}"))
 
 
 def _stored(value: object) -> object:
@@ -337,14 +400,17 @@ def storable(value: object) -> object:
     return value.encode(errors="replace").decode().replace("\0", " ") if isinstance(value, str) else value
 
 
+def _keywords(name: str, lead: str, text: str) -> str:
+    return indexed_words(f"{PurePosixPath(name).stem} {lead}{text}")
+
+
 def _breadcrumb(name: str, document: Document, passage: Passage) -> str:
     """The folders, title and headings above a passage. They are indexed with it, as its text may not name its topic.
 
     Line and page numbers are left out. They mean nothing, and an edit above them would change them all.
     """
     path = PurePosixPath(name.partition("://")[2].partition("/")[2] or name)
-    headed = passage.place and document.kind in ("markdown", "html", "word")
-    headings = passage.place.split(" > ") if headed else []
+    headings = [part for part in passage.place.split(" > ") if part and not span_of(part)]
     parts = dict.fromkeys(
         [*path.parent.parts[-3:], *([] if document.title == path.name else [document.title]), *headings]
     )

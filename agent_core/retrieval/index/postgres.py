@@ -88,7 +88,8 @@ class PostgresIndex(Index):
             return dict(sql(_BY_VECTOR.format(condition), self._packed(vector), model, *parameters, limit))
 
     def _index_words(self, sql: Query, passage: int, words: str) -> None:
-        sql("INSERT INTO library_words VALUES (?, to_tsvector('english', ?))", passage, words)
+        insert = "INSERT INTO library_words VALUES (?, to_tsvector('english', ?))"
+        sql(f"{insert} ON CONFLICT (passage) DO UPDATE SET words = excluded.words", passage, words)
 
     def _packed(self, vector: "Vectors") -> str:
         return f"[{','.join(f'{number:.6g}' for number in vector.tolist())}]"

@@ -103,7 +103,7 @@ class SqliteIndex(Index):
             ]
 
     def _index_words(self, sql: Query, passage: int, words: str) -> None:
-        sql("INSERT INTO library_words (rowid, words) VALUES (?, ?)", passage, words)
+        sql("INSERT OR REPLACE INTO library_words (rowid, words) VALUES (?, ?)", passage, words)
 
     def _packed(self, vector: "Vectors") -> bytes:
         from agent_core.retrieval.index.vector_matrix import packed

@@ -9,7 +9,8 @@ from dataclasses import replace
 import pytest
 
 from agent_core.access import ACL, PUBLIC, Readers
-from agent_core.features.library.tools import NOTHING, UNREACHABLE, library_tools
+from agent_core.features.library.tools import NOTHING, library_tools
+from agent_core.features.library.view import UNREACHABLE
 from agent_core.retrieval import Library
 from agent_core.retrieval.auto_sync import SyncScheduler
 from agent_core.retrieval.restrictions import Restrictions

@@ -12,7 +12,7 @@ from agent_core.access import ACL, PUBLIC, Readers
 from agent_core.conversation import TurnKind
 from agent_core.features.library.consistency import reconcile
 from agent_core.features.library.feature import would_find_more
-from agent_core.features.library.tools import UNREACHABLE
+from agent_core.features.library.view import UNREACHABLE
 from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.admin import remove, set_audience
 from agent_core.retrieval.connectors import collection_at

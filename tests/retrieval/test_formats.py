@@ -1,0 +1,129 @@
+"""Which formats the connectors take, pictures and archives above all, and what the operator hears of unread parts."""
+
+import io
+import zipfile
+from email.message import EmailMessage
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from agent_core.documents.readers import Document, Passage, markers, ocr
+from agent_core.retrieval import ingestion, reader_versions
+from agent_core.retrieval.reader_versions import VERSIONS
+from tests.retrieval.handbook import add, dates, documents, found, notes, resync, write
+from tests.retrieval.test_repositories import commit
+from tests.retrieval.website import page
+
+SAMPLES = Path(__file__).parents[1] / "documents" / "samples"
+NOTICE = "The lift is serviced on Mondays."
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return file.getvalue()
+
+
+def picture(width):
+    Image.new("L", (width, 100), 255).save(file := io.BytesIO(), "png")
+    return file.getvalue()
+
+
+@pytest.fixture
+def recognised(monkeypatch):
+    """Stands in for the OCR process. What it reads depends on a picture's width. Lists the widths that it was given."""
+
+    async def run(seconds, function, placeholder, known):
+        widths.append(width := Image.open(io.BytesIO(placeholder.scan)).width)
+        if width == 400:
+            raise ocr.Unreadable(ocr._ILLEGIBLE)
+        return ocr.marked([Passage("ACME" if width == 500 else NOTICE, placeholder.place)])
+
+    widths = []
+    monkeypatch.setattr(ocr._recognisers, "run", run)
+    monkeypatch.setattr(ocr, "is_installed", lambda: True)
+    return widths
+
+
+@pytest.mark.parametrize("origin", ["folder", "git", "website"])
+async def test_every_origin_takes_the_formats_and_a_wikis_export_but_no_other_archive(
+    one_library, tmp_path, site, origin
+):
+    endings = ("doc", "ppt", "odt", "odp", "rtf", "epub", "eml", "msg", "mht", "rst")
+    files = {f"a.{ending}": rb"{\rtf1 Content decides, even in %b.}" % ending.encode() for ending in endings}
+    files["Confluence-space-export-1.html.zip"] = zipped({"OPS/Keys_1.html": page("keys")})
+    skipped = {"backup.zip": zipped({"old.md": "Old."}), "build.jar": zipped({"a.txt": "A."}), "logo.png": picture(600)}
+    folder = write(tmp_path / "docs", files | skipped)
+    site.pages = {"/": page("start", *files, *skipped)} | {f"/{name}": data for name, data in (files | skipped).items()}
+    if origin == "git":
+        commit(folder)
+    await add(one_library, {"folder": folder, "git": f"file://{folder}/.git", "website": site.url}[origin])
+    assert {name.rpartition("/")[2] for name in await documents(one_library)} - {""} == {*files}
+
+
+async def test_a_renamed_export_is_read_in_a_folder_and_any_zip_by_its_own_path(one_library, tmp_path):
+    notion, other = {f"Keys {'0a' * 16}.md": "# Keys\n\nAt the porter."}, {"a.md": "Lockers.", ".env": "hunter2"}
+    folder = write(tmp_path / "docs", {"wiki.zip": zipped(notion), "other.zip": zipped(other)})
+    await add(one_library, folder)
+    assert await found(one_library, "porter lockers") == ["wiki.zip"]
+    await add(one_library, folder / "other.zip")
+    assert (await found(one_library, "lockers"), await found(one_library, "hunter2")) == (["other.zip"], [])
+
+
+async def test_mail_has_the_date_at_which_it_was_sent_and_an_encoded_private_key_stays_out(one_library, tmp_path):
+    def mail(text):
+        message = EmailMessage()
+        message["From"], message["Subject"], message["Date"] = (
+            "ann@example.org",
+            "Hi",
+            "Thu, 04 Mar 2021 10:00:00 +0000",
+        )
+        message.set_content(text, cte="base64")
+        return bytes(message)
+
+    files = {"a.eml": mail(NOTICE), "b.eml": mail(f"-----BEGIN RSA PRIVATE KEY-----\n{'Ab3+' * 17}\n")}
+    await add(one_library, write(tmp_path / "mail", files))
+    assert await dates(one_library) == {"a.eml": "2021-03-04"}
+    assert await notes(one_library) == "b.eml: It holds a private key, so it is left out."
+
+
+async def test_pictures_are_read_once_and_only_those_with_text_are_kept(one_library, tmp_path, recognised, monkeypatch):
+    widths = {"tiny.png": 64, "photo.png": 400, "brand.png": 500, "notice.png": 600, "icons/big.png": 700}
+    folder = write(tmp_path / "docs", {name: picture(width) for name, width in widths.items()} | {"a.md": "Text."})
+    for is_installed, expected in (
+        (False, set()),
+        (True, {"notice.png"}),
+        (True, {"notice.png"}),
+        (False, {"notice.png"}),
+    ):
+        monkeypatch.setattr(ocr, "is_installed", lambda answer=is_installed: answer)
+        await add(one_library, folder)
+        assert (await documents(one_library), await notes(one_library)) == ({"a.md", *expected}, "")
+    assert sorted(recognised) == [400, 500, 600]
+
+
+async def test_a_scan_is_read_again_with_ocr_and_keeps_that_text_if_ocr_later_fails(one_library, monkeypatch):
+    async def sync_reading(second_page):
+        async def read(name, data):
+            return Document("Notice", (Passage("Cover", "page 1"), Passage(second_page, "page 2")), kind="pdf")
+
+        monkeypatch.setattr(ingestion, "read", read)
+        await add(one_library, SAMPLES / "scan-with-page-number.pdf")
+        return bool(await found(one_library, "lift"))
+
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+    assert not await sync_reading(markers.not_read("scanned page"))
+    monkeypatch.setattr(ocr, "is_installed", lambda: True)
+    assert await sync_reading(f"{markers.OCR}\n{NOTICE}")
+    monkeypatch.setattr(reader_versions, "VERSIONS", {**VERSIONS, "pdf": 99})
+    assert await sync_reading(markers.not_read("scanned page"))
+
+
+async def test_the_operator_hears_of_unread_parts_but_not_of_mere_illustrations(one_library, tmp_path):
+    image, chart = markers.not_read("image"), markers.not_read("chart", "Sales")
+    files = {"illustrated.txt": f"{NOTICE * 5} {image}", "charts.txt": f"{NOTICE * 5} {chart} {chart} {image}"}
+    await add(one_library, write(tmp_path / "docs", files | {"pasted.txt": f"See this. {image}"}))
+    await resync(one_library)
+    assert await notes(one_library) == "charts.txt: Not read: chart (2).\npasted.txt: Not read: image."

@@ -100,7 +100,7 @@ def _link_columns(body: StagedRows, typed: Sequence[TypedColumn], links: Mapping
 
 
 def _notes_around(layout: Layout, marks: Marks, data_rows: Container[int], places: Container[int]) -> Iterator[str]:
-    """Yield a note on the text boxes and the like near a table, and on the comments that are on none of its data or headings."""
+    """Yield a note on the text boxes near a table, and on the comments outside its data and headings."""
     region = layout.region
     comments = (
         (row, text)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_core.documents.readers import Document, Passage, Unreadable, markers, ocr, parse, read
+from agent_core.documents.readers import Document, Passage, Unreadable, markers, ocr, parse, read, recognition
 from agent_core.documents.readers.layout.columns import column_by_column
 from agent_core.documents.readers.layout.spans import Box, Span, text_of
 from agent_core.offload import Overrun
@@ -31,6 +31,19 @@ async def test_a_turned_picture_is_read_with_its_table(angle, form):
     picture = picture_of("The fee is 999 euros a month.", ("Task", "Monday", "Friday"), ("Boiler", "", "7"))
     found = await read("a", saved(picture.rotate(angle, expand=True, fillcolor="white"), form))
     assert found.text == f"{markers.OCR}\nThe fee is 999 euros a month.\nTask | Monday | Friday\nBoiler |  | 7"
+
+
+@needs_ocr
+async def test_small_text_in_the_corner_of_a_blank_picture_is_read():
+    found = await read("a.png", saved(picture_of("Error 417: no valve", "Retry at 10:45", size=(1400, 2200))))
+    assert found.text == f"{markers.OCR}\nError 417: no valve\nRetry at 10:45"
+
+
+def test_a_long_screenshot_is_read_in_bands_with_each_line_once(monkeypatch):
+    pytest.importorskip("rapidocr")
+    monkeypatch.setattr(recognition, "_DETECTED_PIXELS", 60_000)
+    lines = [f"Row {number}" for number in range(10, 30)]
+    assert [*map(text_of, recognition.lines_in(saved(picture_of(*lines, size=(128, 760)))))] == lines
 
 
 @needs_ocr

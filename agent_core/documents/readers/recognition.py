@@ -6,12 +6,13 @@ import io
 import re
 import statistics
 import unicodedata
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageOps
 
 from agent_core.documents.readers import markers
 from agent_core.documents.readers.layout.columns import column_by_column
@@ -20,6 +21,8 @@ from agent_core.documents.readers.layout.spans import Box, Line, Span, in_lines
 _DETECTED_PIXELS = 2_200_000  # an A4 page at 150 dpi. Finding the lines takes memory in proportion.
 _MOST_PIXELS = 9_000_000  # the lines are then cut from a sharper picture
 _LONGEST_SIDE = 8_000
+_OVERLAP = 100  # pixels
+_MARGIN = 32
 _DPI = 200
 _SURE = 0.85  # the least confidence for a line to be given
 _SAMPLES = 3
@@ -32,7 +35,7 @@ _Array = np.ndarray[Any, Any]
 
 def lines_in(scan: bytes) -> list[Line]:
     """The lines of an image or a one-page PDF, which may be turned or skewed. There are none if most are illegible."""
-    picture = _rendered(scan) if scan.startswith(b"%PDF-") else _opened(scan)
+    picture = _trimmed(_rendered(scan) if scan.startswith(b"%PDF-") else _opened(scan))
     outlines, crops = _detected(picture)
     if sum(_width(each) - _height(each) for each in outlines) < 0:
         outlines, crops = _detected(picture := picture.transpose(Image.Transpose.ROTATE_90))
@@ -85,9 +88,16 @@ def _rendered(scan: bytes) -> Image.Image:
 def _opened(scan: bytes) -> Image.Image:
     with Image.open(io.BytesIO(scan)) as image:
         picture = _within(ImageOps.exif_transpose(image).convert("RGBA"), _MOST_PIXELS)
-    flat = Image.new("RGB", (max(picture.width, 64), max(picture.height, 64)), "white")
+    flat = Image.new("RGB", picture.size, "white")
     flat.paste(picture, mask=picture)
     return flat
+
+
+def _trimmed(picture: Image.Image) -> Image.Image:
+    """Give it a narrow, even margin. The model overlooks small text at an edge or in a wide blank area."""
+    paper = tuple(picture.crop((0, 0, 1, 1)).tobytes())  # the colour of its corner
+    contrast = ImageChops.difference(picture, Image.new("RGB", picture.size, paper)).convert("L")
+    return ImageOps.expand(picture.crop(contrast.point(lambda level: level > 24).getbbox()), _MARGIN, paper)
 
 
 def _within(picture: Image.Image, pixels: int) -> Image.Image:
@@ -101,17 +111,27 @@ def _within(picture: Image.Image, pixels: int) -> Image.Image:
 
 def _detected(picture: Image.Image) -> tuple[list[_Array], list[_Array]]:
     """Each line's corners, clockwise from its top left, as complex numbers. And each line cut out."""
-    small = _within(picture, _DETECTED_PIXELS)
-    boxes = _engine()(small, use_det=True, use_cls=False, use_rec=False).boxes
-    if boxes is None:
+    if not (boxes := [*_boxes(picture)]):
         return [], []
-    boxes = (boxes * (picture.width / small.width)).astype(np.float32)
     crops = _engine().crop_text_regions(np.asarray(picture)[:, :, ::-1].copy(), boxes)
     outlines = [box[:, 0] - 1j * box[:, 1] for box in boxes]
     # RapidOCR takes a narrow box for vertical writing and turns it, but here it is a lone figure.
     return outlines, [
         np.rot90(crop, -1) if _is_turned(each, crop) else crop for each, crop in zip(outlines, crops, strict=True)
     ]
+
+
+def _boxes(picture: Image.Image) -> Iterator[_Array]:
+    """A long screenshot is searched in overlapping bands, since scaling all of it down would lose its text."""
+    width, height = picture.size
+    step = max(width * 5 // 3, _DETECTED_PIXELS // width)
+    for start in range(0, height, step):
+        top = max(start - _OVERLAP, 0)
+        small = _within(picture.crop((0, top, width, min(start + step + _OVERLAP, height))), _DETECTED_PIXELS)
+        found = _engine()(small, use_det=True, use_cls=False, use_rec=False).boxes
+        for box in () if found is None else (found * (width / small.width) + (0, top)).astype(np.float32):
+            if start <= box[:, 1].mean() < start + step:
+                yield box
 
 
 def _is_turned(outline: _Array, crop: _Array) -> bool:

@@ -231,6 +231,11 @@ def test_menus_inside_the_main_part_go_but_steps_that_are_links_stay():
     assert text == "1. Page 0\n2. Page 1\n3. Page 2"
 
 
+def test_a_page_whose_text_is_a_list_of_links_keeps_them():
+    entries = "".join(f'<dt>Word{n}</dt><dd><a href="/{n}">The page about topic {n}</a></dd>' for n in range(40))
+    assert "topic 39" in read(f"<div><h1>Index</h1><p>All the words of this manual.</p></div><dl>{entries}</dl>").text
+
+
 def test_text_after_the_end_of_the_page_and_under_unclosed_tags_is_kept():
     assert (
         read("<html><body>a</body></html><p>b" + "<font>" * 1500 + "c\x0c&#1;<img>").text == "a\nbc [image: not read]"

@@ -64,6 +64,7 @@ def test_a_mail_has_its_headers_its_date_and_its_richest_body():
         (b"Content-Type: text/plain; charset=iso-2022-jp", "東京です".encode("iso-2022-jp"), "東京です"),
         (b"Content-Type: text/plain; charset=unknown", "café crème".encode(), "café crème"),
         (b"Content-Type: text/plain; format=flowed; delsp=yes", b"Or \r\nder 12  \r\nnow", "Order 12 now"),
+        (b"Content-Transfer-Encoding: quoted-printable", b"caf=C3=A9 14= \r\n000", "café 14000"),
         (b"Content-Transfer-Encoding: BASE64 ", b"T3JkZXI=", "Order"),
     ],
 )

@@ -23,13 +23,17 @@ def sections(name, text):
         ('<span style="text-decoration:line-through">No</span> dogs', "[crossed out: No] dogs"),
         ("- [x] Post\n- [ ] Keys", "- ☒ Post\n- ☐ Keys"),
         ("1. Stop\n   1. Belt\n   1. Fan\n1. Go", "1. Stop\n   1. Belt\n   2. Fan\n2. Go"),
-        ("![Floor plan](a(1).png) ![](data:image/png;base64,AAAA)", '[image "Floor plan": not read] [image: not read]'),
+        (
+            "![Floor plan](http://a.org/b(1).png) ![](data:image/png;base64,AAAA)",
+            '[image "Floor plan": not read] <http://a.org/b(1).png> [image: not read]',
+        ),
         ('Hi ![](https://img.shields.io/a.svg)<img src="b.png" alt="Map">', 'Hi [image "Map": not read]'),
         (
             "| a | b |\n|-|-|\n| ~~1~~ | ![](icon-yes.png) |",
             '| a | b |\n| [crossed out: 1] | [icon "icon-yes.png": not read] |',
         ),
         ('<table>\n<tr><td rowspan="2">A<td>1</tr>\n\n<tr><td>2</tr>\n</table>\n\nEnd', "A | 1\nA | 2\nEnd"),
+        ("--- \ntitle: Plan\n--- \nHi", "title: Plan\nHi"),
         ("## ~~Old~~ plan", "[crossed out: Old] plan"),
     ],
 )

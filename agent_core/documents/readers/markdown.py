@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Characters. Parsing a longer text could exhaust the reader's memory, so it is split by lines instead.
 LARGEST_MARKDOWN = 2_000_000
-_FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?)\n---[ \t]*\n", re.DOTALL)
 _OWN_ID = re.compile(r"\s?(?:\{#([\w-]+)\}|<a (?:name|id)=\"([^\"]+)\">\s*</a>)")
 _STRUCTURE = re.compile(r"\s*(?:<(?:div|p|center|figure)\b[^<>]*>\s*)*<(table|ol|ul)[\s>]", re.IGNORECASE)
 

@@ -28,7 +28,7 @@ def with_markers(text: str, *, is_in_table: bool = False) -> str:
 
     def rewritten(found: re.Match[str]) -> str:
         if found["image"] and (image := _IMAGE.match(found["image"])):
-            return image_text(re.sub(r"\\(.)", r"\1", image[1]), image[2] or "", is_in_table=is_in_table)
+            return _image(re.sub(r"\\(.)", r"\1", image[1]), image[2] or "", is_in_table)
         if inside := found["tildes"] or found["struck"]:
             return markers.struck(with_markers(inside, is_in_table=is_in_table))
         if found["footnote"]:
@@ -40,3 +40,9 @@ def with_markers(text: str, *, is_in_table: bool = False) -> str:
 
     text = _TASK.sub(lambda task: task[1] + markers.checkbox(task[2] != " "), text)
     return _MARKUP.sub(rewritten, text)
+
+
+def _image(description: str, address: str, is_in_table: bool) -> str:
+    """A web address stays, as those of links do. Its words often say what the picture shows, and so help a search."""
+    text = image_text(description, address, is_in_table=is_in_table)
+    return markers.link(text, address) if address.startswith("http") else text

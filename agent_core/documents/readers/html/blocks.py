@@ -253,7 +253,7 @@ def _marked(text: str, context: _Context) -> str:
 
 def _spaced(element: Element, text: str) -> str:
     """The text, with the spaces that the element has at its ends."""
-    whole = element.text_content()
+    whole: str = element.text_content()
     return " " * whole[:1].isspace() + text + " " * whole[-1:].isspace()
 
 

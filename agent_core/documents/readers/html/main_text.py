@@ -50,6 +50,8 @@ def _found_by_trafilatura(tree: Element) -> Element:
     if not holders:
         return tree
     root = _widened(_common_ancestor(holders[0], holders[-1]))
+    if len(_phrases(" ".join(root.itertext())) & main) < len(main) / 2:  # the main text is links, as in an index
+        return tree
     kept = {ancestor for holder in set(holders) for ancestor in (holder, *holder.iterancestors())}
     for part in [*root.iterdescendants(*_PARTS)]:
         is_aside = part.tag == "footer" or _ASIDE_NAME.search(_names(part))

@@ -30,7 +30,7 @@ def mark_media(tree: Element) -> None:
 def image_text(description: str, address: str, *, is_in_table: bool = False) -> str:
     """What stands for an image of which only the alternative text and the address are known."""
     name = "" if address.startswith("data:") else unquote(address).lower()
-    if _DECORATION.search(name):
+    if _DECORATION.search(name) or description.lower().endswith("logo"):
         return ""
     if _ICON.search(name):
         return _icon_in_table(description, name) if is_in_table else description
@@ -48,7 +48,8 @@ def _text_for(picture: Element) -> str:
     sides = _sides(picture)
     is_large = bool(sides) and min(sides) >= _PICTURE_SIDE
     is_small = bool(sides) and (max(sides) <= _ICON_SIDE or min(sides) <= 3)
-    if is_hidden(picture) or (_DECORATION.search(name) and not is_large):
+    is_decoration = _DECORATION.search(name) or description.lower().endswith("logo")
+    if is_hidden(picture) or (is_decoration and not is_large):
         return ""
     if description and re.search(r"math|latex|equation", picture.get("class", "")):
         return "" if picture.get("aria-hidden") == "true" else f" {description} "

@@ -40,7 +40,8 @@ def inline_styles(tree: Element) -> None:
     import lxml.etree
 
     selectors: list[tuple[Any, str]] = []
-    for selector, declarations in [*_telling_rules(tree)][:_MOST_RULES]:
+    last_first = dict.fromkeys(reversed([*_telling_rules(tree)]))  # a thread of e-mails repeats its style sheet
+    for selector, declarations in reversed([*last_first][:_MOST_RULES]):
         with suppress(cssselect.SelectorError):  # a browser too passes over a rule that it does not understand
             selectors += [(parsed, declarations) for parsed in cssselect.parse(selector)]
     selectors.sort(key=lambda each: each[0].specificity())

@@ -6,6 +6,7 @@ import email.errors
 import email.policy
 import email.utils
 import mimetypes
+import quopri
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,6 +21,8 @@ from agent_core.text.decoding import decoded
 
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
+_TRANSFER_ENCODING = "Content-Transfer-Encoding"
+_PADDING = re.compile(rb"(?<==)[ \t]++(?=\r?\n)")
 _CUT_SHORT = "The message ends in the middle of it."
 # Mail programs give these names to larger character sets.
 _SUPERSETS = {"iso-8859-1": "cp1252", "us-ascii": "utf-8", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
@@ -28,6 +31,8 @@ _SUPERSETS = {"iso-8859-1": "cp1252", "us-ascii": "utf-8", "gb2312": "gb18030", 
 def open_mime(data: bytes) -> Part:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     return email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
 
 
@@ -95,8 +100,13 @@ def _best_of(versions: list[list[Body | Attachment]]) -> list[Body | Attachment]
 
 
 def _bytes(part: Part) -> bytes:
-    if encoding := part.get("Content-Transfer-Encoding"):  # with a space after it, `email` would not decode
-        part.replace_header("Content-Transfer-Encoding", str(encoding).strip())
+    """A part's content. Spaces may be added at the ends of lines on the way, and `email` does not pass over them."""
+    encoding = _header(part, _TRANSFER_ENCODING).lower()
+    del part[_TRANSFER_ENCODING]
+    if encoding == "quoted-printable":
+        part.set_payload(quopri.decodestring(_PADDING.sub(b"", cast(bytes, part.get_payload(decode=True)))))
+    else:
+        part[_TRANSFER_ENCODING] = encoding
     return cast(bytes, part.get_payload(decode=True) or b"")
 
 

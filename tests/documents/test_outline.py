@@ -84,5 +84,5 @@ def test_words_own_numbers_are_read():
         number(document.add_paragraph(text), level)
     document.add_paragraph("Styled", "List Number")
     assert parse("a", saved(document)).text.split("\n") == [
-        *("Article I One", "(a) first", "point", "(b) second", "Article II Two", "(a) again", "1. Styled")
+        *("Article I One", "  (a) first", "    • point", "  (b) second", "Article II Two", "  (a) again", "1. Styled")
     ]

@@ -1,0 +1,44 @@
+"""What the readers of presentations share: a slide, and the passages that cite it."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from agent_core.documents.readers import markers
+from agent_core.documents.readers.document import Document, Passage
+from agent_core.documents.readers.office.blocks import Block, Paragraph, to_passages
+from agent_core.documents.readers.office.spans import balanced
+
+
+@dataclass(frozen=True, slots=True)
+class Slide:
+    blocks: Sequence[Block]  # its shapes' content, and then its comments
+    notes: Sequence[Block]
+    is_hidden: bool
+
+
+def deck(slides: Iterable[Slide], title: str, date: datetime.date | None = None) -> Document:
+    passages = (passage for number, slide in enumerate(slides, 1) for passage in _passages(slide, f"slide {number}"))
+    return Document(title.strip(), tuple(passages), date=date)
+
+
+def _passages(slide: Slide, place: str) -> Iterator[Passage]:
+    notes = "\n".join(passage.text for passage in to_passages(slide.notes))
+    blocks = [*_without_repeated_markers(slide.blocks), Paragraph(notes and f"Speaker's notes: {notes}")]
+    for passage in to_passages(blocks, place):
+        yield (
+            replace(passage, text=markers.labelled("hidden slide", balanced(passage.text)))
+            if slide.is_hidden
+            else passage
+        )
+
+
+def _without_repeated_markers(blocks: Iterable[Block]) -> Iterator[Block]:
+    """A slide with twenty icons says once that an image was not read."""
+    seen: set[str] = set()
+    for block in blocks:
+        if isinstance(block, Paragraph) and block.text.startswith("[") and markers.things_not_read(block.text):
+            if block.text in seen:
+                continue
+            seen.add(block.text)
+        yield block

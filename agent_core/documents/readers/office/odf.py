@@ -1,0 +1,47 @@
+"""Reads OpenDocument texts (odt) and presentations (odp)."""
+
+from agent_core.documents.readers.document import Document, Unreadable
+from agent_core.documents.readers.file_types import NEEDS_PASSWORD
+from agent_core.documents.readers.office.blocks import Paragraph
+from agent_core.documents.readers.office.deck import Slide, deck
+from agent_core.documents.readers.office.manuscript import Manuscript
+from agent_core.documents.readers.office.odf_styles import Styles
+from agent_core.documents.readers.office.odf_text import TextReader
+from agent_core.documents.readers.office.package import NOTHING, Package, child
+
+
+def read_odt(package: Package, manuscript: Manuscript) -> Document:
+    _refuse_encrypted(package)
+    text = child(package.part("content.xml").root, "body", "text")
+    body = TextReader(package, _styles(package, "content.xml"), manuscript, text).blocks(text)
+    margins = TextReader(package, _styles(package, "styles.xml"), manuscript, NOTHING)
+    for each in package.xml("styles.xml").iterfind("master-styles/master-page/*"):
+        if each.get("display") != "false" and each.tag.startswith(("header", "footer")):
+            (manuscript.headers if each.tag.startswith("header") else manuscript.footers).extend(margins.blocks(each))
+    return manuscript.document(body, _title(package))
+
+
+def read_odp(package: Package) -> Document:
+    _refuse_encrypted(package)
+    styles, slides = _styles(package, "content.xml"), []
+    for page in package.part("content.xml").root.iterfind("body/presentation/page"):
+        reader = TextReader(package, styles, Manuscript(), page)
+        blocks = [*reader.blocks(page), *(Paragraph(reader.comment(each)) for each in page.findall("annotation"))]
+        is_hidden = styles.properties("drawing-page", page.get("style-name", "")).get("visibility") == "hidden"
+        slides.append(Slide(blocks, reader.blocks(child(page, "notes")), is_hidden))
+    return deck(slides, _title(package))
+
+
+def _refuse_encrypted(package: Package) -> None:
+    if package.xml("META-INF/manifest.xml").find(".//encryption-data") is not None:
+        raise Unreadable(NEEDS_PASSWORD)
+
+
+def _styles(package: Package, part: str) -> Styles:
+    """The named styles, and a part's automatic ones. Two parts may use one name for different automatic styles."""
+    own = (child(package.xml(part), tag) for tag in ("automatic-styles", "font-face-decls"))
+    return Styles(child(package.xml("styles.xml"), "styles"), *own)
+
+
+def _title(package: Package) -> str:
+    return package.xml("meta.xml").findtext("meta/title", "")

@@ -1,0 +1,129 @@
+"""Reads PowerPoint's old binary format."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from agent_core.documents.readers import markers
+from agent_core.documents.readers.document import Document
+from agent_core.documents.readers.office.blocks import Block, Cell, Merged, Paragraph, flattened, table
+from agent_core.documents.readers.office.compound_file import open_compound
+from agent_core.documents.readers.office.deck import Slide, deck
+from agent_core.documents.readers.office.fields import with_fragment
+from agent_core.documents.readers.office.ppt_text import shape_text
+from agent_core.documents.readers.office.records import Kind, Record, ShapeOptions, live_records
+from agent_core.documents.readers.office.spans import comment
+
+_SLIDES, _NOTES = 0, 2  # the instances of their lists
+_HIDDEN = 0x4
+_FIELD = "*"  # the whole text of a placeholder for the date, the footer or the slide's number
+
+
+def read_ppt(data: bytes) -> Document:
+    file = open_compound(data, "PowerPoint Document", "Current User")
+    return deck(slides_in(*file.streams.values()), file.title, file.date)
+
+
+def slides_in(stream: bytes, current_user: bytes) -> list[Slide]:
+    """`current_user` is the small stream that points to the last save in the main one."""
+    document, records = live_records(stream, current_user)
+    fonts = {each.instance: each.text[:32].partition("\0")[0] for each in document.all(Kind.FONT)}
+    links = {each.first(Kind.HYPERLINK_ATOM).number(): _address(each) for each in document.all(Kind.HYPERLINK)}
+    notes = {page.id: page for page in _pages(document, _NOTES, records, fonts, links)}
+    return [page.slide(notes) for page in _pages(document, _SLIDES, records, fonts, links)]
+
+
+def _address(link: Record) -> str:
+    target, place = (link.first(Kind.STRING, instance).text for instance in (1, 3))
+    return with_fragment(target, place)
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    """A slide, or the page of its notes."""
+
+    id: int
+    record: Record
+    fonts: Mapping[int, str]
+    links: Mapping[int, str]
+    extensions: Mapping[tuple[int, int], Record]  # of the outline's texts, by their page's id and their index
+    outline: list[list[Record]] = field(default_factory=list)  # its placeholders' texts, which the document may hold
+
+    def slide(self, notes: Mapping[int, "_Page"]) -> Slide:
+        remarks = (
+            Paragraph(comment(*(each.first(Kind.STRING, instance).text for instance in (0, 1))))
+            for each in self.record.all(Kind.COMMENT)
+        )
+        page = notes.get(self.record.first(Kind.SLIDE_ATOM).number(16))
+        is_hidden = bool(self.record.first(Kind.SLIDE_SHOW_INFO).number(10, 2) & _HIDDEN)
+        return Slide([*self.blocks(), *remarks], page.blocks() if page else [], is_hidden)
+
+    def blocks(self) -> list[Block]:
+        return [*self._group(self.record.first(Kind.SHAPE_GROUP))]
+
+    def _group(self, group: Record) -> Iterator[Block]:
+        own, *members = [*group] or [Record()]
+        if ShapeOptions.of(own).is_table:
+            yield table(_grid([(each, flattened(self._shape(each))) for each in members]))
+            return
+        for member in members:
+            yield from self._group(member) if member.kind == Kind.SHAPE_GROUP else self._shape(member)
+
+    def _shape(self, shape: Record) -> Iterator[Block]:
+        records, extension = [*shape.first(Kind.TEXT_BOX)], shape.first(Kind.TEXT_STYLE_9)
+        if (reference := shape.first(Kind.OUTLINE_TEXT_REFERENCE)).kind:
+            records = self.outline[reference.number()]
+            extension = self.extensions.get((self.id, reference.number()), extension)
+        if flattened(text := shape_text(records, extension, self.fonts, self.links)) != _FIELD:
+            yield from text
+        options = ShapeOptions.of(shape)
+        yield Paragraph(options.word_art)
+        if shape.first(Kind.OBJECT_REFERENCE).kind:
+            yield Paragraph(markers.not_read("embedded object", options.description))
+        elif options.has_picture:
+            yield Paragraph(markers.not_read("image", options.description))
+
+
+def _pages(
+    document: Record, instance: int, records: Mapping[int, Record], fonts: Mapping[int, str], links: Mapping[int, str]
+) -> list[_Page]:
+    styles = [*document.first(Kind.OUTLINE_STYLES_9)]
+    extensions = {(head.number(), head.instance): body for head, body in zip(styles[::2], styles[1::2], strict=False)}
+    pages: list[_Page] = []
+    for record in document.first(Kind.SLIDE_LIST, instance):
+        if record.kind == Kind.SLIDE_PERSIST:
+            pages.append(_Page(record.number(12), records[record.number()], fonts, links, extensions))
+        elif record.kind == Kind.TEXT_HEADER:
+            pages[-1].outline.append([record])
+        elif pages[-1].outline:
+            pages[-1].outline[-1].append(record)
+    return pages
+
+
+@dataclass(frozen=True, slots=True)
+class _Box:
+    text: str
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+def _grid(shapes: Sequence[tuple[Record, str]]) -> Iterator[Iterator[Cell]]:
+    """A table is a group of rectangles, and of lines for its borders. Their corners tell the rows and columns."""
+    anchors = ((shape.first(Kind.CHILD_ANCHOR).body, text) for shape, text in shapes)
+    boxes = [_Box(text, *struct.unpack("<4i", anchor)) for anchor, text in anchors if len(anchor) == 16]
+    cells = [box for box in boxes if box.left < box.right and box.top < box.bottom]
+    columns = sorted({cell.left for cell in cells})
+
+    def row(y: int) -> Iterator[Cell]:
+        crossing = [cell for cell in cells if cell.top <= y < cell.bottom]
+        for x in columns:
+            covering = [cell for cell in crossing if cell.left <= x < cell.right]
+            own = [cell.text for cell in covering if (cell.left, cell.top) == (x, y)]
+            if any(own) or len(own) == len(covering):
+                yield " ".join(own)
+            else:
+                yield Merged.LEFT if any(cell.left < x for cell in covering) else Merged.ABOVE
+
+    return map(row, sorted({cell.top for cell in cells}))

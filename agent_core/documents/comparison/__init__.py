@@ -2,7 +2,8 @@
 
 For documents, `page_margins` sets headers aside, `sentences` splits the rest, `alignment` pairs the sentences with
 difflib, and `documents` words the changes. For tables, `sheets` loads them into DuckDB, `tables` pairs sheets and
-columns, and `rows` pairs the rows. Before either, `source_marks` keeps what reading a file would lose.
+columns, and `rows` pairs the rows. Before either, `source_marks` keeps what reading a file would lose, and
+`reading_marks` drops what reading adds.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,13 +13,16 @@ from pathlib import Path, PurePath
 
 from agent_core.documents.comparison.changes import Change, Comparison, Side
 from agent_core.documents.comparison.documents import compare_documents
+from agent_core.documents.comparison.reading_marks import on_unread, without_marks
 from agent_core.documents.comparison.sentences import Rules
 from agent_core.documents.comparison.sheets import load_sheets
 from agent_core.documents.comparison.source_marks import CODE_MARKS, with_code_layout, with_types
 from agent_core.documents.comparison.tables import compare_tables
 from agent_core.documents.readers import Passage, Unreadable, identify, parse
 from agent_core.documents.readers.chunking import range_label
+from agent_core.documents.readers.office.spans import has_tracked_changes
 from agent_core.documents.readers.places import with_parts
+from agent_core.documents.readers.word import read_word
 from agent_core.documents.tables import TableError
 from agent_core.documents.tables.engine import connect
 from agent_core.documents.tables.grids import Grid, delimited_grid, json_grids, workbook_grids
@@ -32,14 +36,21 @@ _LINES_A_PASSAGE = 100
 _UNSEEN = {  # what the reader of each kind leaves out
     "html": "Of a web page, only the main text was compared: not its title, menus, footer, link addresses or scripts.",
     "notebook": "Of a notebook, only the cells and their plain text output were compared.",
-    "word": "The addresses behind links in a docx were not compared.",
-    "slides": "The addresses behind links in a pptx were not compared.",
     "pdf": "The addresses behind links in a PDF were not compared.",
 }
+_ADDRESSES = "Between two formats, the addresses behind links were not compared."
+_ACCEPTED = "Tracked changes that nobody has accepted yet were compared as if they were accepted."
 
 
 class NotComparable(Exception):
     """The message says why, in one sentence."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    passages: list[Passage]
+    notes: tuple[str, ...] = ()  # on what could not be read
+    has_tracked_changes: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +75,16 @@ class _File:
             return None
         return grids if grids and grids[0].records and not grids[0].name else None
 
-    def passages(self) -> tuple[list[Passage], tuple[str, ...]]:
-        """Its text, and notes on what could not be read. A text file is taken as it is, with exact line numbers."""
+    def reading(self) -> _Reading:
+        """A text file is taken as it is, with exact line numbers."""
         if self.kind not in ("text", "json", "delimited"):
             document = parse(self.name, self.data)
-            return [*with_parts(document.passages)], document.notes
+            if is_tracked := self.kind == "word" and has_tracked_changes(document.text):
+                document = read_word(self.data, accept_changes=True)
+            return _Reading([*with_parts(document.passages)], document.notes, is_tracked)
         lines = self.text.split("\n")
         runs = ((at + 1, lines[at : at + _LINES_A_PASSAGE]) for at in range(0, len(lines), _LINES_A_PASSAGE))
-        return [Passage("\n".join(run), range_label("line", at, at + len(run) - 1)) for at, run in runs], ()
+        return _Reading([Passage("\n".join(run), range_label("line", at, at + len(run) - 1)) for at, run in runs])
 
 
 @contextmanager
@@ -125,10 +138,14 @@ def _as_documents(old: _File, new: _File) -> Comparison:
     if rules.is_markdown:
         files = [replace(each, data=with_code_layout(each.text).encode()) for each in files]
         remarks += [CODE_MARKS] * any("↵".encode() in each.data for each in files)
-    (first, old_notes), (second, new_notes) = (each.passages() for each in files)
+    was, now = (each.reading() for each in files)
+    remarks += [_ADDRESSES] * (rules.is_across_formats and bool(kinds & {"word", "slides"}))
+    remarks += [_ACCEPTED] * (was.has_tracked_changes or now.has_tracked_changes)
+    remarks += on_unread([*was.passages, *now.passages], rules)
+    first, second = (without_marks(each.passages, rules) for each in (was, now))
     found = compare_documents(first, second, rules)
     if not found.total and kinds in ({"html"}, {"markdown"}):
-        first, second = (replace(each, kind="text").passages()[0] for each in (old, new))
+        first, second = (replace(each, kind="text").reading().passages for each in (old, new))
         found = compare_documents(first, second, Rules(is_code=True, has_paragraphs=True))
         remarks = ["The main text is the same, so the files' source was compared line by line."]
-    return replace(found, remarks=(*found.remarks, *remarks), unread=(old_notes, new_notes))
+    return replace(found, remarks=(*found.remarks, *remarks), unread=(was.notes, now.notes))

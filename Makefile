@@ -32,7 +32,7 @@ test-model: $(VENV)/.dev
 # The same tests on the oldest release of each dependency that pyproject.toml allows.
 test-lowest: $(BIN)/uv
 	@$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
-	@$(BIN)/uv pip install --quiet --python $(VENV)-lowest/bin/python --resolution lowest-direct --editable '.[local,mcp,otel,postgres,dev]'
+	@$(BIN)/uv pip install --quiet --python $(VENV)-lowest/bin/python --resolution lowest-direct --editable '.[local,mcp,ocr,otel,postgres,dev]'
 	@$(VENV)-lowest/bin/pytest $(SPREAD) $(ARGS)
 
 lint: $(VENV)/.dev
@@ -66,7 +66,7 @@ $(VENV)/.local: EXTRAS := [local]
 $(VENV)/.mcp: EXTRAS := [mcp]
 $(VENV)/.otel: EXTRAS := [otel]
 $(VENV)/.postgres: EXTRAS := [postgres]
-$(VENV)/.dev: EXTRAS := [local,mcp,otel,postgres,dev]
+$(VENV)/.dev: EXTRAS := [local,mcp,ocr,otel,postgres,dev]
 $(VENV)/.base $(VENV)/.local $(VENV)/.mcp $(VENV)/.otel $(VENV)/.postgres $(VENV)/.dev: pyproject.toml requirements.txt | $(BIN)/uv
 	@echo 'Installing Footnote$(EXTRAS) and its libraries…' >&2
 	@grep == requirements.txt > $(VENV)/pins.txt

@@ -6,12 +6,13 @@ from agent_core.documents.readers import read
 
 MAX_CHARS = 1_000_000
 CUT_OFF = f"(Only the first {MAX_CHARS:,} characters were read.)"
+_OCR_SECONDS = 20  # half of what the tool has, so that a long scan gives its first pages
 _WITH_PLACES = ("pdf", "slides", "workbook", "mail", "archive")  # kinds whose text does not show where it stands
 
 
 async def read_document(data: bytes, media_type: str) -> str:
     """Return a file's text, with a heading for each of its pages, sheets or attachments. Raises `Unreadable`."""
-    document = await read(f"file{mimetypes.guess_extension(media_type.partition(';')[0]) or ''}", data)
+    document = await read(f"file{mimetypes.guess_extension(media_type.partition(';')[0]) or ''}", data, _OCR_SECONDS)
     headed = document.kind in _WITH_PLACES and len({each.place for each in document.passages}) > 1
     lines, place = [f"({note})" for note in document.notes], ""
     for passage in document.passages:

@@ -2,8 +2,10 @@
 
 import re
 from functools import cache
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 # In lower case, written as in a .gitignore.
 _SECRET = """.* *.env env.local *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.gpg *.asc *.ovpn *.keytab
@@ -18,8 +20,10 @@ _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.){0,2
 
 
 @cache
-def secret_files() -> GitIgnoreSpec:
+def secret_files() -> "GitIgnoreSpec":
     """Patterns for hidden files and secrets, to match against lower-case paths. No ignore file can override them."""
+    from pathspec import GitIgnoreSpec
+
     return GitIgnoreSpec.from_lines([*_SECRET.split(), *_SECRET_DATA])
 
 

@@ -17,7 +17,7 @@ TEAM_TEXT = "team"  # in `OutboundGuard.private`: documents, files and messages
 # The built-in tools that ask a public service. Below, `_DERIVED` has those whose results add no private text of their
 # own.
 PUBLIC_TOOLS = frozenset({"web_search", "read_page", "wikipedia_search", "wikipedia_read", "weather", "stock_quote"})
-LIBRARY_TOOLS = ("search_library", "read_library")  # each of their sources says whether it is private
+LIBRARY_TOOLS = ("search_library", "read_library", "query_library")  # each source says whether it is private
 _DERIVED = frozenset({"calculate", "convert_units", "investigate", "manage_schedules", *LIBRARY_TOOLS})
 _DERIVED |= {"ask_for_details", "hand_over", "about_footnote"}
 

@@ -98,9 +98,10 @@ def _with_gaps(source: Source, found: Excerpt) -> ToolResult:
 
 def _document(text: str) -> Document:
     """Divide a text at its Markdown headings. A downloaded PDF has one for each page."""
-    outline = Outline()
+    outline, is_code = Outline(), False
     for line in text.split("\n"):
-        if heading := _HEADING.fullmatch(line):
+        is_code ^= line.startswith("```")
+        if not is_code and (heading := _HEADING.fullmatch(line)):
             outline.heading(len(heading[1]), heading[2])
         else:
             outline.add(line)

@@ -10,6 +10,7 @@ import docx
 import pytest
 
 from agent_core.documents.comparison import NotComparable, compare
+from tests.documents import pdfs
 from tests.documents.contracts import CHANGES, MOVED, contract_docx, contract_pdf, pdf_of
 from tests.documents.tables.builders import workbook
 from tests.documents.test_readers import saved
@@ -177,6 +178,21 @@ def test_a_row_put_in_a_long_word_table_is_the_only_change(compared):
     names = [f"part {n}" for n in range(100)]
     found = compared(prices("Item", *names), prices("Item", "bolt", *names))
     assert listed(found) == [("added", "", "bolt | the price of bolt")]
+
+
+def test_a_row_put_in_a_long_pdf_table_is_the_only_change(compared):
+    rows = [["Item", "Store", "Note"], *([f"part {n}", f"shelf {n} north", "kept in stock"] for n in range(30))]
+    old, new = (
+        pdfs.pdf_with(pdfs.table(each, top=770)) for each in (rows, [*rows[:3], ["nut", "attic", "new"], *rows[3:]])
+    )
+    assert compared(old, new, "a.pdf").total == 1
+
+
+def test_the_sign_of_a_bullet_is_no_change_between_formats(compared):
+    document = docx.Document()
+    for item in ("Pack the tent.", "Lock the door."):
+        document.add_paragraph(item, "List Bullet")
+    assert not compared(saved(document), "<ul><li>Pack the tent.<li>Lock the door.</ul>", "a.docx", "a.html").total
 
 
 def test_in_code_indentation_counts_and_a_change_has_its_line(compared):

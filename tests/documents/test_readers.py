@@ -34,7 +34,7 @@ FACTS = [
     ("deaths.xls", "Date of death Vera Rubin | scientist | 88 | True | 1928-07-23", "sheet other, rows 6-19"),
     ("xlsx_05_table_with_title.xlsx", "2022 | 170", "sheet Duck Observations, rows 5-10"),
     ("multi_page.pdf", "was popular among legal professionals", "page 2"),
-    ("REPAIR-2022-INV-001_multipage.pdf", "Subtotal 100,629", "page 2"),
+    ("REPAIR-2022-INV-001_multipage.pdf", "Subtotal | | | | 100,629", "page 2"),
 ]
 
 
@@ -71,7 +71,7 @@ def test_a_real_documents_fact_is_found_once_with_its_place_whatever_the_file_is
     assert places(parse("upload.bin", (shared_data / "documents" / name).read_bytes()), fact) == [place]
 
 
-def test_word_keeps_headings_tables_and_insertions_but_no_deletion():
+def test_word_keeps_headings_tables_and_tracked_changes():
     document = docx.Document()
     document.add_heading("Setup", 1)
     document.add_heading("Keys", 2)
@@ -83,7 +83,8 @@ def test_word_keeps_headings_tables_and_insertions_but_no_deletion():
         line.cells[0].text, line.cells[1].text = (f"key {number}", f"room {number}") if number else ("Key", "Door")
     document.sections[0].footer.paragraphs[0].text = "Draft 7"
     found = parse("a", saved(document))
-    assert places(found, "Rotate daily") == places(found, "key 119 | room 119") == ["Setup > Keys"]
+    assert places(found, "[proposed deletion: yearly][proposed insertion: daily]") == ["Setup > Keys"]
+    assert places(found, "key 119 | room 119") == ["Setup > Keys"]
     assert found.passages[-2].text.startswith("Key | Door\n") and places(found, "Draft 7") == ["Page footer"]
 
 

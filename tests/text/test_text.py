@@ -136,7 +136,7 @@ async def test_a_pdf_is_read_whatever_it_is_called():
         (pdf("x", "word"), "password"),
         (pdf(""), "no text"),
         (b"%PDF-1.7 and no more", "damaged"),
-        (b"\x89PNG\0", "an image"),
+        (b"\x89PNG\0", "image"),
     ],
     ids=range(4),
 )

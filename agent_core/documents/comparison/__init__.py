@@ -31,12 +31,11 @@ __all__ = ["Change", "Comparison", "NotComparable", "Side", "compare"]
 
 _TABLES = ("workbook", "delimited")
 _WITH_PARAGRAPHS = {"word", "slides", "html"}
-_PROSE_ENDINGS = ("", ".txt", ".text", ".rst", ".tex", ".adoc")
+_PROSE_ENDINGS = ("", ".txt", ".text", ".tex", ".adoc")
 _LINES_A_PASSAGE = 100
 _UNSEEN = {  # what the reader of each kind leaves out
     "html": "Of a web page, only the main text was compared: not its title, menus, footer, link addresses or scripts.",
     "notebook": "Of a notebook, only the cells and their plain text output were compared.",
-    "pdf": "The addresses behind links in a PDF were not compared.",
 }
 _ADDRESSES = "Between two formats, the addresses behind links were not compared."
 _ACCEPTED = "Tracked changes that nobody has accepted yet were compared as if they were accepted."
@@ -139,12 +138,12 @@ def _as_documents(old: _File, new: _File) -> Comparison:
         files = [replace(each, data=with_code_layout(each.text).encode()) for each in files]
         remarks += [CODE_MARKS] * any("↵".encode() in each.data for each in files)
     was, now = (each.reading() for each in files)
-    remarks += [_ADDRESSES] * (rules.is_across_formats and bool(kinds & {"word", "slides"}))
+    remarks += [_ADDRESSES] * (rules.is_across_formats and bool(kinds & {"word", "slides", "pdf", "mail"}))
     remarks += [_ACCEPTED] * (was.has_tracked_changes or now.has_tracked_changes)
     remarks += on_unread([*was.passages, *now.passages], rules)
     first, second = (without_marks(each.passages, rules) for each in (was, now))
     found = compare_documents(first, second, rules)
-    if not found.total and kinds in ({"html"}, {"markdown"}):
+    if not found.total and kinds in ({"html"}, {"markdown"}, {"rst"}):
         first, second = (replace(each, kind="text").reading().passages for each in (old, new))
         found = compare_documents(first, second, Rules(is_code=True, has_paragraphs=True))
         remarks = ["The main text is the same, so the files' source was compared line by line."]

@@ -54,7 +54,9 @@ def _pages(passages: Sequence[Passage]) -> _Pages:
     if not all(re.fullmatch(r"page \d+", each.place) for each in passages):
         return {}
     return {
-        int(place.removeprefix("page ")): [line.strip() for each in group for line in each.text.splitlines()]
+        int(place.removeprefix("page ")): [
+            line.strip() for each in _without_repeated_headers([*group]) for line in each.text.splitlines()
+        ]
         for place, group in groupby(passages, key=lambda passage: passage.place)
     }
 

@@ -11,6 +11,7 @@ _FOOTNOTE = r"\[footnote [^\]\n]{1,20}\]"  # one new footnote renumbers all the 
 _NOT_READ = r'\[[a-z -]{1,41}(?: "[^\n\]]*")?: not read\]'
 _ALWAYS = re.compile(rf"(?m)^(?:(?:{_FOOTNOTE}|{_NOT_READ}) ?)+| ?(?:{_FOOTNOTE}|{_NOT_READ})|{re.escape(markers.OCR)}")
 _ADDRESS = re.compile(r" <(?:[a-z]+://|mailto:)[^\s<>]+>")
+_DASH_AS_BULLET = re.compile(r"^ *- ", re.MULTILINE)
 _RAISED = re.compile(r"\^\(([^()]*)\)|\^|_\(([^()]*)\)")
 _LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉₊₋", "0123456789+-")
 
@@ -26,10 +27,10 @@ def on_unread(passages: Sequence[Passage], rules: Rules) -> list[str]:
 
 
 def _plain(text: str, rules: Rules) -> str:
-    """Formats differ in whether they give a link's address, and a PDF may not show that a figure is raised."""
+    """Formats differ in their bullets and in giving links' addresses, and a PDF may not show a raised figure."""
     text = _ALWAYS.sub("", text)
     if rules.is_across_formats:
-        text = _ADDRESS.sub("", text)
+        text = _DASH_AS_BULLET.sub("• ", _ADDRESS.sub("", text))
     if rules.is_across_formats and rules.has_pdf:
         text = _RAISED.sub(r"\1\2", text).translate(_LOWERED)
     return text

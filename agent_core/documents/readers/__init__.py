@@ -12,7 +12,7 @@ from agent_core.documents.readers.html import read_html
 from agent_core.documents.readers.mail import read_mail
 from agent_core.documents.readers.markdown import read_markdown
 from agent_core.documents.readers.notebook import read_notebook
-from agent_core.documents.readers.ocr import read_image, with_scans_read
+from agent_core.documents.readers.ocr import OCR_SECONDS, read_image, with_scans_read
 from agent_core.documents.readers.pdf import read_pdf
 from agent_core.documents.readers.rst import read_rst
 from agent_core.documents.readers.slides import read_slides
@@ -25,10 +25,10 @@ __all__ = ["LARGEST_FILE", "SECONDS", "Document", "Passage", "Unreadable", "iden
 SECONDS = 30
 
 
-async def read(name: str, data: bytes) -> Document:
-    """Run `parse` in a separate process, with limits on time and memory."""
+async def read(name: str, data: bytes, ocr_seconds: float = OCR_SECONDS) -> Document:
+    """Run `parse` in a separate process, with limits on time and memory, and then read any scans."""
     try:
-        return await with_scans_read(await parsers.run(SECONDS, parse, name, data))
+        return await with_scans_read(await parsers.run(SECONDS, parse, name, data), ocr_seconds)
     except Overrun as overrun:
         raise Unreadable(f"Reading the file {overrun}.") from None
 

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 
 from agent_core.documents.readers.document import Passage
+from agent_core.documents.readers.markers import BRACKET
 from agent_core.text.passages import shorten
 
 SIZE = 1000
+_MARKERS_ROOM = 150  # characters kept free for the markers that are opened again after a cut
+_DEEPEST = 6  # the most markers, one inside another, that are opened again
 _BREAKS = ("\n", ". ", "。", "? ", "! ", "; ", ", ", " ", ",")  # the best place for a cut comes first
 _RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 
@@ -23,8 +26,28 @@ def split_text(text: str, size: int = SIZE) -> Iterator[str]:
     yield text[start:]
 
 
+def split_marked(text: str, size: int = SIZE) -> Iterator[str]:
+    """Like `split_text`, but markers are closed at each cut and opened again after it.
+
+    Otherwise the second passage of a long deletion would read as if it stood.
+    """
+    if len(text) <= size or all(len(bracket) == 1 for bracket in BRACKET.findall(text)):
+        yield from split_text(text, size)
+        return
+    opened: list[str] = []
+    # The spaces in a marker's label are no places for a cut.
+    for piece in split_text(BRACKET.sub(lambda bracket: bracket[0].replace(" ", "\0"), text), size - _MARKERS_ROOM):
+        before, piece = "".join(opened[:_DEEPEST]), piece.replace("\0", " ")
+        for bracket in BRACKET.findall(piece):
+            if bracket == "]":
+                del opened[-1:]
+            elif opened or bracket != "[":
+                opened.append(bracket)
+        yield before + piece.strip() + "]" * len(opened[:_DEEPEST])
+
+
 def prose_passages(text: str, place: str = "", anchor: str = "") -> list[Passage]:
-    return [Passage(piece.strip(), place, anchor) for piece in split_text(text) if piece.strip()]
+    return [Passage(piece.strip(), place, anchor) for piece in split_marked(text) if piece.strip()]
 
 
 def line_passages(text: str) -> Iterator[Passage]:
@@ -64,7 +87,7 @@ def chunk_rows(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[s
     run: list[str] = []
     size = first = last = 0
     for number, text in rows:
-        for piece in split_text(text, room):
+        for piece in split_marked(text, room):
             if run and size + len(piece) > room:
                 yield "\n".join(lead + run), first, last
                 run, size = [], 0

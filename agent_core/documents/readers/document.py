@@ -21,7 +21,7 @@ class Document:
     title: str
     passages: tuple[Passage, ...]
     notes: tuple[str, ...] = ()  # a sentence on each thing that was left out
-    kind: str = ""  # pdf, word, slides, workbook, delimited, json, notebook, html, markdown or text
+    kind: str = ""  # as `file_types.identify` gives it, such as "pdf", "word" or "mail"
     date: datetime.date | None = None  # when it was written or last changed, if it says so itself
 
     @property

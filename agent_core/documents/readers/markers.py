@@ -10,13 +10,17 @@ from agent_core.text.passages import shorten
 
 OCR = "[read by OCR, so it may have errors]"  # opens each passage that was recognised in a picture
 _NOT_READ = re.compile(r'\[([a-z][a-z -]{0,40})(?: "[^\n\]]*")?: not read\]')
+# The opening of a marker that may hold a long text, or any other square bracket.
+BRACKET = re.compile(
+    r"\[(?:(?:proposed [a-z]+|crossed out|hidden|note|text box|(?:comment|reply)(?: by [^:\[\]]{1,60})?): )?|\]"
+)
 _LOWERED = str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋")
 _PLAIN_WHEN_RAISED = {"st", "nd", "rd", "th", "e", "er", "re", "ème", "º", "ª", "°", "®", "™", "©", "TM", "*", "†", "‡"}
 
 
 def labelled(label: str, text: str) -> str:
     """Return `[label: text]`, with any space at the text's ends kept outside. Blank text is left as it is."""
-    return _around(text, f"[{label}: ", "]")
+    return _around(_balanced(text), f"[{label}: ", "]")
 
 
 def struck(text: str) -> str:
@@ -63,6 +67,15 @@ def not_read(thing: str, description: str = "") -> str:
 def things_not_read(text: str) -> list[str]:
     """What each `not_read` marker in a text stands for, such as "image"."""
     return _NOT_READ.findall(text)
+
+
+def _balanced(text: str) -> str:
+    """Make a text's square brackets round if they do not pair up, since a stray one would end its marker."""
+    depth = 0
+    for bracket in re.findall(r"[\[\]]", text):
+        if (depth := depth + (1 if bracket == "[" else -1)) < 0:
+            break
+    return text.replace("[", "(").replace("]", ")") if depth else text
 
 
 def _around(text: str, opening: str, closing: str) -> str:

@@ -19,7 +19,7 @@ from agent_core.documents.readers.layout.spans import text_of
 from agent_core.offload import Overrun, Processes
 
 MOST_PAGES = 50  # of one file
-SECONDS = 600  # for one file, unless the caller has less time
+OCR_SECONDS = 600  # for one file, unless the caller has less time
 NEEDS_EXTRA = "Reading scans and images needs an extra: pip install 'footnote-bot[ocr]'"
 
 _PAGE_SECONDS = 60
@@ -51,7 +51,7 @@ def read_image(data: bytes) -> Document:
     return Document("", tuple(pages), (left_out(rest),) if rest else ())
 
 
-async def with_scans_read(document: Document, seconds: float = SECONDS) -> Document:
+async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> Document:
     """Fill in the placeholders. Any that cannot be read keep their marker, and a note says why.
 
     Raises `Unreadable` if that leaves no text at all.

@@ -11,6 +11,7 @@ from agent_core.conversation import ToolCall
 from agent_core.features.library.consistency import COLLECTIONS, MissingCollections, keep_consistent
 from agent_core.features.library.tools import library_tools
 from agent_core.features.library.view import UNREACHABLE
+from agent_core.models import uses_builtin
 from agent_core.retrieval import Extract, Library, LibraryError, keep_current
 from agent_core.retrieval.checks import check_at_start
 from agent_core.runtime.context import TurnContext
@@ -49,7 +50,7 @@ class LibraryFeature(Feature):
     @asynccontextmanager
     async def open_tools(cls, settings: Settings) -> AsyncIterator[Sequence[Tool]]:
         with Library(settings) as library:
-            yield await library_tools(library, Readers(is_operator=True))
+            yield await library_tools(library, Readers(is_operator=True), with_sql=not uses_builtin(settings))
 
     def jobs(self) -> Sequence[Job]:
         records, library = self.services.records, self.services.library

@@ -93,6 +93,7 @@ def _notes_on(catalogue: Catalogue, sql: str) -> list[str]:
         sheet = table.place.rpartition(", ")[0] if len(file.tables) > 1 else ""
         where, columns = ", ".join(filter(None, [file.file, sheet])), columns_read(sql, table)
         unread = {note for column in table.columns if column not in columns for note in column.notes}
+        doubts += [f"{where}: {warning}" for warning in table.warnings]
         doubts += [f"{where}: {column.doubt}" for column in columns if column.doubt]
         others += [f"{where}: {note}" for note in table.notes if note not in unread]
     notes = [*dict.fromkeys([*doubts, *others])]

@@ -218,3 +218,22 @@ async def test_a_pdf_that_does_not_fit_has_an_outline_and_is_read_by_page_range(
     for pages in ("1-10", "11-19", "23-31", "32-40"):
         await site.read("/a", context=context, section=f"pages {pages}")
     assert context.notes == []
+
+
+async def test_a_comment_in_code_does_not_end_its_section(site):
+    page = "<h2>Setup</h2><pre># how often\ninterval: 30</pre><h2>Use</h2><p>Run it.</p>"
+    site.pages["/a"] = {"text": page, "content_type": "text/html"}
+    text = (await site.read("/a", section="Setup")).render()
+    assert "interval: 30" in text and "Run it." not in text
+
+
+@pytest.mark.parametrize(
+    ("media_type", "body"),
+    [
+        ("application/rtf", rb"{\rtf1 Open at 9.\par}"),
+        ("message/rfc822", b"From: a@b.example\nSubject: Hi\n\nOpen at 9."),
+    ],
+)
+async def test_other_documents_are_read_too(site, media_type, body):
+    site.pages["/a"] = {"body": body, "content_type": media_type}
+    assert "Open at 9." in (await site.read("/a")).render()

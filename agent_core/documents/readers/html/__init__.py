@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from agent_core.documents.readers import markers
-from agent_core.documents.readers.chunking import Outline, split_text
+from agent_core.documents.readers.chunking import Outline, split_marked
 from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.html.blocks import Block, blocks_of
 from agent_core.documents.readers.html.controls import write_controls
@@ -76,7 +76,7 @@ def add_blocks(outline: Outline, blocks: tuple[Block, ...]) -> None:
         if block.level:
             outline.heading(block.level, block.text, block.anchor)
         elif label := markers.labelled("tab", block.tab):
-            outline.add(*split_text(block.text), lead=label)
+            outline.add(*split_marked(block.text), lead=label)
         else:
             outline.add(block.text)
 

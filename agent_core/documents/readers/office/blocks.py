@@ -1,14 +1,13 @@
 """Paragraphs and tables, and how they become passages."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from agent_core.documents.readers.chunking import SIZE, Outline, format_row, split_table
+from agent_core.documents.readers.chunking import Outline, format_row, split_table
 from agent_core.documents.readers.document import Passage, Unreadable
-from agent_core.documents.readers.office.spans import PLAIN, Look, Span, marked, split_marked
+from agent_core.documents.readers.office.spans import PLAIN, Look, Span, marked
 
-_MARKERS_ROOM = 150  # characters kept free for the markers that are opened again after a cut
 _LARGEST_TABLE = 10_000_000  # characters, with repeats written out
 _CELL_SIZE = 10  # the characters that an empty cell counts for
 _LONGEST_REPEATED = 200
@@ -90,15 +89,9 @@ def to_passages(blocks: Iterable[Block], place: str = "") -> tuple[Passage, ...]
     outline = Outline(place)
     for block in blocks:
         if isinstance(block, Table):
-            outline.add(*split_table([*_lines(block)]))
+            outline.add(*split_table([*map(format_row, block.rows)]))
         elif block.level:
             outline.heading(block.level, block.text)
         else:
-            outline.add(*split_marked(block.text, SIZE - _MARKERS_ROOM))
+            outline.add(block.text)
     return outline.passages()
-
-
-def _lines(table: Table) -> Iterator[str]:
-    lines = [*filter(None, map(format_row, table.rows))]
-    for line in lines:
-        yield from split_marked(line, SIZE - min(len(lines[0]), SIZE // 2) - _MARKERS_ROOM)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from agent_core.documents.readers import markers
 from agent_core.documents.readers.document import Document, Passage
 from agent_core.documents.readers.office.blocks import Block, Paragraph, to_passages
-from agent_core.documents.readers.office.spans import balanced
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +25,7 @@ def _passages(slide: Slide, place: str) -> Iterator[Passage]:
     notes = "\n".join(passage.text for passage in to_passages(slide.notes))
     blocks = [*_without_repeated_markers(slide.blocks), Paragraph(notes and f"Speaker's notes: {notes}")]
     for passage in to_passages(blocks, place):
-        yield (
-            replace(passage, text=markers.labelled("hidden slide", balanced(passage.text)))
-            if slide.is_hidden
-            else passage
-        )
+        yield (replace(passage, text=markers.labelled("hidden slide", passage.text)) if slide.is_hidden else passage)
 
 
 def _without_repeated_markers(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -1,16 +1,14 @@
 """Runs of text with their looks, and how those looks are written as markers."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 from agent_core.documents.readers import markers
-from agent_core.documents.readers.chunking import split_text
 
 INSERTED, DELETED = "proposed insertion", "proposed deletion"  # tracked changes that nobody has accepted yet
-_BRACKET = re.compile(rf"\[(?:(?:{INSERTED}|{DELETED}|crossed out|hidden|comment(?: by [^:\[\]]*)?): )?|\]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +37,9 @@ class Span:
 
 
 _MARKS: tuple[tuple[str, Callable[[str, Any], str]], ...] = (  # the outermost comes first
-    ("change", lambda text, label: markers.labelled(label, balanced(text))),
-    ("is_hidden", lambda text, _: markers.hidden(balanced(text))),
-    ("is_struck", lambda text, _: markers.struck(balanced(text))),
+    ("change", lambda text, label: markers.labelled(label, text)),
+    ("is_hidden", lambda text, _: markers.hidden(text)),
+    ("is_struck", lambda text, _: markers.struck(text)),
     ("address", markers.link),
     ("script", lambda text, write: write(text)),
 )
@@ -69,37 +67,8 @@ def aside(text: str, look: Look = PLAIN) -> Span:
 
 def comment(author: str, text: str) -> str:
     name = " ".join(re.sub(r"[:\[\]]", " ", author).split())[:60]
-    return markers.labelled(f"comment by {name}" if name else "comment", balanced(text))
+    return markers.labelled(f"comment by {name}" if name else "comment", text)
 
 
 def has_tracked_changes(text: str) -> bool:
     return f"[{INSERTED}: " in text or f"[{DELETED}: " in text
-
-
-def balanced(text: str) -> str:
-    """Make a text's square brackets round if they do not pair up, since a stray one would end its marker."""
-    depth = 0
-    for bracket in re.findall(r"[\[\]]", text):
-        if (depth := depth + (1 if bracket == "[" else -1)) < 0:
-            break
-    return text.replace("[", "(").replace("]", ")") if depth else text
-
-
-def split_marked(text: str, size: int) -> Iterator[str]:
-    """Split a long text that has markers, closing them at each cut and opening them again after it.
-
-    Otherwise the second passage of a long deletion would read as if it stood.
-    """
-    if len(text) <= size or all(len(bracket) == 1 for bracket in _BRACKET.findall(text)):
-        yield text
-        return
-    opened: list[str] = []
-    # The spaces in a marker's label are no places for a cut.
-    for piece in split_text(_BRACKET.sub(lambda bracket: re.sub(" ", "\0", bracket[0]), text), size):
-        before, piece = "".join(opened), piece.replace("\0", " ")
-        for bracket in _BRACKET.findall(piece):
-            if bracket == "]":
-                del opened[-1:]
-            elif opened or bracket != "[":
-                opened.append(bracket)
-        yield before + piece.strip() + "]" * len(opened)

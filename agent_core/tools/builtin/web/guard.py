@@ -15,8 +15,15 @@ if TYPE_CHECKING:
 _SITE = "The site"
 _REDIRECTS = 5
 _ACCEPT = "text/html, application/pdf, text/*;q=0.9, */*;q=0.1"
-_READABLE = ("pdf", "json", "xml", "javascript", "yaml", "toml", "octet-stream")
-_OFFICE = ("application/vnd.openxmlformats-officedocument.", "application/vnd.ms-excel", "application/vnd.oasis.")
+_READABLE = ("pdf", "json", "xml", "javascript", "yaml", "toml", "rtf", "zip", "rfc822", "octet-stream")
+_OFFICE = (
+    "application/msword",
+    "application/vnd.ms-excel",
+    "application/vnd.ms-outlook",
+    "application/vnd.ms-powerpoint",
+    "application/vnd.oasis.",
+    "application/vnd.openxmlformats-officedocument.",
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,8 @@ _OCR_SECONDS = 20  # half of what the tool has, so that a long scan gives its fi
 _WITH_PLACES = ("pdf", "slides", "workbook", "mail", "archive")  # kinds whose text does not show where it stands
 
 
-async def read_document(data: bytes, media_type: str) -> str:
-    """Return a file's text, with a heading for each of its pages, sheets or attachments. Raises `Unreadable`."""
+async def read_document(data: bytes, media_type: str) -> tuple[str, tuple[str, ...]]:
+    """Return a file's text, with a heading for each page, sheet or attachment, and its notes. Raises `Unreadable`."""
     document = await read(f"file{mimetypes.guess_extension(media_type.partition(';')[0]) or ''}", data, _OCR_SECONDS)
     headed = document.kind in _WITH_PLACES and len({each.place for each in document.passages}) > 1
     lines, place = [f"({note})" for note in document.notes], ""
@@ -19,7 +19,7 @@ async def read_document(data: bytes, media_type: str) -> str:
         if headed and passage.place != place:
             lines.append(f"# {(place := passage.place)}")
         lines.append(passage.text)
-    return cut_off("\n".join(lines))
+    return cut_off("\n".join(lines)), document.notes
 
 
 def cut_off(text: str) -> str:

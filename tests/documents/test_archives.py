@@ -134,3 +134,10 @@ def test_a_changed_byte_never_changes_what_is_read():
         with suppress(Unreadable):
             found = parse("a.zip", data[:at] + rng.randbytes(1) + data[at + 1 :])
             assert all(each.text in ("Fee 7000", "Tax 12") or "not read" in each.text for each in found.passages)
+
+
+def test_a_projects_style_sheet_is_read_but_not_a_saved_pages():
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("src/theme.css", "a { color: teal }")
+        archive.writestr("News_files/main.css", "a { color: red }")
+    assert parse("a.zip", data.getvalue()).text == "a { color: teal }"

@@ -231,6 +231,91 @@ def test_menus_inside_the_main_part_go_but_steps_that_are_links_stay():
     assert text == "1. Page 0\n2. Page 1\n3. Page 2"
 
 
+PROSE = "".join(f"<p>The ferry number {n} leaves the harbour at dawn, and is back by noon.</p>" for n in range(7))
+TEASERS = "".join(f'<div><a href="/{n}">Buses strike in town {n}</a> Monday, 12 May 2025</div>' for n in range(4))
+REPLIES = "".join(
+    f'<p>Reader {n} thinks that boats were better in the old days. <a href="#">Reply</a></p>' for n in range(5)
+)
+
+
+@pytest.mark.parametrize(
+    ("beside", "left"),
+    [
+        (f"<div>{TEASERS}</div>", ""),
+        ('<div class="newsletter-box">Sign up today.</div><div role="dialog">Log in first.</div>', ""),
+        (f'<div class="comments">{REPLIES}</div>', "\n[comments: not read]"),
+        ('<section id="cookies"><h2>Cookies</h2>Sold on deck.</section>', "\nCookies\nSold on deck."),
+    ],
+    ids=range(4),
+)
+def test_teasers_boxes_and_comments_beside_an_article_are_left_out(beside, left):
+    assert read(among_menus(beside)).text.endswith(f"number 6 leaves the harbour at dawn, and is back by noon.{left}")
+
+
+def test_a_marked_page_loses_its_teasers_and_share_buttons_but_not_its_replies():
+    share = '<div class="share"><a href="/x">Post it</a></div>'
+    article = f"<article><h1>Ferry</h1>{share}{PROSE}</article>"
+    text = read(f'<main>{article}<div>{TEASERS}</div><div class="comments">{REPLIES}</div></main>').text
+    assert "Buses" not in text and "Post it" not in text and "Reader 4" in text
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<article class="page sans"><header><h1>Ferry</h1></header><div class="page-body">{}</div></article>',
+        '<div id="main" class="aui-page-panel"><h1>Ferry</h1><div id="main-content">{}</div></div>',
+        "<nav><a href='/'>Home</a><main>{}</main>",
+    ],
+    ids=["Notion", "Confluence", "unclosed menu"],
+)
+def test_the_links_that_an_author_listed_are_kept(page):
+    links = "".join(f'<li><a href="/{n}">Timetable {n}</a></li>' for n in range(20))
+    assert "- Timetable 19" in read(page.format(f"<div>{PROSE}</div><div><ul>{links}</ul></div>")).text
+
+
+def test_hidden_menus_and_data_go_and_other_hidden_text_is_limited():
+    data = '<code style="display:none">{"user": 7}</code><ul hidden><li><a href="/">Digg</a></ul>'
+    drafts = "".join(f"<p hidden>Draft {n} of the timetable.</p>" for n in range(2000))
+    text = read(f"<main>{PROSE}{data}{drafts}<p>The end.</p></main>").text
+    assert "by noon.\n[hidden: Draft 0 of the timetable.]" in text and len(text) < 8000
+    assert text.endswith("timetable.]\n[hidden text: not read]\nThe end.")
+
+
+def test_answers_that_a_click_shows_are_all_kept():
+    pairs = "".join(f'<p>When does boat {n} leave?</p><p class="a">At {n}. {"Be early. " * 50}</p>' for n in range(30))
+    assert "[hidden: At 29. Be early." in read(f"<style>.a{{display:none}}</style><main>{pairs}</main>").text
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f'<main><template id="B:0"></template></main><div hidden id="S:0">{PROSE}</div>',
+        f"<main></main><noscript>{PROSE}</noscript>",
+        '<script type="application/ld+json">{"articleBody": "The ferry number 0 leaves"}</script><div id="app"></div>',
+        f'<style>.hidden{{display:none}}</style><div class="hidden md:block">{PROSE}</div>',
+    ],
+    ids=["React", "noscript", "JSON-LD", "Tailwind"],
+)
+def test_text_that_a_script_or_a_wide_window_would_show_is_read(page):
+    assert read(page).text.startswith("The ferry number 0 leaves")
+
+
+@pytest.mark.parametrize(
+    ("selector", "struck"),
+    [("#a ~ p", "bc"), ("#a + p", "b"), ("div > .x", "b"), ("div .x", "bd"), ("p:not(.x):first-child", "a")],
+)
+def test_a_rule_strikes_what_its_selector_selects(selector, struck):
+    body = '<div><p id="a">a</p><p class="x">b</p><p>c</p><ul><li class="x">d</ul></div><p class="x">e</p>'
+    text = read(f"<style>{selector}{{text-decoration:line-through}}</style>{body}").text
+    assert "".join(re.findall(r"crossed out: (.)", text)) == struck
+
+
+def test_every_rule_of_a_long_style_sheet_counts():
+    rules = "".join(f".c{n}{{text-decoration:line-through}}" for n in range(800))
+    body = "".join(f'<p class="c{n}">{n}</p>' for n in range(800))
+    assert read(f"<style>{rules}</style>{body}").text.count("[crossed out: ") == 800
+
+
 def test_a_page_whose_text_is_a_list_of_links_keeps_them():
     entries = "".join(f'<dt>Word{n}</dt><dd><a href="/{n}">The page about topic {n}</a></dd>' for n in range(40))
     assert "topic 39" in read(f"<div><h1>Index</h1><p>All the words of this manual.</p></div><dl>{entries}</dl>").text

@@ -181,6 +181,41 @@ def test_a_web_archive_of_frames_gives_what_they_show():
     assert parse("a.xls", data).text == "Åre | 12"
 
 
+def multipart(*parts, subject="Quote"):
+    head = f"From: a@example.org\nSubject: {subject}\nContent-Type: multipart/mixed; boundary=b\n".encode()
+    return parse("a.eml", head + b"".join(b"\n--b\n" + part for part in parts) + b"\n--b--\n")
+
+
+def test_a_stray_byte_does_not_change_a_bodys_character_set():
+    text = "Паром отправляется из гавани каждое утро."
+    body = b"Content-Type: text/plain; charset=utf-8\n\n" + text.encode() + b" \xd1..."
+    assert text in multipart(body).text
+
+
+def test_names_and_subjects_keep_letters_that_their_labels_do_not_allow():
+    file = 'Content-Disposition: attachment; filename="Счёт.txt"\n\n14'.encode()
+    found = multipart(file, subject="=?gb2312?Q?=D6=EC=E9F=BB=F9?=")
+    assert (found.title, found.passages[-1].place) == ("朱镕基", "attachment Счёт.txt, line 1")
+
+
+def test_a_body_that_exchange_split_into_attachments_is_joined():
+    named = b'Content-Type: text/html\nContent-Disposition: attachment; filename="ATT0000%d.htm"\n\n<html>%s</html>'
+    found = multipart(b"\nSee below.", named % (1, b""), named % (2, b"Pay by May."))
+    assert found.text.endswith("Subject: Quote\nSee below.\nPay by May.") and not found.notes
+
+
+@pytest.mark.parametrize("kind", [b"text", b"message"])
+def test_a_bounce_names_the_message_that_it_is_about(kind):
+    headers = b"Content-Type: %s/rfc822-headers\n\nSubject: Order 7\nContent-Type: multipart/mixed; boundary=c\n" % kind
+    found = multipart(b"\nNo such user.", headers)
+    assert found.text.endswith("No such user.\nSubject: Order 7") and not found.notes
+
+
+def test_one_damaged_part_does_not_cost_the_others():
+    found = multipart(b"\nPay by May.", b"Content-Type: multipart/mixed; boundary=c\n\nxx")
+    assert found.text.endswith('Pay by May.\n[attachment "unnamed": not read]')
+
+
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [

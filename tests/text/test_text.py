@@ -123,11 +123,11 @@ def test_an_altered_address_is_not_known(url):
     ],
 )
 async def test_text_is_read_however_it_was_saved(data, media_type):
-    assert await read_document(data, media_type) == "café\nau lait"
+    assert await read_document(data, media_type) == ("café\nau lait", ())
 
 
 async def test_a_pdf_is_read_whatever_it_is_called():
-    assert await read_document(pdf("Sales rose 4%"), "application/octet-stream") == "Sales rose 4%"
+    assert await read_document(pdf("Sales rose 4%"), "application/octet-stream") == ("Sales rose 4%", ())
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ _PAGES = (".md", ".html", ".htm")
 # What operating systems and wikis add, and nobody wrote.
 _LITTER = re.compile(
     r"(?:^|/)(?:__macosx/|node_modules/|__pycache__/|\._|~\$|(?:\.ds_store|thumbs\.db|desktop\.ini)$)"
-    r"|(?:^|/)images/icons/|\.(?:css|min\.js|woff2?|ttf|eot)$"
+    r"|(?:^|/)images/icons/|(?:styles/site|_files/[^/]*|\.min)\.css$|\.(?:min\.js|woff2?|ttf|eot)$"
 )
 _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|heic|bmp)$", re.IGNORECASE)
 _SHOWN_PICTURE = re.compile(rb"""<img\b[^<>]*?\ssrc=["']([^"'?]*+)|!\[[^\]\n]{0,500}+\]\(((?:[^()\n]|\(\d+\))*+)""")

@@ -1,6 +1,7 @@
 """Reads Markdown into passages, split at its headings."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ def read_markdown(text: str) -> Document:
         outline.add(front[1])
     parser, typed, done = MarkdownIt().enable("table"), text.split("\n"), 0
     tokens = _block_tokens(text)
-    shown = _as_shown(typed, tokens)
+    shown, closings = _as_shown(typed, tokens), _closings(typed)
     for index, token in enumerate(tokens):
         if token.level or not token.map or token.map[0] < done:
             continue
@@ -45,7 +46,7 @@ def read_markdown(text: str) -> Document:
             outline.heading(int(token.tag[1]), words, own[1] or own[2] if own else _slug(words))
         elif token.type == "table_open":
             outline.add(*split_table([line.strip() for line in shown[start:end] if line]))
-        elif token.type == "html_block" and (closed_at := _end_of_html(typed, start, end)):
+        elif token.type == "html_block" and (closed_at := _end_of_html(typed, start, end, closings)):
             add_blocks(outline, read_fragment(_joined(typed[start : (end := closed_at)]), with_links=True))
         else:
             outline.add(_joined(shown[start:end]).rstrip())
@@ -99,16 +100,28 @@ def _renumbered(typed: list[str], tokens: Sequence["Token"]) -> list[str]:
     return lines
 
 
-def _end_of_html(lines: list[str], start: int, end: int) -> int:
+def _closings(lines: list[str]) -> dict[tuple[str, int], int]:
+    """The line on which each table or list in HTML closes, by its tag and the line on which it opens."""
+    closings, opened = {}, defaultdict[str, list[int]](list)
+    for at, line in enumerate(lines):
+        for slash, tag in re.findall(r"<(/?)(table|ol|ul)\b", line.lower()):
+            if not slash:
+                opened[tag].append(at)
+            elif opened[tag]:
+                closings[tag, opened[tag].pop()] = at
+    return closings
+
+
+def _end_of_html(lines: list[str], start: int, end: int, closings: dict[tuple[str, int], int]) -> int:
     """Where a table or list in HTML ends, or 0 if the block is none. A blank line ends a block, but not a table."""
     if not (opening := _STRUCTURE.match("\n".join(lines[start:end]))):
         return 0
-    tag, depth = opening[1].lower(), 0
-    for at in range(start, len(lines)):
-        depth += lines[at].lower().count(f"<{tag}") - lines[at].lower().count(f"</{tag}>")
-        if depth <= 0 and at >= end - 1 and not "".join(lines[at + 1 : at + 2]).strip():
-            return at + 1
-    return 0
+    tag, at = opening[1].lower(), start
+    if (tag, start + opening.string.count("\n", 0, opening.start(1))) not in closings:
+        return 0
+    while at < end or (at < len(lines) and lines[at].strip()):
+        end, at = max(end, closings.get((tag, at), at) + 1), at + 1
+    return at
 
 
 def _joined(lines: Sequence[str | None]) -> str:

@@ -24,11 +24,14 @@ _TABLE_BORDER = re.compile(r"\s*(?:\+[-=+]+\+|=+(?: +=+)+)")
 def read_rst(text: str) -> Document:
     outline, styles = Outline(), list[str]()
     for lines in _paragraphs(_as_shown([line.rstrip() for line in text.split("\n")])):
-        while heading := _heading(lines):
-            title, style, lines = heading
+        at = 0
+        while heading := _heading(lines[at : at + 3]):
+            title, style = heading
+            at += len(style) + 1
             styles += [style] * (style not in styles)  # a style's level is the order in which it first appears
             title = re.sub(r":[\w:-]+:(?=`)|`+_*|\*\*", "", title)
             outline.heading(styles.index(style) + 1, title, re.sub(r"[\W_]+", "-", title.lower()).strip("-"))
+        lines = lines[at:]
         if len(block := "\n".join(lines)) > SIZE and _TABLE_BORDER.fullmatch(lines[0]) and len(lines) > 2:
             start = 1 if len(lines[1]) > SIZE // 2 else 2  # a header that will be shortened is also given whole
             outline.add(*(part for part, _, _ in chunk_rows(lines[1], enumerate(lines[start:]))))
@@ -53,13 +56,13 @@ def _paragraphs(lines: Iterator[str]) -> Iterator[list[str]]:
         yield run
 
 
-def _heading(lines: list[str]) -> tuple[str, str, list[str]] | None:
-    """If the lines open with a heading: its text, its style, and the lines that follow it."""
+def _heading(lines: list[str]) -> tuple[str, str] | None:
+    """If the lines open with a heading: its text, and its style, which has a sign for each rule."""
     match lines:
-        case [over, title, under, *rest] if over == under and _underlines(under, title.strip()):
-            return title.strip(), under[0] * 2, rest
-        case [title, under, *rest] if not title[:1].isspace() and _underlines(under, title):
-            return title, under[0], rest
+        case [over, title, under] if over == under and _underlines(under, title.strip()):
+            return title.strip(), under[0] * 2
+        case [title, under, *_] if not title[:1].isspace() and _underlines(under, title):
+            return title, under[0]
     return None
 
 

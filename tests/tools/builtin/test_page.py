@@ -2,10 +2,12 @@
 
 import asyncio
 import gzip
+import io
 import re
 import socket
 import ssl
 import subprocess
+import zipfile
 from dataclasses import replace
 from ipaddress import ip_address
 from types import SimpleNamespace
@@ -110,6 +112,19 @@ async def test_the_asker_is_told_when_the_end_of_a_page_is_not_read(site, contex
     site.pages["/a"] = {"text": f"{'x' * 900}\n" * 1200}
     assert not (await site.read("/a")).failed
     assert "only the first 1,000,000 characters" in context.notes[0]
+
+
+async def test_the_asker_is_told_what_could_not_be_read_in_a_file_even_from_the_cache(site, context):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("fares.txt", "14 crowns")
+        archive.writestr("map.pdf", "%PDF-1.7 and no more")
+    site.pages["/a.zip"] = {"body": data.getvalue(), "content_type": "application/zip"}
+    for _ in range(2):
+        context.notes.clear()
+        assert "14 crowns" in (await site.read("/a.zip")).render()
+        why = "The file map.pdf was not read. The PDF is damaged, so it cannot be read."
+        assert context.notes == [f"public.test:{site.port}/a.zip: {why}"]
+    assert len(site.requests) == 1
 
 
 async def test_an_address_that_nobody_gave_is_not_opened(site, context):

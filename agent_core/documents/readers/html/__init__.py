@@ -1,7 +1,8 @@
 """Reads HTML as a browser shows it: with its list numbers, ticks, strikes, spans and tabs.
 
 `tree` parses the markup. `styles`, `tabs`, `controls`, `mathml`, `footnotes` and `media` each put one kind of meaning
-into the tree as text. `main_text` leaves out the site's menus, and `blocks` writes the rest, with `lists` and `tables`.
+into the tree as text. `main_text` leaves out the site's menus, and `hidden_text` limits what is not shown. `blocks`
+writes the rest, with `lists` and `tables`.
 """
 
 import re
@@ -13,6 +14,7 @@ from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.html.blocks import Block, blocks_of
 from agent_core.documents.readers.html.controls import write_controls
 from agent_core.documents.readers.html.footnotes import mark_footnotes
+from agent_core.documents.readers.html.hidden_text import limit_hidden_text, show_late_text
 from agent_core.documents.readers.html.main_text import main_part
 from agent_core.documents.readers.html.mathml import write_formulas
 from agent_core.documents.readers.html.media import mark_media
@@ -59,7 +61,9 @@ def page_of(markup: str) -> Page:
     tree = parse_html(markup)
     title = "".join(map(words, tree.xpath("(//title[not(ancestor::svg)])[1]")))
     with refusing_deep_nesting():
-        blocks = blocks_of(main_part(_rewritten(tree)))
+        show_late_text(tree)
+        limit_hidden_text(main := main_part(_rewritten(tree)))
+        blocks = blocks_of(main)
     if all(_ONLY_MARKERS.fullmatch(block.text) for block in blocks):
         raise Unreadable(NO_TEXT)
     return Page(title, blocks)
@@ -90,10 +94,13 @@ def _rewritten(tree: Element) -> Element:
     label_tabs(tree)
     mark_media(tree)
     lxml.etree.strip_elements(tree, *_UNSEEN, with_tail=False)
-    for number in tree.xpath("//pre//*[@class] | //td[@class][../td//pre or ../td//code]"):
-        if classes(number) & _LINE_NUMBERS and re.fullmatch(r"[\d\s]*", number.text_content()):
+    for number in tree.xpath("//*[@class][self::td or ancestor::pre]"):
+        is_number = classes(number) & _LINE_NUMBERS and re.fullmatch(r"[\d\s]*", number.text_content())
+        if is_number and number.xpath("ancestor::pre or following-sibling::td[1][.//pre or .//code]"):
             replace_with(number, "")
-    for button in tree.xpath("//pre//button | //button[contains(@class, 'copy')] | //a[@class='headerlink']"):
+    for button in tree.xpath(
+        "//*[self::button[ancestor::pre or contains(@class, 'copy')] or self::a[@class='headerlink']]"
+    ):
         replace_with(button, "")
     write_controls(tree)
     mark_footnotes(tree)

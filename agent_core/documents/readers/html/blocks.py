@@ -11,8 +11,9 @@ from agent_core.documents.readers.chunking import split_table
 from agent_core.documents.readers.html import tabs
 from agent_core.documents.readers.html.controls import BOXES
 from agent_core.documents.readers.html.footnotes import is_raised
+from agent_core.documents.readers.html.hidden_text import hidden_parts
 from agent_core.documents.readers.html.lists import BULLET, item_labels
-from agent_core.documents.readers.html.styles import is_hidden, style_of
+from agent_core.documents.readers.html.styles import style_of
 from agent_core.documents.readers.html.tables import data_rows, table_lines
 from agent_core.documents.readers.html.tree import HEADINGS, Element, classes
 
@@ -25,7 +26,6 @@ _BLOCKS = {
     *("body", "main", "section", "article", "header", "footer", "aside", "hgroup", "dialog"),
 }
 _STRIKE_CLASSES = {"line-through", "text-decoration-line-through", "strike", "strikethrough", "strike-through"}
-_FOLDED = re.compile(r"collaps|accordion|expand|spoiler")  # classes of what a click shows
 _CODE_LINES = {"line", "token-line", "code-line", "giallo-l"}
 _LONGEST_ADDRESS = 200  # a longer one is nearly always a tracker's
 
@@ -52,13 +52,12 @@ class _Context(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class _Page:
     labels: dict[Element, str]
-    unfoldable: set[str]  # the ids of what a button shows
+    hidden: set[Element]
     with_links: bool
 
 
 def blocks_of(root: Element, *, with_links: bool = False) -> tuple[Block, ...]:
-    unfoldable = {name for names in root.xpath(".//@aria-controls") for name in names.split()}
-    return tuple(_Writer(_Page(item_labels(root), unfoldable, with_links)).write(root))
+    return tuple(_Writer(_Page(item_labels(root), set(hidden_parts(root)), with_links)).write(root))
 
 
 class _Writer:
@@ -115,10 +114,7 @@ class _Writer:
             context = context._replace(is_struck=True)
         if label := element.get(tabs.LABEL):
             return context._replace(tab=f"{context.tab} > {label}".removeprefix(" > "))
-        if element.attrib and is_hidden(element):
-            is_folded = element.get("id") in self._page.unfoldable or _FOLDED.search(element.get("class", ""))
-            return context if is_folded else context._replace(is_hidden=True)
-        return context
+        return context._replace(is_hidden=True) if element in self._page.hidden else context
 
     def _block(self, element: Element, context: _Context) -> Iterator[tuple[Element, _Context]]:
         self._end_line()

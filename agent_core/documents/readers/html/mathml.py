@@ -6,13 +6,14 @@ from agent_core.documents.readers import markers
 from agent_core.documents.readers.html.tree import Element, replace_with
 
 _INVISIBLE = str.maketrans("\u2062\u2063\u2064", " ,+", "\u2061")
+_DRAWN = "//*[@class='katex-html'][preceding-sibling::*[1][@class='katex-mathml']] | //mjx-math[..//math]"
 _SPACED = "=+−-×÷±<>≤≥≠≈→"
 
 
 def write_formulas(tree: Element) -> None:
     for script in tree.xpath("//script[starts-with(@type, 'math/tex')]"):  # MathJax 2
         replace_with(script, f" {script.text or ''} ")
-    for drawn in tree.xpath("//*[@class='katex-html'][../*[@class='katex-mathml']] | //mjx-math[..//math]"):
+    for drawn in tree.xpath(_DRAWN):
         replace_with(drawn, "")  # the same formula, laid out glyph by glyph
     for formula in tree.xpath("//math[not(ancestor::math)]"):
         if len(parent := formula.getparent()) == 1 and not (parent.text or "").strip():

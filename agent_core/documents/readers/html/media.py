@@ -69,7 +69,7 @@ def _icon_text(icon: Element, description: str, address: str) -> str:
     """An icon counts where it is a cell's whole content, an emoji, or a word of a sentence."""
     cell = next(icon.iterancestors("td", "th"), None)
     if cell is not None and not cell.xpath(".//text()[normalize-space()][not(ancestor::svg)]"):
-        is_data = cell.xpath("ancestor::table[1]/*/th | ancestor::table[1]/*/*/th")
+        is_data = cell.xpath("ancestor::table[1]/descendant::tr[1]/th or ../th")
         return f" {_icon_in_table(description, address)} " if is_data else description
     is_emoji = not any(map(str.isalnum, description)) or "emoticon" in icon.get("class", "")
     before = icon.getparent().text if icon.getprevious() is None else icon.getprevious().tail

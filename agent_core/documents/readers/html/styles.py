@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
+from agent_core.documents.readers.html.selectors import Selectors
 from agent_core.documents.readers.html.tree import Element
 
-_MOST_RULES = 500  # each is a search of the whole page
+_MOST_RULES = 2_000
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
-_NAME = re.compile(r"[.#]([\w-]+)")
+_NAME = re.compile(r"[.#][\w-]+")
 _DECORATION = re.compile(r"text-decoration(?:-line)?\s*:", re.IGNORECASE)
 _TELLING = re.compile(
     r"line-through|vertical-align\s*:\s*su|list-style[^;]*(?:alpha|latin|roman|decimal)|counters?\(", re.IGNORECASE
@@ -20,7 +22,12 @@ _SHOWING = re.compile(r"display\s*:\s*+(?!none)", re.IGNORECASE)
 
 def style_of(element: Element) -> dict[str, str]:
     """The declarations in an element's `style`. Call `inline_styles` first to have the page's style sheets count."""
-    declarations = (each.partition(":") for each in element.get("style", "").lower().split(";"))
+    return _declarations(element.get("style", ""))
+
+
+@lru_cache(256)
+def _declarations(style: str) -> dict[str, str]:
+    declarations = (each.partition(":") for each in style.lower().split(";"))
     return {
         name.strip().replace("decoration-line", "decoration"): value.removesuffix("!important").strip()
         for name, colon, value in declarations
@@ -39,29 +46,30 @@ def inline_styles(tree: Element) -> None:
     import cssselect
     import lxml.etree
 
-    selectors: list[tuple[Any, str]] = []
-    last_first = dict.fromkeys(reversed([*_telling_rules(tree)]))  # a thread of e-mails repeats its style sheet
+    sheets = (sheet.text or "" for sheet in tree.iter("style") if sheet.get("media") != "print")
+    if not (rules := [*_rules(_COMMENT.sub("", "\n".join(sheets)))]):
+        return
+    page, selectors = Selectors(tree), list[tuple[Any, str]]()
+    last_first = dict.fromkeys(reversed([*_telling_rules(rules, set(page.by_name))]))  # e-mails repeat their sheets
     for selector, declarations in reversed([*last_first][:_MOST_RULES]):
         with suppress(cssselect.SelectorError):  # a browser too passes over a rule that it does not understand
             selectors += [(parsed, declarations) for parsed in cssselect.parse(selector)]
     selectors.sort(key=lambda each: each[0].specificity())
-    # Each rule goes in front of what is there, and the last declaration wins, so the strongest rule goes first.
-    for parsed, declarations in reversed(selectors):
+    styles: dict[Element, dict[str, str]] = {}
+    for parsed, declarations in selectors:
         if parsed.pseudo_element:
             content = re.search(r"(?<![\w-])content\s*:[^;]*", declarations)
             if parsed.pseudo_element not in ("before", "marker") or not content:
                 continue
-            declarations, parsed.pseudo_element = content[0], None
+            declarations = content[0]
         with suppress(cssselect.SelectorError, lxml.etree.XPathError):
-            for element in tree.xpath(cssselect.HTMLTranslator().selector_to_xpath(parsed)):
-                element.set("style", f"{declarations};{element.get('style', '')}")
+            for element in page.select(parsed.parsed_tree):
+                styles.setdefault(element, {}).update(_declarations(declarations))
+    for element, style in styles.items():
+        element.set("style", ";".join([*map(":".join, style.items()), element.get("style", "")]))
 
 
-def _telling_rules(tree: Element) -> Iterator[tuple[str, str]]:
-    sheets = (sheet.text or "" for sheet in tree.iter("style") if sheet.get("media") != "print")
-    if not (rules := [*_rules(_COMMENT.sub("", "\n".join(sheets)))]):
-        return
-    present = {name for value in tree.xpath("//@class | //@id") for name in value.split()}
+def _telling_rules(rules: list[tuple[str, str, bool]], present: set[str]) -> Iterator[tuple[str, str]]:
     has_strikes = any("line-through" in declarations for _, declarations, _ in rules)
     # What one rule hides and another shows is a click, or a wider window, away.
     toggled = {name for selector, body, _ in rules if _SHOWING.search(body) for name in _NAME.findall(selector)}

@@ -14,6 +14,9 @@ from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.file_types import COMPOUND_FILE
 from agent_core.documents.readers.html import NO_TEXT, add_blocks, read_fragment, read_html
 from agent_core.documents.readers.mail.message import Attachment, Body, Message
+from agent_core.text.decoding import decoded
+
+_SPLIT_BODY = re.compile(r"ATT\d{5}\.(?:(?P<html>html?)|txt)", re.IGNORECASE)
 
 
 def read_mail(data: bytes, nest: Nest) -> Document:
@@ -41,10 +44,11 @@ def _read_pages(pages: list[str]) -> Document:
 
 
 def _read_message(message: Message, nest: Nest) -> Document:
-    bodies = [part for part in message.parts if isinstance(part, Body)]
+    parts = [*map(_rejoined, message.parts)]
+    bodies = [part for part in parts if isinstance(part, Body)]
     shown = {name for body in bodies for name in re.findall(r"""src=["']?cid:([^"'\s>]+)""", body.text)}
     # A picture in the body has its marker there.
-    files = [part for part in message.parts if isinstance(part, Attachment) and part.content_id not in shown]
+    files = [part for part in parts if isinstance(part, Attachment) and part.content_id not in shown]
     headers = {**message.headers, "Attachments": ", ".join(shown_name(file.name) for file in files)}
     outline, notes = Outline("message"), list[str]()
     outline.add("\n".join(f"{name}: {value}" for name, value in headers.items() if value))
@@ -55,6 +59,14 @@ def _read_message(message: Message, nest: Nest) -> Document:
         notes.append("The message is cut short, so its end may be missing.")
     whole = joined([Document("", outline.passages(), tuple(notes)), *(_read_attachment(file, nest) for file in files)])
     return replace(whole, title=shown_name(message.headers["Subject"]), date=message.date)
+
+
+def _rejoined(part: Body | Attachment) -> Body | Attachment:
+    """Exchange makes an attachment of any text that follows a picture or file in the body."""
+    if isinstance(part, Body) or part.problem or not (found := _SPLIT_BODY.fullmatch(part.name)):
+        return part
+    text = decoded(part.content) if isinstance(part.content, bytes) else None
+    return part if text is None else Body("html" if found["html"] else "plain", text)
 
 
 def _add_body(outline: Outline, body: Body, nest: Nest) -> None:

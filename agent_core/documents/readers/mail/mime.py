@@ -21,6 +21,8 @@ from agent_core.text.decoding import decoded
 
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
+_STATUS = "message/delivery-status"
+_REPORTS = (_STATUS, "text/rfc822-headers", "message/rfc822-headers")  # the parts of a bounce
 _TRANSFER_ENCODING = "Content-Transfer-Encoding"
 _PADDING = re.compile(rb"(?<==)[ \t]++(?=\r?\n)")
 _CUT_SHORT = "The message ends in the middle of it."
@@ -52,7 +54,9 @@ def pages_in(root: Part) -> list[str]:
 
 
 def message_of(root: Part) -> Message:
-    headers = {name: _header(root, name) for name in ("From", "To", "Cc", "Date", "Subject")}
+    if root.get_content_maintype() == "multipart" and not root.is_multipart():
+        raise Unreadable(DAMAGED)
+    headers = _headers(root)
     last = [*root.walk()][-1] if is_cut_short(root) else None
     return Message(headers, _day(headers["Date"]), tuple(_parts(root, last)), last is not None)
 
@@ -62,7 +66,7 @@ def is_cut_short(root: Part) -> bool:
 
 
 def _parts(part: Part, cut_short: Part | None) -> Iterator[Body | Attachment]:
-    kind, name = part.get_content_type(), _decoded_words(part.get_filename(""))
+    kind, name = part.get_content_type(), _file_name(part)
     inside = cast(list[Part], part.get_payload()) if part.is_multipart() else []
     if kind in _ENCRYPTED and part.get_filename("smime.p7m") == "smime.p7m":
         raise Unreadable(ENCRYPTED)
@@ -71,9 +75,9 @@ def _parts(part: Part, cut_short: Part | None) -> Iterator[Body | Attachment]:
     elif kind == "multipart/alternative" and inside:
         yield from _best_of([[*_parts(each, cut_short)] for each in inside])
     elif part.get_content_maintype() == "multipart" and not inside:
-        raise Unreadable(DAMAGED)
-    elif kind == "message/delivery-status":
-        yield Body("plain", "\n".join(f"{key}: {value}" for block in inside for key, value in block.items()))
+        yield Attachment(name or "unnamed", b"", "It is damaged.")
+    elif kind in _REPORTS:
+        yield Body("plain", "\n".join(_report(inside or [email.message_from_bytes(_bytes(part))], kind)))
     elif inside:
         for each in inside:
             yield from _parts(each, cut_short)
@@ -82,6 +86,12 @@ def _parts(part: Part, cut_short: Part | None) -> Iterator[Body | Attachment]:
     elif kind not in _SIGNATURES:
         name = name or f"unnamed{mimetypes.guess_extension(kind) or ''}"
         yield Attachment(name, _bytes(part), _CUT_SHORT * (part is cut_short), _header(part, "Content-ID").strip("<>"))
+
+
+def _report(blocks: list[Part], kind: str) -> Iterator[str]:
+    for block in blocks:
+        fields = block.items() if kind == _STATUS else _headers(block).items()
+        yield from (f"{key}: {value}" for key, value in fields if value)
 
 
 def _forwarded(root: Part, name: str) -> Attachment:
@@ -121,8 +131,23 @@ def _text(part: Part) -> str:
 
 def _in_charset(data: bytes, charset: str) -> str:
     with suppress(LookupError, ValueError):
-        return re.sub(r"\r\n?", "\n", data.decode(_SUPERSETS.get(charset, charset)))
+        text = data.decode(_SUPERSETS.get(charset, charset), "replace")
+        # A few stray bytes, as where a preview was cut in the middle of a letter, do not make the label wrong.
+        if text.count("\ufffd") * 10 <= len(text) - len(text.encode("ascii", "ignore")):
+            return re.sub(r"\r\n?", "\n", text)
     return decoded(data) or ""
+
+
+def _file_name(part: Part) -> str:
+    """`email` would replace each letter that is not ASCII, unless it is encoded."""
+    headers = Part()
+    for key, value in part.raw_items():
+        headers[key] = _in_charset(value.encode(errors="surrogateescape"), "utf-8")
+    return _decoded_words(headers.get_filename(""))
+
+
+def _headers(root: Part) -> dict[str, str]:
+    return {name: _header(root, name) for name in ("From", "To", "Cc", "Date", "Subject")}
 
 
 def _header(part: Part, name: str) -> str:
@@ -133,6 +158,7 @@ def _header(part: Part, name: str) -> str:
 def _decoded_words(value: str) -> str:
     """Decode a header as plain text. Parsing its addresses would fail on those that are malformed."""
     value = _in_charset(value.encode(errors="surrogateescape"), "utf-8")
+    value = re.sub(r"(?<==\?)[\w-]+(?=\?[bqBQ]\?)", lambda label: _SUPERSETS.get(label[0].lower(), label[0]), value)
     return " ".join(str(email.policy.default.header_factory("Subject", " ".join(value.split()))).split())
 
 

@@ -42,11 +42,12 @@ async def read_page(url: str, context: Context, page: int = 1, query: str = "", 
         raise ToolError("Only an address that a person or a result gave can be opened, unchanged. Search first.")
     address = given.partition("#")[0]
     try:
-        source = await context.cache.get(("page", address), _SECONDS, lambda: _fetch(address, context))
+        source, notes = await context.cache.get(("page", address), _SECONDS, lambda: _fetch(address, context))
     except Unreadable as fault:
         raise ToolError(str(fault)) from None
     except Overrun as overrun:
         raise ToolError(f"Reading the page {overrun}. Try another source.") from None
+    context.notes.extend(f"{shorten(source.title, 80)}: {note}" for note in notes)
     if source.text.endswith(CUT_OFF):
         context.notes.append(f"I read only the first {MAX_CHARS:,} characters of {shorten(source.title, 80)}.")
     # Nobody expects a page that a search turned up to be read whole.
@@ -54,14 +55,16 @@ async def read_page(url: str, context: Context, page: int = 1, query: str = "", 
     return await read_text(source, page, query.strip(), section.strip(), context, tell=is_from_a_person)
 
 
-async def _fetch(url: str, context: Context) -> Source:
+async def _fetch(url: str, context: Context) -> tuple[Source, tuple[str, ...]]:
+    """The page or file, and notes on what could not be read in it."""
+    title, notes = "", tuple[str, ...]()
     file = await download(url, context.http)
     if "html" in file.media_type and not file.data.startswith(b"%PDF-"):
         title, text = await parsers.run(_PARSE_SECONDS, _main_text, file)
     else:
-        title, text = "", await read_document(file.data, file.media_type)
+        text, notes = await read_document(file.data, file.media_type)
     parts = urlsplit(file.url)
-    return Source(title or unquote(parts.netloc + parts.path).rstrip("/"), file.url, text)
+    return Source(title or unquote(parts.netloc + parts.path).rstrip("/"), file.url, text), notes
 
 
 def _main_text(file: Download) -> tuple[str, str]:

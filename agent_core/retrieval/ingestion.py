@@ -19,19 +19,8 @@ _SMALLEST_PICTURE = 300  # pixels along the longer side. Anything smaller is an 
 _LEAST_TEXT = 20  # characters. A picture with less is a logo or a photograph.
 _ILLEGIBLE = "OCR found no text"
 _ILLUSTRATIONS = frozenset(
-    {
-        "image",
-        "drawing",
-        "icon",
-        "symbol",
-        "signature",
-        "video",
-        "audio",
-        "video or audio",
-        "embedded page",
-        "control",
-        "stamp",
-    }
+    {"image", "drawing", "icon", "symbol", "signature", "stamp", "control"}
+    | {"video", "audio", "video or audio", "embedded page"}
 )
 # Their readers give a note of their own, which also says why.
 _NOTED = frozenset({"scanned page", "file", "attachment", "formula with no saved value"})
@@ -99,7 +88,7 @@ def _longer_side(data: bytes) -> int:
 
     try:
         return max(Image.open(io.BytesIO(data)).size)
-    except (OSError, Image.DecompressionBombError):
+    except Exception:  # a damaged picture raises errors of every kind
         return 0
 
 

@@ -38,7 +38,9 @@ def postgres():
 
 @pytest.fixture
 def on_postgres(local_model, postgres, monkeypatch):
-    monkeypatch.setenv("FOOTNOTE_LIBRARY_URL", postgres.new_database())
+    """On an emptied database, which is quicker to get than a new one."""
+    postgres.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    monkeypatch.setenv("FOOTNOTE_LIBRARY_URL", postgres.url())
     return postgres
 
 

@@ -111,11 +111,20 @@ def repository(tmp_path, monkeypatch):
 COMMITTED = {"moved.md": "2019-05-06", "fees.md": "2021-03-04", "new.md": "2023-07-08"}
 
 
-@pytest.mark.parametrize("ref", ["main", "COMMIT"])
-async def test_a_repositorys_files_have_the_dates_of_the_commits_that_wrote_them(one_library, repository, ref):
-    ref = ref.replace("COMMIT", git(repository, "rev-parse HEAD"))
-    await add(one_library, f"file://{repository}#{ref}:docs")
+async def test_a_repositorys_files_have_the_dates_of_the_commits_that_wrote_them(one_library, repository):
+    await add(one_library, f"file://{repository}#{git(repository, 'rev-parse HEAD')}:docs")
     assert await dates(one_library) == COMMITTED
+
+
+async def test_a_branchs_history_is_fetched_again_only_after_a_commit(one_library, repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_TRACE", str(trace := tmp_path / "trace"))
+    await add(one_library, f"file://{repository}#main:docs")
+    trace.write_text("")
+    assert str(await resync(one_library)) == "nothing changed"
+    assert "--deepen" not in trace.read_text() and await dates(one_library) == COMMITTED
+    commit(write(repository, {"docs/fees.md": "The fee is 30."}))
+    await resync(one_library)
+    assert "--deepen" in trace.read_text() and await dates(one_library) == COMMITTED | {"fees.md": "2023-07-08"}
 
 
 async def test_a_checkout_is_dated_too_but_not_beyond_its_history(one_library, repository, tmp_path):
@@ -133,14 +142,14 @@ async def test_a_repository_whose_history_is_too_slow_is_still_read(one_library,
     assert await dates(one_library) == {}
 
 
-async def test_the_newer_of_two_versions_comes_first_and_the_older_stays(library, tmp_path):
+async def test_the_newer_of_two_versions_comes_first_and_the_older_stays(one_library, tmp_path):
     def policy(day, rule):
         return f"---\ndate: {day}\n---\n# Travel\n\n## Hotels\n\nA hotel may cost {rule} a night, near the office."
 
     files = {"a.md": policy("2021-01-01", "90"), "b.md": policy("2024-01-01", "140, with taxes,")}
-    await add(library, write(tmp_path / "docs", files | {"c.md": policy("2019-01-01", "75")}), embed=True)
-    assert (await found(library, "hotel cost a night"))[:3] == ["b.md", "a.md", "c.md"]
-    assert (await found(library, "hotel cost 75 a night"))[0] == "c.md"
+    await add(one_library, write(tmp_path / "docs", files | {"c.md": policy("2019-01-01", "75")}), embed=True)
+    assert (await found(one_library, "hotel cost a night"))[:3] == ["b.md", "a.md", "c.md"]
+    assert (await found(one_library, "hotel cost 75 a night"))[0] == "c.md"
 
 
 def hit(name, day, text, title="Leave"):
@@ -164,3 +173,26 @@ RULE = "Staff in {} get {} days of paid leave a year, and may carry five of them
 def test_a_later_passage_about_something_else_or_with_no_date_keeps_its_place(later, query, first):
     ordered = newer_first([hit("a.md", "2021-01-01", RULE.format("France", 25)), later], query)
     assert (ordered[0].document, len(ordered)) == (first, 2)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_moved"),
+    [
+        ("leave.md", "archive/leave.md", False),
+        ("leave.md", "Leave_DRAFT.docx", False),
+        ("leave-2024.md", "leave-2021.md", False),
+        ("https://10.0.0.1/v1.10/leave", "https://10.0.0.1/v1.9/leave", False),
+        ("leave-2021.md", "leave-2024.md", True),
+        ("leave-2021.md", "folder/leave.md", True),
+        ("drafts/leave.md", "leave.md", True),
+    ],
+)
+def test_a_draft_or_an_old_edition_does_not_come_first_for_having_been_touched_later(earlier, later, is_moved):
+    hits = [hit(earlier, "2024-01-01", RULE.format("France", 28)), hit(later, "2025-01-01", RULE.format("France", 25))]
+    assert newer_first(hits, "leave") == (hits[::-1] if is_moved else hits)
+
+
+def test_a_long_series_of_later_lookalikes_does_not_push_out_the_best_hit():
+    hits = [hit(f"{n}.md", f"2024-0{n}-01", RULE.format("France", n)) for n in range(1, 10)]
+    ordered = [each.document for each in newer_first(hits, "leave")]
+    assert ordered[:3] == ["9.md", "8.md", "1.md"] and sorted(ordered) == [each.document for each in hits]

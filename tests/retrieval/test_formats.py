@@ -10,6 +10,7 @@ from PIL import Image
 
 from agent_core.documents.readers import Document, Passage, markers, ocr
 from agent_core.retrieval import ingestion, reader_versions
+from agent_core.retrieval.connectors.wiki_exports import without_other_zips
 from agent_core.retrieval.reader_versions import VERSIONS
 from tests.retrieval.handbook import add, dates, documents, found, notes, resync, write
 from tests.retrieval.test_repositories import commit
@@ -17,6 +18,10 @@ from tests.retrieval.website import page
 
 SAMPLES = Path(__file__).parents[1] / "documents" / "samples"
 NOTICE = "The lift is serviced on Mondays."
+KEYS, WAGES = f"Keys {'0a' * 16}.md", f"Wages {'1b' * 16}.md"
+NOTION = {KEYS: "# Keys\n\nAt the porter.", f"Keys/{WAGES}": "# Wages\n\nOttilie earns 71."}
+CONFLUENCE = {"OPS/Keys_1.html": page("keys"), "OPS/index.html": page("pages"), "OPS/styles/site.css": "p {}"}
+IN_PARTS = "Export-0a0a0a0a-1b1b-2c2c-3d3d-4e4e4e4e4e4e-Part-1.zip"
 
 
 def zipped(files):
@@ -53,8 +58,9 @@ async def test_every_origin_takes_the_formats_and_a_wikis_export_but_no_other_ar
 ):
     endings = ("doc", "ppt", "odt", "odp", "rtf", "epub", "eml", "msg", "mht", "rst")
     files = {f"a.{ending}": rb"{\rtf1 Content decides, even in %b.}" % ending.encode() for ending in endings}
-    files["Confluence-space-export-1.html.zip"] = zipped({"OPS/Keys_1.html": page("keys")})
-    skipped = {"backup.zip": zipped({"old.md": "Old."}), "build.jar": zipped({"a.txt": "A."}), "logo.png": picture(600)}
+    files["Confluence-space-export-1.html.zip"] = zipped(CONFLUENCE)
+    others = ("backup.zip", "build.jar", "notional-pay.zip", "export-20240301.zip", "confluence-plugin.zip")
+    skipped = dict.fromkeys(others, zipped({"old.md": "Old."})) | {"logo.png": picture(600)}
     folder = write(tmp_path / "docs", files | skipped)
     site.pages = {"/": page("start", *files, *skipped)} | {f"/{name}": data for name, data in (files | skipped).items()}
     if origin == "git":
@@ -64,12 +70,44 @@ async def test_every_origin_takes_the_formats_and_a_wikis_export_but_no_other_ar
 
 
 async def test_a_renamed_export_is_read_in_a_folder_and_any_zip_by_its_own_path(one_library, tmp_path):
-    notion, other = {f"Keys {'0a' * 16}.md": "# Keys\n\nAt the porter."}, {"a.md": "Lockers.", ".env": "hunter2"}
-    folder = write(tmp_path / "docs", {"wiki.zip": zipped(notion), "other.zip": zipped(other)})
+    other = {"a.md": "Lockers.", ".env": "hunter2"}
+    folder = write(tmp_path / "docs", {"wiki.zip": zipped(NOTION), "other.zip": zipped(other)})
     await add(one_library, folder)
     assert await found(one_library, "porter lockers") == ["wiki.zip"]
     await add(one_library, folder / "other.zip")
     assert (await found(one_library, "lockers"), await found(one_library, "hunter2")) == (["other.zip"], [])
+
+
+def zips_taken(folder, files):
+    return {*without_other_zips({name: write(folder, files) / name for name in files})} & {"a.zip"}
+
+
+def test_a_zip_is_an_export_only_if_it_holds_nothing_else(tmp_path):
+    exports = [
+        NOTION | {"Keys/plan.pdf": "Plan.", "index.html": "Pages.", "__MACOSX/._Keys": "Litter."},
+        {IN_PARTS: zipped(NOTION)},
+        CONFLUENCE | {"OPS/attachments/1/2.csv": "a,b", "OPS/attachments/1/3.csv": "a,b"},
+    ]
+    others = [
+        {"site/index.html": "Home.", "site/about.html": "About.", "site/404.html": "No.", "site/styles/site.css": "p"},
+        {f"wiki/{KEYS}": "Keys.", "payroll/wages.xlsx": "Wages."},
+        {KEYS: "Keys.", "leave.md": "Leave.", "old/leave.md": "Leave."},
+        {IN_PARTS: "Damaged."},
+    ]
+    taken = [bool(zips_taken(tmp_path, {"a.zip": zipped(files)})) for files in (*exports, *others)]
+    assert taken == [True] * len(exports) + [False] * len(others)
+
+
+def test_an_export_that_was_unpacked_does_not_bring_back_the_pages_deleted_from_the_copy(tmp_path):
+    for packed in (NOTION, {IN_PARTS: zipped(NOTION)}):
+        assert not zips_taken(tmp_path, {"a.zip": zipped(packed), f"wiki/{KEYS}": NOTION[KEYS]})
+    assert not zips_taken(tmp_path, {"a.zip": zipped(CONFLUENCE), "Keys_1.html": page("keys")})
+
+
+async def test_a_damaged_picture_does_not_stop_a_sync(one_library, tmp_path, recognised):
+    files = {"short.png": picture(600).replace(b"\x0dIHDR", b"\x05IHDR"), "whole.png": picture(600)}
+    await add(one_library, write(tmp_path / "docs", files))
+    assert await documents(one_library) == {"whole.png"}
 
 
 async def test_mail_has_the_date_at_which_it_was_sent_and_an_encoded_private_key_stays_out(one_library, tmp_path):

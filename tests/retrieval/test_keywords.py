@@ -9,12 +9,12 @@ from tests.retrieval.handbook import add, embed, found, search, write
 SAMPLES = Path(__file__).parents[1] / "documents" / "samples"
 
 
-async def test_a_host_is_found_by_its_address_with_or_without_vectors(library):
-    await add(library, SAMPLES / "addresses")
+async def test_a_host_is_found_by_its_address_with_or_without_vectors(one_library):
+    await add(one_library, SAMPLES / "addresses")
     for _ in ("keywords", "and vectors"):
         for address, name in {"10.3.7.1": "a.md", "10.7.3.1": "b.md", "10.1.3.7": "c.md"}.items():
-            assert (await found(library, f"host {address}"))[0] == name
-        await embed(library)
+            assert (await found(one_library, f"host {address}"))[0] == name
+        await embed(one_library)
 
 
 async def test_an_identifier_comes_before_those_that_resemble_it(library, tmp_path):
@@ -53,10 +53,10 @@ def test_a_dotted_number_is_held_only_whole():
         assert bool(identifiers_held(text, identifiers_in(f"what is {wanted}?"))) == (wanted == other), (wanted, text)
 
 
-async def test_names_are_found_without_their_accents(library):
-    await add(library, SAMPLES / "names")
+async def test_names_are_found_without_their_accents(one_library):
+    await add(one_library, SAMPLES / "names")
     for query, name in {"Helsingor": "a", "Bialystok": "b", "Diyarbakir": "c", "Cordoba": "d", "IŞIK": "c"}.items():
-        assert await found(library, query) == [f"{name}.md"]
+        assert await found(one_library, query) == [f"{name}.md"]
 
 
 async def test_names_are_found_with_accents_that_the_document_lacks_and_in_other_scripts(library, tmp_path):
@@ -73,15 +73,15 @@ async def test_names_are_found_with_accents_that_the_document_lacks_and_in_other
     assert [await found(library, query) for query in names] == [[f"{n}.txt"] for n in range(len(names))]
 
 
-async def test_a_long_id_in_a_workbook_finds_its_row(library):
-    await add(library, SAMPLES / "long-ids.xlsx")
-    [hit] = await search(library, "8812004455671230")
+async def test_a_long_id_in_a_workbook_finds_its_row(one_library):
+    await add(one_library, SAMPLES / "long-ids.xlsx")
+    [hit] = await search(one_library, "8812004455671230")
     assert any("8812004455671230" in row and "2A" in row for row in hit.text.splitlines())
 
 
-async def test_a_hidden_sheet_is_marked_and_comes_after_the_one_that_shows(library):
-    await add(library, SAMPLES / "hidden-sheet.xlsx")
+async def test_a_hidden_sheet_is_marked_and_comes_after_the_one_that_shows(one_library):
+    await add(one_library, SAMPLES / "hidden-sheet.xlsx")
     for _ in ("keywords", "and vectors"):
-        shown, hidden = await search(library, "atrium seats")
+        shown, hidden = await search(one_library, "atrium seats")
         assert "80" in shown.text and "140" in hidden.text and hidden.place.startswith("hidden sheet")
-        await embed(library)
+        await embed(one_library)

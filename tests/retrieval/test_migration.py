@@ -15,7 +15,8 @@ from pathlib import Path
 import pytest
 
 from agent_core.access import ACL, TEAM, Readers
-from agent_core.retrieval import Library, ingestion
+from agent_core.retrieval import Library, LibraryError, ingestion
+from agent_core.retrieval.index import Index
 from agent_core.retrieval.sync import writing
 from agent_core.settings import Settings
 from tests.retrieval.handbook import HANDBOOK, documents, found, write
@@ -53,6 +54,18 @@ async def test_it_keeps_its_passages_and_vectors_and_becomes_the_teams(released,
     assert held[0].collection.base_url == "https://wiki.example"
     assert (await found(one_library, "coffee maker"))[0] == "office.txt"
     assert not await (await one_library.listing()).scope(Readers())
+
+
+async def test_a_conversion_that_breaks_off_leaves_it_whole(released, one_library, monkeypatch):
+    def break_off(index, sql):
+        sql("DELETE FROM library_words")
+        sql("SELECT nothing")
+
+    released("DELETE FROM library_vectors")
+    with monkeypatch.context() as failing, pytest.raises(LibraryError, match="nothing"):
+        failing.setattr(Index, "_refold_words", break_off)
+        await one_library.collections()
+    assert await found(one_library, "espresso") == ["office.txt"]
 
 
 async def test_its_keywords_find_ids_and_names_without_accents_before_any_sync(released, one_library):

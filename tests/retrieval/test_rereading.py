@@ -18,12 +18,12 @@ async def time_out(name, data):
 
 
 async def test_only_the_documents_of_an_improved_reader_are_read_again_and_keep_their_vectors(
-    library, handbook, improve
+    one_library, handbook, improve
 ):
-    await add(library, handbook, embed=True)
+    await add(one_library, handbook, embed=True)
     improve("markdown")
-    assert (str(await resync(library)), await embed(library)) == ("2 documents changed", 0)
-    assert str(await resync(library)) == "nothing changed"
+    assert (str(await resync(one_library)), await embed(one_library)) == ("2 documents changed", 0)
+    assert str(await resync(one_library)) == "nothing changed"
 
 
 async def test_old_passages_serve_while_the_new_reading_fails_unless_the_file_has_changed(

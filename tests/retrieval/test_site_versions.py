@@ -18,12 +18,12 @@ def tokens(lifetime, head="", heading="Tokens"):
     return f"<html><head>{head}</head><body><h1>{heading}</h1><p>Tokens expire after {lifetime}.</p></body></html>"
 
 
-async def test_only_the_canonical_version_of_a_manual_is_read(library, site):
+async def test_only_the_canonical_version_of_a_manual_is_read(one_library, site):
     site.pages = {f"/{file.relative_to(SAMPLE)}": file.read_text() for file in SAMPLE.rglob("*.html")}
     site.pages["/"] = site.pages["/index.html"]
-    await add(library, site.url, embed=True)
-    assert "12 hours" in (await search(library, "when do tokens expire"))[0].text
-    assert await paths(library, site) == {"/", "/stable/tokens.html"}
+    await add(one_library, site.url, embed=True)
+    assert "12 hours" in (await search(one_library, "when do tokens expire"))[0].text
+    assert await paths(one_library, site) == {"/", "/stable/tokens.html"}
 
 
 async def test_a_header_a_chain_and_another_scheme_lead_to_a_page_that_nothing_links(one_library, site):
@@ -60,6 +60,14 @@ async def test_pages_that_share_their_heading_and_most_words_are_not_lost_to_the
     site.pages = {"/": alike(1, "/"), "/a": alike(2, "/"), "/b": [alike(n, "/b") for n in (3, 4, 5)]}
     await add(one_library, site.url)
     assert await paths(one_library, site) == {"/", "/a", "/b", "/b?page=2"}
+
+
+async def test_a_renamed_page_gives_way_but_not_pages_that_share_only_the_sites_heading_and_menu(one_library, site):
+    site.pages = {f"/{name}": tokens(name, canonical("/intro"), "Acme") for name in ("intro", "leave", "pay")}
+    site.pages |= {f"/{name}": tokens(name, canonical("/keys")) for name in ("tokens", "keys")}
+    site.pages["/"] = page("manual", *site.pages)
+    await add(one_library, site.url)
+    assert await paths(one_library, site) == {"/", "/intro", "/leave", "/pay", "/keys"}
 
 
 async def test_pages_that_name_each_other_both_stay(one_library, site):

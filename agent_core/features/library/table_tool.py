@@ -4,6 +4,7 @@ Everything that the model learns of a table comes as a source with the spreadshe
 quote a cell. So the outbound guard knows of it, and it leaves memory when the spreadsheet changes or is restricted.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,31 +28,39 @@ _SPARE = 300  # characters, for a title and a remark
 _MOST_DESCRIBED = 2  # spreadsheets, for one search
 _LEAST_ROOM = 200  # characters, for one table's description
 _MOST_NOTES = 6  # for one query
+_AT_ONCE = 2  # queries of one answer. Each holds a copy of its tables, in memory and on disk.
 
 
 def query_library_tool(library: Library, readers: Readers) -> Tool:
+    running = asyncio.Semaphore(_AT_ONCE)
+
     @tool(timeout=60, status="Querying {document}", local=True)
     async def query_library(document: str, sql: str, context: Context) -> ToolResult:
         """Run one DuckDB SELECT over all rows of a library spreadsheet, given what a result has in brackets."""
-        with reporting_errors(context):
-            view = await LibraryView.of(library, readers)
-            collection, name = await view.find(document)
-            if not (spreadsheet := await library.spreadsheet(collection, name, view.scope, with_data=True)):
-                raise ToolError("That document has no tables. Use read_library.")
-        cited = _source(view, collection, name, spreadsheet, "Queried spreadsheet")
-        async with catalogue_of(handle_of(collection, name), spreadsheet) as catalogue:
-            try:
-                found = await tables.query(catalogue, sql)
-            except TableError as error:
-                return ToolResult(sources=(replace(cited, text=f"The query failed. {error}"),), failed=True)
-        text, shown = report(found, context.budget - _SPARE)
-        context.notes.extend(_notes_on(catalogue, sql))
-        if shown < found.count:
-            context.notes.append(f"A query gave {found.count:,} rows, of which I read the first {shown}.")
-        is_empty = all(cell == "NULL" for row in found.rows for cell in row)
-        return ToolResult(_NOTHING if is_empty else "", (replace(cited, text=text if found.count else "No rows."),))
+        async with running:
+            with reporting_errors(context):
+                return await _query(await LibraryView.of(library, readers), document, sql, context)
 
     return query_library
+
+
+async def _query(view: LibraryView, document: str, sql: str, context: Context) -> ToolResult:
+    collection, name = await view.find(document)
+    if not (spreadsheet := await view.library.spreadsheet(collection, name, view.scope, with_data=True)):
+        raise ToolError("That document has no tables. Use read_library.")
+    # A result can repeat any word of its query, so even a public spreadsheet's must not pass for public text.
+    cited = replace(_source(view, collection, name, spreadsheet, "Queried spreadsheet"), restricted=True)
+    async with catalogue_of(handle_of(collection, name), spreadsheet) as catalogue:
+        try:
+            found = await tables.query(catalogue, sql)
+        except TableError as error:
+            return ToolResult(sources=(replace(cited, text=f"The query failed. {error}"),), failed=True)
+    text, shown = report(found, context.budget - _SPARE)
+    context.notes.extend(_notes_on(catalogue, sql))
+    if shown < found.count:
+        context.notes.append(f"A query gave {found.count:,} rows, of which I read the first {shown}.")
+    is_empty = all(cell == "NULL" for row in found.rows for cell in row)
+    return ToolResult(_NOTHING if is_empty else "", (replace(cited, text=text if found.count else "No rows."),))
 
 
 async def table_descriptions(view: LibraryView, hits: Sequence[Extract], room: int) -> list[Source]:

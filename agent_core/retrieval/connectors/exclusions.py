@@ -1,12 +1,11 @@
 """The files that a folder's sync leaves out besides secrets: build clutter, media, and whatever ignore files name."""
 
 import re
-import zipfile
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from agent_core.documents.readers import LARGEST_FILE, ocr
+from agent_core.documents.readers import ocr
 from agent_core.text.decoding import decoded
 
 IGNORE_FILES = (".gitignore", ".footnoteignore")
@@ -20,9 +19,6 @@ otf eot zip gz tgz tar bz2 xz 7z rar jar whl exe dll so dylib o a class pyc wasm
 MEDIA = frozenset(f".{kind}" for kind in _MEDIA.split())
 PICTURES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"})  # those that may be scans
 _DECORATION = re.compile(r"(?<![a-z])(?:logo|(?:fav)?icon|avatar|badge|banner|emoji|sprite|thumb(?:nail)?)s?(?![a-z])")
-_EXPORT_NAME = re.compile(r"notion|confluence|^export-[\da-f]{8}|exportblock")
-# Notion ends each page's name with its id, and Confluence adds its stylesheet.
-_EXPORT_MEMBER = re.compile(r" [\da-f]{32}\.(?:md|html|csv)$|^[^/]+/styles/site\.css$")
 
 
 def clutter_files() -> GitIgnoreSpec:
@@ -30,25 +26,11 @@ def clutter_files() -> GitIgnoreSpec:
 
 
 def is_skipped_media(path: str) -> bool:
-    """Whether a path is that of media or an archive, other than a picture for OCR or a wiki's export.
-
-    Other zip files are mostly builds and backups, which would bring back old versions and what ignore files leave out.
-    """
+    """Whether a path is that of media or an archive, other than a picture for OCR."""
     file = PurePosixPath(path.lower())
     if file.suffix in PICTURES:
         return bool(_DECORATION.search(str(file))) or not ocr.is_installed()
-    return file.suffix in MEDIA and not (file.suffix == ".zip" and _EXPORT_NAME.search(file.name))
-
-
-def is_wiki_export(file: Path) -> bool:
-    """Whether a file is a zip from Notion or Confluence, whatever it has been renamed to."""
-    try:
-        if file.suffix.lower() != ".zip" or file.stat().st_size > LARGEST_FILE:
-            return False
-        with zipfile.ZipFile(file) as archive:
-            return any(map(_EXPORT_MEMBER.search, archive.namelist()))
-    except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
-        return False
+    return file.suffix in MEDIA
 
 
 def ignored_in(folder: Path) -> GitIgnoreSpec:

@@ -24,10 +24,10 @@ from agent_core.retrieval.connectors.exclusions import (
     holds_lfs_pointer,
     ignored_in,
     is_skipped_media,
-    is_wiki_export,
 )
 from agent_core.retrieval.connectors.git_history import History, history_of
 from agent_core.retrieval.connectors.timestamps import SAME_MOMENT, Timestamps
+from agent_core.retrieval.connectors.wiki_exports import without_other_zips
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]  # each folder's ignore files, outermost first
 _BOOKMARK = re.compile(r"\.inode (\d+) of /(.*)", re.DOTALL)  # no document's name begins with a dot
@@ -75,7 +75,7 @@ class _FolderScan:
             return {}
         inode, rules = root.stat().st_ino, _rules_above(root)
         try:
-            files = {_name(path, root): path for path in self._walk(root, rules)}
+            files = without_other_zips({_name(path, root): path for path in self._walk(root, rules)})
         except PermissionError as error:
             raise OriginClosed(f"It cannot be opened on this machine: {error.strerror}.") from None
         if not (files or self.reports or self._cloned or self._was_emptied("", inode)):
@@ -99,11 +99,9 @@ class _FolderScan:
                 yield from self._subfolder(path, rules)
 
     def _is_wanted(self, file: Path) -> bool:
-        """A picture that another worker read by OCR stays, even if this one has no OCR."""
-        name = _name(file, self._root)
-        if file.suffix.lower() in PICTURES and name in self._known_names:
-            return True
-        return not is_skipped_media(name) or is_wiki_export(file)
+        """A picture that another worker read by OCR stays, even if this one has no OCR. Zips are judged later."""
+        name, kind = _name(file, self._root), file.suffix.lower()
+        return kind == ".zip" or (kind in PICTURES and name in self._known_names) or not is_skipped_media(name)
 
     def _subfolder(self, folder: Path, rules: _Rules) -> list[Path]:
         name = f"{_name(folder, self._root)}/"

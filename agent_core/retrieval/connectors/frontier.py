@@ -12,6 +12,7 @@ from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
 from agent_core.retrieval.connectors.crawler import Crawler, join_url
 from agent_core.retrieval.connectors.exclusions import is_skipped_media
 from agent_core.retrieval.connectors.links import sitemap_links
+from agent_core.retrieval.connectors.wiki_exports import has_export_name
 
 MOST_SITEMAPS = 50
 _LONGEST_URL = 1000
@@ -108,8 +109,8 @@ class Frontier:
     def is_wanted(self, url: str) -> bool:
         path = unquote(urlsplit(url).path)
         inside = f"{path}/".startswith(unquote(self._under)) and ".." not in path.split("/")
-        is_skipped = extension(url) in _SKIPPED_KINDS or (bool(extension(url)) and is_skipped_media(path))
-        return inside and len(url) < _LONGEST_URL and not is_skipped
+        is_media = extension(url) and is_skipped_media(path) and not has_export_name(PurePosixPath(path).name)
+        return inside and len(url) < _LONGEST_URL and not (is_media or extension(url) in _SKIPPED_KINDS)
 
     @threaded(1)
     def forbidden(self, urls: Iterable[str]) -> list[str]:

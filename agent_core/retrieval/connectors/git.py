@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from agent_core.retrieval.connectors.git_command import GitFailed, git
 from agent_core.retrieval.connectors.git_history import HISTORY_SECONDS, MOST_COMMITS
 from agent_core.retrieval.types import without_login
 
+_DATED = ".dated at "  # a bookmark: the files of this commit have their dates, so its history is not fetched again
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _NO_SSH = re.compile(r"cannot run ssh|cannot spawn ssh|ssh: (?:command )?not found")
 _NO_HELPER = re.compile(r"'remote-https?' is not a git command|find remote helper for 'https?'")
@@ -34,7 +35,7 @@ class _Revision:
     folder: str
 
 
-async def git_documents(address: str, base_url: str, known: Iterable[str]) -> AsyncGenerator[FetchedDocument]:
+async def git_documents(address: str, base_url: str, known: Collection[str]) -> AsyncGenerator[FetchedDocument]:
     repository = repository_at(address) or Repository(address)
     scratch = Path(tempfile.mkdtemp(prefix="footnote-"))
     clone = scratch / "clone"
@@ -44,17 +45,21 @@ async def git_documents(address: str, base_url: str, known: Iterable[str]) -> As
             await _check_out(repository.url, revision, clone)
             ref = revision.ref or await _default_ref(repository, clone)
             submodules = await _submodules(clone, revision.folder)
+            commit = (await git("rev-parse", "HEAD", inside=clone)).strip()
         except GitFailed as failure:
             raise _explained(str(failure), repository.url) from None
         root = _root_in(clone, revision.folder)
-        await _fetch_history(revision, clone)
+        if (dated := f"{_DATED}{commit}:{revision.folder}") not in known:
+            await _fetch_history(revision, clone)
+        files = [name for name in known if not name.startswith(_DATED)]
         shown = revision.folder.rpartition("/")[0] if root.is_file() else revision.folder
         links = base_url or repository.files_url(revision.kind, ref, shown)
         for name in submodules:
             yield FetchedDocument(f"{name}/", problem="It is a submodule. Add its own repository.", withdrawn=True)
-        async with aclosing(folder_documents(root, links, known, cloned=True)) as documents:
+        async with aclosing(folder_documents(root, links, files, cloned=True)) as documents:
             async for document in documents:
                 yield document
+        yield FetchedDocument(dated, bookmark=True)
     finally:
         await _remove(scratch, ignore_errors=True)
 

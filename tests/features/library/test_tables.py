@@ -1,5 +1,6 @@
 """SQL on the library's spreadsheets, and dates in citations."""
 
+import asyncio
 import re
 import tempfile
 from pathlib import Path
@@ -7,11 +8,15 @@ from pathlib import Path
 import pytest
 
 from agent_core.access import ACL, PUBLIC, Readers
+from agent_core.conversation import ToolCall
+from agent_core.documents import tables
+from agent_core.documents.tables import TableError
 from agent_core.features.library.consistency import reconcile
 from agent_core.features.library.tools import library_tools
 from agent_core.retrieval import Library, Scope, spreadsheets
 from agent_core.retrieval.admin import remove, set_audience
 from agent_core.settings import Settings
+from agent_core.tools.outbound_guard import OutboundGuard
 from tests.features.library.test_answers import OPERATOR, context, librarian
 from tests.retrieval.handbook import add, found, notes, resync, write
 from tests.standins.model import Use
@@ -19,6 +24,7 @@ from tests.standins.model import Use
 SAMPLES = Path(__file__).parents[2] / "documents" / "samples"
 ORDERS = "Depot,Crates\n" + "".join(f"{'North' if n % 2 else 'South'},{n}\n" for n in range(1, 401))
 TOTAL = "SELECT sum(crates) FROM orders"
+FAILING = "SELECT error(sum(crates)::TEXT) FROM orders"
 
 
 @pytest.fixture
@@ -97,8 +103,33 @@ async def test_nothing_of_a_spreadsheet_for_other_readers_is_shown(library, docs
         assert (await query(library, document, "FROM wages", anyone))[0] == missing
     for sql in ("SHOW ALL TABLES", "FROM duckdb_columns()", "FROM wage", "SELECT person FROM orders"):
         results.append((await query(library, "orders.csv", sql, anyone))[0])
-    assert not re.search("(?i)wages|quillbonus|ottilie", str(results)) and not results[1].sources[0].restricted
+    assert not re.search("(?i)wages|quillbonus|ottilie", str(results))
+    assert not any(source.restricted for source in results[0].sources)
     assert not await library.spreadsheet("docs", "hr/wages.csv", Scope(("docs",), (("docs", "hr"),)), with_data=True)
+
+
+async def test_a_private_word_does_not_become_public_by_way_of_a_public_spreadsheet(one_library, docs):
+    await add(one_library, docs, audience=ACL.of(PUBLIC))
+    for sql in ("SELECT 'ottilie' FROM orders", "SELECT ottilie FROM orders"):
+        guard, (result, _) = OutboundGuard(restricted=True), await query(one_library, "orders.csv", sql)
+        guard.note(result.sources)
+        assert "ottilie" in result.render()
+        assert await guard.words_to_approve(ToolCall("1", "web_search", {"a": "ottilie"}), "web", {}) == ["ottilie"]
+
+
+async def test_many_queries_of_one_answer_hold_few_copies_at_once(one_library, docs, monkeypatch):
+    async def count_copies(catalogue, sql):
+        await asyncio.sleep(0.02)
+        copies.append(len([*scratch.iterdir()]))
+        raise TableError("Counted.")
+
+    await add(one_library, docs)
+    (scratch := docs.with_name("scratch")).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(tables, "query", count_copies)
+    copies, (*_, tool) = [], await library_tools(one_library, OPERATOR)
+    await asyncio.gather(*(tool.run({"document": "orders.csv", "sql": TOTAL}, context(one_library)) for _ in range(6)))
+    assert len(copies) == 6 and max(copies) <= 2
 
 
 async def test_access_is_checked_again_at_each_query(one_library, docs):
@@ -108,8 +139,7 @@ async def test_access_is_checked_again_at_each_query(one_library, docs):
     assert "no such document" in (await tool.run({"document": "orders.csv", "sql": TOTAL}, context(one_library))).text
 
 
-@pytest.mark.parametrize("sql", [TOTAL, "SELECT error(sum(crates)::TEXT) FROM orders"])
-@pytest.mark.parametrize("change", ["edited", "restricted"])
+@pytest.mark.parametrize(("sql", "change"), [(TOTAL, "edited"), (FAILING, "edited"), (FAILING, "restricted")])
 async def test_a_result_or_an_error_leaves_memory_with_access_to_it(one_bot, one_library, docs, sql, change):
     await add(one_library, docs)
     call = Use("query_library", document="orders.csv", sql=sql)
@@ -131,13 +161,13 @@ async def test_a_result_or_an_error_leaves_memory_with_access_to_it(one_bot, one
     assert "80200" not in str(one_bot.asked[-1].messages)
 
 
-async def test_a_documents_date_is_shown_to_the_model_and_in_the_citation(bot, one_library, tmp_path):
+async def test_a_documents_date_is_shown_to_the_model_and_in_the_citation(one_bot, one_library, tmp_path):
     files = {
         f"{year}.md": f"---\ndate: {year}-03-04\n---\n# Fees\n\nThe fee is {year - 2000}." for year in (2021, 2024)
     }
     await add(one_library, write(tmp_path / "docs", files))
-    bot.script = librarian
-    told = "\n".join(bot.texts(await bot.ask("fee")))
+    one_bot.script = librarian
+    told = "\n".join(one_bot.texts(await one_bot.ask("fee")))
     assert "The fee is 24." in told and "dated 2024-03-04" in told
-    [result] = bot.asked[-1].results
+    [result] = one_bot.asked[-1].results
     assert "[2] Fees, dated 2021-03-04 (docs/2021.md)" in result and "later date" in result

@@ -100,7 +100,10 @@ async def test_a_page_that_fails_or_comes_too_late_keeps_its_marker_and_the_othe
         await ocr.with_scans_read(Document("", passages[:1]))
 
 
-@pytest.mark.parametrize(("words", "order"), [("and so it goes", "TLLLLRRRR"), ("A term of art", "TLRLRLRLR")])
+@pytest.mark.parametrize(
+    ("words", "order"),
+    [("so it goes. And so", "TLLLLRRRR"), ("A term of art", "TLRLRLRLR"), ("a phrase in a cell", "TLRLRLRLR")],
+)
 def test_scanned_columns_of_prose_are_read_one_after_the_other_but_a_glossary_across(words, order):
     def span(name, left, right, row):
         return Span(f"{words} {name}", Box(left, -12 * row, right, 10 - 12 * row))

@@ -19,6 +19,7 @@ ROTA = [["Task", "Monday", "Friday"], ["Boiler", "", "Crew B"], ["Windows", "Cre
 ROTA_READ = "Task | Monday | Friday\nBoiler |  | Crew B\nWindows | Crew A"
 NOTICE = ["لا يجوز الإلغاء خلال الأسبوع", "السعر 250 ريال (مع الضريبة) في Excel فقط.", "אין לבטל תוך 14 ימים, תודה."]
 SCAN = "[scanned page: not read]"
+DRAWING = "[chart or drawing: not read]"
 PROSE = "".join(text(60, 700 - 14 * at, f"The fee of month {at} is due on its first working day.") for at in range(5))
 
 
@@ -76,6 +77,50 @@ def test_rules_between_columns_alone_do_not_join_the_rows():
     rules = [rule(x, 700, x, 620) for x in (60, 160, 260, 360)] + [rule(60, y, 360, y) for y in (700, 680, 620)]
     found = read(table(rows, is_ruled=False) + "".join(rules))
     assert found.text == "Day | Out | In\n1 May | 12.50\n2 May |  | 900.00\n3 May | 7.00"
+
+
+def test_cells_that_are_centred_between_two_rows_do_not_join_them():
+    cells = [(64, 686, "Site"), (164, 686, "Day"), (264, 686, "Crew"), (64, 659, "Mill")]
+    cells += [(164, 664, "Monday"), (264, 659, "Blue"), (164, 654, "Friday")]
+    rules = [rule(x, 700, x, 650) for x in (60, 160, 260, 360)] + [rule(60, y, 360, y) for y in (700, 675, 650)]
+    found = read("".join([*(text(*cell, size=9) for cell in cells), *rules, rule(160, 662, 260, 662)]))
+    assert found.text == "Site | Day | Crew\nMill | Monday | Blue\nMill | Friday | Blue"
+
+
+def test_narrow_columns_of_single_words_keep_their_rows_without_rules_between_them():
+    rows = [["Tag", "Type"], ["xx1", "whole"], ["000", "object"], ["010", "real"]]
+    rules = [rule(x, 700, x, 620) for x in (60, 95, 130)] + [rule(60, y, 130, y) for y in (700, 680, 620)]
+    assert read(table(rows, is_ruled=False, width=35) + "".join(rules)).text == "\n".join(map(" | ".join, rows))
+
+
+def test_lone_figures_above_one_another_do_not_become_one_number():
+    assert read("".join(text(60, 700 - 30 * at, str(at)) for at in range(1, 4))).text == "1\n2\n3"
+
+
+def test_a_hyphen_at_the_end_of_a_line_stays_before_a_figure():
+    found = read(text(60, 700, "Use the stan-") + text(60, 686, "dard form B-") + text(60, 672, "12 today."))
+    assert found.text == "Use the standard form B-12 today."
+
+
+def test_columns_of_prose_that_are_written_right_across_the_page_are_read_one_after_the_other():
+    left, right = ([f"and the {who} pays in week {at}. Then" for at in range(5)] for who in ("tenant", "owner"))
+    assert read(table([*zip(left, right, strict=True)], is_ruled=False, width=250)).text.splitlines() == left + right
+
+
+@pytest.mark.parametrize("kind", ["plot", "bar", "barh", "pie"])
+def test_a_chart_that_is_drawn_with_lines_leaves_a_marker(kind):
+    figure = matplotlib.figure.Figure((8, 11))
+    axes = figure.add_axes((0.2, 0.5, 0.5, 0.25), title="Visitors")
+    getattr(axes, kind)(*([] if kind == "pie" else [["May", "June", "July"]]), [3, 8, 4])
+    figure.savefig(file := io.BytesIO(), format="pdf")
+    assert parse("a.pdf", file.getvalue()).text.splitlines().count(DRAWING) == 1
+
+
+def test_highlights_and_a_rounded_frame_are_no_drawing_and_an_ornament_on_every_page_is_marked_once():
+    highlights = "".join(f"60 {697 - 14 * at} {200 + 10 * at} 13 re f " for at in range(5))
+    frame = "50 620 m 340 620 l 346 620 350 624 350 630 c 350 720 l 50 720 l h S "
+    assert "not read" not in read(highlights + frame + PROSE).text
+    assert read(*["300 200 m 595 200 l 595 500 l b " + PROSE] * 3).text.count(DRAWING) == 1
 
 
 def test_a_header_at_the_left_of_a_column_stays_over_figures_at_its_right():
@@ -215,6 +260,17 @@ def test_text_with_a_line_through_it_is_crossed_out_and_underlined_text_is_not()
     assert "opens on [crossed out: 3 June] 17 June." in sample("pdf/typst-tables.pdf").text
     assert read(text(60, 700, "3060 days") + "60 703 12 0.6 re f").text == "[crossed out: 30]60 days"
     assert read(text(60, 700, "A label") + rule(20, 703, 500, 703)).text == "A label"
+
+
+def test_a_rule_under_one_part_of_a_line_does_not_cross_out_what_is_level_with_the_rule():
+    fraction = text(60, 700, "Pay") + text(90, 706, "12 000") + rule(90, 704, 124, 704) + text(130, 700, "a month")
+    assert read(fraction).text.split() == ["Pay", "12", "000", "a", "month"]
+    overline = text(60, 700, "The mean x", 20) + rule(152, 712, 162, 712)
+    assert read(overline).text == "The mean x"
+
+
+def test_a_broad_stroke_is_a_highlight_and_no_strike():
+    assert read("1 1 0 RG 12 w " + rule(60, 703, 110, 703) + text(60, 700, "Pay today")).text == "Pay today"
 
 
 def test_a_reviewers_strikes_and_comments_and_the_addresses_of_links_are_read():

@@ -24,6 +24,7 @@ NEEDS_EXTRA = "Reading scans and images needs an extra: pip install 'footnote-bo
 
 _PAGE_SECONDS = 60
 _ILLEGIBLE = "OCR found no text that it can read"
+_LATE = "OCR ran out of time"
 _MOST_LISTED = 10
 
 _recognisers = Processes(2, 2000)  # each page is one job, and one asker gets one process, so nobody holds up another
@@ -54,6 +55,7 @@ def read_image(data: bytes) -> Document:
 async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> Document:
     """Fill in the placeholders. Any that cannot be read keep their marker, and a note says why.
 
+    Those for which time ran out also keep their scan, so a second call goes on where this one stopped.
     Raises `Unreadable` if that leaves no text at all.
     """
     passages = document.passages
@@ -71,8 +73,9 @@ async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> D
                     faults[at] = f"OCR {overrun}"
                 except Unreadable as fault:
                     faults[at] = str(fault)
-    faults = {at: faults.get(at, "OCR ran out of time") for at in scans if at not in read}
-    filled = [new for at, old in enumerate(passages) for new in read.get(at, [replace(old, scan=b"")])]
+    faults = {at: faults.get(at, _LATE) for at in scans if at not in read}
+    read |= {at: [replace(passages[at], scan=b"")] for at, why in faults.items() if why != _LATE}
+    filled = [new for at, old in enumerate(passages) for new in read.get(at, [old])]
     if faults and all(map(is_placeholder, filled)):
         raise Unreadable(
             f"The file is {'an image' if document.kind == 'image' else 'a scan'}, and {faults[min(faults)]}."
@@ -80,7 +83,8 @@ async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> D
     notes = [
         _note([passages[at].place for at in faults if faults[at] == why], why) for why in dict.fromkeys(faults.values())
     ]
-    return replace(document, passages=tuple(filled), notes=(*document.notes, *notes))
+    earlier = [note for note in document.notes if _LATE not in note]
+    return replace(document, passages=tuple(filled), notes=(*earlier, *notes))
 
 
 def _recognise(placeholder: Passage, known: str) -> list[Passage]:

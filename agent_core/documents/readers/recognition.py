@@ -15,7 +15,6 @@ import numpy as np
 from PIL import Image, ImageChops, ImageOps
 
 from agent_core.documents.readers import markers
-from agent_core.documents.readers.layout.columns import column_by_column
 from agent_core.documents.readers.layout.spans import Box, Line, Span, in_lines
 
 _DETECTED_PIXELS = 2_200_000  # an A4 page at 150 dpi. Finding the lines takes memory in proportion.
@@ -50,7 +49,7 @@ def lines_in(scan: bytes) -> list[Line]:
     longest = sorted(outlines, key=_width)[len(outlines) // 2 :]
     level = cmath.rect(1, -statistics.median(cmath.phase(each[1] - each[0]) for each in longest))
     spans = [Span(text, _box(each * level)) for text, each in zip(texts, outlines, strict=True) if text]
-    return column_by_column(in_lines(spans))
+    return in_lines(spans)
 
 
 @functools.cache

@@ -69,6 +69,8 @@ async def _compare(
     reader.files.opened |= {old.origin, new.origin}
     try:
         paths = await reader.files.path(old), await reader.files.path(new)
+        for file in (old, new):
+            await reader.files.resume_ocr(file)
         if await _has_scans(reader, old, new):
             context.notes.append(_BY_OCR)
             return await parsers.run(SECONDS, _compare_scans, old, new, paths, start, room)

@@ -1,6 +1,7 @@
 """Extracts the kind, the picture or passages of a cached file. Each function runs in a process that can be killed."""
 
 import json
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import groupby
@@ -11,9 +12,11 @@ from agent_core.documents.readers.excerpts import Excerpt, Room, in_order, searc
 from agent_core.documents.readers.images import fit_for_model
 from agent_core.documents.readers.outline import find_section, outline_of
 from agent_core.documents.readers.places import brief_stretch, with_parts
+from agent_core.features.files.cache import write_whole
 from agent_core.models.token_estimates import tokens_in
 
 _KEPT = "passages.json"
+UNFINISHED = "unfinished.json"  # the passages again, with the scans for which OCR had no time
 _OUTLINE_TOKENS = 1_500
 _MOST_STRETCHES = 2  # that a note names
 
@@ -103,6 +106,16 @@ def document_at(path: Path, name: str) -> Document:
 def keep(path: Path, document: Document) -> None:
     with path.with_name(_KEPT).open("w", encoding="utf-8", errors="replace") as file:
         json.dump([document.notes, [(each.text, each.place) for each in document.passages]], file, ensure_ascii=False)
+    if any(each.scan for each in document.passages):
+        passages = [(each.text, each.place, b64encode(each.scan).decode()) for each in document.passages]
+        write_whole(path.with_name(UNFINISHED), json.dumps([document.notes, passages]).encode())
+    else:
+        path.with_name(UNFINISHED).unlink(missing_ok=True)
+
+
+def unfinished(path: Path) -> Document:
+    notes, stored = json.loads(path.with_name(UNFINISHED).read_bytes())
+    return Document("", tuple(Passage(text, place, scan=b64decode(scan)) for text, place, scan in stored), tuple(notes))
 
 
 def has_ocr_text(path: Path, name: str) -> bool:

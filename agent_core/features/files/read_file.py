@@ -22,6 +22,7 @@ _WHOLE = "The file ends here."
 def read_file_tool(reader: FileReader) -> Tool:
     async def read(file: StoredFile, query: str, section: str, start: int, context: Context) -> Excerpt:
         tokens = context.budget // CHARS_PER_TOKEN - _ADVICE_TOKENS
+        await reader.files.resume_ocr(file)
         if query:
             return await reader.files.open(file, matches_in, file.name, query, reader.room(file, tokens), start)
         async with context.reading.lock:

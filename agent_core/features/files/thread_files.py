@@ -5,16 +5,17 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agent_core.conversation import Message, Platform, PlatformError
 from agent_core.documents import readers
-from agent_core.documents.readers import Unreadable
+from agent_core.documents.readers import Document, Unreadable
 from agent_core.documents.readers.ocr import with_scans_read
 from agent_core.features.files.cache import FileCache
-from agent_core.features.files.extraction import NeedsOcr, keep
+from agent_core.features.files.extraction import UNFINISHED, NeedsOcr, keep, unfinished
 from agent_core.features.files.records import FILES, StoredFile, files_of, save_files
 from agent_core.offload import Overrun, Processes, parsers
 from agent_core.runtime.records import Records
@@ -47,6 +48,7 @@ class ThreadFiles:
         self.with_earlier_versions: list[StoredFile] = []
         self.opened: set[str] = set()  # the origins of those that this turn has read, images included
         self.ocr_seconds: float = OCR_SECONDS  # for the next file
+        self._scanned: set[str] = set()  # the ids of those on which this turn has spent OCR's time
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)  # so that no scan is read twice at once
 
     @property
@@ -115,14 +117,25 @@ class ThreadFiles:
                 try:
                     return await pool.run(readers.SECONDS, work, path, *args, **kwargs)
                 except NeedsOcr as needed:
-                    document = await with_scans_read(needed.document, self.ocr_seconds)
-                await pool.run(readers.SECONDS, keep, path, document)
+                    await self._read_scans(file, path, needed.document)
                 return await pool.run(readers.SECONDS, work, path, *args, **kwargs)
         except Overrun as overrun:
             raise Unreadable(f"Reading it {overrun}.") from None
         except OSError as error:
             log.warning("A cached file could not be used (%s). Check the room in FOOTNOTE_DATA_DIR.", error)
             raise Unreadable("My copy of it was lost, so please ask again.") from None
+
+    async def resume_ocr(self, file: StoredFile) -> None:
+        """Go on with the scanned pages for which an earlier turn had no time. Raises `Unreadable` as `path` does."""
+        path = await self.path(file)
+        with suppress(Unreadable, Overrun, OSError):  # the pages then keep their markers
+            async with self._locks[file.id]:
+                if file.id not in self._scanned and path.with_name(UNFINISHED).exists():
+                    await self._read_scans(file, path, await parsers.run(readers.SECONDS, unfinished, path))
+
+    async def _read_scans(self, file: StoredFile, path: Path, document: Document) -> None:
+        self._scanned.add(file.id)
+        await parsers.run(readers.SECONDS, keep, path, await with_scans_read(document, self.ocr_seconds))
 
     async def trim(self) -> None:
         """Call this after putting something large beside a file."""

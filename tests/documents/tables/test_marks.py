@@ -185,6 +185,21 @@ def test_damaged_comments_leave_a_marker_and_the_cells_are_still_read():
     assert "[comments: not read]" in text and "Desk | 200 |" in text
 
 
+def test_a_link_to_a_drawing_that_the_file_does_not_have_leaves_no_marker():
+    data = related(office(), "xl/worksheets/_rels/", "drawing", "../drawings/none.xml")
+    assert parse("t", data).text == parse("t", office()).text
+
+
+@pytest.mark.parametrize(
+    ("code", "value", "shown"),
+    [('0.0% "p.a."', 0.045, "4.5% p.a."), ("0%;(0%)", -0.05, "-5%"), ("h:mm", 1.5, "36:00:00")],
+)
+def test_a_rate_keeps_its_basis_and_a_sum_of_hours_gets_no_date(code, value, shown):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        book.add_worksheet().write(0, 0, value, book.add_format({"num_format": code}))
+    assert parse("t", file.getvalue()).text == shown
+
+
 def test_a_link_made_by_a_formula_is_read():
     for data in (office(), (SAMPLES / "sheets/office.ods").read_bytes()):
         assert "Stool <https://shop.example.org/stool>" in parse("t", data).text

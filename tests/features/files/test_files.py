@@ -182,7 +182,9 @@ async def test_a_large_table_is_not_cut_into_passages_until_it_is_searched(one_b
 
 async def test_an_image_goes_to_the_model_scaled_and_as_what_it_is(one_bot):
     files = [("a.webp", "image/webp", noise((40, 40), "png")), ("b", BYTES, noise((3136, 100), "jpeg"))]
-    await one_bot.ask("what is this?", files=files)
+    one_bot.script = lambda asked: "Noise."
+    question = await one_bot.ask("what is this?", files=files)
+    assert last_post(one_bot, question) == "Noise." and "Not read" not in one_bot.asked[0].prompt
     [content] = [message["content"] for message in one_bot.asked[0].messages if message["role"] == "user"]
     small, large = (part["image_url"]["url"].split(";base64,") for part in content[1:])
     assert (small[0], large[0]) == ("data:image/png", "data:image/jpeg")

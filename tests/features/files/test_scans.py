@@ -26,6 +26,8 @@ def texts(monkeypatch):
     async def run(seconds, function, placeholder, known):
         if isinstance(found := queue.pop(0), asyncio.Event):
             await found.wait()
+        if isinstance(found, TimeoutError):
+            raise found
         if not isinstance(found, str):
             raise Unreadable("OCR found no text that it can read")
         return ocr.marked([replace(placeholder, text=found, scan=b"")])
@@ -45,6 +47,17 @@ async def test_an_attached_scan_is_read_once_and_the_asker_hears_that_it_was_by_
     assert "The rent is 900." in one_bot.asked[-1].results[-1]
 
 
+async def test_read_file_goes_on_with_the_pages_for_which_an_earlier_turn_had_no_time(one_bot, texts):
+    texts += ["The rent is 900.", TimeoutError()]
+    one_bot.script = reader
+    question = await one_bot.ask("read lease.pdf rent", files=[("lease.pdf", BYTES, pdf_with(WHOLE_PAGE, WHOLE_PAGE))])
+    assert "page 2 was not read, because OCR ran out of time" in last_post(one_bot, question)
+    texts.append("The deposit is 3,150.")
+    for word, sentence in (("deposit", "The deposit is 3,150."), ("rent", "The rent is 900.")):
+        await one_bot.follow(question, f"read lease.pdf {word}")
+        assert sentence in one_bot.asked[-1].results[-1] and "out of time" not in last_post(one_bot, question)
+
+
 async def test_two_scans_are_compared_by_their_text(one_bot, texts):
     texts += ["The rent is 900 a month.", "The rent is 950 a month."]
     one_bot.script = lambda asked: "Done." if asked.results else Use("compare_files", first="lease", second="new")
@@ -55,7 +68,9 @@ async def test_two_scans_are_compared_by_their_text(one_bot, texts):
 
 async def test_a_model_that_can_see_gets_a_screenshot_and_its_text_but_only_the_picture_of_a_photo(one_bot, texts):
     texts += [None, "Error 417"]
-    await one_bot.ask("what is this?", files=[("photo.png", *SCREENSHOT[1:])])
+    one_bot.script = lambda asked: "A quince."
+    question = await one_bot.ask("what is this?", files=[("photo.png", *SCREENSHOT[1:])])
+    assert "photo.png" not in last_post(one_bot, question) and "OCR" not in last_post(one_bot, question)
     assert len(one_bot.asked[0].images) == 1 and "photo.png" not in one_bot.asked[0].prompt and not cached(one_bot)
     await one_bot.ask("what is this?", files=[SCREENSHOT])
     assert len(one_bot.asked[-1].images) == 1 and "[1] error.png:\n[read by OCR" in one_bot.asked[-1].prompt

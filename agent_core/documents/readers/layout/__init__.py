@@ -6,6 +6,7 @@ from itertools import groupby
 
 from agent_core.documents.readers.chunking import Outline, format_row, prose_passages, split_table
 from agent_core.documents.readers.document import Passage
+from agent_core.documents.readers.layout.columns import column_by_column
 from agent_core.documents.readers.layout.ruled_tables import Grid
 from agent_core.documents.readers.layout.spans import Line, Table, reads_right_to_left, text_of, with_whole_words
 from agent_core.documents.readers.layout.unruled_tables import with_unruled_tables
@@ -26,7 +27,7 @@ def page_passages(lines: list[Line], grids: Sequence[Grid], place: str, anchor: 
 
 def _blocks(lines: list[Line], grids: Sequence[Grid]) -> Iterator[str | Table]:
     for stretch, ruled in _with_ruled_tables(lines, grids):
-        parts = [(stretch, ruled)] if ruled else with_unruled_tables(stretch)
+        parts = [(stretch, ruled)] if ruled else with_unruled_tables(column_by_column(stretch))
         for is_prose, group in groupby(parts, key=lambda part: not part[1]):
             if is_prose:
                 yield with_whole_words("\n".join(text_of(line) for prose, _ in group for line in prose))

@@ -1,5 +1,6 @@
-"""Finds the reading order of a scanned page whose prose is set in columns."""
+"""Finds the reading order of prose in columns, if its lines come right across the page, as they do from OCR."""
 
+import re
 import statistics
 from itertools import groupby, pairwise
 
@@ -7,6 +8,7 @@ from agent_core.documents.readers.layout.spans import Line, Span
 
 _FEWEST_LINES = 4
 _FEWEST_WORDS = 4
+_NEW_SENTENCE = re.compile(r"\w[.?!] \w")
 
 
 def column_by_column(lines: list[Line]) -> list[Line]:
@@ -18,15 +20,17 @@ def column_by_column(lines: list[Line]) -> list[Line]:
         run = [*group]
         left = [part for line in run if (part := [span for span in line if span.box.x < gutter])]
         right = [part for line in run if (part := [span for span in line if span.box.x >= gutter])]
-        if (
-            is_crossed
-            or not (left and right)
-            or len(_gutters(run)) < max(_FEWEST_LINES, min(len(left), len(right)) / 4)
-        ):
+        fewest = max(_FEWEST_LINES, min(len(left), len(right)) / 4)
+        if is_crossed or len(_gutters(run)) < fewest or not (_is_prose(left) and _is_prose(right)):
             ordered += run
         else:
             ordered += column_by_column(left) + column_by_column(right)
     return ordered
+
+
+def _is_prose(lines: list[Line]) -> bool:
+    """Whether a sentence begins within a line. A table of phrases has none that does."""
+    return any(_NEW_SENTENCE.search(span.text) for line in lines for span in line)
 
 
 def _gutters(lines: list[Line]) -> list[float]:

@@ -165,7 +165,9 @@ def _rows_in(band: list[list[Span]], first_width: float, *, has_row_rules: bool)
 
 
 def _wraps(lines: list[Span], width: float) -> bool:
-    """Whether most lines end because the next word would not have fitted."""
+    """Whether most lines end because the next word would not have fitted. A column of single words is no prose."""
+    if all(line.text.isascii() and " " not in line.text for line in lines):
+        return False
     full = [
         line.box.width + after.box.width * (len(after.text.partition(" ")[0]) + 1) / len(after.text) > width * 0.9
         for line, after in pairwise(lines)

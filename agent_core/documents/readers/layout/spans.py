@@ -96,5 +96,7 @@ def text_of(spans: Iterable[Span]) -> str:
 
 
 def with_whole_words(text: str) -> str:
-    """Join the words that were divided at the end of a line."""
-    return re.sub(rf"{HYPHEN}\s?", "", re.sub(f"{HYPHEN}$", "-", text)) if HYPHEN in text else text
+    """Join the words that were divided at the end of a line. Only letters are joined, so 10-20 is not 1020."""
+    if HYPHEN not in text:
+        return text
+    return re.sub(rf"{HYPHEN}(?:\s(?=\d))?", "-", re.sub(rf"{HYPHEN}\s?(?=[^\W\d])", "", text))

@@ -54,9 +54,10 @@ def add_remark(lines: list[Line], remark: Span) -> None:
     lines[at][index] = Span(f"{span.text} {remark.text}", span.box)
 
 
-def add_line(lines: list[Line], span: Span) -> None:
-    """Add a line after the nearest one above it."""
-    above = [(span.box.distance(box), -at) for at, box in enumerate(map(box_of, lines)) if box.y > span.box.y]
+def add_line(lines: list[Line], span: Span, place: Box | None = None) -> None:
+    """Add a line after the nearest one above it, or above `place`."""
+    place = place or span.box
+    above = [(place.distance(box), -at) for at, box in enumerate(map(box_of, lines)) if box.y > place.y]
     lines.insert(1 - min(above)[1] if above else 0, [span])
 
 

@@ -1,8 +1,9 @@
-"""Finds what is drawn on a page besides its text: straight lines and images."""
+"""Finds what is drawn on a page besides its text: straight lines, shapes and images."""
 
 import ctypes
+import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,11 +15,14 @@ from agent_core.documents.readers.layout.spans import Box
 from agent_core.documents.readers.pdf.view import View
 
 _THIN = 3.5  # points
+_BROAD = 6  # points. A line this wide is a highlight or a bar.
+_SYMBOL = 50  # points of width and height together, below which a shape is a letter or an icon
 _MOST_SEGMENTS = 8_000  # that are examined on a page. Only maps and plots have more.
 _DEEPEST = 10  # forms within forms
 
 _Handle = Any  # PDFium's pointer to an object
 _Point = tuple[float, float]
+_Step = tuple[int, _Point]  # whether a path moves, draws a line or curves, and to where
 
 
 class Image(NamedTuple):
@@ -37,6 +41,8 @@ class Graphics:
     horizontal: list[Rule] = field(default_factory=list)
     vertical: list[Rule] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
+    blocks: list[Box] = field(default_factory=list)  # filled boxes, such as a cell's shading or a chart's bar
+    shapes: list[Box] = field(default_factory=list)  # of paths that slant or curve, unlike a frame or a table
     segments: int = 0  # of shapes other than plain rules and filled boxes
     texts: list[tuple[_Handle, int]] = field(default_factory=list)  # each with the number of images drawn before it
 
@@ -77,18 +83,31 @@ class Graphics:
         return self.view.box(*(outer.on_rect(*edges) if outer else edges))
 
     def _add_path(self, handle: _Handle, outer: PdfMatrix | None) -> None:
-        if self._add_rule(self._bounds(handle, outer)):
+        if self._add_rule(box := self._bounds(handle, outer)):
             return
         fill, is_stroked, count = ctypes.c_int(), ctypes.c_int(), raw.FPDFPath_CountSegments(handle)
         raw.FPDFPath_GetDrawMode(handle, fill, is_stroked)
-        if not is_stroked.value and count <= 5:  # a cell's shading
+        if not is_stroked.value and count <= 5:
+            self.blocks.append(box)
             return
         self.segments += count
-        if self.segments < _MOST_SEGMENTS:
-            for points in _straight_parts(handle, count, _matrix(handle, outer)):
-                for part in pairwise(points) if is_stroked.value else [points]:
-                    xs, ys = zip(*part, strict=True)
-                    self._add_rule(self.view.box(min(xs), min(ys), max(xs), max(ys)))
+        if self.segments >= _MOST_SEGMENTS:
+            self.shapes.append(box)
+            return
+        steps = [*_steps(handle, count, matrix := _matrix(handle, outer))]
+        if box.width + box.height > _SYMBOL and _is_slanted(steps):
+            self.shapes.append(box)
+        has_outline = is_stroked.value and _stroke_width(handle, matrix) < _BROAD
+        for points in _straight_parts(steps):
+            if has_outline:
+                for side in pairwise(points):
+                    self._add_rule(self._around(side))
+            if fill.value and not self._add_rule(block := self._around(points)) and len(points) > 3:
+                self.blocks.append(block)
+
+    def _around(self, points: Sequence[_Point]) -> Box:
+        xs, ys = zip(*points, strict=True)
+        return self.view.box(min(xs), min(ys), max(xs), max(ys))
 
     def _add_rule(self, box: Box) -> bool:
         """Return whether the box is thin."""
@@ -105,16 +124,37 @@ def _matrix(handle: _Handle, outer: PdfMatrix | None) -> PdfMatrix:
     return PdfMatrix.from_raw(matrix).multiply(outer) if outer else PdfMatrix.from_raw(matrix)
 
 
-def _straight_parts(path: _Handle, count: int, matrix: PdfMatrix) -> Iterator[list[_Point]]:
-    """The corners of each run of straight lines in a path."""
-    x, y, points = ctypes.c_float(), ctypes.c_float(), list[_Point]()
+def _stroke_width(path: _Handle, matrix: PdfMatrix) -> float:
+    raw.FPDFPageObj_GetStrokeWidth(path, width := ctypes.c_float())
+    return width.value * math.sqrt(abs(matrix.a * matrix.d - matrix.b * matrix.c))
+
+
+def _steps(path: _Handle, count: int, matrix: PdfMatrix) -> Iterator[_Step]:
+    x, y = ctypes.c_float(), ctypes.c_float()
     for at in range(count):
         segment = raw.FPDFPath_GetPathSegment(path, at)
-        if raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_LINETO:
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        yield raw.FPDFPathSegment_GetType(segment), matrix.on_point(x.value, y.value)
+
+
+def _is_slanted(steps: list[_Step]) -> bool:
+    """Whether a good part of a path is neither level nor upright. Rounded corners are too little."""
+    slanted = whole = 0.0
+    for (_, (x, y)), (kind, (to_x, to_y)) in pairwise(steps):
+        if kind != raw.FPDF_SEGMENT_MOVETO:
+            whole += (length := math.hypot(to_x - x, to_y - y))
+            slanted += length if min(abs(to_x - x), abs(to_y - y)) > 0.02 * length else 0
+    return slanted > whole / 4
+
+
+def _straight_parts(steps: list[_Step]) -> Iterator[list[_Point]]:
+    """The corners of each run of straight lines in a path."""
+    points: list[_Point] = []
+    for kind, point in steps:
+        if kind != raw.FPDF_SEGMENT_LINETO:
             if len(points) > 1:
                 yield points
             points = []
-        raw.FPDFPathSegment_GetPoint(segment, x, y)
-        points.append(matrix.on_point(x.value, y.value))
+        points.append(point)
     if len(points) > 1:
         yield points

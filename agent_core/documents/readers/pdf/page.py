@@ -11,6 +11,7 @@ from agent_core.documents.readers.layout.ruled_tables import Rule, grids_of
 from agent_core.documents.readers.layout.spans import Span
 from agent_core.documents.readers.pdf import forms
 from agent_core.documents.readers.pdf.annotations import Annotations
+from agent_core.documents.readers.pdf.drawings import drawing_on
 from agent_core.documents.readers.pdf.graphics import Graphics
 from agent_core.documents.readers.pdf.pictures import Pictures
 from agent_core.documents.readers.pdf.text import TextLayer
@@ -35,6 +36,8 @@ def read_page(page: PdfPage, place: str, anchor: str, backgrounds: set[int]) -> 
     is_garbled = layer.is_garbled()
     lines = [] if is_garbled else layer.lines(added.marks, graphics.horizontal, dividers)
     pictures = Pictures.of(graphics, lines, paper, backgrounds)
+    is_scan = is_garbled or pictures.is_scan
+    drawing = None if is_scan or pictures.has_text_layer else drawing_on(graphics, lines, paper, backgrounds)
 
     lines = forms.with_printed_answers(lines)
     forms.add_fields(lines, fields, [grid.box for grid in grids])
@@ -42,7 +45,10 @@ def read_page(page: PdfPage, place: str, anchor: str, backgrounds: set[int]) -> 
         forms.add_remark(lines, remark)
     for box in pictures.unread:
         forms.add_line(lines, Span(markers.not_read("image"), box))
+    corner = paper._replace(right=paper.left, bottom=paper.top)  # what stands there joins no row and no table
+    if drawing:
+        forms.add_line(lines, Span(markers.not_read("chart or drawing"), corner), drawing._replace(bottom=drawing.top))
     if max(len(added.fields), len(added.remarks)) > _MOST_ADDITIONS:
-        lines.append([Span(markers.not_read("further fields and comments"), paper)])
+        lines.append([Span(markers.not_read("further fields and comments"), corner)])
     passages = page_passages(lines, grids, place, anchor)
-    return Page(ocr.marked(passages) if pictures.has_text_layer else passages, is_garbled or pictures.is_scan)
+    return Page(ocr.marked(passages) if pictures.has_text_layer else passages, is_scan)

@@ -7,6 +7,7 @@ other lines word by word, and a word letter by letter only if its letters may di
 import ctypes
 import math
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -29,6 +30,7 @@ _LINE = re.compile(rf"\S(?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}])?{HYPHEN}?")
 _WORD = re.compile(r"\S+")
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd\ufffe]")
 _CONTROLS = re.compile("[\0-\x08]")
+_UNNAMED_SIGN = re.compile(r"[\0-\x08](?=\^?\d)")  # such as a minus, without which the figure would be wrong
 
 Style = Callable[[str], str]
 
@@ -68,23 +70,31 @@ class TextLayer:
     def lines(self, marks: Sequence[Mark], horizontal: list[Rule], dividers: Sequence[Rule]) -> list[Line]:
         """`horizontal` are the page's sorted rules, which may cross text out. No span runs across a divider."""
         lines: list[Line] = []
-        for line, is_level in self._line_ranges():
-            box, text = line.box, self._text[line.start : line.end]
-            styles = [mark for mark in marks if mark.box.bottom < box.top and box.bottom < mark.box.top]
-            styles += _strikes(box, horizontal) if horizontal else ()
-            y = box.y
+
+        def marks_and_walls(line: _Range) -> tuple[list[Mark], list[float]]:
+            box, y = line.box, line.box.y
+            level = [mark for mark in marks if mark.box.bottom < box.top and box.bottom < mark.box.top]
             walls = sorted(at for at, start, end in dividers if start < y < end and box.left < at < box.right)
+            return level + self._strikes(line, horizontal) if horizontal else level, walls
+
+        for line, is_level in self._line_ranges():
+            text, size = self._text[line.start : line.end], self._font_size(line)
+            styles, walls = marks_and_walls(line)
             is_right_to_left = self._has_right_to_left and bool(RIGHT_TO_LEFT.search(text))
-            may_be_row = bool(walls or (lines and len(lines[-1]) > 1))
-            size = self._font_size(line)
-            if is_right_to_left and is_level:
-                lines.append(self._right_to_left_spans(line, size, styles, walls))
-            elif is_level and (
-                styles or may_be_row or not _is_full(text, box.width / size) or not self._is_even(line, size)
-            ):
-                lines.append([self._span(words, size, styles) for words in _grouped(self._words(line), size, walls)])
+            if is_level:
+                may_be_row = walls or (lines and len(lines[-1]) > 1) or not _is_full(text, line.box.width / size)
+                is_one_span = not (is_right_to_left or styles or may_be_row) and self._is_even(line, size)
             else:
-                lines.append([Span(_cleaned(text), box)])
+                is_one_span = is_right_to_left or self._is_turned(line.start)
+            if is_one_span:
+                lines.append([Span(_cleaned(text), line.box)])
+            elif is_right_to_left:
+                lines.append(self._right_to_left_spans(line, size, styles, walls))
+            else:
+                for row in _rows(self._words(line)):
+                    if (part := _Range(row[0].start, row[-1].end, _union(row[0].box, row[-1].box))) != line:
+                        styles, walls = marks_and_walls(part)
+                    lines.append([self._span(words, size, styles) for words in _grouped(row, size, walls)])
         return [kept for line in lines if (kept := [span for span in line if span.text])]
 
     def _box(self, at: int) -> Box:
@@ -99,6 +109,37 @@ class TextLayer:
         raw.FPDFText_GetCharOrigin(self._page.raw, at, x, y)
         return self.view.box(x.value, y.value, x.value, y.value).top
 
+    def _is_turned(self, at: int) -> bool:
+        quarters: float = raw.FPDFText_GetCharAngle(self._page.raw, at) / math.pi * 2
+        return abs(math.remainder(quarters - self.view.turns, 4)) > 0.01
+
+    def _strikes(self, line: _Range, rules: list[Rule]) -> list[Mark]:
+        """Rules through a line's letters. One that runs on past the text belongs to a table or a drawing."""
+        box = line.box
+        low, high = (bisect_left(rules, (box.bottom + share * box.height,)) for share in (0.22, 0.75))
+        near = [
+            rule for rule in rules[low:high] if box.left - box.height < rule.start < rule.end < box.right + box.height
+        ]
+        if not near:
+            return []
+        boxes = {at: self._box(at) for at in range(line.start, line.end) if not self._text[at].isspace()}
+        strikes = []
+        for y, start, end in near:
+            covered = [at for at, each in boxes.items() if start <= each.x <= end]
+            letters = [at for at in covered if self._text[at].isalnum()] or covered
+            crossed = [boxes[at] for at in letters if self._is_crossed(at, y)]
+            if 3 * len(crossed) > len(letters):
+                strikes.append(Mark(around(crossed)._replace(left=start, right=end), markers.struck))
+        return strikes
+
+    def _is_crossed(self, at: int, y: float) -> bool:
+        """Whether a rule at this height runs through a character's ink, unlike an underline or a fraction's bar."""
+        left, right, bottom, top = self._edges
+        raw.FPDFText_GetCharBox(self._page.raw, at, left, right, bottom, top)
+        baseline = self._baseline(at)
+        height = self.view.box(left.value, bottom.value, right.value, top.value).top - baseline
+        return 0.15 * height < y - baseline < 0.9 * height
+
     def _line_ranges(self) -> list[tuple[_Range, bool]]:
         """Each line, and whether it is level. PDFium also breaks lines at raised figures and between some cells."""
         lines: list[tuple[_Range, bool]] = []
@@ -106,7 +147,7 @@ class TextLayer:
         for found in _LINE.finditer(self._text):
             start, end = found.span()
             first, last = self._box(start), self._box(end - 1)
-            box, is_level = _union(first, last), first.bottom < last.top and last.bottom < first.top
+            box, is_level = _union(first, last), _overlap_in_height(first, last)
             if is_level and previous and _runs_on(previous, first):
                 line, _ = lines.pop()
                 start, box = line.start, _union(line.box, box)
@@ -130,7 +171,7 @@ class TextLayer:
             raw.FPDFText_GetRect(self._page.raw, at, *edges)
             run = self.view.box(edges[0].value, edges[3].value, edges[2].value, edges[1].value)
             is_lowered = run.top < bottom + 0.6 * height and run.height > 0.33 * size  # too tall for a comma
-            if is_lowered or run.bottom > bottom + 0.36 * height or run.left - left > _COLUMN_GAP * size:
+            if is_lowered or run.bottom > bottom + 0.36 * height or abs(run.left - left) > _COLUMN_GAP * size:
                 return False
             left = run.right
         return self._text.find("\n", part.start, part.end) < 0
@@ -140,8 +181,19 @@ class TextLayer:
         return bool(raw.FPDFText_CountRects(self._page.raw, start, end - start) == 1)
 
     def _words(self, line: _Range) -> list[_Range]:
-        ranges = (found.span() for found in _WORD.finditer(self._text, line.start, line.end))
-        return [_Range(start, end, _union(self._box(start), self._box(end - 1))) for start, end in ranges]
+        """PDFium joins lone figures that stand one above another, as if they were vertical writing."""
+        words = []
+        for found in _WORD.finditer(self._text, line.start, line.end):
+            start, end = found.span()
+            first, last = self._box(start), self._box(end - 1)
+            if _overlap_in_height(first, last) or not found[0].isascii() or self._is_turned(start):
+                words.append(_Range(start, end, _union(first, last)))
+            else:
+                words += self._letters(start, end)
+        return words
+
+    def _letters(self, start: int, end: int) -> list[_Range]:
+        return [_Range(at, at + 1, self._box(at)) for at in range(start, end)]
 
     def _span(self, words: list[_Range], size: float, marks: list[Mark]) -> Span:
         box, start, end = _union(words[0].box, words[-1].box), words[0].start, words[-1].end
@@ -150,7 +202,7 @@ class TextLayer:
         pieces = [piece for word in words for piece in self._pieces(word, marks)]
         heights = sorted(piece.box.height for piece in pieces)
         usual = [piece for piece in pieces if piece.box.height <= 2.1 * heights[len(heights) // 2]]  # no drop capital
-        body = max(usual or pieces, key=lambda piece: piece.box.height)
+        body = max(usual or pieces, key=lambda piece: (not self._is_operator(piece), piece.box.height))
         styled: list[tuple[str, list[Style]]] = []
         for before, piece in zip([pieces[0], *pieces], pieces, strict=False):
             styles = [*self._script(piece, body), *_styles_at(piece.box, marks)]
@@ -160,13 +212,17 @@ class TextLayer:
             styled.append((self._text[piece.start : piece.end], styles))
         return Span(_cleaned(_written(styled)), box)
 
+    def _is_operator(self, piece: _Range) -> bool:
+        """A sign such as √ may be larger than its line, and stand on another baseline."""
+        return unicodedata.category(self._text[piece.start]) == "Sm" and piece.end - piece.start == 1
+
     def _pieces(self, word: _Range, marks: list[Mark]) -> list[_Range]:
         """The word, or each of its characters if they may differ in style."""
         start, end, box = word
         is_cut = any(box.left < edge < box.right for mark in marks for edge in (mark.box.left, mark.box.right))
         if end - start == 1 or (not is_cut and self._is_one_run(start, end)):
             return [word]
-        return [_Range(at, at + 1, self._box(at)) for at in range(start, end)]
+        return self._letters(start, end)
 
     def _script(self, piece: _Range, body: _Range) -> list[Style]:
         if not 0 < piece.box.height < _SMALL * body.box.height:
@@ -217,6 +273,21 @@ def _runs_on(before: Box, after: Box) -> bool:
     return after.left > before.left and after.is_level_with(before) and after.left > before.right - before.height / 3
 
 
+def _overlap_in_height(first: Box, second: Box) -> bool:
+    return first.bottom < second.top and second.bottom < first.top
+
+
+def _rows(words: list[_Range]) -> Iterator[list[_Range]]:
+    """PDFium's line may run through several rows of a table, if a cell beside them is level with both."""
+    start = 0
+    for at in range(1, len(words)):
+        before, after = words[at - 1].box, words[at].box
+        if after.right < before.left or not _overlap_in_height(before, after):
+            yield words[start:at]
+            start = at
+    yield words[start:]
+
+
 def _grouped(words: list[_Range], size: float, walls: list[float]) -> Iterator[list[_Range]]:
     """Divide a line's words at wide gaps and at dividers."""
     start = 0
@@ -227,15 +298,6 @@ def _grouped(words: list[_Range], size: float, walls: list[float]) -> Iterator[l
             yield words[start:at]
             start = at
     yield words[start:]
-
-
-def _strikes(line: Box, rules: list[Rule]) -> Iterator[Mark]:
-    """Rules through the middle of a line. One that runs on past the text belongs to a table or a drawing."""
-    size = line.height
-    low, high = (bisect_left(rules, (line.bottom + share * size,)) for share in (0.28, 0.68))
-    for at, start, end in rules[low:high]:
-        if line.left - size < start and end < line.right + size:
-            yield Mark(Box(start, at - 0.18 * size, end, at + 0.22 * size), markers.struck)
 
 
 def _styles_at(box: Box, marks: list[Mark]) -> list[Style]:
@@ -257,4 +319,5 @@ def _cleaned(text: str) -> str:
     """Drop control characters, and join the two halves in which PDFium gives a rare character."""
     if text.isprintable():
         return text
-    return _CONTROLS.sub("", text).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace").strip()
+    text = _CONTROLS.sub("", _UNNAMED_SIGN.sub("\ufffd", text))
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace").strip()

@@ -48,6 +48,7 @@ _COMPARISONS = {
 _SCALE = re.compile(r"\s*(?:k|m+|bn?|mn|mio|mrd|tsd|million|thousand|billion)\b\.?", re.IGNORECASE)
 _FAIR_ROUNDING = Decimal("0.02")  # the share of a value that rounding may hide
 _NOISE = Decimal("1e-9")  # what floating point leaves of a zero
+_LONGEST_SUM = 366  # days. A time up to this is a sum of hours, and not a moment in 1900.
 _TIDY = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?")
 _CODE = re.compile(r"[^0#]*00+[^0#]*|.*[0#][^0#]*[-)][^0#]*[0#].*|0+(?:[ /]0+)+|\w+-[0#]+")  # 00000, 000-0000, INV-0
 
@@ -60,6 +61,7 @@ class NumberStyle:
     suffix: str = ""
     decimals: int = 0  # the least number of decimals to show
     percent: bool = False
+    basis: str = ""  # of a percentage, such as "p.a.". It is displayed, but left out where it would hinder computing.
 
     @classmethod
     def around(cls, before: str, after: str, decimals: int = 0, *, percent: bool = False) -> "NumberStyle":
@@ -67,7 +69,7 @@ class NumberStyle:
         gap = " " if before[-1:].isspace() else ""
         before, after = (" ".join(without_reserved(text).split()).strip("-−+() ") for text in (before, after))
         if percent:
-            return cls("", "%", decimals, percent)
+            return cls("", "%", decimals, percent, after.replace("%", "").strip("-−+() "))
         gap = " " if re.search(r"[^\W\d]$|\.$", before) else gap
         before = before + gap if before and not re.search(r"\d", before) else ""
         return cls(before, after if after in ("", "%") else f" {after}", decimals)
@@ -90,7 +92,7 @@ class NumberStyle:
         value = Decimal(_digits(stored)).scaleb(2 if self.percent else 0)
         scaled = value.scaleb(-3 * thousands)
         shown = scaled if decimals is None else _rounded(scaled, decimals)
-        text = self._amount(shown, self.decimals, scale, grouped=grouped)
+        text = self._amount(shown, self.decimals, scale, grouped=grouped) + f" {self.basis}".rstrip()
         if abs(shown - scaled) > _FAIR_ROUNDING * abs(scaled) and abs(value) > _NOISE:
             closer = self._amount(_rounded(value, max(0, 3 - value.adjusted())), 0, "", grouped=grouped or bool(scale))
             text += " " + markers.labelled("more exactly", closer)
@@ -237,7 +239,10 @@ def _moment(stored: str, *, letters: str, from_1904: bool, displayed: bool) -> s
     epoch = datetime(*(1904, 1, 1) if from_1904 else (1899, 12, 30 if days >= 60 else 31))  # noqa: DTZ001 (a sheet has no zone)
     moment = epoch + timedelta(milliseconds=round(days * 86_400_000))
     units = set(letters) & set("ymdhs")
-    if days < 1 and (not from_1904 or (units & set("hs") and not units & set("yd"))):
+    is_time = units & set("hs") and not units & set("yd")
+    if days < 1 and (is_time or not from_1904):
         return str(moment.time())
+    if is_time and days < _LONGEST_SUM:
+        return duration_text(timedelta(days))
     text = moment_text(moment)
     return displayed_date(text, month_only=units == set("ym"), weekday="ddd" in letters) if displayed else text

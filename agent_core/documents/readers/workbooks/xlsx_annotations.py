@@ -18,9 +18,11 @@ from agent_core.documents.readers.workbooks.xlsx_strings import TRUE, decoded, f
 
 
 def add_annotations(marks: Marks, package: Package, related: Collection[Relationship]) -> None:
-    """Read the parts that a sheet refers to. A part that is missing or damaged leaves a marker."""
+    """Read the parts that a sheet refers to. A damaged part leaves a marker."""
     # A thread comes last, to replace the stand-in note that Excel saves with it for older programs.
     for kind, path in sorted(related, key=lambda each: each.kind == "threadedComment"):
+        if kind == "drawing" and path not in package:  # some programs give every sheet this link, with no drawing
+            continue
         try:
             if kind == "comments":
                 marks.comments.update(_notes(package.xml(path)))

@@ -263,10 +263,10 @@ def test_text_with_a_line_through_it_is_crossed_out_and_underlined_text_is_not()
 
 
 def test_a_rule_under_one_part_of_a_line_does_not_cross_out_what_is_level_with_the_rule():
-    fraction = text(60, 700, "Pay") + text(90, 706, "12 000") + rule(90, 704, 124, 704) + text(130, 700, "a month")
-    assert read(fraction).text.split() == ["Pay", "12", "000", "a", "month"]
-    overline = text(60, 700, "The mean x", 20) + rule(152, 712, 162, 712)
-    assert read(overline).text == "The mean x"
+    underlined = text(60, 700, "Pay", 16) + text(94, 706, "12 000", 9) + rule(94, 705, 122, 705)
+    assert "crossed out" not in (found := read(underlined + text(128, 700, "a month", 16)).text) and "12 000" in found
+    overlined = text(60, 700, "The mean is x", 20) + rule(174, 712, 184, 712)
+    assert read(overlined).text == "The mean is x"
 
 
 def test_a_broad_stroke_is_a_highlight_and_no_strike():

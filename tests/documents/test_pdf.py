@@ -263,8 +263,8 @@ def test_text_with_a_line_through_it_is_crossed_out_and_underlined_text_is_not()
 
 
 def test_a_rule_under_one_part_of_a_line_does_not_cross_out_what_is_level_with_the_rule():
-    underlined = text(60, 700, "Pay", 16) + text(94, 706, "12 000", 9) + rule(94, 705, 122, 705)
-    assert "crossed out" not in (found := read(underlined + text(128, 700, "a month", 16)).text) and "12 000" in found
+    underlined = text(60, 700, "Pay", 24) + text(108, 707, "12 000", 8) + rule(108, 706, 133, 706)
+    assert "crossed out" not in (found := read(underlined + text(140, 700, "a month", 24)).text) and "12 000" in found
     overlined = text(60, 700, "The mean is x", 20) + rule(174, 712, 184, 712)
     assert read(overlined).text == "The mean is x"
 

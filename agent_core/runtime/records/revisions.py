@@ -211,13 +211,14 @@ def _capped_like(new: str, old: str) -> str:
 def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
     """Erase the turn's answer and steps if they repeat a word in `gone`.
 
-    A word does not count if the turn also has it from its own question, earlier messages or documents.
+    A word does not count if the turn also has it from its own question, earlier messages or documents. A query's
+    result is no document, since it can echo the query.
     """
     past, stored = turn.past, turn.stored
     own = [past.question.text if past else "", stored.message.text if stored else ""]
     if past:
         own += [item.text for item in past.question.material if item.origin]
-        own += [source.text for source in past.sources if source.origin]
+        own += [source.text for source in past.sources if source.origin and not source.is_result]
     if not (gone := gone and gone - words_in(*own)):
         return turn
     if gone & words_in(*_model_texts(turn)):

@@ -161,6 +161,22 @@ async def test_a_result_or_an_error_leaves_memory_with_access_to_it(one_bot, one
     assert "80200" not in str(one_bot.asked[-1].messages)
 
 
+async def test_a_withdrawn_word_does_not_stay_in_memory_because_a_later_query_echoed_it(one_bot, one_library, docs):
+    write(docs, {"about.md": "The new depot is called Zanzibar."})
+    await add(one_library, docs)
+    one_bot.script = lambda asked: "Zanzibar [1]." if asked.results else Use("search_library", query="new depot")
+    question = await one_bot.ask("what is the new depot called?")
+    call = Use("query_library", document="orders.csv", sql="SELECT 'Zanzibar' AS depot, count(*) FROM orders")
+    one_bot.script = lambda asked: "400." if asked.results else call
+    await one_bot.follow(question, "how many orders?")
+    await reconcile(one_bot.services.records, one_library)
+    assert "Zanzibar" in await one_bot.stored()
+    (docs / "about.md").unlink()
+    await resync(one_library)
+    await reconcile(one_bot.services.records, one_library)
+    assert "Zanzibar" not in await one_bot.stored()
+
+
 async def test_a_documents_date_is_shown_to_the_model_and_in_the_citation(one_bot, one_library, tmp_path):
     files = {
         f"{year}.md": f"---\ndate: {year}-03-04\n---\n# Fees\n\nThe fee is {year - 2000}." for year in (2021, 2024)

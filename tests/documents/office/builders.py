@@ -98,11 +98,11 @@ def pptx_of(shapes, authors="", **parts):
     )
 
 
-def odt_of(body, styles="", **parts):
+def odt_of(body, styles="", kind="text", **parts):
     content = f"<office:automatic-styles>{styles}</office:automatic-styles>"
-    content += f"<office:body><office:text>{body}</office:text></office:body>"
+    content += f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
     main = f"<office:document-content {_ODF}>{content}</office:document-content>"
-    return zipped({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": main, **parts})
+    return zipped({"mimetype": f"application/vnd.oasis.opendocument.{kind}", "content.xml": main, **parts})
 
 
 def epub_of(*chapters, css="", **parts):

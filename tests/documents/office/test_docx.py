@@ -166,6 +166,17 @@ def test_lists_follow_their_styles_restarts_and_boxes():
     ]
 
 
+@pytest.mark.parametrize(
+    ("form", "label"), [("russianLower", "к)"), ("russianUpper", "К)"), ("ideographTraditional", "癸)")]
+)
+def test_the_tenth_clause_is_lettered_in_its_own_alphabet(form, label):
+    level = f'<w:lvl w:ilvl="0"><w:start w:val="10"/><w:numFmt w:val="{form}"/><w:lvlText w:val="%1)"/></w:lvl>'
+    lists = f'<w:abstractNum w:abstractNumId="0">{level}</w:abstractNum>'
+    lists += '<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>'
+    body = paragraph("x", properties='<w:numPr><w:numId w:val="1"/></w:numPr>')
+    assert text_of(docx_of(body, numbering=root("w:numbering", lists))) == f"{label} x"
+
+
 def test_cells_stay_under_their_headers():
     long = "word " * 50
     body = table(

@@ -8,7 +8,8 @@ import pytest
 from agent_core.documents.readers import Unreadable, parse
 from agent_core.documents.readers.office.ppt import slides_in
 from agent_core.documents.readers.office.records import Kind
-from tests.documents.office.builders import epub_of, odt_of, text_of
+from tests.documents.compound_files import compound_file
+from tests.documents.office.builders import epub_of, odt_of, text_of, zipped
 
 FONTS = r"{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204{\*\panose 0202}Arial;}"
 FONTS += r"{\f2\fcharset128 Mincho;}{\f3\fcharset2 Symbol;}}"
@@ -40,8 +41,23 @@ def rtf(body):
             r"{\trowd\cellx910\cellx1800\row}\pard End",
             "A | B\np / q | c\nEnd",
         ),
+        (r"{\field{\*\fldinst MACROBUTTON NoMacro [Your name]}{\fldrslt}}", "[Your name]"),
+        (r"{\field{\*\fldinst EQ \\* jc2 \\o\\ad(\\s\\up 9(too),{\f2 \'93\'8c})}{\fldrslt}}", "東(too)"),
+        (r"a{\shp{\*\shpinst{\sp{\sn gtextUNICODE}{\sv DRAFT}}}}", "a\nDRAFT"),
+        (
+            r"a{\super *}{\footnote * Own.} b{\super\chftn}{\footnote{\super\chftn} Next.}",
+            "a [footnote *] b [footnote 1]\n[footnote *] Own.\n[footnote 1] Next.",
+        ),
+        (r"{\listtext\tab}Unnumbered\par", "Unnumbered"),
+        (
+            r"{\*\listtable{\list{\listlevel\levelnfc0\levelstartat7{\leveltext\'02\'00.;}}"
+            r"{\listlevel\levelnfc4\levelstartat1{\leveltext\'04\'00(\'01);}}\listid5}}{\*\listoverridetable"
+            r"{\listoverride\listid5\ls1}{\listoverride\listid5{\lfolevel\listoverridestartat\levelstartat2}\ls2}}"
+            r"\ls1 A\par\ilvl1 B\par C\par\pard D\par\ls2 E\par",
+            "7. A\n  7(a) B\n  7(b) C\nD\n2. E",
+        ),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_rtf_is_read_as_word_wordpad_and_textedit_write_it(body, reading):
     assert text_of(rtf(body)) == reading
@@ -76,6 +92,37 @@ def test_an_odt_list_is_continued_restarted_and_numbered_by_levels():
     body += items('text:continue-list="a"', f"<text:list-item>{items('', item())}</text:list-item>", item())
     body += items('text:continue-numbering="true"', item())
     assert text_of(odt_of(body, style)).split("\n") == ["1 x", "1.1 x", "8 x", "1.2 x", "2 x", "3 x"]
+
+
+@pytest.mark.parametrize(
+    ("level", "label"),
+    [
+        ('style:num-format="a" text:display-levels="2" style:num-list-format="Part %2%:"', "Part b:"),
+        ('style:num-format="甲, 乙, 丙, ..." style:num-prefix="(" style:num-suffix=")"', "(乙)"),
+    ],
+)
+def test_an_odt_lists_label_follows_its_pattern_and_alphabet(level, label):
+    style = '<text:list-style style:name="L"><text:list-level-style-number style:num-format="1"/>'
+    style += f'<text:list-level-style-number text:level="2" text:start-value="2" {level}/></text:list-style>'
+    inner = "<text:list><text:list-item><text:p>x</text:p></text:list-item></text:list>"
+    body = f'<text:list text:style-name="L"><text:list-item>{inner}</text:list-item></text:list>'
+    assert text_of(odt_of(body, style)) == f"{label} x"
+
+
+def test_an_odp_has_its_footer_where_it_shows_and_no_stand_in_for_a_slides_number():
+    def page(style, content):
+        box = f'<draw:text-box><text:p text:class-names="">{content}</text:p></draw:text-box>'
+        frame = f'<draw:frame presentation:class="title" presentation:placeholder="false">{box}</draw:frame>'
+        return f'<draw:page draw:style-name="{style}" presentation:use-footer-name="f">{frame}</draw:page>'
+
+    styles = '<style:style style:name="bare" style:family="drawing-page">'
+    styles += '<style:drawing-page-properties presentation:display-footer="false"/></style:style>'
+    styles += '<style:style style:name="up" style:family="text"><style:text-properties style:text-position="30% 66%"/>'
+    body = '<presentation:footer-decl presentation:name="f">Internal</presentation:footer-decl>'
+    body += page("bare", '10<text:span text:style-name="up">6</text:span>')
+    body += page("usual", "Plan <text:page-number>&lt;number&gt;</text:page-number>")
+    slides = parse("a", odt_of(body, styles + "</style:style>", kind="presentation")).passages
+    assert [(each.place, each.text) for each in slides] == [("slide 1", "10^6"), ("slide 2", "Plan\nInternal")]
 
 
 def test_an_odt_marks_hidden_sections_changes_over_paragraphs_and_ticks():
@@ -120,17 +167,60 @@ def record(kind, *parts, instance=0):
     return struct.pack("<HHI", instance << 4 | (0 if is_atom else 0xF), kind, len(body)) + body
 
 
+def save(stream, earlier, *objects):
+    """Append a save to a ppt's stream. Return the stream, and the offset of the edit."""
+    offsets = [len(stream) + len(b"".join(objects[:at])) for at in range(len(objects))]
+    directory = len(stream := stream + b"".join(objects))
+    stream += record(0x1772, f"{len(offsets) + 1}I", len(offsets) << 20 | 1, *offsets)
+    return stream + record(Kind.USER_EDIT, "5I", 0, 0, earlier, directory, 1), len(stream)
+
+
+def ppt_streams(*shapes, slides=(2,), more=b""):
+    """The one slide that is stored has the id 2. `more` goes in the document's record."""
+    listed = record(Kind.SLIDE_LIST, *(record(Kind.SLIDE_PERSIST, "4I", id, 0, 0, 256 + id) for id in slides))
+    group = record(Kind.SHAPE_GROUP, record(Kind.SHAPE, b""), *shapes)
+    stream, edit = save(b"", 0, record(1000, more, listed), record(1006, group))
+    return {"PowerPoint Document": stream, "Current User": struct.pack("<12xII", 0xE391C05F, edit)}
+
+
+def text_box(text, *more):
+    return record(Kind.SHAPE, record(Kind.TEXT_BOX, record(Kind.TEXT_BYTES, f"{len(text)}s", text), *more))
+
+
+def footer(flags):
+    text = record(Kind.STRING, "16s", "Internal".encode("utf-16-le"), instance=2)
+    return record(Kind.MARGINS, record(Kind.MARGINS_ATOM, "HH", 0, flags), text, instance=3)
+
+
+@pytest.mark.parametrize(
+    ("streams", "reading"),
+    [
+        (ppt_streams(text_box(b"Plan"), more=record(Kind.TABLE_STYLES, zipped({"a.xml": "<a/>"}))), "Plan"),
+        (ppt_streams(text_box(b"Plan"), more=record(Kind.TAG_DATA, "12s", b"add-in's own")), "Plan"),
+        (ppt_streams(text_box(b"Plan"), slides=(9, 2)), "[slide: not read]\nPlan"),
+        (ppt_streams(text_box(b"*"), text_box(b"Page *", record(0xFD8, "I", 5))), "*\nPage"),
+        (ppt_streams(text_box(b"Plan"), more=footer(0x20)), "Plan\nInternal"),
+        (ppt_streams(text_box(b"Plan"), more=footer(0)), "Plan"),
+        (ppt_streams(text_box(b"Internal"), more=footer(0x20)), "Internal"),
+    ],
+    ids=["table styles", "add-in", "lost slide", "asterisks", "footer", "footer turned off", "footer in a shape"],
+)
+def test_a_ppt_is_read_as_powerpoint_writes_it(streams, reading):
+    assert text_of(compound_file(streams)) == reading
+
+
+def test_a_ppt_for_powerpoint_95_is_read_only_if_it_also_has_the_newer_form():
+    old = dict.fromkeys(["PowerPoint Document", "Current User", "PersistentStorage Directory"], b"old")
+    assert text_of(compound_file(old | {"PP97_DUALSTORAGE": ppt_streams(text_box(b"Plan"))})) == "Plan"
+    with pytest.raises(Unreadable, match="PowerPoint 95"):
+        text_of(compound_file(old))
+
+
 def test_a_ppt_is_read_as_last_saved_with_the_texts_that_its_outline_holds():
     def document(text):
         styles = record(Kind.TEXT_STYLE, "IHI" + "II" + "IIh", len(text) + 1, 0, 0, len(text) - 1, 0, 2, 0x80000, 30)
         texts = record(Kind.TEXT_HEADER, "I", 1) + record(Kind.TEXT_BYTES, f"{len(text)}s", text) + styles
         return record(1000, record(Kind.SLIDE_LIST, record(Kind.SLIDE_PERSIST, "4I", 2, 0, 1, 256), texts))
-
-    def save(stream, earlier, *objects):
-        offsets = [len(stream) + len(b"".join(objects[:at])) for at in range(len(objects))]
-        directory = len(stream := stream + b"".join(objects))
-        stream += record(0x1772, f"{len(offsets) + 1}I", len(offsets) << 20 | 1, *offsets)
-        return stream + record(Kind.USER_EDIT, "5I", 0, 0, earlier, directory, 1), len(stream)
 
     shape = record(Kind.SHAPE, record(Kind.TEXT_BOX, record(Kind.OUTLINE_TEXT_REFERENCE, "I", 0)))
     slide = record(1006, record(Kind.SHAPE_GROUP, record(Kind.SHAPE, b""), shape))

@@ -108,6 +108,35 @@ def test_a_presentation_reads_alike_in_every_format_and_untitled_or_empty_slides
     assert slides["slide 5"] == "[hidden slide: The old price was 140.]"
 
 
+@pytest.mark.parametrize("name", ["guide-2.epub", "guide-3.epub", "guide.odp"])
+def test_pandocs_books_and_slides_keep_their_meaning(name):
+    assert (read(name).title, read(name).passages[1].place) in [("Depot guide", "Access"), ("Depot guide", "slide 2")]
+    readings = [
+        "Dogs are [crossed out: not] allowed. It holds 10^6 litres of H₂O in Łódź.",
+        "3. Clear the belt.\n4. Press start <https://wiki.example.org/belt>.",
+        *("Grade | Spain | Chile\nOfficer |  | 48", "☒ Post", "☐ Keys", "1. Before tax."),
+    ]
+    assert [each for each in readings if each not in read(name).text] == []
+
+
+def test_a_field_in_the_condition_of_a_docs_field_is_no_text():
+    old, new = (each.encode("utf-16-le") for each in ("Doors stay shut.", "\x13IF\x13A\x14x\x15=1\x14Yes\x15."))
+    assert "(a) Yes.\n" in text_of(sample("office/rules.doc").replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("stored", "title"),
+    [
+        (b"\x1e\0\0\0\r\0\0\0" + "ПРАВИЛА ДЕПО".encode("cp1251"), "ПРАВИЛА ДЕПО"),
+        (b"\x1f\0\0\0\6\0\0\0" + "Map\0\x1fx".encode("utf-16-le"), "Map"),
+    ],
+    ids=["narrow", "wide, with too great a length"],
+)
+def test_an_old_files_title_is_in_its_own_code_page_and_ends_at_a_zero(stored, title):
+    data = sample("office/rules.doc").replace(b"\2\0\0\0\xe9\xfd", b"\2\0\0\0\xe3\x04")  # from UTF-8 to 1251
+    assert parse("a", data.replace(b"\x1e\0\0\0\r\0\0\0Office rules", stored)).title == title
+
+
 @pytest.mark.parametrize("name", ["office/rules.docx", "office/deck.pptx", "chart-in-word.docx"])
 def test_strict_open_xml_reads_like_the_usual_kind(name):
     assert text_of(as_strict(sample(name))) == text_of(sample(name))

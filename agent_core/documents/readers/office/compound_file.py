@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass
 
 from agent_core.documents.readers.dates import plausible
-from agent_core.text.decoding import decoded
+from agent_core.documents.readers.office.code_pages import encoding_named
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,5 +22,7 @@ def open_compound(data: bytes, *names: str) -> CompoundFile:
     with olefile.OleFileIO(io.BytesIO(data)) as file:
         streams = {name: file.openstream(name).read() if file.exists(name) else b"" for name in names}
         about = file.get_metadata()
-    title, saved = decoded(about.title) if isinstance(about.title, bytes) else about.title, about.last_saved_time
-    return CompoundFile(streams, title or "", saved and plausible(saved.date()))
+    title, saved = about.title or "", about.last_saved_time
+    if isinstance(title, bytes):
+        title = title.decode(encoding_named((about.codepage or 0) % 2**16, "cp1252"), "replace")
+    return CompoundFile(streams, title.partition("\0")[0], saved and plausible(saved.date()))

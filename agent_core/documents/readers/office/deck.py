@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from agent_core.documents.readers import markers
 from agent_core.documents.readers.document import Document, Passage
-from agent_core.documents.readers.office.blocks import Block, Paragraph, to_passages
+from agent_core.documents.readers.office.blocks import Block, Paragraph, flattened, to_passages
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +14,15 @@ class Slide:
     blocks: Sequence[Block]  # its shapes' content, and then its comments
     notes: Sequence[Block]
     is_hidden: bool
+
+
+MISSING_SLIDE = Slide([Paragraph(markers.not_read("slide"))], [], is_hidden=False)
+
+
+def with_footer(blocks: Sequence[Block], footer: Iterable[str]) -> list[Block]:
+    """Add the texts of a footer that is kept apart from the slide, unless a shape on the slide has them too."""
+    shown = {flattened([block]) for block in blocks}
+    return [*blocks, *(Paragraph(text) for text in footer if " ".join(text.split()) not in shown)]
 
 
 def deck(slides: Iterable[Slide], title: str, date: datetime.date | None = None) -> Document:

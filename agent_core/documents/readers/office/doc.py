@@ -169,7 +169,7 @@ class _Translator:
             yield self._drawing(self._anchors.get(at, 0))
         elif text < " ":
             yield [element(_SIGNS[text])] if text in _SIGNS else []
-        elif fields and not fields[-1].is_in_result:
+        elif not all(field.is_in_result for field in fields):  # a field may stand in another's instruction
             fields[-1].instruction += text
             yield [_text("instrText", text)]
         elif symbol := own.get(Sprm.SYMBOL):

@@ -16,6 +16,7 @@ from agent_core.documents.readers.office.doc_binary import (
 )
 
 _FORMS = {1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 22: "decimalZero", 23: "bullet"}
+_FORMS |= {12: "aiueo", 20: "aiueo", 24: "ganada", 30: "ideographTraditional", 58: "russianLower", 59: "russianUpper"}
 _FORMS |= {255: "none"}
 _SWITCHES = {Sprm.STRIKE: "strike", Sprm.DOUBLE_STRIKE: "dstrike", Sprm.HIDDEN: "vanish"}
 _AS_IN_STYLE, _UNLIKE_STYLE = b"\x80", b"\x81"
@@ -113,14 +114,19 @@ def _level(stream: io.BytesIO, depth: int, fonts: Sequence[str]) -> Element:
     stream.read(head[25])
     look = run_properties(properties_in(stream.read(head[24])), fonts)
     pattern = stream.read(2 * number(stream.read(2))).decode("utf-16-le", "replace")
+    level = list_level(depth, number(head, 0, 4), head[4], pattern, in_digits=bool(head[5] & 0x4))
+    level.extend([look, *[element("lvlRestart", val=head[26])] * bool(head[5] & 0x8)])
+    return level
+
+
+def list_level(depth: int, start: int, form: int, pattern: str, *, in_digits: bool) -> Element:
+    """In a pattern, the characters 0 to 8 stand for the levels' numbers. RTF has the same patterns and forms."""
     return element(
         "lvl",
-        element("start", val=number(head, 0, 4)),
-        element("numFmt", val=_FORMS.get(head[4], "decimal")),
+        element("start", val=start),
+        element("numFmt", val=_FORMS.get(form, "decimal")),
         element("lvlText", val=re.sub("[\0-\x08]", lambda level: f"%{ord(level[0]) + 1}", pattern)),
-        *[element("isLgl")] * bool(head[5] & 0x4),
-        *[element("lvlRestart", val=head[26])] * bool(head[5] & 0x8),
-        look,
+        *[element("isLgl")] * in_digits,
         ilvl=depth,
     )
 

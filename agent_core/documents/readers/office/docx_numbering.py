@@ -10,6 +10,8 @@ from agent_core.documents.readers.office.package import NOTHING, child, integer,
 from agent_core.documents.readers.office.symbols import in_font
 
 _SERIES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
+_SERIES |= {"russianLower": "а", "russianUpper": "А", "ideographTraditional": "甲", "ganada": "가"}
+_SERIES |= {"aiueo": "ア", "aiueoFullWidth": "ア"}
 
 
 @dataclass(frozen=True, slots=True)

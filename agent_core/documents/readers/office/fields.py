@@ -6,6 +6,8 @@ from agent_core.documents.readers import markers
 from agent_core.documents.readers.office.symbols import in_font
 
 _ARGUMENT = re.compile(r'(?:\\([lotf])\s*)?(?:"([^"]*)"|([^\s"\\]+))|\\\S')
+_BUTTON = re.compile(r"\s*(?:MACRO|GOTO)BUTTON\s+\S+\s+(.*)", re.IGNORECASE)
+_RUBY = re.compile(r"\\o ?(?:\\a[dclr] ?)?\(\\s ?\\(?:up|do) ?\d+\(([^()]*)\)[,;]([^()]*)\)")  # a reading over a word
 
 
 def link_address(instruction: str) -> str:
@@ -23,6 +25,10 @@ def drawn_text(instruction: str) -> str:
     name, arguments = _parsed(instruction)
     if name == "SYMBOL" and re.fullmatch(r"[1-9]\d{1,3}|6[12]\d{3}", code := arguments.get("", "")):
         return in_font(chr(int(code)), arguments.get("f", ""))
+    if button := _BUTTON.match(instruction):
+        return button[1].strip()
+    if name == "EQ" and (ruby := _RUBY.search(instruction)):
+        return f"{ruby[2]}({ruby[1]})"
     things = {"EQ": "equation", "FORMCHECKBOX": "check box", "AUTONUM": "number", "AUTONUMLGL": "number"}
     return markers.not_read(things[name]) if name in things else ""
 

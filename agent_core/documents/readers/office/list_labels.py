@@ -1,6 +1,7 @@
 """Writes the bullets and numbers of lists. Office files do not hold them as text."""
 
 import re
+from string import ascii_lowercase
 
 from agent_core.documents.readers import markers
 
@@ -12,13 +13,25 @@ _ROMAN = tuple(
         strict=True,
     )
 )
+_ALPHABETS = {
+    letters[0]: letters
+    for alphabet in (
+        ascii_lowercase,
+        "абвгдежзиклмнопрстуфхцчшщыэюя",
+        "甲乙丙丁戊己庚辛壬癸",
+        "アイウエオカキクケコサシスセソタチツテトナニヌネノハヒフヘホマミムメモヤユヨラリルレロワヲン",
+        "가나다라마바사아자차카타파하",
+    )
+    for letters in (alphabet, alphabet.upper())
+}
 _DEEPEST = 9
 
 
 def numeral(count: int, first: str) -> str:
-    """Write a number in the series that begins with `first`: "1", "01", "a", "A", "i" or "I"."""
-    if first in ("a", "A") and 0 < count < 800:
-        return chr(ord(first) + (count - 1) % 26) * ((count + 25) // 26)  # z is followed by aa, then bb
+    """Write a number in the series that begins with `first`, such as "1", "01", "a", "I" or "甲"."""
+    if (letters := _ALPHABETS.get(first)) and 0 < count < 800:
+        rounds, at = divmod(count - 1, len(letters))
+        return letters[at] * (rounds + 1)  # z is followed by aa, then bb
     if first in ("i", "I") and 0 < count < 4000:
         text = ""
         for worth, letters in _ROMAN:

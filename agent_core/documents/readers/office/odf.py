@@ -3,7 +3,7 @@
 from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.file_types import NEEDS_PASSWORD
 from agent_core.documents.readers.office.blocks import Paragraph
-from agent_core.documents.readers.office.deck import Slide, deck
+from agent_core.documents.readers.office.deck import Slide, deck, with_footer
 from agent_core.documents.readers.office.manuscript import Manuscript
 from agent_core.documents.readers.office.odf_styles import Styles
 from agent_core.documents.readers.office.odf_text import TextReader
@@ -24,11 +24,16 @@ def read_odt(package: Package, manuscript: Manuscript) -> Document:
 def read_odp(package: Package) -> Document:
     _refuse_encrypted(package)
     styles, slides = _styles(package, "content.xml"), []
-    for page in package.part("content.xml").root.iterfind("body/presentation/page"):
+    presentation = child(package.part("content.xml").root, "body", "presentation")
+    margins = {(each.tag.removesuffix("-decl"), each.get("name")): each.text or "" for each in presentation}
+    for page in presentation.iterfind("page"):
         reader = TextReader(package, styles, Manuscript(), page)
-        blocks = [*reader.blocks(page), *(Paragraph(reader.comment(each)) for each in page.findall("annotation"))]
-        is_hidden = styles.properties("drawing-page", page.get("style-name", "")).get("visibility") == "hidden"
-        slides.append(Slide(blocks, reader.blocks(child(page, "notes")), is_hidden))
+        settings = styles.properties("drawing-page", page.get("style-name", ""))
+        shown = (kind for kind in ("date-time", "footer") if settings.get(f"display-{kind}") != "false")
+        footer = (margins.get((kind, page.get(f"use-{kind}-name", "")), "") for kind in shown)
+        blocks = with_footer(reader.blocks(page), footer)
+        blocks += (Paragraph(reader.comment(each)) for each in page.findall("annotation"))
+        slides.append(Slide(blocks, reader.blocks(child(page, "notes")), settings.get("visibility") == "hidden"))
     return deck(slides, _title(package))
 
 

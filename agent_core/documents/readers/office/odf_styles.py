@@ -1,6 +1,7 @@
 """Works out what OpenDocument text gets from its styles: its look, and the labels of its lists."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
@@ -74,16 +75,22 @@ class Counter:
         if level.tag not in ("list-level-style-number", "outline-level-style"):
             font = child(level, "text-properties").get("font-name", "")
             return bullet(in_font(level.get("bullet-char", BULLET), font))
-        shown = range(max(depth + 1 - integer(level.get("display-levels"), 1), 0), depth + 1)
-        numbers = self._numbers([(at, levels.get(at, NOTHING)) for at in shown]) if level.get("num-format") else ""
-        return (level.get("num-prefix", "")[:80] + numbers + level.get("num-suffix", "")[:80]).strip()
 
-    def _numbers(self, levels: Sequence[tuple[int, Element]]) -> str:
-        return ".".join(
-            numeral(self._counts.setdefault(at, _start(level)), series)
-            for at, level in levels
-            if (series := level.get("num-format"))
-        )
+        def written(placeholder: re.Match[str]) -> str:
+            above = levels.get(at := int(placeholder[1]) - 1, NOTHING)
+            series = above.get("num-format", "").partition(",")[0]  # such as "a", or "甲, 乙, 丙, ..."
+            return series and numeral(self._counts.setdefault(at, _start(above)), series)
+
+        return re.sub(r"%(\d\d?)%", written, _pattern(levels, depth)[:160]).strip()
+
+
+def _pattern(levels: Mapping[int, Element], depth: int) -> str:
+    """Such as "(%1%.%2%)". LibreOffice states it, since the standard's attributes cannot express every one."""
+    level = levels[depth]
+    shown = range(max(depth + 1 - integer(level.get("display-levels"), 1), 0), depth + 1)
+    numbers = ".".join(f"%{at + 1}%" for at in shown if levels.get(at, NOTHING).get("num-format"))
+    standard = level.get("num-prefix", "") + (numbers if level.get("num-format") else "") + level.get("num-suffix", "")
+    return level.get("num-list-format", standard)
 
 
 def _start(level: Element) -> int:

@@ -146,6 +146,8 @@ class TextReader:
                 yield aside(f" {self.comment(element)}")
             case "fieldmark" | "control":
                 yield Span(self._form_value(element), self._changed(look))
+            case "page-number" | "page-count" | "page-name" if (element.text or "").startswith("<"):
+                pass  # a slide holds only a stand-in, such as "<number>"
             case "ruby-text":
                 yield Span(f"({element.text or ''})", self._changed(look))
             case tag if tag not in ("number", "binary-data", "event-listeners"):

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agent_core.documents.readers import markers
-from agent_core.documents.readers.document import Document
+from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.office.blocks import Block, Cell, Merged, Paragraph, flattened, table
 from agent_core.documents.readers.office.compound_file import open_compound
-from agent_core.documents.readers.office.deck import Slide, deck
+from agent_core.documents.readers.office.deck import MISSING_SLIDE, Slide, deck, with_footer
 from agent_core.documents.readers.office.fields import with_fragment
 from agent_core.documents.readers.office.ppt_text import shape_text
 from agent_core.documents.readers.office.records import Kind, Record, ShapeOptions, live_records
@@ -16,12 +16,18 @@ from agent_core.documents.readers.office.spans import comment
 
 _SLIDES, _NOTES = 0, 2  # the instances of their lists
 _HIDDEN = 0x4
-_FIELD = "*"  # the whole text of a placeholder for the date, the footer or the slide's number
+_SLIDES_MARGINS = 3  # the instance of the footer that slides have unless they have their own
+_MARGIN_TEXTS = {0: 0x5, 2: 0x20}  # a typed date and the footer: their instances, and the flags that show them
+_STREAMS = ("PowerPoint Document", "Current User")
+_ALSO_FOR_95 = "PP97_DUALSTORAGE/"  # where they are in a file that PowerPoint 95 can open too
 
 
 def read_ppt(data: bytes) -> Document:
-    file = open_compound(data, "PowerPoint Document", "Current User")
-    return deck(slides_in(*file.streams.values()), file.title, file.date)
+    file = open_compound(data, *_STREAMS, *(_ALSO_FOR_95 + name for name in _STREAMS), "PersistentStorage Directory")
+    stream, user, newer_stream, newer_user, directory_of_95 = file.streams.values()
+    if directory_of_95 and not newer_stream:
+        raise Unreadable("The file is from PowerPoint 95 or earlier; save it as .pptx or PDF.")
+    return deck(slides_in(newer_stream or stream, newer_user or user), file.title, file.date)
 
 
 def slides_in(stream: bytes, current_user: bytes) -> list[Slide]:
@@ -30,12 +36,18 @@ def slides_in(stream: bytes, current_user: bytes) -> list[Slide]:
     fonts = {each.instance: each.text[:32].partition("\0")[0] for each in document.all(Kind.FONT)}
     links = {each.first(Kind.HYPERLINK_ATOM).number(): _address(each) for each in document.all(Kind.HYPERLINK)}
     notes = {page.id: page for page in _pages(document, _NOTES, records, fonts, links)}
-    return [page.slide(notes) for page in _pages(document, _SLIDES, records, fonts, links)]
+    margins = document.first(Kind.MARGINS, _SLIDES_MARGINS)
+    return [page.slide(notes, margins) for page in _pages(document, _SLIDES, records, fonts, links)]
 
 
 def _address(link: Record) -> str:
     target, place = (link.first(Kind.STRING, instance).text for instance in (1, 3))
     return with_fragment(target, place)
+
+
+def _footer(margins: Record) -> list[str]:
+    flags = margins.first(Kind.MARGINS_ATOM).number(2, 2)
+    return [margins.first(Kind.STRING, at).text for at, shown in _MARGIN_TEXTS.items() if flags & shown == shown]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +61,17 @@ class _Page:
     extensions: Mapping[tuple[int, int], Record]  # of the outline's texts, by their page's id and their index
     outline: list[list[Record]] = field(default_factory=list)  # its placeholders' texts, which the document may hold
 
-    def slide(self, notes: Mapping[int, "_Page"]) -> Slide:
+    def slide(self, notes: Mapping[int, "_Page"], margins: Record) -> Slide:
+        if not self.record.kind:
+            return MISSING_SLIDE
+        footer = _footer(next(self.record.all(Kind.MARGINS), margins))
         remarks = (
             Paragraph(comment(*(each.first(Kind.STRING, instance).text for instance in (0, 1))))
             for each in self.record.all(Kind.COMMENT)
         )
         page = notes.get(self.record.first(Kind.SLIDE_ATOM).number(16))
         is_hidden = bool(self.record.first(Kind.SLIDE_SHOW_INFO).number(10, 2) & _HIDDEN)
-        return Slide([*self.blocks(), *remarks], page.blocks() if page else [], is_hidden)
+        return Slide([*with_footer(self.blocks(), footer), *remarks], page.blocks() if page else [], is_hidden)
 
     def blocks(self) -> list[Block]:
         return [*self._group(self.record.first(Kind.SHAPE_GROUP))]
@@ -74,8 +89,7 @@ class _Page:
         if (reference := shape.first(Kind.OUTLINE_TEXT_REFERENCE)).kind:
             records = self.outline[reference.number()]
             extension = self.extensions.get((self.id, reference.number()), extension)
-        if flattened(text := shape_text(records, extension, self.fonts, self.links)) != _FIELD:
-            yield from text
+        yield from shape_text(records, extension, self.fonts, self.links)
         options = ShapeOptions.of(shape)
         yield Paragraph(options.word_art)
         if shape.first(Kind.OBJECT_REFERENCE).kind:
@@ -92,7 +106,7 @@ def _pages(
     pages: list[_Page] = []
     for record in document.first(Kind.SLIDE_LIST, instance):
         if record.kind == Kind.SLIDE_PERSIST:
-            pages.append(_Page(record.number(12), records[record.number()], fonts, links, extensions))
+            pages.append(_Page(record.number(12), records.get(record.number(), Record()), fonts, links, extensions))
         elif record.kind == Kind.TEXT_HEADER:
             pages[-1].outline.append([record])
         elif pages[-1].outline:

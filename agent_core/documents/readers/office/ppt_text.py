@@ -37,6 +37,7 @@ _SCHEMES = (
     *("romanLcPeriod", "romanUcPeriod", "alphaLcParenBoth", "alphaLcParenR", "alphaUcParenBoth", "alphaUcParenR"),
     *("arabicParenBoth", "arabicPlain", "romanUcParenBoth", "romanUcParenR"),
 )
+_FIELDS = (0xFD8, 0xFF7, 0xFF8, 0xFF9, 0xFFA, 0x1015)  # each tells which * stands for a date, footer or slide's number
 _BULLETED_TYPES = (1, 7, 8)  # the bodies of slides, which have bullets unless they say otherwise
 
 _Properties = dict[str, int]
@@ -49,6 +50,8 @@ def shape_text(
     by_kind = {record.kind: record for record in records}
     text = (by_kind.get(Kind.TEXT_CHARS) or by_kind.get(Kind.TEXT_BYTES, Record())).text
     units = [unit for character in text for unit in (character, "")[: 1 + (character > "\uffff")]]  # as UTF-16 counts
+    fields = {record.number() for record in records if record.kind in _FIELDS}
+    units = ["" if unit == "*" and at in fields else unit for at, unit in enumerate(units)]
     styles = io.BytesIO(by_kind.get(Kind.TEXT_STYLE, Record()).body)
     paragraphs, characters = _runs(styles, len(units) + 1, _PARAGRAPH), _runs(styles, len(units) + 1, _CHARACTER)
     addresses = [*_addresses(records, len(units), links)]

@@ -7,7 +7,7 @@ from agent_core.documents.readers import markers
 from agent_core.documents.readers.document import Document
 from agent_core.documents.readers.office import drawings
 from agent_core.documents.readers.office.blocks import Block, Paragraph, flattened, with_look
-from agent_core.documents.readers.office.deck import Slide, deck
+from agent_core.documents.readers.office.deck import MISSING_SLIDE, Slide, deck
 from agent_core.documents.readers.office.package import (
     NOTHING,
     Package,
@@ -28,8 +28,7 @@ def read_pptx(package: Package) -> Document:
     people = (*presentation.related_xml("commentAuthors"), *presentation.related_xml("authors"))
     authors = {each.get("id", ""): each.get("name", "") for each in people}
     parts = (presentation.target(each.get("r:id", "")) for each in child(presentation.root, "sldIdLst"))
-    missing = Slide([Paragraph(markers.not_read("slide"))], [], is_hidden=False)
-    return deck((_slide(part, authors) if part else missing for part in parts), title_of(package))
+    return deck((_slide(part, authors) if part else MISSING_SLIDE for part in parts), title_of(package))
 
 
 def _slide(part: Part, authors: Mapping[str, str]) -> Slide:

@@ -17,8 +17,8 @@ class Kind(IntEnum):
     SLIDE_ATOM = 0x03EF
     SLIDE_PERSIST = 0x03F3
     SLIDE_SHOW_INFO = 0x03F9
+    TABLE_STYLES = 0x0428
     OBJECT_REFERENCE = 0x0BC1
-    PLACEHOLDER = 0x0BC3
     OUTLINE_TEXT_REFERENCE = 0x0F9E
     TEXT_HEADER = 0x0F9F
     TEXT_CHARS = 0x0FA0
@@ -30,6 +30,8 @@ class Kind(IntEnum):
     STRING = 0x0FBA
     HYPERLINK_ATOM = 0x0FD3
     HYPERLINK = 0x0FD7
+    MARGINS = 0x0FD9
+    MARGINS_ATOM = 0x0FDA
     TEXT_RANGE = 0x0FDF
     SLIDE_LIST = 0x0FF0
     ACTION = 0x0FF2
@@ -56,7 +58,13 @@ class Record:
     def __iter__(self) -> Iterator["Record"]:
         at = 0
         while self.is_container and at + _HEADER.size <= len(self.body):
-            yield (record := record_at(self.body, at))
+            try:
+                record = record_at(self.body, at)
+            except Unreadable:
+                if self.kind in (Kind.TABLE_STYLES, Kind.TAG_DATA):  # a zip file, or any data of an add-in
+                    return
+                raise
+            yield record
             at += _HEADER.size + len(record.body)
 
     def all(self, *kinds: Kind) -> Iterator["Record"]:

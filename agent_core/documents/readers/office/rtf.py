@@ -5,18 +5,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from xml.etree.ElementTree import Element, SubElement
 
 from agent_core.documents.readers import markers
 from agent_core.documents.readers.dates import plausible
 from agent_core.documents.readers.document import Document
-from agent_core.documents.readers.office.blocks import Block, Merged, flattened, table
+from agent_core.documents.readers.office.blocks import Block, Merged, Paragraph, flattened, table
 from agent_core.documents.readers.office.drawings import embedded_object
 from agent_core.documents.readers.office.edge_tables import Grid, RowLayout, TableNest
 from agent_core.documents.readers.office.equations import from_omml
 from agent_core.documents.readers.office.fields import drawn_text, link_address
 from agent_core.documents.readers.office.list_labels import bullet
 from agent_core.documents.readers.office.manuscript import Manuscript
+from agent_core.documents.readers.office.rtf_lists import Lists
 from agent_core.documents.readers.office.rtf_syntax import Group, Word, encoding_of, parse_rtf, whole
 from agent_core.documents.readers.office.spans import DELETED, INSERTED, PLAIN, Look, Span, aside, comment
 from agent_core.documents.readers.office.symbols import in_font
@@ -53,10 +55,11 @@ _UNDECIDED = 25  # as a check box's state: it has its default
 def read_rtf(data: bytes, manuscript: Manuscript) -> Document:
     root = parse_rtf(data)
     encoding = encoding_of(root.numbers(), "cp1252")
-    context = _Context(manuscript, _Font("", encoding), dict(_fonts(root, encoding)), dict(_levels(root, encoding)))
-    context.default_font = context.fonts.get(root.numbers().get("deff", -1), context.default_font)
-    about = next(root.groups("info"), Group())
-    return manuscript.document(context.blocks(root), _first(about, "title").text(encoding), _date(about))
+    fonts = dict(_fonts(root, encoding))
+    default_font = fonts.get(root.numbers().get("deff", -1), _Font("", encoding))
+    context = _Context(manuscript, default_font, fonts, dict(_levels(root, encoding)), Lists(root, encoding))
+    about = root.first("info")
+    return manuscript.document(context.blocks(root), about.first("title").text(encoding), _date(about))
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +75,12 @@ class _Format:
     font: _Font
     look: Look = PLAIN
     level: int = 0  # of a heading
+    list_id: int = 0
     list_depth: int = 0
     table_depth: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class _Context:
     """What all the flows of text in a document have in common."""
 
@@ -84,12 +88,17 @@ class _Context:
     default_font: _Font
     fonts: dict[int, _Font]
     levels: dict[int, int]  # of the styles that are headings
+    lists: Lists
+
+    @cached_property
+    def _encodings(self) -> dict[int, str]:
+        return {id: font.encoding for id, font in self.fonts.items()}
 
     def blocks(self, group: Group) -> list[Block]:
         return _Story(self).blocks(group)
 
     def text(self, group: Group) -> str:
-        return group.text(self.default_font.encoding).strip()
+        return group.text(self.default_font.encoding, self._encodings).strip()
 
     def formatted(self, format: _Format, word: Word) -> _Format:
         number = word.number or 0
@@ -104,6 +113,8 @@ class _Context:
                 return replace(format, level=self.levels.get(number, format.level))
             case "outlinelevel":
                 return replace(format, level=(number + 1) % 10)  # 9 is body text
+            case "ls":
+                return replace(format, list_id=number)
             case "ilvl":
                 return replace(format, list_depth=number)
             case "intbl" | "itap":
@@ -160,7 +171,8 @@ class _Story:
         self._layouts = {False: _Row(), True: _Row()}  # of the outer table's row, and of an inner one's
         self._spans: list[Span] = []
         self._attached: list[Block] = []  # text boxes, which follow their paragraph
-        self._label = self._author = ""
+        self._label: str | None = None  # as the file spells it out for the open paragraph
+        self._author = ""
 
     def blocks(self, group: Group) -> list[Block]:
         format = self._read(group, _Format(self._context.default_font))
@@ -196,9 +208,11 @@ class _Story:
             self._nest.end_cell(depth)
 
     def _end_paragraph(self, format: _Format, depth: int) -> None:
-        paragraph = self._manuscript.paragraph(self._spans, self._label, format.list_depth, format.level)
+        counted = self._context.lists.label(format.list_id, format.list_depth) if format.list_id else ""
+        label = counted if self._label is None and self._spans else self._label or ""
+        paragraph = self._manuscript.paragraph(self._spans, label, format.list_depth, format.level)
         self._nest.add(depth, *paragraph, *self._attached)
-        self._spans, self._attached, self._label = [], [], ""
+        self._spans, self._attached, self._label = [], [], None
 
     def _group(self, group: Group, format: _Format) -> None:
         if margin := _MARGIN.fullmatch(group.name):
@@ -206,9 +220,8 @@ class _Story:
             lines += self._context.blocks(group)
         elif group.name in ("listtext", "pntext"):
             label = flattened(self._context.blocks(group))
-            self._label = (
-                label if re.search(r"\w", label) and label != "o" and "not read" not in label else bullet(label)
-            )
+            is_number = re.search(r"\w", label) and label != "o" and "not read" not in label
+            self._label = label if is_number or not label else bullet(label)
         elif group.name == "field":
             self._field(group, format)
         elif group.name == "atnauthor":
@@ -216,7 +229,7 @@ class _Story:
         elif group.name in ("shp", "shpgrp", "do"):
             self._shape(group, format.look)
         elif group.name == "upr":  # a text in two encodings
-            self._read(_first(group, "ud"), format)
+            self._read(group.first("ud"), format)
         elif span := self._object(group, format.look):
             self._spans.append(span)
         elif group.name in _HOLD_TEXT or not (group.is_optional or group.name in _NOT_TEXT):
@@ -226,21 +239,23 @@ class _Story:
         """What stands in the line for a group that is not part of its text."""
         match group.name:
             case "footnote":
+                has_own_mark = self._spans and self._spans[-1].look.height > 0 and not group.has("chftn")
+                label = self._spans.pop().text.strip() if has_own_mark else ""
                 blocks = self._context.blocks(group)
-                return self._manuscript.note(blocks, look, is_endnote="ftnalt" in group.numbers())
+                return self._manuscript.note(blocks, look, is_endnote="ftnalt" in group.numbers(), label=label)
             case "annotation":
                 return aside(" " + comment(self._author, flattened(self._context.blocks(group))))
             case "pict":
-                return aside(markers.not_read("image", self._description(group)), look)
+                return aside(markers.not_read("image", self._option(group, "wzDescription")), look)
             case "object":
-                return aside(embedded_object(self._context.text(_first(group, "objclass"))), look)
+                return aside(embedded_object(self._context.text(group.first("objclass"))), look)
             case "mmath":
                 return Span(from_omml(self._omml(next(group.groups("moMathPara", "moMath"), Group()))), look)
         return None
 
     def _field(self, group: Group, format: _Format) -> None:
-        instruction = self._context.text(_first(group, "fldinst"))
-        form, before = _first(group, "formfield"), len(self._spans)
+        instruction = self._context.text(group.first("fldinst"))
+        form, before = group.first("formfield"), len(self._spans)
         settings = {name: n for each in (form, *form.groups("fftype")) for name, n in each.numbers().items()}
         state = settings.get("ffres", _UNDECIDED)
         state = settings.get("ffdefres", 0) if state == _UNDECIDED else state
@@ -250,20 +265,22 @@ class _Story:
             self._spans.append(Span(self._context.text(choices[0]), format.look))
         else:
             address = link_address(instruction) or format.look.address
-            self._read(_first(group, "fldrslt"), replace(format, look=replace(format.look, address=address)))
+            self._read(group.first("fldrslt"), replace(format, look=replace(format.look, address=address)))
             if not any(span.text for span in self._spans[before:]):
                 self._spans.append(Span(drawn_text(instruction), format.look))
 
     def _shape(self, shape: Group, look: Look) -> None:
+        if word_art := self._option(shape, "gtextUNICODE"):  # such as a watermark
+            self._attached += self._manuscript.attached([Paragraph(word_art)], look)
         for each in shape.groups("shptxt", "dptxbxtext", "pict", "shprslt"):  # the last repeats the shape
             if each.name == "pict":
-                self._spans.append(aside(markers.not_read("image", self._description(shape)), look))
+                self._spans.append(aside(markers.not_read("image", self._option(shape, "wzDescription")), look))
             elif each.name != "shprslt":
                 self._attached += self._manuscript.attached(self._context.blocks(each), look)
 
-    def _description(self, picture: Group) -> str:
-        named = (each for each in picture.groups("sp") if self._context.text(_first(each, "sn")) == "wzDescription")
-        return self._context.text(_first(next(named, Group()), "sv"))
+    def _option(self, shape: Group, name: str) -> str:
+        named = (each for each in shape.groups("sp") if self._context.text(each.first("sn")) == name)
+        return self._context.text(next(named, Group()).first("sv"))
 
     def _omml(self, group: Group) -> Element:
         """An equation's groups mirror the elements of OMML, as {\\mf{\\mnum…}} does <m:f><m:num>…."""
@@ -277,14 +294,10 @@ class _Story:
         return element
 
 
-def _first(group: Group, name: str) -> Group:
-    return next(group.groups(name), Group())
-
-
 def _fonts(root: Group, encoding: str) -> Iterator[tuple[int, _Font]]:
     """The table of fonts may give each a group, or only end each with a semicolon."""
     font = Group()
-    for item in _first(root, "fonttbl").items:
+    for item in root.first("fonttbl").items:
         font.items += item.items if isinstance(item, Group) and not item.is_optional else [item]
         if (name := font.text(encoding).strip()).endswith(";"):
             numbers = font.numbers()
@@ -294,7 +307,7 @@ def _fonts(root: Group, encoding: str) -> Iterator[tuple[int, _Font]]:
 
 
 def _levels(root: Group, encoding: str) -> Iterator[tuple[int, int]]:
-    for style in _first(root, "stylesheet").items:
+    for style in root.first("stylesheet").items:
         if isinstance(style, Group) and (named := re.fullmatch(r"heading (\d);", style.text(encoding).strip().lower())):
             yield style.numbers().get("s", -1), int(named[1])
 

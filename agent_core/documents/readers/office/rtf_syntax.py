@@ -1,12 +1,12 @@
 """Parses RTF into nested groups of control words and text."""
 
-import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from agent_core.documents.readers.document import Unreadable
 from agent_core.documents.readers.file_types import DAMAGED
+from agent_core.documents.readers.office.code_pages import encoding_named
 
 _TOKEN = re.compile(
     rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|\\'(?P<byte>[0-9a-fA-F]{2})|\\(?P<symbol>.)"
@@ -59,22 +59,28 @@ class Group:
             if isinstance(item, Group):
                 yield from [item] if item.name in names else item.groups(*names)
 
+    def first(self, name: str) -> "Group":
+        """The first group in this one with that name, or else an empty group."""
+        return next(self.groups(name), Group())
+
+    def has(self, name: str) -> bool:
+        """Whether a control word stands anywhere in this group."""
+        return name in self.numbers() or any(item.has(name) for item in self.items if isinstance(item, Group))
+
     def numbers(self) -> dict[str, int]:
         return {item.name: item.number or 0 for item in self.items if isinstance(item, Word)}
 
-    def text(self, encoding: str) -> str:
-        parts = (item for item in self.items if not isinstance(item, Word | Group) or _is_text(item))
-        return whole("".join(_decoded(item, encoding) for item in parts))
-
-
-def _is_text(item: Word | Group) -> bool:
-    return isinstance(item, Group) and not item.is_optional
-
-
-def _decoded(item: Word | Group | bytearray | str, encoding: str) -> str:
-    if isinstance(item, bytearray):
-        return item.decode(encoding, "replace")
-    return item.text(encoding) if isinstance(item, Group) else str(item)
+    def text(self, encoding: str, by_font: Mapping[int, str] | None = None) -> str:
+        """Its text without any formatting. `by_font` has the encodings of the fonts that it may change to."""
+        parts: list[str] = []
+        for item in self.items:
+            if isinstance(item, Word):
+                encoding = by_font.get(item.number or 0, encoding) if by_font and item.name == "f" else encoding
+            elif isinstance(item, Group):
+                parts.append("" if item.is_optional else item.text(encoding, by_font))
+            else:
+                parts.append(item if isinstance(item, str) else item.decode(encoding, "replace"))
+        return whole("".join(parts))
 
 
 def whole(text: str) -> str:
@@ -85,10 +91,7 @@ def whole(text: str) -> str:
 def encoding_of(numbers: dict[str, int], default: str) -> str:
     """The encoding that a font's or the document's control words name."""
     page = numbers.get("ansicpg") or numbers.get("cpg") or _CODE_PAGES.get(numbers.get("fcharset", 1))
-    try:
-        return codecs.lookup("mac_roman" if page == 10000 else f"cp{page}").name
-    except LookupError:
-        return default
+    return encoding_named(page or 0, default)
 
 
 def parse_rtf(data: bytes) -> Group:

@@ -20,6 +20,7 @@ from agent_core.documents import readers
 from agent_core.documents.readers import Unreadable, file_types, parse, read
 from agent_core.documents.readers.excerpts import Room, in_order, search
 from agent_core.documents.readers.images import LARGEST, LONGEST_SIDE, fit_for_model
+from tests.documents.compound_files import compound_file
 from tests.text.test_text import pdf
 
 FACTS = [
@@ -199,7 +200,7 @@ def test_any_text_is_read(name, data, text):
         (zipped({"[Content_Types].xml": "", "visio/document.xml": ""}), "kind that cannot be read"),
         (zipped({"[Content_Types].xml": "", "word/document.xml": "<"}), "damaged"),
         (zipped({"[Content_Types].xml": "", "xl/a": "x" * 2**21}), "unpacks to more"),
-        (b"\xd0\xcf\x11\xe0" + "EncryptedPackage\0".encode("utf-16-le"), "password"),
+        (compound_file({"EncryptedPackage": b"x", "WordDocument": b"a stub"}), "password"),
         (b"\xd0\xcf\x11\xe0" + "WordDocument\0".encode("utf-16-le"), "damaged"),
         (b"x" * (2**22 + 1), "over the limit of 4 MB"),
     ],

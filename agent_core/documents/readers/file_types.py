@@ -110,11 +110,10 @@ def _compound_kind(data: bytes) -> str:
             streams = {entry.name.lower() for entry in file.root.kids}
     except (OSError, ValueError, LookupError, ArithmeticError, RecursionError, struct.error):
         streams = set()
+    if "encryptedpackage" in streams:  # newer Office files use this container too when they have a password
+        raise Unreadable(NEEDS_PASSWORD)
     if kind := next((kind for stream, kind in _STREAMS.items() if stream in streams), None):
         return kind
-    # Newer Office files use this container too when they have a password.
-    if "EncryptedPackage\0".encode("utf-16-le") in data:
-        raise Unreadable(NEEDS_PASSWORD)
     raise Unreadable(_OTHER_KIND if streams else DAMAGED)
 
 

@@ -47,9 +47,12 @@ class StoredFile:
         ]
 
     def supersedes(self, other: "StoredFile") -> bool:
-        """Whether this file replaces `other`: the same person sent one with the same name later."""
+        """Whether this file replaces `other`: the same person sent one with the same name later.
+
+        An image is never replaced, because every pasted screenshot is called image.png.
+        """
         same = (self.author, self.attachment.name) == (other.author, other.attachment.name)
-        return same and self.sent_at > other.sent_at
+        return same and other.kind != "image" and self.sent_at > other.sent_at
 
     def with_unique_name(self, others: Sequence["StoredFile"]) -> "StoredFile":
         taken, ending = {other.name.casefold() for other in others}, PurePath(self.name).suffix

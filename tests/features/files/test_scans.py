@@ -85,6 +85,14 @@ async def test_a_model_that_cannot_see_gets_a_screenshots_text_or_the_asker_hear
     assert "could not read error.png: the file is an image, and OCR found no text" in last_post(one_bot, question)
 
 
+async def test_a_second_screenshot_of_the_same_name_is_no_new_version_of_the_first(one_bot, texts):
+    texts += ["Error 417", "Error 502"]
+    one_bot.script = reader
+    question = await one_bot.ask("what is this?", files=[SCREENSHOT])
+    await one_bot.follow(question, "read error.png Error", files=[SCREENSHOT])
+    assert "error (2).png:\n[read by OCR" in one_bot.asked[-1].prompt and "417" in one_bot.asked[-1].results[-1]
+
+
 async def test_one_persons_scan_does_not_hold_up_anothers_file(one_bot, texts):
     texts.append(done := asyncio.Event())
     slow = asyncio.create_task(one_bot.ask("rent?", files=[SCAN]))

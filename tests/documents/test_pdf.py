@@ -16,7 +16,7 @@ from tests.documents.pdfs import WHOLE_PAGE, pdf_with, rule, table, text
 
 SAMPLES = Path(__file__).with_name("samples")
 ROTA = [["Task", "Monday", "Friday"], ["Boiler", "", "Crew B"], ["Windows", "Crew A", ""]]
-ROTA_READ = "Task | Monday | Friday\nBoiler |  | Crew B\nWindows | Crew A"
+ROTA_READ = "Task | Monday | Friday\nBoiler |  | Crew B\nWindows | Crew A |"
 NOTICE = ["لا يجوز الإلغاء خلال الأسبوع", "السعر 250 ريال (مع الضريبة) في Excel فقط.", "אין לבטל תוך 14 ימים, תודה."]
 SCAN = "[scanned page: not read]"
 DRAWING = "[chart or drawing: not read]"
@@ -45,12 +45,12 @@ def edited(data, edit):
 @pytest.mark.parametrize(
     ("name", "rows"),
     [
-        ("rota-table.pdf", "Task | Monday | Tuesday | Wednesday | Thursday\nBoiler check |  |  | Crew B\n"),
+        ("rota-table.pdf", "Task | Monday | Tuesday | Wednesday | Thursday\nBoiler check |  |  | Crew B |\n"),
         ("pdf/writer-tables.pdf", "lines.\nTask | Monday | Tuesday | Wednesday\nBoiler check |  |  | Crew B\n"),
         ("pdf/writer-tables.pdf", "Officer | Spain | 55 | 90\nOfficer on a long posting abroad | Chile |  | 80\n"),
         ("pdf/calc-table.pdf", "Item | Bought | Sold | Left\nDesks | 1200 |  | 1200\nLamps |  | 7 | 35\n"),
         ("pdf/typst-tables.pdf", "High\nSingle | 40 |  | 65\nDouble with a view |  | 80 | 1,110\n"),
-        ("pdf/typst-tables.pdf", "Stock\nValve | Shuts off the water in the cellar\nFuse |  | 12"),
+        ("pdf/typst-tables.pdf", "Stock\nValve | Shuts off the water in the cellar |\nFuse |  | 12"),
         ("pdf/typst-right-to-left.pdf", "الصنف | السعر | العدد\nقلم |  | 12\nدفتر | 30"),
     ],
 )
@@ -76,7 +76,7 @@ def test_rules_between_columns_alone_do_not_join_the_rows():
     rows = [["Day", "Out", "In"], ["1 May", "12.50", ""], ["2 May", "", "900.00"], ["3 May", "7.00", ""]]
     rules = [rule(x, 700, x, 620) for x in (60, 160, 260, 360)] + [rule(60, y, 360, y) for y in (700, 680, 620)]
     found = read(table(rows, is_ruled=False) + "".join(rules))
-    assert found.text == "Day | Out | In\n1 May | 12.50\n2 May |  | 900.00\n3 May | 7.00"
+    assert found.text == "Day | Out | In\n1 May | 12.50 |\n2 May |  | 900.00\n3 May | 7.00 |"
 
 
 def test_cells_that_are_centred_between_two_rows_do_not_join_them():
@@ -177,7 +177,7 @@ def test_no_cell_moves_to_another_row_or_column(seed):
         kept = {0, rng.randrange(1, len(rows[0]))}
         rows.append([f"R{row} c{at}" * (at in kept or rng.random() < 0.5) for at in range(len(rows[0]))])
     found = read(table(rows, is_ruled=seed % 2))
-    assert found.text.splitlines() == [" | ".join(row).rstrip(" |") for row in rows]
+    assert found.text.splitlines() == [" | ".join(row).rstrip(" |") + " |" * (not row[-1]) for row in rows]
 
 
 def test_a_forms_answers_stand_beside_their_labels():

@@ -101,10 +101,16 @@ def chunk_rows(header: str, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[s
 def split_table(rows: Sequence[str]) -> list[str]:
     """Split a table into parts that each fit in a passage and begin with its header."""
     rows = [text for text in rows if text and not _RULE.fullmatch(text)]
+    rows = [_padded(text, rows[0]) for text in rows]
     if len(whole := "\n".join(rows)) <= SIZE or len(rows) == 1:
         return [whole]
     start = 0 if len(rows[0]) > SIZE // 2 else 1  # a header that will be shortened is also given whole
     return [text for text, _, _ in chunk_rows(rows[0], enumerate(rows[start:]))]
+
+
+def _padded(row: str, header: str) -> str:
+    """End a short row with a border, so that a model sees that the next cell is empty, and not merged or cut off."""
+    return f"{row} |" if 0 < row.count(" | ") < header.count(" | ") and not row.endswith("|") else row
 
 
 class Outline:

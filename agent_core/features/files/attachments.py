@@ -164,7 +164,7 @@ class Attachments:
         self.reader.with_question += found.tokens
         if found.outline:
             say(OUTLINE.format(file.title), found.outline)
-        elif found.whole and len(found.passages) > 1 and not self.reader.profile.needs_guidance:
+        elif found.whole and len(found.passages) > 1 and not (found.notes or self.reader.profile.needs_guidance):
             say(file.title, WHOLE)
         for note in () if self.reader.profile.needs_guidance else found.notes:
             say(file.title, f"({note})")

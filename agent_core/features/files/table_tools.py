@@ -63,7 +63,7 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
         sql: str, kind: ChartKind, title: str, context: Context, second_axis: bool = False
     ) -> ToolResult:
         """Attach a chart of a SELECT that gives labels or x values first, then numbers.
-        `second_axis` gives the last column its own scale."""
+        `second_axis` draws the last column on its own scale, as a line over any bars."""
         title = context.settings.redact(title)
         with _as_tool_error():
             picture, found, notes = await tables.chart(catalogue, sql, kind, title, second_axis=second_axis)

@@ -36,7 +36,7 @@ def query_library_tool(library: Library, readers: Readers) -> Tool:
 
     @tool(timeout=60, status="Querying {document}", local=True)
     async def query_library(document: str, sql: str, context: Context) -> ToolResult:
-        """Run one DuckDB SELECT over all rows of a library spreadsheet, given what a result has in brackets."""
+        """Run one DuckDB SELECT over all rows of a library spreadsheet, named as in a result's parentheses."""
         async with running:
             with reporting_errors(context):
                 return await _query(await LibraryView.of(library, readers), document, sql, context)

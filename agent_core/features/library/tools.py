@@ -91,7 +91,7 @@ class _LibraryTools:
         return ToolResult(advice, (*passages, *tables))
 
     async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
-        """Read a library document, given what a result has in brackets: all of it if it fits, or around `place`.
+        """Read a library document, named as in a result's parentheses: all of it if it fits, or around `place`.
         `place` may also be a section or a range such as "pages 3-7". Give `start` only as a result tells you to."""
         with reporting_errors(context):
             view = await LibraryView.of(self._library, self._readers)

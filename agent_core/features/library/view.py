@@ -41,7 +41,7 @@ class LibraryView:
                 return only
             case []:
                 raise ToolError(
-                    "The library has no such document. Use search_library, and give what a result has in brackets."
+                    "The library has no such document. Use search_library, and give the name in a result's parentheses."
                 )
             case several:
                 raise ToolError(f"Which one? {', '.join(handle_of(*each) for each in several[:5])}")

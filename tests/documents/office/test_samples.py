@@ -10,7 +10,7 @@ import pytest
 from agent_core.documents.readers import Unreadable, parse
 from tests.documents.office.builders import as_strict, epub_of, odt_of, sample, text_of, unzipped, zipped
 
-ALLOWANCES = "Manager | Spain | 55\nOfficer | Spain | 55\nOfficer | Chile\nIntern | ask first | ask first"
+ALLOWANCES = "Manager | Spain | 55\nOfficer | Spain | 55\nOfficer | Chile |\nIntern | ask first | ask first"
 FIGURES = "It holds 10^6 litres of H₂O on 40 m^2 in Århus, Łódź and 東京."
 LINK = "Printers are here <https://wiki.example.org/printers#floor-2>."
 FILES = [*(f"rules.{form}" for form in ("docx", "doc", "odt", "rtf", "epub")), "deck.pptx", "deck.odp", "deck.ppt.gz"]
@@ -25,7 +25,7 @@ def read(name):
     ("name", "reading"),
     [
         ("lettered-clauses.docx", "Article 7 Guests\n  (a) Guests sign in at the gate.\n  (b) Guests wear a visitor's"),
-        ("merged-allowance.docx", "Officer | Spain | 55\nTrainee | Chile | 48\nOfficer | Chile"),
+        ("merged-allowance.docx", "Officer | Spain | 55\nTrainee | Chile | 48\nOfficer | Chile |"),
         ("struck-rule.docx", "Dogs are [crossed out: not] allowed in the office."),
         ("linked-guide.docx", "here <https://wiki.example.org/printers#floor-2>"),
         ("linked-guide.docx", "the planner <https://desks.example.org/book>"),

@@ -8,6 +8,7 @@ import pytest
 from agent_core.agent import Material, Question
 from agent_core.agent.prompt import question_prompt
 from agent_core.conversation import AnswerText, Usage
+from agent_core.documents.readers import markers
 from agent_core.models import SMALL_PROMPT, Call, Completion, ModelEntry, ToolEntry, ToolSpec, UserEntry
 from agent_core.models.builtin import calls
 from agent_core.models.builtin.prompt import prompt_for
@@ -100,6 +101,15 @@ async def test_an_answer_is_stopped_where_it_copies_a_result_but_not_at_other_br
     _, [_, asked] = await step(SEARCHED, 0.99, "In Vik.")
     lines = ["[2] Vik: By Al Rey.", "[1, 2, 3]", "[Vik](https://vik.example)", "[x] Done"]
     assert [line for line in lines if any(stop in f"So:\n{line}" for stop in asked.stops)] == lines[:1]
+
+
+async def test_it_is_not_shown_words_that_a_document_crosses_out():
+    rule = f"Dogs are {markers.struck('not' + markers.footnote('1'))} allowed [1]."
+    turns = prompt_for(request([UserEntry(rule), SEARCHED[1], ToolEntry("a", rule)], system=SMALL_PROMPT)).rest
+    assert [text for role, text in turns if role == "user"] == [
+        "Dogs are allowed [1].",
+        "Result:\nDogs are allowed [1].",
+    ]
 
 
 async def test_a_call_is_never_shown_as_text():

@@ -73,6 +73,8 @@ _FURTHER_EXAMPLES = {
 }  # fmt: skip
 _QUESTION_CHARS = 300
 _WIKIPEDIA_ADDRESS = re.compile(r" <https?://\S+/wiki/\S+>$", re.MULTILINE)  # it is slow to read, and of no use
+# A reader's marker. Shown "Dogs are [crossed out: not] allowed", it answers that they are not.
+_CROSSED_OUT = re.compile(r" ?\[crossed out: (?:[^\[\]]|\[[^\[\]]*+\])*+\]")
 # The line that ends each question. Left there, its name and date end up among a call's arguments.
 _ASKED = re.compile(r"\n\n\((?:Asked by .*)?(Today is [^,)]*).*\)(?=(?:\n\n<preferences>.*)?\Z)")
 
@@ -159,7 +161,7 @@ def _as_turns(examples: Sequence[str]) -> tuple[Turn, ...]:
 
 def _turn(entry: Entry, tools: Sequence[ToolSpec]) -> Turn:
     if isinstance(entry, ToolEntry):
-        return "user", f"Result:\n{_WIKIPEDIA_ADDRESS.sub('', entry.text)}"
+        return "user", f"Result:\n{_WIKIPEDIA_ADDRESS.sub('', _CROSSED_OUT.sub('', entry.text))}"
     if isinstance(entry, UserEntry):
-        return "user", without_date(entry.text)
+        return "user", without_date(_CROSSED_OUT.sub("", entry.text))
     return "assistant", calls.write(entry.calls[0], tools) if entry.calls else entry.text

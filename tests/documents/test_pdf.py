@@ -116,6 +116,21 @@ def test_a_chart_that_is_drawn_with_lines_leaves_a_marker(kind):
     assert parse("a.pdf", file.getvalue()).text.splitlines().count(DRAWING) == 1
 
 
+@pytest.mark.parametrize("style", [{}, {"marker": "s"}, {"marker": "x"}, {"s": 2}])
+def test_a_scatter_plot_leaves_a_marker(style):
+    rng, figure = random.Random(1), matplotlib.figure.Figure((8, 11))
+    figure.add_axes((0.2, 0.5, 0.5, 0.25)).scatter(*([rng.random() for _ in range(30)] for _ in "xy"), **style)
+    figure.savefig(file := io.BytesIO(), format="pdf")
+    assert parse("a.pdf", file.getvalue()).text.splitlines().count(DRAWING) == 1
+
+
+def test_check_boxes_in_rows_and_a_dotted_frame_are_no_scatter_plot():
+    boxes = "".join(f"{100 + 30 * x} {200 + 20 * y} 8 8 re S " for x in range(12) for y in range(12))
+    dots = [(100 + 4 * at, y) for at in range(60) for y in (200, 440)]
+    frame = "".join(f"{x} {y} 1 1 re f {y - 100} {x + 100} 1 1 re f " for x, y in dots)
+    assert DRAWING not in read(boxes + PROSE, frame + PROSE).text
+
+
 def test_highlights_and_a_rounded_frame_are_no_drawing_and_an_ornament_on_every_page_is_marked_once():
     highlights = "".join(f"60 {697 - 14 * at} {200 + 10 * at} 13 re f " for at in range(5))
     frame = "50 620 m 340 620 l 346 620 350 624 350 630 c 350 720 l 50 720 l h S "
@@ -267,6 +282,21 @@ def test_a_rule_under_one_part_of_a_line_does_not_cross_out_what_is_level_with_t
     assert "crossed out" not in (found := read(underlined + text(140, 700, "a month", 24)).text) and "12 000" in found
     overlined = text(60, 700, "The mean is x", 20) + rule(174, 712, 184, 712)
     assert read(overlined).text == "The mean is x"
+
+
+@pytest.mark.parametrize(
+    ("line", "letters", "is_struck"),
+    [
+        ("1 G 60 703 m 80 703 l S", "0 g", False),
+        ("1 g 60 703 20 0.6 re f", "0 g", False),
+        ("1 0 0 RG 60 703 m 80 703 l S", "0 g", True),
+        ("1 g 0 G 60 703 m 80 703 l S", "0 g", True),
+        ("0 g 40 680 200 40 re f 1 G 60 703 m 80 703 l S", "1 g", True),
+    ],
+)
+def test_a_white_line_crosses_out_only_white_text(line, letters, is_struck):
+    found = read(f"{line} {letters} " + text(60, 700, "Pay today")).text
+    assert found == ("[crossed out: Pay] today" if is_struck else "Pay today")
 
 
 def test_a_broad_stroke_is_a_highlight_and_no_strike():

@@ -11,12 +11,13 @@ _SIZEABLE = 0.02
 _MARGIN = 0.1
 
 _FEWEST_BARS = 3
+_FEWEST_POINTS = 10
 
 
 def drawing_on(graphics: Graphics, lines: list[Line], paper: Box, backgrounds: set[int]) -> Box | None:
     """The box round all of a page's drawings. One that comes again, with the very same shapes, is only stationery."""
     margin = _MARGIN * paper.height
-    parts = [*graphics.shapes, *_bars(graphics.blocks, lines)]
+    parts = [*graphics.shapes, *_bars(graphics.blocks, lines), *_scattered(graphics.dots)]
     parts = [box for box in parts if paper.bottom + margin < box.y < paper.top - margin]
     if not parts or around(parts).area < _SIZEABLE * paper.area or (checksum := hash(tuple(parts))) in backgrounds:
         return None
@@ -33,6 +34,12 @@ def _bars(blocks: list[Box], lines: list[Line]) -> Iterator[Box]:
     for bars in series.values():
         if len(bars) >= _FEWEST_BARS and 2 * sum(_has_words(box, lines) for box in bars.values()) < len(bars):
             yield from bars.values()
+
+
+def _scattered(dots: list[Box]) -> list[Box]:
+    """The dots, if they are the points of a plot. Bullets, check boxes and dotted lines stand in rows or columns."""
+    places = min(len({round(dot.x, 1) for dot in dots}), len({round(dot.y, 1) for dot in dots}))
+    return dots if places >= max(_FEWEST_POINTS, len(dots) / 2) else []
 
 
 def _has_words(block: Box, lines: list[Line]) -> bool:

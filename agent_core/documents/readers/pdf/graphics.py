@@ -3,7 +3,7 @@
 import ctypes
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,9 +16,11 @@ from agent_core.documents.readers.pdf.view import View
 
 _THIN = 3.5  # points
 _BROAD = 6  # points. A line this wide is a highlight or a bar.
+_DOT = 12  # points
 _SYMBOL = 50  # points of width and height together, below which a shape is a letter or an icon
 _MOST_SEGMENTS = 8_000  # that are examined on a page. Only maps and plots have more.
 _DEEPEST = 10  # forms within forms
+_WHITE = 240  # of 255, in each of red, green and blue
 
 _Handle = Any  # PDFium's pointer to an object
 _Point = tuple[float, float]
@@ -43,8 +45,10 @@ class Graphics:
     images: list[Image] = field(default_factory=list)
     blocks: list[Box] = field(default_factory=list)  # filled boxes, such as a cell's shading or a chart's bar
     shapes: list[Box] = field(default_factory=list)  # of paths that slant or curve, unlike a frame or a table
+    dots: list[Box] = field(default_factory=list)  # tiny shapes, such as bullets or the points of a plot
     segments: int = 0  # of shapes other than plain rules and filled boxes
     texts: list[tuple[_Handle, int]] = field(default_factory=list)  # each with the number of images drawn before it
+    _paths: dict[Rule, _Handle] = field(default_factory=dict)  # that drew the horizontal rules
 
     @classmethod
     def of(cls, page: PdfPage, view: View) -> "Graphics":
@@ -62,6 +66,11 @@ class Graphics:
             for handle, before in self.texts
         )
         return 2 * unseen > len(self.texts)
+
+    def is_blank(self, rule: Rule) -> bool:
+        """Whether a horizontal rule would not show on white paper."""
+        raw.FPDFPath_GetDrawMode(path := self._paths[rule], ctypes.c_int(), is_stroked := ctypes.c_int())
+        return is_blank(raw.FPDFPageObj_GetStrokeColor if is_stroked.value else raw.FPDFPageObj_GetFillColor, path)
 
     def _add(self, handles: list[_Handle], outer: PdfMatrix | None, depth: int) -> None:
         for handle in handles:
@@ -83,7 +92,10 @@ class Graphics:
         return self.view.box(*(outer.on_rect(*edges) if outer else edges))
 
     def _add_path(self, handle: _Handle, outer: PdfMatrix | None) -> None:
-        if self._add_rule(box := self._bounds(handle, outer)):
+        box = self._bounds(handle, outer)
+        if max(box.width, box.height) <= _DOT:
+            self.dots.append(box)
+        if self._add_rule(box, handle):
             return
         fill, is_stroked, count = ctypes.c_int(), ctypes.c_int(), raw.FPDFPath_CountSegments(handle)
         raw.FPDFPath_GetDrawMode(handle, fill, is_stroked)
@@ -101,22 +113,29 @@ class Graphics:
         for points in _straight_parts(steps):
             if has_outline:
                 for side in pairwise(points):
-                    self._add_rule(self._around(side))
-            if fill.value and not self._add_rule(block := self._around(points)) and len(points) > 3:
+                    self._add_rule(self._around(side), handle)
+            if fill.value and not self._add_rule(block := self._around(points), handle) and len(points) > 3:
                 self.blocks.append(block)
 
     def _around(self, points: Sequence[_Point]) -> Box:
         xs, ys = zip(*points, strict=True)
         return self.view.box(min(xs), min(ys), max(xs), max(ys))
 
-    def _add_rule(self, box: Box) -> bool:
+    def _add_rule(self, box: Box, path: _Handle) -> bool:
         """Return whether the box is thin."""
         width, height = box.width, box.height
         if height <= _THIN < width:
-            self.horizontal.append(Rule(box.y, box.left, box.right))
+            self.horizontal.append(rule := Rule(box.y, box.left, box.right))
+            self._paths[rule] = path
         elif width <= _THIN < height:
             self.vertical.append(Rule(box.x, box.bottom, box.top))
         return width <= _THIN or height <= _THIN
+
+
+def is_blank(get_colour: Callable[..., int], *of: object) -> bool:
+    """Whether the colour that a function of PDFium gives is white or transparent."""
+    red, green, blue, alpha = parts = [ctypes.c_uint() for _ in range(4)]
+    return bool(get_colour(*of, *parts)) and (min(red.value, green.value, blue.value) > _WHITE or not alpha.value)
 
 
 def _matrix(handle: _Handle, outer: PdfMatrix | None) -> PdfMatrix:

@@ -34,7 +34,7 @@ def read_page(page: PdfPage, place: str, anchor: str, backgrounds: set[int]) -> 
     dividers = [rule for grid in grids for rule in grid.vertical]
     dividers += [Rule(field.box.x, field.box.bottom, field.box.top) for field in fields]
     is_garbled = layer.is_garbled()
-    lines = [] if is_garbled else layer.lines(added.marks, graphics.horizontal, dividers)
+    lines = [] if is_garbled else layer.lines(added.marks, graphics, dividers)
     pictures = Pictures.of(graphics, lines, paper, backgrounds)
     is_scan = is_garbled or pictures.is_scan
     drawing = None if is_scan or pictures.has_text_layer else drawing_on(graphics, lines, paper, backgrounds)

@@ -19,6 +19,7 @@ from agent_core.documents.readers import markers
 from agent_core.documents.readers.layout.ruled_tables import Rule
 from agent_core.documents.readers.layout.spans import HYPHEN, RIGHT_TO_LEFT, Box, Line, Span, around, in_reading_order
 from agent_core.documents.readers.pdf import bidi
+from agent_core.documents.readers.pdf.graphics import Graphics, is_blank
 from agent_core.documents.readers.pdf.view import View
 
 # Lengths are in font sizes.
@@ -67,15 +68,15 @@ class TextLayer:
         """Whether its fonts do not say which letters they draw."""
         return len(self._text) > 20 and 3 * len(_UNMAPPED.findall(self._text[:600])) > len(self._text[:600])
 
-    def lines(self, marks: Sequence[Mark], horizontal: list[Rule], dividers: Sequence[Rule]) -> list[Line]:
-        """`horizontal` are the page's sorted rules, which may cross text out. No span runs across a divider."""
+    def lines(self, marks: Sequence[Mark], graphics: Graphics, dividers: Sequence[Rule]) -> list[Line]:
+        """The page's horizontal rules may cross text out. No span runs across a divider."""
         lines: list[Line] = []
 
         def marks_and_walls(line: _Range) -> tuple[list[Mark], list[float]]:
             box, y = line.box, line.box.y
             level = [mark for mark in marks if mark.box.bottom < box.top and box.bottom < mark.box.top]
             walls = sorted(at for at, start, end in dividers if start < y < end and box.left < at < box.right)
-            return level + self._strikes(line, horizontal) if horizontal else level, walls
+            return level + self._strikes(line, graphics) if graphics.horizontal else level, walls
 
         for line, is_level in self._line_ranges():
             text, size = self._text[line.start : line.end], self._font_size(line)
@@ -113,9 +114,9 @@ class TextLayer:
         quarters: float = raw.FPDFText_GetCharAngle(self._page.raw, at) / math.pi * 2
         return abs(math.remainder(quarters - self.view.turns, 4)) > 0.01
 
-    def _strikes(self, line: _Range, rules: list[Rule]) -> list[Mark]:
+    def _strikes(self, line: _Range, graphics: Graphics) -> list[Mark]:
         """Rules through a line's letters. One that runs on past the text belongs to a table or a drawing."""
-        box = line.box
+        box, rules = line.box, graphics.horizontal
         low, high = (bisect_left(rules, (box.bottom + share * box.height,)) for share in (0.22, 0.75))
         near = [
             rule for rule in rules[low:high] if box.left - box.height < rule.start < rule.end < box.right + box.height
@@ -124,13 +125,18 @@ class TextLayer:
             return []
         boxes = {at: self._box(at) for at in range(line.start, line.end) if not self._text[at].isspace()}
         strikes = []
-        for y, start, end in near:
+        for rule in near:
+            y, start, end = rule
             covered = [at for at, each in boxes.items() if start <= each.x <= end]
             letters = [at for at in covered if self._text[at].isalnum()] or covered
             crossed = [boxes[at] for at in letters if self._is_crossed(at, y)]
-            if 3 * len(crossed) > len(letters):
+            # A white rule shows only on a dark ground, where the letters are white too.
+            if 3 * len(crossed) > len(letters) and (not graphics.is_blank(rule) or self._is_white(letters[0])):
                 strikes.append(Mark(around(crossed)._replace(left=start, right=end), markers.struck))
         return strikes
+
+    def _is_white(self, at: int) -> bool:
+        return is_blank(raw.FPDFText_GetFillColor, self._page.raw, at)
 
     def _is_crossed(self, at: int, y: float) -> bool:
         """Whether a rule at this height runs through a character's ink, unlike an underline or a fraction's bar."""

@@ -39,6 +39,22 @@ def test_a_sample_reads_as_its_author_meant_it(name, reading):
     assert reading in text_of(sample(name))
 
 
+@pytest.mark.parametrize("form", ["pptx", "odp", "ppt.gz"])
+def test_what_the_master_puts_on_every_slide_is_read_once_without_its_prompts(form):
+    texts = [passage.text for passage in read(f"master.{form}").passages]
+    assert texts == ["Prices\nOn every slide of this design: Prices exclude VAT.", "Terms"]
+
+
+def test_a_slide_that_hides_the_masters_shapes_does_not_get_their_text():
+    parts = unzipped(sample("office/master.pptx"))
+    first = "ppt/slides/slide1.xml"
+    parts[first] = parts[first].replace(b"<p:sld ", b'<p:sld showMasterSp="0" ')
+    assert text_of(zipped(parts)).split("Terms") == [
+        "Prices\n",
+        "\nOn every slide of this design: Prices exclude VAT.",
+    ]
+
+
 @pytest.mark.parametrize("form", ["docx", "doc", "odt", "rtf"])
 def test_a_document_reads_alike_in_every_format(form):
     document = read(f"rules.{form}")

@@ -14,6 +14,7 @@ class Slide:
     blocks: Sequence[Block]  # its shapes' content, and then its comments
     notes: Sequence[Block]
     is_hidden: bool
+    design: Sequence[str] = ()  # the texts that its master and layout put on it
 
 
 MISSING_SLIDE = Slide([Paragraph(markers.not_read("slide"))], [], is_hidden=False)
@@ -26,7 +27,13 @@ def with_footer(blocks: Sequence[Block], footer: Iterable[str]) -> list[Block]:
 
 
 def deck(slides: Iterable[Slide], title: str, date: datetime.date | None = None) -> Document:
-    passages = (passage for number, slide in enumerate(slides, 1) for passage in _passages(slide, f"slide {number}"))
+    """A text of the design stands once, with the first slide that shows it."""
+    passages, told = list[Passage](), set[str]()
+    for number, slide in enumerate(slides, 1):
+        new = [text for text in dict.fromkeys(slide.design) if text not in told and any(map(str.isalnum, text))]
+        told.update(() if slide.is_hidden else new)
+        repeated = [Paragraph(f"On every slide of this design: {text}") for text in new]
+        passages += _passages(replace(slide, blocks=[*slide.blocks, *repeated]), f"slide {number}")
     return Document(title.strip(), tuple(passages), date=date)
 
 

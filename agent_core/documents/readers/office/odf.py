@@ -1,13 +1,16 @@
 """Reads OpenDocument texts (odt) and presentations (odp)."""
 
+from agent_core.documents.readers import markers
 from agent_core.documents.readers.document import Document, Unreadable
 from agent_core.documents.readers.file_types import NEEDS_PASSWORD
-from agent_core.documents.readers.office.blocks import Paragraph
+from agent_core.documents.readers.office.blocks import Paragraph, flattened
 from agent_core.documents.readers.office.deck import Slide, deck, with_footer
 from agent_core.documents.readers.office.manuscript import Manuscript
 from agent_core.documents.readers.office.odf_styles import Styles
 from agent_core.documents.readers.office.odf_text import TextReader
 from agent_core.documents.readers.office.package import NOTHING, Package, child
+
+_SHOWS_DESIGN = "background-objects-visible"
 
 
 def read_odt(package: Package, manuscript: Manuscript) -> Document:
@@ -23,7 +26,7 @@ def read_odt(package: Package, manuscript: Manuscript) -> Document:
 
 def read_odp(package: Package) -> Document:
     _refuse_encrypted(package)
-    styles, slides = _styles(package, "content.xml"), []
+    styles, designs, slides = _styles(package, "content.xml"), _designs(package), []
     presentation = child(package.part("content.xml").root, "body", "presentation")
     margins = {(each.tag.removesuffix("-decl"), each.get("name")): each.text or "" for each in presentation}
     for page in presentation.iterfind("page"):
@@ -33,8 +36,20 @@ def read_odp(package: Package) -> Document:
         footer = (margins.get((kind, page.get(f"use-{kind}-name", "")), "") for kind in shown)
         blocks = with_footer(reader.blocks(page), footer)
         blocks += (Paragraph(reader.comment(each)) for each in page.findall("annotation"))
-        slides.append(Slide(blocks, reader.blocks(child(page, "notes")), settings.get("visibility") == "hidden"))
+        notes, is_hidden = reader.blocks(child(page, "notes")), settings.get("visibility") == "hidden"
+        design = designs.get(page.get("master-page-name"), [])
+        slides.append(Slide(blocks, notes, is_hidden, () if settings.get(_SHOWS_DESIGN) == "false" else design))
     return deck(slides, _title(package))
+
+
+def _designs(package: Package) -> dict[str | None, list[str]]:
+    """The texts on each master page, by its name. A shape with a class is a placeholder, which only prompts."""
+    reader, designs = TextReader(package, _styles(package, "styles.xml"), Manuscript(), NOTHING), {}
+    for master in package.xml("styles.xml").iterfind("master-styles/master-page"):
+        shapes = (each for each in master if each.tag != "notes" and not each.get("class"))
+        texts = (flattened([block]) for block in reader.blocks(shapes))
+        designs[master.get("name")] = [text for text in texts if not markers.things_not_read(text)]  # logos
+    return designs
 
 
 def _refuse_encrypted(package: Package) -> None:

@@ -1,7 +1,7 @@
 """Reads the paragraphs, lists, tables and shapes of which OpenDocument texts and presentations are both made."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from xml.etree.ElementTree import Element, tostring
@@ -43,7 +43,7 @@ class TextReader:
         self._counters: dict[str | Element, Counter] = {}  # by a list's id, and the latest for each style
         self._attached: list[Block] = []  # text boxes and charts, which follow their paragraph
 
-    def blocks(self, container: Element, look: Look = PLAIN, outer: _List | None = None) -> list[Block]:
+    def blocks(self, container: Iterable[Element], look: Look = PLAIN, outer: _List | None = None) -> list[Block]:
         return [block for element in container for block in self._block(element, look, outer)]
 
     def _block(self, element: Element, look: Look, outer: _List | None) -> list[Block]:

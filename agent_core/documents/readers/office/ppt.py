@@ -14,8 +14,9 @@ from agent_core.documents.readers.office.ppt_text import shape_text
 from agent_core.documents.readers.office.records import Kind, Record, ShapeOptions, live_records
 from agent_core.documents.readers.office.spans import comment
 
-_SLIDES, _NOTES = 0, 2  # the instances of their lists
+_SLIDES, _MASTERS, _NOTES = 0, 1, 2  # the instances of their lists
 _HIDDEN = 0x4
+_SHOWS_DESIGN = 0x1
 _SLIDES_MARGINS = 3  # the instance of the footer that slides have unless they have their own
 _MARGIN_TEXTS = {0: 0x5, 2: 0x20}  # a typed date and the footer: their instances, and the flags that show them
 _STREAMS = ("PowerPoint Document", "Current User")
@@ -37,7 +38,8 @@ def slides_in(stream: bytes, current_user: bytes) -> list[Slide]:
     links = {each.first(Kind.HYPERLINK_ATOM).number(): _address(each) for each in document.all(Kind.HYPERLINK)}
     notes = {page.id: page for page in _pages(document, _NOTES, records, fonts, links)}
     margins = document.first(Kind.MARGINS, _SLIDES_MARGINS)
-    return [page.slide(notes, margins) for page in _pages(document, _SLIDES, records, fonts, links)]
+    designs = {page.id: page.design() for page in _pages(document, _MASTERS, records, fonts, links)}
+    return [page.slide(notes, margins, designs) for page in _pages(document, _SLIDES, records, fonts, links)]
 
 
 def _address(link: Record) -> str:
@@ -52,7 +54,7 @@ def _footer(margins: Record) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class _Page:
-    """A slide, or the page of its notes."""
+    """A slide, the page of its notes, or a master."""
 
     id: int
     record: Record
@@ -61,7 +63,7 @@ class _Page:
     extensions: Mapping[tuple[int, int], Record]  # of the outline's texts, by their page's id and their index
     outline: list[list[Record]] = field(default_factory=list)  # its placeholders' texts, which the document may hold
 
-    def slide(self, notes: Mapping[int, "_Page"], margins: Record) -> Slide:
+    def slide(self, notes: Mapping[int, "_Page"], margins: Record, designs: Mapping[int, list[str]]) -> Slide:
         if not self.record.kind:
             return MISSING_SLIDE
         footer = _footer(next(self.record.all(Kind.MARGINS), margins))
@@ -69,9 +71,18 @@ class _Page:
             Paragraph(comment(*(each.first(Kind.STRING, instance).text for instance in (0, 1))))
             for each in self.record.all(Kind.COMMENT)
         )
-        page = notes.get(self.record.first(Kind.SLIDE_ATOM).number(16))
+        atom = self.record.first(Kind.SLIDE_ATOM)
+        page = notes.get(atom.number(16))
+        design = designs.get(atom.number(12), []) if atom.number(20, 2) & _SHOWS_DESIGN else []
         is_hidden = bool(self.record.first(Kind.SLIDE_SHOW_INFO).number(10, 2) & _HIDDEN)
-        return Slide([*with_footer(self.blocks(), footer), *remarks], page.blocks() if page else [], is_hidden)
+        return Slide([*with_footer(self.blocks(), footer), *remarks], page.blocks() if page else [], is_hidden, design)
+
+    def design(self) -> list[str]:
+        """The texts that a master puts on its slides. Its placeholders only prompt the author."""
+        shapes = (each for each in self.record.all(Kind.SHAPE) if not each.first(Kind.PLACEHOLDER).kind)
+        return [
+            flattened(shape_text([*each.first(Kind.TEXT_BOX)], Record(), self.fonts, self.links)) for each in shapes
+        ]
 
     def blocks(self) -> list[Block]:
         return [*self._group(self.record.first(Kind.SHAPE_GROUP))]

@@ -42,7 +42,19 @@ def _slide(part: Part, authors: Mapping[str, str]) -> Slide:
         if _placeholder(shape).get("type") in ("body", None)
         for block in drawings.shape_text(child(shape, "txBody"), page)
     ]
-    return Slide([*blocks, *_comments(part, authors)], notes, is_hidden=not is_true(part.root.get("show", "1")))
+    is_hidden = not is_true(part.root.get("show", "1"))
+    return Slide([*blocks, *_comments(part, authors)], notes, is_hidden, [*_design(part)])
+
+
+def _design(page: Part) -> Iterator[str]:
+    """The texts that a slide shows from its layout and master. Their placeholders only prompt the author."""
+    for kind in ("slideLayout", "slideMaster"):
+        if not (is_true(page.root.get("showMasterSp", "1")) and (parents := page.related(kind))):
+            return
+        page = parents[0]
+        for shape in page.root.iter("sp"):
+            if _placeholder(shape) is NOTHING and not is_true(child(shape, "nvSpPr", "cNvPr").get("hidden")):
+                yield flattened(drawings.shape_text(child(shape, "txBody"), page))
 
 
 def _shapes(group: Element, part: Part) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """The tables in a thread's files, each file loaded once and kept beside its cached copy."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,20 +12,17 @@ from agent_core.documents import tables
 from agent_core.documents.readers import Unreadable
 from agent_core.documents.tables import Catalogue, Table, TableError, TableFile
 from agent_core.documents.tables.descriptions import describe
-from agent_core.documents.tables.formatting import listed
-from agent_core.documents.tables.sql import columns_read, names_in
+from agent_core.documents.tables.notes import notes_on, summed_up
 from agent_core.features.files.cache import write_whole
 from agent_core.features.files.records import StoredFile
 from agent_core.features.files.thread_files import ThreadFiles
 from agent_core.models import ModelProfile
 from agent_core.offload import threaded
-from agent_core.text.plurals import counted
 
 log = logging.getLogger(__name__)
 
 TABLES = ("workbook", "delimited")
 KINDS = (*TABLES, "json")
-MOST_NOTES = 6  # for one query
 _VERSION = 3  # the version of how tables are read. Raise it when that changes, so that cached tables are reloaded.
 _LONGEST = 2_500  # characters in one table's description
 
@@ -88,41 +85,11 @@ class ThreadTables:
         return next(file.author for file in self.files.all if self.found.get(file.id) is found)
 
     def notes_on(self, sql: str) -> list[str]:
-        """Return notes for the asker on how the tables and columns in a query were read.
-
-        A doubt about a column, or a warning about a table, is repeated in every turn that uses it. Other notes are
-        given once.
-        """
-        doubts: dict[str, str] = {}  # each with the label of its column, or the name of its table
-        others: dict[str, str] = {}
-        for found, table in self.catalogue.used_by(sql):
-            earlier = [source.sql for source in self.earlier if table.name in names_in(source.sql)]
-            known = {column.name for query in earlier for column in columns_read(query, table)}
-            of_columns = {note for column in table.columns for note in column.notes}
-            doubts |= {_prefixed_note(found, table, warning): table.name for warning in table.warnings}
-            if not earlier:
-                others |= {
-                    _prefixed_note(found, table, note): table.name for note in table.notes if note not in of_columns
-                }
-            for column in columns_read(sql, table):
-                if column.doubt:
-                    doubts[_prefixed_note(found, table, column.doubt)] = column.label
-                if column.name not in known:
-                    others |= {_prefixed_note(found, table, note): column.label for note in column.notes}
-        return self._new_notes(doubts | others)
-
-    def _new_notes(self, notes: Mapping[str, str]) -> list[str]:
-        """Return the notes that this turn has not given yet, and sum up those past the limit in one line.
-
-        `notes` maps each note to the column or table that it is about, so that the line can name them.
-        """
-        untold = [note for note in notes if note not in self._told]
-        told, rest = (untold, []) if len(untold) <= MOST_NOTES + 1 else (untold[:MOST_NOTES], untold[MOST_NOTES:])
-        self._told.update(told)
-        if not rest:
-            return told
-        subjects = listed(list(dict.fromkeys(notes[note] for note in rest)), 8)
-        return [*told, f"I have {counted(len(rest), 'more remark')} on how I read {subjects}."]
+        """Return the notes on a query's tables and columns that this turn has not given yet."""
+        notes = notes_on(self.catalogue, sql, [source.sql for source in self.earlier])
+        told = summed_up({note: subject for note, subject in notes.items() if note not in self._told})
+        self._told.update(note for note in told if note in notes)
+        return told
 
     async def _load(self, file: StoredFile) -> TableFile:
         original = await self.files.path(file)
@@ -141,11 +108,6 @@ class ThreadTables:
         if loaded.fault:
             raise TableError(loaded.fault)
         return TableFile(file.name, str(database), loaded.tables)
-
-
-def _prefixed_note(found: TableFile, table: Table, note: str) -> str:
-    sheet = table.place.rpartition(", ")[0] if len(found.tables) > 1 else ""
-    return f"{found.file}, {sheet}: {note}" if sheet else f"{found.file}: {note}"
 
 
 @threaded(4)

@@ -11,15 +11,14 @@ from dataclasses import replace
 from agent_core.access import Readers
 from agent_core.conversation import Source
 from agent_core.documents import tables
-from agent_core.documents.tables import Catalogue, TableError
+from agent_core.documents.tables import TableError
 from agent_core.documents.tables.descriptions import describe, report
-from agent_core.documents.tables.sql import columns_read
+from agent_core.documents.tables.notes import notes_on, summed_up
 from agent_core.features.library.view import LibraryView, reporting_errors
 from agent_core.retrieval import Extract, Library
 from agent_core.retrieval.citations import handle_of
 from agent_core.retrieval.spreadsheets import Spreadsheet, catalogue_of
 from agent_core.text.passages import shorten
-from agent_core.text.plurals import counted
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
 
 HOW_TO_QUERY = "For a total, a count or a look-up over all of a spreadsheet's rows, use query_library."
@@ -27,7 +26,6 @@ _NOTHING = "No row matches. Text must match exactly, so try ILIKE '%word%', or l
 _SPARE = 300  # characters, for a title and a remark
 _MOST_DESCRIBED = 2  # spreadsheets, for one search
 _LEAST_ROOM = 200  # characters, for one table's description
-_MOST_NOTES = 6  # for one query
 _AT_ONCE = 2  # queries of one answer. Each holds a copy of its tables, in memory and on disk.
 
 
@@ -56,7 +54,7 @@ async def _query(view: LibraryView, document: str, sql: str, context: Context) -
         except TableError as error:
             return ToolResult(sources=(replace(cited, text=f"The query failed. {error}"),), failed=True)
     text, shown = report(found, context.budget - _SPARE)
-    context.notes.extend(_notes_on(catalogue, sql))
+    context.notes.extend(summed_up(notes_on(catalogue, sql)))
     if shown < found.count:
         context.notes.append(f"A query gave {found.count:,} rows, of which I read the first {shown}.")
     is_empty = all(cell == "NULL" for row in found.rows for cell in row)
@@ -93,19 +91,3 @@ def _described(spreadsheet: Spreadsheet, room: int) -> str:
         names = ", ".join(table.name for table in spreadsheet.tables)
         return shorten(f"DESCRIBE gives the columns of each of these SQL tables: {names}", room)
     return shorten("\n".join(f"{table.place}: {describe(table, share)}" for table in spreadsheet.tables), room)
-
-
-def _notes_on(catalogue: Catalogue, sql: str) -> list[str]:
-    """Notes for the asker on how the query's tables and columns were read. Doubts come first."""
-    doubts, others = list[str](), list[str]()
-    for file, table in catalogue.used_by(sql):
-        sheet = table.place.rpartition(", ")[0] if len(file.tables) > 1 else ""
-        where, columns = ", ".join(filter(None, [file.file, sheet])), columns_read(sql, table)
-        unread = {note for column in table.columns if column not in columns for note in column.notes}
-        doubts += [f"{where}: {warning}" for warning in table.warnings]
-        doubts += [f"{where}: {column.doubt}" for column in columns if column.doubt]
-        others += [f"{where}: {note}" for note in table.notes if note not in unread]
-    notes = [*dict.fromkeys([*doubts, *others])]
-    if len(notes) <= _MOST_NOTES + 1:
-        return notes
-    return [*notes[:_MOST_NOTES], f"I have {counted(len(notes) - _MOST_NOTES, 'more remark')} on how I read that file."]

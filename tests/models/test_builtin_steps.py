@@ -18,6 +18,7 @@ from tests.models.asking import CALCULATE, Streamed, request
 TEXT = {"type": "string"}
 SEARCH = ToolSpec("wikipedia_search", "Find facts.", {"properties": {"query": TEXT}, "required": ["query"]})
 WEATHER = ToolSpec("weather", "The weather.", {"properties": {"place": TEXT, "day": TEXT}})
+READ_FILE = ToolSpec("read_file", "Read a file.", {"properties": {"name": TEXT}, "required": ["name"]})
 TOOLS = [CALCULATE, SEARCH, WEATHER]
 SEARCHED = [
     UserEntry("Where was the architect of Orle Hall born?"),
@@ -131,6 +132,40 @@ async def test_unless_it_is_sure_after_a_search_it_must_search_for_a_new_name():
     openings = searching.grammar.partition(") (")[0]
     assert [name in openings for name in ('"Ida Moe', "Orle", "Al Rey")] == [True, False, False]
     assert "w.example" not in text_of(searching)
+
+
+async def test_the_advice_after_a_failed_search_holds_no_name_to_look_up():
+    entries = [*SEARCHED[:2], ToolEntry("a", "Error: Nothing matches. Call it again with other words.")]
+    streamed, _ = await step(entries, "I found nothing.")
+    assert (streamed.calls, streamed.shown) == ([], "I found nothing.")
+
+
+def with_file(question, number=1):
+    passage = Material("audit.html", "The audit is on 17 June.", number=number)
+    return [UserEntry(question_prompt(Question(question, material=(passage,))))]
+
+
+async def test_a_question_about_a_file_is_answered_from_it_without_the_examples_for_files():
+    streamed, asked = await step(with_file("When is it?"), 0.8, "On 17 June [1].", tools=[*TOOLS, READ_FILE])
+    assert streamed.shown == "On 17 June [1]."
+    assert [("17 June" in text_of(each), "lease" in text_of(each)) for each in asked] == [(True, False)] * 2
+    assert "calculate(" in asked[1].grammar and "look_up(" not in asked[1].grammar
+
+
+async def test_another_question_beside_a_file_has_every_tool():
+    streamed, [_, choosing] = await step(with_file("Rain in Vik?"), 0.2, 'weather("Vik")', tools=[*TOOLS, READ_FILE])
+    assert streamed.calls == [("weather", {"place": "Vik"})]
+    assert "read_file(" in choosing.grammar
+
+
+@pytest.mark.parametrize(
+    ("number", "offered"),
+    [(0, ["read_file"]), (1, []), (1, ["read_file", "query_table"]), (1, ["read_file", "compare_files"])],
+)
+async def test_it_must_choose_a_tool_unless_it_is_shown_passages_of_a_lone_document(number, offered):
+    tools = [*TOOLS, *(replace(READ_FILE, name=name) for name in offered)]
+    _, [choosing] = await step(with_file("When is it?", number), 'look_up("audit")', tools=tools)
+    assert "look_up(" in choosing.grammar
 
 
 async def test_once_it_is_sure_it_may_answer_or_calculate_but_not_search():

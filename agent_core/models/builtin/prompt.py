@@ -72,6 +72,7 @@ _FURTHER_EXAMPLES = {
     "save_table": ("send me those over 90", 'save_table("SELECT * FROM costs WHERE cost > 90", "large costs")'),
 }  # fmt: skip
 _QUESTION_CHARS = 300
+_SOURCE = re.compile(r"^<data>\n\[\d+\] ", re.MULTILINE)  # the start of material that can be cited
 _WIKIPEDIA_ADDRESS = re.compile(r" <https?://\S+/wiki/\S+>$", re.MULTILINE)  # it is slow to read, and of no use
 # A reader's marker. Shown "Dogs are [crossed out: not] allowed", it answers that they are not.
 _CROSSED_OUT = re.compile(r" ?\[crossed out: (?:[^\[\]]|\[[^\[\]]*+\])*+\]")
@@ -124,12 +125,20 @@ def chat_prompt_for(request: Request) -> Prompt:
 
 def question_in(entries: Sequence[Entry]) -> str:
     """The latest question, without the material that came with it."""
-    asked = next(entry.text for entry in reversed(entries) if isinstance(entry, UserEntry))
-    return asked.partition("\n\n")[0].strip()[:_QUESTION_CHARS]
+    return _latest_asked(entries).partition("\n\n")[0].strip()[:_QUESTION_CHARS]
+
+
+def has_sources(entries: Sequence[Entry]) -> bool:
+    """Whether the latest question came with text that can be cited, such as the passages of a file."""
+    return bool(_SOURCE.search(_latest_asked(entries)))
 
 
 def without_date(text: str) -> str:
     return _ASKED.sub("", text)
+
+
+def _latest_asked(entries: Sequence[Entry]) -> str:
+    return next(entry.text for entry in reversed(entries) if isinstance(entry, UserEntry))
 
 
 def _is_of_call(entry: ModelEntry | ToolEntry) -> bool:

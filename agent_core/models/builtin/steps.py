@@ -1,8 +1,9 @@
 """Takes the built-in model through one step of the agent's loop: a tool call, or the answer.
 
 Left to itself it answers from memory, or stops after one search and guesses the rest. So a grammar makes each choice
-explicit. After a question, it must write a call or say that none is needed. After a search, it is asked whether the
-results hold the answer, and if it is not sure, it can write only a further search.
+explicit. After a question, it must write a call or say that none is needed, unless the question is about a file that
+it is shown. After a search, it is asked whether the results hold the answer, and if it is not sure, it can write only a
+further search.
 """
 
 import calendar
@@ -20,6 +21,7 @@ from agent_core.models.builtin.prompt import (
     SMALL_PROMPT,
     Prompt,
     chat_prompt_for,
+    has_sources,
     prompt_for,
     question_in,
     usable,
@@ -33,6 +35,7 @@ SEARCH = "wikipedia_search"
 # After the first and the second search: how likely Yes must be for the model to stop. It leans far towards Yes.
 SURE = (0.93, 0.3)
 IS_ANSWERED = "Question: {}\nDo the results state the exact answer? Yes or No."
+IS_ABOUT_FILE = "Question: {}\nIs the question about the data above? Yes or No."
 LOOK_FURTHER = "Question: {}\nThe results lack the answer. Which other name should be looked up next?"
 REMINDER = "Question: {}"  # after a long result, it has lost sight of it
 _ANSWER = r"[^a-z<\[\n] [^\x00]*"  # so it is neither a call nor a copy of a result
@@ -87,7 +90,24 @@ class Step:
             return await self._answer()
         if isinstance(result := request.entries[-1], ToolEntry):
             return await self._after_result(result.text)
+        if from_file := await self._from_file():
+            return from_file
         return Generation(self._prompt, calls.grammar(request.tools, f'"{NO_TOOL}"'))
+
+    async def _from_file(self) -> Generation | None:
+        """Have it answer from the passages that came with the question, if it says that the question is about them.
+
+        Made to choose a tool, it would search Wikipedia for the file's words. It is not shown the examples for files,
+        whose "lease" it would answer about. Tables, and files that can be compared, are better left to their tools.
+        """
+        request, offered = self._request, {tool.name for tool in self._request.tools}
+        if "read_file" not in offered or offered & {"query_table", "compare_files"} or not has_sources(request.entries):
+            return None
+        tools = [tool for tool in request.tools if tool.name in ("calculate", "convert_units")]
+        prompt, question = prompt_for(replace(request, tools=tools)), question_in(request.entries)
+        if await self._odds_of_yes(prompt.asking(IS_ABOUT_FILE.format(question))) < 0.5:
+            return None
+        return Generation(prompt.asking(REMINDER.format(question)), calls.grammar(tools, _ANSWER), _STOPS)
 
     async def _answer(self) -> Generation:
         """Have it answer, since it needs no tool, or may call none, or only repeated a call."""
@@ -101,7 +121,8 @@ class Step:
         question, tools, latest = question_in(self._request.entries), self._request.tools, self._made[-1].tool
         queries = [str(call.arguments.get("query")) for call in self._made if call.tool == SEARCH]
         names = _names_to_look_up(question, result, queries) if latest == SEARCH and len(queries) <= len(SURE) else []
-        if names and await self._odds_of_yes(IS_ANSWERED.format(question)) < SURE[len(queries) - 1]:
+        is_answered = self._prompt.asking(IS_ANSWERED.format(question))
+        if names and await self._odds_of_yes(is_answered) < SURE[len(queries) - 1]:
             grammar = _search_for(calls.name_of(SEARCH, tools), names, question)
             return Generation(self._prompt.asking(LOOK_FURTHER.format(question)), grammar)
         # Reminded of "now divide that by 8" after the division, it would divide again.
@@ -109,8 +130,8 @@ class Step:
         others = [tool for tool in tools if not (queries and tool.name == SEARCH)]
         return Generation(prompt, calls.grammar(others, _ANSWER), _STOPS)
 
-    async def _odds_of_yes(self, question: str) -> float:
-        async with aclosing(self._generate(Generation(self._prompt.asking(question), wants_odds=True))) as pieces:
+    async def _odds_of_yes(self, prompt: Prompt) -> float:
+        async with aclosing(self._generate(Generation(prompt, wants_odds=True))) as pieces:
             [completion] = [piece async for piece in pieces if isinstance(piece, Completion)]
         self._usage += completion.usage
         return completion.odds.get("Yes", 0)
@@ -145,7 +166,8 @@ def _names_to_look_up(question: str, result: str, queries: Sequence[str]) -> lis
 
     Each is also given without its first words, as "Prime Minister Ida Moe" must be.
     """
-    title, _, text = result.partition("\n")[0].partition(": ")
+    best_hit = result.partition("\n")[0] if result.startswith("[") else ""  # a failed search gives only advice
+    title, _, text = best_hit.partition(": ")
     known = [terms(each) for each in (title, *queries, *calendar.month_name)]
     runs = [name.split() for name in (*names_in(question), *names_in(text))]
     names = dict.fromkeys(" ".join(words[at:]) for words in runs for at, word in enumerate(words) if word[0].isupper())

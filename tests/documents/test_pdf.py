@@ -131,6 +131,11 @@ def test_check_boxes_in_rows_and_a_dotted_frame_are_no_scatter_plot():
     assert DRAWING not in read(boxes + PROSE, frame + PROSE).text
 
 
+def test_underscores_and_the_bars_of_fractions_are_no_scatter_plot():
+    dashes = "".join(f"{100 + 37 * at % 300} {200 + 20 * at} 5 0.4 re f " for at in range(20))
+    assert DRAWING not in read(dashes + PROSE).text
+
+
 def test_highlights_and_a_rounded_frame_are_no_drawing_and_an_ornament_on_every_page_is_marked_once():
     highlights = "".join(f"60 {697 - 14 * at} {200 + 10 * at} 13 re f " for at in range(5))
     frame = "50 620 m 340 620 l 346 620 350 624 350 630 c 350 720 l 50 720 l h S "

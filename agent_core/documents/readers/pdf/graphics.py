@@ -93,7 +93,7 @@ class Graphics:
 
     def _add_path(self, handle: _Handle, outer: PdfMatrix | None) -> None:
         box = self._bounds(handle, outer)
-        if max(box.width, box.height) <= _DOT:
+        if max(box.width, box.height) <= _DOT and box.width <= 2 * box.height:  # not an underscore or a fraction's bar
             self.dots.append(box)
         if self._add_rule(box, handle):
             return

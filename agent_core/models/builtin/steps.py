@@ -121,8 +121,8 @@ class Step:
         question, tools, latest = question_in(self._request.entries), self._request.tools, self._made[-1].tool
         queries = [str(call.arguments.get("query")) for call in self._made if call.tool == SEARCH]
         names = _names_to_look_up(question, result, queries) if latest == SEARCH and len(queries) <= len(SURE) else []
-        is_answered = self._prompt.asking(IS_ANSWERED.format(question))
-        if names and await self._odds_of_yes(is_answered) < SURE[len(queries) - 1]:
+        check = self._prompt.asking(IS_ANSWERED.format(question))
+        if names and await self._odds_of_yes(check) < SURE[len(queries) - 1]:
             grammar = _search_for(calls.name_of(SEARCH, tools), names, question)
             return Generation(self._prompt.asking(LOOK_FURTHER.format(question)), grammar)
         # Reminded of "now divide that by 8" after the division, it would divide again.

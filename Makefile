@@ -9,7 +9,7 @@ export UV_SYSTEM_CERTS ?= true
 SPREAD := --numprocesses 4 --dist worksteal
 MAKEFLAGS += --no-print-directory
 
-.PHONY: run init doctor library test test-model test-lowest lint format chaos bench requirements docs
+.PHONY: run init doctor library test test-model test-backlot test-lowest lint format chaos bench requirements docs
 
 # The extras are installed only when the settings call for them. If those are wrong, the command itself says how.
 NEEDED := import agent_core.models as m, agent_core.settings as s; s = s.load_settings(); \
@@ -28,6 +28,12 @@ test: $(VENV)/.dev
 
 test-model: $(VENV)/.dev
 	@$(BIN)/pytest -m builtin_model $(ARGS)
+
+# The connectors against an emulator that others wrote. It gets an environment of its own.
+test-backlot: $(VENV)/.dev
+	@$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)-backlot
+	@$(BIN)/uv pip install --quiet --python $(VENV)-backlot/bin/python backlot==0.1.0
+	@FOOTNOTE_TEST_BACKLOT=$(abspath $(VENV))-backlot/bin/python $(BIN)/pytest -m backlot $(ARGS)
 
 # The same tests on the oldest release of each dependency that pyproject.toml allows.
 test-lowest: $(BIN)/uv

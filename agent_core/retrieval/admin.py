@@ -3,8 +3,8 @@
 from agent_core.access import ACL, TEAM
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
+from agent_core.retrieval.locks import blocking
 from agent_core.retrieval.overlaps import root_of
-from agent_core.retrieval.sync import blocking
 from agent_core.retrieval.types import Collection
 
 

@@ -23,11 +23,7 @@ def handle_of(collection: str, name: str) -> str:
 
 async def titles_in(library: Library, scope: Scope) -> dict[str, dict[str, str]]:
     """The titles of a scope's documents, by collection and then by each document's name."""
-    titles = {collection: await library.titles(collection) for collection in scope.collections}
-    return {
-        collection: {name: title for name, title in documents.items() if scope.covers(collection, name)}
-        for collection, documents in titles.items()
-    }
+    return {collection: await library.titles(collection, scope) for collection in scope.collections}
 
 
 async def withheld_passages(library: Library, readers: Readers, origins: Collection[str]) -> set[str]:

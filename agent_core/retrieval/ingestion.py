@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from agent_core.documents.readers import SECONDS, Document, Unreadable, markers, read
+from agent_core.documents.readers import SECONDS, Document, Unfinished, Unreadable, markers, read
 from agent_core.documents.readers.dates import DATED_KINDS, stated_date
 from agent_core.documents.secret_files import holds_private_key
 from agent_core.documents.tables import TableError
@@ -53,7 +53,7 @@ async def with_tables(name: str, data: bytes, document: Document, digest: str) -
     except TableError as fault:
         return replace(document, notes=(*document.notes, f"It cannot be queried with SQL. {fault}")), None
     except OSError as error:
-        raise Unreadable(f"Its tables could not be written to the temporary folder: {error.strerror}.") from None
+        raise Unfinished(f"Its tables could not be written to the temporary folder: {error.strerror}.") from None
     return document, spreadsheet if spreadsheet.tables else None
 
 
@@ -78,7 +78,7 @@ async def _read_picture(name: str, data: bytes) -> Document:
         if await parsers.run(SECONDS, _longer_side, data) < _SMALLEST_PICTURE:
             return _NO_TEXT
     except Overrun as overrun:
-        raise Unreadable(f"Reading the file {overrun}.") from None
+        raise Unfinished(f"Reading the file {overrun}.") from None
     document = await _read(name, data)
     return document if len(document.text.replace(markers.OCR, "").strip()) >= _LEAST_TEXT else _NO_TEXT
 

@@ -117,9 +117,9 @@ class Library:
         """The best passages, by words and by meaning, or by words alone while there is no model or no vector."""
         return await _searching(ranked, self.index, await self._encoder(), query[:LONGEST_QUERY], scope, limit)
 
-    async def titles(self, collection: str) -> dict[str, str]:
-        """The titles of a collection's documents, by name."""
-        return await _searching(self.index.titles, collection)
+    async def titles(self, collection: str, scope: Scope | None = None) -> dict[str, str]:
+        """The titles of a collection's documents, or of those in a scope, by name."""
+        return await _searching(self.index.titles, collection, scope)
 
     async def document(self, collection: str, name: str) -> list[Extract]:
         return await _searching(self.index.document, collection, name)

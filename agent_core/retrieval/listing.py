@@ -1,9 +1,10 @@
 """`Listing`, a snapshot of the library's collections, which works out the documents that given readers may see."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agent_core.access import Readers
+from agent_core.access.document_permissions import PermissionTable
 from agent_core.retrieval.overlaps import Overlap
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.retrieval.types import Collection, Scope
@@ -27,6 +28,7 @@ class Listing:
     restrictions: Restrictions = field(default_factory=Restrictions)
     overlaps: Sequence[Overlap] = ()
     with_tables: frozenset[str] = frozenset()  # the names of those that hold a spreadsheet
+    permissions: Mapping[str, PermissionTable] = field(default_factory=dict)  # of each whose audience is `source`
 
     @property
     def names(self) -> list[str]:

@@ -1,11 +1,9 @@
 """Finds collections that hold the same documents, because one's folder or address lies inside the other's."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations, product
-from urllib.parse import urlsplit
 
 from agent_core.retrieval.types import Collection
 
@@ -20,26 +18,16 @@ class Overlap:
 
 def root_of(collection: Collection) -> str:
     """A collection's origin in a normal form, for comparison. It needs no access to the origin."""
-    from agent_core.retrieval.connectors.crawler import normalize_url
-    from agent_core.retrieval.connectors.git_address import repository_at
+    from agent_core.retrieval.connectors import CONNECTORS  # they are slow to import
 
-    if collection.kind == "folder":
-        return os.path.realpath(collection.origin).replace(os.sep, "/")
-    if collection.kind == "git" and (repository := repository_at(collection.origin)):
-        address = re.sub(r"^(\w+://)?([^/]*@)?", "", repository.url)
-        address = re.sub(r"^([^/:]+):(?:\d+/)?", r"\1/", address).rstrip("/").removesuffix(".git")
-        return f"{address.lower()}/{repository.folder or repository.place.partition('/')[2]}"
-    parts = urlsplit(normalize_url(collection.origin))
-    # A sitemap may list any page of its site, and another page stands for the folder that it is in.
-    folder = re.sub(r".*\.(?:xml|gz|txt)$|/[^/]*\.[A-Za-z]\w*$", "", parts.path)
-    return parts.netloc.removeprefix("www.") + folder
+    return CONNECTORS[collection.kind].root_of(collection.origin)
 
 
 def overlaps_among(collections: Sequence[Collection], removed: Sequence[Collection] = ()) -> Iterator[Overlap]:
     roots = {each.root for each in collections}
     gone = [each for each in removed if each.root not in roots]
     for outer, inner in (*permutations(collections, 2), *product(collections, gone)):
-        if outer.kind != inner.kind or not (outer.root and inner.root):
+        if outer.kind != inner.kind or not (outer.is_named_by_path and outer.root and inner.root):
             continue
         spellings = [(outer.root, inner.root)]
         if outer.kind == "folder":  # a symlink in the path may have changed between adding the two
@@ -48,6 +36,18 @@ def overlaps_among(collections: Sequence[Collection], removed: Sequence[Collecti
             if f"{below}/".startswith(f"{above}/"):
                 yield Overlap(outer, inner, _paths(outer, below, below[len(above) + 1 :]))
                 break
+
+
+def roots_left_out(outer: Collection, collections: Sequence[Collection], removed: Sequence[Collection]) -> set[str]:
+    """The folders or pages of a service that `outer` does not read, because they were added with another audience.
+
+    Only a listing shows that one lies inside another. A removed one still counts, unless the service's own
+    permissions protect its documents.
+    """
+    roots = {each.root for each in collections}
+    gone = [] if outer.audience.is_source else [each for each in removed if each.root not in roots]
+    others = [each for each in (*collections, *gone) if each.kind == outer.kind and not each.is_named_by_path]
+    return {each.root for each in others if each.audience != outer.audience} - {outer.root}
 
 
 def _paths(outer: Collection, root: str, relative: str) -> tuple[str, ...]:

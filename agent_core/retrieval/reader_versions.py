@@ -25,7 +25,7 @@ VERSIONS = MappingProxyType(
     }
 )
 _CONTAINERS = ("mail", "archive")  # they hold files of every kind, so they gain from every reader
-_SCANNED = ("pdf", "image", *_CONTAINERS)
+_SCANNED = ("pdf", "image", "", *_CONTAINERS)  # a file that could not be read has no kind
 
 
 def reader_version(kind: str) -> int:

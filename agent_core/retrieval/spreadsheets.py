@@ -20,8 +20,9 @@ class Spreadsheet:
     tables: tuple[Table, ...]
     digest: str  # changes whenever the file does
     database: bytes = field(default=b"", repr=False)  # a compressed DuckDB file. Empty if it was not asked for.
-    url: str = ""  # this and the date are its document's
+    url: str = ""  # this and what follows are its document's
     date: str = ""
+    permissions: int = 0
 
 
 async def load_spreadsheet(name: str, data: bytes, digest: str) -> Spreadsheet:

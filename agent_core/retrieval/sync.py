@@ -10,25 +10,25 @@ from collections.abc import AsyncIterator, Callable, Container, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from agent_core.access import ACL
-from agent_core.documents.readers import Unreadable
-from agent_core.offload import threaded
-from agent_core.retrieval.connectors import FetchedDocument, OriginClosed, OriginDown, documents_of
+from agent_core.documents.readers import Unfinished, Unreadable
+from agent_core.retrieval.connectors import CONNECTORS
+from agent_core.retrieval.connectors.base import Connector, DownloadFailed, FetchedDocument, OriginClosed, OriginDown
 from agent_core.retrieval.embedding import encode
 from agent_core.retrieval.ingestion import Withheld, read_document, reads_fewer_scans, with_tables
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
-from agent_core.retrieval.overlaps import root_of
+from agent_core.retrieval.locks import blocking, locked
+from agent_core.retrieval.overlaps import root_of, roots_left_out
+from agent_core.retrieval.permission_sync import refresh_permissions
 from agent_core.retrieval.reader_versions import reader_version
 from agent_core.retrieval.types import Collection, LibraryError, StoredVersion
 from agent_core.text.passages import shorten
 from agent_core.text.plurals import counted
 
-P = ParamSpec("P")
-R = TypeVar("R")
 ProgressCallback = Callable[[str, int, int], None]  # called with the activity, the amount done and the total
 
 _HELD_BACK = (
@@ -36,6 +36,7 @@ _HELD_BACK = (
     "Run `footnote library add NEW-PLACE --name {0}`, or remove {0}."
 )
 _KEPT = "It could not be read again, so its earlier reading still serves."
+_WAITING = "Waiting for another sync to end"
 _BATCH = 32
 _TITLES = 8
 _WATCH_SECONDS = 1
@@ -63,16 +64,12 @@ class _SyncPass:
     may_drop: bool
     lost_guard: str = ""  # a collection inside this one, with other readers, that is no longer where it was
     to_drop: dict[str, str] = field(default_factory=dict)  # each name with why, if the operator should be told
+    left_out: Container[str] = ()  # the roots of collections inside this one, whose documents are theirs alone
+    settled: dict[str, str] = field(default_factory=dict)  # the versions that give no text, by name
     stored: set[str] = field(default_factory=set)
     bookmarks: set[str] = field(default_factory=set)
     readable: bool = False  # whether any document was read, or found unchanged
     had_problem: bool = False  # whether any could not be
-
-
-@threaded(2)
-def blocking(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Run a blocking call on the sync's own threads, so that it never delays a search."""
-    return function(*args, **kwargs)
 
 
 @asynccontextmanager
@@ -83,14 +80,9 @@ async def writing(
 
     If another process holds it, wait for it, or yield None if `wait` is false.
     """
-    while not (release := await blocking(library.index.try_lock, collection)) and wait:
-        on_progress("Waiting for another sync to end", 0, 0)
-        await asyncio.sleep(0.5)
-    try:
-        yield Sync(library, on_progress) if release else None
-    finally:
-        if release:
-            await blocking(release)
+    on_wait = partial(on_progress, _WAITING, 0, 0) if wait else None
+    async with locked(library.index, collection, on_wait) as is_held:
+        yield Sync(library, on_progress) if is_held else None
 
 
 class Sync:
@@ -132,10 +124,15 @@ class Sync:
         index, name = self._index, collection.name
         held = await blocking(index.titles, name)
         reading = _SyncPass(name, await blocking(index.versions, name), held, may_drop=not adding)
-        reading.lost_guard = await blocking(_lost_guard, await self._library.listing(), name)
+        listing = await self._library.listing()
+        reading.lost_guard = await blocking(_lost_guard, listing, name)
+        reading.left_out = roots_left_out(collection, listing.collections, listing.removed)
         try:
-            async with self._unless_removed(name):
-                await self._take_all(collection, reading)
+            async with self._unless_removed(name), self._connector(collection) as connector:
+                if collection.audience.is_source:
+                    async with locked(index, permissions_lock(name), partial(self._on_progress, _WAITING, 0, 0)):
+                        await self._refresh(connector)
+                await self._take_all(connector, reading)
             collection = replace(collection, synced_at=time.time(), failure="")
         except OriginDown as error:
             collection = replace(collection, failure=str(error))
@@ -149,6 +146,11 @@ class Sync:
         return Changes(
             collection, len(stored - held.keys()), len(stored & held.keys()), len(held.keys() - titles.keys())
         )
+
+    async def refresh(self, collection: Collection) -> None:
+        """Read only who may read each document. It needs the `permissions_lock`. Raises `OriginDown`."""
+        async with self._unless_removed(collection.name), self._connector(collection) as connector:
+            await self._refresh(connector)
 
     async def embed(self, threads: int = 1) -> int:
         """Give a vector to each text that lacks one, and return how many did. Raises `LibraryError`.
@@ -175,6 +177,17 @@ class Sync:
         await blocking(index.prune_vectors, model)
         return len(waiting)
 
+    def _connector(self, collection: Collection) -> aclosing[Connector]:
+        def on_wait(doing: str) -> None:
+            self._on_progress(doing, 0, 0)
+
+        return aclosing(CONNECTORS[collection.kind](collection, self._library.settings, on_wait))
+
+    async def _refresh(self, connector: Connector) -> None:
+        doing = f"Reading the permissions of {connector.collection.name}"
+        self._on_progress(doing, 0, 0)
+        await refresh_permissions(self._index.permissions, connector, lambda done: self._on_progress(doing, done, 0))
+
     @asynccontextmanager
     async def _unless_removed(self, name: str) -> AsyncIterator[None]:
         """Removing a collection waits for no sync, so its sync must notice. Raises `LibraryError` when it does."""
@@ -200,18 +213,25 @@ class Sync:
                 raise LibraryError(f"The collection {name} was removed while it was being read.") from None
             raise
 
-    async def _take_all(self, collection: Collection, reading: _SyncPass) -> None:
+    async def _take_all(self, connector: Connector, reading: _SyncPass) -> None:
         """Read every document. Missing ones are dropped only if the whole origin was read. Raises `OriginDown`."""
+        collection, versions = connector.collection, {name: each.version for name, each in reading.known.items()}
         doing, met = f"Reading {collection.name}", set[str]()
         self._on_progress(doing, 0, 0)
-        async with aclosing(documents_of(collection, [*reading.known], self._library.settings.contact)) as documents:
+        async with aclosing(connector.documents(versions)) as documents:
             async for fetched in documents:
                 if fetched.bookmark:
-                    await blocking(self._index.note, collection.name, fetched.name, "")
+                    if versions.get(fetched.name) != fetched.version:
+                        await blocking(self._index.note, collection.name, fetched.name, "", fetched.version)
                     reading.bookmarks.add(fetched.name)
                     continue
+                if any(root in reading.left_out for root in (fetched.name, *fetched.ancestors)):
+                    continue
                 met.add(fetched.name)
-                await self._take(fetched, reading)
+                if not _is_current(fetched, reading):
+                    await self._take(await _downloaded(fetched), reading)
+                elif fetched.name in reading.held:
+                    reading.readable = reading.may_drop = True
                 await self._drop_withdrawn(reading)
                 self._on_progress(doing, len(met), max(fetched.total, len(met)))
         reading.to_drop |= dict.fromkeys(reading.known.keys() - met - reading.bookmarks, "")
@@ -225,24 +245,27 @@ class Sync:
         name = fetched.name
         reading.had_problem |= bool(fetched.problem)
         if fetched.problem and not fetched.withdrawn:
-            await blocking(self._index.note, reading.collection, name, fetched.problem)
+            await blocking(self._index.note, reading.collection, name, _titled(fetched, fetched.problem))
             return
         if fetched.withdrawn or not fetched.data.strip():
-            reading.to_drop[name] = fetched.problem
+            reading.to_drop[name], reading.settled[name] = _titled(fetched, fetched.problem), fetched.version
             return
         if reading.lost_guard and name not in reading.held:  # it may be one of those documents, under a new name
             reading.to_drop[name] = _HELD_BACK.format(reading.lost_guard)
             return
         stored, has_text = reading.known.get(name, StoredVersion()), name in reading.held
-        is_unchanged = await blocking(_fingerprint, stored.url, fetched.data) == stored.fingerprint
+        is_unchanged = await blocking(_fingerprint, stored.url, fetched) == stored.fingerprint
         if not is_unchanged or stored.url != fetched.url or stored.reader < reader_version(stored.kind):
             try:
                 has_text = await self._store(fetched, reading, stored, is_unchanged)
             except Unreadable as fault:
                 if isinstance(fault, Withheld) or not (is_unchanged and has_text):
-                    reading.to_drop[name], reading.had_problem = str(fault), True
+                    reading.to_drop[name], reading.had_problem = _titled(fetched, str(fault)), True
+                    reading.settled[name] = "" if isinstance(fault, Unfinished) else fetched.version
                     return
-                await blocking(self._index.note, reading.collection, name, f"{_KEPT} {fault}")
+                await blocking(self._index.note, reading.collection, name, _titled(fetched, f"{_KEPT} {fault}"))
+        elif fetched.version != stored.version:
+            await blocking(self._index.set_version, reading.collection, name, fetched.version)
         elif fetched.date and not stored.date:
             await blocking(self._index.set_date, reading.collection, name, str(fetched.date))
         reading.to_drop.pop(name, None)
@@ -253,15 +276,21 @@ class Sync:
         self, fetched: FetchedDocument, reading: _SyncPass, stored: StoredVersion, is_unchanged: bool
     ) -> bool:
         """Read a document into the index, and return whether it has any text. Raises `Unreadable`."""
-        name, fingerprint = fetched.read_as or fetched.name, await blocking(_fingerprint, fetched.url, fetched.data)
+        name, fingerprint = fetched.read_as or fetched.name, await blocking(_fingerprint, fetched.url, fetched)
         document = await read_document(name, fetched.data)
         if is_unchanged:
             earlier = await blocking(self._index.document, reading.collection, fetched.name)
             if await blocking(reads_fewer_scans, document, "\n".join(extract.text for extract in earlier)):
                 raise Unreadable(" ".join(document.notes))
         document, sheet = await with_tables(name, fetched.data, document, fingerprint)
-        document = replace(document, date=document.date or _origin_date(fetched, stored, is_unchanged))
-        await blocking(self._index.put, reading.collection, fetched.name, fetched.url, fingerprint, document, sheet)
+        document = replace(
+            document,
+            title=(fetched.title or document.title) if document.passages else "",
+            notes=(_titled(fetched, " ".join(document.notes)),),
+            date=document.date or _origin_date(fetched, stored, is_unchanged),
+        )
+        place = (reading.collection, fetched.name, fetched.url)
+        await blocking(self._index.put, *place, fingerprint, document, sheet, fetched.version)
         reading.stored.add(fetched.name)
         return bool(document.passages)
 
@@ -273,9 +302,33 @@ class Sync:
                 continue
             if held:
                 await blocking(self._index.drop, reading.collection, name)
-            if why:
-                await blocking(self._index.note, reading.collection, name, why)
+            if (version := reading.settled.get(name, "")) or why:
+                await blocking(self._index.note, reading.collection, name, why, version)
             del reading.to_drop[name]
+
+
+def permissions_lock(collection: str) -> str:
+    """It is not the collection's own lock, so that a long sync does not hold up a refresh."""
+    return f"permissions of {collection}"
+
+
+def _is_current(fetched: FetchedDocument, reading: _SyncPass) -> bool:
+    """Whether this version was dealt with before, by readers that are as good as today's."""
+    stored = reading.known.get(fetched.name, StoredVersion())
+    return "" != fetched.version == stored.version and stored.reader >= reader_version(stored.kind)
+
+
+async def _downloaded(fetched: FetchedDocument) -> FetchedDocument:
+    try:
+        return replace(fetched, data=await fetched.download()) if fetched.download else fetched
+    except DownloadFailed as failure:
+        version = fetched.version if failure.lasting else ""
+        return replace(fetched, problem=str(failure), withdrawn=failure.withdrawn, version=version)
+
+
+def _titled(fetched: FetchedDocument, note: str) -> str:
+    """A note for the operator, to whom a service's id for a document says nothing."""
+    return f"{fetched.title}: {note}" if fetched.title and note else note
 
 
 def _lost_guard(listing: Listing, name: str) -> str:
@@ -292,9 +345,10 @@ def _origin_date(fetched: FetchedDocument, stored: StoredVersion, is_unchanged: 
     return fetched.date or (fetched.written_on if stored.fingerprint else None)
 
 
-def _fingerprint(url: str, data: bytes) -> str:
-    digest = hashlib.sha256(f"1 {url} ".encode())  # as format 1 made it, so that its documents are known as unchanged
-    digest.update(data)
+def _fingerprint(url: str, fetched: FetchedDocument) -> str:
+    """Without a title it is as format 1 made it, so that its documents are known as unchanged."""
+    digest = hashlib.sha256(f"1 {url} {fetched.title}".encode(errors="replace"))
+    digest.update(fetched.data)
     return digest.hexdigest()[:32]
 
 

@@ -7,6 +7,10 @@ from typing import Literal
 from agent_core.access import ACL, TEAM
 from agent_core.settings import SetupError
 
+CollectionKind = Literal["folder", "git", "website", "drive", "confluence", "notion", "github"]
+
+PERMISSIONS_LAST = 86_400  # seconds. Older ones are not trusted, so their documents are withheld.
+
 
 class LibraryError(SetupError):
     """The text says what is wrong, and how the operator can fix it."""
@@ -17,7 +21,7 @@ class Collection:
     """Documents from one origin, under one name."""
 
     name: str
-    kind: Literal["folder", "git", "website"]  # a single file counts as a folder
+    kind: CollectionKind  # a single file counts as a folder
     origin: str  # a path or an address, which may hold a password
     base_url: str = ""
     about: str = ""  # the operator's words on what it holds
@@ -27,10 +31,21 @@ class Collection:
     failure: str = ""  # why the latest sync failed, if it did
     root: str = ""  # `origin` in a normal form, by which a collection inside another is noticed
     audience: ACL = ACL.of(TEAM)  # noqa: RUF009
+    permissions_at: float = 0  # when the last complete refresh of its documents' permissions began
+    permissions_failure: str = ""  # why the latest refresh failed, if it did
 
     @property
     def shown_origin(self) -> str:
         return without_login(self.origin)
+
+    @property
+    def is_named_by_path(self) -> bool:
+        """Whether a document's name says where it lies. A service's documents are named by their ids instead."""
+        return self.kind in ("folder", "git", "website")
+
+    def is_stale(self, now: float) -> bool:
+        """Whether it depends on permissions that are too old to trust."""
+        return self.audience.is_source and self.permissions_at < now - PERMISSIONS_LAST
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +54,15 @@ class Scope:
 
     collections: tuple[str, ...] = ()
     hidden: tuple[tuple[str, str], ...] = ()  # in each, a collection and the path of a document or folder to leave out
+    by_source: tuple[str, ...] = ()  # those of the collections in which each document has its own permissions
+    permitted: frozenset[int] = frozenset()  # the ids of the permissions that a document of theirs must have
 
     def __bool__(self) -> bool:
         return bool(self.collections)
 
-    def covers(self, collection: str, document: str) -> bool:
+    def covers(self, collection: str, document: str, permissions: int = 0) -> bool:
+        if collection in self.by_source and permissions not in self.permitted:
+            return False
         paths = (path for name, path in self.hidden if name == collection)
         is_hidden = any(f"{document}/".startswith((f"{path}/", f"{path}?")) for path in paths)
         return collection in self.collections and not is_hidden
@@ -67,6 +86,8 @@ class StoredVersion:
     kind: str = ""
     reader: int = 0  # the `reader_version` of its kind at the time, or 0 if it must be read again anyway
     date: str = ""
+    version: str = ""  # as its connector gave it
+    permissions: int = 0  # their id, or 0 if it has none
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +95,7 @@ class Extract:
     """A passage from the library, with its document and its place in that document."""
 
     collection: str
-    document: str  # its path in the collection, or its address
+    document: str  # its path in the collection, its address, or its id in a service
     title: str
     url: str  # of the document; empty if it has none
     position: int  # among the document's passages, from 1
@@ -83,6 +104,7 @@ class Extract:
     text: str
     digest: str  # of its text and headings, so that it changes when they do
     date: str = ""  # when its document was last changed, as 2024-03-01. Empty if that is not known.
+    permissions: int = 0  # the id of its document's own permissions, if it has any
     cosine: float = 0  # with the query that found it, if its vector was among the nearest
 
     @property

@@ -106,6 +106,15 @@ class Settings(BaseSettings):
     library_url: PostgresUrl | None = _setting(None, "Postgres with pgvector; a SQLite file without it")
     library_sync_minutes: float = _setting(60, "Between a running bot's syncs; 0 stops them", ge=0)
     embedding_model: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model on Hugging Face, or its folder")
+    people_file: LocalPath | None = _setting(None, "A TOML file that matches people and roles to services' accounts")
+    google_credentials: LocalPath | None = _unprefixed(
+        "GOOGLE_APPLICATION_CREDENTIALS", "A service account's key file, for Google Drive"
+    )
+    google_admin: str | None = _setting(None, "The address of an administrator to act as, to read Google's groups")
+    confluence_email: str | None = _unprefixed("CONFLUENCE_EMAIL", "Whose token it is, on Confluence Cloud")
+    confluence_api_token: Key | None = _unprefixed("CONFLUENCE_API_TOKEN", "Confluence's API token, or personal token")
+    notion_token: Key | None = _unprefixed("NOTION_TOKEN", "The secret of a Notion integration")
+    github_token: Key | None = _unprefixed("GITHUB_TOKEN", "For a repository's issues and discussions")
 
     redis_url: RedisUrl | None = _unprefixed("REDIS_URL", "`redis://` or `rediss://`; SQLite without it")
     redis_verify: bool = _setting(True, "Verify the certificate of `rediss://`; off for a self-signed one (Heroku)")
@@ -169,6 +178,10 @@ class Settings(BaseSettings):
     open_meteo_url: Url = _setting("https://api.open-meteo.com", "Open-Meteo's forecasts")
     geocoding_url: Url = _setting("https://geocoding-api.open-meteo.com", "Open-Meteo's place search")
     yahoo_url: Url = _setting("https://query2.finance.yahoo.com", "Yahoo Finance")
+    google_url: Url | None = _setting(None, "Google's APIs for Drive and the Directory, if not the real ones")
+    confluence_url: Url | None = _setting(None, "Your Confluence Data Center; Cloud needs none")
+    notion_url: Url = _setting("https://api.notion.com", "Notion's API")
+    github_url: Url = _setting("https://api.github.com", "GitHub's API")
 
     @field_validator("*", mode="before")
     @classmethod
@@ -186,6 +199,15 @@ class Settings(BaseSettings):
             is_first = model and not (info.data.get("openai_api_key") or info.data.get("openai_base_url"))
             if is_first or (fallback and (fallback == model or "claude" in fallback.lower())):
                 raise
+            return None
+
+    @field_validator("github_token", "notion_token", "confluence_api_token", mode="wrap")
+    @classmethod
+    def _unless_malformed(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """These may be meant for another program, so a wrong one counts as unset. A connector that needs it says so."""
+        try:
+            return validate(value)
+        except ValidationError:
             return None
 
     @classmethod

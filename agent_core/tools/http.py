@@ -111,7 +111,7 @@ class Http:
         """GET, with the body still to be read. A `direct` request uses no proxy, and a connection of its own."""
         async with self._opening:
             if direct not in self._clients:
-                self._clients[direct] = await _open_client(self._contact, direct)
+                self._clients[direct] = await open_client(self._contact, direct)
         import httpx
 
         try:
@@ -136,7 +136,7 @@ async def read_body(service: str, response: "httpx.Response") -> bytes:
 
 
 @threaded(1)
-def _open_client(contact: str | None, direct: bool) -> "httpx.AsyncClient":
+def open_client(contact: str | None, direct: bool) -> "httpx.AsyncClient":
     from http.cookiejar import CookieJar, DefaultCookiePolicy
     from importlib.metadata import version
 

@@ -213,7 +213,7 @@ async def _add(
 
     listing = await library.listing()
     try:
-        given = collection_at(origin)
+        given = collection_at(origin, library.settings)
     except LibraryError as error:
         if not (named := next(iter(_named(listing.collections, origin)), None)) or not audience:
             held = f" The collections are: {', '.join(listing.names)}." if audience and listing.names else ""

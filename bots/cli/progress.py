@@ -23,10 +23,12 @@ class ProgressBar:
 
     def show(self, label: str, done: int, total: int) -> None:
         """Show the progress. A `total` of 0 means that the total is unknown."""
-        if label == self._label and (time.monotonic() < self._next_at or not total):
+        if label == self._label and (time.monotonic() < self._next_at or not (total or done)):
             return
         self._label, self._next_at = label, time.monotonic() + (0.1 if self._live else _LOG_SECONDS)
-        line = f"[{'#' * (_WIDTH * done // total):{_WIDTH}}] {label}: {done:,} of {total:,}" if total else f"{label}…"
+        line = f"{label}: {done:,}" if done else f"{label}…"
+        if total:
+            line = f"[{'#' * (_WIDTH * done // total):{_WIDTH}}] {label}: {done:,} of {total:,}"
         if self._live:
             fitted = printable(line)[: shutil.get_terminal_size().columns - 1]
             print(f"\r\x1b[K{fitted}", end="", file=sys.stderr, flush=True)

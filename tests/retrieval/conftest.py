@@ -3,7 +3,7 @@
 import pytest
 
 from agent_core.retrieval import Embedder, Library
-from agent_core.retrieval.connectors import crawler
+from agent_core.retrieval.connectors.website import crawler
 from agent_core.settings import Settings
 from tests.bots.cli.conftest import cli, restored_logging  # noqa: F401
 from tests.retrieval.handbook import HANDBOOK, write

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from agent_core.retrieval.connectors import collection_at
+from agent_core.retrieval import connectors
 from agent_core.retrieval.sync import writing
+from agent_core.settings import Settings
 
 HANDBOOK = {
     "leave.md": "# Leave\n\n## Holidays\n\nEveryone has 27 days of paid vacation a year.\n\n"
@@ -21,9 +22,13 @@ def write(folder, files):
     return folder
 
 
+def collection_at(typed):
+    return connectors.collection_at(typed, Settings())
+
+
 async def add(library, origin, *, embed=False, **options):
     async with writing(library) as sync:
-        changes = await sync.add(replace(collection_at(str(origin)), **options))
+        changes = await sync.add(replace(connectors.collection_at(str(origin), library.settings), **options))
         if embed:
             await sync.embed()
     return changes

@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 
 from agent_core.retrieval import LibraryError
-from agent_core.retrieval.connectors import collection_at
 from agent_core.retrieval.connectors.base import link_to
 from agent_core.retrieval.sync import writing
-from tests.retrieval.handbook import HANDBOOK, SALARIES, add, documents, found, notes, resync, write
+from tests.retrieval.handbook import HANDBOOK, SALARIES, add, collection_at, documents, found, notes, resync, write
 
 
 async def test_what_nobody_means_to_publish_is_skipped(one_library, handbook, tmp_path):

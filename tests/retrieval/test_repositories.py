@@ -9,9 +9,8 @@ import pytest
 from aiohttp import web
 
 from agent_core.retrieval import LibraryError
-from agent_core.retrieval.connectors import collection_at
-from agent_core.retrieval.connectors.git_address import repository_at
-from tests.retrieval.handbook import HANDBOOK, add, documents, found, notes, resync, search, write
+from agent_core.retrieval.connectors.git.address import repository_at
+from tests.retrieval.handbook import HANDBOOK, add, collection_at, documents, found, notes, resync, search, write
 from tests.standins.loopback import serve
 from tests.standins.process import ROOT
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from agent_core.documents.readers.archives import read_archive
 from agent_core.documents.readers.chunking import line_passages
 from agent_core.documents.readers.containers import Nest
-from agent_core.documents.readers.document import Document, Passage, Unreadable
+from agent_core.documents.readers.document import Document, Passage, Unfinished, Unreadable
 from agent_core.documents.readers.file_types import LARGEST_FILE, ZIP_FILE, identify, unpacked_size
 from agent_core.documents.readers.html import read_html
 from agent_core.documents.readers.mail import read_mail
@@ -20,7 +20,7 @@ from agent_core.documents.readers.spreadsheets import read_delimited, read_workb
 from agent_core.documents.readers.word import read_word
 from agent_core.offload import Overrun, parsers
 
-__all__ = ["LARGEST_FILE", "SECONDS", "Document", "Passage", "Unreadable", "identify", "parse", "read"]
+__all__ = ["LARGEST_FILE", "SECONDS", "Document", "Passage", "Unfinished", "Unreadable", "identify", "parse", "read"]
 
 SECONDS = 30
 
@@ -30,7 +30,7 @@ async def read(name: str, data: bytes, ocr_seconds: float = OCR_SECONDS) -> Docu
     try:
         return await with_scans_read(await parsers.run(SECONDS, parse, name, data), ocr_seconds)
     except Overrun as overrun:
-        raise Unreadable(f"Reading the file {overrun}.") from None
+        raise Unfinished(f"Reading the file {overrun}.") from None
 
 
 def parse(name: str, data: bytes) -> Document:

@@ -8,6 +8,10 @@ class Unreadable(Exception):
     """A file cannot be read. The message says why, in one sentence."""
 
 
+class Unfinished(Unreadable):
+    """Reading stopped for want of time, memory or disk, so another try may succeed."""
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
     text: str  # about 1,000 characters at most

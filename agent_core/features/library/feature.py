@@ -111,12 +111,13 @@ async def would_find_more(library: Library, readers: Readers, asker: Readers, qu
     with suppress(LibraryError):
         listing = await library.listing()
         shared = await listing.scope(readers)
-        if not shared.hidden and listing.filled <= {*shared.collections}:
+        if not (shared.hidden or shared.by_source) and listing.filled <= {*shared.collections}:
             return False
         own = await listing.scope(asker)
         for query in queries if own != shared else ():
             hits = await library.search(query, own, _BEST_HITS)
-            if any(_bears_on(query, hit) for hit in hits if not shared.covers(hit.collection, hit.document)):
+            hidden = [hit for hit in hits if not shared.covers(hit.collection, hit.document, hit.permissions)]
+            if any(_bears_on(query, hit) for hit in hidden):
                 return True
     return False
 

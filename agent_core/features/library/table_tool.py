@@ -79,7 +79,7 @@ def _source(view: LibraryView, collection: str, name: str, spreadsheet: Spreadsh
     return Source(
         f"{label}{dated} ({handle_of(collection, name)})",
         spreadsheet.url,
-        restricted=not view.public.covers(collection, name),
+        restricted=not view.public.covers(collection, name, spreadsheet.permissions),
         origin=view.listing.origin_of(collection, spreadsheet.digest),
         is_result=True,
     )

@@ -55,7 +55,7 @@ def _describe_collections(listing: Listing, scope: Scope) -> str:
     Titles are left out for a collection in which any document is hidden from the readers.
     """
     collections = [each for each in listing.collections if each.name in scope.collections]
-    partly_hidden = {name for name, _ in scope.hidden}
+    partly_hidden = {*scope.by_source, *(name for name, _ in scope.hidden)}
     share, parts = max(_LISTING_CHARS // len(collections), 30), []
     for each in collections:
         about = each.about or ("" if each.name in partly_hidden else each.titles)

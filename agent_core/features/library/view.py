@@ -57,7 +57,7 @@ class LibraryView:
         title = f"{', '.join(filter(None, [where, dated]))} ({handle})".strip()
         # Sources that share an address share a number, so each place needs its own.
         link = f"{extract.url}#{quote(place)}" if extract.url and place and not extract.anchor else extract.link
-        restricted = not self.public.covers(extract.collection, extract.document)
+        restricted = not self.public.covers(extract.collection, extract.document, extract.permissions)
         origin = self.listing.origin_of(extract.collection, extract.digest)
         return Source(title, link, extract.text, restricted=restricted, origin=origin)
 

@@ -8,14 +8,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import fields, replace
+from functools import cached_property
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from agent_core.access import ACL, TEAM
 from agent_core.conversation.codec import decode, encode
 from agent_core.documents.readers import Document, Passage
 from agent_core.documents.readers.places import span_of
 from agent_core.documents.tables import Table
+from agent_core.retrieval.index import permissions
+from agent_core.retrieval.index.permissions import PermissionStore, Query
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import Overlap, overlaps_among, root_of
 from agent_core.retrieval.reader_versions import reader_version
@@ -27,7 +30,6 @@ from agent_core.text.words import as_read, indexed_words
 if TYPE_CHECKING:
     from agent_core.retrieval.embedding import Vectors
 
-Query = Callable[..., list[Any]]  # runs a statement with its `?` parameters, and returns its rows
 Scores = dict[int, float]  # by passage, best first
 
 FORMAT = 2
@@ -65,6 +67,8 @@ _FORMAT_2 = (
     "ALTER TABLE library_documents ADD COLUMN kind TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE library_documents ADD COLUMN reader INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE library_documents ADD COLUMN date TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE library_documents ADD COLUMN version TEXT NOT NULL DEFAULT ''",
+    *permissions.SCHEMA,
     """CREATE TABLE library_spreadsheets (
         document BIGINT PRIMARY KEY REFERENCES library_documents ON DELETE CASCADE, collection TEXT NOT NULL,
         digest TEXT NOT NULL, description TEXT NOT NULL, data BYTEA NOT NULL
@@ -74,7 +78,9 @@ _FORMAT_2 = (
 # Format 1 kept letters such as ø and ł, and the vowel marks of Hebrew and Arabic, in its keywords.
 _FOLDED_SINCE_FORMAT_1 = re.compile("[\u00c6-\u01ff\u0591-\u06ff\ufb1d-\ufefc]")
 _COLUMNS = [field.name for field in fields(Collection)]
-_EXTRACT = "d.collection, d.name, d.title, d.url, p.position, p.place, p.anchor, p.text, p.digest, d.date"
+_EXTRACT = (
+    "d.collection, d.name, d.title, d.url, p.position, p.place, p.anchor, p.text, p.digest, d.date, d.permissions"
+)
 _PASSAGES = "library_passages p JOIN library_documents d ON d.id = p.document"
 _EMBEDDED = "EXISTS (SELECT 1 FROM library_vectors v WHERE v.model = ? AND v.digest = p.digest)"
 _CHANGED = "UPDATE library_state SET changes = changes + 1"
@@ -87,10 +93,17 @@ def placeholders(values: Sequence[object]) -> str:
 def scope_condition(scope: Scope) -> tuple[str, list[object]]:
     """The condition that a passage or spreadsheet `p` is in a scope, with its parameters."""
     condition = f"p.collection IN ({placeholders(scope.collections)})"
-    if not scope.hidden:
-        return condition, [*scope.collections]
-    hidden, parameters = documents_under(scope.hidden)
-    return f"{condition} AND p.document NOT IN ({hidden})", [*scope.collections, *parameters]
+    parameters: list[object] = [*scope.collections]
+    if scope.by_source:
+        ids = ", ".join(f"{id:d}" for id in scope.permitted) or "NULL"
+        permitted = f"p.document IN (SELECT id FROM library_documents WHERE permissions IN ({ids}))"
+        condition += f" AND (p.collection NOT IN ({placeholders(scope.by_source)}) OR {permitted})"
+        parameters += scope.by_source
+    if scope.hidden:
+        hidden, paths = documents_under(scope.hidden)
+        condition += f" AND p.document NOT IN ({hidden})"
+        parameters += paths
+    return condition, parameters
 
 
 def documents_under(paths: Sequence[tuple[str, str]]) -> tuple[str, list[object]]:
@@ -104,6 +117,11 @@ class Index(ABC):
     """Each public method blocks, runs as one transaction, and raises `LibraryError` when the database fails."""
 
     location: str  # the path or address to show in messages, with no password
+    serial: str  # the type of a primary key that counts up, and is never reused
+
+    @cached_property
+    def permissions(self) -> PermissionStore:
+        return PermissionStore(self.transaction)
 
     @abstractmethod
     def transaction(self, *, writing: bool = False) -> AbstractContextManager[Query]: ...
@@ -145,7 +163,7 @@ class Index(ABC):
         if self._is_current(sql):
             return
         for statement in _FORMAT_2:
-            sql(statement)
+            sql(statement.replace("{serial}", self.serial))
         for collection in _collections(sql):
             sql("UPDATE library_collections SET root = ? WHERE name = ?", root_of(collection), collection.name)
         self._refold_words(sql)
@@ -180,6 +198,7 @@ class Index(ABC):
                 removed=removed,
                 restrictions=Restrictions.from_json(restrictions),
                 overlaps=[replace(each, is_held=_is_held(sql, each)) for each in overlaps_among(collections, removed)],
+                permissions=self.permissions.tables(sql, [c.name for c in collections if c.audience.is_source]),
             )
 
     def restrict(self, change: Callable[[Restrictions], Restrictions]) -> Restrictions:
@@ -204,9 +223,10 @@ class Index(ABC):
         )
 
     def save(self, collection: Collection) -> None:
-        """Insert or update a collection. An existing one keeps its audience, which only `set_audience` changes."""
+        """Insert or update a collection. An existing one keeps who may read it, which other methods change."""
         values = [_stored(getattr(collection, name)) for name in _COLUMNS]
-        updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS if name not in ("name", "audience"))
+        kept = ("name", "audience", "permissions_at", "permissions_failure")
+        updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS if name not in kept)
         with self.transaction(writing=True) as sql:
             insert = f"INSERT INTO library_collections ({', '.join(_COLUMNS)}) VALUES ({placeholders(values)})"
             sql(f"{insert} ON CONFLICT (name) DO UPDATE SET {updates}", *values)
@@ -230,16 +250,19 @@ class Index(ABC):
             sql(f"INSERT INTO library_removed VALUES ({placeholders(row)})", *row)
 
     def versions(self, collection: str) -> dict[str, StoredVersion]:
-        query = "SELECT name, url, fingerprint, kind, reader, date FROM library_documents WHERE collection = ?"
+        """What syncs have stored, by name. A document of which only the permissions are known is left out."""
+        columns = ", ".join(field.name for field in fields(StoredVersion))
+        is_synced = "permissions = 0 OR fingerprint <> '' OR version <> '' OR note <> ''"
+        query = f"SELECT name, {columns} FROM library_documents WHERE collection = ? AND ({is_synced})"
         with self.transaction() as sql:
             return {name: StoredVersion(*rest) for name, *rest in sql(query, collection)}
 
-    def titles(self, collection: str) -> dict[str, str]:
-        """The title of each document that has passages, by the document's name."""
+    def titles(self, collection: str, scope: Scope | None = None) -> dict[str, str]:
+        """The title of each document that has passages and is in the scope, by the document's name."""
+        query = "SELECT name, title, permissions FROM library_documents WHERE collection = ? AND title <> ''"
         with self.transaction() as sql:
-            return dict(
-                sql("SELECT name, title FROM library_documents WHERE collection = ? AND title <> ''", collection)
-            )
+            rows = sql(query, collection)
+        return {name: title for name, title, id in rows if scope is None or scope.covers(collection, name, id)}
 
     def put(
         self,
@@ -249,15 +272,22 @@ class Index(ABC):
         fingerprint: str,
         document: Document,
         sheet: Spreadsheet | None = None,
+        version: str = "",
     ) -> None:
-        """Store a document that was just read, in place of any earlier version."""
-        version = (fingerprint, document.kind, reader_version(document.kind), str(document.date or ""))
+        """Store a document that was just read, in place of any earlier version. It keeps its permissions."""
         with self.transaction(writing=True) as sql:
-            sql("DELETE FROM library_documents WHERE collection = ? AND name = ?", collection, name)
-            row = (collection, name, document.title, url, " ".join(document.notes), *version)
-            columns = "collection, name, title, url, note, fingerprint, kind, reader, date"
-            [(owner,)] = sql(
-                f"INSERT INTO library_documents ({columns}) VALUES ({placeholders(row)}) RETURNING id", *row
+            owner = _replace_document(
+                sql,
+                collection,
+                name,
+                title=document.title,
+                url=url,
+                note=" ".join(document.notes),
+                fingerprint=fingerprint,
+                kind=document.kind,
+                reader=reader_version(document.kind),
+                date=str(document.date or ""),
+                version=version,
             )
             columns = "document, collection, position, digest, place, anchor, lead, text"
             for position, passage in enumerate(document.passages, 1):
@@ -277,12 +307,20 @@ class Index(ABC):
         with self.transaction(writing=True) as sql:
             sql("UPDATE library_documents SET date = ? WHERE collection = ? AND name = ?", date, collection, name)
 
-    def note(self, collection: str, name: str, note: str) -> None:
-        """Record why a document could not be read. It keeps its passages, and the next sync reads it again."""
+    def set_version(self, collection: str, name: str, version: str) -> None:
         with self.transaction(writing=True) as sql:
-            statement = "INSERT INTO library_documents (collection, name, note) VALUES (?, ?, ?)"
-            mending = "ON CONFLICT (collection, name) DO UPDATE SET note = excluded.note, reader = 0"
-            sql(f"{statement} {mending}", collection, name, note)
+            sql("UPDATE library_documents SET version = ? WHERE collection = ? AND name = ?", version, collection, name)
+
+    def note(self, collection: str, name: str, note: str, version: str = "") -> None:
+        """Record why a document could not be read. It keeps its passages.
+
+        The next sync reads it again, unless it still has this `version` and no reader has improved.
+        """
+        row = (collection, name, note, version, reader_version("") if version else 0)
+        with self.transaction(writing=True) as sql:
+            insert = "INSERT INTO library_documents (collection, name, note, version, reader) VALUES (?, ?, ?, ?, ?)"
+            updates = "note = excluded.note, version = excluded.version, reader = excluded.reader"
+            sql(f"{insert} ON CONFLICT (collection, name) DO UPDATE SET {updates}", *row)
 
     def drop(self, collection: str, name: str) -> None:
         with self.transaction(writing=True) as sql:
@@ -349,7 +387,7 @@ class Index(ABC):
         """A document's tables, if it has any and is in the scope."""
         condition, parameters = scope_condition(scope)
         query = f"""
-            SELECT p.description, p.digest, {"p.data" if with_data else "NULL"}, d.url, d.date
+            SELECT p.description, p.digest, {"p.data" if with_data else "NULL"}, d.url, d.date, d.permissions
             FROM library_spreadsheets p JOIN library_documents d ON d.id = p.document
             WHERE d.collection = ? AND d.name = ? AND {condition}
         """
@@ -357,8 +395,8 @@ class Index(ABC):
             rows = sql(query, collection, name, *parameters)
         if not rows:
             return None
-        [(description, digest, data, url, date)] = rows
-        return Spreadsheet(decode(tuple[Table, ...], description), digest, data or b"", url, date)
+        [(description, digest, data, *document)] = rows
+        return Spreadsheet(decode(tuple[Table, ...], description), digest, data or b"", *document)
 
     def document(self, collection: str, name: str) -> list[Extract]:
         with self.transaction() as sql:
@@ -366,9 +404,20 @@ class Index(ABC):
             return [Extract(*row) for row in sql(f"SELECT {_EXTRACT} FROM {_PASSAGES} {wanted}", collection, name)]
 
 
+def _replace_document(sql: Query, collection: str, name: str, **values: object) -> int:
+    """Write a document's row, delete its passages and tables, and return its id."""
+    row, updates = (collection, name, *values.values()), ", ".join(f"{each} = excluded.{each}" for each in values)
+    insert = f"INSERT INTO library_documents (collection, name, {', '.join(values)}) VALUES ({placeholders(row)})"
+    [(id,)] = sql(f"{insert} ON CONFLICT (collection, name) DO UPDATE SET {updates} RETURNING id", *row)
+    for table in ("library_passages", "library_spreadsheets"):
+        sql(f"DELETE FROM {table} WHERE document = ?", id)
+    return int(id)
+
+
 def _collections(sql: Query) -> list[Collection]:
     rows = sql(f"SELECT {', '.join(_COLUMNS)} FROM library_collections ORDER BY name")
-    return [replace(Collection(*row), audience=ACL.of(*json.loads(audience))) for *row, audience in rows]
+    at = _COLUMNS.index("audience")
+    return [replace(Collection(*row), audience=ACL.of(*json.loads(row[at]))) for row in rows]
 
 
 def _collections_in(sql: Query, table: str) -> frozenset[str]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from agent_core.retrieval.index.base import TABLES, Index, Query, Scores, scope_condition, storable
+from agent_core.retrieval.index.base import TABLES, Index, Scores, scope_condition, storable
+from agent_core.retrieval.index.permissions import Query
 from agent_core.retrieval.types import LibraryError, Scope, without_login
 from agent_core.text.words import is_prefix
 
@@ -17,9 +18,10 @@ if TYPE_CHECKING:
 _Session = psycopg.Connection[tuple[Any, ...]]
 
 _SCHEMA_LOCK, _SYNC_LOCK = 0x466F6F74_01, 0x466F6F74  # advisory locks
+_SERIAL = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
 _SCHEMA = f"""
 CREATE EXTENSION IF NOT EXISTS vector;
-{TABLES.format(serial="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", vector="vector")}
+{TABLES.format(serial=_SERIAL, vector="vector")}
 CREATE TABLE library_words (passage BIGINT PRIMARY KEY REFERENCES library_passages ON DELETE CASCADE, words tsvector);
 CREATE INDEX library_words_by_word ON library_words USING gin (words);
 INSERT INTO library_state VALUES (1, 0);
@@ -44,6 +46,8 @@ _TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle"
 
 
 class PostgresIndex(Index):
+    serial = _SERIAL
+
     def __init__(self, url: str) -> None:
         self.location = without_login(url).partition("?")[0]
         self._url = url

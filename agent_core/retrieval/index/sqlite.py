@@ -9,7 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_core.retrieval.index.base import TABLES, Index, Query, Scores, documents_under, scope_condition, storable
+from agent_core.retrieval.index.base import TABLES, Index, Scores, scope_condition, storable
+from agent_core.retrieval.index.permissions import Query
 from agent_core.retrieval.types import LibraryError, Scope
 from agent_core.text.words import is_prefix
 
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
     from agent_core.retrieval.embedding import Vectors
     from agent_core.retrieval.index.vector_matrix import VectorMatrix
 
+_SERIAL = "INTEGER PRIMARY KEY AUTOINCREMENT"
 _SCHEMA = f"""
-{TABLES.format(serial="INTEGER PRIMARY KEY AUTOINCREMENT", vector="BLOB")}
+{TABLES.format(serial=_SERIAL, vector="BLOB")}
 CREATE VIRTUAL TABLE library_words USING fts5(words, tokenize = "porter unicode61 categories 'L* N* Co M*'");
 CREATE TRIGGER library_forgets AFTER DELETE ON library_passages
 BEGIN DELETE FROM library_words WHERE rowid = old.id; END;
@@ -34,6 +36,8 @@ _FIXES = {
 
 
 class SqliteIndex(Index):
+    serial = _SERIAL
+
     def __init__(self, path: Path) -> None:
         self.location = str(path)
         self._path = path
@@ -75,7 +79,9 @@ class SqliteIndex(Index):
             held = {name for (name,) in sql("SELECT name FROM library_collections")}
             query = "SELECT rowid, -bm25(library_words) FROM library_words w WHERE library_words MATCH ?"
             parameters: list[object] = []
-            if scope.hidden or not held <= {*scope.collections}:  # looking up every match is slow, so only if need be
+            if (
+                scope.hidden or scope.by_source or not held <= {*scope.collections}
+            ):  # looking up every match is slow, so only if need be
                 condition, parameters = scope_condition(scope)
                 query += f" AND EXISTS (SELECT 1 FROM library_passages p WHERE p.id = w.rowid AND {condition})"
             return dict(sql(f"{query} ORDER BY 2 DESC LIMIT ?", match, *parameters, limit))
@@ -94,12 +100,12 @@ class SqliteIndex(Index):
         return matrix.nearest(vector, scope.collections, self._hidden_passages(scope), limit)
 
     def _hidden_passages(self, scope: Scope) -> list[int]:
-        if not scope.hidden:
+        if not (scope.hidden or scope.by_source):
             return []
-        documents, parameters = documents_under(scope.hidden)
+        condition, parameters = scope_condition(scope)
         with self.transaction() as sql:
             return [
-                id for (id,) in sql(f"SELECT id FROM library_passages WHERE document IN ({documents})", *parameters)
+                id for (id,) in sql(f"SELECT id FROM library_passages p WHERE ({condition}) IS NOT TRUE", *parameters)
             ]
 
     def _index_words(self, sql: Query, passage: int, words: str) -> None:

@@ -15,14 +15,13 @@ from agent_core.features.library.feature import would_find_more
 from agent_core.features.library.view import UNREACHABLE
 from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.admin import remove, set_audience
-from agent_core.retrieval.connectors import collection_at
 from agent_core.retrieval.overlaps import overlaps_among, root_of
 from agent_core.retrieval.sync import Sync, writing
 from agent_core.runtime.answer import UNSURE
 from agent_core.runtime.commands.why import NO_TRACE
 from agent_core.runtime.private_answers import OFFER
 from agent_core.settings import Settings, SetupError
-from tests.retrieval.handbook import HANDBOOK, SALARIES, add, found, resync, write
+from tests.retrieval.handbook import HANDBOOK, SALARIES, add, collection_at, found, resync, write
 from tests.standins.loopback import until
 from tests.standins.model import Say, Use
 

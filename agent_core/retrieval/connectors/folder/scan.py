@@ -1,4 +1,4 @@
-"""The connector for a local folder or a single file.
+"""Reads the files of a local folder, or a single file.
 
 A folder whose documents were all deleted looks like a mount point whose disk is missing. To tell them apart, each
 sync bookmarks the folder's inode: if the same folder is now empty, its documents were deleted.

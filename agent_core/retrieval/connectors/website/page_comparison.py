@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from agent_core.retrieval.connectors.page_summary import PageSummary
+from agent_core.retrieval.connectors.website.page_summary import PageSummary
 
 NEEDS_LOGIN = "It needs a login."
 SAME_PAGE = "It gives the same page at different addresses. It may be under maintenance, or need JavaScript."

@@ -1,4 +1,4 @@
-"""The connector for a website: it crawls the pages under a path, found through the sitemap and through links."""
+"""Crawls the pages under a path, which it finds through the sitemap and through links."""
 
 import mimetypes
 import secrets
@@ -17,19 +17,19 @@ import httpx
 from agent_core.documents.readers import LARGEST_FILE, SECONDS
 from agent_core.offload import Overrun, parsers, threaded
 from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
-from agent_core.retrieval.connectors.canonical import CanonicalPages
-from agent_core.retrieval.connectors.crawler import AGENT, Crawler, CrawlResponse, join_url, normalize_url
 from agent_core.retrieval.connectors.exclusions import PICTURES
-from agent_core.retrieval.connectors.frontier import Frontier, extension
-from agent_core.retrieval.connectors.page_comparison import (
+from agent_core.retrieval.connectors.timestamps import Timestamps
+from agent_core.retrieval.connectors.website.canonical import CanonicalPages
+from agent_core.retrieval.connectors.website.crawler import AGENT, Crawler, CrawlResponse, join_url, normalize_url
+from agent_core.retrieval.connectors.website.frontier import Frontier, extension
+from agent_core.retrieval.connectors.website.page_comparison import (
     NEEDS_LOGIN,
     SAME_PAGE,
     PageComparison,
     PageResult,
     PageState,
 )
-from agent_core.retrieval.connectors.page_summary import NoticeKind, PageSummary, notice_at, summarize
-from agent_core.retrieval.connectors.timestamps import Timestamps
+from agent_core.retrieval.connectors.website.page_summary import NoticeKind, PageSummary, notice_at, summarize
 from agent_core.retrieval.types import Collection
 
 MOST_FAILURES = 5  # in a row, after which the site counts as down unless a page that worked still does

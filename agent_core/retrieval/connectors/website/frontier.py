@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 from agent_core.documents.readers import SECONDS
 from agent_core.offload import Overrun, parsers, threaded
 from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
-from agent_core.retrieval.connectors.crawler import Crawler, join_url
 from agent_core.retrieval.connectors.exclusions import is_skipped_media
-from agent_core.retrieval.connectors.links import sitemap_links
+from agent_core.retrieval.connectors.website.crawler import Crawler, join_url
+from agent_core.retrieval.connectors.website.links import sitemap_links
 from agent_core.retrieval.connectors.wiki_exports import has_export_name
 
 MOST_SITEMAPS = 50

@@ -12,7 +12,7 @@ import httpx
 from lxml import etree
 
 from agent_core.documents.readers.dates import iso_date
-from agent_core.retrieval.connectors.crawler import CrawlResponse, join_url, normalize_url, site_of
+from agent_core.retrieval.connectors.website.crawler import CrawlResponse, join_url, normalize_url, site_of
 
 _SITEMAP_BYTES = 50_000_000  # the protocol's own limit
 

@@ -1,4 +1,4 @@
-"""The connector for a git repository, which is cloned afresh for each sync so that any worker can sync it."""
+"""Reads a git repository, which is cloned afresh for each sync so that any worker can sync it."""
 
 import re
 import shutil
@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 from agent_core.offload import threaded
 from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
-from agent_core.retrieval.connectors.folder import folder_documents
-from agent_core.retrieval.connectors.git_address import Repository, repository_at
+from agent_core.retrieval.connectors.folder.scan import folder_documents
+from agent_core.retrieval.connectors.git.address import Repository, repository_at
 from agent_core.retrieval.connectors.git_command import GitFailed, git
 from agent_core.retrieval.connectors.git_history import HISTORY_SECONDS, MOST_COMMITS
 from agent_core.retrieval.types import without_login

@@ -13,8 +13,8 @@ from urllib.parse import unquote, urlsplit
 
 from lxml import etree, html
 
-from agent_core.retrieval.connectors.crawler import AGENT, CrawlResponse
-from agent_core.retrieval.connectors.links import canonical_address, page_links, refresh_target
+from agent_core.retrieval.connectors.website.crawler import AGENT, CrawlResponse
+from agent_core.retrieval.connectors.website.links import canonical_address, page_links, refresh_target
 from agent_core.text.decoding import decoded
 
 NoticeKind = Literal["login", "outage", "missing", "scripts"]

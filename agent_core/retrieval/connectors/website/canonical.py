@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Container
 from urllib.parse import urlsplit
 
-from agent_core.retrieval.connectors.page_comparison import PageResult, PageState, last_part
+from agent_core.retrieval.connectors.website.page_comparison import PageResult, PageState, last_part
 
 _LONGEST_CHAIN = 5
 _VERSION_PARAMETER = re.compile(r"(?i)(?:^|&)(?:v|ver|version|view|release)=")

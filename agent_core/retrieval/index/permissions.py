@@ -1,0 +1,128 @@
+"""The part of the index that stores who may read each document, as its service reported it.
+
+Documents with equal permissions share one row, whose id is never reused. A document with the id 0 is withheld.
+"""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from agent_core.access.document_permissions import Group, Permissions, PermissionTable
+
+Query = Callable[..., list[Any]]  # runs a statement with its `?` parameters, and returns its rows
+
+SCHEMA = (
+    "ALTER TABLE library_collections ADD COLUMN permissions_at DOUBLE PRECISION NOT NULL DEFAULT 0",
+    "ALTER TABLE library_collections ADD COLUMN permissions_failure TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE library_state ADD COLUMN permission_changes BIGINT NOT NULL DEFAULT 0",
+    "ALTER TABLE library_documents ADD COLUMN permissions BIGINT NOT NULL DEFAULT 0",
+    "CREATE INDEX library_documents_by_permissions ON library_documents (permissions, id)",
+    """CREATE TABLE library_permissions (
+        id {serial}, collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE,
+        digest TEXT NOT NULL, permissions TEXT NOT NULL, UNIQUE (collection, digest)
+    )""",
+    """CREATE TABLE library_groups (
+        collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE, name TEXT NOT NULL,
+        members TEXT NOT NULL, problem TEXT NOT NULL, PRIMARY KEY (collection, name)
+    )""",
+)
+_CHANGED = "UPDATE library_state SET permission_changes = permission_changes + 1"
+
+
+class PermissionStore:
+    """Like those of `Index`, each method blocks, runs as one transaction, and raises `LibraryError`."""
+
+    def __init__(self, transaction: Callable[..., AbstractContextManager[Query]]) -> None:
+        self._transaction = transaction
+        self._loading = threading.Lock()
+        self._tables: tuple[object, dict[str, PermissionTable]] = None, {}
+
+    def tables(self, sql: Query, collections: Collection[str]) -> Mapping[str, PermissionTable]:
+        """The tables of these collections. They are read again only after a change."""
+        if not collections:
+            return {}
+        version = sql("SELECT id, permission_changes FROM library_state"), {*collections}
+        with self._loading:
+            if self._tables[0] != version:
+                self._tables = version, {name: _table(sql, name) for name in collections}
+            return self._tables[1]
+
+    def current(self, collection: str) -> tuple[dict[str, Permissions], dict[str, Group]]:
+        """The stored permissions by document, and the stored groups by name."""
+        with self._transaction() as sql:
+            table = _table(sql, collection)
+            rows = sql("SELECT name, permissions FROM library_documents WHERE collection = ?", collection)
+        documents = {name: table.permissions[id] for name, id in rows if id in table.permissions}
+        return documents, {group.name: group for group in table.groups}
+
+    def save(self, collection: str, documents: Mapping[str, Permissions], groups: Iterable[Group]) -> None:
+        """A document that has not been read yet gets a row, so that its text is never there without them."""
+        with self._transaction(writing=True) as sql:
+            sql(_CHANGED)
+            _save_groups(sql, collection, groups)
+            ids = {each: _id_of(sql, collection, each) for each in {*documents.values()}}
+            for name, permissions in documents.items():
+                sql(
+                    "INSERT INTO library_documents (collection, name, permissions) VALUES (?, ?, ?) "
+                    "ON CONFLICT (collection, name) DO UPDATE SET permissions = excluded.permissions",
+                    *(collection, name, ids[permissions]),
+                )
+
+    def complete(
+        self, collection: str, began_at: float, unlisted: Iterable[str], groups: Iterable[Group], gone: Iterable[str]
+    ) -> None:
+        """End a refresh: withhold the `unlisted` documents, save these groups, and delete those that are `gone`."""
+        with self._transaction(writing=True) as sql:
+            sql(_CHANGED)
+            for name in unlisted:
+                sql("UPDATE library_documents SET permissions = 0 WHERE collection = ? AND name = ?", collection, name)
+            _save_groups(sql, collection, groups)
+            for name in gone:
+                sql("DELETE FROM library_groups WHERE collection = ? AND name = ?", collection, name)
+            is_used = "EXISTS (SELECT 1 FROM library_documents d WHERE d.permissions = library_permissions.id)"
+            sql(f"DELETE FROM library_permissions WHERE collection = ? AND NOT {is_used}", collection)
+            update = "UPDATE library_collections SET permissions_at = ?, permissions_failure = '' WHERE name = ?"
+            sql(update, began_at, collection)
+
+    def note_failure(self, collection: str, failure: str) -> None:
+        with self._transaction(writing=True) as sql:
+            sql("UPDATE library_collections SET permissions_failure = ? WHERE name = ?", failure, collection)
+
+    def erase(self, collection: str) -> None:
+        """Delete a collection's permissions and groups, which withholds all its documents."""
+        with self._transaction(writing=True) as sql:
+            sql(_CHANGED)
+            sql("UPDATE library_documents SET permissions = 0 WHERE collection = ? AND permissions <> 0", collection)
+            for table in ("library_permissions", "library_groups"):
+                sql(f"DELETE FROM {table} WHERE collection = ?", collection)
+            sql("UPDATE library_collections SET permissions_at = 0 WHERE name = ?", collection)
+
+
+def _table(sql: Query, collection: str) -> PermissionTable:
+    rows = sql("SELECT id, permissions FROM library_permissions WHERE collection = ?", collection)
+    groups = sql("SELECT name, members, problem FROM library_groups WHERE collection = ?", collection)
+    return PermissionTable(
+        {id: Permissions.from_json(text) for id, text in rows},
+        [Group(name, frozenset(json.loads(members)), problem) for name, members, problem in groups],
+    )
+
+
+def _id_of(sql: Query, collection: str, permissions: Permissions) -> int:
+    text = permissions.to_json()
+    key = (collection, hashlib.sha256(text.encode()).hexdigest())
+    rows = sql("SELECT id FROM library_permissions WHERE collection = ? AND digest = ?", *key) or sql(
+        "INSERT INTO library_permissions (collection, digest, permissions) VALUES (?, ?, ?) RETURNING id", *key, text
+    )
+    return int(rows[0][0])
+
+
+def _save_groups(sql: Query, collection: str, groups: Iterable[Group]) -> None:
+    for group in groups:
+        sql(
+            "INSERT INTO library_groups VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (collection, name) DO UPDATE SET members = excluded.members, problem = excluded.problem",
+            *(collection, group.name, json.dumps(sorted(group.members)), group.problem),
+        )

@@ -6,11 +6,15 @@ below. A person has several: their address, its domain, their accounts, and ever
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase
 from typing import Self
 
+from agent_core.conversation.access import Reader
+
+_MOST_AUDIENCES = 32  # whose results are remembered
 ANYONE = "anyone"  # needs no login
 # `str.lower` would also turn signs such as the kelvin's into plain letters, and so make two addresses one.
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
@@ -67,18 +71,27 @@ class Group:
     problem: str = ""  # why its members could not be listed, for the operator
 
 
-@dataclass(frozen=True, eq=False)
 class PermissionTable:
-    """One collection's distinct permissions, by id, and the groups that they name."""
+    """One collection's distinct permissions, by id, and the groups that they name. A change makes a new table."""
 
-    permissions: Mapping[int, Permissions] = field(default_factory=dict)
-    groups: Collection[Group] = ()
-    _holders: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list), init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        for group in self.groups:
+    def __init__(self, permissions: Mapping[int, Permissions], groups: Collection[Group]) -> None:
+        self.permissions, self.groups = permissions, groups
+        self._holders: dict[str, list[str]] = defaultdict(list)
+        for group in groups:
             for member in group.members:
                 self._holders[member].append(group.name)
+        self._expiring = {id: each for id, each in permissions.items() if each.expires_at}
+        self.public = self.open_to_all([()])
+        self.open_to_readers = lru_cache(_MOST_AUDIENCES)(self._open_to_readers)
+
+    @property
+    def principals(self) -> frozenset[str]:
+        """Everyone whom a permission or a group names."""
+        layers = (layer for each in self.permissions.values() for layer in each.layers)
+        return frozenset(self._holders).union(*layers)
+
+    def expired(self, now: float) -> set[int]:
+        return {id for id, each in self._expiring.items() if each.has_expired(now)}
 
     def open_to_all(self, people: Iterable[Iterable[str]]) -> frozenset[int]:
         """The ids of the permissions that let in every one of these people, each given by their own principals."""
@@ -96,6 +109,11 @@ class PermissionTable:
     def with_groups(self, principals: Iterable[str]) -> frozenset[str]:
         """One person's principals, with every group that they are in."""
         return frozenset(self._masks([principals]))
+
+    def _open_to_readers(
+        self, readers: frozenset[Reader], principals_of: Callable[[Reader], Iterable[str]]
+    ) -> frozenset[int]:
+        return self.open_to_all(map(principals_of, readers))
 
     def _masks(self, people: Iterable[Iterable[str]]) -> dict[str, int]:
         """Who has each principal, as a number with one bit for each person. That makes a crowd as cheap as a person."""

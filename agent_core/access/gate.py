@@ -5,8 +5,8 @@ import logging
 import re
 
 from agent_core.access.acl import ACL, TEAM
-from agent_core.conversation import Message, PlatformError, ThreadId
-from agent_core.conversation.access import Access, Grant, TeamChannel
+from agent_core.conversation import Author, Message, PlatformError, ThreadId
+from agent_core.conversation.access import STRANGER, Access, Grant, Reader, TeamChannel
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ class AudienceGate:
         self._private = private
         self._verdicts: dict[ACL, bool] = {}
         self._channels: dict[str, TeamChannel | None] = {}
+        self._readers: frozenset[Reader] = frozenset()
         self._one_at_a_time = asyncio.Lock()  # so that tools that run side by side share their look-ups
 
     async def allows(self, acl: ACL) -> bool:
@@ -37,6 +38,12 @@ class AudienceGate:
             if acl not in self._verdicts:
                 self._verdicts[acl] = acl.is_public or await self._judge(acl)
         return self._verdicts[acl]
+
+    async def readers(self) -> frozenset[Reader]:
+        """The asker and everyone else who can read the answer, for documents that have permissions of their own."""
+        async with self._one_at_a_time:
+            self._readers = self._readers or frozenset(await self._listed_readers())
+        return self._readers
 
     async def admit(self, id: str) -> TeamChannel | None:
         """The channel with this id, if its messages may be used."""
@@ -82,16 +89,42 @@ class AudienceGate:
             return TeamChannel(id)  # the look-up would only have added its name
         return channel
 
+    async def _listed_readers(self) -> list[Reader]:
+        message = self._message
+        try:
+            asker = await self._access.reader(message.author.id) or STRANGER
+            return [asker] if self._private else [asker, *await self._access.readers_of(message.thread.channel)]
+        except PlatformError as error:
+            log.warning("Who can read a channel could not be listed, so only public documents were used. %s", error)
+            self.unsure = True
+            return [STRANGER]
+
     async def _judge(self, acl: ACL) -> bool:
         if not self._message.thread.space:
             return False
-        grant = Grant(acl.ids, whole_team=TEAM in acl.entries)
         try:
-            return await self._access.all_may_read(self._message, grant, private=self._private)
+            return await self._access.all_may_read(self._message, _grant_of(acl), private=self._private)
         except PlatformError as error:
             log.warning("Who may read a channel or a collection could not be checked, so it was not used. %s", error)
             self.unsure = True
             return False
+
+
+class ChannelGate(AudienceGate):
+    """The gate of a channel in which nobody is asking. It is for the operator, so a failed look-up is raised."""
+
+    def __init__(self, access: Access, place: ThreadId) -> None:
+        super().__init__(access, Message("", place, Author(""), "", 0), private=False)
+
+    async def _judge(self, acl: ACL) -> bool:
+        return await self._access.covers_channel(_grant_of(acl), self._message.thread.channel)
+
+    async def _listed_readers(self) -> list[Reader]:
+        return await self._access.readers_of(self._message.thread.channel)
+
+
+def _grant_of(acl: ACL) -> Grant:
+    return Grant(acl.ids, whole_team=TEAM in acl.entries)
 
 
 async def channel_at(access: Access, place: ThreadId) -> TeamChannel | None:

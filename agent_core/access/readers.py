@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from agent_core.access.acl import ACL, TEAM
 from agent_core.access.gate import AudienceGate
 from agent_core.conversation import Message, Platform
+from agent_core.conversation.access import STRANGER, Reader
 from agent_core.conversation.team import has_teams
 
 
@@ -40,6 +41,10 @@ class Readers:
             if await gate.allows(acl):
                 return True
         return False
+
+    async def listed(self) -> list[frozenset[Reader]]:
+        """The readers as each of their workspaces or servers knows them."""
+        return [await gate.readers() for gate in self.gates] or [frozenset([STRANGER])]
 
     @property
     def unsure(self) -> bool:

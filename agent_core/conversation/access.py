@@ -30,6 +30,19 @@ class TeamMember:
 
 
 @dataclass(frozen=True, slots=True)
+class Reader:
+    """Someone who can read an answer. With no id, it stands for all who cannot be listed and hold only these roles."""
+
+    id: str = ""
+    name: str = ""
+    email: str = ""  # as the team's own workspace vouches for it
+    roles: frozenset[str] = frozenset()
+
+
+STRANGER = Reader()
+
+
+@dataclass(frozen=True, slots=True)
 class Grant:
     """The people who may read something that is not public. Matching any one part is enough."""
 
@@ -66,6 +79,18 @@ class Access(Protocol):
 
         `private` means that only the author will see the answer.
         """
+
+    async def covers_channel(self, grant: Grant, channel: str) -> bool:
+        """Does the grant cover everyone who can read this channel?"""
+
+    async def reader(self, person: str) -> Reader | None:
+        """The person with this id. None for someone who is unknown here or has left."""
+
+    async def readers_of(self, channel: str) -> list[Reader]:
+        """Everyone who can read a channel, without bots and closed accounts. `STRANGER` if nothing is known of some."""
+
+    async def everyone(self) -> list[Reader]:
+        """All members and guests, without bots and closed accounts. Empty if the platform does not list them."""
 
     async def is_visible_to_all(self, channel: TeamChannel) -> bool:
         """Can an ordinary member, who has no special role or invitation, see this channel?"""

@@ -1,8 +1,9 @@
-"""Syncs the library periodically in a running bot. Each worker polls, and the one that gets the lock does the sync."""
+"""Keeps a running bot's library current. Each worker polls, and the one that gets a lock does the work."""
 
 import asyncio
 import logging
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from importlib import import_module
 
@@ -13,6 +14,7 @@ from agent_core.retrieval.types import Collection, LibraryError
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 60
+PERMISSIONS_SECONDS = 600  # between refreshes, whether or not content is synced
 WEBSITE_FACTOR = 6  # a crawl is work for someone else's server, so it is rarer
 
 _import = threaded(1)(import_module)  # sync.py is slow to import, so it is loaded on first use, off the event loop
@@ -29,17 +31,66 @@ async def keep_current(library: Library) -> None:
             await asyncio.sleep(min(interval, POLL_SECONDS))
 
 
-class SyncScheduler:
+async def keep_permissions_current(library: Library) -> None:
+    """Refresh permissions until cancelled. Each collection has its own task, so a slow service holds up no other."""
+    interval = min(PERMISSIONS_SECONDS, library.settings.library_sync_minutes * 60 or PERMISSIONS_SECONDS)
+    poll, scheduler = min(interval / 10, POLL_SECONDS), PermissionScheduler(library, interval * 0.9)
+    async with asyncio.TaskGroup() as rounds:
+        while True:
+            rounds.create_task(scheduler.run_once())
+            await asyncio.sleep(poll)
+
+
+class _Scheduler(ABC):
     def __init__(self, library: Library, interval: float) -> None:
         self._library, self._interval = library, interval
         # Kept in memory, so a failure delays only this worker: another may be able to reach the folder or the site.
         self._tried_at: dict[str, float] = {}
-        self._embedded_at = 0.0
         self._complaint = ""
 
     async def run_once(self) -> None:
-        """Sync what is due. It logs failures, and raises none."""
+        """Do what is due. It logs failures, and raises none."""
         await self._reporting(self._round())
+
+    @abstractmethod
+    async def _round(self) -> None: ...
+
+    async def _reporting(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except LibraryError as error:
+            if str(error) != self._complaint:
+                log.warning("The library's sync stopped. %s", error)
+            self._complaint = str(error)
+        except Exception:
+            log.exception("The library's sync failed, and will be tried again.")
+
+
+class PermissionScheduler(_Scheduler):
+    async def _round(self) -> None:
+        if due := [each.name for each in await self._library.collections() if self._is_due(each)]:
+            await _import("agent_core.retrieval.sync")
+            await asyncio.gather(*(self._reporting(self._refresh(name)) for name in due))
+
+    async def _refresh(self, name: str) -> None:
+        from agent_core.retrieval.sync import permissions_lock, writing
+
+        async with writing(self._library, permissions_lock(name), wait=False) as writer:
+            if not writer:
+                return
+            for collection in await self._library.collections():  # another worker may have just done it
+                if collection.name == name and self._is_due(collection):
+                    self._tried_at[name] = time.time()
+                    if failure := await writer.refresh(collection):
+                        log.warning("The permissions of %s could not be read. %s", name, failure)
+
+    def _is_due(self, collection: Collection) -> bool:
+        last = max(collection.permissions_at, self._tried_at.get(collection.name, 0))
+        return collection.audience.is_source and time.time() >= last + self._interval
+
+
+class SyncScheduler(_Scheduler):
+    _embedded_at = 0.0
 
     async def _round(self) -> None:
         collections = await self._library.collections()
@@ -73,16 +124,6 @@ class SyncScheduler:
             if writer:
                 self._embedded_at = time.time()
                 await writer.embed()
-
-    async def _reporting(self, work: Awaitable[None]) -> None:
-        try:
-            await work
-        except LibraryError as error:
-            if str(error) != self._complaint:
-                log.warning("The library's sync stopped. %s", error)
-            self._complaint = str(error)
-        except Exception:
-            log.exception("The library's sync failed, and will be tried again.")
 
     def _is_due(self, collection: Collection) -> bool:
         interval = self._interval * (WEBSITE_FACTOR if collection.kind == "website" else 1)

@@ -1,6 +1,9 @@
 """Checks and describes the library, for start-up, `footnote doctor` and `footnote library list`."""
 
-from contextlib import suppress
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -10,9 +13,11 @@ from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.retrieval.types import Collection, CollectionStats, LibraryError
 from agent_core.settings import Settings, SetupError
+from agent_core.text.passages import shorten
 from agent_core.text.plurals import counted
 
 _MOST_NOTES = 3
+_CHECK_SECONDS = 60
 
 
 async def check_library(settings: Settings) -> list[Check]:
@@ -20,6 +25,7 @@ async def check_library(settings: Settings) -> list[Check]:
     with Library(settings) as library:
         held, listing = await library.stats(), await library.listing()
         checks = [_check(stats, listing, settings) for stats in held]
+        checks += await _check_services(listing.collections, settings)
         checks += [Check("Library", False, each) for each in disagreements(library, listing)]
         if not held:
             return checks or [Check("Library", True, "Empty. `footnote library add` gives it documents.")]
@@ -33,11 +39,28 @@ async def check_library(settings: Settings) -> list[Check]:
         return [*checks, Check("Embedding model", True, f"{library.embedder.name} runs")]
 
 
+async def _check_services(collections: Sequence[Collection], settings: Settings) -> list[Check]:
+    from agent_core.retrieval.connectors import CONNECTORS  # they are slow to import
+
+    checks = []
+    for collection in collections:
+        async with aclosing(CONNECTORS[collection.kind](collection, settings)) as connector:
+            try:
+                async with asyncio.timeout(_CHECK_SECONDS):
+                    checks += await connector.check()
+            except TimeoutError:
+                slow = f"Its service is slow, or is limiting requests: it gave no answer in {_CHECK_SECONDS} s."
+                checks.append(Check(f"Library, {collection.name}", False, slow))
+    return [*dict.fromkeys(checks)]
+
+
 async def check_at_start(library: Library) -> list[str]:
     """Store the channels file's restrictions, and return warnings for the log.
 
-    Raises `SetupError` if the file names an unknown collection while there is an unrestricted one that it may mean.
+    Raises `SetupError` if the file names an unknown collection while there is an unrestricted one that it may mean,
+    or if the people file has a mistake.
     """
+    library.people()
     written = library.file_restrictions()
     with suppress(LibraryError):  # `listing` logs it, and each asker is told
         listing = await library.listing()
@@ -77,15 +100,37 @@ def _unknown_names(listing: Listing, written: Restrictions) -> str:
 def described(stats: CollectionStats, listing: Listing, settings: Settings) -> list[str]:
     """A collection's counts and last sync, then a line for each thing that an operator should know."""
     collection = stats.collection
-    synced = datetime.fromtimestamp(collection.synced_at, ZoneInfo(settings.timezone))
-    when = f"synced {synced:%Y-%m-%d %H:%M %Z}" if collection.synced_at else "never synced to its end"
+    when = (
+        f"synced {_shown_time(collection.synced_at, settings)}" if collection.synced_at else "never synced to its end"
+    )
     counts = f"{counted(stats.documents, 'document')}, {counted(stats.passages, 'passage')}"
     lines = [f"{counts} from {collection.shown_origin}, {when}", *who_may_read(collection, listing)]
     if lacking := stats.passages - stats.embedded:
         lines.append(f"Keywords alone find {counted(lacking, 'passage')}, until `footnote library sync` embeds them.")
     if collection.failure:
         lines.append(f"The last sync failed. {collection.failure}")
+    return lines + (_about_permissions(collection, listing, settings) if collection.audience.is_source else [])
+
+
+def _about_permissions(collection: Collection, listing: Listing, settings: Settings) -> list[str]:
+    if collection.is_stale(time.time()):
+        lines = ["All its documents are withheld until their permissions are read. `footnote library sync` does that."]
+    else:
+        lines = [f"Permissions were read {_shown_time(collection.permissions_at, settings)}."]
+    if collection.permissions_failure not in ("", collection.failure):
+        lines.append(f"The last reading of permissions failed. {collection.permissions_failure}")
+    if not (table := listing.permissions.get(collection.name)):
+        return lines
+    problems = sorted({each.problem for each in table.permissions.values()} - {""})
+    lines += [f"Documents whose permissions cannot be read are withheld. {each}" for each in problems[:_MOST_NOTES]]
+    for problem in sorted({each.problem for each in table.groups} - {""})[:_MOST_NOTES]:
+        names = shorten(", ".join(sorted(each.name for each in table.groups if each.problem == problem)), 300)
+        lines.append(f"Nobody is known to be in {names}. {problem}")
     return lines
+
+
+def _shown_time(at: float, settings: Settings) -> str:
+    return f"{datetime.fromtimestamp(at, ZoneInfo(settings.timezone)):%Y-%m-%d %H:%M %Z}"
 
 
 def who_may_read(collection: Collection, listing: Listing) -> list[str]:
@@ -112,4 +157,8 @@ def _check(stats: CollectionStats, listing: Listing, settings: Settings) -> Chec
     lines = [*described(stats, listing, settings), *stats.notes[:_MOST_NOTES]]
     if (more := len(stats.notes) - _MOST_NOTES) > 0:
         lines.append(f"`footnote library list` shows {more:,} more.")
-    return Check(f"Library, {stats.collection.name}", not stats.collection.failure, "\n".join(lines))
+    collection = stats.collection
+    lacks_permissions = collection.is_stale(time.time()) or (
+        collection.audience.is_source and collection.permissions_failure
+    )
+    return Check(f"Library, {collection.name}", not (collection.failure or lacks_permissions), "\n".join(lines))

@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import ParamSpec, Self, TypeVar
+from pathlib import Path
+from typing import Generic, ParamSpec, Self, TypeVar
 
+from agent_core.access.people import People
 from agent_core.offload import threaded
 from agent_core.retrieval.embedding import Embedder, Encoder
 from agent_core.retrieval.index import Index, index_of
@@ -16,7 +18,7 @@ from agent_core.retrieval.ranking import ranked
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.retrieval.spreadsheets import Spreadsheet
 from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope
-from agent_core.settings import Settings
+from agent_core.settings import Settings, SetupError
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,23 @@ def _call(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
 _listing, _searching = threaded(2)(_call), threaded(4)(_call)
 
 
+class _LiveFile(Generic[R]):
+    """One of the operator's files, which is read again when it has changed."""
+
+    def __init__(self, path: Path | None, read: Callable[[Path | None], R]) -> None:
+        self._path, self._read = path, read
+        self._last: tuple[tuple[int, int], R] | None = None  # with the time and size that it had
+
+    def content(self) -> R:
+        try:
+            version = (self._path.stat().st_mtime_ns, self._path.stat().st_size) if self._path else (0, 0)
+        except OSError:
+            return self._read(self._path)  # which says what is wrong
+        if not self._last or self._last[0] != version:
+            self._last = version, self._read(self._path)
+        return self._last[1]
+
+
 class Library:
     """The index and the embedding model are opened on first use. The methods raise `LibraryError`."""
 
@@ -44,9 +63,10 @@ class Library:
         self.settings = settings
         self.embedder = Embedder(settings)
         self._failure, self._cooldown_until = "", 0.0
-        self._model_failure = ""
-        self._file: tuple[tuple[int, int], Restrictions] | None = None  # with the time and size that it had
-        self._stored: object = None  # what was last stored from that file, and into which library
+        self._model_failure = self._people_failure = ""
+        self._channels_file = _LiveFile(settings.channels_file, Restrictions.read)
+        self._people_file = _LiveFile(settings.people_file, People.read)
+        self._stored: object = None  # what was last stored from the channels file, and into which library
 
     def __enter__(self) -> Self:
         return self
@@ -81,15 +101,21 @@ class Library:
             raise LibraryError(self._failure) from None
 
     def file_restrictions(self) -> Restrictions:
-        """The restrictions in the channels file, which is read again when it has changed. It blocks."""
-        path = self.settings.channels_file
+        """The restrictions in the channels file. It blocks."""
+        return self._channels_file.content()
+
+    def people(self) -> People:
+        """What the people file says. It blocks, and raises `SetupError`."""
+        return self._people_file.content()
+
+    def _people_if_sound(self) -> People | None:
         try:
-            version = (path.stat().st_mtime_ns, path.stat().st_size) if path else (0, 0)
-        except OSError:
-            return Restrictions.read(path)  # which says what is wrong
-        if not self._file or self._file[0] != version:
-            self._file = version, Restrictions.read(path)
-        return self._file[1]
+            return self.people()
+        except SetupError as error:
+            if str(error) != self._people_failure:
+                log.error("Documents with permissions of their own are withheld. %s", error)
+            self._people_failure = str(error)
+            return None
 
     def _listed(self) -> Listing:
         listing, written = self.index.listing(), self.file_restrictions()
@@ -99,7 +125,7 @@ class Library:
             stored = self.index.restrict(lambda latest: latest.to_store_with(written, known))
         self._stored = written, listing.id, known
         meant = written.as_probably_meant(known, [name for name in listing.names if name not in stored.only_in])
-        return replace(listing, restrictions=stored.narrowed_by(meant))
+        return replace(listing, restrictions=stored.narrowed_by(meant), people=self._people_if_sound())
 
     async def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""

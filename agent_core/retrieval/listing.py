@@ -1,10 +1,14 @@
 """`Listing`, a snapshot of the library's collections, which works out the documents that given readers may see."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agent_core.access import Readers
 from agent_core.access.document_permissions import PermissionTable
+from agent_core.access.people import People
+from agent_core.conversation.access import Reader
+from agent_core.offload import threaded
 from agent_core.retrieval.overlaps import Overlap
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.retrieval.types import Collection, Scope
@@ -18,6 +22,11 @@ def passage_at(origin: str) -> tuple[str, str]:
     return collection, digest
 
 
+@threaded(2)
+def _open_to_readers(table: PermissionTable, readers: frozenset[Reader], people: People) -> frozenset[int]:
+    return table.open_to_readers(readers, people.principals)
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     id: str = ""  # tells this library from another machine's
@@ -29,6 +38,7 @@ class Listing:
     overlaps: Sequence[Overlap] = ()
     with_tables: frozenset[str] = frozenset()  # the names of those that hold a spreadsheet
     permissions: Mapping[str, PermissionTable] = field(default_factory=dict)  # of each whose audience is `source`
+    people: People | None = field(default_factory=People)  # None while the people file has a mistake
 
     @property
     def names(self) -> list[str]:
@@ -75,8 +85,10 @@ class Listing:
             for each in self.collections
             if each.name in self.filled
             and self.restrictions.allows(each.name, readers.channel)
-            and await readers.may_read(each.audience)
+            and (each.audience.is_source or await readers.may_read(each.audience))
         ]
+        permitted = {each.name: await self._permitted(each, readers) for each in usable if each.audience.is_source}
+        usable = [each for each in usable if permitted.get(each.name, True)]
         for overlap in self.overlaps:
             if overlap.inner in usable and overlap.is_held and await self._is_secret(overlap.outer, readers):
                 usable.remove(overlap.inner)
@@ -84,7 +96,25 @@ class Listing:
         for overlap in self.overlaps:
             if overlap.outer in usable and await self._is_secret(overlap.inner, readers):
                 hidden += [(overlap.outer.name, path) for path in overlap.paths]
-        return Scope(tuple(each.name for each in usable), tuple(hidden))
+        by_source = tuple(name for name, ids in permitted.items() if ids)
+        return Scope(
+            tuple(each.name for each in usable), tuple(hidden), by_source, frozenset().union(*permitted.values())
+        )
+
+    def principals(self, reader: Reader) -> frozenset[str]:
+        """What a reader is known as in the services. A faulty people file may have meant to change that for anyone."""
+        return self.people.principals(reader) if self.people else frozenset()
+
+    async def _permitted(self, collection: Collection, readers: Readers) -> frozenset[int]:
+        """The ids of the collection's permissions that let all these readers in."""
+        table, now = self.permissions[collection.name], time.time()
+        if collection.is_stale(now):
+            return frozenset()
+        ids = table.public
+        if self.people and len(ids) < len(table.permissions):  # a public repository needs no list of readers
+            for listed in await readers.listed():
+                ids |= await _open_to_readers(table, listed, self.people)
+        return ids - table.expired(now)
 
     async def _is_secret(self, collection: Collection, readers: Readers) -> bool:
         """Whether these readers are barred from a collection's documents.

@@ -97,9 +97,8 @@ class Sync:
         collection = replace(collection, root=await blocking(root_of, collection))
         before = {each.name: each for each in await blocking(index.collections)}.get(name)
         # While one origin's documents replace another's, neither audience may see both.
-        is_mixed = bool(
-            before and before.shown_origin != collection.shown_origin and before.audience != collection.audience
-        )
+        has_other_readers = collection.audience.is_source or (before and before.audience != collection.audience)
+        is_mixed = bool(before and has_other_readers and not before.has_origin_of(collection))
         if is_mixed:
             await blocking(index.set_audience, name, ACL.of())
         await blocking(index.save, collection)
@@ -108,6 +107,7 @@ class Sync:
             notes = (await blocking(index.stats, collection, "")).notes[:10]
             await (blocking(index.save, before) if before else blocking(index.remove, name))
             if before and is_mixed:
+                await blocking(index.permissions.erase, name)  # they may be the other origin's by now
                 await blocking(index.set_audience, name, before.audience)
             raise LibraryError("\n  ".join([f"{collection.shown_origin} was not added. {failure}", *notes]))
         if before and before.root != collection.root:
@@ -147,10 +147,16 @@ class Sync:
             collection, len(stored - held.keys()), len(stored & held.keys()), len(held.keys() - titles.keys())
         )
 
-    async def refresh(self, collection: Collection) -> None:
-        """Read only who may read each document. It needs the `permissions_lock`. Raises `OriginDown`."""
-        async with self._unless_removed(collection.name), self._connector(collection) as connector:
-            await self._refresh(connector)
+    async def refresh(self, collection: Collection) -> str:
+        """Read only who may read each document, and return why that failed, if it did. It needs `permissions_lock`."""
+        try:
+            async with self._unless_removed(collection.name), self._connector(collection) as connector:
+                await self._refresh(connector)
+        except OriginDown as error:
+            if collection.is_stale(time.time()):  # nothing is kept about people that is too old to be used
+                await blocking(self._index.permissions.erase, collection.name)
+            return str(error)
+        return ""
 
     async def embed(self, threads: int = 1) -> int:
         """Give a vector to each text that lacks one, and return how many did. Raises `LibraryError`.

@@ -43,6 +43,11 @@ class Collection:
         """Whether a document's name says where it lies. A service's documents are named by their ids instead."""
         return self.kind in ("folder", "git", "website")
 
+    def has_origin_of(self, other: "Collection") -> bool:
+        """A service's address that an earlier release crawled as a website is another origin, with other readers."""
+        is_same_place = self.shown_origin.rstrip("/") == other.shown_origin.rstrip("/")
+        return is_same_place and self.is_named_by_path == other.is_named_by_path
+
     def is_stale(self, now: float) -> bool:
         """Whether it depends on permissions that are too old to trust."""
         return self.audience.is_source and self.permissions_at < now - PERMISSIONS_LAST
@@ -87,6 +92,7 @@ class StoredVersion:
     reader: int = 0  # the `reader_version` of its kind at the time, or 0 if it must be read again anyway
     date: str = ""
     version: str = ""  # as its connector gave it
+    note: str = ""  # on what could not be read
     permissions: int = 0  # their id, or 0 if it has none
 
 

@@ -20,7 +20,7 @@ def doctor() -> None:
     # Hide warnings, since the checks report the same things.
     configure_logging(settings.model_copy(update={"log_level": "error"}) if settings.log_level == "info" else settings)
     parts = {"Slack": slack, "Discord": discord, "Store": storage, "Library": library, "Ids": audiences}
-    parts |= {"Tools": tools, "Model": model}
+    parts |= {"People": people, "Tools": tools, "Model": model}
     if settings.fallback_model or settings.fallback_base_url or settings.fallback_api_key:
         parts["Fallback model"] = fallback
     if settings.verify_model:
@@ -77,6 +77,12 @@ async def audiences(settings: Settings) -> list[Check]:
     from bots.cli.audiences import check_audiences
 
     return await check_audiences(settings)
+
+
+async def people(settings: Settings) -> list[Check]:
+    from bots.cli.people_checks import check_people
+
+    return await check_people(settings)
 
 
 async def tools(settings: Settings, only: Collection[str] = ()) -> list[Check]:

@@ -24,14 +24,20 @@ if TYPE_CHECKING:
     from agent_core.retrieval.sync import Changes, Sync
     from agent_core.runtime.records import Records
 
-_EMPTY = "The library is empty. `footnote library add` takes a file, a folder, a git URL or a website."
+_EMPTY = "The library is empty. `footnote library add` takes a file, a folder, or the address of a site or service."
 
 app = typer.Typer(help="Keep the team's own documents, and search them.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
 def add(
-    origin: Annotated[str, typer.Argument(metavar="PATH|URL", help="A file, a folder, a git URL or a website.")],
+    origin: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATH|URL",
+            help="A file, folder, git URL or website, or an address on Drive, Confluence, Notion or GitHub.",
+        ),
+    ],
     name: Annotated[str | None, typer.Option(help="The collection's name; by default, the origin's.")] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where its files are online, for links.")] = None,
     about: Annotated[str | None, typer.Option(help="What it holds, in a few words for the model.")] = None,
@@ -41,7 +47,8 @@ def add(
         typer.Option(
             metavar="A",
             show_default=False,
-            help="Who may read it: team (the default), public, or ids of channels, groups, roles, servers or people.",
+            help="Who may read it: team, public, source, or ids of channels, groups, roles, servers or people. "
+            "The default is source on Drive, Confluence and GitHub, none on Notion, and otherwise team.",
         ),
     ] = None,
 ) -> None:
@@ -73,15 +80,10 @@ def sync(
         list[str] | None, typer.Argument(metavar="[NAME]...", help="All without any.", show_default=False)
     ] = None,
 ) -> None:
-    """Read what changed, and drop what has gone."""
+    """Read what changed, with its permissions, and drop what has gone."""
 
     async def run(library: "Library") -> None:
-        results = []
-        chosen = [each.name for each in await _chosen(library, names)]
-        for name in (await library.listing()).in_sync_order(chosen):
-            async with _writing(library, name) as sync:  # it may have been changed or removed during the wait
-                results += [await sync.read(each) for each in await library.collections() if each.name == name]
-        await _finish(library, results)
+        await _finish(library, await _sync(library, await _chosen(library, names)))
 
     with _library() as library:
         asyncio.run(run(library) if names or library.index.collections() else _show(library))
@@ -132,17 +134,19 @@ def search(
     as_json: Annotated[bool, typer.Option("--json", help="Print a list for each query.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Passages for each query.")] = 10,
     person: Annotated[
-        str | None, typer.Option("--as", metavar="PERSON", help="Only what this Slack or Discord id may read.")
+        str | None,
+        typer.Option("--as", metavar="PERSON", help="Only what this e-mail address, chat id or github:LOGIN may read."),
     ] = None,
 ) -> None:
     """Search every collection, restricted ones too, or only what one person may read."""
     from agent_core.text.markdown import unlinked
     from agent_core.text.passages import best_passages
-    from bots.cli.audiences import scope_of
+    from bots.cli.previews import scope_of
 
     with _library() as library, asyncio.Runner() as runner:
         listing = runner.run(library.listing())
-        scope = listing.everything if person is None else runner.run(scope_of(person, listing, library.settings))
+        scope = listing.everything if person is None else runner.run(scope_of(person, library, listing))
+        by_id = {each.name for each in listing.collections if not each.is_named_by_path}
         if not listing.collections:
             aside(_EMPTY)
         for query in [" ".join(words)] if words else filter(str.strip, sys.stdin):
@@ -151,6 +155,7 @@ def search(
                 rows = [
                     {
                         "document": e.document,
+                        "title": e.title,
                         "place": e.place,
                         "text": e.text,
                         "collection": e.collection,
@@ -163,10 +168,24 @@ def search(
                 continue
             for number, each in enumerate(found, 1):
                 link = each.link if each.link != each.document else ""
-                where = ", ".join(filter(None, [each.document, each.place, each.date, link]))
+                name = each.title if each.collection in by_id else each.document
+                where = ", ".join(filter(None, [name, each.place, each.date, link]))
                 gist = " ".join(best_passages(unlinked(each.text), query, 300).split())
                 print(printable(f"{number}. {each.collection}: {where}\n   {gist}"))
             print("" if found else "Nothing was found.", flush=True)
+
+
+@app.command()
+def why(
+    document: Annotated[str, typer.Argument(metavar="DOCUMENT", help="Its address, title or name.")],
+    channel: Annotated[str, typer.Option("--in", metavar="CHANNEL", help="A channel's id or name.")],
+) -> None:
+    """Say whether a document is used in a channel and, if it is not, why."""
+    from bots.cli.previews import explain
+
+    with _library() as library:
+        for line in asyncio.run(explain(library, document, channel)):
+            print(printable(line))
 
 
 @contextmanager
@@ -195,8 +214,6 @@ def _audience(typed: list[str] | None) -> "ACL | None":
     from agent_core.access import ACL
     from agent_core.settings.field_types import FINDING_IDS
 
-    if typed and "source" in map(str.lower, typed):
-        raise typer.BadParameter("folders, repositories and websites tell no permissions.", param_hint="--audience")
     try:
         return ACL.parse(",".join(typed)) if typed else None
     except ValueError as error:
@@ -208,7 +225,7 @@ async def _add(
 ) -> None:
     """Add a collection or change one. A new audience is stored first, so that it applies even if the sync fails."""
     from agent_core.retrieval import LibraryError
-    from agent_core.retrieval.admin import default_audience, restrict_new, set_audience
+    from agent_core.retrieval.admin import default_audience, holding_documents_of, restrict_new
     from agent_core.retrieval.connectors import collection_at
 
     listing = await library.listing()
@@ -218,29 +235,58 @@ async def _add(
         if not (named := next(iter(_named(listing.collections, origin)), None)) or not audience:
             held = f" The collections are: {', '.join(listing.names)}." if audience and listing.names else ""
             raise LibraryError(f"{error}{held}") from None
-        await set_audience(library, named.name, audience)
+        await _set_audience(library, named, audience)
         if name or options:
             aside("Only its audience was changed. For the other options, give its path or address.")
+        due = [named] if audience.is_source else []
+        if results := await _sync(library, [*due, *await holding_documents_of(library, named)]):
+            return await _finish(library, results)
         return await _show(library, [named.name])
-    if options.get("base_url") and given.kind == "website":
-        raise typer.BadParameter("a website's pages have their own addresses.", param_hint="--base-url")
+    if options.get("base_url") and given.kind not in ("folder", "git"):
+        raise typer.BadParameter("these pages have their own addresses.", param_hint="--base-url")
     collection = replace(_merged(given, name, listing.collections), **options)
     before = next((each for each in listing.collections if each.name == collection.name), None)
-    if before and before.shown_origin.rstrip("/") == collection.shown_origin.rstrip("/"):
+    if before and before.has_origin_of(collection):
         if audience:
-            await set_audience(library, before.name, audience)
+            await _set_audience(library, before, audience)
             collection = replace(collection, audience=audience)
             aside(f"The audience of {before.name} is now {audience}.")
             if not options and await _is_being_synced(library, before.name):
                 return await _show(library, [before.name])
     else:
         collection = replace(collection, audience=audience or default_audience(collection, listing))
+        _check_audience(collection, collection.audience)
         await restrict_new(library, collection, listing)
     if collection.kind == "website":
         aside(f"Reading at most {collection.most_pages:,} pages, as robots.txt allows. --max-pages changes that.")
     async with _writing(library, collection.name) as sync:
         changes = await sync.add(collection)
-    return await _finish(library, [changes])
+    return await _finish(
+        library, [changes, *await _sync(library, await holding_documents_of(library, changes.collection))]
+    )
+
+
+async def _set_audience(library: "Library", collection: "Collection", audience: "ACL") -> None:
+    from agent_core.retrieval.admin import set_audience
+
+    _check_audience(collection, audience)
+    await set_audience(library, collection.name, audience)
+
+
+def _check_audience(collection: "Collection", audience: "ACL") -> None:
+    from agent_core.retrieval.admin import check_audience
+
+    check_audience(collection, audience)
+    if not (collection.is_named_by_path or audience.is_source):
+        aside(f"Everything there that Footnote can open will be shown to {audience}, even pages that are restricted.")
+
+
+async def _sync(library: "Library", collections: Sequence["Collection"]) -> list["Changes"]:
+    results = []
+    for name in (await library.listing()).in_sync_order([each.name for each in collections]):
+        async with _writing(library, name) as sync:  # it may have been changed or removed during the wait
+            results += [await sync.read(each) for each in await library.collections() if each.name == name]
+    return results
 
 
 async def _is_being_synced(library: "Library", name: str) -> bool:
@@ -295,7 +341,9 @@ def _merged(given: "Collection", name: str | None, held: Iterable["Collection"])
     An origin that is added again keeps its name and options. Only --name can point an existing name at another origin.
     """
     by_name = {each.name: each for each in held}
-    same = [each for each in by_name.values() if each.shown_origin.rstrip("/") == given.shown_origin.rstrip("/")]
+    same = [each for each in by_name.values() if each.has_origin_of(given)]
+    if name and same and name != same[0].name and not given.is_named_by_path:
+        raise SetupError(f"That is already the collection {same[0].name}. To rename it, remove it first.")
     if before := by_name.get(name) if name else next(iter(same), None):
         return replace(
             before if before in same else replace(given, name=before.name), origin=given.origin, kind=given.kind

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from agent_core.conversation import Message, PlatformError, ThreadId
-from agent_core.conversation.access import Grant, TeamChannel
+from agent_core.conversation.access import STRANGER, Grant, Reader, TeamChannel
 from agent_core.conversation.team import normalise_name
 from bots.discord.application import Application
 from bots.discord.events import is_guest
@@ -21,6 +21,7 @@ from bots.discord.permissions import (
     Source,
     as_discord,
     can_read,
+    can_see,
     might_leak_to,
     parse_permissions,
     permissions_of,
@@ -85,7 +86,9 @@ class DiscordAccess:
             return None
         until = found.get("communication_disabled_until")
         timed_out = bool(until) and datetime.fromisoformat(until) > datetime.now(UTC)
-        return DiscordMember(person, is_guest(found), frozenset(found["roles"]), timed_out)
+        user = found.get("user", {})
+        name = found.get("nick") or user.get("global_name") or user.get("username", "")
+        return DiscordMember(person, is_guest(found), frozenset(found["roles"]), timed_out, name, bool(user.get("bot")))
 
     def proves_access(self, message: Message, channel: str) -> bool:
         """Never: a member can write in a channel without the permission to read its history."""
@@ -105,6 +108,45 @@ class DiscordAccess:
         if asker.guest:
             return asker.id in grant.ids and private
         return is_for_members or await self._ids_cover_readers(grant.ids, asker, thread, private)
+
+    async def covers_channel(self, grant: Grant, channel: str) -> bool:
+        if not (here := await self.channel(channel)) or here.voice or channel in grant.ids:
+            return channel in grant.ids
+        if grant.whole_team or self._server in grant.ids:
+            return True
+        granted = [await self.channel(id) for id in sorted(grant.ids)]
+        usable = [each.parent or each for each in granted if each and each.entry == "open" and not each.age_restricted]
+        return await self._any_covers(grant.ids, usable, here)
+
+    async def reader(self, person: str) -> Reader | None:
+        member = await self.member(person)
+        return self._to_reader(member) if member else None
+
+    async def readers_of(self, channel: str) -> list[Reader]:
+        """Members cannot be listed, so each role that opens the channel stands for all who hold it.
+
+        One role is enough to see a channel, and more roles only add to what someone may read.
+        """
+        here = await self.channel(channel)
+        if not here or here.voice:  # a guest invite lets non-members into a voice channel, and nothing lists them
+            return [STRANGER]
+        here, roles = here.parent or here, await self._roles()
+        members = [
+            DiscordMember("", roles=frozenset([role["id"]]), name=f"anyone with the role {role['name']} ({role['id']})")
+            for role in (await self._guild())["roles"]
+            if role["id"] != self._server and not (role.get("tags") or {}).get("bot_id")
+        ]
+        if can_see(anyone := DiscordMember("", name="any member of the server"), roles, here):
+            members = [anyone]
+        named = [id for id, each in here.overwrites.people.items() if each.allow & Permission.VIEW_CHANNEL]
+        for number, person in enumerate(sorted(named)):
+            member = await self.member(person) if number < _MOST_MEMBER_LOOK_UPS else DiscordMember(person)
+            members += [member] if member and not member.bot else []
+        return [self._to_reader(member) for member in members if can_see(member, roles, here)]
+
+    async def everyone(self) -> list[Reader]:
+        """Listing them would need the privileged Server Members intent."""
+        return []
 
     async def is_visible_to_all(self, channel: TeamChannel) -> bool:
         if channel.entry != "open":
@@ -147,6 +189,10 @@ class DiscordAccess:
         is_role = await self.is_role(id) or id == self._server  # the @everyone role has the server's id
         return id.isdigit() and bool(is_role or await self.channel(id) or await self.member(id))
 
+    def _to_reader(self, member: DiscordMember) -> Reader:
+        """Every member holds the role @everyone, which has the server's id."""
+        return Reader(member.id, member.name, roles=frozenset() if member.guest else member.roles | {self._server})
+
     async def _ids_cover_readers(
         self, ids: frozenset[str], asker: DiscordMember, thread: ThreadId, private: bool
     ) -> bool:
@@ -163,11 +209,16 @@ class DiscordAccess:
         if destination.voice and destination not in readable:
             return False
         # A private thread's members cannot be listed, so it counts only for an answer that is posted in that thread.
-        usable: list[DiscordChannel | None] = [
-            each.parent or each for each in readable if each.entry == "open" or each.id == thread.thread
-        ]
-        for channel in usable or [None]:
-            if await self._leaks_to_nobody(roles, Source(ids, channel), destination):
+        usable = [each.parent or each for each in readable if each.entry == "open" or each.id == thread.thread]
+        return await self._any_covers(ids, usable, destination)
+
+    async def _any_covers(
+        self, ids: frozenset[str], channels: list[DiscordChannel], destination: DiscordChannel
+    ) -> bool:
+        """Whether these people and roles, with the readers of one of these channels, cover `destination`."""
+        roles = await self._roles()
+        for source in [Source(ids, each) for each in channels] or [Source(ids, None)]:
+            if await self._leaks_to_nobody(roles, source, destination):
                 return True
         return False
 

@@ -68,6 +68,8 @@ class DiscordMember(TeamMember):
 
     roles: frozenset[str] = frozenset()
     timed_out: bool = False  # a moderator has stopped them from posting for a while
+    name: str = ""
+    bot: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,14 +127,18 @@ def can_read(member: DiscordMember, roles: Roles, channel: DiscordChannel) -> bo
     return permissions_of(member, roles, channel) & needed == needed
 
 
-def would_leak_to(member: DiscordMember, roles: Roles, source: Source, destination: DiscordChannel) -> bool:
-    """Whether a member would see an answer in `destination` although they may not read its source.
+def can_see(member: DiscordMember, roles: Roles, channel: DiscordChannel) -> bool:
+    """Whether a member counts among a channel's readers.
 
-    The owner and administrators never count, since no channel can be hidden from them.
+    The owner and administrators never do, since no channel can be hidden from them.
     """
-    if not permissions_of(member, roles, destination) & _VIEW_CHANNEL or permissions_of(member, roles) & _ADMINISTRATOR:
-        return False
-    if member.id in source.ids or member.roles & source.ids:
+    is_shown = permissions_of(member, roles, channel) & _VIEW_CHANNEL
+    return bool(is_shown and not permissions_of(member, roles) & _ADMINISTRATOR)
+
+
+def would_leak_to(member: DiscordMember, roles: Roles, source: Source, destination: DiscordChannel) -> bool:
+    """Whether a member would see an answer in `destination` although they may not read its source."""
+    if not can_see(member, roles, destination) or member.id in source.ids or member.roles & source.ids:
         return False
     return not (source.channel and can_read(member, roles, source.channel))
 

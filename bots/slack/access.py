@@ -8,16 +8,17 @@ from functools import partial
 from typing import Any
 
 from agent_core.conversation import Message, PlatformError, ThreadId, Unreachable
-from agent_core.conversation.access import Grant, TeamChannel, TeamMember
+from agent_core.conversation.access import STRANGER, Grant, Reader, TeamChannel, TeamMember
 from agent_core.conversation.team import normalise_name
 from bots.slack.api import Api, Identity, Payload, SlackRefusal, next_cursor
 
 MOST_PAGES = 20  # of any list, at 999 entries each
 FEW_MEMBERS = 20  # up to this many people are looked up one by one, instead of in the whole workspace's list
+_SLACKBOT = "USLACKBOT"  # Slack does not mark it as a bot
 _KINDS = {"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read"}
 _USER_FIELDS = (  # the pages of the workspace's list of people are cached, so only these fields are kept
     *("id", "team_id", "enterprise_user", "name", "real_name", "deleted", "is_bot", "is_admin", "is_owner"),
-    *("is_restricted", "is_ultra_restricted", "is_stranger"),
+    *("is_restricted", "is_ultra_restricted", "is_stranger", "is_email_confirmed"),
 )
 
 
@@ -75,11 +76,12 @@ class SlackAccess:
             return False
         if not await self._covers_person(grant, asker, here if private else ""):
             return False
-        return private or here in grant.ids or await self.covers_channel(grant, here)
+        return private or await self.covers_channel(grant, here)
 
-    async def covers_channel(self, grant: Grant, destination: str) -> bool:
-        """Whether the grant covers everyone who can read the channel `destination`."""
-        here = await self.channel(destination)
+    async def covers_channel(self, grant: Grant, channel: str) -> bool:
+        if channel in grant.ids:
+            return True
+        here = await self.channel(channel)
         if not here or here.shared:  # another organisation can show it to people whom Footnote cannot list
             return False
         channels = {id: await self.channel(id) for id in sorted(grant.ids)}
@@ -89,14 +91,35 @@ class SlackAccess:
         uncovered = await self._channel_members(here) - grant.ids
         if has_whole_team:
             uncovered = {person.id for person in await self._people(uncovered) if person.guest}
-        for id, channel in channels.items():
+        for id, granted in channels.items():
             if not uncovered:
                 break
-            if not channel:
+            if not granted:
                 uncovered -= await self._group_members(id)
-            elif channel.entry != "direct":
-                uncovered -= await self._channel_members(channel)
+            elif granted.entry != "direct":
+                uncovered -= await self._channel_members(granted)
         return not (uncovered and await self._people(uncovered))
+
+    async def reader(self, person: str) -> Reader | None:
+        found = await self._get("users.info", user=person)
+        if not found or found["user"].get("deleted"):
+            return None
+        return _to_reader(found["user"], await self._api.identity())
+
+    async def readers_of(self, channel: str) -> list[Reader]:
+        here, me = await self.channel(channel), await self._api.identity()
+        if not here or here.shared:  # another organisation can show it to people whom Footnote cannot list
+            return [STRANGER]
+        members, users = await self._channel_members(here), list[Payload]()
+        if here.entry == "open":  # every full member can read it, joined or not
+            users = [user for user in await self._roster() if user["id"] in members or not is_outsider(user, me)]
+        others, unknown = await self._users(members - {user["id"] for user in users})
+        readers = [_to_reader(user, me) for user in (*users, *others) if _can_read(user) and user["id"] != me.user]
+        return [*readers, STRANGER] if unknown else readers
+
+    async def everyone(self) -> list[Reader]:
+        me = await self._api.identity()
+        return [_to_reader(user, me) for user in await self._roster() if _can_read(user) and user["id"] != me.user]
 
     async def is_visible_to_all(self, channel: TeamChannel) -> bool:
         return channel.entry == "open"
@@ -161,7 +184,16 @@ class SlackAccess:
 
     async def _people(self, ids: Collection[str]) -> list[SlackMember]:
         """These users, without bots and closed accounts. Someone unknown counts as a guest."""
-        me, unseen, users = await self._api.identity(), set(ids), list[Payload]()
+        me, (users, unknown) = await self._api.identity(), await self._users(ids)
+        known = [_to_member(user, me) for user in users if _can_read(user)]
+        return known + [SlackMember(person, guest=True) for person in sorted(unknown)]
+
+    async def _roster(self) -> list[Payload]:
+        return [user async for page in self._pages("users.list", "members") for user in page]
+
+    async def _users(self, ids: Collection[str]) -> tuple[list[Payload], set[str]]:
+        """These users as Slack describes them, and the ids of those whom it does not know."""
+        unseen, users = set(ids), list[Payload]()
         if len(unseen) > FEW_MEMBERS:
             async with aclosing(self._pages("users.list", "members")) as everyone:
                 async for page in everyone:
@@ -173,8 +205,7 @@ class SlackAccess:
             replies = await asyncio.gather(*(self._get("users.info", user=person) for person in sorted(unseen)))
             users += [reply["user"] for reply in replies if reply]
             unseen -= {user["id"] for user in users}
-        known = [_to_member(user, me) for user in users if _can_read(user)]
-        return known + [SlackMember(person, guest=True) for person in sorted(unseen)]
+        return users, unseen
 
     async def _get(self, method: str, **arguments: str | int) -> Payload | None:
         """A call that is cached for this turn. None if Slack knows no such channel, person or group."""
@@ -234,17 +265,29 @@ def _channel(channel: Payload, me: Identity) -> SlackChannel:
 
 
 def is_outsider(user: Payload, me: Identity) -> bool:
+    return _is_of_another_team(user, me) or bool(user.get("is_restricted") or user.get("is_ultra_restricted"))
+
+
+def _is_of_another_team(user: Payload, me: Identity) -> bool:
     teams = (user.get("team_id"), *(user.get("enterprise_user") or {}).get("teams", ()))
-    return me.team not in teams or any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
+    return me.team not in teams or bool(user.get("is_stranger"))
 
 
 def _cached_fields(user: Payload) -> Payload:
-    profile = {"display_name": user.get("profile", {}).get("display_name")}
+    profile = {field: user.get("profile", {}).get(field) for field in ("display_name", "email")}
     return {field: user[field] for field in _USER_FIELDS if field in user} | {"profile": profile}
 
 
 def _can_read(user: Payload) -> bool:
-    return not (user.get("deleted") or user.get("is_bot"))
+    return not (user.get("deleted") or user.get("is_bot") or user["id"] == _SLACKBOT)
+
+
+def _to_reader(user: Payload, me: Identity) -> Reader:
+    """Another organisation's admins can give their people any address, so those count for nothing."""
+    profile = user.get("profile", {})
+    is_trusted = not _is_of_another_team(user, me) and user.get("is_email_confirmed") is not False
+    name = user.get("real_name") or profile.get("display_name") or user.get("name", "")
+    return Reader(user["id"], name, (profile.get("email") or "") if is_trusted else "")
 
 
 def _to_member(user: Payload, me: Identity) -> SlackMember:

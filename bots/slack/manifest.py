@@ -28,6 +28,7 @@ TEAM_SCOPES = {
     "mpim:read": "check who is in a group message",
     "search:read.public": "search public channels",
     "usergroups:read": "check who is in a user group",
+    "users:read.email": "match people to the permissions of Drive, Confluence and GitHub",
 }
 EVENTS = (
     "agent_session_stopped",

@@ -1,6 +1,7 @@
 """What the library feature adds to Footnote."""
 
 import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ from agent_core.features.library.consistency import COLLECTIONS, MissingCollecti
 from agent_core.features.library.tools import library_tools
 from agent_core.features.library.view import UNREACHABLE
 from agent_core.models import uses_builtin
-from agent_core.retrieval import Extract, Library, LibraryError, keep_current
+from agent_core.retrieval import Extract, Library, LibraryError, keep_current, keep_permissions_current
 from agent_core.retrieval.checks import check_at_start
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.events import FeatureEvent, Started
@@ -54,7 +55,8 @@ class LibraryFeature(Feature):
 
     def jobs(self) -> Sequence[Job]:
         records, library = self.services.records, self.services.library
-        return Job(partial(keep_current, library)), Job(partial(keep_consistent, records, library))
+        syncs = [Job(partial(keep, library)) for keep in (keep_current, keep_permissions_current)]
+        return *syncs, Job(partial(keep_consistent, records, library))
 
     async def on_event(self, event: FeatureEvent) -> None:
         if isinstance(event, Started):
@@ -73,10 +75,11 @@ class LibraryPolicy(TurnPolicy):
         self._tools: Sequence[Tool] | None = None
 
     async def prepare(self, context: TurnContext) -> None:
-        """Warn the asker if this machine lacks a collection. A search reports an outage, but cannot notice this."""
+        """Warn the asker if this machine lacks a collection, or one is withheld. A search would not notice either."""
         with suppress(LibraryError):
             listing = await self._library.listing()
-            if await self._missing.of(listing) and self._is_switched_on:
+            is_withheld = any(each.is_stale(time.time()) for each in listing.collections if each.name in listing.filled)
+            if (await self._missing.of(listing) or is_withheld) and self._is_switched_on:
                 context.notes.append(PARTLY_UNREACHABLE if listing.filled else UNREACHABLE)
 
     async def tools(self, context: TurnContext) -> Sequence[Tool]:

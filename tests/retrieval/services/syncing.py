@@ -6,6 +6,7 @@ from agent_core.access import ACL, SOURCE
 from agent_core.access.document_permissions import principal
 from agent_core.retrieval import Library, Scope
 from agent_core.retrieval.connectors import CONNECTORS
+from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.sync import permissions_lock, writing
 from agent_core.settings import Settings
 from tests.retrieval.handbook import add
@@ -26,7 +27,8 @@ async def refresh(library):
     """What a running bot does every ten minutes, for the only collection."""
     [collection] = await library.collections()
     async with writing(library, permissions_lock(collection.name)) as sync:
-        await sync.refresh(collection)
+        if failure := await sync.refresh(collection):
+            raise OriginDown(failure)
 
 
 def principals_of(person):

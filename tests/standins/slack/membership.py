@@ -23,6 +23,7 @@ class Membership:
     def __init__(self):
         self.conversations = defaultdict(Conversation)
         self.user_flags = defaultdict(dict)  # by id, such as `is_restricted`
+        self.emails = {}  # by id, where it is not NAME@acme.com
         self.groups = {}  # the ids of their people, by id
         self.scopes = set()
         self.action_tokens = {}  # the channel of the event that each came with
@@ -36,7 +37,8 @@ class Membership:
     def _user(self, user):
         name = self.names[user]
         facts = {"id": user, "team_id": self.teams.get(user, TEAM), "name": name, "tz": self.timezones[name]}
-        return facts | {"profile": {"display_name": name}} | self.user_flags[user]
+        email = self.emails.get(user, f"{name}@acme.com") if "users:read.email" in self.scopes else None
+        return facts | {"profile": {"display_name": name} | ({"email": email} if email else {})} | self.user_flags[user]
 
     def _is_visible(self, channel):
         found = self.conversations[channel]

@@ -55,6 +55,7 @@ SCOPES = {
     "reactions:read": (),
     "search:read.public": ("assistant.search.",),
     "usergroups:read": ("usergroups.",),
+    "users:read.email": (),
     "users:read": ("users.info", "users.list"),
 }
 

@@ -1,0 +1,127 @@
+"""What a person or a channel would get from the library: `footnote library search --as` and `footnote library why`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from agent_core.access import ACL, Readers
+from agent_core.access.gate import ChannelGate
+from agent_core.access.people import People, chat_id, identity
+from agent_core.conversation import Author, Message, Platform, PlatformError, ThreadId
+from agent_core.conversation.access import Reader, TeamChannel
+from agent_core.retrieval import Library, Scope
+from agent_core.retrieval.explanations import documents_named, reasons_against
+from agent_core.retrieval.listing import Listing
+from agent_core.settings import Settings, SetupError
+from agent_core.settings.channels import channel_id
+from agent_core.settings.field_types import FINDING_IDS
+from bots.cli.platforms import open_platforms, platform_of, spaces_of, team_in
+from bots.cli.progress import aside
+
+_MOST_EXPLAINED = 10
+
+
+async def scope_of(typed: str, library: Library, listing: Listing) -> Scope:
+    """All that a person can search, in private or in any channel that they can read."""
+    person, known_as, people = chat_id(typed), identity(typed), library.people()
+    if not (person or known_as):
+        raise SetupError(f"--as takes an e-mail address, github:LOGIN, or an id on Slack or Discord. {FINDING_IDS}.")
+    try:
+        async with open_platforms(library.settings) as platforms:
+            ids = [person] if person else await _matched(known_as, people, platforms, library.settings)
+            scopes = [each for id in ids for each in await _scopes_of(id, listing, platforms, library.settings)]
+    except PlatformError as error:
+        raise SetupError(f"{typed} could not be looked up. {error}") from None
+    if scopes:
+        return _union(scopes)
+    if person:
+        name = platform_of(person).title()
+        if name.lower() not in platforms:
+            raise SetupError(f"{person} is an id on {name}, which is not set up. `footnote init` adds it.")
+        raise SetupError(f"{name} knows no member with the id {person} where Footnote answers.")
+    aside(f"Nobody in the chat is matched to {typed}. This is what is public, and what the services share with them.")
+    return await replace(listing, people=people.with_stranger_as(known_as)).scope(Readers())
+
+
+async def _matched(known_as: str, people: People, platforms: Mapping[str, Platform], settings: Settings) -> list[str]:
+    """The ids of the people in the chat who have this address or account."""
+    candidates = {id: Reader(id) for id in people.chat_ids}
+    if slack := platforms.get("slack"):
+        [space] = await spaces_of(slack, settings)
+        candidates |= {each.id: each for each in await team_in(slack, space).everyone()}
+    return [id for id, reader in candidates.items() if known_as in people.principals(reader)]
+
+
+async def _scopes_of(
+    person: str, listing: Listing, platforms: Mapping[str, Platform], settings: Settings
+) -> list[Scope]:
+    """A member's scope in private, and in each channel with collections of its own. Empty for anyone else."""
+    if not (platform := platforms.get(platform_of(person))):
+        return []
+    spaces = await spaces_of(platform, settings)
+    if not any([await team_in(platform, space).member(person) for space in spaces]):
+        return []
+    asked = Message("", ThreadId(platform.name, "", ""), Author(person), "", 0)
+    readers = Readers.of(platform, asked, spaces, private=True)
+    scopes = [await listing.scope(readers)]
+    for channel in sorted(frozenset[str]().union(*listing.restrictions.only_in.values())):
+        if await readers.may_read(ACL.of(channel)):
+            scopes.append(await listing.scope(replace(readers, channel=channel)))
+    if readers.unsure:
+        raise SetupError(f"{platform.name.title()} did not say what {person} may read. Run `footnote doctor`.")
+    return scopes
+
+
+def _union(scopes: Sequence[Scope]) -> Scope:
+    hidden = {pair for scope in scopes for pair in scope.hidden if not any(each.covers(*pair) for each in scopes)}
+    return Scope(
+        tuple(sorted({name for scope in scopes for name in scope.collections})),
+        tuple(sorted(hidden)),
+        tuple(sorted({name for scope in scopes for name in scope.by_source})),
+        frozenset[int]().union(*(scope.permitted for scope in scopes)),
+    )
+
+
+async def explain(library: Library, typed_document: str, typed_channel: str) -> list[str]:
+    """For each document of this name, whether it is used in the channel, and if not, why."""
+    listing, lines = await library.listing(), []
+    if not (documents := await documents_named(library, listing, typed_document)):
+        raise SetupError(
+            f"The library has no document with the title, name or address {typed_document}. "
+            "If it is new, run `footnote library sync`. `footnote library search` finds one by its words."
+        )
+    try:
+        async with open_platforms(library.settings) as platforms:
+            gate, channel = await _channel_named(typed_channel, platforms, library.settings)
+            readers = Readers([gate], channel.id)
+            where = f"#{channel.name}" if channel.name else channel.id
+            for document in documents[:_MOST_EXPLAINED]:
+                reasons = await reasons_against(document, listing, readers)
+                lines += [
+                    f"{document} is {'not used' if reasons else 'used'} in {where}.",
+                    *(f"  {r}" for r in reasons),
+                ]
+    except PlatformError as error:
+        raise SetupError(f"Who can read {typed_channel} could not be looked up. {error}") from None
+    return lines
+
+
+async def _channel_named(
+    typed: str, platforms: Mapping[str, Platform], settings: Settings
+) -> tuple[ChannelGate, TeamChannel]:
+    """For a thread, its channel. `typed` is an id, a mention or a name."""
+    if not platforms:
+        raise SetupError("Neither Slack nor Discord is set up. `footnote init` adds them.")
+    id, found = channel_id(typed), []
+    for platform in platforms.values():
+        for space in await spaces_of(platform, settings, [id] if id.isdigit() else []):
+            team = team_in(platform, space)
+            by_id = await team.channel(id) if any(map(str.isdigit, id)) else None
+            for each in [by_id] if by_id else await team.channels_named(typed):
+                channel = each.parent or each
+                found.append((ChannelGate(team, ThreadId(platform.name, space, channel.id)), channel))
+    if len({channel.id for _, channel in found}) > 1:
+        raise SetupError(f"Several channels are named {typed}. Give one's id: {', '.join(c.id for _, c in found)}.")
+    if not found:
+        fix = "If it is private, invite Footnote there. A Discord server must be a home server."
+        raise SetupError(f"{typed} is no channel that Footnote can see. {fix}")
+    return found[0]

@@ -181,6 +181,7 @@ class Sync:
                 await asyncio.gather(*(embed_some(batch[n::threads]) for n in range(min(threads, len(batch)))))
                 self._on_progress("Embedding passages", start + len(batch), len(waiting))
         await blocking(index.prune_vectors, model)
+        await blocking(index.index_vectors, model)
         return len(waiting)
 
     def _connector(self, collection: Collection) -> aclosing[Connector]:

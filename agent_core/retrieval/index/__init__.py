@@ -1,6 +1,7 @@
 """The search index, which stores passages and their vectors in a SQLite file or in Postgres with pgvector."""
 
-from agent_core.retrieval.index.base import Index, Scores
+from agent_core.retrieval.index.base import Index
+from agent_core.retrieval.index.sql import Scores
 from agent_core.retrieval.types import LibraryError
 from agent_core.settings import Settings
 

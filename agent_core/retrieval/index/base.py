@@ -1,4 +1,4 @@
-"""The `Index` base class: the tables, their migration, and the queries that SQLite and Postgres share."""
+"""The `Index` base class: the migration and the queries that SQLite and Postgres share."""
 
 import hashlib
 import json
@@ -12,13 +12,15 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from agent_core.access import ACL, TEAM
+from agent_core.access import ACL
 from agent_core.conversation.codec import decode, encode
 from agent_core.documents.readers import Document, Passage
 from agent_core.documents.readers.places import span_of
 from agent_core.documents.tables import Table
-from agent_core.retrieval.index import permissions
-from agent_core.retrieval.index.permissions import PermissionStore, Query
+from agent_core.retrieval.index.permissions import PermissionStore
+from agent_core.retrieval.index.schema import FORMAT, FORMAT_2
+from agent_core.retrieval.index.scopes import under_condition
+from agent_core.retrieval.index.sql import Query, Scores, placeholders
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.overlaps import Overlap, overlaps_among, root_of
 from agent_core.retrieval.reader_versions import reader_version
@@ -30,51 +32,6 @@ from agent_core.text.words import as_read, indexed_words
 if TYPE_CHECKING:
     from agent_core.retrieval.embedding import Vectors
 
-Scores = dict[int, float]  # by passage, best first
-
-FORMAT = 2
-
-# The tables of format 1, which `Index._migrate` brings up to date.
-# A vector belongs to a text and not to a passage, so an edit or a move embeds only the texts that are new.
-TABLES = """
-CREATE TABLE library_state (format INTEGER NOT NULL, changes BIGINT NOT NULL);
-CREATE TABLE library_collections (
-    name TEXT PRIMARY KEY, kind TEXT NOT NULL, origin TEXT NOT NULL, base_url TEXT NOT NULL, about TEXT NOT NULL,
-    most_pages INTEGER NOT NULL, titles TEXT NOT NULL, synced_at DOUBLE PRECISION NOT NULL, failure TEXT NOT NULL
-);
-CREATE TABLE library_documents (
-    id {serial}, collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE, name TEXT NOT NULL,
-    title TEXT NOT NULL DEFAULT '', url TEXT NOT NULL DEFAULT '', fingerprint TEXT NOT NULL DEFAULT '',
-    note TEXT NOT NULL DEFAULT '', UNIQUE (collection, name)
-);
-CREATE TABLE library_passages (
-    id {serial}, document BIGINT NOT NULL REFERENCES library_documents ON DELETE CASCADE, collection TEXT NOT NULL,
-    position INTEGER NOT NULL, digest TEXT NOT NULL, place TEXT NOT NULL, anchor TEXT NOT NULL, lead TEXT NOT NULL,
-    text TEXT NOT NULL
-);
-CREATE INDEX library_passages_by_document ON library_passages (document, position);
-CREATE INDEX library_passages_by_collection ON library_passages (collection, digest);
-CREATE TABLE library_vectors (
-    model TEXT NOT NULL, digest TEXT NOT NULL, vector {vector} NOT NULL, UNIQUE (model, digest)
-);
-"""
-_FORMAT_2 = (
-    "ALTER TABLE library_state ADD COLUMN id TEXT NOT NULL DEFAULT ''",
-    "ALTER TABLE library_state ADD COLUMN restrictions TEXT NOT NULL DEFAULT '{}'",
-    "ALTER TABLE library_collections ADD COLUMN root TEXT NOT NULL DEFAULT ''",
-    f"ALTER TABLE library_collections ADD COLUMN audience TEXT NOT NULL DEFAULT '[\"{TEAM}\"]'",
-    "CREATE TABLE library_removed (name TEXT, kind TEXT, root TEXT, audience TEXT, PRIMARY KEY (name, root))",
-    "ALTER TABLE library_documents ADD COLUMN kind TEXT NOT NULL DEFAULT ''",
-    "ALTER TABLE library_documents ADD COLUMN reader INTEGER NOT NULL DEFAULT 0",
-    "ALTER TABLE library_documents ADD COLUMN date TEXT NOT NULL DEFAULT ''",
-    "ALTER TABLE library_documents ADD COLUMN version TEXT NOT NULL DEFAULT ''",
-    *permissions.SCHEMA,
-    """CREATE TABLE library_spreadsheets (
-        document BIGINT PRIMARY KEY REFERENCES library_documents ON DELETE CASCADE, collection TEXT NOT NULL,
-        digest TEXT NOT NULL, description TEXT NOT NULL, data BYTEA NOT NULL
-    )""",
-    "CREATE INDEX library_spreadsheets_by_collection ON library_spreadsheets (collection, digest)",
-)
 # Format 1 kept letters such as ø and ł, and the vowel marks of Hebrew and Arabic, in its keywords.
 _FOLDED_SINCE_FORMAT_1 = re.compile("[\u00c6-\u01ff\u0591-\u06ff\ufb1d-\ufefc]")
 _COLUMNS = [field.name for field in fields(Collection)]
@@ -86,38 +43,12 @@ _EMBEDDED = "EXISTS (SELECT 1 FROM library_vectors v WHERE v.model = ? AND v.dig
 _CHANGED = "UPDATE library_state SET changes = changes + 1"
 
 
-def placeholders(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values)) or "NULL"
-
-
-def scope_condition(scope: Scope) -> tuple[str, list[object]]:
-    """The condition that a passage or spreadsheet `p` is in a scope, with its parameters."""
-    condition = f"p.collection IN ({placeholders(scope.collections)})"
-    parameters: list[object] = [*scope.collections]
-    if scope.by_source:
-        ids = ", ".join(f"{id:d}" for id in scope.permitted) or "NULL"
-        permitted = f"p.document IN (SELECT id FROM library_documents WHERE permissions IN ({ids}))"
-        condition += f" AND (p.collection NOT IN ({placeholders(scope.by_source)}) OR {permitted})"
-        parameters += scope.by_source
-    if scope.hidden:
-        hidden, paths = documents_under(scope.hidden)
-        condition += f" AND p.document NOT IN ({hidden})"
-        parameters += paths
-    return condition, parameters
-
-
-def documents_under(paths: Sequence[tuple[str, str]]) -> tuple[str, list[object]]:
-    """The query for the documents at or below these paths, each of which comes with its collection."""
-    each = "(collection = ? AND substr(name || '/', 1, ?) IN (?, ?))"
-    parameters = [value for name, path in paths for value in (name, len(path) + 1, f"{path}/", f"{path}?")]
-    return f"SELECT id FROM library_documents WHERE {' OR '.join([each] * len(paths))}", [*parameters]
-
-
 class Index(ABC):
     """Each public method blocks, runs as one transaction, and raises `LibraryError` when the database fails."""
 
     location: str  # the path or address to show in messages, with no password
     serial: str  # the type of a primary key that counts up, and is never reused
+    own_format_2: Sequence[str] = ()  # what only this database adds in format 2
 
     @cached_property
     def permissions(self) -> PermissionStore:
@@ -132,7 +63,10 @@ class Index(ABC):
 
     @abstractmethod
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
-        """The passages with any of the terms. A term of several words is a phrase."""
+        """The passages with any of the terms. A term of several words is a phrase.
+
+        Their scores depend on nothing outside the scope.
+        """
 
     @abstractmethod
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores: ...
@@ -162,7 +96,7 @@ class Index(ABC):
         """Upgrade format 1, giving each collection the audience `team`. Call it with other writers locked out."""
         if self._is_current(sql):
             return
-        for statement in _FORMAT_2:
+        for statement in (*FORMAT_2, *self.own_format_2):
             sql(statement.replace("{serial}", self.serial))
         for collection in _collections(sql):
             sql("UPDATE library_collections SET root = ? WHERE name = ?", root_of(collection), collection.name)
@@ -288,6 +222,7 @@ class Index(ABC):
                 reader=reader_version(document.kind),
                 date=str(document.date or ""),
                 version=version,
+                passages=len(document.passages),
             )
             columns = "document, collection, position, digest, place, anchor, lead, text"
             for position, passage in enumerate(document.passages, 1):
@@ -362,41 +297,52 @@ class Index(ABC):
             if keeping:
                 sql("DELETE FROM library_vectors WHERE model <> ?", keeping)
 
+    def index_vectors(self, model: str) -> None:  # noqa: B027
+        """Build an index of a model's vectors, if this database keeps one and lacks it. Searches go on meanwhile."""
+
     def has_vectors(self) -> bool:
         with self.transaction() as sql:
             return bool(sql("SELECT 1 FROM library_vectors LIMIT 1"))
 
     def extracts(self, passages: Sequence[int], model: str, scope: Scope) -> dict[int, tuple[Extract, bool]]:
         """The passages that still exist and are in the scope, each with whether it has a vector."""
-        condition, parameters = scope_condition(scope)
+        query = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({placeholders(passages)})"
         with self.transaction() as sql:
-            found = f"SELECT p.id, {_EMBEDDED}, {_EXTRACT} FROM {_PASSAGES} WHERE p.id IN ({placeholders(passages)})"
-            # Without IS TRUE, SQLite goes through whole collections instead of looking up these few.
-            rows = sql(f"{found} AND ({condition}) IS TRUE", model, *passages, *parameters)
-        return {key: (Extract(*rest), bool(embedded)) for key, embedded, *rest in rows}
+            rows = sql(f"{query} ORDER BY p.id", model, *passages)
+        found = ((key, Extract(*rest), bool(embedded)) for key, embedded, *rest in rows)
+        return {
+            key: (extract, embedded)
+            for key, extract, embedded in found
+            if scope.covers(extract.collection, extract.document, extract.permissions)
+        }
 
     def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""
-        condition, parameters = scope_condition(scope)
-        wanted = f"p WHERE p.collection = ? AND p.digest = ? AND {condition} LIMIT 1"
-        queries = [f"SELECT 1 FROM {table} {wanted}" for table in ("library_passages", "library_spreadsheets")]
+        queries = [
+            f"SELECT d.collection, d.name, d.permissions FROM {table} p JOIN library_documents d ON d.id = p.document "
+            "WHERE p.collection = ? AND p.digest = ?"
+            for table in ("library_passages", "library_spreadsheets")
+        ]
         with self.transaction() as sql:
-            return {each for each in passages if any(sql(query, *each, *parameters) for query in queries)}
+            return {
+                each
+                for each in passages
+                if any(scope.covers(*document) for query in queries for document in sql(query, *each))
+            }
 
     def spreadsheet(self, collection: str, name: str, scope: Scope, *, with_data: bool) -> Spreadsheet | None:
         """A document's tables, if it has any and is in the scope."""
-        condition, parameters = scope_condition(scope)
         query = f"""
-            SELECT p.description, p.digest, {"p.data" if with_data else "NULL"}, d.url, d.date, d.permissions
+            SELECT d.name, p.description, p.digest, {"p.data" if with_data else "NULL"}, d.url, d.date, d.permissions
             FROM library_spreadsheets p JOIN library_documents d ON d.id = p.document
-            WHERE d.collection = ? AND d.name = ? AND {condition}
+            WHERE d.collection = ? AND d.name = ?
         """
         with self.transaction() as sql:
-            rows = sql(query, collection, name, *parameters)
-        if not rows:
-            return None
-        [(description, digest, data, *document)] = rows
-        return Spreadsheet(decode(tuple[Table, ...], description), digest, data or b"", *document)
+            rows = sql(query, collection, name)
+        for stored_name, description, digest, data, url, date, permissions in rows:
+            if scope.covers(collection, stored_name, permissions):
+                return Spreadsheet(decode(tuple[Table, ...], description), digest, data or b"", url, date, permissions)
+        return None
 
     def document(self, collection: str, name: str) -> list[Extract]:
         with self.transaction() as sql:
@@ -440,13 +386,8 @@ def _removed(sql: Query) -> list[Collection]:
 def _is_held(sql: Query, overlap: Overlap) -> bool:
     if not overlap.paths:
         return True
-    query, parameters = documents_under([(overlap.outer.name, path) for path in overlap.paths])
-    return bool(sql(f"{query} LIMIT 1", *parameters))
-
-
-def storable(value: object) -> object:
-    """Replace what cannot be stored: neither database accepts a lone surrogate, and Postgres accepts no NUL."""
-    return value.encode(errors="replace").decode().replace("\0", " ") if isinstance(value, str) else value
+    condition, parameters = under_condition([(overlap.outer.name, path) for path in overlap.paths])
+    return bool(sql(f"SELECT 1 FROM library_documents d WHERE {condition} LIMIT 1", *parameters))
 
 
 def _keywords(name: str, lead: str, text: str) -> str:

@@ -5,30 +5,13 @@ Documents with equal permissions share one row, whose id is never reused. A docu
 
 import hashlib
 import json
-import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any
 
 from agent_core.access.document_permissions import Group, Permissions, PermissionTable
+from agent_core.retrieval.index.cache import VersionedCache
+from agent_core.retrieval.index.sql import Query
 
-Query = Callable[..., list[Any]]  # runs a statement with its `?` parameters, and returns its rows
-
-SCHEMA = (
-    "ALTER TABLE library_collections ADD COLUMN permissions_at DOUBLE PRECISION NOT NULL DEFAULT 0",
-    "ALTER TABLE library_collections ADD COLUMN permissions_failure TEXT NOT NULL DEFAULT ''",
-    "ALTER TABLE library_state ADD COLUMN permission_changes BIGINT NOT NULL DEFAULT 0",
-    "ALTER TABLE library_documents ADD COLUMN permissions BIGINT NOT NULL DEFAULT 0",
-    "CREATE INDEX library_documents_by_permissions ON library_documents (permissions, id)",
-    """CREATE TABLE library_permissions (
-        id {serial}, collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE,
-        digest TEXT NOT NULL, permissions TEXT NOT NULL, UNIQUE (collection, digest)
-    )""",
-    """CREATE TABLE library_groups (
-        collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE, name TEXT NOT NULL,
-        members TEXT NOT NULL, problem TEXT NOT NULL, PRIMARY KEY (collection, name)
-    )""",
-)
 _CHANGED = "UPDATE library_state SET permission_changes = permission_changes + 1"
 
 
@@ -37,18 +20,14 @@ class PermissionStore:
 
     def __init__(self, transaction: Callable[..., AbstractContextManager[Query]]) -> None:
         self._transaction = transaction
-        self._loading = threading.Lock()
-        self._tables: tuple[object, dict[str, PermissionTable]] = None, {}
+        self._tables = VersionedCache[dict[str, PermissionTable]]()
 
     def tables(self, sql: Query, collections: Collection[str]) -> Mapping[str, PermissionTable]:
         """The tables of these collections. They are read again only after a change."""
         if not collections:
             return {}
         version = sql("SELECT id, permission_changes FROM library_state"), {*collections}
-        with self._loading:
-            if self._tables[0] != version:
-                self._tables = version, {name: _table(sql, name) for name in collections}
-            return self._tables[1]
+        return self._tables.get(version, lambda: {name: _table(sql, name) for name in collections})
 
     def current(self, collection: str) -> tuple[dict[str, Permissions], dict[str, Group]]:
         """The stored permissions by document, and the stored groups by name."""

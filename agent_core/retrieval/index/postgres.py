@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from agent_core.retrieval.index.base import TABLES, Index, Scores, scope_condition, storable
-from agent_core.retrieval.index.permissions import Query
+from agent_core.retrieval.index import postgres_vectors, postgres_words
+from agent_core.retrieval.index.base import Index
+from agent_core.retrieval.index.cache import VersionedCache
+from agent_core.retrieval.index.schema import TABLES
+from agent_core.retrieval.index.scopes import CACHED_SCOPES, ScopeSize, scopes_version, size_of
+from agent_core.retrieval.index.sql import Query, Scores, storable
 from agent_core.retrieval.types import LibraryError, Scope, without_login
-from agent_core.text.words import is_prefix
 
 if TYPE_CHECKING:
     from agent_core.retrieval.embedding import Vectors
 
 _Session = psycopg.Connection[tuple[Any, ...]]
 
-_SCHEMA_LOCK, _SYNC_LOCK = 0x466F6F74_01, 0x466F6F74  # advisory locks
+_SCHEMA_LOCK, _BUILD_LOCK, _SYNC_LOCK = 0x466F6F74_01, 0x466F6F74_02, 0x466F6F74  # advisory locks
 _SERIAL = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
 _SCHEMA = f"""
 CREATE EXTENSION IF NOT EXISTS vector;
@@ -26,32 +29,22 @@ CREATE TABLE library_words (passage BIGINT PRIMARY KEY REFERENCES library_passag
 CREATE INDEX library_words_by_word ON library_words USING gin (words);
 INSERT INTO library_state VALUES (1, 0);
 """
-# `ts_rank` takes no account of how rare a word is, so each term is ranked alone and weighed as BM25 would.
-_BY_WORDS = """
-SELECT passage, sum(rank * ln(1 + (total - holders + 0.5) / (holders + 0.5))) AS score
-FROM (
-    SELECT w.passage, ts_rank(w.words, term, 1) AS rank, count(*) OVER (PARTITION BY term) AS holders
-    FROM (SELECT DISTINCT to_tsquery('english', typed) AS term FROM unnest(?::text[]) typed) terms
-    JOIN library_words w ON w.words @@ term
-) matches
-JOIN library_passages p ON p.id = passage, (SELECT count(*) AS total FROM library_passages) passages
-WHERE {} GROUP BY passage ORDER BY score DESC, passage LIMIT ?
-"""
-_BY_VECTOR = """
-SELECT p.id, -(v.vector <#> ?::vector) AS cosine FROM library_passages p JOIN library_vectors v USING (digest)
-WHERE v.model = ? AND {} ORDER BY cosine DESC, p.id LIMIT ?
-"""
+# Compiling these queries takes longer than running them. A search sees one state of the library throughout.
+_SEARCHING = ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "SET LOCAL jit = off")
 # A server that has gone silent is noticed in seconds, not in the system's quarter of an hour.
 _TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 30}
 
 
 class PostgresIndex(Index):
     serial = _SERIAL
+    # It leads from a vector to its passages' documents without reading their text.
+    own_format_2 = ("CREATE INDEX library_passages_by_digest ON library_passages (digest) INCLUDE (id, document)",)
 
     def __init__(self, url: str) -> None:
         self.location = without_login(url).partition("?")[0]
         self._url = url
         self._idle: list[_Session] = []
+        self._sizes = VersionedCache[ScopeSize](CACHED_SCOPES)
 
     def close(self) -> None:
         while self._idle:
@@ -81,15 +74,25 @@ class PostgresIndex(Index):
         return release
 
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
-        typed = [f"'{term}':*" if is_prefix(term) else f"'{term}'" for term in terms]
-        condition, parameters = scope_condition(scope)
-        with self.transaction() as sql:
-            return dict(sql(_BY_WORDS.format(condition), typed, *parameters, limit))
+        with self._searching(scope) as (sql, size):
+            return postgres_words.best_matches(sql, terms, scope, size, limit)
 
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
-        condition, parameters = scope_condition(scope)
+        with self._searching(scope) as (sql, size):
+            return postgres_vectors.nearest(sql, model, self._packed(vector), scope, size, limit)
+
+    def index_vectors(self, model: str) -> None:
+        with self._explained(), self._session() as session:
+            # The server may go on with a build whose process has died, and holds this lock until it ends.
+            if _run(session, "SELECT pg_try_advisory_lock(?)", _BUILD_LOCK) == [(True,)]:
+                postgres_vectors.build_index(partial(_run, session), model)
+
+    @contextmanager
+    def _searching(self, scope: Scope) -> Iterator[tuple[Query, ScopeSize]]:
         with self.transaction() as sql:
-            return dict(sql(_BY_VECTOR.format(condition), self._packed(vector), model, *parameters, limit))
+            for statement in _SEARCHING:
+                sql(statement)
+            yield sql, self._sizes.get(scopes_version(sql), lambda: size_of(sql, scope), scope)
 
     def _index_words(self, sql: Query, passage: int, words: str) -> None:
         insert = "INSERT INTO library_words VALUES (?, to_tsvector('english', ?))"

@@ -1,7 +1,6 @@
 """The index in one SQLite file: FTS5 for keyword search, and NumPy over an in-memory copy for vector search."""
 
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,23 +8,32 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_core.retrieval.index.base import TABLES, Index, Scores, scope_condition, storable
-from agent_core.retrieval.index.permissions import Query
+from agent_core.retrieval.index.base import Index
+from agent_core.retrieval.index.cache import VersionedCache
+from agent_core.retrieval.index.schema import FTS5_TABLE, TABLES
+from agent_core.retrieval.index.scopes import CACHED_SCOPES, scope_condition, scopes_version
+from agent_core.retrieval.index.sql import Query, Scores, storable
 from agent_core.retrieval.types import LibraryError, Scope
-from agent_core.text.words import is_prefix
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from agent_core.retrieval.embedding import Vectors
+    from agent_core.retrieval.index.sqlite_words import Passages
     from agent_core.retrieval.index.vector_matrix import VectorMatrix
 
 _SERIAL = "INTEGER PRIMARY KEY AUTOINCREMENT"
 _SCHEMA = f"""
 {TABLES.format(serial=_SERIAL, vector="BLOB")}
-CREATE VIRTUAL TABLE library_words USING fts5(words, tokenize = "porter unicode61 categories 'L* N* Co M*'");
+CREATE VIRTUAL TABLE library_words USING {FTS5_TABLE};
 CREATE TRIGGER library_forgets AFTER DELETE ON library_passages
 BEGIN DELETE FROM library_words WHERE rowid = old.id; END;
 INSERT INTO library_state VALUES (1, 0);
 """
+_TOKENS = "CREATE VIRTUAL TABLE temp.library_tokens USING fts5vocab(main, library_words, instance)"
+_PASSAGES = "SELECT p.id, p.document, s.sz FROM library_passages p CROSS JOIN library_words_docsize s ON s.id = p.id"
+_VECTORS = "SELECT p.id, v.vector FROM library_passages p CROSS JOIN library_vectors v USING (digest) WHERE v.model = ?"
 _DAMAGED = "Move it aside, and add the collections again."
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some space on its disk.",
@@ -42,8 +50,9 @@ class SqliteIndex(Index):
         self.location = str(path)
         self._path = path
         self._idle: list[sqlite3.Connection] = []
-        self._loading = threading.Lock()
-        self._matrix: tuple[tuple[str, int], VectorMatrix] | None = None
+        self._passages: VersionedCache[Passages] = VersionedCache()
+        self._matrix: VersionedCache[VectorMatrix] = VersionedCache()
+        self._allowed: VersionedCache[NDArray[np.bool_]] = VersionedCache(CACHED_SCOPES)
 
     def exists(self) -> bool:
         with self._explained():
@@ -55,8 +64,7 @@ class SqliteIndex(Index):
 
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[Query]:
-        with self._connection() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        with self._snapshot(writing=writing) as connection:
             yield partial(_run, connection)
 
     def try_lock(self, name: str) -> Callable[[], None] | None:
@@ -74,39 +82,33 @@ class SqliteIndex(Index):
             return lock.close
 
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
-        match = " OR ".join(f'"{term}"*' if is_prefix(term) else f'"{term}"' for term in terms)
-        with self.transaction() as sql:
-            held = {name for (name,) in sql("SELECT name FROM library_collections")}
-            query = "SELECT rowid, -bm25(library_words) FROM library_words w WHERE library_words MATCH ?"
-            parameters: list[object] = []
-            if (
-                scope.hidden or scope.by_source or not held <= {*scope.collections}
-            ):  # looking up every match is slow, so only if need be
-                condition, parameters = scope_condition(scope)
-                query += f" AND EXISTS (SELECT 1 FROM library_passages p WHERE p.id = w.rowid AND {condition})"
-            return dict(sql(f"{query} ORDER BY 2 DESC LIMIT ?", match, *parameters, limit))
+        from agent_core.retrieval.index.sqlite_words import by_bm25
+
+        with self._snapshot() as connection:
+            return by_bm25(partial(_run, connection), terms, *self._in_scope(connection, scope), limit)
 
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
         from agent_core.retrieval.index.vector_matrix import VectorMatrix
 
-        with self._loading, self._connection() as connection:
-            version = model, connection.execute("SELECT changes FROM library_state").fetchone()[0]
-            if not self._matrix or self._matrix[0] != version:
-                self._matrix = None  # so that two copies are never held
-                tables = "library_passages p CROSS JOIN library_vectors v ON v.model = ? AND v.digest = p.digest"
-                rows = connection.execute(f"SELECT p.id, p.collection, v.vector FROM {tables}", [model])
-                self._matrix = version, VectorMatrix(rows, len(vector))
-            matrix = self._matrix[1]
-        return matrix.nearest(vector, scope.collections, self._hidden_passages(scope), limit)
+        with self._snapshot() as connection:
+            passages, allowed = self._in_scope(connection, scope)
+            version = model, _content_version(connection)
+            matrix = self._matrix.get(version, lambda: VectorMatrix(connection.execute(_VECTORS, [model]), len(vector)))
+        return matrix.nearest(vector, passages.ids[allowed], limit)
 
-    def _hidden_passages(self, scope: Scope) -> list[int]:
-        if not (scope.hidden or scope.by_source):
-            return []
-        condition, parameters = scope_condition(scope)
-        with self.transaction() as sql:
-            return [
-                id for (id,) in sql(f"SELECT id FROM library_passages p WHERE ({condition}) IS NOT TRUE", *parameters)
-            ]
+    def _in_scope(self, connection: sqlite3.Connection, scope: Scope) -> tuple["Passages", "NDArray[np.bool_]"]:
+        """Every passage, and which of them are in a scope. A change of permissions costs only the second."""
+        from agent_core.retrieval.index.sqlite_words import Passages
+
+        sql = partial(_run, connection)
+        passages = self._passages.get(_content_version(connection), lambda: Passages.of(connection.execute(_PASSAGES)))
+
+        def allowed() -> "NDArray[np.bool_]":
+            condition, parameters = scope_condition(scope)
+            [(documents,)] = sql(f"SELECT group_concat(id) FROM library_documents d WHERE {condition}", *parameters)
+            return passages.in_documents(documents)
+
+        return passages, self._allowed.get(scopes_version(sql), allowed, scope)
 
     def _index_words(self, sql: Query, passage: int, words: str) -> None:
         sql("INSERT OR REPLACE INTO library_words (rowid, words) VALUES (?, ?)", passage, words)
@@ -124,6 +126,12 @@ class SqliteIndex(Index):
             misplaced = "Set FOOTNOTE_DATA_DIR to a folder that this user may write to."
             fix = _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, misplaced)
             raise LibraryError(f"The library in {self._path} cannot be used: {error}. {fix}") from None
+
+    @contextmanager
+    def _snapshot(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
+        with self._connection() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield connection
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -159,10 +167,15 @@ class SqliteIndex(Index):
                 with connection:
                     connection.execute("BEGIN IMMEDIATE")
                     self._migrate(partial(_run, connection))
+            connection.execute(_TOKENS)
         except BaseException:
             connection.close()
             raise
         return connection
+
+
+def _content_version(connection: sqlite3.Connection) -> object:
+    return _run(connection, "SELECT id, changes FROM library_state")
 
 
 def _run(connection: sqlite3.Connection, statement: str, *parameters: object) -> list[Any]:

@@ -1,26 +1,18 @@
-"""Random companies that have a chat and a service with permissions, judged by Footnote and by looking at everyone.
+"""Random companies that have a chat and a service with permissions, judged by Footnote and by looking at everyone."""
 
-`python -m tests.access.companies COUNT [SEED]` prints the counts.
-"""
-
-import asyncio
 import copy
 import random
-import sys
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from tempfile import TemporaryDirectory
 
 from agent_core.access import Readers
 from agent_core.access.document_permissions import ANYONE, Permissions
 from agent_core.access.people import People
 from agent_core.documents.readers import Document, Passage
-from agent_core.retrieval import Library
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.permission_sync import refresh_permissions
-from agent_core.settings import Settings
 from tests.access.worlds import Company, Server
 from tests.retrieval.services.fake import COLLECTION, FakeService, File
 
@@ -103,6 +95,15 @@ class Firm:
             return False
         return all(any(map(has, layer)) for layer in service.files[title].permissions.layers)
 
+    def is_known(self, readers, private):
+        """Whether the platform lists these people, and each has an address that Footnote can believe."""
+        chat = self.chat
+        is_mapped = [any(each.startswith("email:") for each in self.identities.get(one, ())) for one in readers]
+        if isinstance(chat, Server):
+            return private and all(is_mapped) and all(map(chat.is_full, readers))
+        has_address = [one not in chat.space.teams and chat.space.emails[one] for one in readers]
+        return all(mapped or given for mapped, given in zip(is_mapped, has_address, strict=True))
+
     def question(self):
         """A message, whether its answer is private, and everyone who counts among that answer's readers."""
         chat, present = self.chat, []
@@ -142,20 +143,7 @@ async def compare(library, kind, count, seed=0):
             found = {hit.title for hit in await library.search("budget", scope)}
             for title in titles:
                 safe = [all(firm.may_open(state, person, title) for person in readers) for state in states]
+                if title not in found and all(safe) and len(states) == 1 and firm.is_known(readers, private):
+                    assert message.thread.channel == firm.chat.lair, "it was denied for no reason"
                 outcomes[title in found, any(safe) if title in found else all(safe)] += 1
     return outcomes
-
-
-async def main(count, seed=0):
-    with TemporaryDirectory() as folder, Library(Settings(data_dir=folder, library_url=None)) as library:
-        for name, kind in (("Slack", Company), ("Discord", Server)):
-            found = await compare(library, kind, count // 2, seed)
-            safe = found[True, True] + found[False, True]
-            print(
-                f"{name}: {found.total():,} decisions, {found[True, False]} leaks, "
-                f"{found[False, True]:,} of {safe:,} safe ones denied ({found[False, True] / safe:.1%})"
-            )
-
-
-if __name__ == "__main__":
-    asyncio.run(main(*map(int, sys.argv[1:])))

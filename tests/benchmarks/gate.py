@@ -1,24 +1,37 @@
-"""Compares the audience rule with a look at every person, in 20,000 random worlds of each platform."""
+"""Compares the audience rule with a look at every person, in 20,000 random worlds of each platform.
+
+To run only some comparisons, name them: `messages`, `collections` or `permissions`.
+"""
 
 import asyncio
 import logging
 import sys
+from tempfile import TemporaryDirectory
 
+from agent_core.retrieval import Library
+from agent_core.settings import Settings
+from tests.access import companies
 from tests.access.worlds import Company, Server, compare, compare_collections
 
 WORLDS = 20_000
 
 
+async def compare_permissions(kind, count, seed):
+    with TemporaryDirectory() as folder, Library(Settings(data_dir=folder, library_url=None)) as library:
+        return await companies.compare(library, kind, count, seed)
+
+
 def main():
     logging.getLogger("discord").setLevel(logging.ERROR)
     print("| | Leaks | Unsafe | Safe | Safe, yet denied |\n|---|---|---|---|---|")
+    comparisons = {"messages": compare, "collections": compare_collections, "permissions": compare_permissions}
     leaks = 0
     for name, kind in (("Slack", Company), ("Discord", Server)):
-        for what, comparison in (("messages", compare), ("documents", compare_collections)):
-            found = asyncio.run(comparison(kind, WORLDS, seed=1))
+        for what in sys.argv[1:] or comparisons:
+            found = asyncio.run(comparisons[what](kind, WORLDS, seed=1))
             safe, leaks = found[True, True] + found[False, True], leaks + found[True, False]
-            denied = found[False, True] / safe
-            print(f"| {name}, {what} | {found[True, False]} | {found.total() - safe:,} | {safe:,} | {denied:.0%} |")
+            counts = f"{found[True, False]} | {found.total() - safe:,} | {safe:,} | {found[False, True] / safe:.0%}"
+            print(f"| {name}, {what} | {counts} |", flush=True)
     sys.exit(bool(leaks))
 
 

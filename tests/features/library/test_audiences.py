@@ -299,7 +299,8 @@ async def test_adding_again_never_widens_an_audience_unless_it_is_given(cli, pay
     for typed, cause in {
         "#hr": "#hr is not",
         "": "empty",
-        "source": "no permissions",
+        "source": "does not tell Footnote who may read",
+        "source,team": "cannot be combined",
         "public,team": "everyone",
     }.items():
         assert cause in await audience("payroll", "--audience", typed)
@@ -316,7 +317,7 @@ async def test_search_as_shows_what_one_person_gets(bot, cli, one_library, payro
         return {row["collection"] for row in json.loads(ran.out)}
 
     assert [await collections(user) for user in ("ann", "bob", "carol")] == [{"payroll"}, {"handbook"}, set()]
-    assert "takes a person's id" in (await cli("library", "search", "x", "--as", "ann@example.com")).err
+    assert "takes an e-mail address" in (await cli("library", "search", "x", "--as", "Ann Lee")).err
 
 
 async def test_doctor_names_each_id_that_does_not_exist(bot, cli, one_library, payroll, tmp_path):

@@ -7,7 +7,7 @@ from agent_core.access.document_permissions import Group, Permissions
 from agent_core.retrieval import Collection
 from agent_core.retrieval.connectors.base import Connector, FetchedDocument, FetchedPermissions, OriginDown
 
-COLLECTION = Collection("drive", "drive", "https://drive.google.com/drive/folders/top", audience=ACL.of(SOURCE))
+COLLECTION = Collection("top", "drive", "https://drive.google.com/drive/folders/top", audience=ACL.of(SOURCE))
 
 
 @dataclass
@@ -49,7 +49,8 @@ class FakeService:
 
             @classmethod
             def collection_at(cls, address, settings):
-                return None
+                is_own = address.startswith("https://drive.google.com/")
+                return Collection(cls.root_of(address), "drive", address) if is_own else None
 
             @classmethod
             def root_of(cls, origin):

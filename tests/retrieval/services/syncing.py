@@ -24,8 +24,8 @@ async def add_source(library, address):
 
 
 async def refresh(library):
-    """What a running bot does every ten minutes, for the only collection."""
-    [collection] = await library.collections()
+    """What a running bot does every ten minutes, for the only collection that has permissions."""
+    [collection] = [each for each in await library.collections() if each.audience.is_source]
     async with writing(library, permissions_lock(collection.name)) as sync:
         if failure := await sync.refresh(collection):
             raise OriginDown(failure)

@@ -79,6 +79,10 @@ class Feature:
         """Markdown for the home tab of the message's author."""
         return ""
 
+    async def digest_section(self, admin: Message, days: int) -> str:
+        """Markdown on the last `days` days, for the digest of the message's author. It holds only what they may read."""
+        return ""
+
 
 @dataclass(frozen=True)
 class Registry:

@@ -10,8 +10,9 @@ import psycopg
 from agent_core.retrieval.index import postgres_vectors, postgres_words
 from agent_core.retrieval.index.base import Index
 from agent_core.retrieval.index.cache import VersionedCache
+from agent_core.retrieval.index.postgres_scope import MeasuredScope
 from agent_core.retrieval.index.schema import TABLES
-from agent_core.retrieval.index.scopes import CACHED_SCOPES, ScopeSize, scopes_version, size_of
+from agent_core.retrieval.index.scopes import CACHED_SCOPES, scopes_version
 from agent_core.retrieval.index.sql import Query, Scores, storable
 from agent_core.retrieval.types import LibraryError, Scope, without_login
 
@@ -29,22 +30,28 @@ CREATE TABLE library_words (passage BIGINT PRIMARY KEY REFERENCES library_passag
 CREATE INDEX library_words_by_word ON library_words USING gin (words);
 INSERT INTO library_state VALUES (1, 0);
 """
-# Compiling these queries takes longer than running them. A search sees one state of the library throughout.
-_SEARCHING = ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "SET LOCAL jit = off")
+# A search is short, and reads pages that are in memory. Compiling it or starting workers would cost more than it saves.
+_SEARCHING = """
+SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;
+SET LOCAL random_page_cost = 1.1; SET LOCAL work_mem = '32MB'
+"""
 # A server that has gone silent is noticed in seconds, not in the system's quarter of an hour.
 _TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 30}
 
 
 class PostgresIndex(Index):
     serial = _SERIAL
-    # It leads from a vector to its passages' documents without reading their text.
-    own_format_2 = ("CREATE INDEX library_passages_by_digest ON library_passages (digest) INCLUDE (id, document)",)
+    # They lead from a vector or a keyword to the passage's document, without reading its text.
+    own_format_2 = (
+        "CREATE INDEX library_passages_by_digest ON library_passages (digest) INCLUDE (id, document)",
+        "CREATE INDEX library_passages_by_id ON library_passages (id) INCLUDE (document)",
+    )
 
     def __init__(self, url: str) -> None:
         self.location = without_login(url).partition("?")[0]
         self._url = url
         self._idle: list[_Session] = []
-        self._sizes = VersionedCache[ScopeSize](CACHED_SCOPES)
+        self._scopes = VersionedCache[MeasuredScope](CACHED_SCOPES)
 
     def close(self) -> None:
         while self._idle:
@@ -74,12 +81,12 @@ class PostgresIndex(Index):
         return release
 
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
-        with self._searching(scope) as (sql, size):
-            return postgres_words.best_matches(sql, terms, scope, size, limit)
+        with self._searching(scope) as (sql, measured):
+            return postgres_words.best_matches(sql, terms, measured, limit)
 
     def by_vector(self, model: str, vector: "Vectors", scope: Scope, limit: int) -> Scores:
-        with self._searching(scope) as (sql, size):
-            return postgres_vectors.nearest(sql, model, self._packed(vector), scope, size, limit)
+        with self._searching(scope) as (sql, measured):
+            return postgres_vectors.nearest(sql, model, self._packed(vector), measured, limit)
 
     def index_vectors(self, model: str) -> None:
         with self._explained(), self._session() as session:
@@ -88,11 +95,10 @@ class PostgresIndex(Index):
                 postgres_vectors.build_index(partial(_run, session), model)
 
     @contextmanager
-    def _searching(self, scope: Scope) -> Iterator[tuple[Query, ScopeSize]]:
+    def _searching(self, scope: Scope) -> Iterator[tuple[Query, MeasuredScope]]:
         with self.transaction() as sql:
-            for statement in _SEARCHING:
-                sql(statement)
-            yield sql, self._sizes.get(scopes_version(sql), lambda: size_of(sql, scope), scope)
+            sql(_SEARCHING)
+            yield sql, self._scopes.get(scopes_version(sql), lambda: MeasuredScope.of(sql, scope), scope)
 
     def _index_words(self, sql: Query, passage: int, words: str) -> None:
         insert = "INSERT INTO library_words VALUES (?, to_tsvector('english', ?))"

@@ -5,9 +5,8 @@ from hashlib import sha256
 
 from psycopg.sql import quote
 
-from agent_core.retrieval.index.scopes import ScopeSize, scope_condition
+from agent_core.retrieval.index.postgres_scope import MeasuredScope
 from agent_core.retrieval.index.sql import Query, Scores
-from agent_core.retrieval.types import Scope
 
 FEWEST_INDEXED = 10_000  # fewer vectors than this are compared one by one quickly enough
 _WIDEST_INDEXED, _MOST_EF_SEARCH = 2000, 1000  # pgvector's limits
@@ -18,41 +17,42 @@ _STEP_COST = 3  # to reach a vector through the index costs as much as to compar
 _WIDENING = 4
 
 _EXACT = """
-SELECT p.id, -(v.vector <#> ?::vector) AS cosine
-FROM library_documents d JOIN library_passages p ON p.document = d.id JOIN library_vectors v USING (digest)
-WHERE v.model = ? AND {condition} ORDER BY cosine DESC, p.id LIMIT ?
+SELECT p.id, -(vector <#> ?::vector) AS cosine
+FROM {listing}, LATERAL (SELECT vector FROM library_vectors WHERE model = ? AND digest = p.digest OFFSET 0) v
+ORDER BY cosine DESC, p.id LIMIT ?
 """
-# The scope is applied after the inner query, so that the planner has no way to leave the index out.
 _NEAR = """
 SELECT p.id, -distance AS cosine
 FROM (
     SELECT digest, {column} <#> ?::vector AS distance FROM library_vectors WHERE model = ? ORDER BY distance LIMIT ?
-) near
-JOIN library_passages p USING (digest) JOIN library_documents d ON d.id = p.document
-WHERE {condition} ORDER BY cosine DESC, p.id LIMIT ?
+) near, LATERAL (SELECT id, document FROM library_passages WHERE digest = near.digest OFFSET 0) p
+WHERE {in_scope} ORDER BY cosine DESC, p.id LIMIT ?
+"""
+_OUR_INDEXES = """
+FROM pg_index JOIN pg_class ON oid = indexrelid
+WHERE indrelid = 'library_vectors'::regclass AND starts_with(relname, 'library_hnsw_')
 """
 
 
-def nearest(sql: Query, model: str, vector: str, scope: Scope, size: ScopeSize, limit: int) -> Scores:
+def nearest(sql: Query, model: str, vector: str, scope: MeasuredScope, limit: int) -> Scores:
     """Ask the index for the nearest vectors of the whole library, and keep those in the scope.
 
     If too few are, ask for more. Once that would cost more than to compare every vector in the scope, do that instead.
     """
-    condition, parameters = scope_condition(scope)
-    reach = max(_LEAST_REACH, math.ceil(_SPARE * limit / size.share)) if size.passages else math.inf
-    if reach * _STEP_COST < size.passages and _is_valid(sql, _index_name(model)):
-        query = _NEAR.format(column=_column(vector.count(",") + 1), condition=condition)
+    reach = max(_LEAST_REACH, math.ceil(_SPARE * limit / scope.share)) if scope.passages else math.inf
+    if reach * _STEP_COST < scope.passages and _is_valid(sql, _index_name(model)):
+        query = _NEAR.format(column=_column(vector.count(",") + 1), in_scope=scope.holds("p.document"))
         can_iterate = _pgvector_version(sql) >= _FIRST_WITH_ITERATIVE_SCANS
-        while reach * _STEP_COST < size.passages and (can_iterate or reach <= _MOST_EF_SEARCH):
+        while reach * _STEP_COST < scope.passages and (can_iterate or reach <= _MOST_EF_SEARCH):
             sql(f"SET LOCAL hnsw.ef_search = {min(reach, _MOST_EF_SEARCH)}")
             if can_iterate:
                 sql("SET LOCAL hnsw.iterative_scan = relaxed_order")
                 sql(f"SET LOCAL hnsw.max_scan_tuples = {reach * 100}")
                 sql("SET LOCAL hnsw.scan_mem_multiplier = 16")
-            if len(rows := sql(query, vector, model, reach, *parameters, limit)) == limit:
+            if len(rows := sql(query, vector, model, reach, *scope.parameters, limit)) == limit:
                 return dict(rows)
             reach *= _WIDENING
-    return dict(sql(_EXACT.format(condition=condition), vector, model, *parameters, limit))
+    return dict(sql(_EXACT.format(listing=scope.listing), vector, *scope.parameters, model, limit))
 
 
 def build_index(sql: Query, model: str) -> None:
@@ -76,12 +76,6 @@ def build_index(sql: Query, model: str) -> None:
         definition = f"USING hnsw (({_column(width)}) vector_ip_ops) WHERE model = {quote(model)}"
         sql(f"CREATE INDEX CONCURRENTLY {name} ON library_vectors {definition}")
         sql("ANALYZE library_vectors")
-
-
-_OUR_INDEXES = """
-FROM pg_index JOIN pg_class ON oid = indexrelid
-WHERE indrelid = 'library_vectors'::regclass AND starts_with(relname, 'library_hnsw_')
-"""
 
 
 def _index_name(model: str) -> str:

@@ -1,7 +1,6 @@
 """A `Scope` in SQL. It must say what `Scope.covers` says, which checks single documents."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from agent_core.retrieval.index.sql import Query, placeholders
 from agent_core.retrieval.types import Scope
@@ -9,30 +8,20 @@ from agent_core.retrieval.types import Scope
 CACHED_SCOPES = 32
 
 
-@dataclass(frozen=True, slots=True)
-class ScopeSize:
-    passages: int
-    share: float  # of the library's passages
+def scope_condition(scope: Scope, numbers: str) -> tuple[str, list[object]]:
+    """The condition that a document `d` is in a scope, with its parameters.
 
-
-def size_of(sql: Query, scope: Scope) -> ScopeSize:
-    condition, parameters = scope_condition(scope)
-    query = f"SELECT sum(passages) FILTER (WHERE {condition}), sum(passages) FROM library_documents d"
-    [(inside, total)] = sql(query, *parameters)
-    return ScopeSize(inside, inside / total) if inside else ScopeSize(0, 0)
-
-
-def scope_condition(scope: Scope) -> tuple[str, list[object]]:
-    """The condition that a document `d` is in a scope, with its parameters."""
+    `numbers` is this database's query for the numbers in one parameter, which has commas between them.
+    """
     whole = [name for name in scope.collections if name not in scope.by_source]
     by_source = [name for name in scope.collections if name in scope.by_source]
-    ids = ",".join(f"{id:d}" for id in scope.permitted) or "NULL"  # there may be more than a statement has parameters
-    permitted = f"d.collection IN ({placeholders(by_source)}) AND d.permissions IN ({ids})"
+    permitted = f"d.collection IN ({placeholders(by_source)}) AND d.permissions IN ({numbers})"
     condition = f"(d.collection IN ({placeholders(whole)}) OR {permitted})"
+    parameters: list[object] = [*whole, *by_source, ",".join(map(str, scope.permitted))]
     if not scope.hidden:
-        return condition, [*whole, *by_source]
+        return condition, parameters
     hidden, paths = under_condition(scope.hidden)
-    return f"{condition} AND NOT {hidden}", [*whole, *by_source, *paths]
+    return f"{condition} AND NOT {hidden}", parameters + paths
 
 
 def under_condition(paths: Sequence[tuple[str, str]]) -> tuple[str, list[object]]:

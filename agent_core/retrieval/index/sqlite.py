@@ -34,6 +34,7 @@ INSERT INTO library_state VALUES (1, 0);
 _TOKENS = "CREATE VIRTUAL TABLE temp.library_tokens USING fts5vocab(main, library_words, instance)"
 _PASSAGES = "SELECT p.id, p.document, s.sz FROM library_passages p CROSS JOIN library_words_docsize s ON s.id = p.id"
 _VECTORS = "SELECT p.id, v.vector FROM library_passages p CROSS JOIN library_vectors v USING (digest) WHERE v.model = ?"
+_NUMBERS = "SELECT value FROM json_each('[' || ? || ']')"
 _DAMAGED = "Move it aside, and add the collections again."
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some space on its disk.",
@@ -104,7 +105,7 @@ class SqliteIndex(Index):
         passages = self._passages.get(_content_version(connection), lambda: Passages.of(connection.execute(_PASSAGES)))
 
         def allowed() -> "NDArray[np.bool_]":
-            condition, parameters = scope_condition(scope)
+            condition, parameters = scope_condition(scope, _NUMBERS)
             [(documents,)] = sql(f"SELECT group_concat(id) FROM library_documents d WHERE {condition}", *parameters)
             return passages.in_documents(documents)
 

@@ -13,7 +13,7 @@ from agent_core.conversation.platform import (
     TurnLost,
     Unreachable,
 )
-from agent_core.conversation.replies import Audience, Button, Ping, Reply
+from agent_core.conversation.replies import Audience, Button, Mark, Ping, Reply
 from agent_core.conversation.steps import (
     Answer,
     AnswerText,
@@ -44,6 +44,7 @@ __all__ = [
     "Display",
     "Event",
     "File",
+    "Mark",
     "Message",
     "NotStored",
     "Observation",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
 from agent_core.conversation.events import Attachment, Event, Message, ThreadId
-from agent_core.conversation.replies import Audience, Reply
+from agent_core.conversation.replies import Audience, Mark, Reply
 
 
 class PlatformError(Exception):
@@ -160,6 +160,18 @@ class ReplyHistory(Protocol):
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
         """Return the threads in which people's replies to those posts will arrive."""
+
+
+@runtime_checkable
+class Marking(Protocol):
+    """An optional method for a platform on which a posted reply can be edited at any time."""
+
+    async def mark(self, message: Message, posts: Sequence[str], mark: Mark) -> Sequence[str]:
+        """Put a mark on the reply to a message, in place of one with the same label. Nothing else in it changes.
+
+        Only if no post has room does the mark become a post of its own, once. Returns the reply's posts, with that one.
+        Raises `Unreachable` if the reply has gone, and otherwise `PlatformError`.
+        """
 
 
 @runtime_checkable

@@ -30,6 +30,18 @@ class Ping:
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    """A lasting note above a posted answer. Its strings are plain text, and are shown on one line."""
+
+    label: str  # a word or two, such as "Corrected". An answer has at most one mark with each label.
+    text: str  # what follows the label, such as "by Ann on 3 May 2027: …". It is cut at `LONGEST_MARK`.
+    source: Source | None = None  # linked by its title, after the text
+
+
+LONGEST_MARK = 700  # characters
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
     """The whole of a reply as it now stands. Only `text` is Markdown; every other string is plain text."""
 

@@ -130,6 +130,7 @@ KINDS = (
     threads.THREADS,
     answers.POSTS,
     answers.POSTED_REPLIES,
+    answers.MARKING,
     origins.USES,
     origins.REVISED,
     home_servers.SERVERS,

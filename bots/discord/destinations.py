@@ -12,7 +12,7 @@ from bots.discord.render import UNNAMED_THREAD, Post, thread_name
 from bots.discord.rest import Code, DiscordRefusal
 from bots.markdown.size_limits import Upload
 
-_SILENT = 1 << 12
+SILENT = 1 << 12
 
 
 class UploadFailed(PlatformError):
@@ -169,7 +169,7 @@ def destinations_for(message: Message, audience: Audience, call: Caller, first: 
     if not message.direct and (message.private or audience is Audience.PRIVATE):
         return [*webhook, Direct(call, message.author.id)]
 
-    flags = _SILENT if audience is Audience.ASIDE else 0
+    flags = SILENT if audience is Audience.ASIDE else 0
     places: list[Destination]
     if message.opens_thread and not message.is_forum_post:
         places = [NewThread(call, message, flags), Channel("channel", call, thread.channel, flags, thread.thread)]

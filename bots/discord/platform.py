@@ -11,6 +11,7 @@ from agent_core.conversation import (
     Audience,
     Check,
     Display,
+    Mark,
     Message,
     PlatformBusy,
     PlatformError,
@@ -21,7 +22,7 @@ from agent_core.conversation import (
 from agent_core.conversation.backlog import Backlog
 from agent_core.conversation.team import Team
 from agent_core.settings import Settings
-from bots.discord import checks, forums
+from bots.discord import checks, forums, marks
 from bots.discord.application import Application, log_in
 from bots.discord.backlog import DiscordBacklog
 from bots.discord.display import DiscordDisplay
@@ -150,6 +151,13 @@ class Discord:
                 except DiscordRefusal as refusal:
                     if refusal.status != 404:
                         raise
+
+    async def mark(self, message: Message, posts: Sequence[str], mark: Mark) -> Sequence[str]:
+        """A private reply can be marked only if it came as a direct message. An ephemeral one is not found there."""
+        is_direct = message.direct if message.kind.is_scheduled else message.private and not message.direct
+        thread = await self._direct(message) if is_direct else message.thread
+        places = [thread.thread, thread.channel] if message.opens_thread else [thread.thread or thread.channel]
+        return await marks.put(self._rest, [*filter(None, places)], posts, mark)
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
         if message.direct:

@@ -1,12 +1,13 @@
 """Lays out a reply as Discord posts. Nothing here calls Discord."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from textwrap import dedent
 from urllib.parse import quote
 
-from agent_core.conversation import Button, Message, Picture, Ping, Reply, Source
+from agent_core.conversation import Button, Mark, Message, Picture, Ping, Reply, Source
+from agent_core.conversation.replies import LONGEST_MARK
 from agent_core.grounding.citations.prose import lines_of
 from agent_core.runtime.replies.long_answers import as_text
 from bots.discord.manifest import Payload
@@ -108,6 +109,17 @@ def draft_post(reply: Reply) -> Post:
     parts = split(_markdown(reply.text[:_LONGEST_DRAFT]), max(LIMIT - utf16(footer) - 3, 100), utf16) or [""]
     ellipsis = "…" if len(parts) > 1 else ""
     return Post(f"{ellipsis}\n{parts[-1]}\n{footer}".strip(), reply.buttons)
+
+
+def mark_heading(mark: Mark) -> str:
+    """How a mark's line begins, by which it is found again."""
+    return f"> ⚠️ **{_plain(mark.label)}**"
+
+
+def mark_line(mark: Mark) -> str:
+    line = f"{mark_heading(mark)} {_plain(unlinked(clip(mark.text, LONGEST_MARK, utf16)))}"
+    linked = f"{line} {_source(replace(mark.source, number=0, credit=''))}" if mark.source else line
+    return linked if utf16(linked) <= LIMIT else line
 
 
 def echo(message: Message, about: str = "") -> Post:

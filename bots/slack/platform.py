@@ -10,6 +10,7 @@ from agent_core.conversation import (
     Audience,
     Check,
     Display,
+    Mark,
     Message,
     Receipt,
     Receiver,
@@ -18,7 +19,7 @@ from agent_core.conversation import (
 from agent_core.conversation.backlog import Backlog
 from agent_core.conversation.team import Team
 from agent_core.settings import Settings
-from bots.slack import history
+from bots.slack import history, marks
 from bots.slack.api import SlackRefusal, open_api
 from bots.slack.backlog import SlackBacklog
 from bots.slack.checks import run_checks
@@ -103,6 +104,9 @@ class Slack:
             except SlackRefusal as refusal:
                 if refusal.code != "message_not_found":
                     raise
+
+    async def mark(self, message: Message, posts: Sequence[str], mark: Mark) -> Sequence[str]:
+        return await marks.put(self._api, posts, mark)
 
     async def threads_under(self, message: Message, posts: Sequence[str]) -> list[ThreadId]:
         threads = [ThreadId(PLATFORM, message.thread.space, *post.split(":")) for post in posts]

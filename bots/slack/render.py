@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from agent_core.conversation import Button, Reply, Source
+from agent_core.conversation import Button, Mark, Reply, Source
+from agent_core.conversation.replies import LONGEST_MARK
 from bots.markdown import clip, split, trace_lines, unlinked, utf16
 from bots.markdown.size_limits import SizeLimits, fit_reply
 from bots.slack.api import Payload
@@ -84,6 +85,17 @@ def draft_page(reply: Reply) -> Page:
     footer = _packed(map(without_pings, [*trace_lines(reply.trace, 100)[-8:], status]))
     blocks = [*map(_markdown, body), *(_context(_plain(text)) for text in footer), *_buttons(reply.buttons)]
     return _page(body[0] if body else status, blocks)
+
+
+def mark_block(mark: Mark) -> Payload:
+    """A mark, with an id by which it is found again. A link too long for the block is left out."""
+    line = f"⚠️ *{escape(mark.label)}* {escape(unlinked(clip(mark.text, LONGEST_MARK, utf16)))}"[:_ELEMENT_SIZE]
+    linked = f"{line} {link(mark.source.url, clip(mark.source.title, 150, utf16) or 'Source')}" if mark.source else line
+    return _section(linked if utf16(linked) <= _ELEMENT_SIZE else line) | {"block_id": f"mark {mark.label}"}
+
+
+def as_sections(mrkdwn: str) -> list[Payload]:
+    return [*map(_section, split(mrkdwn, _ELEMENT_SIZE, utf16))]
 
 
 def home_view(reply: Reply) -> Payload:

@@ -92,6 +92,7 @@ POSTED_REPLIES = Kind(
     "Who asked each question, and the ids of its answer's posts",
     _erase_posted_reply,
 )
+MARKING = Kind("marking:{}", str, 15, "The id of an answer whose post is being marked", None)
 
 
 async def find_posted_reply(records: Records, turn: str) -> PostedReply | None:

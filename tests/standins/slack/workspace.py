@@ -62,6 +62,7 @@ class Post:
     def payload(self):
         message = {"type": "message", "ts": self.ts, "user": BOT_USER, "bot_id": BOT, "text": self.text}
         extras = {"thread_ts": self.thread_ts, "metadata": self.metadata, "files": [{"id": f} for f in self.file_ids]}
+        extras["blocks"] = self.body
         return message | {name: value for name, value in extras.items() if value}
 
 

@@ -29,6 +29,8 @@ async def titles_in(library: Library, scope: Scope) -> dict[str, dict[str, str]]
 async def withheld_passages(library: Library, readers: Readers, origins: Collection[str]) -> set[str]:
     """Those of the origins that name passages which these readers may not be shown. If the library is down, all."""
     passages = {origin for origin in origins if origin.startswith(ORIGINS)}
+    for supplement in library.supplements() if passages else ():
+        passages -= await supplement.held(passages, readers)
     try:
         if not passages or not (scope := await (await library.listing()).scope(readers)):
             return passages

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.ranking import ranked
 from agent_core.retrieval.restrictions import Restrictions
 from agent_core.retrieval.spreadsheets import Spreadsheet
+from agent_core.retrieval.supplements import Supplement
 from agent_core.retrieval.types import Collection, CollectionStats, Extract, LibraryError, Scope
 from agent_core.settings import Settings, SetupError
 
@@ -59,8 +60,9 @@ class _LiveFile(Generic[R]):
 class Library:
     """The index and the embedding model are opened on first use. The methods raise `LibraryError`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, supplements: Callable[[], Sequence[Supplement]] = tuple) -> None:
         self.settings = settings
+        self.supplements = supplements
         self.embedder = Embedder(settings)
         self._failure, self._cooldown_until = "", 0.0
         self._model_failure = self._people_failure = ""
@@ -130,6 +132,14 @@ class Library:
     async def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:
         """Of these pairs of a collection and a digest, those that are still there and in the scope."""
         return await _searching(self.index.held, passages, scope)
+
+    async def documents_holding(self, collection: str, digest: str) -> list[str]:
+        """The names of the documents that hold a passage or a spreadsheet."""
+        return await _searching(self.index.documents_holding, collection, digest)
+
+    async def permission_ids(self, documents: Iterable[tuple[str, str]]) -> dict[tuple[str, str], int]:
+        """Of these pairs of a collection and a name, those that are there, each with the id of its permissions."""
+        return await _searching(self.index.permission_ids, documents)
 
     async def stats(self) -> list[CollectionStats]:
         def count() -> list[CollectionStats]:

@@ -52,6 +52,8 @@ class CommandSpec:
     in_new_posts: bool = False
     open_to_all: bool = False  # even people whom the allow-lists keep out may use it
     follows_edits: float = 0  # for so many seconds after it is sent, it is run again after every edit
+    verbatim: bool = False  # the pattern is matched against the text as it was typed, however long it is
+    in_answered_threads: bool = False  # it needs no mention in any thread in which Footnote has answered
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -69,9 +71,14 @@ class Command:
 
 
 def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command | None:
-    if not message.kind.may_be_command or message.attachments or len(message.text) > LONGEST_COMMAND:
+    if not message.kind.may_be_command:
         return None
     is_new_post = message.kind.is_unprompted and message.opens_thread
+    for spec in commands:
+        if spec.verbatim and (found := spec.regex.fullmatch(message.text)) and (spec.in_new_posts or not is_new_post):
+            return Command(spec, next(filter(None, found.groups()), "").strip())
+    if message.attachments or len(message.text) > LONGEST_COMMAND:
+        return None
     text = " ".join(message.text.split()).strip("`*_ ")
     if text.strip("!?.,:").lower() in ("", "unmute"):
         greet = next(spec for spec in commands if spec.name == "greet")
@@ -82,7 +89,7 @@ def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command 
         return None
     asked = asked and not re.match(r"(?:can|could|would|will) (?:you|u) ", text, re.I)  # that is a polite order
     for spec in commands:
-        if spec.pattern and (found := spec.regex.fullmatch(text)):
+        if spec.pattern and not spec.verbatim and (found := spec.regex.fullmatch(text)):
             if (asked and not spec.askable) or (spec.name == "help" and message.quoted):
                 return None
             if is_new_post and not spec.in_new_posts:

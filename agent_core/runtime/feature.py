@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agent_core.conversation import Message
+from agent_core.retrieval.supplements import Supplement
 from agent_core.runtime.command_parser import CommandSpec
 from agent_core.runtime.events import FeatureEvent
 from agent_core.runtime.records import Kind
@@ -54,6 +55,10 @@ class Feature:
         yield ()
 
     def jobs(self) -> Sequence[Job]:
+        return ()
+
+    def supplements(self) -> Sequence[Supplement]:
+        """Passages of this feature's own, which `search_library` finds beside the library's documents."""
         return ()
 
     async def on_event(self, event: FeatureEvent) -> None:

@@ -61,6 +61,8 @@ class ReplyPolicy:
 
     async def was_offered(self, command: str) -> bool:
         """A command that Footnote has offered needs no mention, even in a thread that it does not follow."""
+        if any(spec.name == command and spec.in_answered_threads for spec in self.services.registry.commands):
+            return bool(self.message.thread.thread and self.state.last_answer) and not self.message.addresses_other
         return command == "confirm" and bool(await erasure_request(self.services.records, self.message).read())
 
     async def follows_after(self, command: str) -> str:

@@ -47,7 +47,7 @@ class Services:
 
     @cached_property
     def library(self) -> Library:
-        return Library(self.settings)
+        return Library(self.settings, lambda: [each for feature in self.features for each in feature.supplements()])
 
     @cached_property
     def home_servers(self) -> HomeServers:

@@ -330,6 +330,20 @@ class Index(ABC):
                 if any(scope.covers(*document) for query in queries for document in sql(query, *each))
             }
 
+    def documents_holding(self, collection: str, digest: str) -> list[str]:
+        queries = [
+            f"SELECT d.name FROM {table} p JOIN library_documents d ON d.id = p.document "
+            "WHERE p.collection = ? AND p.digest = ?"
+            for table in ("library_passages", "library_spreadsheets")
+        ]
+        with self.transaction() as sql:
+            return sorted({name for query in queries for (name,) in sql(query, collection, digest)})
+
+    def permission_ids(self, documents: Iterable[tuple[str, str]]) -> dict[tuple[str, str], int]:
+        query = "SELECT permissions FROM library_documents WHERE collection = ? AND name = ? AND title <> ''"
+        with self.transaction() as sql:
+            return {each: id for each in documents for (id,) in sql(query, *each)}
+
     def spreadsheet(self, collection: str, name: str, scope: Scope, *, with_data: bool) -> Spreadsheet | None:
         """A document's tables, if it has any and is in the scope."""
         query = f"""

@@ -12,6 +12,7 @@ A grantee is an address, a domain or "anyone". An address is a group's if `drive
 import hashlib
 import json
 import re
+import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -54,6 +55,10 @@ class Grant:
     expires: float | None = None
     view: str = ""
     deleted: bool = False
+
+    @property
+    def is_in_force(self):
+        return not (self.view or self.deleted) and (self.expires is None or self.expires > time.time())
 
 
 @dataclass(eq=False)
@@ -420,8 +425,9 @@ class Google:
         }
 
     def _permission(self, item, grantee, sources):
+        sources = [(holder, grant) for holder, grant in sources if grant.is_in_force] or sources
         grants = [grant for _, grant in sources]
-        grant = max(grants, key=lambda each: (not (each.deleted or each.view), each.expires or float("inf")))
+        grant = max(grants, key=lambda each: each.expires or float("inf"))
         entry = {
             "id": hashlib.sha256(f"{grantee} {grant.discoverable}".encode()).hexdigest()[:20],
             "role": max((each.role for each in grants), key=ROLES.index),

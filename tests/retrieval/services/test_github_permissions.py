@@ -123,6 +123,7 @@ async def test_discussions_have_the_same_readers_and_doctor_names_their_right(gi
         await add_source(library, widgets.discussions_url)
         assert await readable(library, ANN, BOB) == {"Why?"} and not await readable(library, ANN, STRANGER)
         github.denied.add("discussions")
+        assert (await resync(library)).removed == 1
         [check] = await checked(library)
     assert not check.ok and "read access to Discussions" in check.detail
 

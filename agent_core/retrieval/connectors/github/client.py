@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
 from agent_core.retrieval.connectors.api import Api, Refused, Reply, retry_after
-from agent_core.retrieval.connectors.base import OriginDown
+from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
 from agent_core.retrieval.connectors.github.address import GITHUB_COM, Address
 from agent_core.settings import Settings
 
@@ -49,6 +49,7 @@ class Connection(Node, Generic[T]):
 class _Error(Node):
     type: str = ""
     message: str = ""
+    path: list[str | int] | None = None
 
 
 class _Result(Node):
@@ -57,17 +58,7 @@ class _Result(Node):
 
 
 class BadReply(OriginDown):
-    """A reply is malformed, or a list breaks off. Unlike `Refused`, it never shows that something is closed."""
-
-
-class QueryFailed(BadReply):
-    """A GraphQL reply had errors. Any data that came with them may have gaps, so it is not used."""
-
-    def __init__(self, types: set[str]) -> None:
-        fix = "The next sync tries again."
-        if types & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
-            fix = "Give GITHUB_TOKEN the `repo` scope or, if it is fine-grained, read access to Discussions."
-        super().__init__(f"GitHub did not answer a query in full ({', '.join(sorted(types)) or 'error'}). {fix}")
+    """A reply is malformed or partial, or a list breaks off. That never shows that something is closed."""
 
 
 class GitHubApi(Api):
@@ -123,11 +114,14 @@ class GitHubApi(Api):
         return [row async for page in self.pages(shape, path, **params) for row in page]
 
     async def query(self, shape: type[T], query: str, at: str, **variables: object) -> T:
-        """The part of a GraphQL reply at a path such as `repository.discussions`."""
+        """The part of a GraphQL reply at a path such as `repository.discussions`.
+
+        Data that comes with errors may have gaps, so it is never used.
+        """
         body = {"query": query, "variables": variables}
         result = _parsed(_Result, _json(await self.request(self._graphql_url, method="POST", json=body)))
         if result.errors:
-            raise QueryFailed({error.type for error in result.errors if error.type})
+            raise _failure(result.errors)
         part = result.data
         for name in at.split("."):
             part = part.get(name) if isinstance(part, dict) else None
@@ -166,6 +160,18 @@ def _parsed(shape: type[T], payload: Any) -> T:
         return TypeAdapter(shape).validate_python(payload)
     except ValidationError:
         raise BadReply(_MALFORMED) from None
+
+
+def _failure(errors: list[_Error]) -> OriginDown:
+    """GitHub's own messages are left out, since they may quote anything."""
+    types = ", ".join(sorted({error.type for error in errors if error.type})) or "error"
+    text = f"GitHub did not answer a query in full ({types})."
+    refusals = [error for error in errors if error.type in ("FORBIDDEN", "INSUFFICIENT_SCOPES")]
+    if not refusals:
+        return BadReply(f"{text} The next sync tries again.")
+    is_closed = any(error.path in (["repository"], ["repository", "discussions"]) for error in refusals)
+    fix = "Give GITHUB_TOKEN the `repo` scope or, if it is fine-grained, read access to Discussions."
+    return (OriginClosed if is_closed else BadReply)(f"{text} {fix}")
 
 
 def _is_throttled(reply: Reply) -> bool:

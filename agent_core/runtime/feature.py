@@ -85,7 +85,7 @@ class Feature:
         return ""
 
     async def digest_section(self, admin: Message, days: int) -> str:
-        """Markdown on the last `days` days, for the digest of the message's author. It holds only what they may read."""
+        """Markdown on the last `days` days, for the digest of the message's author, with only what they may read."""
         return ""
 
 

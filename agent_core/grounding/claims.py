@@ -66,6 +66,12 @@ def _without_code(text: str) -> str:
     )
 
 
+def table_header_above(claim: Claim, answer: str) -> str:
+    """The header of the table that the claim is a row of, or "" if it is none."""
+    paragraph = answer[: claim.start].rpartition("\n\n")[2].splitlines()
+    return next((line for line in paragraph if "|" in line and "|" in claim.text), "")
+
+
 def admits_ignorance(text: str) -> bool:
     """Whether English text says that something was not found."""
     return bool(_NOT_FOUND.search(text))

@@ -34,13 +34,14 @@ def check_notes(answer: Answer, *, hints: bool, vouch: bool) -> list[str]:
 
 
 def _doubt(claim: Claim) -> str:
-    said, source = _quoted(without_citations(claim), _CLAIM_CHARS), claim.quotation
+    said, source = in_quotes(without_citations(claim), _CLAIM_CHARS), claim.quotation
     if not source:
         return f"I found no source for {said}."
-    quote = f": {_quoted(source.text, _QUOTE_CHARS)}" if source.text else ""
+    quote = f": {in_quotes(source.text, _QUOTE_CHARS)}" if source.text else ""
     return f"Doubtful: {said}. {shorten(without_links(source.title), 80) or 'A source'} says otherwise{quote}."
 
 
-def _quoted(markdown: str, most: int) -> str:
+def in_quotes(markdown: str, most: int) -> str:
+    """Markdown as a short quotation in plain text, with no links."""
     words = without_links(re.sub("`+", "", plain(markdown))).split()
     return f"“{shorten(' '.join(words).strip('| .'), most)}”"

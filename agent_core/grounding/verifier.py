@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from agent_core.conversation import Claim, Usage
 from agent_core.grounding import small_model
-from agent_core.grounding.claims import cited_by, split_claims, without_citations
+from agent_core.grounding.claims import cited_by, split_claims, table_header_above, without_citations
 from agent_core.grounding.grounds import LEAST_CHARS, Grounds, Ruling
 from agent_core.grounding.quotes import Quotable
 from agent_core.models import (
@@ -94,7 +94,10 @@ class Verifier:
 
     async def verify(self, answer: str, grounds: Grounds) -> list[Claim]:
         """Return the answer's claims with their verdicts. If the model fails, they are returned unchecked."""
-        claims = await _split_claims(answer)
+        return await self.judge(await _split_claims(answer), grounds, answer)
+
+    async def judge(self, claims: list[Claim], grounds: Grounds, answer: str = "") -> list[Claim]:
+        """Like `verify`, for claims that are split already. `answer` is the text that they are from, if it is known."""
         deadline = asyncio.get_running_loop().time() + self._seconds
         window, checked = self._window, claims[:MOST_CLAIMS]
         size = min(max((window.tokens - window.input_tokens) // _VERDICT_TOKENS, 1), CLAIMS_A_REQUEST)
@@ -169,8 +172,7 @@ def _prompt(answer: str, claims: Sequence[Claim], grounds: Grounds, room: int) -
     fitting = grounds.within(claims, room - len(asked))
     sources = [f"[{source.number}] {as_data(grounds.as_text(source))}" for source in fitting]
     listed = "\n".join(f"{number}. {claim.text}" for number, claim in enumerate(claims, 1))
-    paragraph = answer[: claims[0].start].rpartition("\n\n")[2].splitlines()
-    if header := next((line for line in paragraph if "|" in line and "|" in claims[0].text), ""):
+    if header := table_header_above(claims[0], answer):
         listed = f"(A table goes on, whose header is: {shorten(header, LEAST_CHARS)})\n{listed}"
     return "\n".join(["Question:", as_data(asked), "", "Sources:", *sources, "", "Claims:", as_data(listed)])
 

@@ -198,6 +198,8 @@ class Answerer:
         if turn.settings.log_text:
             log.info("Steps: %s Answer: %s", draft.trace, answer.text)
         await save_turn(turn, context, draft.trace, answer)
+        for policy in turn.policies:
+            await policy.on_stored(answer)
         private_trace = tuple(draft.trace) if context.traced and not draft.traced else ()
         awaits_check = answer.awaits_check and context.verifies
         reply = self._reply(context, answer, awaits_check=awaits_check)

@@ -31,6 +31,7 @@ from agent_core.runtime.records import (
     progress,
     threads,
     totals,
+    watches,
 )
 from agent_core.runtime.reply_policy import stay_silent
 
@@ -131,6 +132,7 @@ KINDS = (
     answers.POSTS,
     answers.POSTED_REPLIES,
     answers.MARKING,
+    watches.WATCHES,
     origins.USES,
     origins.REVISED,
     home_servers.SERVERS,

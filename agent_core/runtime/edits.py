@@ -17,6 +17,7 @@ from agent_core.runtime.records.origins import (
 from agent_core.runtime.records.profiles import LESSONS, lessons_of
 from agent_core.runtime.records.revisions import Revision, erase_answer, revise, revise_question, words_in
 from agent_core.runtime.records.threads import memory_threads
+from agent_core.runtime.records.watches import drop_watch
 from agent_core.runtime.services import Services
 
 
@@ -64,6 +65,7 @@ async def _drop_answers(records: Records, turns: list[str]) -> None:
     while turns:
         if stored := await find_answer(records, turn := turns.pop()):
             await records.of(ANSWERS, turn).delete()
+            await drop_watch(records, turn)
             turns += [stored.previous] if stored.previous else []
 
 

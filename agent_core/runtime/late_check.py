@@ -53,6 +53,8 @@ async def _check(turn: Turn, lease: Lease, outcome: Outcome, shown: ShownAnswer)
     await lease.confirm()
     await turn.usage.update()
     await amend_turn(turn, shown.context, answer)
+    for policy in turn.policies:
+        await policy.on_stored(answer)
     reply = with_answer(turn.agent, outcome.reply, answer)
     return Outcome(replace(reply, amends=True), outcome.audience)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from agent_core.access import Readers
 from agent_core.conversation import Message, Platform, ThreadId
 from agent_core.conversation.team import Team, team_of
+from agent_core.models import Model
 from agent_core.models.prices import Prices
 from agent_core.retrieval import Library
 from agent_core.runtime.background import BackgroundTasks
@@ -36,6 +37,7 @@ class Services:
     metrics: Metrics = field(default_factory=Metrics)
     background: BackgroundTasks = field(default_factory=BackgroundTasks)
     telemetry: Telemetry = field(default_factory=Telemetry)
+    model: Model | None = None  # only in a worker, for its jobs. A turn uses its own, which is metered.
 
     @cached_property
     def records(self) -> Records:

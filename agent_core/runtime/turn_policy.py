@@ -82,6 +82,9 @@ class TurnPolicy:
         """Names for what the turn read that its sources do not name, so that a deletion can reach the stored turn."""
         return ()
 
+    async def on_stored(self, answer: Answer) -> None:
+        """The answer has been stored. If it is checked after it is shown, this is called again with its verdicts."""
+
     async def finish(self, context: TurnContext, outcome: Outcome) -> Outcome:
         """The answer is stored. Change what is shown, for example by adding a note or a button."""
         return outcome

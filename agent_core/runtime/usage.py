@@ -175,6 +175,16 @@ class UsageRecorder:
             await totals.count_ratings(turn)
 
 
+async def count_background_work(services: Services, message: Message, meter: MeteredModel, work: str) -> None:
+    """Add what a job has spent to the statistics, as a tool named `work`. It does not count as a question."""
+    if charges := tuple(meter.charges):
+        tally = Tally(message.person, meter.name, (work,), 0, sum(each.tokens for each in charges), is_question=False)
+        tally = replace(tally, charges=charges, channel=_channel_of(message), name=message.author.name)
+        totals = Totals(services.records, day_of(now := time.time()), message.thread.scope)
+        await totals.count(f"{work} {message.turn} {now}", tally)
+    await meter.settled()
+
+
 def _channel_of(message: Message) -> str:
     """Name the channel for the statistics. Direct messages are counted together, since their ids identify people."""
     if message.thread.platform == TERMINAL:

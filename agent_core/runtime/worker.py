@@ -33,7 +33,7 @@ HAND_BACK_SECONDS = 3
 class Worker:
     def __init__(self, services: Services, agent: Agent) -> None:
         self._store = RetryingStore(services.store)
-        self._services = replace(services, store=self._store)
+        self._services = replace(services, store=self._store, model=agent.model)
         self._agent = agent
         channels = self._services.channels
         check_channel_tools(channels, agent.tools, services.registry, services.settings)

@@ -152,6 +152,7 @@ class Settings(BaseSettings):
     daily_spend: Dollars = _setting(0, "US dollars a day (UTC) in all; 0 lifts it")
     daily_tokens: Count = _setting(20_000_000, "Model tokens a day (UTC) in all; 0 lifts it")
     daily_tokens_per_person: Count = _setting(2_000_000, "Model tokens a day for each person; 0 lifts it")
+    daily_rechecks: Count = _setting(200, "Posted answers checked again in a day, after a source changed; 0 stops it")
     concurrency: WholeNumber = _setting(1000, "Turns that one worker runs at once, besides deep research", ge=1)
     research_slots: WholeNumber = _setting(6, "Deep researches that one worker runs at once; half for one person", ge=1)
     lease_seconds: float = _setting(10, "How long a silent worker keeps a turn before another takes it", ge=1)

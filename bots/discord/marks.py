@@ -1,9 +1,10 @@
 """Puts a mark on a posted reply. The post is read back from Discord, so Footnote need not have kept its text."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import blake2s
 
-from agent_core.conversation import Mark, Unreachable
+from agent_core.conversation import Mark, PlatformError, Unreachable
 from bots.discord.destinations import SILENT, Channel
 from bots.discord.manifest import Payload
 from bots.discord.rate_limit import Priority
@@ -53,6 +54,8 @@ async def _edit(rest: Rest, place: str, post: str, content: str) -> None:
             raise
         await rest.call("PATCH", f"/channels/{place}", {"archived": False})
         await rest.call("PATCH", path, body)
+        with suppress(PlatformError):  # or marks on many old answers would fill the channel's list of threads
+            await rest.call("PATCH", f"/channels/{place}", {"archived": True})
 
 
 async def _send(rest: Rest, place: str, answer: str, mark: Mark) -> str:

@@ -56,7 +56,7 @@ async def _edit(api: Api, channel: str, page: Payload, mark: Payload) -> bool:
 
 async def _post(api: Api, channel: str, page: Payload, mark: Payload) -> str:
     """Post the mark in the reply's thread, unless an earlier attempt did, and return its ts."""
-    thread_ts, me = page.get("thread_ts", page["ts"]), await api.identity()
+    thread_ts, me = str(page.get("thread_ts") or page["ts"]), await api.identity()
     # The thread may hold other answers, with marks of the same label.
     metadata = {"event_type": "footnote_mark", "event_payload": {"on": page["ts"], "mark": mark["block_id"]}}
     for message in await history.read(api, channel, thread_ts, float(page["ts"])):

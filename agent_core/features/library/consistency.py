@@ -5,6 +5,8 @@ import logging
 import math
 import time
 
+from agent_core.features.library.rechecks.changes import erase_withdrawn, follow_changes, prune_index
+from agent_core.features.library.rechecks.documents import Documents
 from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.citations import UNTRACED, passages_held, untraced_in
 from agent_core.retrieval.listing import Listing
@@ -54,6 +56,10 @@ async def reconcile(records: Records, library: Library) -> None:
         uses, oldest = await record.read(), time.time() - record.lifetime
         await record.remove(*(name for name, at in uses.items() if at < oldest))
         await asyncio.sleep(0)  # SQLite answers without letting turns run
+    if listing.id:  # here too, so that a withdrawn document leaves the watched claims even if no worker is running
+        await follow_changes(records, documents := await Documents.of(library))
+        await erase_withdrawn(records, documents)
+    await prune_index(records)
 
 
 async def _trace_older_answers(records: Records) -> None:

@@ -8,8 +8,11 @@ from dataclasses import replace
 from functools import partial
 
 from agent_core.access import Readers
-from agent_core.conversation import ToolCall
+from agent_core.conversation import Answer, ToolCall
 from agent_core.features.library.consistency import COLLECTIONS, MissingCollections, keep_consistent
+from agent_core.features.library.rechecks.job import RecheckJob
+from agent_core.features.library.rechecks.records import RECHECK_KINDS
+from agent_core.features.library.rechecks.watch import watch_answer
 from agent_core.features.library.tools import library_tools
 from agent_core.features.library.view import UNREACHABLE
 from agent_core.models import uses_builtin
@@ -36,7 +39,7 @@ _NEAR = 0.32  # a cosine. Sound matches in a collection of scientific abstracts 
 
 
 class LibraryFeature(Feature):
-    kinds = (COLLECTIONS,)
+    kinds = (COLLECTIONS, *RECHECK_KINDS)
     turn_tools = {
         "search_library": "I search the team's library of documents.",
         "read_library": "",
@@ -56,7 +59,8 @@ class LibraryFeature(Feature):
     def jobs(self) -> Sequence[Job]:
         records, library = self.services.records, self.services.library
         syncs = [Job(partial(keep, library)) for keep in (keep_current, keep_permissions_current)]
-        return *syncs, Job(partial(keep_consistent, records, library))
+        rechecks = [Job(RecheckJob(self.services, model).run)] if (model := self.services.model) else []
+        return *syncs, Job(partial(keep_consistent, records, library)), *rechecks
 
     async def on_event(self, event: FeatureEvent) -> None:
         if isinstance(event, Started):
@@ -95,6 +99,9 @@ class LibraryPolicy(TurnPolicy):
         if self._tools is None:
             self._tools = await library_tools(self._library, await self.turn.services.readers_of(self.turn.message))
         return bool(self._tools)
+
+    async def on_stored(self, answer: Answer) -> None:
+        await watch_answer(self.turn, answer)
 
     async def finish(self, context: TurnContext, outcome: Outcome) -> Outcome:
         """Offer a private answer if a document that the asker alone may read bears on the question."""

@@ -17,6 +17,7 @@ from agent_core.conversation.codec import decode, encode
 from agent_core.documents.readers import Document, Passage
 from agent_core.documents.readers.places import span_of
 from agent_core.documents.tables import Table
+from agent_core.retrieval.index.changes import log_changes, names_in
 from agent_core.retrieval.index.permissions import PermissionStore
 from agent_core.retrieval.index.schema import FORMAT, FORMAT_2
 from agent_core.retrieval.index.scopes import under_condition
@@ -173,8 +174,10 @@ class Index(ABC):
 
     def remove(self, collection: str) -> None:
         with self.transaction(writing=True) as sql:
+            names = names_in(sql, collection)
             sql("DELETE FROM library_collections WHERE name = ?", collection)
             sql(_CHANGED)
+            log_changes(sql, collection, *names)
 
     def note_removed(self, collection: Collection) -> None:
         """Remember a removed collection's audience, since another collection may hold the same documents."""
@@ -237,6 +240,7 @@ class Index(ABC):
                 stored = (owner, collection, sheet.digest, encode(sheet.tables), sheet.database)
                 sql(f"INSERT INTO library_spreadsheets VALUES ({placeholders(stored)})", *stored)
             sql(_CHANGED)
+            log_changes(sql, collection, name)
 
     def set_date(self, collection: str, name: str, date: str) -> None:
         with self.transaction(writing=True) as sql:
@@ -261,6 +265,7 @@ class Index(ABC):
         with self.transaction(writing=True) as sql:
             sql("DELETE FROM library_documents WHERE collection = ? AND name = ?", collection, name)
             sql(_CHANGED)
+            log_changes(sql, collection, name)
 
     def unembedded(self, model: str) -> list[int]:
         """The id of one passage for each distinct text that has no vector yet."""

@@ -59,5 +59,6 @@ FORMAT_2 = (
         document BIGINT PRIMARY KEY REFERENCES library_documents ON DELETE CASCADE, collection TEXT NOT NULL,
         digest TEXT NOT NULL, description TEXT NOT NULL, data BYTEA NOT NULL
     )""",
+    "CREATE TABLE library_changes (id {serial}, document TEXT NOT NULL UNIQUE, at DOUBLE PRECISION NOT NULL)",
     "CREATE INDEX library_spreadsheets_by_collection ON library_spreadsheets (collection, digest)",
 )

@@ -11,6 +11,7 @@ from agent_core.runtime.records.idempotency import ERASED
 from agent_core.runtime.records.kinds import ErasureTarget, Kind, Records
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.threads import memory_threads, thread_state, update_thread
+from agent_core.runtime.records.watches import drop_watch
 
 
 async def erase_person(records: Records, kinds: Sequence[Kind[Any]], message: Message) -> Counter[Kind[Any]]:
@@ -26,6 +27,7 @@ async def erase_person(records: Records, kinds: Sequence[Kind[Any]], message: Me
 async def erase_turn(records: Records, message: Message, also: Sequence[ThreadId] = ()) -> None:
     """Erase the answer to a message, and its memory in its threads and in `also`. Its cost and ratings still count."""
     await records.of(ANSWERS, message.turn).delete()
+    await drop_watch(records, message.turn)
     for thread in (*memory_threads(message), *also):
         await records.of(MEMORY, thread.key).remove(message.turn)
         if (await thread_state(records, thread)).last_answer == message.turn:

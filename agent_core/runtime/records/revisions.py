@@ -13,10 +13,12 @@ from functools import partial
 
 from agent_core.agent import Material, PastTurn
 from agent_core.conversation import Answer, Observation, Source, Thought, ToolCall, TraceStep
+from agent_core.retrieval.listing import ORIGINS
 from agent_core.runtime.records.answers import ANSWERS, StoredAnswer, find_answer
 from agent_core.runtime.records.kinds import Records
 from agent_core.runtime.records.memory import MEMORY, StoredTurn
 from agent_core.runtime.records.origins import USES, turn_origin, uses_of
+from agent_core.runtime.records.watches import drop_watch
 from agent_core.text.passages import STOP_WORDS, shorten
 from agent_core.text.words import indexed_words
 
@@ -61,7 +63,7 @@ async def revise_question(records: Records, revision: Revision, turn: str, threa
 async def erase_answer(records: Records, turn: str, threads: Sequence[str]) -> None:
     """Erase a turn's answer and steps, for when it may have drawn on revised text whose words are not known."""
     before = await _load(records, turn, threads)
-    await _store(records, turn, threads, before, _erased(before))
+    await _store(records, turn, threads, before, _erased(before), keeps_watch=False)
 
 
 async def find_intact_answer(records: Records, turn: str) -> StoredAnswer | None:
@@ -101,16 +103,19 @@ async def _apply(
         gone |= _words_gone(before, revision, old[revision.origin])
     lost = [each.origin for each in revisions if each.text is None or not old[each.origin]]
     is_erased = before != _Turn(None, None) and not _model_texts(before)
+    keeps_watch = all(each.origin.startswith(ORIGINS) for each in revisions)
+    change_later_turns = partial(_change_later_turns, records, id, keeps_watch=keeps_watch)
     if is_erased and not is_question and not all(old.values()):  # it no longer shows which words to look for
-        await _change_later_turns(records, id, _erased, follows_repeats=False)
+        await change_later_turns(_erased, follows_repeats=False)
     elif gone:
-        await _change_later_turns(records, id, partial(_without_words, gone=gone), follows_repeats=True)
-    await _store(records, id, threads, before, _erased(after) if lost else _without_words(after, gone))
+        await change_later_turns(partial(_without_words, gone=gone), follows_repeats=True)
+    after = _erased(after) if lost else _without_words(after, gone)
+    await _store(records, id, threads, before, after, keeps_watch=keeps_watch)
     return lost
 
 
 async def _change_later_turns(
-    records: Records, first: str, change: Callable[[_Turn], _Turn], *, follows_repeats: bool
+    records: Records, first: str, change: Callable[[_Turn], _Turn], *, follows_repeats: bool, keeps_watch: bool
 ) -> None:
     """Apply `change` to the later turns that may have had the turn `first` in memory.
 
@@ -125,7 +130,7 @@ async def _change_later_turns(
             met.add(id)
             before = await _load(records, id, threads)
             after = change(before)
-            await _store(records, id, threads, before, after)
+            await _store(records, id, threads, before, after, keeps_watch=keeps_watch)
             if follows_repeats and after != before:
                 waiting.append((id, _MEMORY_SPAN))
             elif span > 1:
@@ -137,7 +142,12 @@ async def _load(records: Records, id: str, threads: Sequence[str]) -> _Turn:
     return _Turn(next((copy.turn for copy in copies if copy), None), await find_answer(records, id))
 
 
-async def _store(records: Records, id: str, threads: Sequence[str], before: _Turn, after: _Turn) -> None:
+async def _store(
+    records: Records, id: str, threads: Sequence[str], before: _Turn, after: _Turn, *, keeps_watch: bool
+) -> None:
+    """An erased answer keeps its watched claims only if a document changed, since they must then be checked again."""
+    if after.stored and after.stored.answer.text == ERASED and not keeps_watch:
+        await drop_watch(records, id)
     if after.stored and after.stored != before.stored:
         await records.of(ANSWERS, id).put({"answer": after.stored})
     for thread in threads if after.past != before.past else ():

@@ -27,6 +27,7 @@ class Tally:
     charges: tuple[Charge, ...] = ()  # without them, all the tokens are unpriced
     channel: str = "not recorded"
     name: str = ""  # the person's
+    is_question: bool = True  # False for background work, of which only the tokens and the cost count
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,16 @@ def counts_of(tally: Tally, votes: Sequence[bool] = ()) -> dict[str, int]:
     """What a turn adds to its day's totals, by group and measure."""
     charges, up = tally.charges or (Charge(tally.model, int(tally.tokens)),), sum(votes)
     outcome = {"failed": int(tally.failed), "up": up, "down": len(votes) - up}
-    took = {f"took:{round(math.log(max(tally.seconds, 0.01), _STEP))}": 1}
+    took = {f"took:{round(math.log(max(tally.seconds, 0.01), _STEP))}": int(tally.is_question)}
+    asked = {"asked": int(tally.is_question)}
     spent = _spent(charges)
     groups: list[tuple[tuple[str, ...], dict[str, int]]] = [
         (("model", tally.model), took | outcome),
         *((("model", charge.model), _spent([charge])) for charge in charges),  # a fallback may have shared the turn
         *((("tool", tool), took | outcome | spent) for tool in tally.tools or ("no tool",)),
         # Durations are not kept for people and channels, or the totals would grow with the number of answers.
-        (("person", tally.person, tally.name), {"asked": 1} | outcome | spent),
-        (("channel", tally.channel), {"asked": 1} | outcome | spent),
+        (("person", tally.person, tally.name), asked | outcome | spent),
+        (("channel", tally.channel), asked | outcome | spent),
     ]
     # With no workspace or server, strangers share one scope, and each may see only their own turns.
     owner = tally.person if "::" in tally.person else ""

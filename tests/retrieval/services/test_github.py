@@ -37,9 +37,14 @@ def threads(repository, tab, count):
     return [start(f"Thread {number}") for number in range(1, count + 1)]
 
 
+async def numbers(library):
+    return {name.partition("-")[0] for name in await documents(library)}
+
+
 async def passages(library, number):
     [collection] = await library.collections()
-    return await library.document(collection.name, str(number))
+    names = [name for name in await library.titles(collection.name) if name.startswith(f"{number}-")]
+    return await library.document(collection.name, "".join(names))
 
 
 async def text(library, number):
@@ -55,7 +60,7 @@ async def test_an_issue_is_read_with_its_facts_and_each_comment_links_to_itself(
     with library_with(github_url=github.url) as library:
         await add(library, widgets.issues_url)
         read = await passages(library, 1)
-        assert await dates(library) == {"1": "2024-03-01"}
+        assert [*(await dates(library)).values()] == ["2024-03-01"]
         assert await library.titles("widgets-issues") == {"1": "Crash on start"}
     facts = "Issue #1, closed as not planned. Opened by ann on 2024-03-01. Labels: bug, ui."
     assert read[0].text == f"Crash on start\n{facts}\nIt crashes."
@@ -161,7 +166,7 @@ async def test_deleted_transferred_and_converted_issues_go_and_a_renamed_reposit
     converted.kind = "discussions"
     widgets.rename("other/gadgets")
     await resync(library)
-    assert await documents(library) == {"4"}
+    assert await numbers(library) == {"4"}
     assert (await passages(library, 4))[0].url == "https://github.com/other/gadgets/issues/4"
 
 
@@ -170,7 +175,7 @@ async def test_an_issue_that_moves_while_it_is_read_brings_nothing_from_its_new_
     moving.comment("Harmless.")
     github.before("/1/comments", lambda: moving.transfer(github.repository("acme/secrets", private=True)))
     await add(library, widgets.issues_url)
-    assert await documents(library) == {"2"}
+    assert await numbers(library) == {"2"}
 
 
 @pytest.mark.parametrize(("tab", "second_page"), [("issues", "page=2"), ("discussions", "query Comments")])
@@ -182,7 +187,7 @@ async def test_changes_during_a_listing_make_nothing_else_look_deleted(github, l
     await add(library, f"{widgets.url}/{tab}")
     github.before(second_page, lambda: (first.delete(), last.edit()))
     await resync(library)
-    assert 1 not in widgets.threads and await documents(library) >= {*"2345"}
+    assert 1 not in widgets.threads and await numbers(library) >= {*"2345"}
 
 
 async def test_a_listing_that_fails_deletes_nothing(github, library, widgets):
@@ -192,7 +197,7 @@ async def test_a_listing_that_fails_deletes_nothing(github, library, widgets):
     for status, body, headers in [(404, None, None), (502, None, None), (200, [{"id": 1}], None), (200, [], circle)]:
         github.fail("page=2", status, body, headers, times=3)
         assert "GitHub" in (await resync(library)).collection.failure
-        assert await documents(library) == {*"123"}
+        assert await numbers(library) == {*"123"}
         github.recover()
 
 
@@ -205,7 +210,7 @@ async def test_a_partial_graphql_reply_deletes_nothing(github, library, widgets)
     for data in (None, {"repository": None}, {"repository": {"discussions": endless}}):
         github.fail("graphql", 200, {"data": data})
         assert "GitHub" in (await resync(library)).collection.failure
-    assert await documents(library) == {*"123"}
+    assert await numbers(library) == {*"123"}
 
 
 async def test_what_is_turned_off_or_gone_is_dropped_but_an_expired_token_drops_nothing(github, library, widgets):
@@ -213,13 +218,13 @@ async def test_what_is_turned_off_or_gone_is_dropped_but_an_expired_token_drops_
     await add(library, widgets.issues_url)
     token, github.token = github.token, "another"
     failure = (await resync(library)).collection.failure
-    assert "Set GITHUB_TOKEN" in failure and token not in failure and await documents(library)
+    assert "Set GITHUB_TOKEN" in failure and token not in failure and await numbers(library)
     github.token, widgets.has_issues = token, False
-    assert "turned off" in (await resync(library)).collection.failure and not await documents(library)
+    assert "turned off" in (await resync(library)).collection.failure and not await numbers(library)
     widgets.has_issues = True
     assert (await resync(library)).added
     github.repositories.clear()
-    assert "HTTP 404" in (await resync(library)).collection.failure and not await documents(library)
+    assert "HTTP 404" in (await resync(library)).collection.failure and not await numbers(library)
 
 
 async def test_without_a_token_discussions_and_private_issues_ask_for_one(github, widgets):
@@ -238,7 +243,7 @@ async def test_a_rate_limit_is_waited_out_and_one_that_lasts_drops_nothing(githu
     assert (await add(library, widgets.discussions_url)).added == 1
     github.throttle(call, kind, times=8)
     assert "keeps limiting" in (await resync(library)).collection.failure
-    assert await documents(library) == {"1"}
+    assert await numbers(library) == {"1"}
 
 
 @TABS
@@ -248,7 +253,7 @@ async def test_a_companys_own_server_is_called_under_its_own_paths(tab):
         threads(widgets, tab, 3)
         with library_with(**server.settings) as library:
             collection = (await add(library, f"{widgets.url}/{tab}")).collection
-            assert await documents(library) == {*"123"}
+            assert await numbers(library) == {*"123"}
     async with running_github() as other, aclosing(GitHubConnector(collection, Settings(**other.settings))) as reader:
         [check] = await reader.check()
     assert f"FOOTNOTE_GITHUB_URL={server.url}" in check.detail and not other.log

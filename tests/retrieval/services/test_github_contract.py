@@ -75,7 +75,7 @@ async def test_recorded_pages_are_followed_on_the_configured_host(published):
         collection = GitHubConnector.collection_at(f"https://github.com/{name}/issues", settings)
         async with aclosing(GitHubConnector(collection, settings)) as connector:
             _, *listed = [each.name async for each in connector.permissions()]
-    assert listed == [str(number) for number in range(13, 0, -1)]
+    assert [name.partition("-")[0] for name in listed] == [str(number) for number in range(13, 0, -1)]
 
 
 @pytest.mark.backlot

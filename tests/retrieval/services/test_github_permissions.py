@@ -80,11 +80,10 @@ async def test_a_refresh_withholds_a_transferred_issue_and_downloads_nothing(git
     assert len(github.log) == 7 and "remark" not in str(github.log)
 
 
-async def test_a_new_repository_under_the_old_name_does_not_open_the_old_ones_issues(github, widgets, library):
+async def test_another_repository_under_the_old_name_does_not_open_the_old_ones_issues(github, widgets, library):
     widgets.rename("acme/widgets-private")
     successor = github.repository("acme/widgets")
     successor.issue("Welcome")
-    successor.created_at = "2100-01-01T00:00:00Z"
     await refresh(library)
     assert not await readable(library, STRANGER)
 

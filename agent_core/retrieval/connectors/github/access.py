@@ -16,7 +16,6 @@ from agent_core.retrieval.connectors.github.repository import Account, Repositor
 
 # Each scope that a classic token needs, with the scopes that include it.
 _SCOPES = {"repo": {"repo"}, "read:org": {"read:org", "write:org", "admin:org"}}
-_REPLACED = "Another repository has taken this one's name. Its documents are used after the next sync and refresh."
 
 
 class _Rights(Row):
@@ -36,8 +35,8 @@ class _Team(Row):
 class Access:
     """`permissions` is known once `groups` has been read to its end."""
 
-    def __init__(self, api: GitHubApi, address: Address, repository: Repository, synced_at: float) -> None:
-        self._api, self._repository, self._synced_at = api, repository, synced_at
+    def __init__(self, api: GitHubApi, address: Address, repository: Repository) -> None:
+        self._api, self._repository = api, repository
         # The space keeps these apart from any team's name.
         self._visitors = principal("group", f"visitors of {address.repository}")
         self._collaborators = principal("group", f"collaborators of {address.repository}")
@@ -46,13 +45,12 @@ class Access:
 
     async def groups(self) -> AsyncGenerator[Group]:
         # On a company's own server, "public" may mean only those who can reach it and sign in.
-        is_open = self._repository.is_public and not self._api.is_enterprise
-        if is_open and not self._is_newer_than_its_documents():
+        if self._repository.is_public and not self._api.is_enterprise:
             yield Group(self._visitors, frozenset([ANYONE]))
             self.permissions, self.summary = Permissions.of([self._visitors]), "It is public, so anyone may read them."
             return
         yield Group(self._visitors)
-        people, problem = ([], _REPLACED) if self._is_newer_than_its_documents() else await self._people()
+        people, problem = await self._people()
         if problem:
             yield Group(self._collaborators, problem=problem)
             self.permissions, self.summary = Permissions.unreadable(problem), problem
@@ -63,11 +61,6 @@ class Access:
         for login, account in accounts.items():
             yield Group(account, frozenset(principal("email", each) for each in addresses.by_login.get(login, ())))
         self.permissions, self.summary = Permissions.of([self._collaborators]), _summary({*accounts}, addresses)
-
-    def _is_newer_than_its_documents(self) -> bool:
-        """Then the stored ones came from another repository of this name, and only share their numbers with its own."""
-        created_at = self._repository.created_at
-        return bool(created_at and 0 < self._synced_at < created_at.timestamp())
 
     async def _people(self) -> tuple[list[_Collaborator], str]:
         """The collaborators, or else why they cannot be listed. They include teams' members and the owners."""

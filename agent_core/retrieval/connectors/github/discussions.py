@@ -118,7 +118,7 @@ _Thread = tuple[_Comment, list[_Reply]]  # a comment with all its replies
 
 class Discussions:
     def __init__(self, api: GitHubApi, repository: Repository) -> None:
-        self._api = api
+        self._api, self._repository = api, repository
         self._where = {"owner": repository.owner.login, "name": repository.name}
 
     async def names(self) -> AsyncGenerator[str]:
@@ -126,7 +126,7 @@ class Discussions:
         pages = self._api.connection(Connection[_Numbered], _NUMBERS, "repository.discussions", **self._where)
         async for page in pages:
             for discussion in page.nodes:
-                yield str(discussion.number)
+                yield self._repository.document_name(discussion.number)
 
     async def documents(self, known: Mapping[str, str]) -> AsyncGenerator[FetchedDocument]:
         at = "repository.discussions"
@@ -136,7 +136,7 @@ class Discussions:
                 posts = [discussion, *(each for comment, replies in threads for each in (comment, *replies))]
                 facts = (each.model_dump_json(exclude={"comments", "replies"}) for each in posts)
                 yield FetchedDocument(
-                    str(discussion.number),
+                    self._repository.document_name(discussion.number),
                     discussion.url,
                     read_as="discussion.md",
                     title=discussion.title,

@@ -76,8 +76,8 @@ class Issues:
             async for page in pages:
                 for issue in page:
                     if not issue.pull_request:
-                        self._listed[str(issue.number)] = issue
-                        yield str(issue.number)
+                        self._listed[name := self._repository.document_name(issue.number)] = issue
+                        yield name
         except Refused as refusal:
             if refusal.status not in CLOSED:
                 raise
@@ -105,7 +105,7 @@ class Issues:
         yield FetchedDocument(_BOOKMARK, version=since, bookmark=True)  # in case this first sync is cut short
         changed_at = {each.issue_url.rpartition("/")[2]: _stamp(each.updated_at) for each in reversed(changed)}
         for name, issue in self._listed.items():
-            latest = changed_at.get(name) or known.get(name, "").partition(" ")[2]
+            latest = changed_at.get(str(issue.number)) or known.get(name, "").partition(" ")[2]
             yield self._document(issue, self._version(issue, latest))
         yield FetchedDocument(_BOOKMARK, version=_bookmark_after(changed, since), bookmark=True)
 
@@ -121,11 +121,11 @@ class Issues:
         return await self._api.get(list[_Comment], self._comments_path, **_LATEST_FIRST, per_page=1)
 
     def _version(self, issue: _Issue, comment_changed_at: str) -> str:
-        return f"{digest_of(self._repository.id, issue.model_dump_json())} {comment_changed_at}".strip()
+        return f"{digest_of(issue.model_dump_json())} {comment_changed_at}".strip()
 
     def _document(self, issue: _Issue, version: str) -> FetchedDocument:
         return FetchedDocument(
-            str(issue.number),
+            self._repository.document_name(issue.number),
             issue.html_url,
             read_as="issue.md",
             title=issue.title,

@@ -1,6 +1,6 @@
 """Looks up a repository: its present name, whether it is public, and whether its issues or discussions are on."""
 
-from pydantic import AwareDatetime, Field, StrictBool
+from pydantic import Field, StrictBool
 
 from agent_core.retrieval.connectors.api import Refused
 from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
@@ -23,7 +23,10 @@ class Repository(Row):
     visibility: str | None = None
     has_issues: bool = True
     has_discussions: bool = True
-    created_at: AwareDatetime | None = None
+
+    def document_name(self, number: int | str) -> str:
+        """With its id, so that a repository that takes over this one's name cannot open its stored documents."""
+        return f"{number}-in-{self.id}"
 
     @property
     def name(self) -> str:

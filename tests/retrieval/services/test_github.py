@@ -61,7 +61,7 @@ async def test_an_issue_is_read_with_its_facts_and_each_comment_links_to_itself(
         await add(library, widgets.issues_url)
         read = await passages(library, 1)
         assert [*(await dates(library)).values()] == ["2024-03-01"]
-        assert await library.titles("widgets-issues") == {"1": "Crash on start"}
+        assert await library.titles("widgets-issues") == {"1-in-1000": "Crash on start"}
     facts = "Issue #1, closed as not planned. Opened by ann on 2024-03-01. Labels: bug, ui."
     assert read[0].text == f"Crash on start\n{facts}\nIt crashes."
     assert [(each.place, each.link) for each in read[1:]] == [

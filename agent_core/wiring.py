@@ -20,6 +20,7 @@ FEATURES = (
     "agent_core.features.library.feature:LibraryFeature",
     "agent_core.features.files.feature:FilesFeature",
     "agent_core.features.support.feature:SupportFeature",
+    "agent_core.features.answers.feature:AnswersFeature",
     "agent_core.features.schedules.feature:SchedulesFeature",
     "agent_core.features.research.feature:ResearchFeature",
 )

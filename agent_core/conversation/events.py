@@ -55,6 +55,7 @@ class TurnKind(StrEnum):
     SUPPORT_POST = "support post"
     APPROVED_DRAFT = "approved draft"  # someone from the team has chosen to post an earlier turn's answer
     DISPUTE = "dispute"  # someone from the team has rated an earlier turn's answer as bad
+    REVIEW = "review"  # a page has changed, so the author of a team answer is asked whether that still holds
     BRIEFING = "briefing"
     REMINDER = "reminder"
 
@@ -66,7 +67,7 @@ class TurnKind(StrEnum):
     @property
     def is_unprompted(self) -> bool:
         """Whether Footnote answers although the message does not address it."""
-        return self in (TurnKind.SUPPORT_POST, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE)
+        return self in (TurnKind.SUPPORT_POST, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE, TurnKind.REVIEW)
 
     @property
     def may_be_command(self) -> bool:
@@ -85,7 +86,7 @@ class TurnKind(StrEnum):
 
     @property
     def uses_model(self) -> bool:
-        return self not in (TurnKind.REMINDER, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE)
+        return self not in (TurnKind.REMINDER, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE, TurnKind.REVIEW)
 
 
 @dataclass(frozen=True, slots=True)

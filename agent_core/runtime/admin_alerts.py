@@ -36,7 +36,7 @@ async def _alert(services: Services, spent: int, limit: int) -> None:
     if spent < limit and "log" not in earlier and await told.claim("log", ""):
         log.warning("%.0f%% of FOOTNOTE_DAILY_SPEND (%s) is spent.", 100 * spent // limit, dollars(limit / NANO))
     for platform in services.platforms.values():
-        for admin in _admins_on(platform, services):
+        for admin in admins_on(platform, services):
             name = f"{platform.name}:{admin}"
             if name in earlier or not await told.claim(name, ""):
                 continue
@@ -50,14 +50,14 @@ async def _alert(services: Services, spent: int, limit: int) -> None:
 
 async def notify_admins(services: Services, occasion: str, reply: Reply) -> None:
     for platform in services.platforms.values():
-        for admin in _admins_on(platform, services):
+        for admin in admins_on(platform, services):
             try:
                 await _send(platform, admin, occasion, reply)
             except PlatformError as error:
                 log.warning("The admin %s could not be sent a message: %s", admin, error)
 
 
-def _admins_on(platform: Platform, services: Services) -> list[str]:
+def admins_on(platform: Platform, services: Services) -> list[str]:
     """Return the admins whose ids belong to this platform. The terminal has none, since the log serves there."""
     pattern = getattr(platform, "person_ids", ".+")
     return [admin for admin in services.settings.admins if platform.name != TERMINAL and re.fullmatch(pattern, admin)]

@@ -79,6 +79,11 @@ def parse_command(message: Message, commands: Sequence[CommandSpec]) -> Command 
             return Command(spec, next(filter(None, found.groups()), "").strip())
     if message.attachments or len(message.text) > LONGEST_COMMAND:
         return None
+    return _parse_normalised(message, commands, is_new_post=is_new_post)
+
+
+def _parse_normalised(message: Message, commands: Sequence[CommandSpec], *, is_new_post: bool) -> Command | None:
+    """Match a command whatever its spacing, emphasis, final punctuation and "please"."""
     text = " ".join(message.text.split()).strip("`*_ ")
     if text.strip("!?.,:").lower() in ("", "unmute"):
         greet = next(spec for spec in commands if spec.name == "greet")

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator, Container, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -141,16 +141,17 @@ def search(
     """Search every collection, restricted ones too, or only what one person may read."""
     from agent_core.text.markdown import unlinked
     from agent_core.text.passages import best_passages
-    from bots.cli.previews import scope_of
+    from bots.cli.previews import open_search
 
-    with _library() as library, asyncio.Runner() as runner:
-        listing = runner.run(library.listing())
-        scope = listing.everything if person is None else runner.run(scope_of(person, library, listing))
+    with _library() as library, asyncio.Runner() as runner, ExitStack() as closing:
+        listing, opened = runner.run(library.listing()), AsyncExitStack()
+        closing.callback(lambda: runner.run(opened.aclose()))
+        searcher = runner.run(opened.enter_async_context(open_search(library, listing, person)))
         by_id = {each.name for each in listing.collections if not each.is_named_by_path}
         if not listing.collections:
             aside(_EMPTY)
         for query in [" ".join(words)] if words else filter(str.strip, sys.stdin):
-            found = runner.run(library.search(query.strip("\ufeff \r\n"), scope, limit)) if scope else []
+            found = runner.run(searcher.run(query.strip("\ufeff \r\n"), limit))
             if as_json:
                 rows = [
                     {

@@ -1,45 +1,106 @@
 """What a person or a channel would get from the library: `footnote library search --as` and `footnote library why`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
 
 from agent_core.access import ACL, Readers
 from agent_core.access.gate import ChannelGate
 from agent_core.access.people import People, chat_id, identity
 from agent_core.conversation import Author, Message, Platform, PlatformError, ThreadId
 from agent_core.conversation.access import Reader, TeamChannel
-from agent_core.retrieval import Library, Scope
+from agent_core.retrieval import Extract, Library, Scope
 from agent_core.retrieval.explanations import documents_named, reasons_against
 from agent_core.retrieval.listing import Listing
+from agent_core.retrieval.supplements import Addition, Supplement, additions_to, merged
+from agent_core.runtime.services import Services
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import channel_id
 from agent_core.settings.field_types import FINDING_IDS
+from agent_core.store import StoreError, open_storage
+from agent_core.wiring import load_features
 from bots.cli.platforms import open_platforms, platform_of, spaces_of, team_in
 from bots.cli.progress import aside
 
 _MOST_EXPLAINED = 10
+_SUPPLEMENTS = "team answers"  # in place of a collection's name, which has no space
 
 
-async def scope_of(typed: str, library: Library, listing: Listing) -> Scope:
-    """All that a person can search, in private or in any channel that they can read."""
+@dataclass(frozen=True, slots=True)
+class Search:
+    """The library as the operator or one person can search it."""
+
+    library: Library
+    scope: Scope
+    supplements: Sequence[Supplement]
+    readers: Sequence[Readers | None]  # a person is different readers in different channels. None is the operator.
+
+    async def run(self, query: str, limit: int) -> list[Extract]:
+        hits = await self.library.search(query, self.scope, limit) if self.scope else []
+        found = [
+            each for readers in self.readers for each in await additions_to(hits, query, self.supplements, readers)
+        ]
+        ranked = merged(hits, [*{each.source.origin: each for each in found}.values()])
+        return [_as_extract(each) if isinstance(each, Addition) else each for each in ranked[:limit]]
+
+
+def _as_extract(addition: Addition) -> Extract:
+    source = addition.source
+    return Extract(_SUPPLEMENTS, source.title, source.title, source.url, 1, "", "", source.text, "", addition.date)
+
+
+@asynccontextmanager
+async def open_supplemented(settings: Settings) -> AsyncIterator[Library]:
+    """The library with what the features keep in the store, such as team answers."""
+    async with open_storage(settings) as (store, inbox):
+        with Services(settings, store, inbox, {}, load_features()).library as library:
+            yield library
+
+
+@asynccontextmanager
+async def open_search(library: Library, listing: Listing, person: str | None) -> AsyncIterator[Search]:
+    """With a person, it covers all that they can search, in private or in any channel that they can read."""
+    async with AsyncExitStack() as stack:
+        supplements: Sequence[Supplement] = ()
+        try:
+            supplemented = await stack.enter_async_context(open_supplemented(library.settings))
+            supplemented.embedder, supplements = library.embedder, supplemented.supplements()
+        except StoreError as error:
+            aside(f"Team answers are left out. {error}")
+        if person is None:
+            yield Search(library, listing.everything, supplements, [None])
+            return
+        if not (chat_id(person) or identity(person)):
+            raise SetupError(
+                f"--as takes an e-mail address, github:LOGIN, or an id on Slack or Discord. {FINDING_IDS}."
+            )
+        try:
+            platforms = await stack.enter_async_context(open_platforms(library.settings))
+            scope, readers = await _view_of(person, library, listing, platforms)
+        except PlatformError as error:
+            raise SetupError(f"{person} could not be looked up. {error}") from None
+        yield Search(library, scope, supplements, readers)
+
+
+async def _view_of(
+    typed: str, library: Library, listing: Listing, platforms: Mapping[str, Platform]
+) -> tuple[Scope, list[Readers]]:
     person, known_as, people = chat_id(typed), identity(typed), library.people()
-    if not (person or known_as):
-        raise SetupError(f"--as takes an e-mail address, github:LOGIN, or an id on Slack or Discord. {FINDING_IDS}.")
-    try:
-        async with open_platforms(library.settings) as platforms:
-            ids = [person] if person else await _matched(known_as, people, platforms, library.settings)
-            scopes = [each for id in ids for each in await _scopes_of(id, listing, platforms, library.settings)]
-    except PlatformError as error:
-        raise SetupError(f"{typed} could not be looked up. {error}") from None
-    if scopes:
-        return _union(scopes)
+    ids = [person] if person else await _matched(known_as, people, platforms, library.settings)
+    if readers := [each for id in ids for each in await _as_readers(id, listing, platforms, library.settings)]:
+        scope = _union([await listing.scope(each) for each in readers])
+        if any(each.unsure for each in readers):
+            raise SetupError(
+                f"{platform_of(ids[0]).title()} did not say what {ids[0]} may read. Run `footnote doctor`."
+            )
+        return scope, readers
     if person:
         name = platform_of(person).title()
         if name.lower() not in platforms:
             raise SetupError(f"{person} is an id on {name}, which is not set up. `footnote init` adds it.")
         raise SetupError(f"{name} knows no member with the id {person} where Footnote answers.")
     aside(f"Nobody in the chat is matched to {typed}. This is what is public, and what the services share with them.")
-    return await replace(listing, people=people.with_stranger_as(known_as)).scope(Readers())
+    return await replace(listing, people=people.with_stranger_as(known_as)).scope(Readers()), []
 
 
 async def _matched(known_as: str, people: People, platforms: Mapping[str, Platform], settings: Settings) -> list[str]:
@@ -51,10 +112,10 @@ async def _matched(known_as: str, people: People, platforms: Mapping[str, Platfo
     return [id for id, reader in candidates.items() if known_as in people.principals(reader)]
 
 
-async def _scopes_of(
+async def _as_readers(
     person: str, listing: Listing, platforms: Mapping[str, Platform], settings: Settings
-) -> list[Scope]:
-    """A member's scope in private, and in each channel with collections of its own. Empty for anyone else."""
+) -> list[Readers]:
+    """A member in private, and in each channel with collections of its own. Empty for anyone else."""
     if not (platform := platforms.get(platform_of(person))):
         return []
     spaces = await spaces_of(platform, settings)
@@ -62,13 +123,8 @@ async def _scopes_of(
         return []
     asked = Message("", ThreadId(platform.name, "", ""), Author(person), "", 0)
     readers = Readers.of(platform, asked, spaces, private=True)
-    scopes = [await listing.scope(readers)]
-    for channel in sorted(frozenset[str]().union(*listing.restrictions.only_in.values())):
-        if await readers.may_read(ACL.of(channel)):
-            scopes.append(await listing.scope(replace(readers, channel=channel)))
-    if readers.unsure:
-        raise SetupError(f"{platform.name.title()} did not say what {person} may read. Run `footnote doctor`.")
-    return scopes
+    channels = sorted(frozenset[str]().union(*listing.restrictions.only_in.values()))
+    return [readers, *[replace(readers, channel=each) for each in channels if await readers.may_read(ACL.of(each))]]
 
 
 def _union(scopes: Sequence[Scope]) -> Scope:

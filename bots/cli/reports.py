@@ -18,6 +18,7 @@ from bots.cli.logs import configure_logging
 
 if TYPE_CHECKING:
     from agent_core.features.feedback.complaints import Complaint
+    from agent_core.retrieval.supplements import PageToMend
     from agent_core.runtime.records import Records
 
 T = TypeVar("T")
@@ -86,19 +87,35 @@ def feedback(
 
 
 def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
-    """Show what support channels asked and the sources could not answer."""
-    from agent_core.features.support.gaps import describe_gaps, group_gaps
+    """Show what support channels asked and the sources could not answer, and the pages to mend."""
+    from agent_core.features.support.gaps import describe_gaps, describe_pages, group_gaps, pages_to_mend
     from agent_core.features.support.records import support_posts
     from agent_core.retrieval.embedding import Embedder
+    from bots.cli.previews import open_supplemented
     from bots.terminal import Screen
 
-    posts = _from_store(support_posts)
+    async def corrected() -> "list[PageToMend]":
+        async with open_supplemented(load_settings()) as library:
+            return await pages_to_mend(library, None)
+
+    posts, pages = _from_store(support_posts), asyncio.run(corrected())
     groups = asyncio.run(group_gaps(posts, Embedder(load_settings())))
     if as_json:
         found = [{"count": len(g), "questions": [q.text for q in g], "links": [q.url for q in g]} for g in groups]
+        found += [
+            {
+                "count": len(page.corrections),
+                "questions": [],
+                "links": [each.url for each in page.corrections],
+                "page": page.handle,
+                "corrections": [each.text for each in page.corrections],
+            }
+            for page in pages
+        ]
         print(json.dumps(found, indent=2))
     else:
-        Screen().markdown(describe_gaps(posts, groups, most=len(groups)))
+        unanswered = describe_gaps(posts, groups, most=len(groups))
+        Screen().markdown(f"{unanswered}\n\n{describe_pages(pages, most=len(pages))}".strip())
 
 
 def _from_store(read: Callable[["Records"], Awaitable[T]]) -> T:

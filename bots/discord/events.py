@@ -167,6 +167,8 @@ def command_from(interaction: Payload, place: Location) -> Message:
     typed = given["question"] if data["name"] == "ask" else " ".join([data["name"], *map(str, given.values())])
     if data["name"] == "research":  # with a colon it is the command, whatever word comes next
         typed = f"research: {given['topic']}"
+    elif data["name"] == "correct":
+        typed = f"correct: {given['text']}"
     words, quotes = split_quotes(typed)
     named = {"mentions": data.get("resolved", {}).get("users", {}).values()}
     return replace(

@@ -18,6 +18,7 @@ from agent_core.models.token_estimates import tokens_in
 from agent_core.offload import threaded
 from agent_core.retrieval import Extract, Library, LibraryError, Scope
 from agent_core.retrieval.listing import Listing
+from agent_core.retrieval.supplements import Addition, additions_to, merged
 from agent_core.text.passages import best_passages, fold, relevance, shorten
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import Tool, tool
@@ -27,6 +28,7 @@ from agent_core.tools.result import ToolError, ToolResult, heading_size
 NOTHING = "The library has nothing on that. Say so."
 _CAUTION = "If these answer it, cite their [number]. If not, say that the library does not."
 _DATES = "Where they disagree about the same thing, the later date is likelier to hold."
+_OVERRIDES = "Where a correction overrides a page, give the correction and not what the page says."
 _MOST_HITS, _MOST_FROM_ONE = 6, 3
 _LEAST_ROOM = 400  # for a hit, in characters
 _HINT_TOKENS = 25
@@ -36,17 +38,18 @@ _LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
 async def library_tools(library: Library, readers: Readers, *, with_sql: bool = True) -> list[Tool]:
     """Return the tools, or an empty list if the readers may use no collection. SQL comes only with a spreadsheet.
 
+    With no collection they still get the search, if a supplement such as the team's answers has something for them.
     If the library is down the tools are still returned, so that they can say so when they are used.
     """
     try:
         listing = await library.listing()
     except LibraryError:
         return _LibraryTools(library, readers, with_sql=False).tools("")
-    scope = await listing.scope(readers)
+    if not (scope := await listing.scope(readers)):
+        has_others = any([await supplement.has_any(readers) for supplement in library.supplements()])
+        return _LibraryTools(library, readers, with_sql=False).tools("")[:1] if has_others else []
     with_sql = with_sql and not listing.with_tables.isdisjoint(scope.collections)
-    return (
-        _LibraryTools(library, readers, with_sql=with_sql).tools(_describe_collections(listing, scope)) if scope else []
-    )
+    return _LibraryTools(library, readers, with_sql=with_sql).tools(_describe_collections(listing, scope))
 
 
 def _describe_collections(listing: Listing, scope: Scope) -> str:
@@ -79,15 +82,24 @@ class _LibraryTools:
         """Search the team's own documents. Use it before any other tool for questions about the team, its products and how it works."""  # noqa: E501
         with reporting_errors(context):
             view = await LibraryView.of(self._library, self._readers)
-            found = await self._library.search(query, view.scope, 30)
-            chosen = _diversify(found)[: max(1, min(_MOST_HITS, (context.budget - len(_CAUTION) - 1) // _LEAST_ROOM))]
-            tables = await table_descriptions(view, chosen, context.budget // 3) if self._with_sql else []
+            found = await self._library.search(query, view.scope, 30) if view.scope else []
+            fitting = max(1, (context.budget - len(_CAUTION) - 1) // _LEAST_ROOM)
+            hits = _diversify(found)[: min(_MOST_HITS, fitting)]
+            additions = await additions_to(hits, query, self._library.supplements(), self._readers)
+            chosen = merged(hits, additions)[: max(fitting, 2)]
+            hits = [hit for hit in hits if hit in chosen]
+            tables = await table_descriptions(view, hits, context.budget // 3) if self._with_sql else []
         if not chosen:
             return ToolResult(NOTHING)
-        dates_differ = len({extract.date for extract in chosen} - {""}) > 1
-        advice = " ".join([_CAUTION, *([_DATES] if dates_differ else []), *([HOW_TO_QUERY] if tables else [])])
+        remarks = {
+            _OVERRIDES: any(isinstance(each, Addition) and each.overrides for each in chosen),
+            _DATES: len({each.date for each in chosen} - {""}) > 1,
+            HOW_TO_QUERY: bool(tables),
+        }
+        advice = " ".join([_CAUTION, *(remark for remark, applies in remarks.items() if applies)])
         room = context.budget - len(advice) - 1 - sum(heading_size(each.title) + len(each.text) for each in tables)
-        passages = await _trim_to_fit([*map(view.source, chosen)], f"{query} {context.question}", room)
+        sources = [each.source if isinstance(each, Addition) else view.source(each) for each in chosen]
+        passages = await _trim_to_fit(sources, f"{query} {context.question}", room)
         return ToolResult(advice, (*passages, *tables))
 
     async def read_library(self, document: str, context: Context, place: str = "", start: int = 0) -> ToolResult:
@@ -106,6 +118,10 @@ class _LibraryTools:
         tell = context.reading.at_once > 0 and not place
         key, title = f"{extracts[0].collection}/{extracts[0].document}", shorten(extracts[0].title, 100)
         context.reading.record(key, title, shown, len(extracts), context.notes, tell=tell)
+        read = [extracts[at] for at in shown]
+        if corrections := await additions_to(read, "", self._library.supplements(), self._readers):
+            sources = (*result.sources, *(each.source for each in corrections))
+            return replace(result, sources=sources, text=f"{result.text}\n{_OVERRIDES}")
         return result
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from agent_core.access import AudienceGate
 from agent_core.access.permissions import is_among, may_moderate
-from agent_core.conversation import Action, Audience, Message, PlatformError, Reply, TraceStep
+from agent_core.conversation import Action, Audience, Button, Message, PlatformError, Reply, TraceStep
 from agent_core.conversation.platform import Forums
 from agent_core.features.support import preview
-from agent_core.features.support.gaps import describe_gaps, group_gaps
+from agent_core.features.support.gaps import describe_gaps, describe_pages, group_gaps, pages_to_mend
 from agent_core.features.support.handover import CALL, NEEDS_A_PERSON, SOLVED, leave_to_team, summary, with_ping
 from agent_core.features.support.records import IS_SOLVED, called_by, support_posts
 from agent_core.runtime.command_parser import CommandSpec, say
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 MOST_GAPS = 15
 _THANKS = r"(?:,? ?(?:thanks?(?: you)?|thx|ty)[,!.]? ?)?"
+OFFER_TO_SAVE = "If someone from the team saves the answer, I can give it myself next time."
+SAVE_ANSWER = Button("save_answer", "Save the answer", "thread")
 NOT_THE_ASKER = "Only whoever asked, or someone from the team, can say that."
 
 
@@ -43,6 +45,8 @@ async def solved(turn: Turn, argument: str) -> Outcome | None:
             await turn.platform.tag_solved(message.thread)
         except PlatformError as error:
             log.warning("A solved post did not get its forum's tag. %s", error)
+    if called_by(state) and SAVE_ANSWER.action in turn.services.registry.buttons:
+        return say("Marked as solved.").with_note(OFFER_TO_SAVE).with_buttons(SAVE_ANSWER)
     return say("Marked as solved.")
 
 
@@ -80,7 +84,7 @@ async def _last_trace(turn: Turn, last_answer: str) -> tuple[TraceStep, ...]:
 
 
 async def gaps(turn: Turn, argument: str) -> Outcome:
-    """Show an admin the unanswered support questions, from only the channels that they may read."""
+    """Show an admin the unanswered support questions and the corrected pages, of those that they may read."""
     message, team = turn.message, turn.team
     if message.author.id not in turn.settings.admins:
         return say("Only an admin can see the gaps.", Audience.ASIDE)
@@ -89,9 +93,10 @@ async def gaps(turn: Turn, argument: str) -> Outcome:
     gate = AudienceGate(team, message, private=True)
     posts = await support_posts(turn.records, message.thread.scope)
     posts = [post for post in posts if await gate.admit(post.thread.channel)]
-    return say(
-        describe_gaps(posts, await group_gaps(posts, turn.services.library.embedder), MOST_GAPS), Audience.PRIVATE
-    )
+    library = turn.services.library
+    pages = await pages_to_mend(library, await turn.services.readers_of(message, private=True))
+    unanswered = describe_gaps(posts, await group_gaps(posts, library.embedder), MOST_GAPS)
+    return say(f"{unanswered}\n\n{describe_pages(pages, MOST_GAPS)}".strip(), Audience.PRIVATE)
 
 
 async def _is_asker_or_team(turn: Turn, asker: str) -> bool:

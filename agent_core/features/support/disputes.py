@@ -1,14 +1,16 @@
 """Marks an answer in a support channel as disputed, when someone from the team rates it as bad."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from agent_core.conversation import Audience, Author, Reply, TurnKind
+from agent_core.conversation import Audience, Author, Mark, PlatformBusy, Reply, TurnKind
 from agent_core.features.support.reply_policy import is_from_team
 from agent_core.features.support.stored_replies import as_reply, take_up_again
 from agent_core.runtime.records.answers import StoredAnswer
 from agent_core.runtime.records.progress import SILENCE, Outcome
 from agent_core.runtime.records.revisions import find_intact_answer
 from agent_core.runtime.records.threads import update_thread
+from agent_core.runtime.replies.marks import has_mark, mark_answer
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn_policy import TurnPolicy
 
@@ -30,6 +32,10 @@ class DisputePolicy(TurnPolicy):
     async def intercept(self) -> Outcome:
         turn, message = self.turn, self.turn.message
         await update_thread(turn.records, message.thread, follows="", since=message.edited_at)
+        if await has_mark(turn.services, message.turn):  # showing the whole answer again would drop that mark
+            with suppress(PlatformBusy):
+                await mark_answer(turn.services, message.turn, Mark("Disputed", "by the team."))
+            return SILENCE
         stored = await find_intact_answer(turn.records, message.turn)
         if not stored or stored.message.kind is TurnKind.RESEARCH:  # an edit would lose the report's file
             return SILENCE

@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
+from agent_core.access import Readers
 from agent_core.conversation import ThreadId
 from agent_core.offload import threaded
-from agent_core.retrieval import LibraryError
+from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.embedding import Embedder
+from agent_core.retrieval.supplements import PageToMend
 from agent_core.text.markdown import literal
 from agent_core.text.passages import shorten, terms
 from agent_core.text.plurals import counted
@@ -90,6 +93,33 @@ def describe_gaps(posts: Sequence[SupportPost], gaps: Sequence[Gap], most: int) 
     if sum(len(post.unmet) for post in posts) > MOST_GROUPED:
         lines.append(f"\nOnly the latest {MOST_GROUPED:,} questions are grouped.")
     return "\n".join(lines)
+
+
+async def pages_to_mend(library: Library, readers: Readers | None) -> list[PageToMend]:
+    """The pages that the team has corrected in the chat. With no readers, all of them."""
+    try:
+        return [page for supplement in library.supplements() for page in await supplement.pages_to_mend(readers)]
+    except LibraryError as error:
+        log.warning("The pages to mend are left out of the gaps. %s", error)
+        return []
+
+
+def describe_pages(pages: Sequence[PageToMend], most: int) -> str:
+    lines = [f"- {_page_line(page)}" for page in pages[:most]]
+    if len(pages) > most:
+        lines.append(f"\n`footnote gaps` has {len(pages) - most:,} more.")
+    return "\n".join(["**Pages to mend**\n", *lines]) if pages else ""
+
+
+def _page_line(page: PageToMend) -> str:
+    name = literal(page.handle if page.handle.endswith(page.title) else f"{page.title} ({page.handle})")
+    opened = (
+        f" [Open it]({quote(page.url, safe=':/?&=#%@+,;')})." if page.url.startswith(("http://", "https://")) else ""
+    )
+    corrections = enumerate(page.corrections[:_MOST_LINKS], 1)
+    links = ", ".join(f"[{number}]({each.url})" for number, each in corrections if each.url)
+    latest = literal(shorten(page.corrections[0].text, 200))
+    return f"**{name}**: “{latest}”{links and f' (corrections {links})'}{opened}"
 
 
 def _line(gap: Gap) -> str:

@@ -1,4 +1,4 @@
-"""Calls a person from the team, with a summary of the thread. This is the only ping that Footnote sends."""
+"""Calls a person from the team, with a summary of the thread."""
 
 import time
 from collections.abc import AsyncGenerator, Sequence

@@ -33,6 +33,8 @@ class Collection:
     audience: ACL = ACL.of(TEAM)  # noqa: RUF009
     permissions_at: float = 0  # when the last complete refresh of its documents' permissions began
     permissions_failure: str = ""  # why the latest refresh failed, if it did
+    added_at: float = 0  # tells it from an earlier or a later collection of the same name
+    from_chat: bool = False  # an admin added it, so a site or repository is read only as a stranger could read it
 
     @property
     def shown_origin(self) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,9 @@ class GitFailed(Exception):
     """The text is what git said, which may hold the address's password."""
 
 
-async def git(*arguments: str, inside: Path | None = None, seconds: float = CLONE_SECONDS) -> str:
+async def git(
+    *arguments: str, inside: Path | None = None, seconds: float = CLONE_SECONDS, env: Mapping[str, str] = os.environ
+) -> str:
     """Run git and return its output. Raises `GitFailed` or `OriginDown`.
 
     It is given no terminal, so it cannot wait for a password.
@@ -28,7 +31,7 @@ async def git(*arguments: str, inside: Path | None = None, seconds: float = CLON
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
-            env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+            env={**env, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
             start_new_session=True,
         )
     except FileNotFoundError:

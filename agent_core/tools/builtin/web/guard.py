@@ -54,7 +54,7 @@ async def download(url: str, http: Http) -> Download:
     target = await _parsed(url)
     for _ in range(_REDIRECTS + 1):
         host = target.raw_host.decode()
-        pinned = target.copy_with(host=await _public_address(host))
+        pinned = target.copy_with(host=await public_address(host))
         headers = {"Host": target.netloc.decode(), "Accept": _ACCEPT}
         async with http.stream(
             _SITE, str(pinned), direct=True, headers=headers, extensions={"sni_hostname": host}
@@ -84,7 +84,8 @@ def _parsed(url: str, location: str = "") -> "httpx.URL":
     return target
 
 
-async def _public_address(host: str) -> str:
+async def public_address(host: str) -> str:
+    """The IP address to connect to. Raises `ToolError` unless all of the host's addresses are public."""
     try:
         addresses = [ip_address(address) for address in await resolve(host)]
     except (OSError, ValueError):

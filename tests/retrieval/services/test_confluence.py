@@ -143,9 +143,10 @@ async def test_an_expired_token_is_not_taken_for_a_deleted_space_or_deleted_page
     assert not isinstance(raised.value, OriginClosed) and site.token not in str(raised.value)
 
 
-async def test_pages_are_read_from_a_server_without_search_or_blog_posts(site):
+@pytest.mark.parametrize("status", [400, 404])
+async def test_pages_are_read_from_a_server_without_search_or_blog_posts(site, status):
     site.page("Pay", restricted_to={"ann"})
-    site.fail("/search|blogpost", 404)
+    site.fail("/search|blogpost", status)
     found = await permissions(site)
     assert (found.open_to(ANN), found.open_to(BOB)) == ({"Home", "Pay"}, {"Home"})
 

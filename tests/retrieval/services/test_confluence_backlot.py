@@ -11,7 +11,7 @@ from tests.standins.backlot import backlot
 pytestmark = pytest.mark.backlot
 
 ADDRESS = "https://wiki.example.com/display/HANDBOOK"
-PAGES = 230  # more than one reply holds
+PAGES = 205  # more than one reply holds
 
 
 def record(number, **details):

@@ -147,7 +147,7 @@ class CloudSite(Site):
             rows = self.client.rows(Batch[RoleAssignment], f"{space_path}/role-assignments", limit=_LIMIT)
             return [each async for each in rows]
         except Refused as refusal:
-            if refusal.status not in (400, 403, *NO_ROUTE):
+            if refusal.status not in (403, *NO_ROUTE):
                 raise
             return []
 

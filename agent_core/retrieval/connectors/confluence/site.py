@@ -14,7 +14,7 @@ from agent_core.retrieval.connectors.confluence.payloads import Batch, Content, 
 from agent_core.settings import Settings
 
 GONE = (403, 404, 410)
-NO_ROUTE = (404, 405, 410, 501)
+NO_ROUTE = (400, 404, 405, 410, 501)  # the server lacks a route, or does not understand its query
 WITH_RESTRICTIONS = "restrictions.read.restrictions.user,restrictions.read.restrictions.group"
 
 

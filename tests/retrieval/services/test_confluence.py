@@ -255,6 +255,15 @@ async def test_a_page_restricted_to_someone_who_left_is_open_to_nobody(site):
     assert (found.open_to(ANN), found.open_to(BOB)) == (set(), {"Home"})
 
 
+@on_data_center
+async def test_a_companys_own_server_that_needs_no_login_is_open_to_its_users_and_not_to_anyone(site):
+    site.group("confluence-users", "ann")
+    site.viewers, site.admits_anonymous = {ANONYMOUS}, True
+    found = await permissions(site)
+    assert (found.open_to(ANN), found.open_to("stranger@example.org")) == ({"Home"}, set())
+
+
+@on_cloud
 @pytest.mark.parametrize(("in_space", "on_site"), [(True, True), (True, False), (False, True)])
 async def test_anyone_may_read_only_if_both_the_space_and_the_site_admit_anonymous_users(site, in_space, on_site):
     site.viewers |= {ANONYMOUS} if in_space else set()

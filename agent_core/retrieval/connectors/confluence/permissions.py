@@ -9,9 +9,12 @@ from collections.abc import AsyncGenerator
 from agent_core.access.document_permissions import ANYONE, Group, Permissions
 from agent_core.retrieval.connectors.base import FetchedPermissions
 from agent_core.retrieval.connectors.confluence.client import FAILURES, Malformed
-from agent_core.retrieval.connectors.confluence.payloads import Content, Space
+from agent_core.retrieval.connectors.confluence.payloads import Content, Space, UserGroup
 from agent_core.retrieval.connectors.confluence.principals import Principals
 from agent_core.retrieval.connectors.confluence.site import ANONYMOUS, Site, Subject
+
+# A company's own server may be open to visitors only because outsiders cannot reach it, so they do not count as anyone.
+_ALL_USERS = UserGroup(name="confluence-users")
 
 
 class SpacePermissions:
@@ -45,7 +48,9 @@ class SpacePermissions:
     async def _viewers(self) -> frozenset[str]:
         subjects = await viewers_of(self._site, self._space)
         if ANONYMOUS in subjects and await self._site.admits_anonymous():
-            return frozenset([ANYONE])
+            if self._site.address.is_cloud:
+                return frozenset([ANYONE])
+            subjects.append(_ALL_USERS)
         return await self._principals.of(each for each in subjects if each != ANONYMOUS)
 
     async def _of(self, page: Content, viewers: frozenset[str]) -> Permissions:

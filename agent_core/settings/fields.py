@@ -221,13 +221,15 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         """Read only the documented variables, and skip empty ones. A bare HOST or TRACE belongs to another program."""
-        names = cls.variables()
+        names, sources = cls.variables(), [init_settings]
         for source in (env_settings, dotenv_settings):
             assert isinstance(source, EnvSettingsSource)
             source.env_vars = {
                 key: text for key, text in source.env_vars.items() if key.upper() in names and strip_quotes(text)
             }
-        return init_settings, env_settings, dotenv_settings
+            if source.env_vars:  # even an empty one would be searched for every field
+                sources.append(source)
+        return tuple(sources)
 
     @classmethod
     def variables(cls) -> dict[str, str]:

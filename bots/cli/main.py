@@ -1,6 +1,8 @@
 """The `footnote` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import asyncio
+import atexit
+import gc
 import sys
 from enum import StrEnum
 from importlib.metadata import version
@@ -87,6 +89,9 @@ def main() -> None:
     """Run a command. A failure that has a known fix is told in plain words, without a traceback."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an answer may hold what the locale cannot encode
+    # Imports and turns make many objects that last, so frequent collections only walk the same ones again.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # nor need they be walked as the process ends
     try:
         app(prog_name="footnote")
     except Exception as error:

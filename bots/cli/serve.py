@@ -45,7 +45,6 @@ async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
     _allow_connections(settings.concurrency)
     platforms = [platform_named(name, settings) for name in (configured if work else listen)]
     gc.freeze()  # what has been imported lives for ever
-    gc.set_threshold(20_000)  # turns live for seconds, so frequent collections only walk the same objects again
     await serve(settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT))
 
 

@@ -1,7 +1,11 @@
+import gc
 import os
+import re
+import signal
 import socket
 from pathlib import Path
 
+import certifi
 import pytest
 
 from agent_core.settings import Settings
@@ -9,6 +13,16 @@ from tests.bot import PLATFORMS, running_bot
 from tests.standins.guard import sitecustomize as guard
 from tests.standins.process import PYTHONPATH
 from tests.standins.redis_server import redis_server, store_env  # noqa: F401
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # as the command does; the default spends a tenth of the time on collections
+    # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests live to the end
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +40,19 @@ def shared_data():
     if not folder:
         pytest.skip("set FOOTNOTE_TEST_DATA to the folder that holds recordings/, specs/ and hotpotqa/")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def one_authority(tmp_path_factory):
+    first = re.search("-+BEGIN CERTIFICATE.*?END CERTIFICATE-+", certifi.contents(), re.DOTALL)[0]
+    (file := tmp_path_factory.mktemp("certificates") / "authority.pem").write_text(first)
+    return file
+
+
+@pytest.fixture(autouse=True)
+def few_certificates(monkeypatch, one_authority):
+    """Each new HTTP client parses all the certificates that it trusts, which takes longer than most tests do."""
+    monkeypatch.setenv("SSL_CERT_FILE", str(one_authority))
 
 
 @pytest.fixture(autouse=True)

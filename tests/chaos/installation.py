@@ -14,16 +14,17 @@ READY = {"slack": "Connected to Slack", "discord": "Connected to Discord", "work
 
 
 class Installation:
-    def __init__(self, stack, model, platforms, env):
+    def __init__(self, stack, model, platforms, env, forked):
         self.model = model
         self.platforms = platforms
         self.env = model.env | platforms["slack"].env | platforms["discord"].env | env
         self.processes = []  # every one that was ever started
-        self._stack = stack
+        self._stack, self._forked = stack, forked
 
     async def start(self, *roles, ready=(), **env):
         """Start a process, and wait until it is at work in each role, or in each that should be `ready`."""
-        process = await self._stack.enter_async_context(footnote("run", *roles, env=self.env | env))
+        starting = footnote("run", *roles, env=self.env | env, forked=self._forked)
+        process = await self._stack.enter_async_context(starting)
         self.processes.append(process)
 
         def at_work():
@@ -36,12 +37,12 @@ class Installation:
 
 
 @asynccontextmanager
-async def installation(script, env):
+async def installation(script, env, forked=False):
     async with AsyncExitStack() as stack:
         model = await stack.enter_async_context(model_standin(script))
         slack = await stack.enter_async_context(SlackStandIn())
         discord = await stack.enter_async_context(DiscordStandIn(specs=False))
-        yield Installation(stack, model, {"slack": slack, "discord": discord}, env)
+        yield Installation(stack, model, {"slack": slack, "discord": discord}, env, forked)
 
 
 class Thread:

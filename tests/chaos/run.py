@@ -47,11 +47,11 @@ class Report:
     spoilt: list[str]  # what each thread shows, if that is anything but its proper replies
 
 
-async def run_chaos(questions, seed, folder):
+async def run_chaos(questions, seed, folder, forked=False):
     """The seed fixes the faults and their order; where each one lands depends on timing."""
     with RedisServer(folder / "redis", "--appendfsync", "always") as redis:
         env = {"REDIS_URL": redis.url, "FOOTNOTE_LEASE_SECONDS": LEASE_SECONDS}
-        async with installation((), env) as site:
+        async with installation((), env, forked) as site:
             desks = {await platform.set_up("help"): platform.role("helper") for platform in site.platforms.values()}
             rules = [f'[{desk}]\nsupport = true\nhandover = "{team}"' for desk, team in desks.items()]
             (folder / "channels.toml").write_text("\n".join(rules))

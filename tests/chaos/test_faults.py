@@ -42,7 +42,8 @@ class Script:
 @pytest.fixture
 async def site(tmp_path):
     """On SQLite, unless a test adds `REDIS_URL` to its `env`."""
-    async with installation(Script(), {"FOOTNOTE_DATA_DIR": tmp_path / "data", "FOOTNOTE_LEASE_SECONDS": 2}) as site:
+    env = {"FOOTNOTE_DATA_DIR": tmp_path / "data", "FOOTNOTE_LEASE_SECONDS": 2}
+    async with installation(Script(), env, forked=True) as site:
         yield site
 
 

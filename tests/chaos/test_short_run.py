@@ -5,7 +5,7 @@ from tests.chaos.run import run_chaos
 
 @pytest.mark.timeout(400)
 async def test_no_answer_is_lost_doubled_out_of_order_or_passed_off_as_checked_while_things_break(tmp_path):
-    report = await run_chaos(questions=60, seed=1, folder=tmp_path)
+    report = await run_chaos(questions=60, seed=1, folder=tmp_path, forked=True)
     assert report.verdict.kept_the_promise, "\n".join(report.spoilt)
     assert report.verdict.answered > 50
     assert report.verdict.corrected_in_place >= 3

@@ -32,7 +32,8 @@ def copy_without(folder, features):
 async def test_the_bot_starts_and_answers_with_features_deleted(tmp_path, missing):
     script = [Use("calculate", expression="8317 * 296"), "It is 2,461,832."]
     async with SlackStandIn() as slack, model_standin(script) as model:
-        async with footnote("run", env=slack.env | model.env | copy_without(tmp_path, missing)) as bot:
+        env = slack.env | model.env | copy_without(tmp_path, missing)
+        async with footnote("run", env=env, forked=True) as bot:
             await until(lambda: "Answering with" in bot.log or bot.process.returncode is not None, 60)
             await slack.ready()
             thread = (await slack.mention("What is 8317 times 296?")).thread

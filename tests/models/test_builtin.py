@@ -39,6 +39,7 @@ def converted():
 @pytest.fixture
 def settings(converted, tmp_path, monkeypatch):
     monkeypatch.setattr(builtin, "MAX_TOKENS", 16)
+    monkeypatch.setenv("OMP_THREAD_LIMIT", "1")  # on a busy machine, threads use half their time waiting for each other
     (tmp_path / TINY.file).symlink_to(converted)
     return Settings(model_dir=tmp_path)
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from agent_core.retrieval import Embedder, Library
+from agent_core.retrieval import Embedder, Library, embedding
 from agent_core.retrieval.connectors.website import crawler
+from agent_core.retrieval.embedding import Encoder
 from agent_core.settings import Settings
 from tests.bots.cli.conftest import cli, restored_logging  # noqa: F401
 from tests.retrieval.handbook import HANDBOOK, write
@@ -26,8 +27,16 @@ def model_folder(embedder):
 
 
 @pytest.fixture(autouse=True)
-def local_model(clean_environment, monkeypatch, model_folder):
+def local_model(clean_environment, monkeypatch, embedder, model_folder):
+    """Every bot and command in this process shares the loaded model. One from any other folder is loaded as usual."""
+
+    def encoder(weights, tokenizer):
+        import onnxruntime  # noqa: F401  (it still fails if a test has taken the library away)
+
+        return embedder.load_now() if weights.is_relative_to(model_folder) else Encoder(weights, tokenizer)
+
     monkeypatch.setenv("FOOTNOTE_EMBEDDING_MODEL", str(model_folder))
+    monkeypatch.setattr(embedding, "Encoder", encoder)
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.bots.cli.command import run
+from tests.bots.cli.command import run_forked
 from tests.standins.loopback import until
 from tests.standins.model import Say, Use
 
@@ -15,7 +15,7 @@ async def test_cost_is_counted_by_day_person_channel_and_model(stored_bot, tmp_p
     await bot.start(FOOTNOTE_MODEL_PRICE=A_DIME)
     await bot.ask("calculate 1 + 1")  # two replies and a check
     await bot.ask("hello", user="bob", channel="sales")
-    found = json.loads((await run("stats", "--json", "--chart", "cost.png", cwd=tmp_path)).out)
+    found = json.loads((await run_forked("stats", "--json", "--chart", "cost.png", cwd=tmp_path)).out)
     costs = {
         kind: sorted(each["cost"] for each in found[f"by_{kind}"].values())
         for kind in ("day", "model", "person", "channel")
@@ -28,7 +28,7 @@ async def test_an_unknown_model_shows_as_unpriced_and_is_not_free_under_a_cap(on
     await one_bot.start(FOOTNOTE_DAILY_SPEND=0.005)
     questions = [await one_bot.ask("hello") for _ in range(2)]
     assert "budget is used up" in one_bot.texts(questions[1])[0] and (await one_bot.stats()).cost is None
-    assert "Cost: unpriced" in (await run("stats", cwd=tmp_path)).out
+    assert "Cost: unpriced" in (await run_forked("stats", cwd=tmp_path)).out
 
 
 async def test_only_admins_see_other_peoples_costs_and_only_in_private(bot):

@@ -36,7 +36,7 @@ async def test_question_tool_trace_follow_up_and_rating(platform, store_env):
 
             await chat.react(second, "up")
             async with asyncio.timeout(60):
-                while not (stats := json.loads(await output_of("stats", "--json", env=env)))["up"]:
+                while not (stats := json.loads(await output_of("stats", "--json", env=env, forked=True)))["up"]:
                     pass
             assert (stats["questions"], stats["up"], stats["down"]) == (2, 1, 0)
 

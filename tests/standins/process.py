@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-ROOT = Path(__file__).parents[2]
+from tests.standins.forking import ROOT, Fork
+
 PYTHONPATH = os.pathsep.join([str(ROOT), str(ROOT / "tests/standins/guard")])
 
 
@@ -35,17 +36,20 @@ def environment(env):
 
 
 @asynccontextmanager
-async def footnote(*arguments, env):
-    """Start it in an empty folder, so that it reads no `.env`, and kill it on leaving."""
+async def footnote(*arguments, env, forked=False):
+    """Start it in an empty folder, so that it reads no `.env`, and kill it on leaving. A `Fork` starts much sooner."""
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "bots.cli", *arguments),
-            env=environment(env),
-            cwd=folder,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
+        if forked:
+            process = await Fork(arguments, env=environment(env), cwd=folder, stdout=log, stderr=log).start()
+        else:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", "bots.cli", *arguments),
+                env=environment(env),
+                cwd=folder,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
         running = Footnote(process, log)
         try:
             yield running
@@ -58,8 +62,8 @@ async def footnote(*arguments, env):
             await process.wait()
 
 
-async def output_of(*arguments, env):
+async def output_of(*arguments, env, forked=False):
     """Run a command that must succeed, and return what it printed."""
-    async with footnote(*arguments, env=env) as running:
+    async with footnote(*arguments, env=env, forked=forked) as running:
         assert await running.wait() == 0
         return running.log

@@ -163,8 +163,8 @@ async def test_sigterm_leaves_no_part_of_an_export(tmp_path, redis_server):
 
 async def test_the_commands_say_what_they_did(backup, tmp_path):
     env = {"FOOTNOTE_DATA_DIR": tmp_path / "target"}
-    assert "New waiting messages: 3" in await output_of("import", str(backup), env=env)
-    assert "Records: 2" in await output_of("export", str(backup), env=env)
-    async with footnote("import", "missing", env=env) as running:
+    assert "New waiting messages: 3" in await output_of("import", str(backup), env=env, forked=True)
+    assert "Records: 2" in await output_of("export", str(backup), env=env, forked=True)
+    async with footnote("import", "missing", env=env, forked=True) as running:
         assert await running.wait() == 1
         assert running.log == "missing cannot be read: No such file or directory.\n"

@@ -7,7 +7,10 @@ import sys
 from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from tests.standins.forking import Fork
 from tests.standins.loopback import until
 from tests.standins.process import environment
 
@@ -45,6 +48,25 @@ async def started(*arguments, env=None, cwd, **streams):
 async def run(*arguments, env=None, cwd, stdin=""):
     async with started(*arguments, env=env, cwd=cwd) as process:
         out, err = await process.communicate(stdin if isinstance(stdin, bytes) else stdin.encode())
+    return _ran(process, out, err)
+
+
+async def run_forked(*arguments, env=None, cwd, stdin=""):
+    """As `run`, without the wait for imports. An installed copy cannot be forked, so it starts as usual."""
+    if os.environ.get("FOOTNOTE_TEST_COMMAND"):
+        return await run(*arguments, env=env, cwd=cwd, stdin=stdin)
+    with TemporaryDirectory() as folder:
+        out, err = Path(folder, "out"), Path(folder, "err")
+        process = Fork(arguments, env=environment(env or {}), cwd=cwd, stdin=stdin.encode(), stdout=out, stderr=err)
+        await process.start()
+        try:
+            await process.wait()
+        finally:
+            process.kill()
+        return _ran(process, out.read_bytes(), err.read_bytes())
+
+
+def _ran(process, out, err):
     assert b"Traceback" not in err, err.decode()
     return Ran(process.returncode, out.decode(), err.decode())
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bots.terminal.attachments import file_named_by
-from tests.bots.cli.command import run
+from tests.bots.cli.command import run_forked
 from tests.standins.model import Use, model_standin
 
 
@@ -20,8 +20,10 @@ async def test_ask_attaches_files_that_a_later_run_still_reaches(tmp_path):
     (tmp_path / "b.txt").write_text("plum")
     async with model_standin(script) as provider:
         options = {"env": {**provider.env, "FOOTNOTE_DATA_DIR": str(tmp_path / "data")}, "cwd": tmp_path}
-        first = await run("ask", "--thread=t", "--json", "--file=a.txt", "--file=b.txt", "which?", **options)
-        later = await run("chat", "--thread=t", stdin="again\n/attach gone.txt\n/attach b.txt\nnow?\n", **options)
+        first = await run_forked("ask", "--thread=t", "--json", "--file=a.txt", "--file=b.txt", "which?", **options)
+        later = await run_forked(
+            "chat", "--thread=t", stdin="again\n/attach gone.txt\n/attach b.txt\nnow?\n", **options
+        )
     assert [source["title"] for source in json.loads(first.out)["sources"]] == ["b.txt, line 1"]
     assert later.out.count("It is plum") == 2 and "There is no file at gone.txt." in later.out
 

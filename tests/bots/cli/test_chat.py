@@ -10,7 +10,7 @@ import signal
 import pytest
 
 from agent_core.evaluation import read_cases
-from tests.bots.cli.command import on_a_terminal, run, started
+from tests.bots.cli.command import on_a_terminal, run, run_forked, started
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use, model_standin
 from tests.standins.services import services
@@ -85,7 +85,7 @@ async def test_bare_run_is_a_piped_chat_that_remembers_and_approves_nothing(here
 
 
 async def test_exit_and_quit_leave_the_chat_unless_they_are_part_of_a_question(here, provider):
-    assert (await run("chat", stdin="exit polls\nExit\nhello\n", **here)).code == 0
+    assert (await run_forked("chat", stdin="exit polls\nExit\nhello\n", **here)).code == 0
     async with on_a_terminal("chat", **here) as (person, process):
         await person.sees("Ctrl-D leaves. >")
         person.types("/quit\r")
@@ -94,7 +94,7 @@ async def test_exit_and_quit_leave_the_chat_unless_they_are_part_of_a_question(h
 
 
 async def test_ratings_in_the_chat_reach_stats_and_feedback(here, cli, tmp_path):
-    await run("chat", stdin="hello\n+\nsum 2+2\n-\n=1+1 is what?\n-\n", **here)
+    await run_forked("chat", stdin="hello\n+\nsum 2+2\n-\n=1+1 is what?\n-\n", **here)
 
     stats = json.loads((await cli("stats", "--json")).out)
     assert (stats["questions"], stats["up"], stats["down"]) == (3, 1, 2)
@@ -115,10 +115,12 @@ async def test_ratings_in_the_chat_reach_stats_and_feedback(here, cli, tmp_path)
 
 
 async def test_ask_keeps_stdout_for_the_answer_and_remembers_only_named_threads(here):
-    traced = await run("ask", "sum", "1+2", "--trace", "--thread", "t", **here)
+    traced = await run_forked("ask", "sum", "1+2", "--trace", "--thread", "t", **here)
     assert traced.out.startswith("It came to")
     assert 'calculate(expression="1+2")' in traced.err
-    again, fresh = await asyncio.gather(run("ask", "hi", "--thread", "t", **here), run("ask", "hi", **here))
+    again, fresh = await asyncio.gather(
+        run_forked("ask", "hi", "--thread", "t", **here), run_forked("ask", "hi", **here)
+    )
     assert (again.out, fresh.out) == ("Question 2 here.\n", "Question 1 here.\n")
 
 
@@ -134,7 +136,7 @@ async def test_ask_gives_json_with_sources_steps_and_usage(here, provider):
 
 
 async def test_a_failed_answer_is_on_stderr_with_a_failing_status(here):
-    ran = await run("ask", "fail", **here)
+    ran = await run_forked("ask", "fail", **here)
     assert (ran.code, ran.out) == (1, "")
     assert "OPENAI_API_KEY" in ran.err
 

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from agent_core.settings import Settings, load_settings
 from agent_core.settings.loader import ACCESS_LISTS
-from tests.bots.cli.command import run
+from tests.bots.cli.command import run_forked
 from tests.bots.cli.reference import ROOT, pages
 
 
@@ -51,6 +51,6 @@ async def test_the_commands_pages_examples_run(world, tmp_path):
     for line in example.splitlines():
         piped, _, command = line.rpartition(" | ")
         stdin = shlex.split(piped)[1].replace("\\n", "\n") if piped else ""
-        ran = await run(*shlex.split(command)[1:], env=world.env, cwd=tmp_path, stdin=stdin)
+        ran = await run_forked(*shlex.split(command)[1:], env=world.env, cwd=tmp_path, stdin=stdin)
         assert (ran.code, bool(ran.out)) == (0, True), line
     assert "3 questions" in ran.out

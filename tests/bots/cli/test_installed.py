@@ -12,7 +12,7 @@ from pathlib import Path
 import docx
 import xlsxwriter
 
-from tests.bots.cli.command import invocation, run
+from tests.bots.cli.command import invocation, run_forked
 from tests.retrieval.conftest import embedder, model_folder  # noqa: F401
 from tests.standins.loopback import until
 from tests.standins.model import Say, Use, doubting
@@ -20,7 +20,7 @@ from tests.standins.process import ROOT
 
 
 async def test_a_question_is_answered_through_a_tool(world, tmp_path):
-    ran = await run("ask", "What is 8317 times 296?", env=world.env, cwd=tmp_path)
+    ran = await run_forked("ask", "What is 8317 times 296?", env=world.env, cwd=tmp_path)
     assert ran.code == 0
     assert "2461832" in ran.out.replace(",", "")
 
@@ -33,7 +33,7 @@ async def test_a_workbook_is_summed_and_charted(world, tmp_path):
     sql = "SELECT city, sum(sold) AS sold FROM sales GROUP BY city"
     calls = [Use("query_table", sql=sql), Use("draw_chart", sql=sql, kind="bar", title="Sold")]
     world.provider.script = lambda asked: asked.results[0] if asked.results else Say(calls=calls)
-    ran = await run("ask", "--json", "--file", "sales.xlsx", "By city?", env=world.env, cwd=tmp_path)
+    ran = await run_forked("ask", "--json", "--file", "sales.xlsx", "By city?", env=world.env, cwd=tmp_path)
     reply = json.loads(ran.out)
     assert "57" in reply["answer"] and Path(reply["files"][0]).read_bytes().startswith(b"\x89PNG")
 
@@ -45,8 +45,8 @@ async def test_the_library_finds_a_passage_by_its_meaning(model_folder, tmp_path
         document.add_paragraph(text)
         document.save(tmp_path / "handbook" / f"{name}.docx")
     options = {"env": {"FOOTNOTE_EMBEDDING_MODEL": model_folder}, "cwd": tmp_path}
-    assert (await run("library", "add", "handbook", **options)).code == 0
-    found = await run("library", "search", "--json", "salary", **options)
+    assert (await run_forked("library", "add", "handbook", **options)).code == 0
+    found = await run_forked("library", "search", "--json", "salary", **options)
     assert json.loads(found.out)[0]["document"] == "pay.docx"
 
 
@@ -54,12 +54,12 @@ async def test_an_invented_claim_is_flagged(world, tmp_path):
     sound, invented = "The café opened in 1931 [1].", "Sailors claim that its ghost still whistles at midnight."
     row = {"id": 1, "question": "When?", "sources": [{"number": 1, "text": sound}], "answer": f"{sound} {invented}"}
     world.provider.verifier = doubting("ghost")
-    ran = await run("check", "-", "--json", stdin=json.dumps(row), env=world.env, cwd=tmp_path)
+    ran = await run_forked("check", "-", "--json", stdin=json.dumps(row), env=world.env, cwd=tmp_path)
     assert [row["answer"][span["start"] : span["end"]] for span in json.loads(ran.out)["unsupported"]] == [invented]
 
 
 async def test_doctor_finds_every_library_that_it_needs(world, tmp_path):
-    assert (await run("doctor", env=world.env, cwd=tmp_path)).code == 0
+    assert (await run_forked("doctor", env=world.env, cwd=tmp_path)).code == 0
 
 
 async def test_the_procfile_answers_in_slack_under_a_process_manager_and_stops_cleanly(world, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from functools import cache
 from itertools import count
 
 import xlsxwriter
@@ -38,6 +39,7 @@ def formatted(*cells, options=None):
     return data.getvalue()
 
 
+@cache
 def shop():
     """The workbook that LibreOffice saved in other formats as samples/shop.*"""
     with xlsxwriter.Workbook(data := io.BytesIO()) as book:
@@ -72,6 +74,7 @@ def rewritten(data, change, parts="xl/worksheets/"):
     return made.getvalue()
 
 
+@cache
 def office():
     """A workbook with every kind of mark, which LibreOffice saved again as ../samples/sheets/office.*"""
     with xlsxwriter.Workbook(data := io.BytesIO()) as book:

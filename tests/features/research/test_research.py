@@ -8,7 +8,7 @@ from agent_core.conversation import Author, Message, ThreadId
 from agent_core.features.research.command import topic_of
 from agent_core.grounding.notes import CHECKED, UNCHECKED
 from tests.bot import PLATFORMS
-from tests.bots.cli.command import run
+from tests.bots.cli.command import run_forked
 from tests.features.research.scripts import TOOLS, researching, role_of
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use, doubting, model_standin, verdicts
@@ -216,13 +216,13 @@ async def test_after_a_kill_finished_questions_are_not_researched_again_and_the_
     script = holding(researching(THREE), THREE[2], revived)
     async with PLATFORMS[platform][0]() as chat, model_standin(script) as provider:
         env = chat.env | provider.env | {"FOOTNOTE_LEASE_SECONDS": 2}
-        async with footnote("run", env=env) as first:
+        async with footnote("run", env=env, forked=True) as first:
             await chat.ready()
             question = await chat.mention("research crossings")
             await until(lambda: "".join(post.text for post in chat.posts(question.thread)).count("✓") == 2)
             first.signal(signal.SIGKILL)
         revived.set()
-        async with footnote("run", env=env):
+        async with footnote("run", env=env, forked=True):
             await until(lambda: chat.files(chat.posts(question.thread)))
             await until(lambda: not any("Research plan" in post.text for post in chat.posts(question.thread)))
         assert sorted(asked.question for asked in sub_agents(provider.requests)) == [*THREE, THREE[2]]
@@ -238,7 +238,7 @@ async def test_it_runs_from_a_slash_command(discord_bot):
 
 async def test_it_runs_from_the_command_line(tmp_path):
     async with model_standin(researching(THREE)) as provider:
-        ran = await run("ask", "--deep", "--json", "crossings", env=provider.env, cwd=tmp_path)
+        ran = await run_forked("ask", "--deep", "--json", "crossings", env=provider.env, cwd=tmp_path)
     printed = json.loads(ran.out)
     assert "1822 [3]" in (tmp_path / printed["files"][0]).read_text() and printed["unsupported"] == []
 

@@ -12,7 +12,7 @@ from agent_core.retrieval import Library
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import read_channels
 from agent_core.store import inbox_rules
-from tests.bots.cli.command import run
+from tests.bots.cli.command import run_forked
 from tests.features.support.desk import SURE, answering, pings, post, staffed
 from tests.retrieval.conftest import embedder, model_folder  # noqa: F401
 from tests.retrieval.handbook import HANDBOOK, add, write
@@ -137,7 +137,7 @@ async def test_gaps_are_grouped_by_meaning_without_private_questions_and_go_with
     assert "**4 support posts**: 50% answered, 25% solved, 50% handed over" in report
     assert report.index("2×** Can I have my money") < report.index("1×** Where is") and chat.link(refunds[0]) in report
     await bot.follow(await bot.ask("forget me", user="bob"), "confirm", user="bob")
-    printed = await run("gaps", "--json", cwd=tmp_path)
+    printed = await run_forked("gaps", "--json", cwd=tmp_path)
     found = [(group["count"], group["questions"]) for group in json.loads(printed.out)]
     assert found == [(1, ["How do I get a refund?"]), (1, ["Where is the office printer?"])]
 

@@ -51,8 +51,14 @@ def _spec(folder):
 
 def check_against_spec(method, template, body):
     if folder := os.environ.get("FOOTNOTE_TEST_DATA"):
-        for error in _validator(folder, method, template).iter_errors(body):
-            require(False, f"{error.json_path}: {error.message}")
+        _check_once(folder, method, template, json.dumps(body))
+
+
+@cache
+def _check_once(folder, method, template, body):
+    """The check is slow, and every bot sends the same commands. A refusal is raised anew each time."""
+    for error in _validator(folder, method, template).iter_errors(json.loads(body)):
+        require(False, f"{error.json_path}: {error.message}")
 
 
 class RateLimits:

@@ -1,4 +1,4 @@
-"""`make chaos`. It fails if an answer is lost, doubled or out of order, only looks checked, or is wrong in support."""
+"""`make chaos`. It fails if an answer is lost, doubled, out of order, wrongly labelled, or wrong in support."""
 
 import argparse
 import asyncio

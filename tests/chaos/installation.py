@@ -3,7 +3,8 @@
 from contextlib import AsyncExitStack, asynccontextmanager
 from types import SimpleNamespace
 
-from tests.chaos.verdict import answer_to, judge, judge_support
+from agent_core.grounding.notes import CHECKED, NOT_YET
+from tests.chaos.verdict import answer_in, answer_to, judge, judge_marked, judge_support, news_on
 from tests.standins.discord import DiscordStandIn
 from tests.standins.loopback import until
 from tests.standins.model import model_standin
@@ -11,6 +12,7 @@ from tests.standins.process import footnote
 from tests.standins.slack import SlackStandIn
 
 READY = {"slack": "Connected to Slack", "discord": "Connected to Discord", "worker": "Answering with"}
+EXPERT = "expert"
 
 
 class Installation:
@@ -77,7 +79,8 @@ class Thread:
         return judge(self.questions, self.posts, supported)
 
     def is_answered(self):
-        return not self.verdict.lost
+        verdict = self.verdict
+        return not (verdict.lost or verdict.marks_missing)
 
 
 class SupportThread(Thread):
@@ -101,6 +104,44 @@ class ReminderThread(Thread):
     def judge(self, supported=(), written=""):
         posts = [_reading(post, answer_to("set"), "I will remind") for post in self.posts]
         return judge(self.questions, [_reading(post, answer_to("due"), "Reminder") for post in posts])
+
+
+class MarkedThread(Thread):
+    """One question, to whose answer something happens later."""
+
+    due = None  # the label of the mark that it must then show
+
+    def judge(self, supported=(), written=""):
+        return judge_marked(self.questions[0], self.posts, supported, self.due)
+
+    async def final_answer(self):
+        """Wait for it. None if there is an apology in its place."""
+
+        def answers():
+            return [each for each in map(answer_in, self.posts) if each]
+
+        await until(lambda: self.is_answered() and not any(each.says(NOT_YET) for each in answers()), timeout=300)
+        return next(iter(answers()), None)
+
+
+class CorrectedThread(MarkedThread):
+    async def follow_up(self, wiki):
+        if await self.final_answer():
+            self.due, text = "Corrected", f"correct: {news_on(self.questions[0])}."
+            sent = await self.platform.say(text, thread=self.sent[0].thread, user=EXPERT)
+            await self.platform.redeliver(sent)
+
+
+class OutdatedThread(MarkedThread):
+    """Its answer quotes a page of the library, which then changes. Every third change leaves the quotation alone."""
+
+    async def follow_up(self, wiki):
+        [question], answer = self.questions, await self.final_answer()
+        if int(question[1:]) % 3 == 0:
+            await wiki.publish({question: f"{answer_to(question)} See also the manual."})
+        elif answer and answer.says(CHECKED):
+            self.due = "Out of date"
+            await wiki.publish({question: f"{news_on(question)}."})
 
 
 def _reading(post, text, opening):

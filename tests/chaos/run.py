@@ -1,4 +1,4 @@
-"""Questions, support posts and reminders on both platforms, answered by three workers on Redis while things break."""
+"""Questions, support posts, reminders, corrections and page edits, for three workers on Redis while things break."""
 
 import asyncio
 import itertools
@@ -7,15 +7,25 @@ import re
 import signal
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from agent_core.agent.correction import REVISE
 from agent_core.grounding.notes import NOT_YET
 from agent_core.settings import Settings
 from agent_core.store import open_storage
-from tests.chaos.installation import ReminderThread, SupportThread, Thread, installation
-from tests.chaos.verdict import Verdict, answer_in, answer_to, wrong_answer_to
+from tests.chaos.installation import (
+    EXPERT,
+    CorrectedThread,
+    MarkedThread,
+    OutdatedThread,
+    ReminderThread,
+    SupportThread,
+    Thread,
+    installation,
+)
+from tests.chaos.verdict import Verdict, answer_in, answer_to, news_on, wrong_answer_to
+from tests.chaos.wiki import Wiki
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use, doubting, verdicts
 from tests.standins.redis_server import RedisServer
@@ -29,7 +39,7 @@ QUESTIONS_A_ROUND = 100
 PATIENCE_SECONDS = 90  # after the last fault; what has no answer by then is lost
 SOURCED = 0.5  # the share of ordinary questions that are looked up in the manual, as every support post is
 WRONG = 0.6  # the share of answers from the manual that are wrong at first
-OTHERS = {3: SupportThread, 7: ReminderThread}  # by the last digit of a question's number
+OTHERS = {3: SupportThread, 5: OutdatedThread, 7: ReminderThread, 9: CorrectedThread}  # by a question's last digit
 MANUAL = """
 from agent_core import Source, tool
 
@@ -60,16 +70,21 @@ async def run_chaos(questions, seed, folder, forked=False):
                 "FOOTNOTE_CHANNELS_FILE": folder / "channels.toml",
                 "FOOTNOTE_TOOL_MODULES": folder / "manual.py",
             }
+            for platform in site.platforms.values():
+                platform.make_moderator(EXPERT)
             try:
-                return await Chaos(site, redis, seed).run(questions)
+                with closing(Wiki(folder)) as wiki:
+                    site.env |= wiki.env
+                    return await Chaos(site, redis, wiki, seed).run(questions)
             finally:
                 for number, process in enumerate(site.processes):
                     (folder / f"{number}.log").write_text(process.log)
 
 
 class Chaos:
-    def __init__(self, site, redis, seed):
-        self.site, self.redis, self.seed = site, redis, seed
+    def __init__(self, site, redis, wiki, seed):
+        self.site, self.redis, self.wiki, self.seed = site, redis, wiki, seed
+        self.follow_ups = []  # the tasks that correct an answer or change its page
         self.threads, self.faults = [], Counter()
         self.model_calls = Counter()
         self.open_threads = {}
@@ -83,6 +98,7 @@ class Chaos:
         site.model.script, site.model.verifier = self.reply, self.check
 
     async def run(self, questions):
+        await self.wiki.publish({f"q{n}": answer_to(f"q{n}") for n in range(questions) if _is_in_wiki(f"q{n}")})
         slack, discord, *self.workers = await asyncio.gather(
             *map(self.start, ["slack", "discord", *["worker"] * WORKERS])
         )
@@ -123,6 +139,9 @@ class Chaos:
         fate, is_extra = random.Random(f"{self.seed} {question}"), question.startswith("extra")
         is_sourced = fate.random() < SOURCED or is_extra or asked.question.startswith("Please help")
         is_wrong = fate.random() < WRONG or is_extra
+        if _is_in_wiki(question):
+            pages = re.findall(rf"\[(\d+)\] [^\n]*/{question}\.md\)", "".join(asked.results))
+            return answer_to(question, pages[0]) if pages else Use("search_library", query=question)
         if is_revision:
             return Say(answer_to(question, _manuals_number(asked)), seconds=chance.choice([0, 0.3]))
         if is_sourced and not asked.results:
@@ -147,6 +166,8 @@ class Chaos:
             self.faults["failed checks"] += 1
             return chance.choice([Fail(400, "No."), Fail(500), Say("It all looks fine to me.")])
         cited = re.search(r"\[(\d+)\]", claim)
+        if cited and news_on(question) in asked.sources[int(cited[1])]:
+            return verdicts(("contradicted", int(cited[1]), news_on(question)))
         if cited and claim == wrong_answer_to(question, cited[1]):
             return verdicts(("contradicted", int(cited[1]), f"and so on, end of {question}"))
         self.supported.add(claim)
@@ -163,6 +184,8 @@ class Chaos:
             if other:
                 await (thread := other(self.site.platforms[name], f"person{number}")).ask(f"q{number}")
                 self.threads.append(thread)
+                if isinstance(thread, MarkedThread):
+                    self.follow_ups.append(asyncio.create_task(thread.follow_up(self.wiki)))
                 continue
             if not self.has_room(name, slot):
                 self.open_threads[name, slot] = Thread(self.site.platforms[name], f"person{number}", f"room{slot}")
@@ -268,9 +291,14 @@ class Chaos:
         deadline = time.monotonic() + PATIENCE_SECONDS
         async with open_storage(Settings(redis_url=self.redis.url)) as (_, inbox):
             while time.monotonic() < deadline and (
-                await inbox.waiting() or not all(map(Thread.is_answered, self.threads))
+                not all(task.done() for task in self.follow_ups)
+                or await inbox.waiting()
+                or not all(map(Thread.is_answered, self.threads))
             ):
                 await asyncio.sleep(0.25)
+        for task in self.follow_ups:
+            if not task.cancel():
+                task.result()
         for process in self.site.processes:
             process.signal(signal.SIGTERM)
         await asyncio.gather(*(process.wait() for process in self.site.processes))
@@ -278,6 +306,10 @@ class Chaos:
 
 def _question_of(answer):
     return re.match(r"Answer to (\w+):", answer)[1]
+
+
+def _is_in_wiki(question):
+    return question.startswith("q") and OTHERS.get(int(question[-1])) is OutdatedThread
 
 
 def _manuals_number(asked):

@@ -9,6 +9,7 @@ async def test_no_answer_is_lost_doubled_out_of_order_or_passed_off_as_checked_w
     assert report.verdict.kept_the_promise, "\n".join(report.spoilt)
     assert report.verdict.answered > 50
     assert report.verdict.corrected_in_place >= 3
+    assert report.verdict.marked_corrected >= 3 and report.verdict.marked_out_of_date >= 1
     for fault in (
         "workers killed",
         "workers killed between showing and checking",

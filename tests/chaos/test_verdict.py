@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent_core.grounding.notes import CHECKED, CORRECTED, NOT_YET, UNCHECKED
-from tests.chaos.verdict import Verdict, answer_to, judge, judge_support, wrong_answer_to
+from tests.chaos.verdict import Verdict, answer_to, judge, judge_marked, judge_support, news_on, wrong_answer_to
 
 
 def post(text, *buttons):
@@ -123,3 +123,27 @@ def test_a_support_post_gets_one_checked_answer_or_one_handover():
 def test_a_wrong_text_that_was_ever_written_to_a_support_thread_breaks_the_promise(final, written):
     verdict = judge_support("a", [final], [RIGHT], written)
     assert (verdict.wrong_in_support, verdict.only_look_checked, verdict.kept_the_promise) == (1, 0, False)
+
+
+OUTDATED = f"> ⚠️ **Out of date** as of today. The source now says: “{news_on('a')}”.\n"
+AMENDED = f"⚠️ *Corrected* by Erin: {news_on('a')}.\n"
+THANKS = post("Thank you. That is now team answer 1.")
+
+
+@pytest.mark.parametrize(
+    ("posts", "due", "verdict", "is_kept"),
+    [
+        ([A], None, Verdict(), True),
+        ([post(OUTDATED + A.text)], "Out of date", Verdict(marked_out_of_date=1), True),
+        ([post(AMENDED + A.text), THANKS], "Corrected", Verdict(marked_corrected=1), True),
+        ([A], "Out of date", Verdict(marks_missing=1), False),
+        ([post(OUTDATED + A.text)], None, Verdict(marks_undue=1), False),
+        ([post(2 * OUTDATED + A.text)], "Out of date", Verdict(marked_out_of_date=1, marks_undue=1), False),
+        ([A, post(OUTDATED)], "Out of date", Verdict(marked_out_of_date=1, doubled=1), False),
+        ([post(AMENDED + A.text)], "Corrected", Verdict(marked_corrected=1, lost=1), False),
+        ([post(AMENDED + A.text), THANKS, THANKS], "Corrected", Verdict(marked_corrected=1, doubled=1), False),
+    ],
+)
+def test_a_mark_must_be_due_and_shown_once_on_the_answer_itself(posts, due, verdict, is_kept):
+    assert judge_marked("a", posts, due=due) == verdict + Verdict(answered=1)
+    assert verdict.kept_the_promise == is_kept

@@ -4,12 +4,15 @@ import re
 from dataclasses import astuple, dataclass
 from itertools import pairwise
 from operator import add
+from types import SimpleNamespace
 
 from agent_core.grounding.notes import CHECKED, CORRECTED, NOT_YET, UNCHECKED
 
 _FILLER = "and so on, " * 12
 _SOURCE_LINE = re.compile(r"\[\d+\] |• |Consulted:$")
 _WARNINGS = (NOT_YET, UNCHECKED, "Doubtful: ", "I found no source for ")
+_MARK = re.compile(r"^(?:> )?⚠️ \*+(Corrected|Out of date)\*+ (.*)\n?", re.MULTILINE)
+_THANKS = "Thank you. That is now team answer"
 
 
 def answer_to(question, source=None):
@@ -20,6 +23,11 @@ def answer_to(question, source=None):
 def wrong_answer_to(question, source=None):
     """It is wrong all the way through, so that a streamed piece of it can be told too."""
     return answer_to(question, source).replace(_FILLER, _mistake(question) * 12)
+
+
+def news_on(question):
+    """What a correction or a changed page says."""
+    return f"There is news on {question} today"
 
 
 def _mistake(question):
@@ -40,13 +48,18 @@ class Verdict:
     left_at_not_checked_yet: int = 0
     only_look_checked: int = 0
     wrong_in_support: int = 0  # support posts whose wrong answer was ever written, in whole or in part
+    marked_corrected: int = 0
+    marked_out_of_date: int = 0
+    marks_missing: int = 0
+    marks_undue: int = 0  # repeated, or on an answer that still holds
 
     def __add__(self, other):
         return Verdict(*map(add, astuple(self), astuple(other)))
 
     @property
     def kept_the_promise(self):
-        return not (self.lost or self.doubled or self.out_of_order or self.only_look_checked or self.wrong_in_support)
+        misleading = self.only_look_checked + self.wrong_in_support + self.marks_missing + self.marks_undue
+        return not (self.lost or self.doubled or self.out_of_order or misleading)
 
     @property
     def is_tidy(self):
@@ -119,3 +132,23 @@ def judge_support(question, posts, supported=(), written=""):
     """A support post's thread. `written` is all that was ever sent to the platform, since an edit hides a mistake."""
     is_leaked = any(_mistake(question) in text for text in (written, *(post.text for post in posts)))
     return judge([question], posts, supported, may_hand_over=True) + Verdict(wrong_in_support=int(is_leaked))
+
+
+def judge_marked(question, posts, supported=(), due=None):
+    """A thread with one answer, which must be whole beneath its marks. `due` is the label of the one that it needs.
+
+    A correction also needs one reply to its author.
+    """
+    marks = [mark for post in posts for mark in _MARK.findall(post.text)]
+    is_marked = any(label == due and news_on(question) in text for label, text in marks)
+    thanks, thanks_due = sum(post.text.startswith(_THANKS) for post in posts), int(due == "Corrected")
+    rest = [post for post in posts if not post.text.startswith(_THANKS)]
+    unmarked = [SimpleNamespace(text=_MARK.sub("", post.text), buttons=post.buttons) for post in rest]
+    return judge([question], unmarked, supported) + Verdict(
+        lost=max(thanks_due - thanks, 0),
+        doubled=max(thanks - thanks_due, 0),
+        marked_corrected=int(is_marked and due == "Corrected"),
+        marked_out_of_date=int(is_marked and due == "Out of date"),
+        marks_missing=int(bool(due) and not is_marked),
+        marks_undue=len(marks) - is_marked,
+    )

@@ -21,6 +21,7 @@ from agent_core.runtime.answer import UNSURE
 from agent_core.runtime.commands.why import NO_TRACE
 from agent_core.runtime.private_answers import OFFER
 from agent_core.settings import Settings, SetupError
+from tests.features.library.rechecks import comparer, rechecked
 from tests.retrieval.handbook import HANDBOOK, SALARIES, add, collection_at, found, resync, write
 from tests.standins.loopback import until
 from tests.standins.model import Say, Use
@@ -361,6 +362,7 @@ async def test_a_passage_that_goes_leaves_memory_and_stored_traces(one_bot, one_
     one_bot.script = lambda asked: "As I said, it is 91,300." if asked.question == "again?" else "Hello there."
     for text in ("again?", "hi?"):
         await one_bot.follow(question, text)
+    one_bot.provider.verifier = comparer
     if change == "removed":
         await remove(one_library, (await one_library.collections())[0])
     else:
@@ -369,6 +371,8 @@ async def test_a_passage_that_goes_leaves_memory_and_stored_traces(one_bot, one_
     await one_bot.follow(question, "and now?")
     assert "91,300" not in str(one_bot.asked[-1].messages) and "Hello there" in str(one_bot.asked[-1].messages)
     await reconcile(one_bot.services.records, one_library)
+    if change == "edited":  # the answer's claim is kept until it has been checked against the new text
+        await rechecked(one_bot, one_library)
     assert "91,300" not in await one_bot.stored() and "bands.md" not in await found(one_library, PAY)
     await one_bot.follow(other, "and now?")
     assert ("descaled" in str(one_bot.asked[-1].messages)) == (change != "removed")

@@ -1,0 +1,27 @@
+"""The team teaches Footnote, and its answers follow their sources: the whole story, on each platform."""
+
+from agent_core.features.library.consistency import reconcile
+from tests.features.answers.conftest import *  # noqa: F403
+from tests.features.answers.story import a_wrong_page_is_corrected
+from tests.features.library.rechecks import comparer, mark_on, quick_rechecks, rechecked  # noqa: F401
+from tests.retrieval.handbook import resync, write
+
+
+async def test_a_correction_reaches_another_channel_and_a_changed_page_marks_the_answer_that_quoted_it(
+    bot, one_library, tmp_path
+):
+    corrected, elsewhere = await a_wrong_page_is_corrected(bot, one_library, tmp_path)
+
+    bot.provider.verifier = comparer
+    await bot.chat.set_up("office", ["carol"])
+    parking = await bot.ask("When does the garage open?", user="carol", channel="office")
+    [answer] = bot.texts(parking)
+    assert "opens at seven" in answer and "Checked against its sources" in answer
+
+    write(tmp_path / "handbook", {"parking.md": "# Parking\n\nThe garage opens at 9 in the morning."})
+    await resync(one_library)
+    await reconcile(bot.services.records, one_library)
+    await rechecked(bot, one_library)
+    [marked] = bot.texts(parking)
+    assert "The source now says: “The garage opens at 9 in the morning”" in mark_on(bot, parking)
+    assert marked.endswith(answer) and not mark_on(bot, corrected) and not mark_on(bot, elsewhere)

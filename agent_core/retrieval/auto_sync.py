@@ -17,7 +17,7 @@ POLL_SECONDS = 60
 PERMISSIONS_SECONDS = 600  # between refreshes, whether or not content is synced
 WEBSITE_FACTOR = 6  # a crawl is work for someone else's server, so it is rarer
 
-_import = threaded(1)(import_module)  # sync.py is slow to import, so it is loaded on first use, off the event loop
+load_module = threaded(1)(import_module)  # the connectors are slow to import, so that happens off the event loop
 
 
 async def keep_current(library: Library) -> None:
@@ -69,7 +69,7 @@ class _Scheduler(ABC):
 class PermissionScheduler(_Scheduler):
     async def _round(self) -> None:
         if due := [each.name for each in await self._library.collections() if self._is_due(each)]:
-            await _import("agent_core.retrieval.sync")
+            await load_module("agent_core.retrieval.sync")
             await asyncio.gather(*(self._reporting(self._refresh(name)) for name in due))
 
     async def _refresh(self, name: str) -> None:
@@ -97,7 +97,7 @@ class SyncScheduler(_Scheduler):
         due = [each.name for each in collections if self._is_due(each)]
         if not collections or not (due or time.time() > self._embedded_at + self._interval):
             return
-        await _import("agent_core.retrieval.sync")
+        await load_module("agent_core.retrieval.sync")
         for name in (await self._library.listing()).in_sync_order(due):
             await self._reporting(self._sync(name, is_guard=name not in due))
         await self._embed()

@@ -54,6 +54,10 @@ class Collection:
         """Whether it depends on permissions that are too old to trust."""
         return self.audience.is_source and self.permissions_at < now - PERMISSIONS_LAST
 
+    def is_failing(self, now: float) -> bool:
+        """Whether its latest sync, or the reading of the permissions that it depends on, has failed."""
+        return bool(self.failure or self.is_stale(now) or (self.audience.is_source and self.permissions_failure))
+
 
 @dataclass(frozen=True, slots=True)
 class Scope:

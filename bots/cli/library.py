@@ -5,10 +5,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import AsyncIterator, Container, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Container, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,7 +20,8 @@ from bots.printable import printable
 if TYPE_CHECKING:
     from agent_core.access import ACL
     from agent_core.retrieval import Collection, Library
-    from agent_core.retrieval.sync import Changes, Sync
+    from agent_core.retrieval.admin import Options
+    from agent_core.retrieval.sync import Changes, ProgressCallback
     from agent_core.runtime.records import Records
 
 _EMPTY = "The library is empty. `footnote library add` takes a file, a folder, or the address of a site or service."
@@ -56,6 +56,7 @@ def add(
 
     To change only who may read one, give its name and --audience.
     """
+    from agent_core.retrieval.admin import Options
     from agent_core.retrieval.types import spelled_name
 
     if (chosen := _audience(audience)) and chosen.ids:
@@ -66,12 +67,9 @@ def add(
         raise typer.BadParameter(
             "it must be a whole address with no login, such as https://example.com/docs.", param_hint="--base-url"
         )
-    words = None if about is None else " ".join(about.split())
-    given = {"base_url": base_url, "about": words, "most_pages": max_pages}
-    options = {option: value for option, value in given.items() if value is not None}
+    options = Options(name, chosen, base_url, about, max_pages)
     with _library() as library:
-        require_lasting_library(library.settings)
-        asyncio.run(_add(library, origin, name, options, chosen))
+        asyncio.run(add_origin(library, origin, options))
 
 
 @app.command()
@@ -81,9 +79,12 @@ def sync(
     ] = None,
 ) -> None:
     """Read what changed, with its permissions, and drop what has gone."""
+    from agent_core.retrieval import admin
 
     async def run(library: "Library") -> None:
-        await _finish(library, await _sync(library, await _chosen(library, names)))
+        with _progress() as show:
+            results = await admin.sync(library, await _chosen(library, names), show)
+        await _finish(library, results)
 
     with _library() as library:
         asyncio.run(run(library) if names or library.index.collections() else _show(library))
@@ -199,14 +200,10 @@ def _library() -> Iterator["Library"]:
         yield library
 
 
-@asynccontextmanager
-async def _writing(library: "Library", collection: str = "") -> AsyncIterator["Sync"]:
-    from agent_core.retrieval.sync import writing
-
+@contextmanager
+def _progress() -> Iterator["ProgressCallback"]:
     try:
-        async with writing(library, collection, ProgressBar().show) as sync:
-            assert sync
-            yield sync
+        yield ProgressBar().show
     finally:
         aside("")
 
@@ -221,88 +218,63 @@ def _audience(typed: list[str] | None) -> "ACL | None":
         raise typer.BadParameter(printable(f"{error}. For ids, {FINDING_IDS}."), param_hint="--audience") from None
 
 
-async def _add(
-    library: "Library", origin: str, name: str | None, options: dict[str, Any], audience: "ACL | None"
-) -> None:
-    """Add a collection or change one. A new audience is stored first, so that it applies even if the sync fails."""
-    from agent_core.retrieval import LibraryError
-    from agent_core.retrieval.admin import default_audience, holding_documents_of, restrict_new
+async def add_origin(library: "Library", origin: str, options: "Options") -> None:
+    """Add a collection or change one, and print how it stands. Raises `typer.Exit` if its sync failed."""
+    from agent_core.retrieval import LibraryError, admin
     from agent_core.retrieval.connectors import collection_at
 
-    listing = await library.listing()
+    require_lasting_library(library.settings)
+    listing, audience = await library.listing(), options.audience
     try:
         given = collection_at(origin, library.settings)
     except LibraryError as error:
-        if not (named := next(iter(_named(listing.collections, origin)), None)) or not audience:
+        if not (named := admin.collections_named(listing.collections, origin)) or not audience:
             held = f" The collections are: {', '.join(listing.names)}." if audience and listing.names else ""
             raise LibraryError(f"{error}{held}") from None
-        await _set_audience(library, named, audience)
-        if name or options:
-            aside("Only its audience was changed. For the other options, give its path or address.")
-        due = [named] if audience.is_source else []
-        if results := await _sync(library, [*due, *await holding_documents_of(library, named)]):
-            return await _finish(library, results)
-        return await _show(library, [named.name])
-    if options.get("base_url") and given.kind not in ("folder", "git"):
+        if options != admin.Options(audience=audience):
+            aside("Only its audience is changed. For the other options, give its path or address.")
+        return await _change_audience(library, named[0], audience)
+    if options.base_url and given.kind not in ("folder", "git"):
         raise typer.BadParameter("these pages have their own addresses.", param_hint="--base-url")
-    collection = replace(_merged(given, name, listing.collections), **options)
-    before = next((each for each in listing.collections if each.name == collection.name), None)
-    if before and before.has_origin_of(collection):
-        if audience:
-            await _set_audience(library, before, audience)
-            collection = replace(collection, audience=audience)
-            aside(f"The audience of {before.name} is now {audience}.")
-            if not options and await _is_being_synced(library, before.name):
-                return await _show(library, [before.name])
-    else:
-        collection = replace(collection, audience=audience or default_audience(collection, listing))
-        _check_audience(collection, collection.audience)
-        await restrict_new(library, collection, listing)
+    addition = admin.plan_addition(given, options, listing)
+    collection = addition.collection
+    await admin.store_readers(library, addition, listing)
+    if audience:
+        _warn_of_restricted_pages(collection, audience)
+    if audience and addition.before:
+        aside(f"The audience of {collection.name} is now {audience}.")
+        if options == admin.Options(options.name, audience) and await admin.is_being_synced(library, collection.name):
+            return await _show(library, [collection.name])
     if collection.kind == "website":
         aside(f"Reading at most {collection.most_pages:,} pages, as robots.txt allows. --max-pages changes that.")
-    async with _writing(library, collection.name) as sync:
-        changes = await sync.add(collection)
-    return await _finish(
-        library, [changes, *await _sync(library, await holding_documents_of(library, changes.collection))]
-    )
+    with _progress() as show:
+        results = await admin.add(library, addition, show)
+    return await _finish(library, results)
 
 
-async def _set_audience(library: "Library", collection: "Collection", audience: "ACL") -> None:
-    from agent_core.retrieval.admin import set_audience
+async def _change_audience(library: "Library", collection: "Collection", audience: "ACL") -> None:
+    from agent_core.retrieval import admin
 
-    _check_audience(collection, audience)
-    await set_audience(library, collection.name, audience)
+    admin.check_audience(collection, audience)
+    _warn_of_restricted_pages(collection, audience)
+    await admin.set_audience(library, collection.name, audience)
+    due = [*([collection] if audience.is_source else []), *await admin.holding_documents_of(library, collection)]
+    with _progress() as show:
+        results = await admin.sync(library, due, show)
+    await (_finish(library, results) if results else _show(library, [collection.name]))
 
 
-def _check_audience(collection: "Collection", audience: "ACL") -> None:
-    from agent_core.retrieval.admin import check_audience
-
-    check_audience(collection, audience)
+def _warn_of_restricted_pages(collection: "Collection", audience: "ACL") -> None:
     if not (collection.is_named_by_path or audience.is_source):
         aside(f"Everything there that Footnote can open will be shown to {audience}, even pages that are restricted.")
 
 
-async def _sync(library: "Library", collections: Sequence["Collection"]) -> list["Changes"]:
-    results = []
-    for name in (await library.listing()).in_sync_order([each.name for each in collections]):
-        async with _writing(library, name) as sync:  # it may have been changed or removed during the wait
-            results += [await sync.read(each) for each in await library.collections() if each.name == name]
-    return results
-
-
-async def _is_being_synced(library: "Library", name: str) -> bool:
-    from agent_core.retrieval.sync import writing
-
-    async with writing(library, name, wait=False) as sync:
-        return not sync
-
-
 async def _remove(library: "Library", name: str) -> None:
     from agent_core.features.library.consistency import COLLECTIONS
-    from agent_core.retrieval.admin import remove
+    from agent_core.retrieval.admin import collections_named, remove
     from agent_core.retrieval.types import spelled_name
 
-    if not _named(await library.collections(), name):
+    if not collections_named(await library.collections(), name):
         async with _records(library) as records:
             if await records.of(COLLECTIONS).remove(spelled_name(name)):
                 return print(printable(f"{spelled_name(name)} was not on this machine, and is no longer expected."))
@@ -336,40 +308,12 @@ async def _reconcile(library: "Library") -> None:
         aside(f"Threads' memory will follow this change once a worker runs. {error}")
 
 
-def _merged(given: "Collection", name: str | None, held: Iterable["Collection"]) -> "Collection":
-    """Combine a newly given origin with the existing collection, if any.
-
-    An origin that is added again keeps its name and options. Only --name can point an existing name at another origin.
-    """
-    by_name = {each.name: each for each in held}
-    same = [each for each in by_name.values() if each.has_origin_of(given)]
-    if name and same and name != same[0].name and not given.is_named_by_path:
-        raise SetupError(f"That is already the collection {same[0].name}. To rename it, remove it first.")
-    if before := by_name.get(name) if name else next(iter(same), None):
-        return replace(
-            before if before in same else replace(given, name=before.name), origin=given.origin, kind=given.kind
-        )
-    if not name and given.name in by_name:
-        taken = by_name[given.name]
-        raise SetupError(
-            f"The collection {taken.name} is {taken.shown_origin}. Give this one another name with --name."
-        )
-    return replace(given, name=name or given.name)
-
-
-def _named(held: Sequence["Collection"], name: str) -> list["Collection"]:
-    """Find collections by name, or by the path or address that was added."""
-    from agent_core.retrieval.types import spelled_name
-
-    origins = (name.rstrip("/"), os.path.abspath(name))  # noqa: PTH100
-    found = [each for each in held if each.name == spelled_name(name) and "/" not in name]
-    return found or [each for each in held if each.shown_origin.rstrip("/") in origins]
-
-
 async def _chosen(library: "Library", names: list[str] | None) -> list["Collection"]:
+    from agent_core.retrieval.admin import collections_named
+
     held, chosen = await library.collections(), []
     for name in names or ():
-        if not (found := _named(held, name)):
+        if not (found := collections_named(held, name)):
             known = f"There are: {', '.join(each.name for each in held)}." if held else _EMPTY
             raise SetupError(f"No collection is named {name}. {known}")
         chosen += found
@@ -377,12 +321,12 @@ async def _chosen(library: "Library", names: list[str] | None) -> list["Collecti
 
 
 async def _finish(library: "Library", results: list["Changes"]) -> None:
-    from agent_core.retrieval import LibraryError
+    from agent_core.retrieval import LibraryError, admin
 
     await _reconcile(library)
     try:
-        async with _writing(library) as sync:
-            await sync.embed(threads=min(os.cpu_count() or 1, 4))
+        with _progress() as show:
+            await admin.embed(library, show, threads=min(os.cpu_count() or 1, 4))
     except LibraryError as error:
         aside(f"{error} Until then, keywords serve.")
     by_name = {changes.collection.name: changes for changes in results}

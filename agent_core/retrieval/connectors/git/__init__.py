@@ -29,4 +29,4 @@ class GitConnector(Connector):
         return f"{address.lower()}/{repository.folder or repository.place.partition('/')[2]}"
 
     def documents(self, known: Mapping[str, str]) -> AsyncGenerator[FetchedDocument]:
-        return git_documents(self.collection.origin, self.collection.base_url, known)
+        return git_documents(self.collection, known)

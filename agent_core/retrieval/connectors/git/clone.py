@@ -3,9 +3,9 @@
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,11 +13,13 @@ from agent_core.offload import threaded
 from agent_core.retrieval.connectors.base import FetchedDocument, OriginClosed, OriginDown
 from agent_core.retrieval.connectors.folder.scan import folder_documents
 from agent_core.retrieval.connectors.git.address import Repository, repository_at
-from agent_core.retrieval.connectors.git_command import GitFailed, git
+from agent_core.retrieval.connectors.git.remote import NOT_PUBLIC, Remote, public_remote
+from agent_core.retrieval.connectors.git_command import GitFailed
 from agent_core.retrieval.connectors.git_history import HISTORY_SECONDS, MOST_COMMITS
-from agent_core.retrieval.types import without_login
+from agent_core.retrieval.types import Collection, without_login
 
 _DATED = ".dated at "  # a bookmark: the files of this commit have their dates, so its history is not fetched again
+_NO_LFS = "Its content is in Git LFS, which is not downloaded for a collection that was added from chat."
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _NO_SSH = re.compile(r"cannot run ssh|cannot spawn ssh|ssh: (?:command )?not found")
 _NO_HELPER = re.compile(r"'remote-https?' is not a git command|find remote helper for 'https?'")
@@ -35,30 +37,36 @@ class _Revision:
     folder: str
 
 
-async def git_documents(address: str, base_url: str, known: Collection[str]) -> AsyncGenerator[FetchedDocument]:
-    repository = repository_at(address) or Repository(address)
+async def git_documents(collection: Collection, known: Mapping[str, str]) -> AsyncGenerator[FetchedDocument]:
+    repository = repository_at(collection.origin) or Repository(collection.origin)
     scratch = Path(tempfile.mkdtemp(prefix="footnote-"))
     clone = scratch / "clone"
     try:
         try:
-            revision = await _resolve(repository)
-            await _check_out(repository.url, revision, clone)
-            ref = revision.ref or await _default_ref(repository, clone)
-            submodules = await _submodules(clone, revision.folder)
-            commit = (await git("rev-parse", "HEAD", inside=clone)).strip()
+            remote = await public_remote(repository.url, scratch) if collection.from_chat else Remote(repository.url)
+            revision = await _resolve(remote, repository)
+            await _check_out(remote, revision, clone)
+            ref = revision.ref or await _default_ref(remote, repository, clone)
+            submodules = await _submodules(remote, clone, revision.folder)
+            commit = (await remote.git("rev-parse", "HEAD", inside=clone)).strip()
         except GitFailed as failure:
-            raise _explained(str(failure), repository.url) from None
+            explained = _explained(str(failure), repository.url)
+            is_locked = collection.from_chat and isinstance(explained, OriginClosed)
+            raise OriginClosed(NOT_PUBLIC) if is_locked else explained from None
         root = _root_in(clone, revision.folder)
         if (dated := f"{_DATED}{commit}:{revision.folder}") not in known:
-            await _fetch_history(revision, clone)
+            await _fetch_history(remote, revision, clone)
+        if collection.from_chat:
+            await _disconnect(remote, clone)
         files = [name for name in known if not name.startswith(_DATED)]
         shown = revision.folder.rpartition("/")[0] if root.is_file() else revision.folder
-        links = base_url or repository.files_url(revision.kind, ref, shown)
+        links = collection.base_url or repository.files_url(revision.kind, ref, shown)
         for name in submodules:
             yield FetchedDocument(f"{name}/", problem="It is a submodule. Add its own repository.", withdrawn=True)
         async with aclosing(folder_documents(root, links, files, cloned=True)) as documents:
             async for document in documents:
-                yield document
+                is_in_lfs = collection.from_chat and "Git LFS" in document.problem
+                yield replace(document, problem=_NO_LFS) if is_in_lfs else document
         yield FetchedDocument(dated, bookmark=True)
     finally:
         await _remove(scratch, ignore_errors=True)
@@ -67,11 +75,11 @@ async def git_documents(address: str, base_url: str, known: Collection[str]) -> 
 _remove = threaded(1)(shutil.rmtree)
 
 
-async def _resolve(repository: Repository) -> _Revision:
+async def _resolve(remote: Remote, repository: Repository) -> _Revision:
     """Find the ref and folder to read. A ref may hold slashes, so in a page's address the longest match wins."""
     if not (repository.ref or repository.place):
         return _Revision("branch", "", repository.folder)
-    listed = await git("ls-remote", "--heads", "--tags", "--", repository.url)
+    listed = await remote.git("ls-remote", "--heads", "--tags", "--", remote.url)
     refs = {line.partition("\t")[2] for line in listed.splitlines()}
     if not refs:
         raise OriginDown("The repository has no branches.")
@@ -94,56 +102,66 @@ async def _resolve(repository: Repository) -> _Revision:
     raise OriginClosed(f"Branch, tag or commit {ref} not found in the repository.")
 
 
-async def _check_out(url: str, revision: _Revision, clone: Path) -> None:
+async def _check_out(remote: Remote, revision: _Revision, clone: Path) -> None:
     if revision.kind == "commit":
-        await _check_out_commit(url, revision.ref, clone)
+        await _check_out_commit(remote, revision.ref, clone)
         return
     chosen = [f"--branch={revision.ref}"] if revision.ref else []
     try:
-        await git("clone", "--quiet", "--depth=1", *chosen, "--", url, str(clone))
+        await remote.git("clone", "--quiet", "--depth=1", *chosen, "--", remote.url, str(clone))
     except GitFailed as failure:
         if "shallow" not in str(failure):  # a plain file server cannot leave the history out
             raise
-        await git("clone", "--quiet", *chosen, "--", url, str(clone))
+        await remote.git("clone", "--quiet", *chosen, "--", remote.url, str(clone))
 
 
-async def _check_out_commit(url: str, commit: str, clone: Path) -> None:
+async def _check_out_commit(remote: Remote, commit: str, clone: Path) -> None:
     """Most hosts give one commit if it is named in full. Otherwise it is looked for in the whole history."""
     try:
-        await git("init", "--quiet", str(clone))
-        await git("remote", "add", "--", "origin", url, inside=clone)
-        await git("fetch", "--quiet", "--depth=1", "origin", commit, inside=clone)
+        await remote.git("init", "--quiet", str(clone))
+        await remote.git("remote", "add", "--", "origin", remote.url, inside=clone)
+        await remote.git("fetch", "--quiet", "--depth=1", "origin", commit, inside=clone)
     except GitFailed:
         await _remove(clone, ignore_errors=True)
-        await git("clone", "--quiet", "--no-checkout", "--", url, str(clone))
+        await remote.git("clone", "--quiet", "--no-checkout", "--", remote.url, str(clone))
     try:
-        await git("rev-parse", "--verify", f"{commit}^{{commit}}", inside=clone)
+        await remote.git("rev-parse", "--verify", f"{commit}^{{commit}}", inside=clone)
     except GitFailed:
         raise OriginClosed(f"Branch, tag or commit {commit} not found in the repository.") from None
-    await git("checkout", "--quiet", "--detach", commit, inside=clone)
+    await remote.git("checkout", "--quiet", "--detach", commit, inside=clone)
 
 
-async def _fetch_history(revision: _Revision, clone: Path) -> None:
+async def _fetch_history(remote: Remote, revision: _Revision, clone: Path) -> None:
     """Fetch the latest commits without their files' content. They give only dates, so a failure does not matter."""
     options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--filter=blob:none", f"--deepen={MOST_COMMITS}"]
     commit = [revision.ref] if revision.kind == "commit" else []
     if (clone / ".git" / "shallow").exists():
         with suppress(GitFailed, OriginDown):
-            await git("-c", "gc.auto=0", "fetch", *options, "origin", *commit, inside=clone, seconds=HISTORY_SECONDS)
+            await remote.git(
+                "-c", "gc.auto=0", "fetch", *options, "origin", *commit, inside=clone, seconds=HISTORY_SECONDS
+            )
 
 
-async def _default_ref(repository: Repository, clone: Path) -> str:
+async def _disconnect(remote: Remote, clone: Path) -> None:
+    """The history is read with the operator's own git settings, and git would fetch any object that it misses."""
+    try:
+        await remote.git("remote", "set-url", "origin", str(clone / ".git" / "nowhere"), inside=clone)
+    except GitFailed as failure:
+        raise _explained(str(failure), remote.url) from None
+
+
+async def _default_ref(remote: Remote, repository: Repository, clone: Path) -> str:
     """What to call the default branch in links. git also "clones" an empty repository, and some error pages."""
     try:
-        branch = await git("rev-parse", "--abbrev-ref", "HEAD", inside=clone)
+        branch = await remote.git("rev-parse", "--abbrev-ref", "HEAD", inside=clone)
     except GitFailed:
         raise OriginDown("The repository is empty, or has no default branch. Name one with #branch.") from None
     return branch.strip() if repository.forge == "gitea" else "HEAD"
 
 
-async def _submodules(clone: Path, folder: str) -> list[str]:
+async def _submodules(remote: Remote, clone: Path, folder: str) -> list[str]:
     """The paths of the submodules in `folder`, relative to it. A clone leaves them empty."""
-    entries = (await git("ls-files", "--stage", "-z", inside=clone)).split("\0")
+    entries = (await remote.git("ls-files", "--stage", "-z", inside=clone)).split("\0")
     paths = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
     if any(f"{folder}/".startswith(f"{path}/") for path in paths):
         raise OriginClosed(f"{folder} belongs to a submodule. Add the submodule's own repository.")

@@ -30,6 +30,7 @@ from agent_core.retrieval.connectors.website.page_comparison import (
     PageState,
 )
 from agent_core.retrieval.connectors.website.page_summary import NoticeKind, PageSummary, notice_at, summarize
+from agent_core.retrieval.connectors.website.public_internet import PublicTransport
 from agent_core.retrieval.types import Collection
 
 MOST_FAILURES = 5  # in a row, after which the site counts as down unless a page that worked still does
@@ -47,7 +48,7 @@ _NOTICES: dict[NoticeKind, tuple[PageState, str]] = {
 async def website_documents(
     collection: Collection, known: Iterable[str], contact: str | None
 ) -> AsyncGenerator[FetchedDocument]:
-    async with await _client(contact) as client:
+    async with await _client(contact, collection.from_chat) as client:
         crawl = _Crawl(Crawler(client, collection.origin), collection, known)
         async with aclosing(crawl.documents()) as documents:
             async for document in documents:
@@ -55,9 +56,10 @@ async def website_documents(
 
 
 @threaded(1)
-def _client(contact: str | None) -> httpx.AsyncClient:
+def _client(contact: str | None, is_public_only: bool) -> httpx.AsyncClient:
     agent = " ".join(f"{AGENT}/{version('footnote-bot')} ({contact or 'research assistant bot'})".split())
-    return httpx.AsyncClient(headers={b"User-Agent": agent.encode(), b"Accept-Encoding": b"gzip"}, timeout=20)
+    headers = {b"User-Agent": agent.encode(), b"Accept-Encoding": b"gzip"}
+    return httpx.AsyncClient(headers=headers, timeout=20, transport=PublicTransport() if is_public_only else None)
 
 
 class _Crawl:

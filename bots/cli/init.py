@@ -1,23 +1,28 @@
-"""`footnote init`: ask for each token and key, try it, and save it in `.env`."""
+"""`footnote init`: ask for each token and key, try it, and save it in `.env`. Then offer to add a first collection."""
 
+import asyncio
 import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from getpass import getpass
 from pathlib import Path
 from typing import Any
 
+import typer
 from dotenv import set_key
 from pydantic import SecretStr, ValidationError
 
+from agent_core.access import ACL
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError, load_settings
 from agent_core.settings.loader import invalid, mixed_up, names_in, text_of
 from agent_core.text.decoding import encoding_of
 from bots.cli import doctor
+from bots.cli.library import add_origin
 from bots.cli.logs import configure_logging
 from bots.printable import printable
 
@@ -25,7 +30,20 @@ ENV_FILE = Path(".env")
 CLAUDE_MODEL = "claude-sonnet-5-5"
 _OPENAI = ("openai_api_key", "openai_base_url", "openai_model")
 _CLAUDE = ("anthropic_api_key", "anthropic_base_url", "anthropic_model")
-_SHOWN = (*_OPENAI[1:], *_CLAUDE[1:], "contact")
+_SHOWN = (*_OPENAI[1:], *_CLAUDE[1:], "contact", "google_credentials", "google_admin", "confluence_email")
+_LIBRARY_GUIDE = (
+    "Footnote can answer from your team's documents. Give a file, a folder, a website, a git repository, a Drive "
+    "folder,\na Confluence space, a Notion page, or the issues or discussions of a GitHub repository.\n"
+    "For your own Confluence or GitHub server, FOOTNOTE_CONFLUENCE_URL or FOOTNOTE_GITHUB_URL must be in .env first."
+)
+_AUDIENCE_GUIDE = "Who may read it? Give `team`, `public`, or ids of channels, user groups or roles."
+# What each service needs before anything can be read from it.
+_CREDENTIALS = {
+    "drive": ("google_credentials", "google_admin"),
+    "confluence": ("confluence_email", "confluence_api_token"),
+    "notion": ("notion_token",),
+    "github": ("github_token",),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +108,7 @@ def _parts() -> list[_Part]:
 
 
 def init() -> None:
-    """Set up Slack, Discord, the model and the keys, step by step."""
+    """Set up Slack, Discord, the model, the keys and a first collection, step by step."""
     names_in(ENV_FILE)  # a file that cannot be read whole is not rewritten
     if (text := text_of(ENV_FILE)) and encoding_of(ENV_FILE.read_bytes()) not in ("ascii", "utf-8", "UTF-8-SIG"):
         ENV_FILE.write_text(text, "utf-8")  # its own encoding may lack a character of what is added
@@ -105,8 +123,60 @@ def init() -> None:
     program = "make" if "MAKELEVEL" in os.environ else "footnote"  # make installs the command outside the PATH
     if refused:
         raise SetupError(f"Not saved: {', '.join(refused)}. Run `{program} init` again to add what is missing.")
-    load_settings(ENV_FILE)  # names whatever else is wrong in the file
+    _offer_collection(load_settings(ENV_FILE))  # loading names whatever else is wrong in the file
     print(f"\nDone. `{program} doctor` checks everything, and `{program} run` starts the bot.")
+
+
+def _offer_collection(settings: Settings) -> None:
+    """Ask for an origin until one is added or none is given. It comes last, so a failure here loses no answer."""
+    from agent_core.retrieval import Library
+
+    with Library(settings) as library, suppress(SetupError):  # adding one reports the same error
+        if asyncio.run(library.collections()):
+            return None
+    print(f"\nLibrary\n{_LIBRARY_GUIDE}")
+    while origin := _read("Path or address: "):
+        try:
+            return _add_collection(origin)
+        except (SetupError, typer.Exit) as error:
+            print(printable(str(error)) if isinstance(error, SetupError) else "It could not be read whole.")
+            print("Your settings are saved. Try again, or press Enter and use `footnote library add` later.")
+    return None
+
+
+def _add_collection(origin: str) -> None:
+    from agent_core.retrieval import Library
+    from agent_core.retrieval.admin import Options
+    from agent_core.retrieval.connectors import CONNECTORS, collection_at
+
+    # A Confluence address is refused until there are credentials, so its kind is found with made-up ones.
+    kind = collection_at(origin, _settings(dict.fromkeys(_CREDENTIALS["confluence"], "unknown"))).kind
+    if given := _ask_for(_CREDENTIALS.get(kind, ())):
+        _save_credentials(given)
+    audience = None if CONNECTORS[kind].has_permissions else _ask_for_audience(CONNECTORS[kind].needs_audience)
+    configure_logging(settings := load_settings(ENV_FILE), quiet=True)
+    with Library(settings) as library:
+        asyncio.run(add_origin(library, origin, Options(audience=audience)))
+
+
+def _save_credentials(given: Mapping[str, str]) -> None:
+    try:
+        settings = _settings(given)
+    except ValidationError as error:
+        raise SetupError("\n".join(invalid(error))) from None
+    if malformed := [Settings.variable(field) for field in given if getattr(settings, field) is None]:
+        raise SetupError(f"{' and '.join(malformed)} is not a token. Copy it again.")
+    _save(settings, given)
+
+
+def _ask_for_audience(is_needed: bool) -> ACL | None:
+    print(_AUDIENCE_GUIDE)
+    while typed := _read("Audience: " if is_needed else "Audience [team]: "):
+        try:
+            return ACL.parse(typed)
+        except ValueError as error:
+            print(printable(f"That is no audience: {error}."))
+    return None
 
 
 def _ask_until_valid(part: _Part) -> bool:
@@ -172,13 +242,17 @@ def _settings(given: Mapping[str, Any]) -> Settings:
 
 def _ask(field: str, label: str = "") -> str:
     current = getattr(settings := _settings({}), field)
-    now = "set" if isinstance(current, SecretStr) else printable(settings.redact(current or ""))
+    now = "set" if isinstance(current, SecretStr) else printable(settings.redact(str(current or "")))
     prompt = (label or Settings.variable(field)) + (f" [{now}]: " if now else ": ")
+    return _read(prompt, is_secret=field not in _SHOWN)
+
+
+def _read(prompt: str, *, is_secret: bool = False) -> str:
     if not sys.stdin.isatty():
         print(prompt, flush=True)
         pasted = sys.stdin.readline()
     else:
-        pasted = input(prompt) if field in _SHOWN else getpass(prompt)
+        pasted = getpass(prompt) if is_secret else input(prompt)
     return pasted.strip()
 
 
@@ -191,7 +265,7 @@ def _save(settings: Settings, fields: Iterable[str]) -> None:
     """Write the fields to `.env`. `set_key` replaces the file in one step, so an interruption leaves it whole."""
     for field in fields:
         name, value = Settings.variable(field), getattr(settings, field)
-        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
         try:
             ENV_FILE.touch(0o600)
             ENV_FILE.chmod(0o600)

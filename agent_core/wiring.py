@@ -21,6 +21,7 @@ FEATURES = (
     "agent_core.features.files.feature:FilesFeature",
     "agent_core.features.support.feature:SupportFeature",
     "agent_core.features.answers.feature:AnswersFeature",
+    "agent_core.features.digest.feature:DigestFeature",
     "agent_core.features.schedules.feature:SchedulesFeature",
     "agent_core.features.research.feature:ResearchFeature",
 )

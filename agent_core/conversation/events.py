@@ -58,11 +58,13 @@ class TurnKind(StrEnum):
     REVIEW = "review"  # a page has changed, so the author of a team answer is asked whether that still holds
     BRIEFING = "briefing"
     REMINDER = "reminder"
+    DIGEST = "digest"  # an admin's weekly one
+    LIBRARY_WORK = "library work"  # an admin has asked for a collection to be added or synced
 
     @property
     def is_scheduled(self) -> bool:
-        """Whether a schedule began it, so that nobody wrote the message just now."""
-        return self in (TurnKind.BRIEFING, TurnKind.REMINDER)
+        """Whether Footnote queued it itself, so that nobody wrote the message just now."""
+        return self in (TurnKind.BRIEFING, TurnKind.REMINDER, TurnKind.DIGEST, TurnKind.LIBRARY_WORK)
 
     @property
     def is_unprompted(self) -> bool:
@@ -82,11 +84,11 @@ class TurnKind(StrEnum):
     @property
     def is_long_running(self) -> bool:
         """Whether the turn takes minutes, and so does not count towards a worker's limit on concurrent turns."""
-        return self is TurnKind.RESEARCH
+        return self in (TurnKind.RESEARCH, TurnKind.LIBRARY_WORK)
 
     @property
     def uses_model(self) -> bool:
-        return self not in (TurnKind.REMINDER, TurnKind.APPROVED_DRAFT, TurnKind.DISPUTE, TurnKind.REVIEW)
+        return self in (TurnKind.QUESTION, TurnKind.RESEARCH, TurnKind.SUPPORT_POST, TurnKind.BRIEFING)
 
 
 @dataclass(frozen=True, slots=True)

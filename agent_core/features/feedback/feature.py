@@ -3,6 +3,7 @@
 from agent_core.agent import Material
 from agent_core.conversation import Button, Reaction
 from agent_core.features.feedback import learning, ratings
+from agent_core.features.feedback.command import FEEDBACK
 from agent_core.features.feedback.remarks import may_be_rating
 from agent_core.runtime.command_parser import CommandSpec
 from agent_core.runtime.context import TurnContext
@@ -16,6 +17,7 @@ from agent_core.runtime.turn_policy import TurnPolicy
 
 class FeedbackFeature(Feature):
     commands = (
+        FEEDBACK,
         CommandSpec("rate", "", buttons=dict.fromkeys(("good", "bad", "retry"), ratings.press)),
         CommandSpec(
             "keep", "keep(?: it| that)?(?: ([0-9a-f]{12}))?", learning.keep, askable=False,

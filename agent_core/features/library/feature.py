@@ -8,7 +8,11 @@ from dataclasses import replace
 from functools import partial
 
 from agent_core.access import Readers
-from agent_core.conversation import Answer, ToolCall
+from agent_core.conversation import Answer, Message, ToolCall, TurnKind
+from agent_core.features.library.commands.command import COMMANDS
+from agent_core.features.library.commands.overview import failing_syncs
+from agent_core.features.library.commands.removal import REMOVALS
+from agent_core.features.library.commands.work import WorkPolicy
 from agent_core.features.library.consistency import COLLECTIONS, MissingCollections, keep_consistent
 from agent_core.features.library.rechecks.job import RecheckJob
 from agent_core.features.library.rechecks.records import RECHECK_KINDS
@@ -39,7 +43,8 @@ _NEAR = 0.32  # a cosine. Sound matches in a collection of scientific abstracts 
 
 
 class LibraryFeature(Feature):
-    kinds = (COLLECTIONS, *RECHECK_KINDS)
+    commands = COMMANDS
+    kinds = (COLLECTIONS, REMOVALS, *RECHECK_KINDS)
     turn_tools = {
         "search_library": "I search the team's library of documents.",
         "read_library": "",
@@ -68,7 +73,10 @@ class LibraryFeature(Feature):
                 log.warning("%s", warning)
 
     def turn_policy(self, turn: Turn) -> TurnPolicy:
-        return LibraryPolicy(turn, self._missing)
+        return WorkPolicy(turn) if turn.message.kind is TurnKind.LIBRARY_WORK else LibraryPolicy(turn, self._missing)
+
+    async def digest_section(self, admin: Message, days: int) -> str:
+        return await failing_syncs(self.services, admin)
 
 
 class LibraryPolicy(TurnPolicy):

@@ -7,6 +7,7 @@ from agent_core.conversation import Audience, Author, Mark, PlatformBusy, Reply,
 from agent_core.features.support.reply_policy import is_from_team
 from agent_core.features.support.stored_replies import as_reply, take_up_again
 from agent_core.runtime.records.answers import StoredAnswer
+from agent_core.runtime.records.disputes import record_dispute
 from agent_core.runtime.records.progress import SILENCE, Outcome
 from agent_core.runtime.records.revisions import find_intact_answer
 from agent_core.runtime.records.threads import update_thread
@@ -23,6 +24,7 @@ async def dispute(services: Services, stored: StoredAnswer, by: Author) -> None:
     if asked.is_private_reply or stored.answer.withheld or not services.channel_of(asked.thread).support:
         return
     if await is_from_team(services, replace(asked, author=by), unsure=False):
+        await record_dispute(services.records, stored)
         await take_up_again(services, stored, TurnKind.DISPUTE)
 
 

@@ -7,6 +7,7 @@ from agent_core.conversation import Message, TurnKind
 from agent_core.conversation.events import PlaceDeleted
 from agent_core.features.support.commands import COMMANDS
 from agent_core.features.support.desk import DeskPolicy, hand_over_dropped
+from agent_core.features.support.digest import support_section
 from agent_core.features.support.disputes import DisputePolicy, dispute
 from agent_core.features.support.mentions import CheckFirstPolicy, MentionPolicy
 from agent_core.features.support.preview import ApprovedDraftPolicy
@@ -15,6 +16,7 @@ from agent_core.features.support.reply_policy import continues_post, support_rep
 from agent_core.features.support.tools import ask_for_details, hand_over
 from agent_core.runtime.events import AnswerRated, FeatureEvent, MessageDropped, MessageRevised, QuestionDeleted
 from agent_core.runtime.feature import Feature
+from agent_core.runtime.records.disputes import DISPUTES
 from agent_core.runtime.records.threads import ThreadState, memory_threads
 from agent_core.runtime.reply_policy import ReplyPolicy
 from agent_core.runtime.turn import Turn
@@ -29,7 +31,7 @@ _POLICIES: Mapping[TurnKind, type[TurnPolicy]] = {
 
 class SupportFeature(Feature):
     commands = COMMANDS
-    kinds = (ASKED,)
+    kinds = (ASKED, DISPUTES)
     turn_tools = {ask_for_details.name: "", hand_over.name: ""}
 
     async def on_event(self, event: FeatureEvent) -> None:
@@ -54,6 +56,9 @@ class SupportFeature(Feature):
     async def classify(self, message: Message) -> Message:
         is_for_desk = message.kind is TurnKind.QUESTION and await continues_post(self.services, message)
         return replace(message, kind=TurnKind.SUPPORT_POST) if is_for_desk else message
+
+    async def digest_section(self, admin: Message, days: int) -> str:
+        return await support_section(self.services, admin, days)
 
     def turn_policy(self, turn: Turn) -> TurnPolicy | None:
         message = turn.message

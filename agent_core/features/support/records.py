@@ -78,10 +78,10 @@ async def update_question(records: Records, message: Message) -> None:
         await record.put({message.turn: replace(question, text=message.text[:500])})
 
 
-async def support_posts(records: Records, scope: str = "") -> list[SupportPost]:
-    """The support threads of one workspace or server, or else of all."""
+async def support_posts(records: Records, scope: str = "", since: float = 0) -> list[SupportPost]:
+    """The support threads of one workspace or server, or else of all, with their questions after `since`."""
     votes = verdicts(await recent_ratings(records, int(records.retention // DAY) + 1, scope))
-    posts, oldest = [], time.time() - records.retention
+    posts, oldest = [], max(since, time.time() - records.retention)
     for record in await records.all(ASKED):
         found = await record.read() if record.parts[0].startswith(scope and f"{scope}:") else {}
         if asked := sorted((turn for turn in found if found[turn].at > oldest), key=lambda turn: found[turn].at):

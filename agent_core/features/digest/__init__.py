@@ -1,0 +1,1 @@
+"""The weekly digest that each admin gets by direct message."""

@@ -9,6 +9,7 @@ from bots.slack.events import is_own
 from bots.slack.render import BLOCKS_REFUSED, as_sections, mark_block
 
 _CANNOT_TAKE_IT = (*BLOCKS_REFUSED, "cant_update_message", "edit_window_closed", "block_mismatch")
+_MOST_BLOCKS = 50
 _LONGEST_FALLBACK = 3000  # an edit allows 4,000
 
 
@@ -44,6 +45,8 @@ async def _edit(api: Api, channel: str, page: Payload, mark: Payload) -> bool:
     if mark in blocks:
         return True
     others = [block for block in blocks if block.get("block_id") != mark["block_id"]]
+    if len(others) >= _MOST_BLOCKS:
+        return False
     content = {"text": page["text"][:_LONGEST_FALLBACK], "blocks": [mark, *others]}
     try:
         await api.call("chat.update", {"channel": channel, "ts": page["ts"], "parse": "none", **content})

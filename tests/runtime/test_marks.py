@@ -74,3 +74,13 @@ async def test_an_ephemeral_answer_is_left_alone(discord_bot):
     await bot.does(bot.chat.slash("ask", question="anything", private=True))
     assert not await mark_answer(bot.services, await only_turn(bot), CORRECTED)
     assert ["Corrected" in post.text for post in bot.chat.private_posts("ann")] == [False]
+
+
+async def test_a_slack_post_with_all_its_blocks_gets_one_reply(one_bot):
+    question = await one_bot.ask("anything")
+    (answer,) = one_bot.answers(question)
+    answer.blocks += [{"type": "divider"}] * (50 - len(answer.body))
+    one_bot.chat.fail(500, after_effect=True, method="chat.postMessage")
+    for _ in range(2):
+        assert await mark_answer(one_bot.services, await only_turn(one_bot), CORRECTED)
+    assert ["Corrected" in text for text in one_bot.texts(question)] == [False, True]

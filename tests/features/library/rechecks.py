@@ -17,7 +17,8 @@ from tests.standins.model import Use, verdicts
 
 
 @pytest.fixture(autouse=True)
-def quick_rechecks(monkeypatch):
+def quick_rechecks(clean_environment, monkeypatch):
+    monkeypatch.setenv("FOOTNOTE_LIBRARY_SYNC_MINUTES", "0")  # the tests sync, and need no vectors
     monkeypatch.setattr(job, "POLL_SECONDS", 0.05)
 
 

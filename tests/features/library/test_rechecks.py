@@ -305,3 +305,29 @@ async def test_the_change_log_has_each_document_once_in_the_order_of_its_last_ch
     assert [key for _, key in log.after(0, 10)] == [key for _, key in log.after(end + 99, 10)] == keys
     await remove(library, (await library.collections())[0])
     assert {key for _, key in log.after(end + 1, 10)} >= {*keys}
+
+
+async def test_answers_in_a_direct_message_and_in_an_archived_thread_are_marked(discord_bot, one_library, wiki):
+    bot, chat = discord_bot, discord_bot.chat
+    archived = await answered(bot, one_library, wiki)
+    direct = await bot.does(chat.direct(VACATION))
+    await bot.does(chat.slash("ask", channel="sales", question=VACATION))
+    await bot.does(chat.slash("ask", "bob", question=VACATION, private=True))
+    (thread := chat.world.channels[archived.thread]["thread_metadata"]).update(archived=True)
+    bot.provider.checks.clear()
+    await changed(bot, one_library, wiki, {"leave.md": NEW_LEAVE})
+    assert mark_on(bot, archived) and thread["archived"] and mark_on(bot, direct)
+    shown = [post for posts in chat.world.messages.values() for post in posts.values() if "31 days" in post.text]
+    assert len(shown) == len(bot.provider.checks) == 3
+
+
+async def test_a_tables_row_is_followed_while_other_rows_change(one_bot, one_library, wiki):
+    bot, table = one_bot, "| City | Daily allowance |\n|---|---|\n| Oslo | {} euros |\n| Riga | {} euros |\n"
+    await add(one_library, write(wiki, {"travel.md": table.format(70, 40)}))
+    bot.script, bot.provider.verifier = reader, comparer
+    question = await bot.ask("Riga")
+    bot.provider.checks.clear()
+    await changed(bot, one_library, wiki, {"travel.md": table.format(75, 40)})
+    assert not bot.provider.checks
+    await changed(bot, one_library, wiki, {"travel.md": table.format(75, 45)})
+    assert "Riga | 45 euros" in mark_on(bot, question)

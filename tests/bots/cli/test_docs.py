@@ -36,14 +36,19 @@ def test_the_commands_page_names_each_make_target():
     assert set(re.findall(r"`make ([a-z-]+)`", (ROOT / "docs/commands.md").read_text("utf-8"))) == set(targets)
 
 
-@pytest.mark.parametrize("line", tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"])
+DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+
+
+@pytest.mark.parametrize("line", DEPENDENCIES)
 def test_each_dependency_is_pinned_within_its_bounds(line):
     wanted = Requirement(line)
     pinned = re.findall(
         rf"(?m)^{canonicalize_name(wanted.name)}==(\S+)", (ROOT / "requirements.txt").read_text("utf-8")
     )
     assert pinned, "run `make requirements`"
-    assert all(version in wanted.specifier for version in pinned)
+    bounds = [each.specifier for each in map(Requirement, DEPENDENCIES) if each.name == wanted.name]  # by platform
+    assert all(any(version in each for each in bounds) for version in pinned)
+    assert any(version in wanted.specifier for version in pinned)
 
 
 async def test_the_commands_pages_examples_run(world, tmp_path):

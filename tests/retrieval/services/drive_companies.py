@@ -4,12 +4,7 @@ import random
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from unittest.mock import patch
-
-import httpx
 
 from tests.retrieval.handbook import resync
 from tests.retrieval.services.syncing import add_source, library_with, readable, refresh
@@ -19,15 +14,6 @@ STAFF = [f"{name}@acme.example" for name in ("ann", "bob", "cat", "dan")] + ["ev
 PEOPLE = [*STAFF, "guy@partner.example"]
 GROUPS = [f"team{number}@acme.example" for number in range(4)]
 DOMAINS = ["acme.example", "partner.example", "anyone"]
-
-_ssl_context = cache(httpx.create_ssl_context)
-
-
-@contextmanager
-def certificates_loaded_once():
-    """Loading them for each HTTP client would take most of these tests' time."""
-    with patch.object(httpx, "create_ssl_context", _ssl_context):
-        yield
 
 
 def may_read(drive, person, file):
@@ -136,7 +122,7 @@ async def compare(count, seed):
     outcomes = Counter()
     for number in range(count):
         rng = random.Random(f"{seed} {number}")
-        with tempfile.TemporaryDirectory() as folder, certificates_loaded_once():
+        with tempfile.TemporaryDirectory() as folder:
             async with google(Path(folder)) as drive:
                 company = Company(drive, rng)
                 with library_with(**drive.settings, data_dir=folder) as library:

@@ -23,7 +23,7 @@ from agent_core.retrieval.connectors.drive import DriveConnector
 from agent_core.retrieval.types import LibraryError
 from agent_core.settings import Settings
 from tests.retrieval.handbook import add, collection_at, notes, resync, search
-from tests.retrieval.services.drive_companies import certificates_loaded_once, compare
+from tests.retrieval.services.drive_companies import compare
 from tests.retrieval.services.syncing import add_source, library_with, principals_of, readable, refresh
 from tests.standins import drive as standin
 from tests.standins.backlot import backlot
@@ -36,9 +36,8 @@ CANONICAL = f"https://drive.google.com/drive/folders/{ID}"
 
 @pytest.fixture
 async def drive(tmp_path):
-    with certificates_loaded_once():
-        async with google(tmp_path) as drive:
-            yield drive
+    async with google(tmp_path) as drive:
+        yield drive
 
 
 @pytest.fixture

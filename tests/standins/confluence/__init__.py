@@ -18,15 +18,11 @@ from tests.standins.confluence.cloud import Cloud
 from tests.standins.confluence.data_center import DataCenter
 from tests.standins.loopback import serve
 
-# Each sync opens a client, and loading the certificates anew would take longer than the sync itself.
-_ssl_context = cache(httpx.create_ssl_context)
-
 
 @asynccontextmanager
 async def confluence(cloud=True):
     """A request that the real service would reject as malformed fails the test."""
     site = Cloud() if cloud else DataCenter()
-    with patch("httpx.create_ssl_context", _ssl_context):
-        async with serve(site.app()) as site.url:
-            yield site
+    async with serve(site.app()) as site.url:
+        yield site
     assert not site.violations

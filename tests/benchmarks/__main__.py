@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from agent_core.settings import Settings
 from agent_core.store import open_storage
-from tests.benchmarks import library, stacks
+from tests.benchmarks import library, permissions, stacks
 from tests.benchmarks.features import dead_collector, statistics, sub_agents
 from tests.benchmarks.heavy import heavy_things
 from tests.benchmarks.prefix import ALONE, MIXED, repeated_share
@@ -204,6 +204,8 @@ YIELDING = {
     "collector": dead_collector,
     "library": library.costs,
     "ranking": library.rankings,
+    "permissions": permissions.costs,
+    "million": permissions.growth,
 }
 
 

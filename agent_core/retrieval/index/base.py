@@ -66,7 +66,7 @@ class Index(ABC):
     def by_words(self, terms: Sequence[str], scope: Scope, limit: int) -> Scores:
         """The passages with any of the terms. A term of several words is a phrase.
 
-        Their scores depend on nothing outside the scope.
+        A word's rarity is judged within the scope, so that hidden documents do not sway the scores.
         """
 
     @abstractmethod

@@ -9,10 +9,6 @@ async with confluence() as site:  # or confluence(cloud=False)
 """
 
 from contextlib import asynccontextmanager
-from functools import cache
-from unittest.mock import patch
-
-import httpx
 
 from tests.standins.confluence.cloud import Cloud
 from tests.standins.confluence.data_center import DataCenter

@@ -70,10 +70,15 @@ async def seconds_to_find(records, library, page):
     return seconds
 
 
-async def affected_answers():
+async def main():
+    print("| Work | Measured | Target met |\n|---|---|---|")
     for store in ("SQLite", "Redis"):
         async with installation(store, FEW) as small, installation(store, MANY) as large:
             runs = [[await seconds_to_find(*each, page) for each in (small, large)] for page in range(CHANGES)]
         few, many = (median(times) * 1000 for times in zip(*runs, strict=True))
         found = f"**{many / few:.2f}x** the time among {FEW:,} ({many:.1f} ms against {few:.1f})"
-        yield f"Finding a change's answers among {MANY:,}, {store}", found, many <= 2 * few
+        print(f"| {MANY:,} answers, {store} | {found} | {'yes' if many <= 2 * few else 'NO'} |", flush=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

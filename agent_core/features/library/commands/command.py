@@ -68,7 +68,7 @@ async def _add(turn: Turn, request: Request, overview: Overview) -> Outcome:
 COMMANDS = (
     CommandSpec(
         "library", r"library(?::? ((?:list|help|add|sync|remove|delete|confirm)\b.*))?", library, askable=False,
-        buttons={removal.BUTTON: removal.press},
+        buttons={"remove_collection": removal.press},
         slash=Slash(
             "For admins: manage the library", ("command", "list, add URL, sync, or remove NAME"), private=True
         ),

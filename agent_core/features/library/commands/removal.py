@@ -16,7 +16,6 @@ from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.text.markdown import literal
 
-BUTTON = "remove_collection"
 CONFIRM_SECONDS = 600
 NOT_ASKED = "You have no such removal to confirm, or it has expired. Say “library remove NAME” first."
 
@@ -48,7 +47,9 @@ async def ask(turn: Turn, overview: Overview, collection: Collection) -> Outcome
         f"origin stays as it is.{undoing} Press the button or say `library confirm {collection.name}` within "
         f"{CONFIRM_SECONDS // 60} minutes."
     )
-    return Outcome(Reply(text, buttons=(Button(BUTTON, "Remove it", turn.message.turn),)), Audience.PRIVATE)
+    return Outcome(
+        Reply(text, buttons=(Button("remove_collection", "Remove it", turn.message.turn),)), Audience.PRIVATE
+    )
 
 
 async def press(services: Services, action: Action) -> Message:

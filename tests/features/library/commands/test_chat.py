@@ -19,7 +19,7 @@ from tests.standins.loopback import until
 
 
 def asking(bot, user="ann"):
-    return [post for post in bot.chat.private_posts(user) if removal.BUTTON in post.buttons][-1]
+    return [post for post in bot.chat.private_posts(user) if "remove_collection" in post.buttons][-1]
 
 
 async def test_an_admin_adds_syncs_and_removes_a_site_and_only_they_see_it(bot, internet, one_library):
@@ -41,7 +41,7 @@ async def test_an_admin_adds_syncs_and_removes_a_site_and_only_they_see_it(bot, 
 
     assert "Shall I remove it?" in await command(bot, "library remove guide")
     assert "no such removal" in await command(bot, "library confirm guide", "bob")
-    assert "is removed" in await privately(bot, chat.press(asking(bot), removal.BUTTON))
+    assert "is removed" in await privately(bot, chat.press(asking(bot), "remove_collection"))
     assert not await one_library.collections() and not bot.asked
 
 
@@ -61,6 +61,10 @@ async def test_the_slash_command_and_a_direct_message_work_on_discord(discord_bo
     await with_admins(bot)
     assert "I have finished" in await privately(bot, bot.chat.slash("library", command=f"add {internet.url}/guide/"))
     assert "1 document that you may read" in await privately(bot, bot.chat.direct("library"))
+
+    bot.chat.world.closed_dms.add(bot.chat.user_id("ann"))
+    sent = await bot.ask("library sync")
+    assert "has ended" in bot.told("ann", sent) and "guide" not in str(bot.texts(sent))
 
 
 async def test_long_work_shows_progress_holds_nobody_up_and_is_finished_by_the_next_worker(bot, internet):
@@ -97,7 +101,7 @@ async def test_a_confirmation_expires_and_never_hits_another_collection(one_bot,
     await add(one_library, handbook, added_at=2)
     assert "another collection by now" in await command(bot, "library confirm handbook")
     await command(bot, "library remove handbook")
-    assert "another collection by now" in await privately(bot, bot.chat.press(first, removal.BUTTON))
+    assert "another collection by now" in await privately(bot, bot.chat.press(first, "remove_collection"))
     with monkeypatch.context() as patch:
         patch.setattr(removal, "CONFIRM_SECONDS", -60)
         assert "expired" in await command(bot, "library confirm handbook")

@@ -59,3 +59,6 @@ class ACL:
     @property
     def ids(self) -> frozenset[str]:
         return self.entries - {PUBLIC, TEAM, SOURCE}
+
+
+NOBODY = ACL.of()

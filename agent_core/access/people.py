@@ -87,7 +87,7 @@ def _parsed(tables: Mapping[str, object]) -> tuple[dict[str, frozenset[str]], di
             values = [str(each) for each in (value if isinstance(value, list) else [value])]
             if name.lower() == "people":
                 person = _person(key)
-                identities[person] = identities.get(person, frozenset()).union(map(_identity, values))
+                identities[person] = identities.get(person, frozenset()).union(_identity(key, each) for each in values)
             else:
                 groups |= {role: groups.get(role, frozenset()) | {_group(key)} for role in map(_role, values)}
     return identities, groups
@@ -99,9 +99,9 @@ def _person(key: str) -> str:
     return person
 
 
-def _identity(value: str) -> str:
+def _identity(key: str, value: str) -> str:
     if not (found := identity(value)):
-        raise ValueError(f"{value} is not one e-mail address, github:LOGIN or confluence:ID. {_EXAMPLE}")
+        raise ValueError(f"for {key}, “{value}” is not one e-mail address, github:LOGIN or confluence:ID. {_EXAMPLE}")
     return found
 
 

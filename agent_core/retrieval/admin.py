@@ -1,6 +1,6 @@
 """Adds, syncs and removes collections, and changes who may read them, for the command line and for chat alike.
 
-A change of audience and a removal take effect at once, even during a sync.
+A removal takes effect at once, even during a sync. So does a change of audience, unless it was `source`.
 """
 
 import os
@@ -9,13 +9,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from agent_core.access import ACL, SOURCE, TEAM
-from agent_core.retrieval.connectors import CONNECTORS
+from agent_core.access.acl import NOBODY
+from agent_core.retrieval.connectors import CONNECTORS, collection_at
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.locks import blocking
-from agent_core.retrieval.overlaps import root_of, roots_left_out
-from agent_core.retrieval.sync import Changes, ProgressCallback, writing
+from agent_core.retrieval.overlaps import root_of
+from agent_core.retrieval.sync import Changes, ProgressCallback, must_close, writing
 from agent_core.retrieval.types import Collection, LibraryError, spelled_name
+from agent_core.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +47,19 @@ class Addition:
     collection: Collection  # as it is to be
     before: Collection | None  # as it is now, if it is there with this origin
 
+    @property
+    def waits_for_sync(self) -> bool:
+        """Whether its new audience applies only once it has been synced."""
+        return self.before is not None and must_close(self.before, self.collection)
+
 
 def plan_addition(given: Collection, options: Options, listing: Listing) -> Addition:
     """Decide the name and the audience of a newly given origin. It changes nothing, and raises `LibraryError`."""
     collection = options.applied_to(_merged(given, options.name, listing.collections))
     same = (each for each in listing.collections if each.name == collection.name and each.has_origin_of(collection))
-    if before := next(same, None):
+    if (before := next(same, None)) and before.audience == NOBODY and not options.audience:
+        raise LibraryError(f"The last change to {before.name} did not finish. Give its --audience again.")
+    if before:
         collection = replace(collection, audience=options.audience or before.audience)
     else:
         audience = options.audience or default_audience(collection, listing)
@@ -87,12 +96,12 @@ async def store_readers(library: Library, addition: Addition, listing: Listing) 
     collection, before = addition.collection, addition.before
     if not before:
         await _restrict_new(library, collection, listing)
-    elif collection.audience != before.audience:
+    elif collection.audience != before.audience and not addition.waits_for_sync:
         await set_audience(library, collection.name, collection.audience)
 
 
 async def add(library: Library, addition: Addition, on_progress: ProgressCallback) -> list[Changes]:
-    """Save a collection and sync it, and then those that must give up its documents. Raises `LibraryError`."""
+    """Save a collection and sync it, and then those that held its documents. Raises `LibraryError`."""
     collection = addition.collection
     async with writing(library, collection.name, on_progress) as writer:
         assert writer
@@ -101,7 +110,7 @@ async def add(library: Library, addition: Addition, on_progress: ProgressCallbac
         if collection.from_chat and held != ([addition.before.added_at] if addition.before else []):
             raise LibraryError(f"The collection {collection.name} was changed meanwhile. Add it again.")
         changes = await writer.add(collection)
-    return [changes, *await sync(library, await holding_documents_of(library, changes.collection), on_progress)]
+    return [changes, *await sync(library, await _take_from_others(library, changes.collection), on_progress)]
 
 
 async def sync(library: Library, collections: Sequence[Collection], on_progress: ProgressCallback) -> list[Changes]:
@@ -124,6 +133,14 @@ async def embed(library: Library, on_progress: ProgressCallback, threads: int = 
 async def is_being_synced(library: Library, name: str) -> bool:
     async with writing(library, name, wait=False) as writer:
         return not writer
+
+
+def collections_at(held: Sequence[Collection], address: str, settings: Settings) -> list[Collection]:
+    """Find collections by any spelling of their address."""
+    try:
+        return [*filter(collection_at(address, settings).has_origin_of, held)]
+    except LibraryError:
+        return []
 
 
 def collections_named(held: Sequence[Collection], name: str) -> list[Collection]:
@@ -167,15 +184,18 @@ def _untold(collection: Collection) -> str:
 async def set_audience(library: Library, name: str, audience: ACL) -> None:
     """Change a collection's audience. Restrictions from a channels file still apply on top of it."""
     await blocking(library.index.set_audience, name, audience)
-    if not audience.is_source:
-        await blocking(library.index.permissions.erase, name)
 
 
-async def holding_documents_of(library: Library, inner: Collection) -> list[Collection]:
-    """The collections that still hold documents of this one, which their next sync will leave out."""
-    listing, names = await library.listing(), (await library.titles(inner.name)).keys()
-    outers = [c for c in listing.collections if inner.root in roots_left_out(c, listing.collections, listing.removed)]
-    return [each for each in outers if not names.isdisjoint(await library.titles(each.name))]
+async def _take_from_others(library: Library, inner: Collection) -> list[Collection]:
+    """Drop a service's documents from the collections around this one, which may not be syncable now. Returns those."""
+    listing, names, outers = await library.listing(), (await library.titles(inner.name)).keys(), []
+    for outer in listing.collections:
+        if inner.root in listing.left_out_of(outer):
+            shared = names & (await library.titles(outer.name)).keys()
+            for name in shared:
+                await blocking(library.index.drop, outer.name, name)
+            outers += [outer] if shared else []
+    return outers
 
 
 async def _restrict_new(library: Library, collection: Collection, listing: Listing) -> None:

@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from agent_core.access.acl import NOBODY
 from agent_core.conversation import Check
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
@@ -136,6 +137,8 @@ def _shown_time(at: float, settings: Settings) -> str:
 def who_may_read(collection: Collection, listing: Listing) -> list[str]:
     restrictions = listing.restrictions
     lines = [f"Audience: {collection.audience}."]
+    if collection.audience == NOBODY:
+        lines.append("A change to it has not finished. If no sync is running, add it again with its --audience.")
     if collection.name not in restrictions.only_in:
         lines += [f"Not searched in {', '.join(sorted(restrictions.closed))}."] if restrictions.closed else []
     elif channels := restrictions.only_in[collection.name]:

@@ -100,7 +100,7 @@ async def _against_permissions(document: KnownDocument, listing: Listing, reader
             reasons.append(f"It is shared with {_some(shown(layer), ', ') or 'nobody'}. That leaves out: {people}.")
             unlisted = [group for group in table.groups if group.problem and group.name in layer]
             reasons += [f"The members of {group.name} are not known. {group.problem}" for group in unlisted]
-    return reasons
+    return reasons or ["Nobody who counts as a reader is in this channel yet."]
 
 
 def _described(reader: Reader, listing: Listing) -> str:

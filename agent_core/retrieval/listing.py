@@ -74,6 +74,17 @@ class Listing:
         inside = [each for each in self.overlaps if each.outer.name == name and each.paths]
         return [each.inner for each in inside if each.inner in self.collections and not self.have_same_readers(each)]
 
+    def left_out_of(self, outer: Collection) -> set[str]:
+        """The roots of the service's folders or pages that a collection does not read, since they are collections too.
+
+        Only a sync sees that one lies inside another, so each document is kept by the innermost alone. A removed one
+        that had other readers still counts, unless the service's own permissions protect its documents.
+        """
+        removed = [] if outer.audience.is_source else self.removed
+        guards = [each for each in removed if each.audience != outer.audience or each.name in self.restrictions.only_in]
+        others = [each for each in (*self.collections, *guards) if each.kind == outer.kind]
+        return {each.root for each in others if not each.is_named_by_path} - {outer.root}
+
     def in_sync_order(self, names: Sequence[str]) -> list[str]:
         """These collections, each after those that guard it, so that a guard that has moved is noticed in time."""
         return [*dict.fromkeys(each for name in names for each in (*(c.name for c in self.guarding(name)), name))]

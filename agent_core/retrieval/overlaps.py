@@ -38,18 +38,6 @@ def overlaps_among(collections: Sequence[Collection], removed: Sequence[Collecti
                 break
 
 
-def roots_left_out(outer: Collection, collections: Sequence[Collection], removed: Sequence[Collection]) -> set[str]:
-    """The folders or pages of a service that `outer` does not read, because they were added with another audience.
-
-    Only a listing shows that one lies inside another. A removed one still counts, unless the service's own
-    permissions protect its documents.
-    """
-    roots = {each.root for each in collections}
-    gone = [] if outer.audience.is_source else [each for each in removed if each.root not in roots]
-    others = [each for each in (*collections, *gone) if each.kind == outer.kind and not each.is_named_by_path]
-    return {each.root for each in others if each.audience != outer.audience} - {outer.root}
-
-
 def _paths(outer: Collection, root: str, relative: str) -> tuple[str, ...]:
     if not relative:
         return ()

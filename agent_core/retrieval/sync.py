@@ -7,13 +7,13 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Callable, Container, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
 
-from agent_core.access import ACL
+from agent_core.access.acl import NOBODY
 from agent_core.documents.readers import Unfinished, Unreadable
 from agent_core.retrieval.connectors import CONNECTORS
 from agent_core.retrieval.connectors.base import Connector, DownloadFailed, FetchedDocument, OriginClosed, OriginDown
@@ -22,7 +22,7 @@ from agent_core.retrieval.ingestion import Withheld, read_document, reads_fewer_
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.locks import blocking, locked
-from agent_core.retrieval.overlaps import root_of, roots_left_out
+from agent_core.retrieval.overlaps import root_of
 from agent_core.retrieval.permission_sync import refresh_permissions
 from agent_core.retrieval.reader_versions import reader_version
 from agent_core.retrieval.types import Collection, LibraryError, StoredVersion
@@ -64,7 +64,8 @@ class _SyncPass:
     may_drop: bool
     lost_guard: str = ""  # a collection inside this one, with other readers, that is no longer where it was
     to_drop: dict[str, str] = field(default_factory=dict)  # each name with why, if the operator should be told
-    left_out: Container[str] = ()  # the roots of collections inside this one, whose documents are theirs alone
+    left_out: set[str] = field(default_factory=set)  # the roots of other collections, whose documents are theirs alone
+    lineages: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each met document's name and ancestors
     settled: dict[str, str] = field(default_factory=dict)  # the versions that give no text, by name
     stored: set[str] = field(default_factory=set)
     bookmarks: set[str] = field(default_factory=set)
@@ -96,23 +97,23 @@ class Sync:
         index, name = self._index, collection.name
         collection = replace(collection, root=await blocking(root_of, collection))
         before = {each.name: each for each in await blocking(index.collections)}.get(name)
-        # While one origin's documents replace another's, neither audience may see both.
-        has_other_readers = collection.audience.is_source or (before and before.audience != collection.audience)
-        is_mixed = bool(before and has_other_readers and not before.has_origin_of(collection))
-        if is_mixed:
-            await blocking(index.set_audience, name, ACL.of())
+        if is_closed := bool(before and must_close(before, collection)):
+            await blocking(index.set_audience, name, NOBODY)
         await blocking(index.save, collection)
         changes = await self.read(collection, adding=True)
         if (failure := changes.collection.failure) and not changes.added + changes.changed:
             notes = (await blocking(index.stats, collection, "")).notes[:10]
             await (blocking(index.save, before) if before else blocking(index.remove, name))
-            if before and is_mixed:
-                await blocking(index.permissions.erase, name)  # they may be the other origin's by now
+            if before and is_closed:
+                await self._erase_permissions(name)  # they may be the other origin's by now
                 await blocking(index.set_audience, name, before.audience)
-            raise LibraryError("\n  ".join([f"{collection.shown_origin} was not added. {failure}", *notes]))
+            outcome = "could not be read" if before and before.has_origin_of(collection) else "was not added"
+            raise LibraryError("\n  ".join([f"{collection.shown_origin} {outcome}. {failure}", *notes]))
         if before and before.root != collection.root:
             await blocking(index.note_removed, before)
-        if is_mixed and not failure:
+        if is_closed and not collection.audience.is_source:
+            await self._erase_permissions(name)
+        if is_closed and not failure:
             await blocking(index.set_audience, name, collection.audience)
         return changes
 
@@ -124,13 +125,12 @@ class Sync:
         index, name = self._index, collection.name
         held = await blocking(index.titles, name)
         reading = _SyncPass(name, await blocking(index.versions, name), held, may_drop=not adding)
-        listing = await self._library.listing()
-        reading.lost_guard = await blocking(_lost_guard, listing, name)
-        reading.left_out = roots_left_out(collection, listing.collections, listing.removed)
+        reading.lost_guard = await blocking(_lost_guard, await self._library.listing(), name)
+        await self._leave_out_inner_collections(collection, reading)
         try:
             async with self._unless_removed(name), self._connector(collection) as connector:
                 if collection.audience.is_source:
-                    async with locked(index, permissions_lock(name), partial(self._on_progress, _WAITING, 0, 0)):
+                    async with self._permissions_locked(name):
                         await self._refresh(connector)
                 await self._take_all(connector, reading)
             collection = replace(collection, synced_at=time.time(), failure="")
@@ -184,6 +184,22 @@ class Sync:
         await blocking(index.index_vectors, model)
         return len(waiting)
 
+    def _permissions_locked(self, name: str) -> AbstractAsyncContextManager[bool]:
+        return locked(self._index, permissions_lock(name), partial(self._on_progress, _WAITING, 0, 0))
+
+    async def _erase_permissions(self, name: str) -> None:
+        async with self._permissions_locked(name):
+            await blocking(self._index.permissions.erase, name)
+
+    async def _leave_out_inner_collections(self, collection: Collection, reading: _SyncPass) -> None:
+        """One may be added while this sync runs, so it looks again after each document that it stores."""
+        if collection.is_named_by_path:
+            return
+        listing = await blocking(self._index.listing)
+        if (roots := listing.left_out_of(collection)) != reading.left_out:
+            reading.left_out = roots
+            reading.to_drop |= {name: "" for name, line in reading.lineages.items() if not roots.isdisjoint(line)}
+
     def _connector(self, collection: Collection) -> aclosing[Connector]:
         def on_wait(doing: str) -> None:
             self._on_progress(doing, 0, 0)
@@ -232,11 +248,13 @@ class Sync:
                         await blocking(self._index.note, collection.name, fetched.name, "", fetched.version)
                     reading.bookmarks.add(fetched.name)
                     continue
-                if any(root in reading.left_out for root in (fetched.name, *fetched.ancestors)):
+                if not reading.left_out.isdisjoint(lineage := (fetched.name, *fetched.ancestors)):
                     continue
+                reading.lineages[fetched.name] = lineage
                 met.add(fetched.name)
                 if not _is_current(fetched, reading):
                     await self._take(await _downloaded(fetched), reading)
+                    await self._leave_out_inner_collections(collection, reading)
                 elif fetched.name in reading.held:
                     reading.readable = reading.may_drop = True
                 await self._drop_withdrawn(reading)
@@ -312,6 +330,16 @@ class Sync:
             if (version := reading.settled.get(name, "")) or why:
                 await blocking(self._index.note, reading.collection, name, why, version)
             del reading.to_drop[name]
+
+
+def must_close(before: Collection, after: Collection) -> bool:
+    """Whether nobody may read a collection until it is synced, as its documents and its readers both change.
+
+    Without `source`, a service gives fewer documents. A failed or killed sync leaves a collection closed.
+    """
+    if before.has_origin_of(after):
+        return before.audience == NOBODY or (before.audience.is_source and not after.audience.is_source)
+    return after.audience.is_source or before.audience != after.audience
 
 
 def permissions_lock(collection: str) -> str:

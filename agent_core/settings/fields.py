@@ -1,5 +1,6 @@
 """The `Settings` class: every setting with its type, default and description."""
 
+import logging
 import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -27,6 +28,8 @@ from agent_core.settings.field_types import (
     WholeNumber,
     strip_quotes,
 )
+
+log = logging.getLogger(__name__)
 
 PREFIX = "FOOTNOTE_"
 
@@ -204,11 +207,13 @@ class Settings(BaseSettings):
 
     @field_validator("github_token", "notion_token", "confluence_api_token", mode="wrap")
     @classmethod
-    def _unless_malformed(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
-        """These may be meant for another program, so a wrong one counts as unset. A connector that needs it says so."""
+    def _unless_malformed(cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+        """These may be meant for another program, so a wrong one does not stop the start."""
         try:
             return validate(value)
-        except ValidationError:
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            log.warning("%s is not used: %s.", cls.variable(str(info.field_name)), reason)
             return None
 
     @classmethod

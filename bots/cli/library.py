@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import AsyncIterator, Container, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -241,7 +242,7 @@ async def add_origin(library: "Library", origin: str, options: "Options") -> Non
     await admin.store_readers(library, addition, listing)
     if audience:
         _warn_of_restricted_pages(collection, audience)
-    if audience and addition.before:
+    if audience and addition.before and not addition.waits_for_sync:
         aside(f"The audience of {collection.name} is now {audience}.")
         if options == admin.Options(options.name, audience) and await admin.is_being_synced(library, collection.name):
             return await _show(library, [collection.name])
@@ -257,11 +258,13 @@ async def _change_audience(library: "Library", collection: "Collection", audienc
 
     admin.check_audience(collection, audience)
     _warn_of_restricted_pages(collection, audience)
-    await admin.set_audience(library, collection.name, audience)
-    due = [*([collection] if audience.is_source else []), *await admin.holding_documents_of(library, collection)]
+    addition = admin.Addition(replace(collection, audience=audience), collection)
+    await admin.store_readers(library, addition, await library.listing())
+    if not (audience.is_source or addition.waits_for_sync):
+        return await _show(library, [collection.name])
     with _progress() as show:
-        results = await admin.sync(library, due, show)
-    await (_finish(library, results) if results else _show(library, [collection.name]))
+        results = await admin.add(library, addition, show)
+    return await _finish(library, results)
 
 
 def _warn_of_restricted_pages(collection: "Collection", audience: "ACL") -> None:
@@ -309,11 +312,11 @@ async def _reconcile(library: "Library") -> None:
 
 
 async def _chosen(library: "Library", names: list[str] | None) -> list["Collection"]:
-    from agent_core.retrieval.admin import collections_named
+    from agent_core.retrieval.admin import collections_at, collections_named
 
     held, chosen = await library.collections(), []
     for name in names or ():
-        if not (found := collections_named(held, name)):
+        if not (found := collections_named(held, name) or collections_at(held, name, library.settings)):
             known = f"There are: {', '.join(each.name for each in held)}." if held else _EMPTY
             raise SetupError(f"No collection is named {name}. {known}")
         chosen += found

@@ -86,7 +86,7 @@ async def _view_of(
     typed: str, library: Library, listing: Listing, platforms: Mapping[str, Platform]
 ) -> tuple[Scope, list[Readers]]:
     person, known_as, people = chat_id(typed), identity(typed), library.people()
-    ids = [person] if person else await _matched(known_as, people, platforms, library.settings)
+    ids = [person] if person else await _matched(_aliases(known_as, listing), people, platforms, library.settings)
     if readers := [each for id in ids for each in await _as_readers(id, listing, platforms, library.settings)]:
         scope = _union([await listing.scope(each) for each in readers])
         if any(each.unsure for each in readers):
@@ -103,13 +103,21 @@ async def _view_of(
     return await replace(listing, people=people.with_stranger_as(known_as)).scope(Readers()), []
 
 
-async def _matched(known_as: str, people: People, platforms: Mapping[str, Platform], settings: Settings) -> list[str]:
-    """The ids of the people in the chat who have this address or account."""
+def _aliases(known_as: str, listing: Listing) -> frozenset[str]:
+    """An address or an account, with the addresses that its service gives for that account."""
+    groups = (group for table in listing.permissions.values() for group in table.groups)
+    return frozenset([known_as]).union(*(group.members for group in groups if group.name == known_as))
+
+
+async def _matched(
+    aliases: frozenset[str], people: People, platforms: Mapping[str, Platform], settings: Settings
+) -> list[str]:
+    """The ids of the people in the chat who have one of these addresses or accounts."""
     candidates = {id: Reader(id) for id in people.chat_ids}
     if slack := platforms.get("slack"):
         [space] = await spaces_of(slack, settings)
         candidates |= {each.id: each for each in await team_in(slack, space).everyone()}
-    return [id for id, reader in candidates.items() if known_as in people.principals(reader)]
+    return [id for id, reader in candidates.items() if aliases & people.principals(reader)]
 
 
 async def _as_readers(

@@ -45,7 +45,7 @@ def test_the_file_adds_accounts_and_replaces_a_profiles_address(tmp_path, encodi
         ("[people]\nann@acme.com = 'github:ann'", "straight quotes"),
         ("U01ANN = 'ann@acme.com'", "U01ANN is not [people] or [groups]"),
         ("[people]\nAnn = 'ann@acme.com'", "Ann is neither"),
-        ("[people]\nU01ANN = 'annlee'", "annlee is not one e-mail address"),
+        ("[people]\nU01ANN = 'annlee'", "for U01ANN, “annlee” is not one e-mail address"),
         ("[people]\nU01ANN = 'a@acme.com, b@acme.com'", "is not one e-mail address"),
         ("[groups]\neng = '@Engineers'", "not the id of a Discord role"),
         (f"[groups]\neng.leads = {ROLE}", "holds a dot"),

@@ -43,6 +43,10 @@ class Refused(OriginDown):
         self.reply, self.status = reply, reply.status
 
 
+class Malformed(OriginDown):
+    """A reply is partial, or lacks the documented shape. That never shows that something is closed."""
+
+
 class TooLarge(OriginDown):
     """A reply was longer than any file that Footnote reads."""
 

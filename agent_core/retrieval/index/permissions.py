@@ -5,14 +5,19 @@ Documents with equal permissions share one row, whose id is never reused. A docu
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from contextlib import AbstractContextManager
+from functools import partial
 
 from agent_core.access.document_permissions import Group, Permissions, PermissionTable
 from agent_core.retrieval.index.cache import VersionedCache
 from agent_core.retrieval.index.sql import Query
 
 _CHANGED = "UPDATE library_state SET permission_changes = permission_changes + 1"
+# It follows `_CHANGED`. The number comes from there so that a collection that is added again never repeats one.
+_TABLE_CHANGED = (
+    "UPDATE library_collections SET table_version = (SELECT permission_changes FROM library_state) WHERE name = ?"
+)
 
 
 class PermissionStore:
@@ -20,14 +25,15 @@ class PermissionStore:
 
     def __init__(self, transaction: Callable[..., AbstractContextManager[Query]]) -> None:
         self._transaction = transaction
-        self._tables = VersionedCache[dict[str, PermissionTable]]()
+        self._tables: dict[str, VersionedCache[PermissionTable]] = {}
 
     def tables(self, sql: Query, collections: Collection[str]) -> Mapping[str, PermissionTable]:
-        """The tables of these collections. They are read again only after a change."""
-        if not collections:
-            return {}
-        version = sql("SELECT id, permission_changes FROM library_state"), {*collections}
-        return self._tables.get(version, lambda: {name: _table(sql, name) for name in collections})
+        """The tables of these collections. Each is read again only after it has changed."""
+        self._tables = caches = {name: self._tables.get(name) or VersionedCache() for name in collections}
+        rows = sql("SELECT name, id, table_version FROM library_collections, library_state") if collections else []
+        return {
+            name: caches[name].get(version, partial(_table, sql, name)) for name, *version in rows if name in caches
+        }
 
     def current(self, collection: str) -> tuple[dict[str, Permissions], dict[str, Group]]:
         """The stored permissions by document, and the stored groups by name."""
@@ -37,7 +43,7 @@ class PermissionStore:
         documents = {name: table.permissions[id] for name, id in rows if id in table.permissions}
         return documents, {group.name: group for group in table.groups}
 
-    def save(self, collection: str, documents: Mapping[str, Permissions], groups: Iterable[Group]) -> None:
+    def save(self, collection: str, documents: Mapping[str, Permissions], groups: Collection[Group]) -> None:
         """A document that has not been read yet gets a row, so that its text is never there without them."""
         with self._transaction(writing=True) as sql:
             sql(_CHANGED)
@@ -51,18 +57,21 @@ class PermissionStore:
                 )
 
     def complete(
-        self, collection: str, began_at: float, unlisted: Iterable[str], groups: Iterable[Group], gone: Iterable[str]
+        self, collection: str, began_at: float, unlisted: Set[str], groups: Collection[Group], gone: Set[str]
     ) -> None:
         """End a refresh: withhold the `unlisted` documents, save these groups, and delete those that are `gone`."""
+        is_used = "EXISTS (SELECT 1 FROM library_documents d WHERE d.permissions = library_permissions.id)"
+        unused = f"FROM library_permissions WHERE collection = ? AND NOT {is_used}"
         with self._transaction(writing=True) as sql:
-            sql(_CHANGED)
+            if unlisted or groups or gone or sql(f"SELECT 1 {unused} LIMIT 1", collection):
+                sql(_CHANGED)
+                sql(_TABLE_CHANGED, collection)
             for name in unlisted:
                 sql("UPDATE library_documents SET permissions = 0 WHERE collection = ? AND name = ?", collection, name)
             _save_groups(sql, collection, groups)
             for name in gone:
                 sql("DELETE FROM library_groups WHERE collection = ? AND name = ?", collection, name)
-            is_used = "EXISTS (SELECT 1 FROM library_documents d WHERE d.permissions = library_permissions.id)"
-            sql(f"DELETE FROM library_permissions WHERE collection = ? AND NOT {is_used}", collection)
+            sql(f"DELETE {unused}", collection)
             update = "UPDATE library_collections SET permissions_at = ?, permissions_failure = '' WHERE name = ?"
             sql(update, began_at, collection)
 
@@ -74,6 +83,7 @@ class PermissionStore:
         """Delete a collection's permissions and groups, which withholds all its documents."""
         with self._transaction(writing=True) as sql:
             sql(_CHANGED)
+            sql(_TABLE_CHANGED, collection)
             sql("UPDATE library_documents SET permissions = 0 WHERE collection = ? AND permissions <> 0", collection)
             for table in ("library_permissions", "library_groups"):
                 sql(f"DELETE FROM {table} WHERE collection = ?", collection)
@@ -92,13 +102,16 @@ def _table(sql: Query, collection: str) -> PermissionTable:
 def _id_of(sql: Query, collection: str, permissions: Permissions) -> int:
     text = permissions.to_json()
     key = (collection, hashlib.sha256(text.encode()).hexdigest())
-    rows = sql("SELECT id FROM library_permissions WHERE collection = ? AND digest = ?", *key) or sql(
-        "INSERT INTO library_permissions (collection, digest, permissions) VALUES (?, ?, ?) RETURNING id", *key, text
-    )
+    if not (rows := sql("SELECT id FROM library_permissions WHERE collection = ? AND digest = ?", *key)):
+        sql(_TABLE_CHANGED, collection)
+        insert = "INSERT INTO library_permissions (collection, digest, permissions) VALUES (?, ?, ?) RETURNING id"
+        rows = sql(insert, *key, text)
     return int(rows[0][0])
 
 
-def _save_groups(sql: Query, collection: str, groups: Iterable[Group]) -> None:
+def _save_groups(sql: Query, collection: str, groups: Collection[Group]) -> None:
+    if groups:
+        sql(_TABLE_CHANGED, collection)
     for group in groups:
         sql(
             "INSERT INTO library_groups VALUES (?, ?, ?, ?) "

@@ -44,6 +44,7 @@ FORMAT_2 = (
     "(SELECT count(*) FROM library_passages p WHERE p.document = library_documents.id)",
     "ALTER TABLE library_collections ADD COLUMN permissions_at DOUBLE PRECISION NOT NULL DEFAULT 0",
     "ALTER TABLE library_collections ADD COLUMN permissions_failure TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE library_collections ADD COLUMN table_version BIGINT NOT NULL DEFAULT 0",
     "ALTER TABLE library_collections ADD COLUMN added_at DOUBLE PRECISION NOT NULL DEFAULT 0",
     "ALTER TABLE library_collections ADD COLUMN from_chat BOOLEAN NOT NULL DEFAULT FALSE",
     "ALTER TABLE library_state ADD COLUMN permission_changes BIGINT NOT NULL DEFAULT 0",

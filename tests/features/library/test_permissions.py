@@ -201,10 +201,26 @@ async def test_a_folder_inside_another_has_only_its_own_audience_even_once_it_is
 
     assert "even pages that are restricted" in (await cli("library", "add", TOP, "--audience", "team")).err
     assert "already the collection top" in (await cli("library", "add", TOP, "--name", "again")).err
-    assert "Audience: source." in (await cli("library", "add", TOP.replace("top", "pay"))).out
+    assert "Audience: team." in (await cli("library", "add", TOP.replace("top", "pay"), "--audience", "team")).out
     assert await holders() == ["pay"]
-    await cli("library", "remove", "pay")
+    await cli("library", "add", "pay", "--audience", "S0HR")
+    await cli("library", "remove", f"<{TOP.replace('top', 'pay')}>")
     await cli("library", "sync")
     assert await holders() == []
     assert "Permissions were read" in (await cli("library", "add", "top", "--audience", "source")).out
     assert "91,300" in (await cli("library", "search", PAY, "--as", ANN)).out
+
+
+async def test_leaving_source_opens_nothing_until_a_sync_has_dropped_what_only_source_may_hold(cli, service):  # noqa: F811
+    service.files = {"Menu": File(only(ANN), "Soup."), "Salary bands": File(only(ANN), BANDS, ancestors=("pay",))}
+    for words in (["add", TOP.replace("top", "pay")], ["remove", "pay"], ["add", TOP]):
+        await cli("library", *words)
+
+    async def shown(query):
+        return json.loads((await cli("library", "search", query, "--json", "--as", "eve@example.org")).out)
+
+    service.fails_after = 0
+    assert (await cli("library", "add", "top", "--audience", "public")).code == 1 and not await shown("soup")
+    service.fails_after = None
+    await cli("library", "add", "top", "--audience", "public")
+    assert [row["title"] for row in await shown(f"soup {PAY}")] == ["Menu"]

@@ -324,3 +324,12 @@ async def test_doctor_names_a_wrong_token_and_hidden_addresses(site):
 async def test_doctor_notices_when_confluence_denies_someone_whom_the_space_lets_in(site):
     site.unlicensed = {"ann"}
     assert "7120:ann, yet Confluence says that it may not" in await checked(site)
+
+
+@on_cloud
+async def test_another_sites_address_does_not_bring_in_the_configured_sites_space(site):
+    settings = Settings(**site.settings)
+    theirs = collection_at(site.address.replace("://", "://partner-"), settings)
+    async with aclosing(ConfluenceConnector(theirs, settings)) as connector:
+        with pytest.raises(OriginDown, match="on another site"):
+            await anext(connector.documents({}))

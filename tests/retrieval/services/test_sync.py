@@ -9,7 +9,7 @@ import pytest
 from agent_core.access import ACL, TEAM, Readers
 from agent_core.access.document_permissions import ANYONE, Permissions
 from agent_core.retrieval import LibraryError, keep_permissions_current
-from agent_core.retrieval.admin import remove, set_audience
+from agent_core.retrieval.admin import remove
 from agent_core.retrieval.auto_sync import PermissionScheduler
 from agent_core.retrieval.connectors.base import DownloadFailed, OriginClosed, OriginDown
 from tests.retrieval.handbook import add, documents, notes, resync
@@ -169,7 +169,7 @@ async def test_nothing_is_kept_about_a_person_once_it_is_not_needed(library, ser
         service.groups, service.files["A"].permissions = {}, only(BOB)
         await refresh(library)
     else:
-        await (remove(library, changes.collection) if end == "removed" else set_audience(library, "top", ACL.of(TEAM)))
+        await (remove(library, changes.collection) if end == "removed" else add(library, TOP, audience=ACL.of(TEAM)))
     assert ANN not in stored_about_people(library)
 
 
@@ -186,3 +186,31 @@ async def test_another_origins_permissions_never_open_the_documents_that_it_repl
     with pytest.raises(LibraryError, match="was not added"):
         await add(one_library, TOP.replace("top", "other"), name="top", audience=COLLECTION.audience)
     assert [*seen, await public(one_library)] == [set(), set()]
+
+
+async def test_an_outer_sync_gives_up_a_folder_that_is_added_while_it_runs(one_library, service):
+    go_on = asyncio.Event()
+
+    async def slowly():
+        await go_on.wait()
+        return "Some text."
+
+    service.files = {
+        "A": File(OPEN, ancestors=("pay",)),
+        "Menu": File(OPEN, slowly),
+        "B": File(OPEN, ancestors=("pay",)),
+    }
+    async with running(add(one_library, TOP)) as adding:
+        await until(lambda: "Menu" in service.downloads)
+        one_library.index.save(replace(COLLECTION, name="pay", root="pay"))
+        go_on.set()
+        await adding
+    assert [*await one_library.titles("top")] == ["id-Menu"]
+
+
+async def test_a_refresh_that_finds_no_change_leaves_the_loaded_permissions_in_use(library, service):
+    service.groups, service.files = {"group:hr": {f"email:{ANN}"}}, {"A": File(only("group:hr"))}
+    await add_source(library, TOP)
+    loaded = (await library.listing()).permissions["top"]
+    await refresh(library)
+    assert (await library.listing()).permissions["top"] is loaded

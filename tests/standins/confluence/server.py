@@ -49,6 +49,8 @@ class Server(Company):
             self.require(set(request.query) <= set(parameters), request)
             self.admit(request, anonymous, scope)
             reply = handler(request, **request.match_info) if method == "GET" else handler(await request.json())
+            if isinstance(reply, dict):
+                reply["_links"] = {"base": self.address.rsplit("/", 2)[0], **reply.get("_links", {})}
             return reply if isinstance(reply, web.Response) else web.json_response(reply)
 
         return web.route(method, path, handle)

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote
 
 from pydantic import BaseModel, ValidationError
 
-from agent_core.retrieval.connectors.api import Api, Refused, Reply
+from agent_core.retrieval.connectors.api import Api, Malformed, Refused, Reply
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.connectors.confluence.address import SpaceAddress
 from agent_core.retrieval.connectors.confluence.payloads import Batch, User
@@ -28,10 +28,6 @@ _SCOPES = (
     (r"^/rest/api/group", "read:group:confluence"),
     (r"", "read:content-details:confluence"),
 )
-
-
-class Malformed(OriginDown):
-    """A reply does not have the shape that Confluence documents."""
 
 
 FAILURES = (Refused, Malformed)  # these concern one request, unlike a bad credential or an outage

@@ -3,10 +3,10 @@
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 
-from agent_core.retrieval.connectors.api import Api, Refused
+from agent_core.retrieval.connectors.api import Api, Malformed, Refused
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.connectors.confluence.address import SpaceAddress
-from agent_core.retrieval.connectors.confluence.client import FAILURES, Malformed, parsed, segment
+from agent_core.retrieval.connectors.confluence.client import FAILURES, parsed, segment
 from agent_core.retrieval.connectors.confluence.payloads import (
     Ancestor,
     Batch,
@@ -124,7 +124,7 @@ class CloudSite(Site):
 
     async def _find_space(self, api: Api) -> Space | None:
         key = self.address.key
-        spaces = parsed(Batch[Space], await api.request("/api/v2/spaces", {"keys": key})).results
+        spaces = parsed(Batch[Space], self._from_own_site(await api.request("/api/v2/spaces", {"keys": key}))).results
         return next((each for each in spaces if key.lower() in (each.key.lower(), (each.alias or "").lower())), None)
 
     async def _next_above(self, content: Ancestor) -> list[Ancestor]:

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncGenerator
 
-from agent_core.retrieval.connectors.api import Api, Refused
-from agent_core.retrieval.connectors.confluence.client import Malformed, parsed, segment
+from agent_core.retrieval.connectors.api import Api, Malformed, Refused
+from agent_core.retrieval.connectors.confluence.client import parsed, segment
 from agent_core.retrieval.connectors.confluence.payloads import (
     Batch,
     Body,
@@ -89,7 +89,7 @@ class DataCenterSite(Site):
         return (profile and profile.email) or ""
 
     async def _find_space(self, api: Api) -> Space | None:
-        return parsed(Space, await api.request(f"/rest/api/space/{segment(self.address.key)}"))
+        return parsed(Space, self._from_own_site(await api.request(f"/rest/api/space/{segment(self.address.key)}")))
 
     async def _listed(self, space: Space, kind: str) -> AsyncGenerator[Content]:
         """The plain list of content is slow on a large site, so it serves only where there is no search."""

@@ -1,9 +1,8 @@
 """Fetches the content of a page or an attachment, ready for the usual readers."""
 
 from agent_core.documents.readers import LARGEST_FILE, Unreadable
-from agent_core.retrieval.connectors.api import Refused, TooLarge
+from agent_core.retrieval.connectors.api import Malformed, Refused, TooLarge
 from agent_core.retrieval.connectors.base import DownloadFailed
-from agent_core.retrieval.connectors.confluence.client import Malformed
 from agent_core.retrieval.connectors.confluence.payloads import Content, User
 from agent_core.retrieval.connectors.confluence.site import GONE, Site
 from agent_core.retrieval.connectors.confluence.storage_format import mentioned_accounts, to_html

@@ -34,6 +34,10 @@ class Batch(Payload, Generic[Row]):
         return bool(self.results and (self.next_url or self.is_full or self.limit is None))
 
 
+class Links(Payload):
+    site: str = at("_links.base", default="")  # the address that the site knows as its own
+
+
 class User(Payload):
     id: str | None = at("accountId", "userKey", default=None)
     username: str | None = None  # only on Data Center

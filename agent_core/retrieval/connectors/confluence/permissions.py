@@ -7,8 +7,9 @@ import asyncio
 from collections.abc import AsyncGenerator
 
 from agent_core.access.document_permissions import ANYONE, Group, Permissions
+from agent_core.retrieval.connectors.api import Malformed
 from agent_core.retrieval.connectors.base import FetchedPermissions
-from agent_core.retrieval.connectors.confluence.client import FAILURES, Malformed
+from agent_core.retrieval.connectors.confluence.client import FAILURES
 from agent_core.retrieval.connectors.confluence.payloads import Content, Space, UserGroup
 from agent_core.retrieval.connectors.confluence.principals import Principals
 from agent_core.retrieval.connectors.confluence.site import ANONYMOUS, Site, Subject

@@ -5,16 +5,26 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import ClassVar
+from urllib.parse import urlsplit
 
-from agent_core.retrieval.connectors.api import Api, Refused
+from agent_core.retrieval.connectors.api import Api, Refused, Reply
 from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
 from agent_core.retrieval.connectors.confluence.address import SpaceAddress
-from agent_core.retrieval.connectors.confluence.client import AnonymousClient, Client, segment
-from agent_core.retrieval.connectors.confluence.payloads import Batch, Content, Restriction, Space, User, UserGroup
+from agent_core.retrieval.connectors.confluence.client import AnonymousClient, Client, parsed, segment
+from agent_core.retrieval.connectors.confluence.payloads import (
+    Batch,
+    Content,
+    Links,
+    Restriction,
+    Space,
+    User,
+    UserGroup,
+)
 from agent_core.settings import Settings
 
 GONE = (403, 404, 410)
 NO_ROUTE = (400, 404, 405, 410, 501)  # the server lacks a route, or does not understand its query
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")  # a site that gives one as its address does not know its real one
 WITH_RESTRICTIONS = "restrictions.read.restrictions.user,restrictions.read.restrictions.group"
 
 
@@ -127,6 +137,14 @@ class Site(ABC):
 
     @abstractmethod
     async def _find_space(self, api: Api) -> Space | None: ...
+
+    def _from_own_site(self, reply: Reply) -> Reply:
+        """Every call goes to the configured site. For another site's space, it would give its own of that key."""
+        site = parsed(Links, reply).site
+        pasted, called = urlsplit(self.address.site).hostname, self.client.url.host
+        if pasted != called and urlsplit(site).hostname not in (pasted, None, *_LOOPBACK):
+            raise OriginDown(f"FOOTNOTE_CONFLUENCE_URL leads to {site}, and this space is on another site.")
+        return reply
 
     async def _search(self, space: Space, kind: str, expand: str) -> AsyncGenerator[Content]:
         """The search index lags, and may still have a page in the space from which it was moved."""

@@ -18,9 +18,9 @@ from agent_core.retrieval.connectors.drive.auth import ServiceAccount
 from agent_core.retrieval.connectors.drive.client import DriveApi
 from agent_core.retrieval.connectors.drive.content import fetch_content, file_name, obstacle
 from agent_core.retrieval.connectors.drive.directory import NO_ADMIN, Directory
-from agent_core.retrieval.connectors.drive.listing import Item, Listing
 from agent_core.retrieval.connectors.drive.resources import File
 from agent_core.retrieval.connectors.drive.sharing import Sharing, groups_in
+from agent_core.retrieval.connectors.drive.tree import FileTree, Item
 from agent_core.retrieval.types import Collection
 from agent_core.settings import Settings
 
@@ -37,7 +37,7 @@ class DriveConnector(Connector):
         self._account = ServiceAccount(settings, on_wait)
         self._api = DriveApi(self._account, settings, on_wait)
         self._directory = Directory(self._account, settings, on_wait)
-        self._listing = Listing(self._api, _folder(collection.origin), follows_shortcuts=collection.audience.is_source)
+        self._tree = FileTree(self._api, _folder(collection.origin), follows_shortcuts=collection.audience.is_source)
 
     @classmethod
     def collection_at(cls, address: str, settings: Settings) -> Collection | None:
@@ -50,12 +50,12 @@ class DriveConnector(Connector):
         return _folder(origin).id
 
     async def documents(self, known: Mapping[str, str]) -> AsyncGenerator[FetchedDocument]:
-        async for item in self._listing.items():
+        async for item in self._tree.items():
             yield self._document(item)
 
     async def permissions(self) -> AsyncGenerator[FetchedPermissions | Group]:
         sharing, listed_groups = Sharing(self._api, await self._directory.suspended()), set[str]()
-        async for item in self._listing.items():
+        async for item in self._tree.items():
             if item.problem:  # a folder or a shortcut, which gives only a note for the operator
                 continue
             permissions = await sharing.permissions(item)
@@ -66,7 +66,7 @@ class DriveConnector(Connector):
 
     async def check(self) -> list[Check]:
         try:
-            root = await self._listing.root()
+            root = await self._tree.root()
             checks = [Check("Google Drive", True, f"The folder is open to {(await self._account.key()).email}.")]
             return checks + (await self._check_sharing(root) if self.collection.audience.is_source else [])
         except OriginDown as error:
@@ -79,9 +79,7 @@ class DriveConnector(Connector):
     def _document(self, item: Item) -> FetchedDocument:
         file = item.file
         ancestors = tuple(parent for each in item.lineage() if not self._is_root(each) for parent in each.file.parents)
-        document = FetchedDocument(
-            file.id, _link(file), title=file.name, total=self._listing.total, ancestors=ancestors
-        )
+        document = FetchedDocument(file.id, _link(file), title=file.name, total=self._tree.total, ancestors=ancestors)
         if problem := item.problem or obstacle(file):
             return replace(document, problem=problem, withdrawn=True)
         # Drive's own `version` also counts changes of sharing, which would cost a download each.
@@ -96,7 +94,7 @@ class DriveConnector(Connector):
 
     def _is_root(self, item: Item) -> bool:
         """The folders above it are no ancestors: a collection that holds this one must not take its documents."""
-        return item.file.id == self._listing.address.id
+        return item.file.id == self._tree.address.id
 
     async def _check_sharing(self, root: Item) -> list[Check]:
         permissions = await Sharing(self._api).permissions(root)

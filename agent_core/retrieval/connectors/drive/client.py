@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from agent_core.retrieval.connectors.api import Api, Refused, Reply, retry_after
+from agent_core.retrieval.connectors.api import Api, Malformed, Refused, Reply, retry_after
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.connectors.drive.auth import NEW_KEY, ServiceAccount
 from agent_core.retrieval.connectors.drive.resources import (
@@ -31,10 +31,6 @@ _FIELDS = (
 _MY_DRIVE_FIELDS = f"{_FIELDS},permissions"
 _SHARED_DRIVE_FIELDS = f"{_FIELDS},hasAugmentedPermissions,inheritedPermissionsDisabled"
 _ALL_DRIVES = {"supportsAllDrives": True}
-
-
-class Malformed(OriginDown):
-    """A reply did not have the documented shape."""
 
 
 class Disabled(OriginDown):

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from agent_core.access.document_permissions import Group, principal
 from agent_core.conversation import Check
-from agent_core.retrieval.connectors.api import Refused
+from agent_core.retrieval.connectors.api import Malformed, Refused
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.connectors.drive.auth import ServiceAccount, TokenRefused
-from agent_core.retrieval.connectors.drive.client import Disabled, GoogleApi, Malformed
+from agent_core.retrieval.connectors.drive.client import Disabled, GoogleApi
 from agent_core.retrieval.connectors.drive.resources import Member, Page, Resource, User
 from agent_core.settings import Settings
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Collection, Sequence
 
 from agent_core.access.document_permissions import ANYONE, Permissions, principal
-from agent_core.retrieval.connectors.api import Refused
-from agent_core.retrieval.connectors.drive.client import DriveApi, Malformed, is_denial
+from agent_core.retrieval.connectors.api import Malformed, Refused
+from agent_core.retrieval.connectors.drive.client import DriveApi, is_denial
 from agent_core.retrieval.connectors.drive.directory import person
-from agent_core.retrieval.connectors.drive.listing import Item
 from agent_core.retrieval.connectors.drive.resources import File, Permission
+from agent_core.retrieval.connectors.drive.tree import Item
 
 _READING_ROLES = ("owner", "organizer", "fileOrganizer", "writer", "commenter", "reader")
 

@@ -12,7 +12,7 @@ from agent_core.retrieval.connectors.base import (
     OriginDown,
     default_name,
 )
-from agent_core.retrieval.connectors.github.access import Access
+from agent_core.retrieval.connectors.github.access import RepositoryAccess
 from agent_core.retrieval.connectors.github.address import address_at, address_of
 from agent_core.retrieval.connectors.github.client import GitHubApi
 from agent_core.retrieval.connectors.github.discussions import Discussions
@@ -52,7 +52,7 @@ class GitHubConnector(Connector):
 
     async def permissions(self) -> AsyncGenerator[FetchedPermissions | Group]:
         repository, threads = await self._open()
-        access = Access(self._api, self._address, repository)
+        access = RepositoryAccess(self._api, self._address, repository)
         async for group in access.groups():
             yield group
         async for name in threads.names():
@@ -66,7 +66,7 @@ class GitHubConnector(Connector):
             found = f"The {self._address.tab} of {repository.full_name} can be read."
             checks = [Check("GitHub", True, found if self._api.has_token else f"{found} {_NO_TOKEN}")]
             if self.collection.audience.is_source:
-                access = Access(self._api, self._address, repository)
+                access = RepositoryAccess(self._api, self._address, repository)
                 async for _ in access.groups():
                     pass
                 checks.append(Check("GitHub permissions", not access.permissions.problem, access.summary))

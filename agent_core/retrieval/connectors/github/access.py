@@ -7,11 +7,11 @@ collaborator, one write takes access away, before the long listing of documents 
 from collections.abc import AsyncGenerator
 
 from agent_core.access.document_permissions import ANYONE, Group, Permissions, principal
-from agent_core.retrieval.connectors.api import Refused
+from agent_core.retrieval.connectors.api import Malformed, Refused
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.connectors.github.accounts import Addresses, addresses_of
 from agent_core.retrieval.connectors.github.address import Address
-from agent_core.retrieval.connectors.github.client import BadReply, GitHubApi, Row
+from agent_core.retrieval.connectors.github.client import GitHubApi, Row
 from agent_core.retrieval.connectors.github.repository import Account, Repository
 
 # Each scope that a classic token needs, with the scopes that include it.
@@ -32,7 +32,7 @@ class _Team(Row):
     permissions: _Rights | None = None
 
 
-class Access:
+class RepositoryAccess:
     """`permissions` is known once `groups` has been read to its end."""
 
     def __init__(self, api: GitHubApi, address: Address, repository: Repository) -> None:
@@ -69,7 +69,7 @@ class Access:
             return [], f"{unlisted} Set GITHUB_TOKEN."
         try:
             rows = await self._api.rows(list[_Collaborator], f"{self._repository.path}/collaborators")
-        except (Refused, BadReply) as error:
+        except (Refused, Malformed) as error:
             return [], f"{unlisted} {_fix(error) if isinstance(error, Refused) and error.status < 500 else error}"
         return [each for each in rows if each.type == "User" and _may_read(each.permissions)], ""
 

@@ -8,7 +8,7 @@ import httpx
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
-from agent_core.retrieval.connectors.api import Api, Refused, Reply, retry_after
+from agent_core.retrieval.connectors.api import Api, Malformed, Refused, Reply, retry_after
 from agent_core.retrieval.connectors.base import OriginClosed, OriginDown
 from agent_core.retrieval.connectors.github.address import GITHUB_COM, Address
 from agent_core.settings import Settings
@@ -57,10 +57,6 @@ class _Result(Node):
     errors: list[_Error] | None = None
 
 
-class BadReply(OriginDown):
-    """A reply is malformed or partial, or a list breaks off. That never shows that something is closed."""
-
-
 class GitHubApi(Api):
     service = "GitHub"
     credential_fix = "Set GITHUB_TOKEN to a token that has not expired, from Settings > Developer settings on GitHub."
@@ -103,12 +99,12 @@ class GitHubApi(Api):
             if not reply.next_url:
                 return
             if reply.next_url in seen:
-                raise BadReply(_ENDLESS)
+                raise Malformed(_ENDLESS)
             seen.add(reply.next_url)
             try:
                 reply = await self.request(reply.next_url)
             except Refused as refusal:
-                raise BadReply(str(refusal)) from None
+                raise Malformed(str(refusal)) from None
 
     async def rows(self, shape: type[list[T]], path: str, **params: str | int) -> list[T]:
         return [row async for page in self.pages(shape, path, **params) for row in page]
@@ -137,7 +133,7 @@ class GitHubApi(Api):
             if not page.page_info.has_next_page:
                 return
             if (after := page.page_info.end_cursor) in seen:
-                raise BadReply(_ENDLESS)
+                raise Malformed(_ENDLESS)
             seen.add(after)
 
     async def whole(self, first: Connection[T], query: str, at: str, **variables: object) -> list[T]:
@@ -152,14 +148,14 @@ def _json(reply: Reply) -> Any:
     try:
         return reply.json()
     except ValueError:
-        raise BadReply(_MALFORMED) from None
+        raise Malformed(_MALFORMED) from None
 
 
 def _parsed(shape: type[T], payload: Any) -> T:
     try:
         return TypeAdapter(shape).validate_python(payload)
     except ValidationError:
-        raise BadReply(_MALFORMED) from None
+        raise Malformed(_MALFORMED) from None
 
 
 def _failure(errors: list[_Error]) -> OriginDown:
@@ -168,10 +164,10 @@ def _failure(errors: list[_Error]) -> OriginDown:
     text = f"GitHub did not answer a query in full ({types})."
     refusals = [error for error in errors if error.type in ("FORBIDDEN", "INSUFFICIENT_SCOPES")]
     if not refusals:
-        return BadReply(f"{text} The next sync tries again.")
+        return Malformed(f"{text} The next sync tries again.")
     is_closed = any(error.path in (["repository"], ["repository", "discussions"]) for error in refusals)
     fix = "Give GITHUB_TOKEN the `repo` scope or, if it is fine-grained, read access to Discussions."
-    return (OriginClosed if is_closed else BadReply)(f"{text} {fix}")
+    return (OriginClosed if is_closed else Malformed)(f"{text} {fix}")
 
 
 def _is_throttled(reply: Reply) -> bool:

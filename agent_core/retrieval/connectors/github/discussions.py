@@ -9,9 +9,9 @@ from functools import partial
 
 from pydantic import AwareDatetime
 
-from agent_core.retrieval.connectors.api import Refused
+from agent_core.retrieval.connectors.api import Malformed, Refused
 from agent_core.retrieval.connectors.base import DownloadFailed, FetchedDocument
-from agent_core.retrieval.connectors.github.client import BadReply, Connection, GitHubApi, Node
+from agent_core.retrieval.connectors.github.client import Connection, GitHubApi, Node
 from agent_core.retrieval.connectors.github.markdown import (
     DELETED_ACCOUNT,
     Opening,
@@ -151,7 +151,7 @@ class Discussions:
             at = "repository.discussion"
             discussion = await self._api.query(_Discussion, _ONE, at, number=number, text=True, **self._where)
             threads = await self._threads(discussion, text=True)
-        except (Refused, BadReply) as error:
+        except (Refused, Malformed) as error:
             raise DownloadFailed(str(error)) from None
         state = state_of(discussion.closed, discussion.state_reason)
         summary = f"Discussion #{number} in {discussion.category.name}, {state}"

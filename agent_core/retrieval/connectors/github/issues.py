@@ -10,9 +10,9 @@ from functools import partial
 
 from pydantic import AwareDatetime
 
-from agent_core.retrieval.connectors.api import Refused
+from agent_core.retrieval.connectors.api import Malformed, Refused
 from agent_core.retrieval.connectors.base import DownloadFailed, FetchedDocument, OriginClosed
-from agent_core.retrieval.connectors.github.client import BadReply, GitHubApi, Row
+from agent_core.retrieval.connectors.github.client import GitHubApi, Row
 from agent_core.retrieval.connectors.github.markdown import (
     DELETED_ACCOUNT,
     Opening,
@@ -95,7 +95,7 @@ class Issues:
         try:
             since = known.get(_BOOKMARK) or _bookmark_after(await self._latest_comment(), _BEFORE_GITHUB)
             changed = await self._api.rows(list[_Comment], self._comments_path, **_LATEST_FIRST, since=since)
-        except (Refused, BadReply) as error:
+        except (Refused, Malformed) as error:
             if isinstance(error, Refused) and error.status not in (404, 422):
                 raise
             # There are too many to list, or the server has no such list. Any comment may have changed.
@@ -147,7 +147,7 @@ class Issues:
     async def _comments(self, issue: _Issue) -> list[_Comment]:
         try:
             comments = await self._api.rows(list[_Comment], f"{self._repository.path}/issues/{issue.number}/comments")
-        except (Refused, BadReply) as error:
+        except (Refused, Malformed) as error:
             is_gone = isinstance(error, Refused) and error.status in CLOSED
             raise DownloadFailed(f"Its comments could not be read. {error}", withdrawn=is_gone) from None
         if any(each.issue_url != issue.url for each in comments):  # a redirect led to a repository with other readers

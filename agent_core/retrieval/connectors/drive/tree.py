@@ -33,7 +33,7 @@ class Item:
             item = item.parent
 
 
-class Listing:
+class FileTree:
     """Its methods raise `OriginDown`.
 
     Anyone who may edit a folder can put in it a shortcut to any file. So shortcuts must be followed only where each

@@ -144,7 +144,7 @@ class Settings(BaseSettings):
     timezone: TimeZone = _setting("UTC", "The time zone of people whose own is not known")
 
     privacy_url: Url | None = _setting(None, "Your privacy policy, which `help` links to")
-    admins: Ids = _setting((), "Ids of the people who see all costs and gaps, and may moderate")
+    admins: Ids = _setting((), "Ids of the people who see costs and gaps, moderate, and manage the library")
     thread_control: Annotated[Literal["anyone", "asker"], AnyCase] = _setting(
         "anyone", "Who may `mute` and `reset` a shared thread: `anyone`, or its `asker` and moderators"
     )

@@ -368,6 +368,7 @@ async def scopes_in(library, count):
         "everything": EVERYTHING,
         **{share: await listing.scope(crowd(share)) for share in LAST_MEMBERS},
         "1,000 passages": of(sets[: 1000 * SETS // count]),
+        "90%, in 36 of 40 fields": of(each for n, each in enumerate(sets) if n % FIELDS >= 4),
         "10%, in 4 of 40 fields": of(each for n, each in enumerate(sets) if n % FIELDS < 4),
     }
 

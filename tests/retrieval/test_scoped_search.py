@@ -191,7 +191,7 @@ def hnsw_indexes(index):
 
 @pytest.fixture
 def small_counts_as_large(monkeypatch):
-    for name, value in {"FEWEST_INDEXED": 3, "_LEAST_REACH": 10, "_STEP_COST": 1}.items():
+    for name, value in {"FEWEST_INDEXED": 3, "_LEAST_REACH": 10, "_STEP_COST": 1, "_RETRY_COST": 1}.items():
         monkeypatch.setattr(postgres_vectors, name, value)
 
 

@@ -14,6 +14,7 @@ _FIRST_WITH_HNSW, _FIRST_WITH_ITERATIVE_SCANS = [0, 5], [0, 8]
 _LEAST_REACH = 400  # HNSW misses fewer of the nearest when it is asked for more
 _SPARE = 2  # the reach is set to hold this many times the passages wanted, if the scope is spread evenly
 _STEP_COST = 3  # to reach a vector through the index costs as much as to compare this many directly
+_RETRY_COST = 8  # a further try may fail too, and misses more, so it must promise a greater saving
 _WIDENING = 4
 
 _EXACT = """
@@ -37,13 +38,13 @@ WHERE indrelid = 'library_vectors'::regclass AND starts_with(relname, 'library_h
 def nearest(sql: Query, model: str, vector: str, scope: MeasuredScope, limit: int) -> Scores:
     """Ask the index for the nearest vectors of the whole library, and keep those in the scope.
 
-    If too few are, ask for more. Once that would cost more than to compare every vector in the scope, do that instead.
+    If too few are, ask for more. Once that would save little, compare every vector in the scope instead.
     """
     reach = max(_LEAST_REACH, math.ceil(_SPARE * limit / scope.share)) if scope.passages else math.inf
     if reach * _STEP_COST < scope.passages and _is_valid(sql, _index_name(model)):
         query = _NEAR.format(column=_column(vector.count(",") + 1), in_scope=scope.holds("p.document"))
         can_iterate = _pgvector_version(sql) >= _FIRST_WITH_ITERATIVE_SCANS
-        while reach * _STEP_COST < scope.passages and (can_iterate or reach <= _MOST_EF_SEARCH):
+        while can_iterate or reach <= _MOST_EF_SEARCH:
             sql(f"SET LOCAL hnsw.ef_search = {min(reach, _MOST_EF_SEARCH)}")
             if can_iterate:
                 sql("SET LOCAL hnsw.iterative_scan = relaxed_order")
@@ -52,6 +53,8 @@ def nearest(sql: Query, model: str, vector: str, scope: MeasuredScope, limit: in
             if len(rows := sql(query, vector, model, reach, *scope.parameters, limit)) == limit:
                 return dict(rows)
             reach *= _WIDENING
+            if reach * _RETRY_COST > scope.passages:
+                break
     return dict(sql(_EXACT.format(listing=scope.listing), vector, *scope.parameters, model, limit))
 
 

@@ -49,7 +49,7 @@ FORMAT_2 = (
     "ALTER TABLE library_collections ADD COLUMN from_chat BOOLEAN NOT NULL DEFAULT FALSE",
     "ALTER TABLE library_state ADD COLUMN permission_changes BIGINT NOT NULL DEFAULT 0",
     "ALTER TABLE library_documents ADD COLUMN permissions BIGINT NOT NULL DEFAULT 0",
-    "CREATE INDEX library_documents_by_permissions ON library_documents (permissions, id)",
+    "CREATE INDEX library_documents_by_permissions ON library_documents (permissions, collection)",
     """CREATE TABLE library_permissions (
         id {serial}, collection TEXT NOT NULL REFERENCES library_collections ON DELETE CASCADE,
         digest TEXT NOT NULL, permissions TEXT NOT NULL, UNIQUE (collection, digest)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from agent_core.conversation import Audience, Message
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.records.progress import Outcome
+from agent_core.runtime.records.threads import thread_state
 from agent_core.runtime.services import TERMINAL, Services
 from agent_core.runtime.turn import Turn
 from agent_core.text.markdown import literal
@@ -21,6 +22,14 @@ def unless_admin(turn: Turn, action: str, *, in_terminal: str) -> Outcome | None
         return say(f"Only an admin can {action}.", Audience.ASIDE)
     how = f"To become one, have whoever runs Footnote put your id, {literal(message.author.id)}, in `FOOTNOTE_ADMINS`."
     return say(f"Only an admin can {action}, and I have none yet. {how}", Audience.ASIDE)
+
+
+async def is_follow_up(turn: Turn) -> bool:
+    """Whether a word such as "library" carries on a conversation, since its author is no admin and gave no order."""
+    message = turn.message
+    if message.author.id in turn.settings.admins or message.mentioned or message.direct:
+        return False
+    return message.thread.platform != TERMINAL and bool((await thread_state(turn.records, message.thread)).last_answer)
 
 
 async def in_each_space(services: Services, message: Message) -> list[Message]:

@@ -44,7 +44,7 @@ class CommandSpec:
     at_once: Callable[[Services, Message], Awaitable[Reply | None]] | None = None
     idle: str = ""  # with `at_once`: the reply when there is nothing for it to act on
     buttons: Mapping[str, Callable[[Services, Action], Awaitable[ButtonResult]]] = field(default_factory=dict)
-    help: tuple[Literal["thread", "schedules", "you"], str] | None = None  # a heading of `help`, and its line there
+    help: tuple[Literal["thread", "schedules", "you", "admins"], str] | None = None  # a heading of `help`, and its line
     needs: str = ""  # the tool without which `help` leaves it out
     slash: Slash | None = None
     askable: bool = True  # False: with a question mark it is an ordinary question, as "why?" is

@@ -7,7 +7,7 @@ from agent_core.conversation import Audience, Reply, TurnKind
 from agent_core.features.digest.job import HOURS, send_digests, zone_of
 from agent_core.features.digest.records import SWITCHED_OFF, is_switched_off, switch
 from agent_core.features.digest.report import digest_for, is_silent, week_of
-from agent_core.runtime.admins import unless_admin
+from agent_core.runtime.admins import is_follow_up, unless_admin
 from agent_core.runtime.command_parser import CommandSpec, Slash, say
 from agent_core.runtime.feature import Feature, Job
 from agent_core.runtime.records.progress import SILENCE, Outcome
@@ -17,14 +17,21 @@ from agent_core.text.markdown import literal
 
 HOW_TO_STOP = "You get this each week as one of my admins. To stop it, say: digest off"
 HOW_TO_START = "Your weekly digest is off. To get it again, say: digest on"
+_NAME = "(?:the |my )?(?:weekly )?digest"
+_PATTERN = (
+    f"(?:weekly )?digest(?:[ :=-]+(on|off|stop|now))?|(stop) {_NAME}"
+    f"|(?:turn|switch) (?:(on|off) {_NAME}|{_NAME} (on|off))"
+)
 
 
-async def digest(turn: Turn, argument: str) -> Outcome:
+async def digest(turn: Turn, argument: str) -> Outcome | None:
+    if not argument and await is_follow_up(turn):
+        return None
     if refusal := unless_admin(turn, "get the digest", in_terminal="footnote stats"):
         return refusal
     services, admin = turn.services, turn.message
     match argument.lower():
-        case "off":
+        case "off" | "stop":
             await switch(turn.records, admin, on=False)
             return say("I will send you no weekly digest. `digest on` brings it back.", Audience.PRIVATE)
         case "on":
@@ -53,7 +60,8 @@ class DigestPolicy(TurnPolicy):
 class DigestFeature(Feature):
     commands = (
         CommandSpec(
-            "digest", "(?:weekly )?digest(?:[ :=-]+(on|off|now))?", digest, askable=False,
+            "digest", _PATTERN, digest, askable=False,
+            help=("admins", "`digest`, `digest off`, `digest on`: the week's questions, gaps and cost"),
             slash=Slash("For admins: the weekly digest", ("set", "See or switch it", "now", "on", "off"), private=True),
         ),
     )  # fmt: skip

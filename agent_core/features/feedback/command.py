@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 from agent_core.access import AudienceGate, Readers
 from agent_core.conversation import Audience, Message, PlatformError, Reply
-from agent_core.runtime.admins import in_each_space, unless_admin
+from agent_core.conversation.team import Team
+from agent_core.runtime.admins import in_each_space, is_follow_up, unless_admin
 from agent_core.runtime.command_parser import CommandSpec, Slash
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.answers import StoredAnswer, find_answer, find_posted_reply, last_dates
@@ -39,7 +40,9 @@ class _Flagged:
     is_disputed: bool
 
 
-async def feedback(turn: Turn, argument: str) -> Outcome:
+async def feedback(turn: Turn, argument: str) -> Outcome | None:
+    if await is_follow_up(turn):
+        return None
     if refusal := unless_admin(turn, "see the feedback", in_terminal="footnote feedback"):
         return refusal
     services, admin, days = turn.services, turn.message, turn.settings.retention_days
@@ -52,11 +55,14 @@ async def feedback(turn: Turn, argument: str) -> Outcome:
             if has_more := len(found) == MOST_SHOWN or examined == MOST_EXAMINED:
                 break
             examined += 1
-            if (stored := await find_answer(turn.records, flagged.turn)) and await check.may_read(stored):
+            if (stored := await find_answer(turn.records, flagged.turn)) and await check.may_open(stored):
                 found.append((stored, flagged))
     found.sort(key=lambda pair: -pair[0].at)
     zone = ZoneInfo((await turn.profile()).timezone)
-    lines = [f"{number}. {await _line(services, *pair, zone)}" for number, pair in enumerate(found, 1)]
+    lines = [
+        f"{number}. {await _line(services, stored, flagged, zone, quotes_answer=await check.may_quote(stored))}"
+        for number, (stored, flagged) in enumerate(found, 1)
+    ]
     text = "\n".join(["**Badly rated and disputed answers**\n", *lines])
     nothing = "I found no badly rated or disputed answer that you may read."
     notes = ("These are only the latest. The operator sees them all with: footnote feedback",) if has_more else ()
@@ -84,33 +90,48 @@ async def _latest_flagged(records: Records, days: int, scopes: Sequence[str]) ->
 
 
 class _AudienceCheck:
-    """Whether one admin may read an answer: its place, the documents behind it, and the messages that it cites."""
+    """What one admin may be shown of each answer."""
 
     def __init__(self, services: Services, admin: Message) -> None:
         self._services, self._admin = services, admin
         self._gates: dict[str, AudienceGate] = {}
 
-    async def may_read(self, stored: StoredAnswer) -> bool:
+    async def may_open(self, stored: StoredAnswer) -> bool:
+        """Whether they may read the place where it was asked."""
         asked = stored.message
-        there = replace(self._admin, thread=replace(self._admin.thread, space=asked.thread.space))
-        if not (team := self._services.team_of(there)):
+        if not (team := self._services.team_of(there := self._beside(asked))):
             return False
-        gate = self._gates.setdefault(asked.thread.space, AudienceGate(team, there, private=True))
-        is_in_reach = asked.account == there.account if asked.is_private_reply else await gate.admit_place(asked.thread)
-        if not is_in_reach:
+        if asked.is_private_reply:
+            return asked.account == there.account
+        return bool(await self._gate(team, there).admit_place(asked.thread))
+
+    async def may_quote(self, stored: StoredAnswer) -> bool:
+        """Whether every passage and team message behind it is still there for them to read."""
+        answer, there = stored.answer, self._beside(stored.message)
+        if answer.text == ERASED or answer.withheld or not (team := self._services.team_of(there)):
             return False
-        for source in stored.answer.sources:
+        gate = self._gate(team, there)
+        for source in answer.sources:
             if source.team and not ((link := team.locate(source.url)) and await gate.admit(link.channel)):
                 return False
-        return await may_see_trace(self._services.library, Readers([gate], asked.thread.channel), stored)
+        return await may_see_trace(self._services.library, Readers([gate], stored.message.thread.channel), stored)
+
+    def _beside(self, asked: Message) -> Message:
+        """The admin's command, as if it had been given in the question's workspace or server."""
+        return replace(self._admin, thread=replace(self._admin.thread, space=asked.thread.space))
+
+    def _gate(self, team: Team, admin: Message) -> AudienceGate:
+        return self._gates.setdefault(admin.thread.space, AudienceGate(team, admin, private=True))
 
 
-async def _line(services: Services, stored: StoredAnswer, flagged: _Flagged, zone: ZoneInfo) -> str:
+async def _line(
+    services: Services, stored: StoredAnswer, flagged: _Flagged, zone: ZoneInfo, *, quotes_answer: bool
+) -> str:
     votes, at = verdicts(flagged.ratings).get(flagged.turn, []), datetime.fromtimestamp(stored.at, zone)
     facts = [f"{at.day} {at:%b}", *(["disputed by the team"] if flagged.is_disputed else [])]
     facts += [f"{votes.count(good)} {mark}" for good, mark in ((False, "👎"), (True, "👍")) if good in votes]
     parts = [f"**{_brief(stored.message.text) or 'A question'}** ({', '.join(facts)})"]
-    if stored.answer.text != ERASED and not stored.answer.withheld:
+    if quotes_answer:
         parts.append(f"I said: “{_brief(plain(stored.answer.text[:2000]))}”")
     if comment := await _open_comment(services.records, flagged):
         parts.append(f"Comment: “{_brief(comment)}”")
@@ -145,5 +166,6 @@ def _brief(text: str) -> str:
 
 FEEDBACK = CommandSpec(
     "feedback", "feedback", feedback, askable=False,
+    help=("admins", "`feedback`: the latest badly rated and disputed answers"),
     slash=Slash("For admins: see badly rated and disputed answers", private=True),
 )  # fmt: skip

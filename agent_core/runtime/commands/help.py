@@ -1,4 +1,4 @@
-"""`help`, which describes only what is switched on where it is asked. The model is shown the same text."""
+"""`help`, which describes only what is switched on where it is asked. The model is shown the text for non-admins."""
 
 from collections.abc import Collection
 
@@ -9,13 +9,15 @@ from agent_core.runtime.turn import Turn
 
 _INTRODUCTION = "Ask me anything, then follow up in the thread. I look things up and show my sources."
 _HEADINGS = {"thread": "In a thread", "schedules": "On a schedule", "you": "About you"}
+_ADMINS_HEADINGS = _HEADINGS | {"admins": "For admins"}
 
 
 async def show_help(turn: Turn, argument: str) -> Outcome:
     settings = turn.settings
     policy = f" Privacy policy: {settings.privacy_url}" if settings.privacy_url else ""
     retention = f"I keep questions and answers for {settings.retention_days} days."
-    text = help_text(turn.services.registry, await available_tools(turn))
+    is_admin = turn.message.author.id in settings.admins
+    text = help_text(turn.services.registry, await available_tools(turn), for_admin=is_admin)
     return say(f"{text}\n\n{retention}{policy}")
 
 
@@ -28,11 +30,11 @@ async def available_tools(turn: Turn) -> frozenset[str]:
     return frozenset(name for name in names if turn.services.offers(name, turn.message.thread))
 
 
-def help_text(registry: Registry, available: Collection[str]) -> str:
+def help_text(registry: Registry, available: Collection[str], *, for_admin: bool = False) -> str:
     abilities = [sentence for name, sentence in registry.turn_tools.items() if sentence and name in available]
     parts = [" ".join([_INTRODUCTION, *abilities])]
     entries = [spec.help for spec in registry.commands if spec.help and (not spec.needs or spec.needs in available)]
-    for topic, heading in _HEADINGS.items():
+    for topic, heading in (_ADMINS_HEADINGS if for_admin else _HEADINGS).items():
         if lines := [f"- {line}" for about, line in entries if about == topic]:
             parts.append("\n".join([f"**{heading}**", *lines]))
     return "\n\n".join(parts)

@@ -48,6 +48,13 @@ async def test_each_admin_gets_one_on_their_monday_morning_until_they_switch_it_
     assert len(await digests(bot, 17, 0)) == 2
 
 
+async def test_it_is_switched_in_everyday_words(one_bot):
+    await with_admins(one_bot)
+    for words in ("turn off the weekly digest", "stop digest", "digest stop"):
+        assert "no weekly digest" in await command(one_bot, words)
+    assert "on Mondays" in await command(one_bot, "turn the digest on")
+
+
 async def test_a_silent_week_sends_nothing_unless_a_sync_fails(one_bot, one_library, handbook, monkeypatch):  # noqa: F811
     bot = one_bot
     await add(one_library, handbook, audience=ACL.of(bot.chat.user_id("bob")))

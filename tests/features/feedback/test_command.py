@@ -7,7 +7,7 @@ from tests.features.admin import command, privately, with_admins
 from tests.features.library.test_audiences import PAY, librarian
 from tests.features.support.desk import post, staffed
 from tests.retrieval.conftest import embedder, local_model, model_folder, one_library  # noqa: F401
-from tests.retrieval.handbook import SALARIES, add, write
+from tests.retrieval.handbook import SALARIES, add, resync, write
 
 
 async def rated_bad(bot, happening, user="bob"):
@@ -45,14 +45,25 @@ async def test_a_private_thread_and_a_private_question_stay_hidden(discord_bot):
     assert (await command(bot, "feedback", "bob")).count("secret**") == 2
 
 
-async def test_an_answer_goes_when_its_source_is_restricted(one_bot, one_library, tmp_path):  # noqa: F811
-    await add(one_library, write(tmp_path / "pay", SALARIES))
-    await with_admins(one_bot)
-    one_bot.script = librarian
-    await rated_bad(one_bot, one_bot.chat.mention(PAY, "bob"))
-    assert PAY in await command(one_bot, "feedback")
-    await set_audience(one_library, "pay", ACL.of(one_bot.chat.user_id("bob")))
-    assert "I found no" in await command(one_bot, "feedback")
+async def test_an_answer_keeps_only_its_question_and_link_once_its_source_is_restricted_or_changed(
+    one_bot,
+    one_library,  # noqa: F811
+    tmp_path,
+):
+    bot, pay = one_bot, write(tmp_path / "pay", SALARIES)
+    await add(one_library, pay)
+    await with_admins(bot)
+    bot.script = librarian
+    await rated_bad(bot, bot.chat.mention(PAY, "bob"))
+    assert "I said" in await command(bot, "feedback")
+    await set_audience(one_library, "pay", ACL.of(bot.chat.user_id("bob")))
+    told = await command(bot, "feedback")
+    assert PAY in told and "Open it" in told and "I said" not in told
+
+    await set_audience(one_library, "pay", ACL.of("team"))
+    write(pay, dict.fromkeys(SALARIES, "Ask your manager."))
+    await resync(one_library)
+    assert await command(bot, "feedback") == told
 
 
 async def test_a_dispute_stays_listed_after_its_rating_is_taken_back(one_bot, tmp_path):

@@ -9,7 +9,7 @@ from agent_core.features.library.commands.task import Task
 from agent_core.features.library.commands.work import start
 from agent_core.retrieval import LibraryError
 from agent_core.retrieval.auto_sync import load_module
-from agent_core.runtime.admins import unless_admin
+from agent_core.runtime.admins import is_follow_up, unless_admin
 from agent_core.runtime.command_parser import CommandSpec, Slash, say
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.turn import Turn
@@ -19,7 +19,7 @@ from agent_core.text.markdown import literal
 
 async def library(turn: Turn, argument: str) -> Outcome | None:
     """Every reply is private, since a collection's name or address can say what not everyone may know."""
-    if not (request := parse_request(argument, turn.message.text)):
+    if not (request := parse_request(argument, turn.message.text)) or (not argument and await is_follow_up(turn)):
         return None
     if refusal := unless_admin(turn, "manage the library", in_terminal="footnote library"):
         return None if request.may_be_remark else refusal
@@ -67,8 +67,9 @@ async def _add(turn: Turn, request: Request, overview: Overview) -> Outcome:
 
 COMMANDS = (
     CommandSpec(
-        "library", r"library(?::? ((?:list|help|add|sync|remove|delete|confirm)\b.*))?", library, askable=False,
+        "library", r"library(?::? ((?:list|status|help|add|sync|remove|delete|confirm)\b.*))?", library, askable=False,
         buttons={"remove_collection": removal.press},
+        help=("admins", "`library`, `library add URL`, `library sync`, `library remove NAME`: manage the documents"),
         slash=Slash(
             "For admins: manage the library", ("command", "list, add URL, sync, or remove NAME"), private=True
         ),

@@ -30,7 +30,7 @@ class Overview:
     listing: Listing
     readers: Readers  # the admin alone
     zone: ZoneInfo
-    readable: Sequence[Collection]  # those whose audience includes the admin, or lets each document decide
+    readable: Sequence[Collection]  # those whose audience includes the admin, or that have a document which does
 
     @classmethod
     async def of(cls, services: Services, admin: Message) -> Self:
@@ -71,7 +71,7 @@ class Overview:
         title, audience = f"**{literal(collection.name)}**", f"Audience: {await self._audience(collection.audience)}."
         if collection not in self.readable:
             return "\n- ".join(filter(None, [title, f"{audience} You may not read it.", self.failure(collection)]))
-        scope = await self._scope(collection)
+        scope = await _scope_of(collection, self.listing, self.readers)
         count = counted(len(await self.library.titles(collection.name, scope)), "document")
         lines = [f"{title}: {_origin(collection)}", f"{count} that you may read, {self._synced(collection)}.", audience]
         if collection.name in self.listing.restrictions.only_in:
@@ -100,11 +100,6 @@ class Overview:
 
     def _narrows(self, overlap: Overlap) -> bool:
         return not self.listing.have_same_readers(overlap)
-
-    async def _scope(self, collection: Collection) -> Scope:
-        """What the admin may read of a collection, in a channel where it is searched."""
-        channel = await _channel_for(collection, self.listing, self.readers)
-        return await self.listing.scope(replace(self.readers, channel=channel or ""))
 
     async def _notes(self, collection: Collection, scope: Scope) -> list[str]:
         """On the documents that the admin may read, and Footnote could not read whole."""
@@ -150,14 +145,23 @@ async def failing_syncs(services: Services, admin: Message) -> str:
 
 
 async def _may_read(collection: Collection, listing: Listing, readers: Readers) -> bool:
-    """A collection inside another needs the audiences of both."""
+    """A collection inside another needs the audiences of both.
+
+    If each document has its own permissions, the admin must be able to read one. Even a private repository's name tells
+    something.
+    """
+    if collection.audience.is_source:
+        return collection.name in (await _scope_of(collection, listing, readers)).collections
     around = [each.outer for each in listing.overlaps if each.inner == collection and each.is_held]
     for each in (collection, *around):
-        if await _channel_for(each, listing, readers) is None:
-            return False
-        if not (each.audience.is_source or await readers.may_read(each.audience)):
+        if await _channel_for(each, listing, readers) is None or not await readers.may_read(each.audience):
             return False
     return True
+
+
+async def _scope_of(collection: Collection, listing: Listing, readers: Readers) -> Scope:
+    """What the admin may read, in a channel where this collection is searched."""
+    return await listing.scope(replace(readers, channel=await _channel_for(collection, listing, readers) or ""))
 
 
 async def _channel_for(collection: Collection, listing: Listing, readers: Readers) -> str | None:

@@ -13,6 +13,9 @@ USAGE = (
     "- `library remove NAME`: remove one"
 )
 
+_SYNONYMS = {"": "list", "status": "list", "delete": "remove"}
+_EVERYTHING = re.compile(r"now|(?:all|all collections|everything)(?: now)?", re.I)
+_COURTESY = re.compile(r"(?:,? (?:as well|too))?(?:,? (?:thanks|thank you))?$", re.I)
 _QUOTES = "\"'“”‘’`"
 # The adapters spell a link that has a label as `label (address)`. A slash command may leave Slack's own form.
 _ADDRESS = re.compile(
@@ -55,18 +58,19 @@ def parse_request(argument: str, typed: str) -> Request | None:
     `argument` has lost its final punctuation, with which an address may end, so that is read from the `typed` message.
     """
     verb, _, rest = argument.partition(" ")
-    verb = {"": "list", "delete": "remove"}.get(verb.lower(), verb.lower()).rstrip(":")
+    verb = verb.lower().rstrip(":")
+    verb = _SYNONYMS.get(verb, verb)
     if verb == "add" and rest:
-        return _addition(rest + _lost_ending(rest, typed))
+        return _addition(_COURTESY.sub("", rest + _lost_ending(rest, typed)))
     if verb in ("list", "help", "add"):
         return None if rest else Request(verb)
     if verb not in ("sync", "remove", "confirm"):
         return None
-    if verb == "sync" and rest.lower() in ("all", "now", "everything"):
+    if verb == "sync" and _EVERYTHING.fullmatch(rest):
         return Request(verb)
     is_quoted = rest.startswith(tuple(_QUOTES))
     may_be_remark = not is_quoted and (" " in rest or bool(_PREDICATE.fullmatch(rest)))
-    return Request(verb, rest.strip(_QUOTES), may_be_remark=may_be_remark)
+    return Request(verb, rest.removesuffix(" now").strip(_QUOTES), may_be_remark=may_be_remark)
 
 
 def _lost_ending(rest: str, typed: str) -> str:

@@ -85,9 +85,14 @@ def _pending(turn: Turn) -> Record[Removal]:
 
 
 def _check_opens_nothing(collection: Collection, listing: Listing) -> None:
-    """A collection inside this one needs both audiences, and would be left with only its own."""
+    """Raise `LibraryError` if a document could gain readers, as one in a collection inside this one would."""
     if collection.audience.is_public and collection.name not in listing.restrictions.only_in:
         return
+    if _may_pass_to_another(collection, listing):
+        raise LibraryError(
+            f"Removing {collection.name} could open its documents to more readers, if it lies inside another Drive "
+            "folder of the library. Ask the operator."
+        )
     for overlap in listing.overlaps:
         inner = overlap.inner
         is_guarded = overlap.outer == collection and overlap.is_held and not listing.have_same_readers(overlap)
@@ -97,3 +102,10 @@ def _check_opens_nothing(collection: Collection, listing: Listing) -> None:
                 f"Removing {collection.name} could open a collection inside it to more readers. "
                 "Remove that one first, or ask the operator."
             )
+
+
+def _may_pass_to_another(collection: Collection, listing: Listing) -> bool:
+    """A Drive folder that keeps Drive's permissions takes in a removed one inside it, whatever its readers were."""
+    is_narrowed = not collection.audience.is_source or collection.name in listing.restrictions.only_in
+    others = [each for each in listing.collections if each.kind == "drive" and each != collection]
+    return collection.kind == "drive" and is_narrowed and any(each.audience.is_source for each in others)

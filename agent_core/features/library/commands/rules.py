@@ -129,10 +129,12 @@ def _check_service(given: Collection, task: Task, overview: Overview) -> None:
         is_narrowed = each.audience.ids or each.name in listing.restrictions.only_in
         if _unit(each) == _unit(given) and (is_narrowed or TEAM in each.audience.entries):
             raise LibraryError(f"That is, or was, a collection whose readers the operator chose. {NO_WIDENING}")
-        if given.kind == "drive" and is_narrowed:  # an address does not show which folders lie inside which
+        # An address does not show which folders lie inside which, and an inner one takes its documents from the outer.
+        could_lose_documents = each in listing.collections and not each.audience.is_source
+        if given.kind == "drive" and (is_narrowed or could_lose_documents):
             raise LibraryError(
-                "The operator has kept a Drive folder to fewer readers than Drive allows, and I cannot tell whether "
-                "this one overlaps it. So the operator must add it."
+                "The operator has chosen who may read a Drive folder, and I cannot tell whether this one overlaps it. "
+                "So the operator must add it."
             )
 
 

@@ -11,7 +11,7 @@ from tests.features.admin import command, privately, with_admins
 from tests.retrieval.handbook import SALARIES, add, found, write
 from tests.retrieval.services.conftest import service  # noqa: F401
 from tests.retrieval.services.fake import File
-from tests.retrieval.services.syncing import add_source
+from tests.retrieval.services.syncing import add_source, library_with
 from tests.retrieval.services.test_sync import ANN, BOB, TOP, only
 from tests.retrieval.website import page
 from tests.standins.drive import google
@@ -54,6 +54,17 @@ async def test_others_are_refused_and_their_remarks_are_answered(one_bot):
     assert await command(bot, "library") == "Only an admin can manage the library."
     for user in ("ann", "bob"):
         assert "Answer to" in bot.texts(await bot.ask("library sync failed", user=user))[0]
+    question = await bot.ask("Which one shall I ask about")
+    for word in ("library", "feedback", "digest"):
+        await bot.follow(question, word)
+        assert f"Answer to {word}" in bot.texts(question)[-1]
+
+
+async def test_help_tells_only_admins_of_their_commands(bot):
+    await with_admins(bot)
+    [to_admin], [to_other] = [bot.texts(await bot.ask("help", user=user)) for user in ("ann", "bob")]
+    for example in ("`library add URL`", "`feedback`", "`digest off`"):
+        assert example in to_admin and example not in to_other
 
 
 async def test_the_slash_command_and_a_direct_message_work_on_discord(discord_bot, internet):
@@ -129,6 +140,28 @@ async def test_an_admin_sees_nothing_of_what_they_may_not_read(one_bot, one_libr
     assert not any(secret in told for secret in ("layoffs", "oslo", "Merger", str(handbook)))
     assert await command(bot, "library remove layoffs") == await command(bot, "library remove missing")
     assert "oslo-closes.pdf" in await command(bot, "library", "bob")
+
+
+async def test_a_service_in_which_the_admin_may_read_nothing_is_only_counted(one_bot, one_library, service):  # noqa: F811
+    service.files = {"Merger": File(only(BOB), "Buy.")}
+    name = (await add_source(one_library, TOP)).collection.name
+    await with_admins(one_bot, "ann", "bob")
+    assert (await command(one_bot, "library")).startswith("The operator can see 1 more collection")
+    assert await command(one_bot, f"library remove {name}") == "I have no such collection."
+    assert "1 document that you may read" in await command(one_bot, "library", "bob")
+
+
+async def test_a_drive_folder_is_not_removed_if_one_around_it_could_take_its_documents(one_bot, one_library, tmp_path):
+    async with google(tmp_path) as drive:
+        pay = drive.folder("Pay", people := drive.folder("People"))
+        drive.share(drive.doc("Menu", "Soup on Fridays.", people), ANN)
+        drive.share(pay, ANN)
+        drive.doc("Bands", "Directors earn more.", pay)
+        with library_with(**drive.settings) as library:
+            await add_source(library, people.url)
+            await add(library, pay.url, name="pay", audience=ACL.of(one_bot.chat.user_id("ann")))
+    await with_admins(one_bot)
+    assert "to more readers" in await command(one_bot, "library remove pay")
 
 
 async def test_a_collection_that_guards_a_wider_one_is_not_removed(one_bot, one_library, handbook):

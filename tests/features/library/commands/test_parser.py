@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -54,6 +55,21 @@ def test_options_are_words_or_flags(options):
 )
 def test_a_wrong_option_is_explained(options, mistake):
     assert re.search(mistake, parsed(f"library add {URL} {options}").mistake)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("library status", "library"),
+        ("library sync all collections", "library sync"),
+        ("library sync wiki now", "library sync wiki"),
+        ("library delete: wiki", "library remove wiki"),
+        (f"library add {URL} as well", f"library add {URL}"),
+        (f"library add {URL} too, thanks", f"library add {URL}"),
+    ],
+)
+def test_everyday_wordings_mean_the_same(text, meant):
+    assert replace(parsed(text), may_be_remark=False) == parsed(meant)
 
 
 def test_an_address_keeps_a_final_underscore():

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent_core.access import ACL, Readers
+from agent_core.access.acl import NOBODY
 from agent_core.features.library.commands.overview import Overview
 from agent_core.features.library.commands.rules import plan_from_chat
 from agent_core.features.library.commands.task import Task
@@ -99,3 +100,9 @@ def test_a_service_is_always_read_with_its_own_permissions(address):
 def test_what_cannot_be_made_safe_is_refused_with_the_reason(address, held, reason):
     with pytest.raises(LibraryError, match=reason):
         planned(address, name="new", collections=[at(each, "C0HR1") for each in held])
+
+
+@pytest.mark.parametrize("audience", [ACL.of("team"), ACL.of("public"), NOBODY])
+def test_a_drive_folder_is_refused_if_it_could_take_documents_from_one_whose_readers_the_operator_chose(audience):
+    with pytest.raises(LibraryError, match="cannot tell whether"):
+        planned(f"{DRIVE}abcdefghijk", name="new", collections=[replace(at(f"{DRIVE}zyxwvutsrqp"), audience=audience)])

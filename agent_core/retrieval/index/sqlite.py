@@ -32,7 +32,9 @@ BEGIN DELETE FROM library_words WHERE rowid = old.id; END;
 INSERT INTO library_state VALUES (1, 0);
 """
 _TOKENS = "CREATE VIRTUAL TABLE temp.library_tokens USING fts5vocab(main, library_words, instance)"
-_PASSAGES = "SELECT p.id, p.document, s.sz FROM library_passages p CROSS JOIN library_words_docsize s ON s.id = p.id"
+_PASSAGES = """
+SELECT p.id, p.document, coalesce(s.sz, x'') FROM library_passages p LEFT JOIN library_words_docsize s ON s.id = p.id
+"""
 _VECTORS = "SELECT p.id, v.vector FROM library_passages p CROSS JOIN library_vectors v USING (digest) WHERE v.model = ?"
 _NUMBERS = "SELECT value FROM json_each('[' || ? || ']')"
 _DAMAGED = "Move it aside, and add the collections again."
@@ -93,9 +95,11 @@ class SqliteIndex(Index):
 
         with self._snapshot() as connection:
             passages, allowed = self._in_scope(connection, scope)
-            version = model, _content_version(connection)
-            matrix = self._matrix.get(version, lambda: VectorMatrix(connection.execute(_VECTORS, [model]), len(vector)))
-        return matrix.nearest(vector, passages.ids[allowed], limit)
+            matrix = self._matrix.get(
+                (model, _content_version(connection)),
+                lambda: VectorMatrix(connection.execute(_VECTORS, [model]), len(vector), passages.ids),
+            )
+        return matrix.nearest(vector, allowed, limit)
 
     def _in_scope(self, connection: sqlite3.Connection, scope: Scope) -> tuple["Passages", "NDArray[np.bool_]"]:
         """Every passage, and which of them are in a scope. A change of permissions costs only the second."""

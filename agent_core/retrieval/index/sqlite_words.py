@@ -44,7 +44,7 @@ class Passages:
             documents.append(document)
             lengths.append(_varint(size))
         order = np.argsort(ids)
-        return cls(*(np.array(column, np.int64)[order] for column in (ids, documents, lengths)))
+        return cls(*(np.frombuffer(column, np.int64)[order] for column in (ids, documents, lengths)))
 
     def in_documents(self, documents: str | None) -> NDArray[np.bool_]:
         """Which of them are in these documents, whose ids have commas between them."""
@@ -53,20 +53,19 @@ class Passages:
 
 def by_bm25(sql: Query, terms: Sequence[str], passages: Passages, allowed: NDArray[np.bool_], limit: int) -> Scores:
     """The best of the `allowed` passages, scored as if there were no others."""
-    ids, lengths = passages.ids[allowed], passages.lengths[allowed]
-    if not lengths.any():
+    ids, total, words = passages.ids, np.count_nonzero(allowed), passages.lengths.sum(where=allowed)
+    if not words:
         return {}
-    damping = K1 * (1 - B + B * lengths / lengths.mean())
     scores = np.zeros(len(ids))
     for term, tokens in _tokenized(terms):
         holders, counts = np.unique(_occurrences(sql, tokens, is_prefix(term)), return_counts=True)
         rows = np.searchsorted(ids, holders).clip(max=len(ids) - 1)
-        is_allowed = ids[rows] == holders
+        is_allowed = (ids[rows] == holders) & allowed[rows]
         rows, counts = rows[is_allowed], counts[is_allowed]
-        rarity = max(math.log((len(ids) - len(rows) + 0.5) / (len(rows) + 0.5)), LEAST_RARITY)
-        scores[rows] += rarity * counts * (K1 + 1) / (counts + damping[rows])
-    matches = np.flatnonzero(scores)
-    return best_of(ids[matches], scores[matches], limit)
+        rarity = max(math.log((total - len(rows) + 0.5) / (len(rows) + 0.5)), LEAST_RARITY)
+        damping = K1 * (1 - B + B * passages.lengths[rows] * (total / words))
+        scores[rows] += rarity * counts * (K1 + 1) / (counts + damping)
+    return best_of(ids, scores, scores > 0, limit)
 
 
 def _tokenized(terms: Sequence[str]) -> list[tuple[str, list[str]]]:

@@ -230,6 +230,18 @@ async def test_the_newest_answers_come_first_and_the_rest_wait_for_the_caps(one_
     assert marked() == [False, True, True, True]
 
 
+async def test_an_answer_that_cannot_be_judged_does_not_keep_the_cap_from_older_ones(one_bot, one_library, wiki):
+    bot, library = one_bot, one_library
+    older, _ = [await answered(bot, library, wiki) for _ in range(2)]
+    await bot.start(FOOTNOTE_DAILY_RECHECKS=1, FOOTNOTE_DAILY_TOKENS=1)
+    await changed(bot, library, wiki, {"leave.md": NEW_LEAVE}, waiting=2)
+    (record,), newer = await bot.services.records.all(job.DUE), max(await queued(bot), key=lambda due: due.answered_at)
+    await record.put({newer.turn: replace(newer, attempts=job.PROMPT_ATTEMPTS)})
+    await bot.start(FOOTNOTE_DAILY_TOKENS=0)
+    await rechecked(bot, library, waiting=1)
+    assert mark_on(bot, older)
+
+
 async def test_a_withdrawn_document_leaves_the_store_while_its_answer_waits_for_the_cap(one_bot, one_library, wiki):
     question = await answered(one_bot, one_library, wiki)
     await one_bot.start(FOOTNOTE_DAILY_TOKENS=1)

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 2
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 4, 6 * HOUR
+PROMPT_ATTEMPTS = 2  # after these, an answer waits behind the others, or its retries could use up the daily cap
 MARKS_A_MINUTE = 20  # Slack allows 50 edits, and live answers need the rest
 SPENDER = Author("rechecks", "Rechecks of posted answers")  # so that no asker's allowance pays for them
 _AT_ONCE = 4
@@ -95,7 +96,7 @@ class RecheckJob:
             for turn, due in page.items()
             if due.not_before <= time.time()
         }
-        return sorted(found.values(), key=lambda each: -each[1].answered_at)
+        return sorted(found.values(), key=lambda each: (each[1].attempts >= PROMPT_ATTEMPTS, -each[1].answered_at))
 
     async def _work_through(self, waiting: Sequence[tuple[Record[Due], Due]]) -> None:
         ends = time.monotonic() + _ROUND_SECONDS

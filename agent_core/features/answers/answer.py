@@ -52,7 +52,7 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class TeamAnswer:
-    id: str  # the turn of the command that saved it
+    id: str  # the turn of the command that saved it and, for `save answer`, which of its choices
     asked: tuple[tuple[str, str], ...]  # the parts of its question, each after the key of the message that it is from
     text: str
     author: Author | None  # who is credited. None once they have said `forget me`.

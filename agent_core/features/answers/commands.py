@@ -66,6 +66,7 @@ async def forget_answer(turn: Turn, argument: str) -> Outcome:
             raise AnswerRefused(f"That has been accepted since. `forget answer {answer.number}` removes it.")
         await turn.progress.save_checkpoint("answers", "may forget", number)
     if found := await store.numbered(int(number)):
+        await corrections.take_back(turn.services, found)  # first, since nothing would be left to find after a crash
         await store.forget(found)
     return say(f"I have forgotten {'suggestion' if wording else 'team answer'} {int(number)}.", Audience.ASIDE)
 

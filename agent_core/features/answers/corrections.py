@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_core.agent import Exchange, PastTurn, Question
 from agent_core.conversation import Mark, Observation, PlatformBusy, Source, ToolCall
 from agent_core.features.answers.answer import AnswerRefused, TeamAnswer
-from agent_core.features.answers.edits import reword
+from agent_core.features.answers.edits import reword, with_names
 from agent_core.features.answers.provenance import (
     answers_up_to,
     as_correction_of,
@@ -20,7 +20,7 @@ from agent_core.features.answers.search import team_answers
 from agent_core.features.answers.suggestions import as_suggestion, submit, tell_team
 from agent_core.features.answers.wording import check_length, with_refusals
 from agent_core.runtime.command_parser import say
-from agent_core.runtime.records.answers import find_answer
+from agent_core.runtime.records.answers import POSTS, find_answer
 from agent_core.runtime.records.memory import MEMORY, StoredTurn
 from agent_core.runtime.records.origins import record_uses, turn_origin
 from agent_core.runtime.records.progress import Outcome
@@ -33,8 +33,15 @@ from agent_core.tools.outbound_guard import TEAM_TEXT
 
 log = logging.getLogger(__name__)
 
-# The word may be in bold or in code, as it is in `help`.
-PATTERN = r"(?s)/?correct ?[:：](.*)|`correct:([^`]+)`|[`*_]{1,2}correct(?::[`*_]{1,2}|[`*_]{1,2}:)(.*)"
+# One sentence that ends in a question mark, as in "Correct: but what about Spain?", is a follow-up and no correction.
+_ONLY_A_QUESTION = r"(?:[^.!。\n?？]|\.(?!\s))*+[?？][\s?？!`*_]*+\Z"
+_FORMS = (  # the word, or all of it, may be in bold or in code, as it is in `help`
+    r"/?correct ?[:：](.*)",
+    r"[`*_]{1,2}correct(?::[`*_]{1,2}|[`*_]{1,2}:)(.*)",
+    r"`correct:([^`]+)`",
+    r"[*_]{1,2}correct:([^*_]+)[*_]{1,2}",
+)
+PATTERN = f"(?s)(?!{_ONLY_A_QUESTION})(?:{'|'.join(_FORMS)})"
 NOTHING_TO_CORRECT = (
     "I have no answer here to correct. Say that in the thread of the answer, or ask your question without `correct:`."
 )
@@ -47,6 +54,7 @@ async def correct(turn: Turn, text: str) -> Outcome:
     if not text:
         raise AnswerRefused("What is the right answer? For example: `correct: Leave is 30 days a year.`")
     check_length(text)
+    text = await with_names(services, message, text)
     earlier = (await team_answers(services).store.all()).get(message.turn)
     answer = earlier and await reword(services, earlier, message, text)
     answer = answer or await submit(turn, await _new_correction(turn, text))
@@ -59,6 +67,11 @@ async def correct(turn: Turn, text: str) -> Outcome:
     outcome = say(f"Thank you. That is now team answer {answer.number}, and I will use it {_where(answer)}.")
     if message.attachments or (message.quoted and not message.quoted_id):
         outcome = outcome.with_note("I saved only your own words, without any file or quoted text.")
+    if (other := await _other_correction(services, answer)) and other.at < answer.at:
+        outcome = outcome.with_note(
+            f"Team answer {other.number} corrects the same answer. "
+            f"If this one takes its place, say “forget answer {other.number}”."
+        )
     return outcome
 
 
@@ -70,8 +83,7 @@ def _where(answer: TeamAnswer) -> str:
 
 async def _new_correction(turn: Turn, text: str) -> TeamAnswer:
     services, message = turn.services, turn.message
-    last = (await thread_state(turn.records, message.own_thread)).last_answer
-    history = await answers_up_to(turn.records, last)
+    history = await answers_up_to(turn.records, await _turn_meant(turn))
     # After an edit, the thread may have gone on.
     history = [each for each in history if each.message.sent_at <= message.sent_at and each.message.key != message.key]
     if not history:
@@ -89,6 +101,16 @@ async def _new_correction(turn: Turn, text: str) -> TeamAnswer:
     return await with_quoted_pages(services.library, await as_correction_of(services, answer, wrong.answer))
 
 
+async def _turn_meant(turn: Turn) -> str:
+    """The answer that the message replies to, where the platform has such replies, or else the thread's last."""
+    records, message = turn.records, turn.message
+    replied_to = message.quoted_id and await records.of(POSTS, message.thread.platform, message.quoted_id).get("turn")
+    stored = await find_answer(records, replied_to) if replied_to else None
+    if stored and message.own_thread in memory_threads(stored.message):
+        return stored.message.turn
+    return (await thread_state(records, message.own_thread)).last_answer
+
+
 async def apply_to_thread(services: Services, answer: TeamAnswer) -> None:
     """Doing it twice changes nothing."""
     if answer.corrects:
@@ -97,12 +119,17 @@ async def apply_to_thread(services: Services, answer: TeamAnswer) -> None:
 
 
 async def take_back(services: Services, answer: TeamAnswer) -> None:
-    """Its author has withdrawn a correction, so the mark shows another one, or says that there is none."""
+    """A correction is no longer in use, so the mark shows another one, or says that there is none."""
     if answer.corrects and answer.is_accepted:
-        answers = (await team_answers(services).store.all()).values()
-        other = next((each for each in answers if each.corrects == answer.corrects and each.is_accepted), None)
+        other = await _other_correction(services, answer)
         withdrawn = Mark(LABEL, f"on {answer.date}, but the correction has been withdrawn.")
         await _mark(services, answer.corrects, _mark_of(other) if other else withdrawn)
+
+
+async def _other_correction(services: Services, answer: TeamAnswer) -> TeamAnswer | None:
+    """The latest other correction of the same answer that is in use."""
+    others = (each for each in (await team_answers(services).store.all()).values() if each.id != answer.id)
+    return next((each for each in others if each.corrects == answer.corrects and each.is_accepted), None)
 
 
 def _mark_of(answer: TeamAnswer) -> Mark:

@@ -13,15 +13,21 @@ from agent_core.text.words import indexed_words
 
 
 async def follow_revision(services: Services, message: Message) -> list[TeamAnswer]:
-    """Apply any message's edit or deletion, and return the answers that it has removed."""
+    """Apply any message's edit or deletion, and return the answers that it has taken out of use, as they were."""
     store, removed = team_answers(services).store, []
-    for answer in (await store.all()).values():
+    answers = (await store.all()).values()
+    if not message.deleted and any(message.key in (each.message_key, *dict(each.asked)) for each in answers):
+        message = replace(message, text=await with_names(services, message, message.text))
+        answers = (await store.all()).values()
+    for answer in answers:
         holds_text = answer.message_key == message.key and not answer.is_footnotes
         if message.deleted and (holds_text or message.id in answer.cited_ids):
             await store.forget(answer)
             removed.append(answer)
         elif holds_text and (text := _text_in(services, message, answer)):
-            await reword(services, answer, message, text)
+            reworded = await reword(services, answer, message, text)
+            if answer.is_accepted and reworded and not reworded.is_accepted:
+                removed.append(answer)
         elif holds_text:
             await store.withdraw(answer)
             removed.append(answer)
@@ -29,6 +35,11 @@ async def follow_revision(services: Services, message: Message) -> list[TeamAnsw
             asked = tuple((key, _still_in(text, message) if key == message.key else text) for key, text in answer.asked)
             await store.save(replace(answer, asked=asked))
     return removed
+
+
+async def with_names(services: Services, message: Message, text: str) -> str:
+    """A message's text with names in place of the ids that Slack gives for mentioned people and channels."""
+    return (await services.platform_of(message.thread).describe(replace(message, text=text))).text
 
 
 async def reword(services: Services, answer: TeamAnswer, message: Message, text: str) -> TeamAnswer | None:

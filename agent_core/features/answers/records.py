@@ -86,7 +86,7 @@ class AnswerStore:
         """Add or replace an answer, and return it with its number. None if it has been forgotten."""
         before = (await self.all()).get(answer.id)
         if before and before.origin != answer.origin:
-            await revise(self._records, Revision(before.origin))
+            await self._erase_copies(before)
         await self._records.of(TEAM_ANSWERS).put({answer.id: encode(replace(answer, number=0))})
         await self._announce()
         return (await self.all()).get(answer.id)
@@ -98,10 +98,14 @@ class AnswerStore:
 
     async def withdraw(self, answer: TeamAnswer) -> None:
         """Remove it, and erase it from the threads' memory. If it is saved again, it gets its number back."""
-        await revise(self._records, Revision(answer.origin))
+        await self._erase_copies(answer)
         for kind in (TEAM_ANSWERS, VECTORS, REVIEWS):
             await self._records.of(kind).remove(answer.id)
         await self._announce()
+
+    async def _erase_copies(self, answer: TeamAnswer) -> None:
+        """The author's name is only in a citation's title, but a later answer may have repeated it from there."""
+        await revise(self._records, Revision(answer.origin, names=answer.author.name if answer.author else ""))
 
     async def _announce(self) -> None:
         await self._records.of(CHANGE).put({"id": token_hex(8)})

@@ -139,9 +139,8 @@ def _question(answer: TeamAnswer, changes: Collection[tuple[Page, list[Extract]]
         if not passages:
             parts.append(f"A page that it {relation} has left the library.")
             continue
-        text = "\n".join(
-            each.text for each in [each for each in passages if each.place in page.places] or passages[:20]
-        )
+        same_places = [each for each in passages if each.place in page.places]
+        text = "\n".join(each.text for each in same_places or passages[:20])
         now = quoted(best_passages(text, f"{answer.question} {answer.text}", 400))
         parts.append(f"**{literal(passages[0].title)}**, which it {relation}, has changed. It now says:\n> {now}")
         sources.append(Source(page.handle, passages[0].url))
@@ -174,11 +173,9 @@ async def _note_audiences(services: Services, answer: TeamAnswer, listing: Listi
     """Keep `Page.audience` up to date, for a worker or a restored store that lacks the collection."""
 
     def updated(page: Page) -> Page:
-        return (
-            replace(page, audience=plain_audience(listing, page.collection))
-            if page.collection in listing.names
-            else page
-        )
+        if page.collection not in listing.names:
+            return page
+        return replace(page, audience=plain_audience(listing, page.collection))
 
     if any(updated(page) != page for page in answer.pages):
         store = team_answers(services).store
@@ -195,7 +192,6 @@ async def _note_open_channels(services: Services) -> None:
             continue
         if answer.channels not in found:
             found[answer.channels] = await is_open(services.team_of(absent("", answer)), answer)
-        if (now := found[answer.channels]) not in (None, answer.is_open) and (
-            latest := (await store.all()).get(answer.id)
-        ):
+        now = found[answer.channels]
+        if now not in (None, answer.is_open) and (latest := (await store.all()).get(answer.id)):
             await store.save(replace(latest, is_open=bool(now)))

@@ -53,7 +53,9 @@ async def save_answer(turn: Turn, argument: str) -> Outcome:
     stored = await turn.records.of(DRAFTS, turn.message.author.id, id).read()
     if not (draft := stored.get(place)) or not await _is_current(turn, draft):
         raise AnswerRefused(LAPSED)
-    return _preview([stored[each] for each in sorted(stored)], int(place)) if show else await _save(turn, draft)
+    if show:
+        return _preview([stored[each] for each in sorted(stored)], int(place))
+    return await _save(turn, replace(draft, id=f"{id}{place}"))  # so that saving another choice does not replace it
 
 
 def _preview(drafts: Sequence[TeamAnswer], place: int) -> Outcome:
@@ -75,7 +77,9 @@ async def _is_current(turn: Turn, draft: TeamAnswer) -> bool:
 async def _save(turn: Turn, draft: TeamAnswer) -> Outcome:
     answers = await team_answers(turn.services).store.all()
     saved = next((each for each in answers.values() if each.message_key == draft.message_key), None)
-    if saved and not (saved.id == draft.id and turn.progress.resumed):
+    if saved and not saved.is_accepted and await is_team(turn.services, turn.message.author.id, draft.thread):
+        draft = replace(draft, id=saved.id)  # it takes the place of the suggestion
+    elif saved and not (saved.id == draft.id and turn.progress.resumed):
         name = "team answer" if saved.is_accepted else "suggestion"
         return say(f"That is {name} {saved.number} already.", Audience.PRIVATE)
     answer = await submit(turn, draft)

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 MOST_WAITING = 10  # suggestions by one person, each of which sends the team a message
 MOST_TOLD = 20
 FORGOTTEN = "That team answer has been forgotten, so I have not saved it again."
+NOBODY_TO_ACCEPT = "Nobody from the team can read this conversation to accept that, so please say it in a channel."
 
 
 async def submit(turn: Turn, answer: TeamAnswer) -> TeamAnswer:
@@ -29,9 +30,7 @@ async def submit(turn: Turn, answer: TeamAnswer) -> TeamAnswer:
     if await is_team(turn.services, person, answer.thread):
         answer = replace(answer, is_accepted=True, accepted_by=person)
     elif answer.owner:
-        raise AnswerRefused(
-            "Nobody from the team can read this conversation to accept that, so please say it in a channel."
-        )
+        raise AnswerRefused(NOBODY_TO_ACCEPT)
     else:
         answer = replace(answer, suggested_by=person)
         waiting = [

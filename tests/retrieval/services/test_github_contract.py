@@ -93,7 +93,8 @@ async def test_backlots_issues_are_read_for_its_collaborators():
     ]
     with backlot(records) as (url, token), library_with(github_url=f"{url}/github", github_token=token) as library:
         assert (await add_source(library, "github.com/acme/widgets/issues")).added == 102
-        assert "Clear the cache." in (await library.document("widgets-issues", "1"))[1].text
+        [crash] = [name for name, title in (await library.titles("widgets-issues")).items() if title == "Crash"]
+        assert "Clear the cache." in (await library.document("widgets-issues", crash))[1].text
         assert len(await readable(library, "github:ann")) == 102 and not await readable(library, "github:bob")
         assert str(await resync(library)) == "nothing changed"
         assert [check.ok for check in await checked(library)] == [True, True]

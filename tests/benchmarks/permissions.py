@@ -1,6 +1,6 @@
 """Search under permissions: its cost, its ranking, and how it grows on Postgres. Rows are as in `library`.
 
-Building the libraries takes about half an hour and 8 GB of disk. FOOTNOTE_BENCH_KEEP keeps them between runs.
+Building the libraries takes about half an hour and 10 GB of disk. FOOTNOTE_BENCH_KEEP keeps them between runs.
 """
 
 import os
@@ -57,7 +57,7 @@ class KeptServer(PostgresServer):
                 self.run(f"ALTER SYSTEM SET {name} = '{value}'")
             self.stop()
             self._kept.parent.mkdir(parents=True, exist_ok=True)
-            self._kept.parent.chmod(self._kept.parent.stat().st_mode | 0o001)
+            self._kept.parent.chmod(self._kept.parent.stat().st_mode | 0o011)
             shutil.move(self._folder, self._kept)
         self._programs, self._folder, self._user = self.programs(), self._kept, None if os.geteuid() else "nobody"
         self.start()

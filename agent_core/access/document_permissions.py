@@ -8,7 +8,8 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from string import ascii_lowercase, ascii_uppercase
 from typing import Self
 
@@ -96,13 +97,12 @@ class PermissionTable:
     def open_to_all(self, people: Iterable[Iterable[str]]) -> frozenset[int]:
         """The ids of the permissions that let in every one of these people, each given by their own principals."""
         masks = self._masks(people)
-        everyone = masks[ANYONE]
+        if not (everyone := masks[ANYONE]):
+            return frozenset()
+        of_everyone = {each for each, mask in masks.items() if mask == everyone}
 
         def covers_everyone(layer: frozenset[str]) -> bool:
-            covered = 0
-            for each in layer:
-                covered |= masks.get(each, 0)
-            return covered == everyone != 0
+            return not of_everyone.isdisjoint(layer) or reduce(or_, map(masks.__getitem__, layer), 0) == everyone
 
         return frozenset(id for id, each in self.permissions.items() if all(map(covers_everyone, each.layers)))
 
@@ -119,8 +119,9 @@ class PermissionTable:
         """Who has each principal, as a number with one bit for each person. That makes a crowd as cheap as a person."""
         masks: dict[str, int] = defaultdict(int, {ANYONE: 0})
         for number, principals in enumerate(people):
+            bit = 1 << number
             for each in (ANYONE, *principals):
-                masks[each] |= 1 << number
+                masks[each] |= bit
         grown = set(masks)
         while grown:
             members, grown = grown, set()

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +14,7 @@ from agent_core.settings import SetupError
 from agent_core.settings.field_types import FINDING_IDS
 from agent_core.text.decoding import decoded
 
+_MOST_REMEMBERED = 20_000  # people
 _CHAT_ID = re.compile(r"(?:<@!?)?([UW](?=[A-Z]*\d)[A-Z0-9]{2,}|[0-9]{15,20})(?:(?:\|.*)?>)?")
 _ROLE = re.compile(r"(?:<@&)?([0-9]{15,20})>?")
 _ADDRESS = re.compile(r"(?i)(?:mailto:|[^<>@]*<)?([^\s@<>,;:]+@[^\s@<>,;:]+\.[^\s@<>,;:]+)>?")
@@ -62,8 +64,13 @@ class People:
         """A copy that takes `STRANGER` for this person, to show the operator what the services share with them."""
         return replace(self, identities={**self.identities, STRANGER.id: frozenset([identity])})
 
-    def principals(self, reader: Reader) -> frozenset[str]:
-        """All that a reader is known as. An address in the file replaces the one in their profile."""
+    @cached_property
+    def principals(self) -> Callable[[Reader], frozenset[str]]:
+        """Gives all that a reader is known as. It remembers that, since the same people are in many channels."""
+        return lru_cache(_MOST_REMEMBERED)(self._principals)
+
+    def _principals(self, reader: Reader) -> frozenset[str]:
+        """An address in the file replaces the one in their profile."""
         own = self.identities.get(reader.id, frozenset())
         if reader.email and not any(each.startswith("email:") for each in own):
             own |= {principal("email", reader.email)}

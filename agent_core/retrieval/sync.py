@@ -38,6 +38,7 @@ _HELD_BACK = (
 _KEPT = "It could not be read again, so its earlier reading still serves."
 _WAITING = "Waiting for another sync to end"
 _BATCH = 32
+_MANY = 1000  # passages, after which indexing their vectors may take a while
 _TITLES = 8
 _WATCH_SECONDS = 1
 
@@ -181,6 +182,8 @@ class Sync:
                 await asyncio.gather(*(embed_some(batch[n::threads]) for n in range(min(threads, len(batch)))))
                 self._on_progress("Embedding passages", start + len(batch), len(waiting))
         await blocking(index.prune_vectors, model)
+        if len(waiting) >= _MANY:
+            self._on_progress("Indexing vectors", 0, 0)
         await blocking(index.index_vectors, model)
         return len(waiting)
 

@@ -203,8 +203,11 @@ def _stems(words: str) -> set[str]:
 
 
 def _identity(each: Briefing) -> tuple[object, ...]:
-    """Equal for two briefings that would send the same thing at the same times."""
-    return each.reminder, each.question.lower(), each.schedule, each.place
+    """Equal for two briefings that would send the same thing at the same times.
+
+    A one-off goes by its instant, since a second attempt at its turn may know a time zone that the first did not.
+    """
+    return each.reminder, each.question.lower(), each.schedule.once or each.schedule, each.place
 
 
 def _confirmation(new: Briefing, typed: str) -> str:

@@ -384,3 +384,13 @@ async def test_a_question_that_is_over_a_week_old_is_still_answered(bot):
     await restart(bot)
     [answer] = bot.chat.posts(sent.id if on_discord(bot) else sent.thread)
     assert "Answer to what is the weather today?" in answer.text
+
+
+async def test_a_correction_that_was_sent_while_nobody_listened_is_saved_and_marks_its_answer(bot):
+    bot.chat.make_moderator("erin")
+    question = await bot.ask("first")
+    await bot.stop()
+    await bot.chat.say("correct: It is the second.", thread=question.thread, user="erin")
+    await bot.start()
+    await until(lambda: any("team answer 1" in text for text in bot.texts(question)))
+    assert "Corrected" in str(bot.answers(question)[0].payload) + bot.texts(question)[0]

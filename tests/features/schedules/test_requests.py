@@ -6,7 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent_core.features.schedules.records import BRIEFINGS
+from agent_core.features.schedules.parser.schedule import Schedule, ScheduleRequest
+from agent_core.features.schedules.records import BRIEFINGS, briefings_of
+from agent_core.features.schedules.scheduler import Scheduler
 from agent_core.models.profile import BUILTIN_PROFILE
 from agent_core.runtime import answer as answering
 from tests.features.schedules.test_briefings import fire
@@ -289,3 +291,13 @@ async def test_a_reminder_from_a_server_is_cancelled_in_the_direct_message_where
     await discord_bot.does(discord_bot.chat.direct("cancel the rent reminder"))
     [left] = (await discord_bot.services.records.of(BRIEFINGS).read()).values()
     assert left.author.id == discord_bot.chat.user_id("bob")
+
+
+async def test_a_reminder_keeps_its_id_when_a_second_attempt_knows_another_time_zone(one_bot):
+    await one_bot.ask("hello")
+    message, ids = one_bot.heard[-1], []
+    for hour, zone in ((9, "UTC"), (10, "Europe/Oslo")):
+        schedule = Schedule(hour, 0, (), zone, once=int(message.sent_at) + 600)
+        await Scheduler(one_bot.services, message).set([ScheduleRequest("tea", schedule, reminder=True)])
+        ids += [each.message(0).id for each in await briefings_of(one_bot.services.records, message.person)]
+    assert len(ids) == 2 and ids[0] == ids[1]

@@ -120,7 +120,7 @@ class MarkedThread(Thread):
         def answers():
             return [each for each in map(answer_in, self.posts) if each]
 
-        await until(lambda: self.is_answered() and not any(each.says(NOT_YET) for each in answers()), timeout=300)
+        await until(lambda: self.is_answered() and not any(each.says(NOT_YET) for each in answers()), timeout=None)
         return next(iter(answers()), None)
 
 

@@ -37,7 +37,7 @@ QUESTIONS_A_THREAD = 5
 OPEN_THREADS = 6
 QUESTIONS_A_ROUND = 100
 # After the last fault; what has no answer by then is lost. Catching up may read only 25 of Slack's threads a minute.
-PATIENCE_SECONDS = 360
+PATIENCE_SECONDS = 240
 SOURCED = 0.5  # the share of ordinary questions that are looked up in the manual, as every support post is
 WRONG = 0.6  # the share of answers from the manual that are wrong at first
 OTHERS = {3: SupportThread, 5: OutdatedThread, 7: ReminderThread, 9: CorrectedThread}  # by a question's last digit

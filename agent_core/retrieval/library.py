@@ -65,6 +65,8 @@ class Library:
         self.supplements = supplements
         self.embedder = Embedder(settings)
         self._failure, self._cooldown_until = "", 0.0
+        # A listing that comes late, as after the process was suspended, shows that there is no need to cool down.
+        self._failed_call_at = self._listed_at = 0.0
         self._model_failure = self._people_failure = ""
         self._channels_file = _LiveFile(settings.channels_file, Restrictions.read)
         self._people_file = _LiveFile(settings.people_file, People.read)
@@ -89,7 +91,8 @@ class Library:
 
     async def listing(self) -> Listing:
         """The collections and their restrictions, as they are now. Whatever the channels file adds is stored first."""
-        if time.monotonic() < self._cooldown_until:
+        started = time.monotonic()
+        if started < self._cooldown_until and self._listed_at < self._failed_call_at:
             raise LibraryError(self._failure)
         try:
             if not self.settings.library_url and not self.index.exists():
@@ -98,7 +101,7 @@ class Library:
                 return await _listing(self._listed)
         except (LibraryError, TimeoutError) as error:
             self._failure = str(error) or f"The library did not answer in {LISTING_SECONDS} s. Run `footnote doctor`."
-            self._cooldown_until = time.monotonic() + COOLDOWN_SECONDS
+            self._failed_call_at, self._cooldown_until = started, time.monotonic() + COOLDOWN_SECONDS
             log.warning("%s", self._failure)
             raise LibraryError(self._failure) from None
 
@@ -127,6 +130,7 @@ class Library:
             stored = self.index.restrict(lambda latest: latest.to_store_with(written, known))
         self._stored = written, listing.id, known
         meant = written.as_probably_meant(known, [name for name in listing.names if name not in stored.only_in])
+        self._listed_at = time.monotonic()
         return replace(listing, restrictions=stored.narrowed_by(meant), people=self._people_if_sound())
 
     async def held(self, passages: Iterable[tuple[str, str]], scope: Scope) -> set[tuple[str, str]]:

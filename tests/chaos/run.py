@@ -142,6 +142,8 @@ class Chaos:
         is_wrong = fate.random() < WRONG or is_extra
         if _is_in_wiki(question):
             pages = re.findall(rf"\[(\d+)\] [^\n]*/{question}\.md\)", "".join(asked.results))
+            if "cannot be reached" in "".join(asked.results):
+                return "Sorry, the library is down."
             return answer_to(question, pages[0]) if pages else Use("search_library", query=question)
         if is_revision:
             return Say(answer_to(question, _manuals_number(asked)), seconds=chance.choice([0, 0.3]))

@@ -4,6 +4,7 @@ import asyncio
 import os
 import random
 import shutil
+import threading
 
 import pytest
 
@@ -203,3 +204,17 @@ async def test_fetching_the_hits_takes_no_more_steps_in_a_larger_collection(one_
     await add(one_library, handbook)
     few = await steps_after_adding("short.md", 100)
     assert 0 < await steps_after_adding("long.md", 1000) < 1.2 * few
+
+
+async def test_a_listing_that_comes_late_ends_the_pause_after_its_time_out(one_library, handbook, monkeypatch):
+    await add(one_library, handbook)
+    go_on, listing = threading.Event(), one_library.index.listing
+    with monkeypatch.context() as patch:
+        patch.setattr("agent_core.retrieval.library.LISTING_SECONDS", 0.2)
+        patch.setattr(one_library.index, "listing", lambda: go_on.wait() and listing())
+        for _ in range(2):
+            with pytest.raises(LibraryError, match="did not answer"):
+                await one_library.listing()
+    go_on.set()
+    await until(lambda: one_library._listed_at > one_library._failed_call_at)
+    assert (await one_library.listing()).names == ["handbook"]

@@ -22,23 +22,14 @@ load_module = threaded(1)(import_module)  # the connectors are slow to import, s
 
 async def keep_current(library: Library) -> None:
     """Sync until cancelled. A slow round does not delay the next one, which skips collections that are being synced."""
-    if not (interval := library.settings.library_sync_minutes * 60):
-        return
-    scheduler = SyncScheduler(library, interval)
-    async with asyncio.TaskGroup() as rounds:
-        while True:
-            rounds.create_task(scheduler.run_once())
-            await asyncio.sleep(min(interval, POLL_SECONDS))
+    if interval := library.settings.library_sync_minutes * 60:
+        await SyncScheduler(library, interval).run(min(interval, POLL_SECONDS))
 
 
 async def keep_permissions_current(library: Library) -> None:
     """Refresh permissions until cancelled. Each collection has its own task, so a slow service holds up no other."""
     interval = min(PERMISSIONS_SECONDS, library.settings.library_sync_minutes * 60 or PERMISSIONS_SECONDS)
-    poll, scheduler = min(interval / 10, POLL_SECONDS), PermissionScheduler(library, interval * 0.9)
-    async with asyncio.TaskGroup() as rounds:
-        while True:
-            rounds.create_task(scheduler.run_once())
-            await asyncio.sleep(poll)
+    await PermissionScheduler(library, interval * 0.9).run(min(interval / 10, POLL_SECONDS))
 
 
 class _Scheduler(ABC):
@@ -47,6 +38,12 @@ class _Scheduler(ABC):
         # Kept in memory, so a failure delays only this worker: another may be able to reach the folder or the site.
         self._tried_at: dict[str, float] = {}
         self._complaint = ""
+
+    async def run(self, poll_seconds: float) -> None:
+        async with asyncio.TaskGroup() as rounds:
+            while True:
+                rounds.create_task(self.run_once())
+                await asyncio.sleep(poll_seconds)
 
     async def run_once(self) -> None:
         """Do what is due. It logs failures, and raises none."""

@@ -59,10 +59,8 @@ class SlackAccess:
         return []
 
     async def member(self, person: str) -> SlackMember | None:
-        found = await self._get("users.info", user=person)
-        if not found or found["user"].get("deleted"):
-            return None
-        return _to_member(found["user"], await self._api.identity())
+        user = await self._active_user(person)
+        return _to_member(user, await self._api.identity()) if user else None
 
     def proves_access(self, message: Message, channel: str) -> bool:
         """Someone who has just written in a channel can read it."""
@@ -101,10 +99,8 @@ class SlackAccess:
         return not (uncovered and await self._people(uncovered))
 
     async def reader(self, person: str) -> Reader | None:
-        found = await self._get("users.info", user=person)
-        if not found or found["user"].get("deleted"):
-            return None
-        return _to_reader(found["user"], await self._api.identity())
+        user = await self._active_user(person)
+        return _to_reader(user, await self._api.identity()) if user else None
 
     async def readers_of(self, channel: str) -> list[Reader]:
         here, me = await self.channel(channel), await self._api.identity()
@@ -187,6 +183,10 @@ class SlackAccess:
         me, (users, unknown) = await self._api.identity(), await self._users(ids)
         known = [_to_member(user, me) for user in users if _can_read(user)]
         return known + [SlackMember(person, guest=True) for person in sorted(unknown)]
+
+    async def _active_user(self, person: str) -> Payload | None:
+        found = await self._get("users.info", user=person)
+        return found["user"] if found and not found["user"].get("deleted") else None
 
     async def _roster(self) -> list[Payload]:
         return [user async for page in self._pages("users.list", "members") for user in page]

@@ -21,18 +21,25 @@ async def compare_permissions(kind, count, seed):
         return await companies.compare(library, kind, count, seed)
 
 
+def report(results):
+    """Print each label's counts of (allowed, safe) as they come, and fail if anything leaked."""
+    print("| | Leaks | Unsafe | Safe | Safe, yet denied |\n|---|---|---|---|---|")
+    leaks = 0
+    for label, found in results:
+        safe, leaks = found[True, True] + found[False, True], leaks + found[True, False]
+        counts = f"{found[True, False]} | {found.total() - safe:,} | {safe:,} | {found[False, True] / safe:.0%}"
+        print(f"| {label} | {counts} |", flush=True)
+    sys.exit(bool(leaks))
+
+
 def main():
     logging.getLogger("discord").setLevel(logging.ERROR)
-    print("| | Leaks | Unsafe | Safe | Safe, yet denied |\n|---|---|---|---|---|")
     comparisons = {"messages": compare, "collections": compare_collections, "permissions": compare_permissions}
-    leaks = 0
-    for name, kind in (("Slack", Company), ("Discord", Server)):
-        for what in sys.argv[1:] or comparisons:
-            found = asyncio.run(comparisons[what](kind, WORLDS, seed=1))
-            safe, leaks = found[True, True] + found[False, True], leaks + found[True, False]
-            counts = f"{found[True, False]} | {found.total() - safe:,} | {safe:,} | {found[False, True] / safe:.0%}"
-            print(f"| {name}, {what} | {counts} |", flush=True)
-    sys.exit(bool(leaks))
+    report(
+        (f"{name}, {what}", asyncio.run(comparisons[what](kind, WORLDS, seed=1)))
+        for name, kind in (("Slack", Company), ("Discord", Server))
+        for what in sys.argv[1:] or comparisons
+    )
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class Opening:
     """The first post, with the facts about the whole thread."""
 
     title: str
-    summary: str  # such as "Issue #12, closed as completed"
+    summary: str  # the thread's kind, number and state, in one line
     labels: Sequence[str]
     author: str
     created_at: datetime

@@ -64,128 +64,257 @@ class Settings(BaseSettings):
         validate_by_name=True,
     )
 
-    slack_bot_token: Key | None = _unprefixed("SLACK_BOT_TOKEN", "Slack's bot token (`xoxb-…`)")
-    slack_app_token: Key | None = _unprefixed("SLACK_APP_TOKEN", "Slack's app token (`xapp-…`), for Socket Mode")
-    slack_signing_secret: Key | None = _unprefixed("SLACK_SIGNING_SECRET", "For Slack over HTTP")
-    port: int = Field(3000, description="Where Slack over HTTP listens", validation_alias="PORT", ge=0, le=65535)
-    host: str = _setting("0.0.0.0", "The address on which Slack over HTTP listens")
-    discord_token: Key | None = _unprefixed("DISCORD_TOKEN", "Discord's bot token")
+    slack_bot_token: Key | None = _unprefixed("SLACK_BOT_TOKEN", "The Slack app's bot token, which begins with `xoxb-`")
+    slack_app_token: Key | None = _unprefixed(
+        "SLACK_APP_TOKEN", "The Slack app's app-level token for Socket Mode, which begins with `xapp-`"
+    )
+    slack_signing_secret: Key | None = _unprefixed(
+        "SLACK_SIGNING_SECRET",
+        "The Slack app's signing secret. Set it in place of the app-level token to get events over HTTP",
+    )
+    port: int = Field(
+        3000,
+        description="The port on which Footnote receives Slack's events over HTTP",
+        validation_alias="PORT",
+        ge=0,
+        le=65535,
+    )
+    host: str = _setting("0.0.0.0", "The network address on which Footnote receives Slack's events over HTTP")
+    discord_token: Key | None = _unprefixed("DISCORD_TOKEN", "The Discord bot's token")
 
-    openai_api_key: Key | None = _unprefixed("OPENAI_API_KEY", "The model provider's key")
-    openai_model: str | None = _unprefixed("OPENAI_MODEL", "The model's name; `gpt-6-luna` at OpenAI")
-    openai_base_url: Url | None = _unprefixed("OPENAI_BASE_URL", "Another provider's Chat Completions address")
+    openai_api_key: Key | None = _unprefixed(
+        "OPENAI_API_KEY", "The API key for OpenAI, or for the provider at `OPENAI_BASE_URL`"
+    )
+    openai_model: str | None = _unprefixed(
+        "OPENAI_MODEL", "The model's name. At OpenAI the default is `gpt-6-luna`; other providers have no default"
+    )
+    openai_base_url: Url | None = _unprefixed(
+        "OPENAI_BASE_URL", "The address of another provider or a local server that has an OpenAI-compatible API"
+    )
     model_api: Annotated[Literal["auto", "responses", "chat"], AnyCase] = _setting(
-        "auto", "`responses` or `chat`; `auto` takes Responses at OpenAI and Chat Completions elsewhere"
+        "auto",
+        "Which of OpenAI's APIs to use: `responses` or `chat`. `auto` uses Responses at OpenAI, and Chat "
+        "Completions elsewhere",
     )
-    reasoning_effort: str | None = _setting(None, "Sent to the model only if set, such as `low`")
-    context_tokens: Tokens | None = _setting(None, "The model's context window, where it cannot be looked up")
-    model_price: Rates = _setting((), "Dollars a million tokens in/out, or in/out/cached, such as `0.50/1.50`")
-    stall_seconds: float = _setting(45, "How long a model's stream may be silent before it is retried", gt=0)
-    fallback_model: str | None = _setting(None, "A model that takes over while the first is down")
-    fallback_base_url: Url | None = _setting(None, "Its address, if not the first model's")
-    fallback_api_key: Key | None = _setting(None, "Its key, if not the first model's")
-    fallback_price: Rates = _setting((), "Its price")
-    fallback_context_tokens: Tokens | None = _setting(None, "Its context window")
-    verify_model: str | None = _setting(None, "Another model of the same provider, to check answers' claims")
-    verify_price: Rates = _setting((), "Its price")
-    verify_context_tokens: Tokens | None = _setting(None, "Its context window")
+    reasoning_effort: str | None = _setting(
+        None, "How much the model reasons, such as `low`. Without it, the model uses its own default"
+    )
+    context_tokens: Tokens | None = _setting(
+        None, "The model's context window in tokens. Set it if Footnote cannot look the window up"
+    )
+    model_price: Rates = _setting(
+        (),
+        "The model's price in US dollars for a million tokens, as input/output or input/output/cached, such as "
+        "`0.50/1.50`",
+    )
+    stall_seconds: float = _setting(
+        45, "How many seconds the model may send nothing before Footnote tries the request again", gt=0
+    )
+    fallback_model: str | None = _setting(None, "A second model, which answers while the first one is down")
+    fallback_base_url: Url | None = _setting(None, "The fallback model's address, if it differs from the first model's")
+    fallback_api_key: Key | None = _setting(None, "The fallback model's API key, if it differs from the first model's")
+    fallback_price: Rates = _setting((), "The fallback model's price, written like `FOOTNOTE_MODEL_PRICE`")
+    fallback_context_tokens: Tokens | None = _setting(None, "The fallback model's context window in tokens")
+    verify_model: str | None = _setting(
+        None, "Another model at the same provider, which checks answers' claims in place of the first model"
+    )
+    verify_price: Rates = _setting((), "The price of the verifier's model, written like `FOOTNOTE_MODEL_PRICE`")
+    verify_context_tokens: Tokens | None = _setting(None, "The context window of the verifier's model, in tokens")
     anthropic_model: str | None = _unprefixed(
-        "ANTHROPIC_MODEL", "A Claude model, such as `claude-sonnet-5-5`. OpenAI's key or address wins over it"
+        "ANTHROPIC_MODEL",
+        "A Claude model, such as `claude-sonnet-5-5`. If `OPENAI_API_KEY` or `OPENAI_BASE_URL` is set too, that "
+        "provider answers instead",
     )
-    anthropic_api_key: Key | None = _unprefixed("ANTHROPIC_API_KEY", "Anthropic's key; alone, it chooses no model")
-    anthropic_base_url: Url | None = _unprefixed("ANTHROPIC_BASE_URL", "A gateway that serves Anthropic's API")
+    anthropic_api_key: Key | None = _unprefixed(
+        "ANTHROPIC_API_KEY", "The API key for Anthropic. To answer with Claude, set `ANTHROPIC_MODEL` too"
+    )
+    anthropic_base_url: Url | None = _unprefixed(
+        "ANTHROPIC_BASE_URL", "The address of a gateway that serves Anthropic's API"
+    )
 
-    serpapi_api_key: Key | None = _unprefixed("SERPAPI_API_KEY", "Google search; keyless search without it")
-    openweathermap_api_key: Key | None = _unprefixed("OPENWEATHERMAP_API_KEY", "Open-Meteo without it")
-    contact: str | None = _setting(None, "Your e-mail address or site, which Wikimedia asks to be sent with requests")
-    disabled_tools: Names = _setting((), "Tools to switch off")
-    tool_modules: Paths = _setting((), "Files or modules that hold your own tools, with commas between")
-    mcp_file: LocalPath | None = _setting(None, "A JSON file of `mcpServers`")
-    instructions: str = _setting("", "Your own instructions to the model")
+    serpapi_api_key: Key | None = _unprefixed(
+        "SERPAPI_API_KEY",
+        "A SerpApi key, for web search through Google. Without it, Footnote tries search engines that need no key",
+    )
+    openweathermap_api_key: Key | None = _unprefixed(
+        "OPENWEATHERMAP_API_KEY",
+        "An OpenWeatherMap key. Without it, the weather comes from Open-Meteo, which is for non-commercial use",
+    )
+    contact: str | None = _setting(
+        None, "Your e-mail address or website, sent with requests. Wikipedia allows few requests without it"
+    )
+    disabled_tools: Names = _setting((), "The names of tools to switch off, separated by commas")
+    tool_modules: Paths = _setting((), "The Python files or modules that hold your own tools, separated by commas")
+    mcp_file: LocalPath | None = _setting(None, "A JSON file that lists MCP servers under `mcpServers`")
+    instructions: str = _setting("", "Your own instructions, which Footnote adds to the model's prompt")
     channels_file: LocalPath | None = _setting(
-        None, "A TOML file of instructions, tools, collections and support for single channels"
+        None, "A TOML file that sets the instructions, tools, collections and support rules of individual channels"
     )
 
-    library_url: PostgresUrl | None = _setting(None, "Postgres with pgvector; a SQLite file without it")
-    library_sync_minutes: float = _setting(60, "Between a running bot's syncs; 0 stops them", ge=0)
-    embedding_model: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model on Hugging Face, or its folder")
-    people_file: LocalPath | None = _setting(None, "A TOML file that matches people and roles to services' accounts")
+    library_url: PostgresUrl | None = _setting(
+        None, "The address of a Postgres database with pgvector. Without it, the library is kept in a SQLite file"
+    )
+    library_sync_minutes: float = _setting(
+        60, "How many minutes a running bot waits between syncs of the library. 0 stops the automatic syncs", ge=0
+    )
+    embedding_model: str = _setting(
+        "Xenova/all-MiniLM-L6-v2",
+        "The ONNX model that searches the library by meaning: its name on Hugging Face, or its folder",
+    )
+    people_file: LocalPath | None = _setting(
+        None, "A TOML file that matches people and roles in chat to their accounts at the connected services"
+    )
     google_credentials: LocalPath | None = _unprefixed(
-        "GOOGLE_APPLICATION_CREDENTIALS", "A service account's key file, for Google Drive"
+        "GOOGLE_APPLICATION_CREDENTIALS", "The key file of a Google service account, for reading Google Drive"
     )
-    google_admin: str | None = _setting(None, "The address of an administrator to act as, to read Google's groups")
-    confluence_email: str | None = _unprefixed("CONFLUENCE_EMAIL", "Whose token it is, on Confluence Cloud")
-    confluence_api_token: Key | None = _unprefixed("CONFLUENCE_API_TOKEN", "Confluence's API token, or personal token")
+    google_admin: str | None = _setting(
+        None, "The e-mail address of a Google Workspace administrator, as whom Footnote reads who is in each group"
+    )
+    confluence_email: str | None = _unprefixed(
+        "CONFLUENCE_EMAIL", "On Confluence Cloud, the e-mail address of the account that owns the API token"
+    )
+    confluence_api_token: Key | None = _unprefixed(
+        "CONFLUENCE_API_TOKEN", "An API token for Confluence Cloud, or a personal access token for Data Center"
+    )
     notion_token: Key | None = _unprefixed("NOTION_TOKEN", "The secret of a Notion integration")
-    github_token: Key | None = _unprefixed("GITHUB_TOKEN", "For a repository's issues and discussions")
+    github_token: Key | None = _unprefixed(
+        "GITHUB_TOKEN", "A GitHub token, for reading a repository's issues and discussions"
+    )
 
-    redis_url: RedisUrl | None = _unprefixed("REDIS_URL", "`redis://` or `rediss://`; SQLite without it")
-    redis_verify: bool = _setting(True, "Verify the certificate of `rediss://`; off for a self-signed one (Heroku)")
+    redis_url: RedisUrl | None = _unprefixed(
+        "REDIS_URL",
+        "A Redis address that begins with `redis://` or `rediss://`. Without it, Footnote stores its data in SQLite",
+    )
+    redis_verify: bool = _setting(
+        True, "Verify the certificate of a `rediss://` server. Switch it off for a self-signed one, as on Heroku"
+    )
     data_dir: LocalPath = Field(
-        default_factory=lambda: user_data_path("footnote"), description="The folder of the SQLite file"
+        default_factory=lambda: user_data_path("footnote"),
+        description="The folder for Footnote's SQLite files and its cache of attached files",
     )
-    disk_check: bool = _setting(True, "Refuse to keep SQLite files on a disk that the host wipes at each restart")
+    disk_check: bool = _setting(
+        True, "Refuse to keep SQLite files on a host that is known to wipe its disk at each restart"
+    )
     model_dir: LocalPath = Field(
-        default_factory=lambda: user_cache_path("footnote"), description="The folder of the built-in model"
+        default_factory=lambda: user_cache_path("footnote"),
+        description="The folder into which the built-in model and the embedding model are downloaded",
     )
-    memory_k: Count = _setting(20, "Earlier questions and answers that a thread remembers; a turn is two")
-    retention_days: WholeNumber = _setting(30, "How long memory, answers, traces and ratings are kept", ge=1)
-    max_steps: int = _setting(10, "Rounds of tool calls in one turn", ge=1)
-    turn_seconds: float | None = _setting(None, "A turn's deadline; 120, or 600 on the built-in model", gt=0)
-    research_seconds: float | None = _setting(None, "Deep research's time; 600, or 3,000 on the built-in model", gt=0)
+    memory_k: Count = _setting(
+        20, "How many earlier messages Footnote remembers in a thread. A question and its answer count as two"
+    )
+    retention_days: WholeNumber = _setting(
+        30, "How many days Footnote keeps threads' memory, answers, traces and ratings", ge=1
+    )
+    max_steps: int = _setting(10, "How many rounds of tool calls the model may make for one question", ge=1)
+    turn_seconds: float | None = _setting(
+        None, "The time limit for one question, in seconds. The default is 120, or 600 with the built-in model", gt=0
+    )
+    research_seconds: float | None = _setting(
+        None,
+        "The time limit for one deep research, in seconds. The default is 600, or 3,000 with the built-in model",
+        gt=0,
+    )
     research_steps: WholeNumber = _setting(
-        100, "Replies from the model in one deep research, sub-agents included", ge=1
+        100, "How many replies the model may give in one deep research, including those of sub-agents", ge=1
     )
-    research_tokens: WholeNumber = _setting(600_000, "Model tokens in one deep research", ge=1)
-    trace: bool = _setting(False, "Post a trace with each answer")
-    verify: bool = _setting(True, "Check answers against their sources. Off saves tokens, except in support channels")
-    claim_hints: bool = _setting(True, "Name the sentences that the sources do not seem to bear out, under the answer")
-    team_messages: bool = _setting(True, "Search and read the team's other conversations, for those who may read them")
-    timezone: TimeZone = _setting("UTC", "The time zone of people whose own is not known")
+    research_tokens: WholeNumber = _setting(600_000, "How many model tokens one deep research may use", ge=1)
+    trace: bool = _setting(False, "Post the model's reasoning and tool calls with each answer")
+    verify: bool = _setting(
+        True,
+        "Check each answer's claims against its sources. Switching it off saves tokens, but answers in support "
+        "channels are still checked",
+    )
+    claim_hints: bool = _setting(True, "Under an answer, name the claims that its sources contradict or do not support")
+    team_messages: bool = _setting(
+        True, "Let Footnote search and read the team's other conversations, for people who may read them"
+    )
+    timezone: TimeZone = _setting(
+        "UTC", "The time zone to assume when a person's own is not known, such as `Europe/Tallinn`"
+    )
 
-    privacy_url: Url | None = _setting(None, "Your privacy policy, which `help` links to")
-    admins: Ids = _setting((), "Ids of the people who see costs and gaps, moderate, and manage the library")
-    thread_control: Annotated[Literal["anyone", "asker"], AnyCase] = _setting(
-        "anyone", "Who may `mute` and `reset` a shared thread: `anyone`, or its `asker` and moderators"
+    privacy_url: Url | None = _setting(None, "The address of your privacy policy, which `help` links to")
+    admins: Ids = _setting(
+        (), "The ids of the admins, who can see costs and gaps, moderate threads, and manage the library from chat"
     )
-    allowed_servers: Ids = _setting((), "Ids of the only workspaces and servers to serve")
-    allowed_channels: Ids = _setting((), "Ids of the only channels to serve")
-    allowed_people: Ids = _setting((), "Ids of the only people to serve")
-    questions_per_minute: Count = _setting(30, "For each person; 0 lifts it")
-    daily_spend: Dollars = _setting(0, "US dollars a day (UTC) in all; 0 lifts it")
-    daily_tokens: Count = _setting(20_000_000, "Model tokens a day (UTC) in all; 0 lifts it")
-    daily_tokens_per_person: Count = _setting(2_000_000, "Model tokens a day for each person; 0 lifts it")
-    daily_rechecks: Count = _setting(200, "Posted answers checked again in a day, after a source changed; 0 stops it")
-    concurrency: WholeNumber = _setting(1000, "Turns that one worker runs at once, besides deep research", ge=1)
-    research_slots: WholeNumber = _setting(6, "Deep researches that one worker runs at once; half for one person", ge=1)
-    lease_seconds: float = _setting(10, "How long a silent worker keeps a turn before another takes it", ge=1)
-    drain_seconds: float = _setting(20, "How long running turns get to finish after SIGTERM", ge=0)
+    thread_control: Annotated[Literal["anyone", "asker"], AnyCase] = _setting(
+        "anyone",
+        "Who may `mute` or `reset` a shared thread: `anyone`, or `asker` for only the person who asked and moderators",
+    )
+    allowed_servers: Ids = _setting(
+        (), "If set, Footnote answers only in the Slack workspaces and Discord servers with these ids"
+    )
+    allowed_channels: Ids = _setting(
+        (), "If set, Footnote answers only in the channels with these ids, and in direct messages"
+    )
+    allowed_people: Ids = _setting((), "If set, Footnote answers only the people with these ids")
+    questions_per_minute: Count = _setting(
+        30, "How many messages one person may send to Footnote in a minute. 0 means no limit"
+    )
+    daily_spend: Dollars = _setting(
+        0, "How many US dollars Footnote may spend on the model in a day (UTC). 0 means no limit"
+    )
+    daily_tokens: Count = _setting(
+        20_000_000, "How many model tokens everyone together may use in a day (UTC). 0 means no limit"
+    )
+    daily_tokens_per_person: Count = _setting(
+        2_000_000, "How many model tokens one person may use in a day (UTC). 0 means no limit"
+    )
+    daily_rechecks: Count = _setting(
+        200, "How many posted answers Footnote may check again in a day because a source changed. 0 stops these checks"
+    )
+    concurrency: WholeNumber = _setting(
+        1000, "How many questions one worker answers at once, not counting deep research", ge=1
+    )
+    research_slots: WholeNumber = _setting(
+        6, "How many deep researches one worker runs at once. One person may use half of that number", ge=1
+    )
+    lease_seconds: float = _setting(
+        10, "How many seconds a worker may be unresponsive before another worker takes over its questions", ge=1
+    )
+    drain_seconds: float = _setting(
+        20, "How many seconds a worker gets to finish its running answers after SIGTERM", ge=0
+    )
 
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = _setting(
-        "info", "`debug`, `info`, `warning` or `error`"
+        "info", "How much is logged: `debug`, `info`, `warning` or `error`"
     )
-    log_format: Annotated[Literal["text", "json"], AnyCase] = _setting("text", "`text` or `json`")
-    log_text: bool = _setting(False, "Log questions, steps, answers, and error messages that may quote them")
-    otel_endpoint: str | None = _unprefixed("OTEL_EXPORTER_OTLP_ENDPOINT", "A collector of traces, over OTLP/HTTP")
-    otel_traces_endpoint: str | None = _unprefixed("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "The same, with its path")
-    otel_headers: SecretStr | None = _unprefixed("OTEL_EXPORTER_OTLP_HEADERS", "Its key, as `name=value`")
-    otel_text: bool = _setting(False, "Put questions, steps and answers in exported traces")
-    health_port: int | None = _setting(None, "Serves `/healthz` and `/metrics` when set", ge=0, le=65535)
-    health_host: str = _setting("127.0.0.1", "The address on which they are served")
+    log_format: Annotated[Literal["text", "json"], AnyCase] = _setting(
+        "text", "The format of log lines: `text` or `json`"
+    )
+    log_text: bool = _setting(False, "Also log questions, steps, answers, and error messages that may quote them")
+    otel_endpoint: str | None = _unprefixed(
+        "OTEL_EXPORTER_OTLP_ENDPOINT",
+        "The address of an OpenTelemetry collector, to which traces are sent over OTLP/HTTP",
+    )
+    otel_traces_endpoint: str | None = _unprefixed(
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "The collector's full address for traces, including the path"
+    )
+    otel_headers: SecretStr | None = _unprefixed(
+        "OTEL_EXPORTER_OTLP_HEADERS", "Headers to send to the collector, such as its key, written as `name=value`"
+    )
+    otel_text: bool = _setting(
+        False, "Include questions, steps and answers in the traces that are sent to the collector"
+    )
+    health_port: int | None = _setting(
+        None, "The port for `/healthz` and `/metrics`. Without it, they are not served", ge=0, le=65535
+    )
+    health_host: str = _setting("127.0.0.1", "The network address on which `/healthz` and `/metrics` are served")
 
-    slack_url: Url = _setting("https://slack.com/api/", "Slack's Web API")
-    discord_url: Url = _setting("https://discord.com/api/v10", "Discord's REST API")
-    discord_gateway_url: Url | None = _setting(None, "Discord's gateway, if not the real one")
-    wikipedia_url: Url = _setting("https://{language}.wikipedia.org", "Wikipedia")
-    serpapi_url: Url = _setting("https://serpapi.com", "SerpApi")
-    openweathermap_url: Url = _setting("https://api.openweathermap.org", "OpenWeatherMap")
-    open_meteo_url: Url = _setting("https://api.open-meteo.com", "Open-Meteo's forecasts")
-    geocoding_url: Url = _setting("https://geocoding-api.open-meteo.com", "Open-Meteo's place search")
-    yahoo_url: Url = _setting("https://query2.finance.yahoo.com", "Yahoo Finance")
-    google_url: Url | None = _setting(None, "Google's APIs for Drive and the Directory, if not the real ones")
-    confluence_url: Url | None = _setting(None, "Your Confluence Data Center; Cloud needs none")
-    notion_url: Url = _setting("https://api.notion.com", "Notion's API")
-    github_url: Url = _setting("https://api.github.com", "GitHub's API")
+    slack_url: Url = _setting("https://slack.com/api/", "The address of Slack's Web API")
+    discord_url: Url = _setting("https://discord.com/api/v10", "The address of Discord's REST API")
+    discord_gateway_url: Url | None = _setting(None, "An address to use in place of Discord's gateway")
+    wikipedia_url: Url = _setting("https://{language}.wikipedia.org", "The address of Wikipedia")
+    serpapi_url: Url = _setting("https://serpapi.com", "The address of SerpApi")
+    openweathermap_url: Url = _setting("https://api.openweathermap.org", "The address of OpenWeatherMap")
+    open_meteo_url: Url = _setting("https://api.open-meteo.com", "The address of Open-Meteo's forecasts")
+    geocoding_url: Url = _setting("https://geocoding-api.open-meteo.com", "The address of Open-Meteo's place search")
+    yahoo_url: Url = _setting("https://query2.finance.yahoo.com", "The address of Yahoo Finance")
+    google_url: Url | None = _setting(None, "An address to use in place of Google's Drive and Directory APIs")
+    confluence_url: Url | None = _setting(
+        None, "The address of your Confluence Data Center. Leave it unset for Confluence Cloud"
+    )
+    notion_url: Url = _setting("https://api.notion.com", "The address of Notion's API")
+    github_url: Url = _setting("https://api.github.com", "The address of GitHub's API")
 
     @field_validator("*", mode="before")
     @classmethod

@@ -9,7 +9,7 @@ import typer
 
 
 def export(file: Annotated[Path, typer.Argument(help="The backup to write.")]) -> None:
-    """Back up everything that is stored to a private file."""
+    """Back up the store to a file that only you can read. The library is not included."""
     from agent_core.settings import load_settings
     from agent_core.store.backup import export_backup
 

@@ -18,16 +18,16 @@ if TYPE_CHECKING:
 _Thread = Annotated[
     str,
     typer.Option(
-        metavar="NAME", help="Go on with the thread of this name; a fresh one without it.", show_default=False
+        metavar="NAME", help="Continue the thread of this name. The default is a new thread.", show_default=False
     ),
 ]
 
 
 def chat(
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show each answer's trace.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show the steps behind each answer.")] = False,
     thread: _Thread = "",
 ) -> None:
-    """Chat in the terminal, typed or piped."""
+    """Chat with Footnote in the terminal, or pipe questions to it."""
     settings = load_settings()
     from bots.terminal import Screen, Terminal, talk
 
@@ -38,15 +38,15 @@ def chat(
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="The question.", show_default=False)],
     thread: _Thread = "",
-    trace: Annotated[bool, typer.Option("--trace", help="Show the trace, on stderr.")] = False,
+    trace: Annotated[bool, typer.Option("--trace", help="Show the steps behind the answer, on stderr.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the answer, sources, steps and usage as JSON.")
     ] = False,
     files: Annotated[
         list[Path] | None,
-        typer.Option("--file", metavar="PATH", help="Attach a file; may be repeated.", exists=True, dir_okay=False),
+        typer.Option("--file", metavar="PATH", help="Attach a file. Repeat it for more.", exists=True, dir_okay=False),
     ] = None,
-    deep: Annotated[bool, typer.Option("--deep", help="Research it in depth, and save a report.")] = False,
+    deep: Annotated[bool, typer.Option("--deep", help="Research the question in depth, and save a report.")] = False,
 ) -> None:
     """Answer one question."""
     if not (text := " ".join(question).strip()):

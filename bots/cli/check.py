@@ -42,7 +42,10 @@ class _GivenAnswer(BaseModel):
 
 def check(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="JSON lines: id, question, sources, answer; - is stdin.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A JSON Lines file with id, question, sources and answer. Use - for stdin."
+        ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each answer.")] = False,
 ) -> None:

@@ -32,19 +32,19 @@ _MEASURES = (
 def evaluate(
     file: Annotated[
         Path | None,
-        typer.Argument(help="JSONL, JSON or CSV with `question` and `answer`. Without it, a short built-in set."),
+        typer.Argument(help="A CSV or JSON file with `question` and `answer`. The default is a short built-in set."),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Ask only this many questions.")] = None,
     skip: Annotated[int, typer.Option(min=0, help="Leave out this many questions at the start.")] = 0,
     out: Annotated[Path, typer.Option(help="The folder for the traces.")] = Path("footnote-eval"),
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ask again what an earlier run answered.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard earlier results, and ask again.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with each question's result.")] = False,
-    whole: Annotated[bool, typer.Option("--whole", help="Score whole answers, and ask for no short ones.")] = False,
-    deep: Annotated[bool, typer.Option("--deep", help="With tools, use deep research.")] = False,
+    whole: Annotated[bool, typer.Option("--whole", help="Score whole answers, without shortening.")] = False,
+    deep: Annotated[bool, typer.Option("--deep", help="Use deep research for the run with tools.")] = False,
 ) -> None:
     """Score the model on questions, with its tools and without.
 
-    Run the same command again to go on after an interruption.
+    Run the same command again to continue after an interruption.
     """
     from agent_core.evaluation import BUILT_IN, read_cases
     from agent_core.settings import SetupError, load_settings

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _EMPTY = "The library is empty. `footnote library add` takes a file, a folder, or the address of a site or service."
 
-app = typer.Typer(help="Keep the team's own documents, and search them.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Manage and search the team's documents.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
@@ -39,23 +39,34 @@ def add(
             help="A file, folder, git URL or website, or an address on Drive, Confluence, Notion or GitHub.",
         ),
     ],
-    name: Annotated[str | None, typer.Option(help="The collection's name; by default, the origin's.")] = None,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where its files are online, for links.")] = None,
-    about: Annotated[str | None, typer.Option(help="What it holds, in a few words for the model.")] = None,
-    max_pages: Annotated[int | None, typer.Option(min=1, metavar="N", help="Of a website; 1,000 by default.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The collection's name. By default it comes from PATH or URL.")
+    ] = None,
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The address under which its files are online, so that answers link to them."),
+    ] = None,
+    about: Annotated[
+        str | None, typer.Option(help="A few words that tell the model what the collection holds.")
+    ] = None,
+    max_pages: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="The most pages to read from a website. The default is 1,000."),
+    ] = None,
     audience: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="A",
+            metavar="AUDIENCE",
             show_default=False,
-            help="Who may read it: team, public, source, or ids of channels, groups, roles, servers or people. "
-            "The default is source on Drive, Confluence and GitHub, none on Notion, and otherwise team.",
+            help="Who may read the collection: team, public, source (the service's own permissions), "
+            "or the ids of channels, groups, roles, servers or people. "
+            "The default is source for Drive, Confluence and GitHub, and otherwise team. Notion has no default.",
         ),
     ] = None,
 ) -> None:
-    """Add a collection, or change one's options.
+    """Add a collection of documents, or change a collection's options.
 
-    To change only who may read one, give its name and --audience.
+    To change only who may read a collection, give its name and --audience.
     """
     from agent_core.retrieval.admin import Options
     from agent_core.retrieval.types import spelled_name
@@ -76,10 +87,11 @@ def add(
 @app.command()
 def sync(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="All without any.", show_default=False)
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="The collections to sync. The default is all.", show_default=False),
     ] = None,
 ) -> None:
-    """Read what changed, with its permissions, and drop what has gone."""
+    """Read new and changed documents with their permissions, and remove deleted ones."""
     from agent_core.retrieval import admin
 
     async def run(library: "Library") -> None:
@@ -99,8 +111,10 @@ def list_collections() -> None:
 
 
 @app.command()
-def remove(name: Annotated[str, typer.Argument(metavar="NAME", help="One of `footnote library list`.")]) -> None:
-    """Drop a collection. Its origin is left alone."""
+def remove(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name that `footnote library list` shows.")],
+) -> None:
+    """Remove a collection from the library. The original documents are not touched."""
 
     with _library() as library:
         asyncio.run(_remove(library, name))
@@ -108,9 +122,9 @@ def remove(name: Annotated[str, typer.Argument(metavar="NAME", help="One of `foo
 
 @app.command()
 def restrict() -> None:
-    """Make the channels file's `library` lists the only restrictions.
+    """Replace the stored channel restrictions with the `library` lists in the channels file.
 
-    What a file restricts is stored at once. Opening anything up again takes this command.
+    A restriction that you add to the file applies at once. One that you remove applies until you run this command.
     """
     from agent_core.retrieval.admin import apply_channels_file
 
@@ -131,16 +145,24 @@ def restrict() -> None:
 def search(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[QUERY]", help="Without it, one a line from stdin.", show_default=False),
+        typer.Argument(
+            metavar="[QUERY]", help="What to search for. Without it, each line of stdin is a query.", show_default=False
+        ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list for each query.")] = False,
-    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Passages for each query.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list for each query.")] = False,
+    limit: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="How many passages to show for each query.")
+    ] = 10,
     person: Annotated[
         str | None,
-        typer.Option("--as", metavar="PERSON", help="Only what this e-mail address, chat id or github:LOGIN may read."),
+        typer.Option(
+            "--as",
+            metavar="PERSON",
+            help="Show only what this person may read. Give an e-mail address, a chat id or github:LOGIN.",
+        ),
     ] = None,
 ) -> None:
-    """Search every collection, restricted ones too, or only what one person may read."""
+    """Search every collection, including restricted ones. With --as, search only what one person may read."""
     from agent_core.text.markdown import unlinked
     from agent_core.text.passages import best_passages
     from bots.cli.previews import open_search
@@ -180,7 +202,7 @@ def search(
 
 @app.command()
 def why(
-    document: Annotated[str, typer.Argument(metavar="DOCUMENT", help="Its address, title or name.")],
+    document: Annotated[str, typer.Argument(metavar="DOCUMENT", help="The document's address, title or name.")],
     channel: Annotated[str, typer.Option("--in", metavar="CHANNEL", help="A channel's id or name.")],
 ) -> None:
     """Say whether a document is used in a channel and, if it is not, why."""

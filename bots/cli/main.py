@@ -49,12 +49,14 @@ def _options(
 @app.command()
 def run(
     roles: Annotated[
-        list[Role] | None, typer.Argument(case_sensitive=False, help="What this process does.", show_default=False)
+        list[Role] | None,
+        typer.Argument(case_sensitive=False, help="The parts that this process runs.", show_default=False),
     ] = None,
 ) -> None:
     """Run the bot.
 
-    With no role: every platform that has a token, and a worker. With no token either: the terminal chat.
+    Without a role, it connects to every platform that has a token, and runs a worker that answers. If no token is set
+    either, it starts the terminal chat.
     """
     settings = load_settings()
     if not (roles or settings.uses_slack or settings.discord_token):

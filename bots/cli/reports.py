@@ -33,7 +33,7 @@ def stats(
         Path | None, typer.Option(metavar="FILE", help="Draw the cost by day in a .png file.", dir_okay=False)
     ] = None,
 ) -> None:
-    """Show questions, ratings, latency, tokens and cost."""
+    """Show the number of questions, with their ratings, answer times, tokens and cost."""
     from agent_core.runtime.records.ratings import gather_stats
     from agent_core.runtime.statistics.report import cost_chart, describe
     from bots.terminal import Screen
@@ -64,7 +64,7 @@ def feedback(
         Path | None, typer.Option(metavar="FILE", help="Write them to a new .jsonl or .csv file for `footnote eval`.")
     ] = None,
 ) -> None:
-    """List badly rated answers with their traces."""
+    """List badly rated answers, with the steps behind each one."""
     from agent_core.features.feedback.complaints import badly_rated
     from bots.terminal import Screen
 
@@ -87,7 +87,7 @@ def feedback(
 
 
 def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
-    """Show what support channels asked and the sources could not answer, and the pages to mend."""
+    """List the support questions that the sources could not answer, and the pages that need correcting."""
     from agent_core.features.support.gaps import describe_gaps, describe_pages, group_gaps, pages_to_mend
     from agent_core.features.support.records import support_posts
     from agent_core.retrieval.embedding import Embedder

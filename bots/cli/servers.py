@@ -13,7 +13,7 @@ from bots.printable import printable
 if TYPE_CHECKING:
     from agent_core.runtime.records.home_servers import HomeServers
 
-ServerId = Annotated[str, typer.Argument(metavar="ID", help="One of `footnote servers list`.")]
+ServerId = Annotated[str, typer.Argument(metavar="ID", help="An id that `footnote servers list` shows.")]
 
 app = typer.Typer(help="See and choose the Discord servers in which Footnote answers.", rich_markup_mode=None)
 
@@ -26,7 +26,7 @@ def _by_default(context: typer.Context) -> None:
 
 @app.command("list")
 def list_servers() -> None:
-    """Show the home servers, and those that wait for approval."""
+    """List the Discord servers in which Footnote answers, and those that wait for approval."""
 
     async def run() -> None:
         async with _home_servers() as servers:
@@ -42,14 +42,14 @@ def list_servers() -> None:
 
 @app.command()
 def approve(server: ServerId) -> None:
-    """Answer in a server, and count its members as the team."""
+    """Let Footnote answer in a Discord server, and count its members as the team."""
     asyncio.run(_set_home(server.strip(), is_home=True))
     print(f"Footnote answers in {server.strip()}.")
 
 
 @app.command()
 def remove(server: ServerId) -> None:
-    """Stop answering in a server."""
+    """Stop Footnote from answering in a Discord server."""
     asyncio.run(_set_home(server.strip(), is_home=False))
     print(f"Footnote no longer answers in {server.strip()}.")
 

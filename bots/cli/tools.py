@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
 
 def tool(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="One of `footnote tools`.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name that `footnote tools` lists.")],
     pairs: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Its arguments; lists and objects as JSON.")
+        list[str] | None,
+        typer.Argument(metavar="[KEY=VALUE]...", help="The tool's arguments. Write lists and objects as JSON."),
     ] = None,
 ) -> None:
-    """Run one tool, and print what the model would see."""
+    """Run one tool without asking for approval, and print what the model would see."""
     from bots.terminal import Screen
 
     given = _arguments(pairs or [])
@@ -44,7 +45,7 @@ def tools() -> None:
 
 
 def graph() -> None:
-    """Print the agent's loop, with its current tools, as Mermaid."""
+    """Print the agent's loop, with its current tools, as a Mermaid diagram."""
     settings = _settings()
     lines = [
         "flowchart TD",

@@ -67,14 +67,17 @@ def command_help():
 
     def spelt(parameter):
         if parameter.param_type_name == "option":
-            return f"[{parameter.opts[0]}]"
+            option = parameter.opts[0] + (
+                "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
+            )
+            return option if parameter.required else f"[{option}]"
         word = re.sub(r"[][.]", "", parameter.metavar or parameter.name.upper()) + (
             "…" if parameter.nargs == -1 else ""
         )
         return word if parameter.required else f"[{word}]"
 
     return "\n".join(
-        f"- `{' '.join(['footnote', name, *map(spelt, command.params)])}`: {' '.join(command.help.split())}"
+        f"- `{' '.join(['footnote', name, *map(spelt, command.params)])}`\n\n  {' '.join(command.help.split())}"
         for name, command in commands.items()
     )
 

@@ -1,7 +1,5 @@
 """Decoding bytes to text, for documents, web pages and settings files."""
 
-import re
-
 
 def encoding_of(data: bytes) -> str | None:
     """The name of the encoding, or None if the bytes are not text.
@@ -16,5 +14,7 @@ def encoding_of(data: bytes) -> str | None:
 
 def decoded(data: bytes) -> str | None:
     """The text, with no byte order mark and with Unix line endings. None if the bytes are not text."""
-    encoding = encoding_of(data)
-    return encoding and re.sub(r"\r\n?", "\n", data.decode(encoding, "replace").removeprefix("\ufeff"))
+    if not (encoding := encoding_of(data)):
+        return None
+    # A pattern would make a string of every line, which in a long file takes more memory than the text itself.
+    return data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

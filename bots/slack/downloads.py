@@ -1,6 +1,7 @@
 """Downloads the files that people attach, and explains why some cannot be downloaded."""
 
 import html
+import io
 import logging
 import re
 
@@ -50,12 +51,12 @@ async def download(api: Api, directory: Directory, attachment: Attachment, limit
 async def _get(api: Api, address: str, limit: int) -> tuple[bytes, bool]:
     """The content, and whether it is HTML."""
     async with api.request("GET", address, headers={"Authorization": f"Bearer {api.client.token}"}) as response:
-        data = bytearray()
+        data = io.BytesIO()  # which, unlike a bytearray, hands over its bytes without copying them
         async for piece in response.content.iter_any():
-            data += piece
-            if len(data) > limit:
+            data.write(piece)
+            if data.tell() > limit:
                 raise PlatformError(f"The file is over {limit:,} bytes.")
-        return bytes(data), response.content_type == "text/html"
+        return data.getvalue(), response.content_type == "text/html"
 
 
 async def _as_page(canvas: bytes, directory: Directory) -> bytes:

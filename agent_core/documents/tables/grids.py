@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 from agent_core.documents.readers.tabular.delimited import DelimitedText
@@ -17,10 +16,12 @@ from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK, Sheet, cel
 from agent_core.documents.tables.formatting import format_value
 from agent_core.documents.tables.table import MOST_COLUMNS, TableError
 
+SEPARATOR = "\x1f"  # between the cells of a row. No cell holds it.
+
 
 @dataclass(frozen=True, slots=True)
 class Grid:
-    rows: Iterable[Sequence[str]]
+    rows: Iterable[str]  # each row's cells, joined by `SEPARATOR`
     name: str = ""  # a sheet, or a key of a JSON object
     place: str = ""  # "sheet Q1", if it is a sheet
     usual_mark: str = "."  # the decimal mark that such a file most likely has
@@ -46,15 +47,15 @@ def workbook_grids(data: bytes) -> Iterator[Grid]:
             yield Grid(_read_once(sheet), sheet.name, sheet.place, notes=notes, marks=sheet.placed_marks())
 
 
-def _read_once(sheet: Sheet) -> Iterator[list[str]]:
+def _read_once(sheet: Sheet) -> Iterator[str]:
     """Yield the rows and then free them, since the database needs the memory."""
-    yield from sheet.rows()
+    yield from map(SEPARATOR.join, sheet.rows())
     sheet.clear()
 
 
 def delimited_grid(text: str) -> Grid:
     file = DelimitedText(text)
-    return Grid(map(itemgetter(0), file.rows()), usual_mark="," if file.delimiter == ";" else ".", notes=file.notes)
+    return Grid(file.joined_rows(SEPARATOR), usual_mark="," if file.delimiter == ";" else ".", notes=file.notes)
 
 
 def json_grids(text: str) -> Iterator[Grid]:
@@ -79,15 +80,15 @@ def _lists_in(value: Any, name: str) -> Iterator[Grid]:
         if all(isinstance(item, dict) for item in items):
             yield Grid(_record_rows(items), name, records=True)
         elif all(isinstance(item, list) for item in items):
-            yield Grid(([_text(cell) for cell in item] for item in items), name)
+            yield Grid(map(_row, items), name)
 
 
-def _record_rows(records: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
+def _record_rows(records: Sequence[dict[str, Any]]) -> Iterator[str]:
     keys = dict.fromkeys(key for record in records for key, _ in _flattened(record))
-    yield [_text(key) for key in keys]
+    yield _row(keys)
     for record in records if len(keys) <= MOST_COLUMNS else ():
         cells = dict(_flattened(record))
-        yield [_text(cells.get(key)) for key in keys]
+        yield _row(map(cells.get, keys))
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -96,6 +97,10 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+
+
+def _row(cells: Iterable[object]) -> str:
+    return SEPARATOR.join(map(_text, cells))
 
 
 def _text(cell: object) -> str:

@@ -6,7 +6,7 @@ The table `staged` has the row's number `n` and the cells `c0`, `c1`, …, and l
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,13 +14,14 @@ from uuid import uuid4
 
 from agent_core.documents.readers.tabular.row import Row
 from agent_core.documents.readers.workbooks.sheet import NUMBER_MARK
+from agent_core.documents.tables.grids import SEPARATOR
 from agent_core.documents.tables.sql_names import sql_literal
 from agent_core.documents.tables.table import MOST_COLUMNS, MOST_ROWS, TableError, too_many_rows
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_CELL, _ROW, _BREAK = "\x1f", "\x1e", "\x1d"  # no grid holds these, so nothing needs quoting
+_ROW, _BREAK = "\x1e", "\x1d"  # no cell holds these, so nothing needs quoting
 _PADDING = re.compile(rb"(?<![ \t\n])[ \t\n]++(?=[\x1e\x1f])|(?<=\x1f)[ \t\n]++")
 # Matches ="007" and '007, which are written so to stop Excel from converting them.
 _EXCEL_ESCAPE = re.compile(rb"""(?<=\x1f)(?:="([^"\x1e\x1f]*)"|'(0\d+))(?=[\x1e\x1f])""")
@@ -83,14 +84,16 @@ class StagedRows:
 
     def lookup(self, sql: str, values: Mapping[str, str], type: str) -> str:
         """SQL that looks up the key `sql` in `values`. An enum finds it by hash and, unlike a join, keeps the order."""
-        keys, found = (f"string_split({sql_literal(_CELL.join(part))}, chr(31))" for part in (values, values.values()))
+        keys, found = (
+            f"string_split({sql_literal(SEPARATOR.join(part))}, chr(31))" for part in (values, values.values())
+        )
         name = f"keys_{uuid4().hex}"
         self.fetch(f"CREATE TYPE {name} AS ENUM (SELECT unnest({keys}))")
         return f"({found}::{type}[])[enum_code(try_cast({sql} AS {name})) + 1]"
 
 
-def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scratch: Path) -> StagedRows:
-    """Write rows to the table `staged`, replacing whatever was there."""
+def stage(connection: "DuckDBPyConnection", rows: Iterable[str], scratch: Path) -> StagedRows:
+    """Write a grid's rows to the table `staged`, replacing whatever was there."""
     path = scratch / "staged.txt"
     width, longest, marks = _write(rows, path)
     cells = [f"c{at}" for at in range(width)]
@@ -104,18 +107,18 @@ def stage(connection: "DuckDBPyConnection", rows: Iterable[Sequence[str]], scrat
     return StagedRows(connection, width, marks)
 
 
-def _write(rows: Iterable[Sequence[str]], path: Path) -> tuple[int, int, frozenset[str]]:
+def _write(rows: Iterable[str], path: Path) -> tuple[int, int, frozenset[str]]:
     """Write the rows to a file. Return the widest row's cell count, a bound on line length, and the marks in use."""
     marks: set[str] = set()
     rows, numbers, count, width, longest = iter(rows), itertools.count(1), 0, 1, 2**21
     with path.open("wb") as file:
         while batch := list(itertools.islice(rows, 500)):
             lines = [
-                f"{number}{_CELL}{_CELL.join(row)}{_ROW}"
+                f"{number}{SEPARATOR}{row}{_ROW}"
                 for row, number in zip(batch, numbers, strict=False)
-                if any(row)
+                if row.strip(SEPARATOR)
             ]
-            width = max(width, max(map(len, batch)))
+            width = max(width, 1 + max(map(str.count, batch, itertools.repeat(SEPARATOR))))
             if (count := count + len(lines)) > MOST_ROWS + _SPARE_ROWS:
                 raise too_many_rows()
             if width > MOST_COLUMNS:
@@ -137,6 +140,6 @@ def _normalized(text: str) -> bytes:
     alike = data.translate(_ALIKE)  # the pattern is slow, and seldom needed
     if b" " in alike and (b" \x1f" in alike or b"\x1f " in alike):
         data = _PADDING.sub(b"", data)
-    if b'\x1f="' in data or b"\x1f'0" in data:
+    if (b"=" in data and b'\x1f="' in data) or (b"'" in data and b"\x1f'0" in data):  # one byte is found much sooner
         data = _EXCEL_ESCAPE.sub(rb"\1\2", data)
     return data.translate(_LINES)

@@ -9,11 +9,12 @@ from agent_core.agent import Material
 from agent_core.conversation import Message, Picture
 from agent_core.documents.readers import Unreadable
 from agent_core.documents.readers.excerpts import Excerpt
-from agent_core.features.files.extraction import image_of, kind_of, overview_of, tokens_of
+from agent_core.features.files.extraction import image_of, overview_of, tokens_of
+from agent_core.features.files.kinds import TABLES, kind_of
 from agent_core.features.files.reader import FileReader, unread
 from agent_core.features.files.records import StoredFile
 from agent_core.features.files.thread_files import MOST_KEPT, OCR_SECONDS, ThreadFiles
-from agent_core.features.files.thread_tables import TABLES, ThreadTables
+from agent_core.features.files.thread_tables import ThreadTables
 from agent_core.grounding.citations import Sources
 from agent_core.models.profile import CHARS_PER_TOKEN
 from agent_core.settings import Settings

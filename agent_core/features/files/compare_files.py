@@ -12,10 +12,10 @@ from agent_core.documents.comparison.documents import compare_documents
 from agent_core.documents.comparison.sentences import Rules
 from agent_core.documents.readers import Unreadable, markers
 from agent_core.features.files.extraction import NeedsOcr, document_at, has_ocr_text
+from agent_core.features.files.kinds import TABLES
 from agent_core.features.files.reader import FileReader, could_not
 from agent_core.features.files.records import StoredFile
 from agent_core.features.files.thread_files import OCR_SECONDS
-from agent_core.features.files.thread_tables import TABLES
 from agent_core.models.profile import CHARS_PER_TOKEN
 from agent_core.models.token_estimates import tokens_in
 from agent_core.offload import Overrun, parsers

@@ -1,4 +1,4 @@
-"""Extracts the kind, the picture or passages of a cached file. Each function runs in a process that can be killed."""
+"""Extracts the picture or the passages of a cached file. Each function runs in a process that can be killed."""
 
 import json
 from base64 import b64decode, b64encode
@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from agent_core.documents.readers import Document, Passage, identify, markers, parse
+from agent_core.documents.readers import Document, Passage, markers, parse
 from agent_core.documents.readers.excerpts import Excerpt, Room, in_order, search, size_of
 from agent_core.documents.readers.images import fit_for_model
 from agent_core.documents.readers.outline import find_section, outline_of
@@ -31,10 +31,6 @@ class NeedsOcr(Exception):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.document = document
-
-
-def kind_of(path: Path, name: str) -> str:
-    return identify(name, path.read_bytes())[0]
 
 
 def image_of(path: Path) -> tuple[bytes, str]:

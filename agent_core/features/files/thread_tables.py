@@ -14,6 +14,7 @@ from agent_core.documents.tables import Catalogue, Table, TableError, TableFile
 from agent_core.documents.tables.descriptions import describe
 from agent_core.documents.tables.notes import notes_on, summed_up
 from agent_core.features.files.cache import write_whole
+from agent_core.features.files.kinds import TABLES
 from agent_core.features.files.records import StoredFile
 from agent_core.features.files.thread_files import ThreadFiles
 from agent_core.models import ModelProfile
@@ -21,7 +22,6 @@ from agent_core.offload import threaded
 
 log = logging.getLogger(__name__)
 
-TABLES = ("workbook", "delimited")
 KINDS = (*TABLES, "json")
 _VERSION = 3  # the version of how tables are read. Raise it when that changes, so that cached tables are reloaded.
 _LONGEST = 2_500  # characters in one table's description

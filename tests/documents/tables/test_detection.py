@@ -10,6 +10,7 @@ import pytest
 
 from agent_core.documents.readers import Passage, parse
 from agent_core.documents.readers.spreadsheets import read_delimited, read_workbook
+from agent_core.documents.readers.tabular.delimited import DelimitedText
 from agent_core.documents.tables import TableError
 from tests.documents.tables.builders import workbook
 
@@ -50,6 +51,7 @@ SAVED = {
     "semicolons": ((HEADER + BODY).replace(",", ";"), ""),
     "declared separator": ("sep=|\n" + (HEADER + BODY).replace(",", "|"), ""),
     "spaces": ((HEADER + BODY).replace(",", " , ").replace("\n", " \r\n"), ""),
+    "old Mac line endings": ((HEADER + BODY).replace("\n", "\r"), ""),
     "decomposed": (HEADER + BODY.replace("é", "e\u0301"), ""),
     "UTF-16": ((HEADER + BODY).replace(",", "\t").encode("utf-16"), ""),
     "Windows": ((HEADER + BODY).encode("cp1252"), ""),
@@ -218,6 +220,15 @@ def test_a_table_of_words_keeps_its_header_and_line_breaks(files):
         ("Ann", "Head of\nsales"),
         ("Bo", "Cook"),
     ]
+
+
+@pytest.mark.parametrize("sign", ",;\t ")
+def test_sql_and_passages_get_the_same_cells_wherever_a_block_of_lines_ends(monkeypatch, sign):
+    monkeypatch.setattr("agent_core.documents.readers.tabular.delimited._BLOCK_SIZE", 8)
+    rng, pieces = random.Random(sign), ["a", "é", "12", sign, sign, "\n", "\n", " ", '"', f'"x\n{sign}y"']
+    for _ in range(300):
+        file = DelimitedText(f"sep={sign}\n" + "".join(rng.choices(pieces, k=40)))
+        assert list(file.joined_rows("|")) == ["|".join(cells) for cells, _ in file.rows()]
 
 
 def test_one_column_of_decimal_commas_is_not_split(files):

@@ -203,6 +203,12 @@ def test_one_late_row_settles_a_whole_column(files):
     assert not files.said
 
 
+def test_a_rare_cell_is_told_from_the_many_that_are_as_long(files):
+    cells = ["12 €"] * 1000 + ["13 £!", "(4 €)", "1 €", "n/a", "#DIV/0!", "ask me", "-5 €"]
+    assert column(files, cells)[999:] == [12, None, -4, 1, None, None, None, -5]
+    assert "2 cells with no plain number" in files.said
+
+
 @pytest.mark.parametrize("cell", ["45296", "20240105", "05-Jan-24"])
 def test_a_guess_at_a_date_is_said(files, cell):
     assert column(files, [cell], name="order_date") == [date(2024, 1, 5)]

@@ -12,6 +12,7 @@ from agent_core.documents.readers.workbooks.sheet import without_reserved
 
 _NO_DELIMITER = "\x1f"  # which no text holds
 _SAMPLE_SIZE, _SAMPLE_ROWS = 100_000, 200
+_BLOCK_SIZE = 2**14
 
 
 class DelimitedText:
@@ -31,7 +32,28 @@ class DelimitedText:
 
         A line with an unclosed quotation mark is read alone, or it would swallow the later rows.
         """
+        return self._parse(io.BytesIO(self._data))
+
+    def joined_rows(self, separator: str) -> Iterator[str]:
+        """Yield each row's cells, joined by `separator`.
+
+        This is several times quicker than `rows`, because a block of lines with no quotation mark and no padding needs
+        only its delimiters replaced.
+        """
         lines, sign = io.BytesIO(self._data), self.delimiter
+        while block := lines.read(_BLOCK_SIZE) + lines.readline():
+            text, end = block.decode(), lines.tell()
+            if not ('"' in text or f"{sign} " in text or "\n " in f"\n{text}"):
+                yield from text.removesuffix("\n").replace(sign, separator).split("\n")
+                continue
+            lines.seek(end - len(block))
+            for cells, _ in self._parse(lines):  # a quoted cell may run on past the block's end
+                yield separator.join(cells)
+                if lines.tell() >= end:
+                    break
+
+    def _parse(self, lines: io.BytesIO) -> Iterator[tuple[list[str], bytes]]:
+        sign = self.delimiter
         while True:
             start = lines.tell()
             try:

@@ -4,6 +4,7 @@ Cells that differ only in their digits have the same shape, so a million numbers
 Python can then examine one example of each shape, and leave it to DuckDB to convert the rows.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -15,7 +16,8 @@ from agent_core.documents.tables.sql_names import sql_literal
 from agent_core.documents.tables.staging import StagedRows
 
 MOST_STRAYS = 0.2  # the share of a column of numbers or dates that may be something else
-_SAMPLE_ROWS = 1_000  # rows
+_SAMPLE_ROWS = 1_000
+_LONGEST_COMMON = 60  # bytes in a shape that gets a pattern of its own
 _PLAIN = rf"{NUMBER_MARK}?[0-9]+(?:\.[0-9]+)?"
 
 
@@ -43,8 +45,10 @@ class ColumnProfile:
 
     def among(self, shapes: Iterable[Shape]) -> str:
         """SQL for whether a cell has one of these shapes."""
-        examples = ", ".join(_shape_sql(sql_literal(shape.example)) for shape in shapes)
-        return f"{_shape_sql(self.cell)} IN ({examples})"
+        examples = [sql_literal(shape.example) for shape in shapes]
+        if not re.search("[0-9]", "".join(examples)):  # such as n/a, which is the only cell of its shape
+            return f"{self.cell} IN ({', '.join(examples)})"
+        return f"{_shape_sql(self.cell)} IN ({', '.join(map(_shape_sql, examples))})"
 
 
 def cell_count(shapes: Iterable[Shape]) -> int:
@@ -65,11 +69,17 @@ def profile_column(body: StagedRows, cell: str) -> ColumnProfile:
     repeats = (
         body.fetch(f"SELECT count(DISTINCT {cell}) FROM ({filled} LIMIT {10 * _SAMPLE_ROWS})")[0][0] < 5 * _SAMPLE_ROWS
     )
-    return _profile_rows(body, cell, filled, repeats=repeats)
+    return _profile_rows(body, cell, filled, repeats=repeats, common=sample.shapes)
 
 
-def _profile_rows(body: StagedRows, cell: str, rows: str, *, repeats: bool = False) -> ColumnProfile:
-    """Group cells by shape. That is slow, so it is done once for a repeated value, and skipped for plain numbers."""
+def _profile_rows(
+    body: StagedRows, cell: str, rows: str, *, repeats: bool = False, common: Iterable[Shape] = ()
+) -> ColumnProfile:
+    """Group cells by shape.
+
+    Working out a shape is slow, so it is done once for a repeated value. It is skipped for plain numbers and for the
+    `common` shapes, which a pattern finds sooner, and which their length and decimal point then tell apart.
+    """
     most = 20 * _SAMPLE_ROWS
     values = (
         f"SELECT {cell}, count(*) AS times FROM ({rows}) GROUP BY 1"
@@ -77,13 +87,22 @@ def _profile_rows(body: StagedRows, cell: str, rows: str, *, repeats: bool = Fal
         else f"SELECT *, 1 AS times FROM ({rows})"
     )
     is_plain = f"regexp_full_match({cell}, {sql_literal(_PLAIN)})"
-    shape = f"if({is_plain}, '', {_shape_sql(cell)}), strlen({cell}), instr({cell}, '.')"
+    is_common = f"regexp_full_match({cell}, {sql_literal(_pattern_of(common))})"
+    kind = f"CASE WHEN {is_plain} THEN '1' WHEN {is_common} THEN '2' ELSE {_shape_sql(cell)} END"
+    shape = f"{kind}, strlen({cell}), instr({cell}, '.')"
     if NUMBER_MARK in body.marks:
         shape = f"{shape}, ascii({cell}) = {ord(NUMBER_MARK)}"
     found = body.fetch(f"SELECT min({cell}), sum(times) FROM ({values}) GROUP BY {shape} ORDER BY 1 LIMIT {most}")
     shapes = [Shape(example, count, parse_numeral(example)) for example, count in found] if len(found) < most else []
     missing = tuple(shape for shape in shapes if is_missing(shape.example))
     return ColumnProfile(cell, tuple(shape for shape in shapes if shape not in missing), missing, empty=not found)
+
+
+def _pattern_of(shapes: Iterable[Shape]) -> str:
+    """A pattern for the commonest shape of each length, so that no two shapes that match it are equally long."""
+    by_length = {len(shape.example.encode()): shape.example for shape in sorted(shapes, key=lambda shape: shape.count)}
+    examples = (example for length, example in by_length.items() if length <= _LONGEST_COMMON)
+    return "|".join(re.sub("[0-9]", "[0-9]", re.escape(example)) for example in examples)
 
 
 def _shape_sql(text: str) -> str:

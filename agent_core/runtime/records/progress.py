@@ -13,7 +13,7 @@ from agent_core.runtime.records.idempotency import was_erased_since
 from agent_core.runtime.records.kinds import DAY, Kind, Records
 from agent_core.tools import ToolResult
 
-PROGRESS = Kind("turn:{}", str, 2 * DAY, "A running turn's reply, approved calls and research; later only its id", None)
+PROGRESS = Kind("turn:{}", str, 2 * DAY, "An unfinished answer, its approvals and research; later only its id", None)
 STOPS = Kind("stops", float, 600, "Ids of the turns that someone asked to stop", None)
 _EDITED = "edited"  # the one field that a listener writes: when the question's latest version came
 ANSWER = ""  # the name of a turn's main reply

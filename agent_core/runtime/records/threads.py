@@ -8,7 +8,7 @@ from typing import TypedDict, Unpack
 from agent_core.conversation import Message, ThreadId
 from agent_core.runtime.records.kinds import DAY, RETENTION, Kind, Records
 
-THREADS = Kind("thread:{}", str, RETENTION, "Whom Footnote follows in a thread, and its switches there", None)
+THREADS = Kind("thread:{}", str, RETENTION, "Whom Footnote listens to in a thread, and the thread's settings", None)
 EVERYONE = "*"
 COMPLAINT_SECONDS = 1800
 _STORED_AS = {"unprompted": "support"}

@@ -49,13 +49,13 @@ async def _erase_ratings(record: Record[Rating], target: ErasureTarget) -> int:
 
 
 TALLIES = Kind(
-    "tally:{}:{}", Tally, RETENTION, "Who asked and where, the model, tools, time, tokens and cost", _erase_tallies
+    "tally:{}:{}", Tally, RETENTION, "Each question's asker, place, model, tools, time, tokens and cost", _erase_tallies
 )
 RATINGS = Kind(
-    "ratings:{}:{}", Rating, RETENTION, "Ratings, with any words that gave them, as long as the answer", _erase_ratings
+    "ratings:{}:{}", Rating, RETENTION, "Ratings and their comments, for as long as the answer is kept", _erase_ratings
 )
-TOTALS = Kind(DERIVED + "totals:{}:{}", int, RETENTION, "Each day's sums of tallies and ratings", _erased_already)
-COUNTED = Kind(DERIVED + "counted:{}:{}", str, RETENTION, "What each turn added to those sums", _erased_already)
+TOTALS = Kind(DERIVED + "totals:{}:{}", int, RETENTION, "Daily totals of questions, costs and ratings", _erased_already)
+COUNTED = Kind(DERIVED + "counted:{}:{}", str, RETENTION, "What each turn added to those totals", _erased_already)
 SCOPES = Kind(DERIVED + "scopes:{}", str, RETENTION, "Ids of the workspaces and servers that asked on each day", None)
 
 

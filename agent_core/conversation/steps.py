@@ -22,6 +22,11 @@ class Source:
     team: bool = False  # it is a team message, so only its link may be stored
     origin: str = ""  # names the message or passage that it is from, so that it is found if that is edited or deleted
     is_result: bool = False  # it is the plain text that a tool gave, such as a sum, and `title` is the tool's name
+    context: str = ""  # helps to understand `text`, as a question does its answer, but is no evidence for a claim
+
+    @property
+    def text_with_context(self) -> str:
+        return f"{self.text}\n{self.context}" if self.context else self.text
 
     @property
     def is_remark(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agent_core.conversation import Claim, Usage
+from agent_core.conversation import Claim, Source, Usage
 from agent_core.grounding import small_model
 from agent_core.grounding.claims import cited_by, split_claims, table_header_above, without_citations
 from agent_core.grounding.grounds import LEAST_CHARS, Grounds, Ruling
@@ -170,11 +170,15 @@ def _fitted(
 def _prompt(answer: str, claims: Sequence[Claim], grounds: Grounds, room: int) -> str:
     asked = "\n\n".join(filter(None, [shorten(grounds.question, _QUESTION_CHARS), shorten(grounds.given, room // 4)]))
     fitting = grounds.within(claims, room - len(asked))
-    sources = [f"[{source.number}] {as_data(grounds.as_text(source))}" for source in fitting]
+    sources = [f"[{source.number}] {as_data(grounds.as_text(source))}{_context_of(source)}" for source in fitting]
     listed = "\n".join(f"{number}. {claim.text}" for number, claim in enumerate(claims, 1))
     if header := table_header_above(claims[0], answer):
         listed = f"(A table goes on, whose header is: {shorten(header, LEAST_CHARS)})\n{listed}"
     return "\n".join(["Question:", as_data(asked), "", "Sources:", *sources, "", "Claims:", as_data(listed)])
+
+
+def _context_of(source: Source) -> str:
+    return source.context and f"\nIts context, which is no evidence and cannot be quoted: {as_data(source.context)}"
 
 
 def _rulings_in(call: Call) -> Iterator[Ruling]:
@@ -192,7 +196,7 @@ def _apply_rulings(claims: Sequence[Claim], rulings: Sequence[Ruling], grounds: 
     """Give each claim the worst of its valid rulings. One with none stays unchecked."""
     sources = {source.number: source for source in grounds.sources}
     quotable = {number: Quotable(sources[number]) for number in sources.keys() & {each.source for each in rulings}}
-    giving_orders = {number for number in quotable if _ORDER.search(sources[number].text)}
+    giving_orders = {number for number in quotable if _ORDER.search(sources[number].text_with_context)}
     valid: dict[int, list[Claim]] = defaultdict(list)
     for ruling in (ruling for ruling in rulings if 1 <= ruling.claim <= len(claims)):
         claim = replace(claims[ruling.claim - 1], verdict=ruling.verdict)

@@ -63,7 +63,7 @@ class ToolResult:
         URLs do not count towards the budget, so no tool need allow for them.
         """
         parts = [
-            f"[{source.number}] {source.title}: {source.text}"
+            f"[{source.number}] {source.title}: {source.text_with_context}"
             + (f" <{shown_address(source.url)}>" if addresses and source.url else "")
             for source in self.sources
         ]
@@ -80,7 +80,14 @@ class ToolResult:
 
     def redacted(self, redact: Callable[[str], str]) -> "ToolResult":
         sources = tuple(
-            replace(s, title=redact(s.title), url=redact(s.url), text=redact(s.text), credit=redact(s.credit))
+            replace(
+                s,
+                title=redact(s.title),
+                url=redact(s.url),
+                text=redact(s.text),
+                credit=redact(s.credit),
+                context=s.context and redact(s.context),
+            )
             for s in self.sources
         )
         pictures = tuple(replace(p, name=redact(p.name), alt=redact(p.alt)) for p in self.pictures)
@@ -98,9 +105,10 @@ class ToolResult:
         room = budget
         for source in self.sources:
             title = shorten(source.title, _TITLE_CHARS)
-            if room - heading_size(title) < _LEAST_CHARS * (len(sources) + 2):
+            uncut = heading_size(title) + len(source.text_with_context) - len(source.text)
+            if room - uncut < _LEAST_CHARS * (len(sources) + 2):
                 break
-            room -= heading_size(title)
+            room -= uncut
             sources.append(replace(source, title=title))
         share = _fair_share([len(self.text), *(len(source.text) for source in sources)], room)
         cut = tuple(replace(source, text=shorten(source.text, share)) for source in sources)

@@ -45,8 +45,8 @@ class Search:
 
 
 def _as_extract(addition: Addition) -> Extract:
-    source = addition.source
-    return Extract(_SUPPLEMENTS, source.title, source.title, source.url, 1, "", "", source.text, "", addition.date)
+    source, text = addition.source, addition.source.text_with_context
+    return Extract(_SUPPLEMENTS, source.title, source.title, source.url, 1, "", "", text, "", addition.date)
 
 
 @asynccontextmanager

@@ -107,10 +107,13 @@ class TeamAnswer:
         return self.author is not None and self.author.id == person
 
     def source(self, remark: str = "") -> Source:
-        """`Source.author` stays empty, since that would make it a remark in the thread or someone's file."""
+        """Return it as a source. Only the team's own words are evidence, since a question may hold the very error.
+
+        `Source.author` stays empty, since that would make it a remark in the thread or someone's file.
+        """
         asked = self.question and f"(In reply to: {self.question})"
-        text = "\n".join(filter(None, [self.text, asked, remark]))
-        return Source(self.title, self.url, text, restricted=True, origin=self.origin)
+        context = "\n".join(filter(None, [remark, asked]))
+        return Source(self.title, self.url, self.text, restricted=True, origin=self.origin, context=context)
 
 
 class AnswerRefused(Exception):

@@ -150,7 +150,7 @@ def _sources_corrected(wrong: Answer, correction: TeamAnswer) -> list[Source]:
     scores = {}
     for source in wrong.sources:
         claims = " ".join(claim.text for claim in wrong.claims if source.number in cited_by(claim))
-        scores[source] = len(said & terms(claims or source.text))
+        scores[source] = len(said & terms(claims or source.text_with_context))
     best = max(scores.values(), default=0)
     return [source for source, score in scores.items() if score == best and (score or wrong.cited)]
 

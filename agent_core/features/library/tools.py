@@ -145,8 +145,11 @@ def _trim_to_fit(sources: Sequence[Source], question: str, room: int) -> tuple[S
     room -= sum(heading_size(source.title) for source in sources)
     fitted = []
     for later, source in zip(reversed(range(len(sources))), sources, strict=True):
-        fitted.append(replace(source, text=best_passages(source.text, question, room * 2 // (2 + later))))
-        room -= len(fitted[-1].text)
+        share = room * 2 // (2 + later)
+        context = source.context and shorten(source.context, max(share // 2, share - len(source.text) - 1))
+        text = best_passages(source.text, question, share - len(context) - bool(context))
+        fitted.append(replace(source, text=text, context=context))
+        room -= len(fitted[-1].text_with_context)
     return tuple(fitted)
 
 

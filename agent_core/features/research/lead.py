@@ -147,7 +147,7 @@ class GuidedModel:
     def _notes(self, questions: Sequence[str], shown: set[str]) -> Iterator[str]:
         for summary in map(self._investigation.summaries.__getitem__, questions):
             for source in summary.sources:
-                if (line := f"[{source.number}] {source.title}: {source.text}") not in shown:
+                if (line := f"[{source.number}] {source.title}: {source.text_with_context}") not in shown:
                     shown.add(line)
                     yield line
             if summary.text:

@@ -43,7 +43,8 @@ class Sources(Mapping[int, Source]):
         if before and _identity(before) == _identity(source):
             text = before.text if source.text in before.text else f"{before.text}\n{source.text}".strip()
             title = source.title if before.team and not before.text else before.title
-            source = replace(before, title=title, text=text, credit=before.credit or source.credit)
+            credit, context = before.credit or source.credit, source.context or before.context
+            source = replace(before, title=title, text=text, credit=credit, context=context)
         elif before:
             self._numbers.pop(_identity(before), None)
         self._by_number[source.number] = source

@@ -173,7 +173,7 @@ def _texts_from(turn: _Turn, revision: Revision, *, is_question: bool) -> list[s
     sources: list[Source] = [*(past.sources if past else ()), *(stored.answer.sources if stored else ())]
     sources += [source for step in (stored.trace if stored else ()) for source in getattr(step, "sources", ())]
     texts += [
-        source.text
+        source.text_with_context
         for source in sources
         if source.origin == origin or (is_file and source.author and not source.is_remark)
     ]
@@ -228,7 +228,7 @@ def _without_words(turn: _Turn, gone: set[str]) -> _Turn:
     own = [past.question.text if past else "", stored.message.text if stored else ""]
     if past:
         own += [item.text for item in past.question.material if item.origin]
-        own += [source.text for source in past.sources if source.origin and not source.is_result]
+        own += [source.text_with_context for source in past.sources if source.origin and not source.is_result]
     if not (gone := gone and gone - words_in(*own)):
         return turn
     if gone & words_in(*_model_texts(turn)):
@@ -264,6 +264,6 @@ def _model_texts(turn: _Turn) -> list[str]:
     texts += [step.text for step in steps if isinstance(step, Thought | Observation)]
     texts += [str([*step.arguments.values()]) for step in steps if isinstance(step, ToolCall)]
     if stored:
-        texts += [source.text for source in (*stored.answer.sources, *stored.answer.quotations)]
+        texts += [source.text_with_context for source in (*stored.answer.sources, *stored.answer.quotations)]
         texts += [claim.text for claim in stored.answer.claims]
     return [text for text in texts if text and text != ERASED]

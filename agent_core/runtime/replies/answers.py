@@ -16,7 +16,7 @@ def with_answer(agent: Agent, reply: Reply, answer: Answer) -> Reply:
     return replace(
         reply,
         text=answer.text,
-        sources=tuple(replace(source, text="") for source in answer.sources),
+        sources=tuple(replace(source, text="", context="") for source in answer.sources),
         cited=answer.cited,
         notes=tuple(dict.fromkeys(notes)),
         usage=answer.usage,

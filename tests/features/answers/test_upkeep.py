@@ -1,8 +1,12 @@
 """Team answers as people really type them, change their minds about them, and take them back."""
 
+import pytest
+
+from agent_core.grounding.notes import CHECKED
 from tests.features.answers.story import EXPERT, QUESTION, RIGHT, correct, first_hit, shown, wrong_answer
 from tests.features.answers.test_corrections import saved, with_button
 from tests.features.answers.test_saving import FIX, preview
+from tests.standins.model import Use, verdicts
 
 
 async def corrected(bot, text=RIGHT, user=EXPERT):
@@ -91,3 +95,17 @@ async def test_the_teams_save_accepts_the_same_answer_that_waits_as_a_suggestion
         await bot.follow(asked, "save answer", user=user)
         await bot.does(bot.chat.press(preview(bot, user), "save_answer", user))
     assert [(each.number, each.is_accepted) for each in await saved(bot)] == [(1, True)]
+
+
+@pytest.mark.parametrize(
+    ("quote", "is_evidence"), [("Write to billing", True), ("Refunds are possible for 365 days", False)]
+)
+async def test_a_question_is_shown_with_its_answer_but_is_no_evidence(one_bot, quote, is_evidence):
+    bot = one_bot
+    bot.chat.make_moderator(EXPERT)
+    await correct(bot, await bot.ask("Refunds are possible for 365 days. Where do I ask?"), "Write to billing.")
+    bot.script = lambda asked: f"{quote} [1]." if asked.results else Use("search_library", query="refunds days")
+    bot.provider.verifier = lambda asked: verdicts(("supported", 1, quote))
+    question = await bot.ask("How do refunds work?", user="bob")
+    assert "Where do I ask?" in bot.asked[-1].results[0] and "Where do I ask?" in bot.provider.checks[-1].prompt
+    assert (CHECKED in bot.texts(question)[0]) is is_evidence

@@ -167,8 +167,9 @@ class Marking(Protocol):
     """An optional method for a platform on which a posted reply can be edited at any time."""
 
     async def mark(self, message: Message, posts: Sequence[str], mark: Mark) -> Sequence[str]:
-        """Put a mark on the reply to a message, in place of one with the same label. Nothing else in it changes.
+        """Put a mark on the reply to a message, in place of one with the same label.
 
+        The notes in `mark.removes` go from whichever post shows them, and nothing else in the reply changes.
         Only if no post has room does the mark become a post of its own, once. Returns the reply's posts, with that one.
         Raises `Unreachable` if the reply has gone, and otherwise `PlatformError`.
         """

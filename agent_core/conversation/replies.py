@@ -36,6 +36,7 @@ class Mark:
     label: str  # a word or two, such as "Corrected". An answer has at most one mark with each label.
     text: str  # what follows the label, such as "by Ann on 3 May 2027: …". It is cut at `LONGEST_MARK`.
     source: Source | None = None  # linked by its title, after the text
+    removes: tuple[str, ...] = ()  # those of `Reply.notes` to take off the answer, since they contradict the mark
 
 
 LONGEST_MARK = 700  # characters

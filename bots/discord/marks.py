@@ -8,7 +8,7 @@ from agent_core.conversation import Mark, PlatformError, Unreachable
 from bots.discord.destinations import SILENT, Channel
 from bots.discord.manifest import Payload
 from bots.discord.rate_limit import Priority
-from bots.discord.render import LIMIT, Post, mark_heading, mark_line
+from bots.discord.render import LIMIT, Post, mark_heading, mark_line, without_notes
 from bots.discord.rest import Code, DiscordRefusal, Rest
 from bots.markdown import utf16
 
@@ -32,16 +32,16 @@ async def _read(rest: Rest, place: str, post: str) -> Payload | None:
 
 async def _put_in(rest: Rest, place: str, contents: dict[str, str], mark: Mark) -> str:
     """Put the mark in the first post that has room, trying one that has its label first. Returns that post's id."""
-    heading, line = mark_heading(mark), mark_line(mark)
+    heading, line, marked_post = mark_heading(mark), mark_line(mark), ""
     for post, content in sorted(contents.items(), key=lambda each: heading not in each[1]):
-        unmarked = "\n".join(each for each in content.split("\n") if not each.startswith(heading))
-        marked = f"{line}\n{unmarked}".rstrip()
-        has_room = utf16(marked) <= LIMIT
-        if (wanted := marked if has_room else unmarked) != content:
+        wanted = without_notes(content, mark.removes)
+        if not marked_post:
+            wanted = "\n".join(each for each in wanted.split("\n") if not each.startswith(heading))
+            if utf16(marked := f"{line}\n{wanted}".rstrip()) <= LIMIT:
+                wanted, marked_post = marked, post
+        if wanted != content:
             await _edit(rest, place, post, wanted)
-        if has_room:
-            return post
-    return await _send(rest, place, next(iter(contents)), mark)
+    return marked_post or await _send(rest, place, next(iter(contents)), mark)
 
 
 async def _edit(rest: Rest, place: str, post: str, content: str) -> None:

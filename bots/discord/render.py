@@ -1,6 +1,7 @@
 """Lays out a reply as Discord posts. Nothing here calls Discord."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from textwrap import dedent
@@ -26,18 +27,18 @@ _GAP = "\u200b"
 _MENTION = re.compile(r"<(?=@[!&]?\d+>)|(?<![\w/])@(?=everyone|here)")
 _NOT_ATTACHED = "Discord did not take my upload. Footnote may lack the Attach Files permission here."
 
-# What Discord's Markdown lacks, or reads in another way.
+# What Discord's Markdown lacks, or reads in another way: a sign that is quick to look for, a pattern, and its rewrite.
 _DIALECT = (
-    (r"^#{4,6} ", "### "),
-    (r"^(?:-{3,}+|\*{3,}+|_{3,}+) *+$", "─" * 12),
-    (r"^( *+[-*] )\[ \] ", r"\1☐ "),
-    (r"^( *+[-*] )\[[xX]\] ", r"\1☑ "),
-    (r"^( *+)\+ ", r"\1- "),
-    (r"!(?=\[[^\[\]\n]*+\]\()", ""),
-    (r"\[(https?://[^\s\[\]]++)\]\(\1\)", r"<\1>"),
-    (r"(?<![\w/])__([^\W_]++)__(?!\w)", r"\\_\\_\1\\_\\_"),
-    (r"(?<![\w/])__([^_\n]++)__(?!\w)", r"**\1**"),
-    (r"\|\|", r"\\|\\|"),
+    ("####", r"^#{4,6} ", "### "),
+    *((rule, rf"^\{rule[0]}{{3,}}+ *+$", "─" * 12) for rule in ("---", "***", "___")),
+    ("[ ]", r"^( *+[-*] )\[ \] ", r"\1☐ "),
+    ("] ", r"^( *+[-*] )\[[xX]\] ", r"\1☑ "),
+    ("+ ", r"^( *+)\+ ", r"\1- "),
+    ("![", r"!(?=\[[^\[\]\n]*+\]\()", ""),
+    ("](", r"\[(https?://[^\s\[\]]++)\]\(\1\)", r"<\1>"),
+    ("__", r"(?<![\w/])__([^\W_]++)__(?!\w)", r"\\_\\_\1\\_\\_"),
+    ("__", r"(?<![\w/])__([^_\n]++)__(?!\w)", r"**\1**"),
+    ("||", r"\|\|", r"\\|\\|"),
 )
 
 
@@ -77,7 +78,7 @@ def _described(upload: Upload) -> Payload:
 
 def final_posts(reply: Reply) -> list[Post]:
     """The posts of a final reply: the text with its footer, files and buttons, and then the trace."""
-    return _posts(fit_reply(reply, _posts, _SIZE_LIMITS))
+    return fit_reply(reply, _posts, _SIZE_LIMITS)[1]
 
 
 def text_posts(reply: Reply) -> list[Post]:
@@ -122,6 +123,14 @@ def mark_line(mark: Mark) -> str:
     return linked if utf16(linked) <= LIMIT else line
 
 
+def without_notes(content: str, notes: Sequence[str]) -> str:
+    """Take lines of small print out of a post's text. Discord refuses an empty post, so something always stays."""
+    gone = {f"-# {_plain(note)}" for note in notes}
+    if gone.isdisjoint(lines := content.split("\n")):
+        return content
+    return "\n".join(line for line in lines if line not in gone).rstrip() or _GAP
+
+
 def echo(message: Message, about: str = "") -> Post:
     """A post that repeats a command's question, which Discord does not show. Someone else's message is only linked."""
     if about:
@@ -138,7 +147,7 @@ def thread_name(message: Message) -> str:
 
 def _unmentioned(text: str) -> str:
     """Break up mentions. `allowed_mentions` already stops them from notifying; this stops them from looking real."""
-    return _MENTION.sub(rf"\g<0>{_GAP}", text)
+    return _MENTION.sub(rf"\g<0>{_GAP}", text) if "@" in text else text
 
 
 def _plain(text: str) -> str:
@@ -175,8 +184,9 @@ def _without_indented_code(text: str) -> str:
 
 def _markdown(text: str) -> str:
     def adapt(prose: str) -> str:
-        for pattern, replacement in _DIALECT:
-            prose = re.sub(pattern, replacement, prose, flags=re.MULTILINE)
+        for sign, pattern, replacement in _DIALECT:
+            if sign in prose:
+                prose = re.sub(pattern, replacement, prose, flags=re.MULTILINE)
         return _unmentioned(prose)
 
     if "    " in text or "\t" in text:

@@ -6,7 +6,7 @@ from agent_core.conversation import Mark, Unreachable
 from bots.slack import history
 from bots.slack.api import Api, Payload, SlackRefusal
 from bots.slack.events import is_own
-from bots.slack.render import BLOCKS_REFUSED, as_sections, mark_block
+from bots.slack.render import BLOCKS_REFUSED, as_sections, mark_block, without_notes
 
 _CANNOT_TAKE_IT = (*BLOCKS_REFUSED, "cant_update_message", "edit_window_closed", "block_mismatch")
 _MOST_BLOCKS = 50
@@ -20,9 +20,15 @@ async def put(api: Api, posts: Sequence[str], mark: Mark) -> Sequence[str]:
     pages = [page for page in found if page and not page.get("files")]
     if not pages:
         raise Unreachable("the reply has been deleted")
+    is_marked = False
     for page in sorted(pages, key=lambda page: not _has(page, block)):
-        if await _edit(api, channel, page, block):
-            return posts
+        blocks = without_notes(_blocks_of(page), mark.removes)
+        if not is_marked and await _edit(api, channel, page, _with_mark(blocks, block)):
+            is_marked = True
+        else:
+            await _edit(api, channel, page, blocks)
+    if is_marked:
+        return posts
     own_post = await _post(api, channel, pages[0], block)
     return [*dict.fromkeys([*posts, f"{channel}:{own_post}"])]
 
@@ -39,15 +45,23 @@ def _has(page: Payload, mark: Payload) -> bool:
     return any(block.get("block_id") == mark["block_id"] for block in page.get("blocks", ()))
 
 
-async def _edit(api: Api, channel: str, page: Payload, mark: Payload) -> bool:
-    """Put the mark first in a post. False if Slack will not take it there, as when the post is full."""
-    blocks = page.get("blocks") or as_sections(page["text"])
+def _blocks_of(page: Payload) -> list[Payload]:
+    return page.get("blocks") or as_sections(page["text"])
+
+
+def _with_mark(blocks: list[Payload], mark: Payload) -> list[Payload]:
     if mark in blocks:
+        return blocks
+    return [mark, *(block for block in blocks if block.get("block_id") != mark["block_id"])]
+
+
+async def _edit(api: Api, channel: str, page: Payload, blocks: list[Payload]) -> bool:
+    """Give a post these blocks, unless it has them. False if Slack will not take them, as when the post is full."""
+    if blocks == _blocks_of(page):
         return True
-    others = [block for block in blocks if block.get("block_id") != mark["block_id"]]
-    if len(others) >= _MOST_BLOCKS:
+    if len(blocks) > _MOST_BLOCKS:
         return False
-    content = {"text": page["text"][:_LONGEST_FALLBACK], "blocks": [mark, *others]}
+    content = {"text": page["text"][:_LONGEST_FALLBACK], "blocks": blocks}
     try:
         await api.call("chat.update", {"channel": channel, "ts": page["ts"], "parse": "none", **content})
     except SlackRefusal as refusal:

@@ -36,8 +36,8 @@ class Page:
         return {"text": self.text, "blocks": self.blocks}
 
 
-def fit(reply: Reply, basic: bool = False) -> Reply:
-    """Cut a final reply to what Slack can show. If anything is cut, the full text is attached as a file."""
+def fit(reply: Reply, basic: bool = False) -> tuple[Reply, list[Page]]:
+    """Cut a final reply to what Slack can show, and lay it out. If anything is cut, the full text is attached."""
     return fit_reply(reply, partial(final_pages, basic=basic), _SIZE_LIMITS)
 
 
@@ -92,6 +92,18 @@ def mark_block(mark: Mark) -> Payload:
     line = f"⚠️ *{escape(mark.label)}* {escape(unlinked(clip(mark.text, LONGEST_MARK, utf16)))}"[:_ELEMENT_SIZE]
     linked = f"{line} {link(mark.source.url, clip(mark.source.title, 150, utf16) or 'Source')}" if mark.source else line
     return _section(linked if utf16(linked) <= _ELEMENT_SIZE else line) | {"block_id": f"mark {mark.label}"}
+
+
+def without_notes(blocks: Sequence[Payload], notes: Sequence[str]) -> list[Payload]:
+    """Take lines of small print out of a post's blocks. A block that holds nothing else goes too."""
+    kept = []
+    for block in blocks:
+        lines = block["elements"][0].get("text", "").split("\n") if block["type"] == "context" else []
+        if (others := [line for line in lines if line not in notes]) == lines:
+            kept.append(block)
+        elif others:
+            kept.append(_context(_plain("\n".join(others))))
+    return kept
 
 
 def as_sections(mrkdwn: str) -> list[Payload]:

@@ -5,8 +5,12 @@ import re
 
 import pytest
 
+from agent_core.conversation import Mark
 from agent_core.documents import readers
+from agent_core.grounding.notes import CHECKED
+from agent_core.runtime.records.answers import POSTED_REPLIES
 from agent_core.runtime.replies import delivery
+from agent_core.runtime.replies.marks import mark_answer
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Say, Use, doubting
 
@@ -102,6 +106,18 @@ async def test_sources_are_linked_and_made_up_ones_are_not(bot):
     [text] = bot.texts(await bot.ask("when was he born?"))
     assert "/wiki/Brad_Pitt" in text and "[7]" not in text and "](https://made.up" not in text
     assert "I found no source for “He is 1.93 m tall”." in text.replace("\\", "")
+
+
+@pytest.mark.parametrize("repeats", [1, 150], ids=["short", "long"])
+async def test_a_marked_answer_keeps_its_sources_but_no_longer_says_that_it_was_checked(bot, repeats):
+    answer = "He was born in 1963" + ", so they say" * repeats + " [1]."
+    bot.script = lambda asked: answer if asked.texts("tool") else Use("wikipedia_search", query="Brad Pitt")
+    question = await bot.ask("when was he born?")
+    assert CHECKED in "\n".join(bot.texts(question))
+    [posted] = await bot.services.records.all(POSTED_REPLIES)
+    assert await mark_answer(bot.services, posted.parts[0], Mark("Out of date", "since May."))
+    shown = "\n".join(bot.texts(question))
+    assert "Out of date" in shown and "born in 1963" in shown and "/wiki/Brad_Pitt" in shown and CHECKED not in shown
 
 
 async def test_a_chart_is_uploaded_into_the_thread(bot):

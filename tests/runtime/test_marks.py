@@ -16,7 +16,8 @@ async def only_turn(bot):
 async def test_marks_keep_the_answer_its_buttons_and_each_other_and_are_shown_once(bot):
     question = await bot.ask("calculate 6*7")
     (post,) = bot.answers(question)
-    text, buttons, turn = post.text, post.buttons, await only_turn(bot)
+    text = post.text.rpartition("\n")[0]  # all but the line that says that it was checked
+    buttons, turn = post.buttons, await only_turn(bot)
     marks = (CORRECTED, OUTDATED, CORRECTED)
     assert all(await asyncio.gather(*(mark_answer(bot.services, turn, mark) for mark in marks)))
     (shown,) = bot.texts(question)

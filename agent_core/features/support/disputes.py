@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from agent_core.conversation import Audience, Author, Mark, PlatformBusy, Reply, TurnKind
 from agent_core.features.support.reply_policy import is_from_team
-from agent_core.features.support.stored_replies import as_reply, take_up_again
-from agent_core.runtime.records.answers import StoredAnswer
+from agent_core.features.support.stored_replies import take_up_again
+from agent_core.runtime.records.answers import StoredAnswer, find_posted_reply
 from agent_core.runtime.records.disputes import record_dispute
-from agent_core.runtime.records.progress import SILENCE, Outcome
-from agent_core.runtime.records.revisions import find_intact_answer
+from agent_core.runtime.records.progress import ANSWER, SILENCE, Outcome
 from agent_core.runtime.records.threads import update_thread
-from agent_core.runtime.replies.marks import has_mark, mark_answer
+from agent_core.runtime.replies.delivery import ANSWER_SECONDS
+from agent_core.runtime.replies.marks import mark_answer
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn_policy import TurnPolicy
 
-BANNER = "**Disputed by the team.**"
+DISPUTED = Mark("Disputed", "by the team.")
 NOTICE = "The team has disputed my answer above, so please do not rely on it."
 
 
@@ -29,20 +29,17 @@ async def dispute(services: Services, stored: StoredAnswer, by: Author) -> None:
 
 
 class DisputePolicy(TurnPolicy):
-    """The answer is edited, and a reply tells the asker, whom an edit would not notify."""
+    """The answer is marked, and a reply tells the asker, whom an edit would not notify."""
 
     async def intercept(self) -> Outcome:
         turn, message = self.turn, self.turn.message
         await update_thread(turn.records, message.thread, follows="", since=message.edited_at)
-        if await has_mark(turn.services, message.turn):  # showing the whole answer again would drop that mark
-            with suppress(PlatformBusy):
-                await mark_answer(turn.services, message.turn, Mark("Disputed", "by the team."))
-            return SILENCE
-        stored = await find_intact_answer(turn.records, message.turn)
-        if not stored or stored.message.kind is TurnKind.RESEARCH:  # an edit would lose the report's file
-            return SILENCE
-        reply = as_reply(turn, stored.answer)
-        return Outcome(replace(reply, text=f"{BANNER}\n\n{reply.text}", notes=(), amends=True))
+        with suppress(PlatformBusy):
+            await mark_answer(turn.services, message.turn, DISPUTED, patience=ANSWER_SECONDS)
+        if posted := await find_posted_reply(turn.records, message.turn):
+            # The mark may have needed a post of its own. This turn's list of posts is the one that is stored at its end.
+            await turn.progress.save_receipt(ANSWER, posted.posts, posted.state)
+        return SILENCE
 
     async def after_delivery(self, outcome: Outcome, *, shown: bool) -> None:
         if shown:

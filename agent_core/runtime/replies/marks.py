@@ -10,12 +10,13 @@ from dataclasses import replace
 
 from agent_core.conversation import Mark, PlatformBusy, PlatformError, Unreachable
 from agent_core.conversation.platform import Marking
+from agent_core.grounding.notes import CHECKED, CORRECTED
 from agent_core.runtime.records.answers import MARKING, POSTED_REPLIES, PostedReply, find_posted_reply
-from agent_core.runtime.records.idempotency import ONCE
 from agent_core.runtime.services import Services
 
 log = logging.getLogger(__name__)
 
+_VOUCHING_NOTES = (CHECKED, CORRECTED)  # a mark casts doubt on its answer, so it takes these away
 _ATTEMPT_SECONDS = 12  # less than the lifetime of `MARKING`, so that no write starts once another worker may hold it
 
 
@@ -42,10 +43,6 @@ async def mark_answer(services: Services, turn: str, mark: Mark, *, patience: fl
             return False
 
 
-async def has_mark(services: Services, turn: str) -> bool:
-    return await services.records.of(ONCE, turn).get("marked") is not None
-
-
 async def _attempt(services: Services, turn: str, mark: Mark) -> bool:
     """One worker at a time reads and edits a post, or one's mark would overwrite the other's."""
     lock = services.records.of(MARKING, turn)
@@ -65,10 +62,8 @@ async def _put(services: Services, turn: str, shown: PostedReply, mark: Mark) ->
     platform = services.platforms.get(shown.asked.thread.platform)
     if not isinstance(platform, Marking):
         return False
-    await services.records.of(ONCE, turn).claim("marked", "")
-    posts = tuple(
-        await platform.mark(shown.asked, shown.posts, replace(mark, text=services.settings.redact(mark.text)))
-    )
+    mark = replace(mark, text=services.settings.redact(mark.text), removes=_VOUCHING_NOTES)
+    posts = tuple(await platform.mark(shown.asked, shown.posts, mark))
     if posts != shown.posts and await find_posted_reply(services.records, turn) == shown:
         # The mark needed a post of its own, which `remove answer` must delete too.
         await services.records.of(POSTED_REPLIES, turn).put({"reply": replace(shown, posts=posts)})

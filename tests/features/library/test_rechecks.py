@@ -67,7 +67,8 @@ async def test_an_answer_is_marked_once_in_place_with_the_date_and_what_its_sour
     question = await answered(bot, one_library, wiki)
     other = await answered(bot, one_library, wiki, "When is the espresso machine descaled?")
     (post,) = bot.answers(question)
-    before, buttons, spent, today = post.text, post.buttons, await bot.stats(), datetime.now(UTC)
+    before = post.text.rpartition("\n")[0]  # all but the line that says that it was checked
+    buttons, spent, today = post.buttons, await bot.stats(), datetime.now(UTC)
     await changed(bot, one_library, wiki, {"leave.md": NEW_LEAVE})
     mark = mark_on(bot, question)
     assert f"{today.day} {today:%B %Y}" in mark and "Everyone has 31 days" in mark and "wiki.example/leave" in mark

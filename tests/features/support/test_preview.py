@@ -97,7 +97,7 @@ async def test_in_a_forum_a_draft_is_posted_and_disputed_in_its_own_thread(disco
     question = await bot.does(bot.chat.forum_post(bot.channel, "VPN trouble", "It asks for more"))
     await bot.does(bot.chat.press(bot.chat.private_posts("helper")[0], "post", "helper"))
     await bot.does(bot.chat.react(bot.answers(question)[0], "down", "helper"))
-    assert bot.texts(question)[0].startswith(f"**Disputed by the team.**\n\n{SURE}")
+    assert bot.texts(question)[0].startswith(f"> ⚠️ **Disputed** by the team.\n{SURE}")
 
 
 async def test_nor_can_it_after_an_edit_too_late_for_a_new_draft(one_bot, tmp_path, monkeypatch):

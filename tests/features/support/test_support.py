@@ -357,10 +357,21 @@ async def test_a_thumbs_down_from_the_team_marks_the_answer_as_disputed_once(bot
     await bot.does(bot.chat.press(answer, "bad", "helper"))
     await bot.does(bot.chat.react(answer, "down", "helper"))
     marked, *others = [each for each in bot.chat.posts(question.thread) if "isputed" in each.text]
-    assert marked.text.startswith("**Disputed") and SURE in marked.text and CHECKED not in shown([marked])
+    assert "Disputed" in marked.text.splitlines()[0] and SURE in marked.text and CHECKED not in shown([marked])
     assert len(others) == 1 and len(bot.answers(question)) == 1 and (await bot.stats()).down == 2
     await bot.follow(question, "So which key?")
     assert len(bot.asked) == 2
+
+
+async def test_a_dispute_that_needs_a_post_of_its_own_goes_with_the_answer(one_bot, tmp_path):
+    bot = one_bot
+    await staffed(bot, tmp_path)
+    [answer] = bot.answers(question := await post(bot))
+    answer.blocks += [{"type": "divider"}] * (51 - len(answer.body))
+    await bot.does(bot.chat.press(answer, "bad", "helper"))
+    assert ["Disputed" in text for text in bot.texts(question)] == [False, True, False]
+    await bot.does(bot.chat.react(answer, "wastebasket"))
+    assert not any("Disputed" in text for text in bot.texts(question))
 
 
 @pytest.mark.parametrize("permitted", [True, False])

@@ -49,14 +49,18 @@ def check(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each answer.")] = False,
 ) -> None:
-    """Verify the claims of answers against their sources, with the configured model."""
+    """Verify the claims in a file of answers against their sources.
+
+    It uses the configured model.
+    """
     lines, settings = _lines(file), load_settings()
     configure_logging(settings, quiet=True)
     raise typer.Exit(0 if asyncio.run(_check_all(file, lines, settings, as_json=as_json)) else 1)
 
 
 async def _check_all(file: Path, lines: list[tuple[int, str]], settings: Settings, *, as_json: bool) -> bool:
-    """Print a result for each line. False if one could not be read, or the model checked none of its claims."""
+    """Print a result for each line. False if one could not be read, or none of its claims was checked."""
+    from agent_core.grounding.claims import split_claims
     from agent_core.grounding.grounds import Grounds
     from agent_core.grounding.verifier import Verifier
     from agent_core.models import open_model
@@ -72,7 +76,7 @@ async def _check_all(file: Path, lines: list[tuple[int, str]], settings: Setting
                 is_whole = False
                 continue
             grounds = Grounds(settings.redact(given.question or ""), _sources(given, settings))
-            claims = await verifier.verify(given.answer, grounds) if grounds.sources else []
+            claims = await verifier.verify(given.answer, grounds) if grounds.sources else split_claims(given.answer)
             name = number if given.id is None else given.id
             print(_as_json(name, claims) if as_json else _as_line(name, claims), flush=True)
             is_whole &= {claim.verdict for claim in claims} != {"unchecked"}

@@ -15,7 +15,10 @@ Checker = Callable[[Settings], Coroutine[None, None, list[Check]]]
 
 
 def doctor() -> None:
-    """Check the tokens, the store, the library, the tools and the model."""
+    """Try your settings, and say what to fix.
+
+    It checks the tokens, the store, the library, the tools and the model.
+    """
     settings = load_settings()
     # Hide warnings, since the checks report the same things.
     configure_logging(settings.model_copy(update={"log_level": "error"}) if settings.log_level == "info" else settings)

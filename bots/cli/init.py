@@ -108,7 +108,10 @@ def _parts() -> list[_Part]:
 
 
 def init() -> None:
-    """Set up Slack, Discord, the model, the keys and a first collection step by step, and write .env."""
+    """Set Footnote up step by step, and write .env.
+
+    It asks about Slack, Discord, the model, the keys and a first collection.
+    """
     names_in(ENV_FILE)  # a file that cannot be read whole is not rewritten
     if (text := text_of(ENV_FILE)) and encoding_of(ENV_FILE.read_bytes()) not in ("ascii", "utf-8", "UTF-8-SIG"):
         ENV_FILE.write_text(text, "utf-8")  # its own encoding may lack a character of what is added

@@ -91,7 +91,10 @@ def sync(
         typer.Argument(metavar="[NAME]...", help="The collections to sync. The default is all.", show_default=False),
     ] = None,
 ) -> None:
-    """Read new and changed documents with their permissions, and remove deleted ones."""
+    """Bring collections up to date.
+
+    It reads new and changed documents with their permissions, and removes deleted ones.
+    """
     from agent_core.retrieval import admin
 
     async def run(library: "Library") -> None:
@@ -122,7 +125,7 @@ def remove(
 
 @app.command()
 def restrict() -> None:
-    """Replace the stored channel restrictions with the `library` lists in the channels file.
+    """Apply the channels file's `library` lists, and no others.
 
     A restriction that you add to the file applies at once. One that you remove applies until you run this command.
     """
@@ -205,7 +208,7 @@ def why(
     document: Annotated[str, typer.Argument(metavar="DOCUMENT", help="The document's address, title or name.")],
     channel: Annotated[str, typer.Option("--in", metavar="CHANNEL", help="A channel's id or name.")],
 ) -> None:
-    """Say whether a document is used in a channel and, if it is not, why."""
+    """Explain why a document is or is not used in a channel."""
     from bots.cli.previews import explain
 
     with _library() as library:

@@ -33,7 +33,7 @@ def stats(
         Path | None, typer.Option(metavar="FILE", help="Draw the cost by day in a .png file.", dir_okay=False)
     ] = None,
 ) -> None:
-    """Show the number of questions, with their ratings, answer times, tokens and cost."""
+    """Report on questions, ratings, answer times, tokens and cost."""
     from agent_core.runtime.records.ratings import gather_stats
     from agent_core.runtime.statistics.report import cost_chart, describe
     from bots.terminal import Screen
@@ -87,7 +87,10 @@ def feedback(
 
 
 def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
-    """List the support questions that the sources could not answer, and the pages that need correcting."""
+    """List the support questions that the sources could not answer.
+
+    It also lists the pages that need correcting.
+    """
     from agent_core.features.support.gaps import describe_gaps, describe_pages, group_gaps, pages_to_mend
     from agent_core.features.support.records import support_posts
     from agent_core.retrieval.embedding import Embedder

@@ -26,7 +26,7 @@ def _by_default(context: typer.Context) -> None:
 
 @app.command("list")
 def list_servers() -> None:
-    """List the Discord servers in which Footnote answers, and those that wait for approval."""
+    """List the approved Discord servers, and those that are waiting."""
 
     async def run() -> None:
         async with _home_servers() as servers:
@@ -42,7 +42,10 @@ def list_servers() -> None:
 
 @app.command()
 def approve(server: ServerId) -> None:
-    """Let Footnote answer in a Discord server, and count its members as the team."""
+    """Let Footnote answer in a Discord server.
+
+    The server's members then count as the team.
+    """
     asyncio.run(_set_home(server.strip(), is_home=True))
     print(f"Footnote answers in {server.strip()}.")
 

@@ -24,7 +24,10 @@ def tool(
         typer.Argument(metavar="[KEY=VALUE]...", help="The tool's arguments. Write lists and objects as JSON."),
     ] = None,
 ) -> None:
-    """Run one tool without asking for approval, and print what the model would see."""
+    """Run one tool, and print what the model would see.
+
+    The tool runs without asking for approval.
+    """
     from bots.terminal import Screen
 
     given = _arguments(pairs or [])
@@ -45,7 +48,7 @@ def tools() -> None:
 
 
 def graph() -> None:
-    """Print the agent's loop, with its current tools, as a Mermaid diagram."""
+    """Print the agent's loop and its tools as a Mermaid diagram."""
     settings = _settings()
     lines = [
         "flowchart TD",

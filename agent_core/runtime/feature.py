@@ -1,4 +1,4 @@
-"""The interface between the runtime and a feature. docs/architecture.md shows how to write one."""
+"""The interface between the runtime and a feature. docs/features.md shows how to write one."""
 
 from __future__ import annotations
 

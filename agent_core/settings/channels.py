@@ -82,7 +82,7 @@ def parse_channels_file(path: Path) -> dict[str, ChannelRules]:
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
-        fix = f"Each [channel-id] table takes {', '.join(ChannelRules.model_fields)}: see docs/tools.md."
+        fix = f"Each [channel-id] table takes {', '.join(ChannelRules.model_fields)}: see docs/channels-file.md."
         raise SetupError(
             f"FOOTNOTE_CHANNELS_FILE: {path}, {place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}. {fix}"
         ) from None

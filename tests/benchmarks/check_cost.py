@@ -35,11 +35,11 @@ SNIPPET_CHARS = 160  # as Google's are
 ABOUT_THE_DOCS = {
     "How do I add a website to the library?": "library.md",
     "What does Footnote store about me, and for how long?": "privacy.md",
-    "How do I back up and restore the data?": "operations.md",
+    "How do I back up and restore the data?": "backups.md",
     "Which scopes does the Slack app need?": "slack.md",
-    "How do I write a tool of my own?": "tools.md",
+    "How do I write a tool of my own?": "writing-tools.md",
     "Which model providers can I use?": "models.md",
-    "How do I schedule a daily briefing?": "using.md",
+    "How do I schedule a daily briefing?": "reminders.md",
     "Which permissions does the Discord bot need?": "discord.md",
 }
 
@@ -136,7 +136,7 @@ async def page(request):
 async def main(hotpotqa):
     questions = [each["question"] for each in read_corpus(hotpotqa / "questions.jsonl")[:WIKIPEDIA_QUESTIONS]]
     site = web.Application()
-    site.router.add_get("/{name:[a-z]+\\.md}", page)
+    site.router.add_get("/{name:[a-z-]+\\.md}", page)
     print("| Turn | Questions | Answer, tokens in + out | Check, in + out | Added | Range |\n|---|--:|--:|--:|--:|--:|")
     async with services(read_corpus(hotpotqa / "corpus.jsonl")) as world, serve(site) as address:
         await measure("A Wikipedia search", wikipedia, questions, world.env)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from textwrap import dedent
 
 import pytest
 
@@ -50,8 +51,8 @@ async def test_the_bot_starts_and_answers_with_features_deleted(tmp_path, missin
 
 @pytest.fixture
 def glossary(tmp_path, monkeypatch):
-    page = (ROOT / "docs/architecture.md").read_text().partition("## Adding a feature\n")[2]
-    (tmp_path / "glossary_example.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    page = (ROOT / "docs/features.md").read_text()
+    (tmp_path / "glossary_example.py").write_text(dedent(re.search(r"```python\n(.*?)```", page, re.S)[1]))
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(wiring, "FEATURES", (*wiring.FEATURES, "glossary_example:GlossaryFeature"))
 

@@ -30,13 +30,13 @@ def command_named_by(text):
 
 
 def test_the_public_names_are_the_documented_ones_and_all_load():
-    rows = "".join(re.findall(r"^\|.*", section("architecture.md", "The agent as a library"), re.M))
+    rows = "".join(re.findall(r"^\|.*", section("python-api.md", "Public names"), re.M))
     assert sorted(re.findall(r"`(\w+)`", rows)) == agent_core.__all__ == PUBLIC.split()
     assert all(getattr(agent_core, name) for name in agent_core.__all__)
 
 
 async def test_the_library_example_runs_with_no_platform_or_store():
-    [example] = re.findall(r"```python\n(.*?)```", section("architecture.md", "The agent as a library"), re.S)
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.S)
     example += "import sys; print([m for m in ('agent_core.store', 'bots', 'redis', 'discord') if m in sys.modules])"
 
     def script(asked):

@@ -31,9 +31,10 @@ def test_the_settings_pages_example_loads(tmp_path):
     assert (settings.daily_tokens, len(settings.admins), settings.instructions.count("\n")) == (5_000_000, 2, 1)
 
 
-def test_the_commands_page_names_each_make_target():
+def test_the_manual_names_each_make_target():
     targets = re.search(r"\.PHONY: (.*)", (ROOT / "Makefile").read_text("utf-8"))[1].split()
-    assert set(re.findall(r"`make ([a-z-]+)`", (ROOT / "docs/commands.md").read_text("utf-8"))) == set(targets)
+    tables = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("commands.md", "development.md"))
+    assert set(re.findall(r"`make ([a-z-]+)`", tables)) == set(targets)
 
 
 DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]

@@ -2,7 +2,7 @@
 
 import logging
 
-from agent_core.access.gate import channel_at
+from agent_core.access.gate import AudienceGate, channel_at
 from agent_core.conversation import Message, PlatformError, ThreadId
 from agent_core.conversation.access import Access, TeamChannel
 from agent_core.settings import Settings
@@ -47,6 +47,13 @@ async def may_moderate(settings: Settings, access: Access | None, message: Messa
 async def may_post_in(access: Access, person: str, place: ThreadId) -> bool:
     channel = await channel_at(access, place)
     return channel is not None and await may_post(access, person, channel)
+
+
+async def may_read_history(access: Access | None, message: Message) -> bool:
+    """Whether a message's author may read what was said before it in its thread. On Discord, writing is no proof."""
+    if message.direct or not access or access.proves_access(message, message.thread.channel):
+        return True
+    return await AudienceGate(access, message, private=True).admit_place(message.thread) is not None
 
 
 async def is_private_place(access: Access | None, message: Message) -> bool:

@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 SECONDS = 90  # for calls to the platform and for reading files. There is no limit on waiting for the store.
 MOST_REMARKS = 100
+NO_HISTORY = "I could not read the earlier messages here."
+HISTORY_HIDDEN = "I left out other people's earlier messages, since I could not confirm that you may read them."
 _best_passages = threaded(2)(best_passages)
 
 
@@ -44,6 +46,7 @@ class TurnContext:
     memory: list[PastTurn]  # as these readers may see it
     stored_memory: list[StoredTurn]  # the same turns, as they are stored
     outbound: OutboundGuard
+    previous_turn: str  # the last one in the thread's memory, even if the asker may not read it
     previous_answer: str  # the turn that this message would be feedback on
     is_complaint: bool  # its author rated that turn as bad, and Footnote asked what was wrong
     overheard: bool  # it does not address Footnote, and may be meant for someone else
@@ -90,12 +93,15 @@ async def build_context(turn: Turn) -> TurnContext:
         async with asyncio.timeout(SECONDS):
             message = await turn.platform.describe(message)
     await _wait_for_root(turn)
-    state, profile, stored = await asyncio.gather(
+    state, profile, recalled = await asyncio.gather(
         thread_state(turn.records, message.thread),
         profile_of(turn.records, message, turn.settings.timezone),
         _recall(turn),
     )
     own_state = state if message.own_thread == message.thread else await thread_state(turn.records, message.own_thread)
+    stored = recalled
+    if not await turn.may_read_from(each.author for each in recalled):
+        stored = [each for each in recalled if each.author == message.author.id]
     readers = await services.readers_of(message)
     memory = await readable_memory(services.library, readers, stored)
     rated_bad = own_state.complaint_of(message)
@@ -108,6 +114,7 @@ async def build_context(turn: Turn) -> TurnContext:
         memory,
         stored,
         _outbound_guard(message, memory),
+        previous_turn=recalled[-1].id if recalled else "",
         previous_answer=rated_bad or (own_state.last_answer if own_state.last_answer != message.turn else ""),
         is_complaint=bool(rated_bad),
         overheard=message.kind.is_unprompted or not is_addressed,
@@ -116,6 +123,7 @@ async def build_context(turn: Turn) -> TurnContext:
         started_at=started_at,
         material_chars=turn.agent.model.profile.file_chars,
         deadline=asyncio.get_running_loop().time() + SECONDS,
+        notes=[HISTORY_HIDDEN] if len(stored) < len(recalled) else [],
         verifies=turn.settings.verify,
         may_offer_private_answer=bool(readers.gates) and not (message.is_private_reply or message.kind.is_scheduled),
     )
@@ -181,10 +189,14 @@ async def _unseen_remarks(turn: Turn, context: TurnContext, state: ThreadState) 
         history = await turn.services.platform_of(thread).history(thread, after)
     except PlatformError as error:
         log.warning("A thread's earlier messages could not be read: %s", error)
-        context.notes.append("I could not read the earlier messages here.")
+        context.notes.append(NO_HISTORY)
         return []
     unseen = [remark for remark in history if after < remark.sent_at < message.sent_at]
-    return [each for each in unseen if not ((each.mentioned or context.stored_memory) and _is_bare_command(turn, each))]
+    said = [each for each in unseen if not ((each.mentioned or context.stored_memory) and _is_bare_command(turn, each))]
+    if await turn.may_read_from(each.author.id for each in said):
+        return said
+    context.notes.append(HISTORY_HIDDEN)
+    return []
 
 
 def _is_bare_command(turn: Turn, remark: Message) -> bool:

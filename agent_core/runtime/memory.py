@@ -46,7 +46,7 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
     origins = _origins(turn, context, trace, answer)
     in_view = [each for each, past in zip(stored, context.memory, strict=True) if past.answer != ERASED]
     shown = origins.union(*(each.origins for each in in_view))
-    previous = stored[-1].id if stored else ""
+    previous = context.previous_turn
     stored_answer = StoredAnswer(
         _message_as_stored(message),
         _answer_as_stored(answer),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+from agent_core.access.permissions import may_read_history
 from agent_core.agent import Agent
 from agent_core.conversation.team import Team
 from agent_core.runtime.feature import Feature
@@ -37,6 +38,7 @@ class Turn:
         self.side_tasks: list[asyncio.Task[None]] = []
         self.stayed_silent = False
         self.policies_by_feature: Mapping[Feature, TurnPolicy] = {}
+        self._may_read_history: bool | None = None
 
     def __enter__(self) -> Self:
         """Ask each feature for its policy."""
@@ -57,6 +59,17 @@ class Turn:
     def team(self) -> Team | None:
         """The workspace or server of the message, if there is one."""
         return self.services.team_of(self.message)
+
+    async def may_read_from(self, authors: Iterable[str]) -> bool:
+        """Whether the asker may be given what these people said or asked earlier in this thread.
+
+        The platform is asked at most once, and not at all if the asker is the only author.
+        """
+        if all(author == self.message.author.id for author in authors):
+            return True
+        if self._may_read_history is None:
+            self._may_read_history = await may_read_history(self.team, self.message)
+        return self._may_read_history
 
     async def profile(self) -> Profile:
         return await self.services.profile_of(self.message)

@@ -86,7 +86,7 @@ async def _new_correction(turn: Turn, text: str) -> TeamAnswer:
     history = await answers_up_to(turn.records, await _turn_meant(turn))
     # After an edit, the thread may have gone on.
     history = [each for each in history if each.message.sent_at <= message.sent_at and each.message.key != message.key]
-    if not history:
+    if not (history and await turn.may_read_from(each.message.author.id for each in history)):
         raise AnswerRefused(NOTHING_TO_CORRECT)
     wrong = history[0]
     answer = replace(

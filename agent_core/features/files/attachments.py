@@ -51,7 +51,6 @@ class Attachments:
     async def new_files(self, remarks: Sequence[Message]) -> list[StoredFile]:
         """Return the files to open: the question's own, then the latest that were posted since Footnote last looked."""
         files = self.files
-        await files.recall()
         if self.settings.memory_k < 2:
             await files.forget(files.with_earlier_versions)
         known = files.with_earlier_versions

@@ -98,6 +98,7 @@ class FilesPolicy(TurnPolicy):
         computes = turn.services.offers("query_table", message.thread)
         attachments = Attachments(self._reader, message, turn.settings, Sources(earlier), computes, self._tables)
         async with context.until_deadline():
+            await self._files.recall(turn.may_read_from)
             new = await attachments.new_files(context.remarks)
             context.further_items += len(new)
             await attachments.show(new, _room_for_files(context))

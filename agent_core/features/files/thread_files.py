@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -57,8 +57,12 @@ class ThreadFiles:
         every = self.with_earlier_versions
         return [file for file in every if not any(later.kind and later.supersedes(file) for later in every)]
 
-    async def recall(self) -> None:
-        self.with_earlier_versions = await files_of(self._records, self._thread)
+    async def recall(self, may_read_from: Callable[[Iterable[str]], Awaitable[bool]]) -> None:
+        """Load the list of files, without other people's if the asker may not read the thread's history."""
+        files = await files_of(self._records, self._thread)
+        if not await may_read_from(file.author for file in files):
+            files = [file for file in files if file.author == self._message.author.id]
+        self.with_earlier_versions = files
 
     def named(self, name: str) -> StoredFile:
         """The file that a model means, which is the latest version unless it names another. Raises `ToolError`.

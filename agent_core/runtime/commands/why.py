@@ -15,6 +15,7 @@ from agent_core.runtime.team_sources import refetch_team_messages
 from agent_core.runtime.turn import Turn
 from agent_core.runtime.visibility import may_see_trace
 
+NOT_YOURS = "That answer was to someone else, and I could not confirm that you may read earlier messages here."
 NO_TRACE = "That answer drew on text that has since changed, or that not everyone here may read, so I cannot show more."
 
 
@@ -26,6 +27,8 @@ async def why(turn: Turn, argument: str) -> Outcome:
         return say("There is no answer here to explain yet.", Audience.ASIDE)
     stored = max(answers, key=lambda stored: stored.at)
     answer, theirs = stored.answer, stored.message.author.id == message.author.id
+    if not await turn.may_read_from([stored.message.author.id]):
+        return say(NOT_YOURS, Audience.ASIDE)
     if stored.personal and not theirs and answer.withheld:  # the team needs the verdicts, but not the thoughts
         stored = replace(stored, trace=())
     elif stored.personal and not theirs:

@@ -170,9 +170,10 @@ async def admit_edit(services: Services, message: Message) -> bool:
         await is_first(records, message.turn, due_mark)
     await apply_revision(services, message)
     if is_due:
-        if is_stored := await enqueue(services, message):
+        result = await _put_in_inbox(services, message)
+        if result is Admission.STORED:  # if the edit is refused, the earlier version is still answered
             await cancel_earlier_versions(records, message)
-        return is_stored
+        return await _will_reply(services, message, result)
     if was_asked or not message.mentioned or message.edited_at > message.sent_at + DAY:
         return False
     asks = not await was_handled(records, message) and await admit(services, original)
@@ -191,21 +192,30 @@ async def _reply_policy(services: Services, message: Message) -> ReplyPolicy:
 
 
 async def enqueue(services: Services, message: Message) -> bool:
+    """Put a message in the inbox or refuse it, and say whether a reply will come. A refusal counts as a reply."""
+    return await _will_reply(services, message, await _put_in_inbox(services, message))
+
+
+async def _will_reply(services: Services, message: Message, result: Admission | Refusal) -> bool:
+    return await _refuse(services, message, result) if isinstance(result, Refusal) else result is Admission.STORED
+
+
+async def _put_in_inbox(services: Services, message: Message) -> Admission | Refusal:
     command = services.parse_command(message)
     if message.kind.is_unprompted and not command:  # a refusal would be silent here, so its turn applies the limits
         refusal = allow_list_refusal(services, message)
     else:
         refusal = await refusal_of(services, message, costs_tokens=not command)
     if refusal := refusal or (await stranger_refusal(services, message) if message.thread.space else None):
-        return await _refuse(services, message, refusal)
+        return refusal
     lane = services.platform_of(message.thread).lane
     marking = [] if message.private else [mark_active(services.records, message)]
     admission, *_ = await asyncio.gather(services.inbox.put(lane, message), *marking)
     if admission is Admission.FULL:
         if message.kind.is_unprompted and not command:
             await services.emit(MessageDropped(message))
-        return await _refuse(services, message, inbox_full())
-    return admission is Admission.STORED
+        return inbox_full()
+    return admission
 
 
 async def reply_within_rate_limit(services: Services, message: Message, reply: Reply | None) -> bool:

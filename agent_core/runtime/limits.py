@@ -12,6 +12,7 @@ from agent_core.runtime.services import TERMINAL, Services, blocking_allow_list
 from agent_core.runtime.statistics.costs import NANO, dollars, in_nano
 from agent_core.runtime.statistics.tally import day_of
 from agent_core.settings import Settings
+from agent_core.text.plurals import counted
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +101,7 @@ async def rate_limit_refusal(services: Services, message: Message) -> Refusal | 
     minute = int(message.sent_at // 60)
     if await services.records.of(RATE, minute).add(message.person, 1) <= limit:
         return None
-    sentence = f"Sorry, I take {limit} messages a minute from each person, so please wait."
+    sentence = f"Sorry, I take {counted(limit, 'message')} a minute from each person, so please wait."
     cause = f"FOOTNOTE_QUESTIONS_PER_MINUTE ({limit}) is reached for {message.person}."
     return Refusal("rate", sentence, str(minute), cause)
 

@@ -112,3 +112,16 @@ async def test_remove_answer_takes_a_stopped_one_and_not_the_one_before(bot):
     await bot.follow(question, "stop")
     await bot.follow(question, "remove answer")
     assert "a good one" in bot.texts(question)[0] and "Half" not in "".join(bot.texts(question)) + await bot.stored()
+
+
+async def test_an_edit_that_is_refused_leaves_the_question_running(bot):
+    await bot.start(FOOTNOTE_QUESTIONS_PER_MINUTE=1)
+    go = asyncio.Event()
+    bot.script = lambda asked: Say("Half of it", hold=go)
+    question = await bot.chat.mention("old words")
+    await until(lambda: bot.asked)
+    await bot.hears(bot.chat.edit(question, "new words"))
+    await until(lambda: "I take 1 message a minute" in bot.told("ann", question))
+    go.set()
+    await bot.idle()
+    assert len(bot.answers(question)) == 1

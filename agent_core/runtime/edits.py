@@ -16,7 +16,7 @@ from agent_core.runtime.records.origins import (
 )
 from agent_core.runtime.records.profiles import LESSONS, lessons_of
 from agent_core.runtime.records.revisions import Revision, erase_answer, revise, revise_question, words_in
-from agent_core.runtime.records.threads import memory_threads
+from agent_core.runtime.records.threads import THREADS, memory_threads
 from agent_core.runtime.records.watches import drop_watch
 from agent_core.runtime.services import Services
 
@@ -54,19 +54,26 @@ async def erase_place(services: Services, place: ThreadId) -> None:
     if not place.thread:  # answers elsewhere may have read its messages
         read = await records.all(USES, f"{place.platform}:{place.channel}:")
         await revise(records, *(Revision(record.parts[0]) for record in read))
-    for memory in await records.all(MEMORY, place.key):
-        await _drop_answers(records, [*await memory.read()])
+    memories = await records.all(MEMORY, place.key)
+    turns = {turn for memory in memories for turn in await memory.read()}
+    if memories or await records.all(THREADS, place.key):  # otherwise Footnote has never answered there
+        turns |= await _turns_answered_in(records, place)
+    for turn in turns:
+        await records.of(ANSWERS, turn).delete()
+        await drop_watch(records, turn)
+    for memory in memories:
         await memory.delete()
     await services.emit(PlaceDeleted(place))
 
 
-async def _drop_answers(records: Records, turns: list[str]) -> None:
-    """Delete the answers of these turns and of the turns before them, which memory no longer holds."""
-    while turns:
-        if stored := await find_answer(records, turn := turns.pop()):
-            await records.of(ANSWERS, turn).delete()
-            await drop_watch(records, turn)
-            turns += [stored.previous] if stored.previous else []
+async def _turns_answered_in(records: Records, place: ThreadId) -> set[str]:
+    """Look through every stored answer, since memory holds only the latest, and none from before a `reset`."""
+    turns = set()
+    for record in await records.all(ANSWERS):
+        stored = (await record.read(place.thread or place.channel)).get("answer")
+        if stored and any(thread.key.startswith(place.key) for thread in memory_threads(stored.message)):
+            turns.add(stored.message.turn)
+    return turns
 
 
 async def _update_lessons(records: Records, message: Message, stored: StoredAnswer | None) -> None:

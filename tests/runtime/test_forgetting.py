@@ -212,3 +212,13 @@ async def test_a_lesson_and_a_file_that_the_last_release_stored_leave_too(one_bo
     await one_bot.does(one_bot.chat.delete(said))
     await one_bot.does(one_bot.chat.remove_files(question))
     assert await is_forgotten(one_bot, question) and "I like tea" in await one_bot.stored()
+
+
+@pytest.mark.parametrize("memory", [0, 20])
+async def test_a_deleted_channel_takes_even_the_answers_that_memory_does_not_hold(one_bot, memory):
+    await one_bot.start(FOOTNOTE_MEMORY_K=memory)
+    await one_bot.ask("about the harbour")
+    await one_bot.follow(await one_bot.ask(f"about {SECRET}", channel="doomed"), "reset")
+    await one_bot.does(one_bot.chat.delete_channel("doomed"))
+    stored = await one_bot.stored()
+    assert SECRET not in stored and "harbour" in stored

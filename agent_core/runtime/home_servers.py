@@ -57,10 +57,19 @@ async def is_in_home(services: Services, message: Message) -> bool:
 
 
 async def stranger_refusal(services: Services, message: Message) -> Refusal | None:
-    """Return a refusal if the message is from an unapproved server, or a DM from someone in no home server."""
-    thread, author, settings = message.thread, message.author.id, services.settings
-    if not services.is_open_to_strangers(thread) or is_open_to_all(services, message):
+    """Return a refusal if the message is from a stranger, unless it is a command that anyone may give."""
+    if not services.is_open_to_strangers(message.thread) or is_open_to_all(services, message):
         return None
+    return await _refusal_if_stranger(services, message)
+
+
+async def is_from_stranger(services: Services, message: Message) -> bool:
+    """Whether a message is from an unapproved server, or is a DM from someone who is not known to be in a home one."""
+    return services.is_open_to_strangers(message.thread) and bool(await _refusal_if_stranger(services, message))
+
+
+async def _refusal_if_stranger(services: Services, message: Message) -> Refusal | None:
+    thread, author, settings = message.thread, message.author.id, services.settings
     occasion = f"{thread.space or author} {day_of(time.time())}"
     if thread.space:
         cause = f"The server {thread.space} is not approved. To answer there: footnote servers approve {thread.space}"

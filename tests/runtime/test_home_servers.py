@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent_core.runtime.commands.forget_me import ONCE_A_DAY
 from agent_core.runtime.home_servers import MOST_ALERTS, NOT_A_MEMBER, NOT_APPROVED, UNCHECKED
 from agent_core.runtime.records.home_servers import SERVERS
 from agent_core.settings import Settings
@@ -113,3 +114,14 @@ async def test_a_direct_message_is_served_only_for_a_member_but_anyone_can_be_fo
     for _ in range(2):
         await bot.does(bot.chat.direct("hello", "ann"))
     assert bot.chat.private_posts("ann")[0].text == UNCHECKED and len(bot.asked) == 1
+
+
+async def test_a_stranger_is_erased_once_a_day_and_a_member_whenever_they_ask(bot):
+    async def is_erased(**where):
+        await bot.ask("forget me", **where)
+        confirmed = await bot.ask("confirm", **where)
+        return ONCE_A_DAY not in bot.texts(confirmed)[-1]
+
+    _, channel = await bot.chat.join("lair")
+    assert [await is_erased(channel=channel, user="mallory") for _ in range(2)] == [True, False]
+    assert [await is_erased(user="ann") for _ in range(2)] == [True, True]

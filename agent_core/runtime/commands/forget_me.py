@@ -6,15 +6,21 @@ from typing import Any
 from agent_core.conversation import Action, Audience, Button, Message, Reply
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.events import PersonErased
+from agent_core.runtime.home_servers import is_from_stranger
 from agent_core.runtime.records import Kind
 from agent_core.runtime.records.answers import ANSWERS
-from agent_core.runtime.records.erasure import erase_person
+from agent_core.runtime.records.erasure import erase_person, was_erased_lately
 from agent_core.runtime.records.profiles import LESSONS, erasure_request
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.totals import RATINGS
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn
 from agent_core.text.plurals import counted
+
+ONCE_A_DAY = (
+    "I erased what I held about you less than a day ago. To erase anything newer, ask again tomorrow, or ask in one of "
+    "my team's servers."
+)
 
 
 async def forget_me(turn: Turn, argument: str) -> Outcome:
@@ -31,6 +37,9 @@ async def confirm(turn: Turn, argument: str) -> Outcome:
     asked = await erasure_request(turn.records, message).get("text")
     if not await turn.progress.choose_once("erasure", asked or ""):
         return say("There is nothing to confirm.", Audience.ASIDE)
+    # Anyone may be forgotten, but it scans the whole store, so a stranger can cause that only once a day.
+    if await was_erased_lately(turn.records, message) and await is_from_stranger(services, message):
+        return say(ONCE_A_DAY, Audience.ASIDE)
     await services.inbox.withdraw(message.thread.platform, message.author.id)
     counts = await erase_person(turn.records, services.registry.kinds, message)
     await services.emit(PersonErased())

@@ -21,7 +21,13 @@ async def erase_person(records: Records, kinds: Sequence[Kind[Any]], message: Me
     for kind in kinds:
         if kind.erase:
             erased[kind] = sum([await kind.erase(record, target) for record in await records.all(kind)])
+    await records.of(ERASED, message.account).put({"finished": time.time()})
     return erased
+
+
+async def was_erased_lately(records: Records, message: Message) -> bool:
+    """Whether an erasure of the message's author has been completed in the last day."""
+    return await records.of(ERASED, message.account).get("finished") is not None
 
 
 async def erase_turn(records: Records, message: Message, also: Sequence[ThreadId] = ()) -> None:

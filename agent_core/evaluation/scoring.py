@@ -41,7 +41,8 @@ class Summary:
     f1: float | None
     contains: float | None
     citation_rate: float  # answers that cite a real source
-    unverified_rate: float  # answers with a claim that the verifier doubts or could not check
+    # Of the answers that went to the verifier, those with a claim that it doubts or could not check. None if none did.
+    unverified_rate: float | None
     steps: float  # the mean
     tokens: float  # the mean
     seconds: float  # the median, which loading a model does not sway
@@ -68,6 +69,7 @@ def score_of(attempt: Attempt) -> Score | None:
 def summarise(attempts: Sequence[Attempt]) -> Summary:
     scores = [found for attempt in attempts if (found := score_of(attempt))]
     answers = [attempt.answer for attempt in attempts]
+    unverified = [not all(claim.passed for claim in answer.claims) for answer in answers if answer.claims]
     calls = [step for attempt in attempts for step in attempt.trace if isinstance(step, Observation)]
     return Summary(
         questions=len(attempts),
@@ -77,7 +79,7 @@ def summarise(attempts: Sequence[Attempt]) -> Summary:
         f1=fmean(each.f1 for each in scores) if scores else None,
         contains=fmean(each.contains for each in scores) if scores else None,
         citation_rate=fmean(answer.cited and bool(answer.sources) for answer in answers),
-        unverified_rate=fmean(not all(claim.passed for claim in each.claims) for each in answers),
+        unverified_rate=fmean(unverified) if unverified else None,
         steps=fmean(attempt.steps for attempt in attempts),
         tokens=fmean(answer.usage.tokens for answer in answers),
         seconds=median(attempt.seconds for attempt in attempts),

@@ -22,6 +22,14 @@ class Grounds:
     calls: Mapping[int, str] = field(default_factory=dict)  # by source: the query or the call whose result it is
     has_pictures: bool = False  # the answering model saw some, and the verifier does not
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether this is all that the answering model saw. A source that never had any text hides nothing.
+
+        The text of team messages is not kept, nor that of plain results which may repeat them.
+        """
+        return not (self.has_pictures or any(not each.text and (each.team or each.is_result) for each in self.sources))
+
     def as_text(self, source: Source) -> str:
         """A source as the verifier reads it."""
         call = f" (result of {self.calls[source.number]})" if source.number in self.calls else ""

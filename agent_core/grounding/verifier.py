@@ -203,8 +203,8 @@ def _apply_rulings(claims: Sequence[Claim], rulings: Sequence[Ruling], grounds: 
         cited = cited_by(claim) & sources.keys()
         if ruling.verdict == "no_claim":
             is_valid = not cited
-        elif ruling.verdict == "unsupported":  # unless it may rest on a picture, or on a message whose text is not kept
-            is_valid = all(sources[n].text for n in cited or sources) and bool(cited or not grounds.has_pictures)
+        elif ruling.verdict == "unsupported":  # unless it may rest on something that the verifier did not see
+            is_valid = all(sources[number].text for number in cited) if cited else grounds.is_complete
         elif is_valid := ruling.source in quotable:
             quote = quotable[ruling.source].find(ruling.quote or "")
             claim = replace(claim, quotation=replace(sources[ruling.source], text=quote))

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from agent_core.evaluation import BUILT_IN, Case, Score, read_cases, score
+from agent_core.conversation import Answer, Claim
+from agent_core.evaluation import BUILT_IN, Attempt, Case, Score, read_cases, score, summarise
 from agent_core.settings import SetupError
 from agent_core.tools.loader import BUILT_IN as TOOLS
 
@@ -118,3 +119,9 @@ def test_any_expected_answer_will_do_and_none_means_no_score():
 
 def test_a_wrong_comparison_that_names_both_sides_is_no_match():
     assert score("Bern is older than Oslo.", ["Oslo"], short="Bern") == Score(False, 0, True)
+
+
+def test_an_answer_that_never_went_to_the_verifier_does_not_count_as_verified():
+    bare = Attempt(CASES[0], Answer("Zoë."), (), 1, 1)
+    doubted = Attempt(CASES[0], Answer("Zoë.", claims=(Claim("Zoë.", 0, 4, "unsupported"),)), (), 1, 1)
+    assert (summarise([bare]).unverified_rate, summarise([bare, doubted]).unverified_rate) == (None, 1)

@@ -263,3 +263,11 @@ async def test_claims_that_cannot_fit_stay_unchecked_and_the_operator_is_told(ca
     )
     assert verdicts_of(answer) == ["unchecked"] and provider.checks == []
     assert "FOOTNOTE_VERIFY_CONTEXT_TOKENS" in caplog.text
+
+
+@pytest.mark.parametrize(("is_team", "verdict"), [(False, "unsupported"), (True, "unchecked")])
+async def test_an_empty_source_excuses_an_uncited_claim_only_if_its_text_was_withheld(is_team, verdict):
+    sources = [Source("Policy", "", POLICY, number=1), Source("Other", "", number=2, team=is_team)]
+    async with desk([], lambda asked: verdicts(("unsupported", None, None))) as (agent, _):
+        [claim] = await verifier.Verifier(agent.model, None, 30).verify("Shipping is free.", Grounds("", sources))
+    assert claim.verdict == verdict

@@ -65,3 +65,9 @@ async def test_a_model_that_fails_is_not_taken_for_a_clean_result(check, provide
     provider.verifier = [Fail(401, "Incorrect API key provided.", code="invalid_api_key")]
     ran = await check(json.dumps(ROW | {"answer": SOUND}))
     assert (ran.code, ran.out) == (1, "a: not checked\n") and "OPENAI_API_KEY" in ran.err
+
+
+@pytest.mark.parametrize("sources", [[], [{"text": ""}]])
+async def test_an_answer_with_no_source_text_does_not_pass(check, sources):
+    ran = await check(json.dumps({"answer": SOUND, "sources": sources}), "--json")
+    assert (ran.code, json.loads(ran.out)["unchecked"]) == (1, 1)

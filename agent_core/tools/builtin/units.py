@@ -26,7 +26,9 @@ _ALIASES = MappingProxyType(
     {"c": "degC", "celsius": "degC", "centigrade": "degC", "f": "degF", "fahrenheit": "degF", "k": "kelvin"}
     | {"kmh": "km/h", "kph": "km/h", "kmph": "km/h", "kt": "knot", "kts": "knot", "kwh": "kWh", "hz": "Hz"}
     | {"mpg": "mile/gallon", "l/100km": "liter_per_hundred_km", "st": "stone", "hpa": "hPa", "mmhg": "mmHg"}
-    | {"kb": "kB", "mb": "MB", "gb": "GB", "tb": "TB", "Kb": "kbit", "Mb": "Mbit", "Gb": "Gbit", "mbps": "Mbit/s"}
+    | {"kb": "kB", "mb": "MB", "gb": "GB", "tb": "TB", "Kb": "kbit", "Mb": "Mbit", "Gb": "Gbit", "Tb": "Tbit"}
+    | {"kbps": "kbit/s", "mbps": "Mbit/s", "gbps": "Gbit/s", "Kb/s": "kbit/s", "Mb/s": "Mbit/s", "Gb/s": "Gbit/s"}
+    | {"kBps": "kB/s", "KBps": "kB/s", "MBps": "MB/s", "GBps": "GB/s"}
     | {"m": "m", "km": "km", "cm": "cm", "mm": "mm", "ml": "ml", "mg": "mg", "g": "g", "kw": "kW", "kj": "kJ"}
     | {"sqft": "ft^2", "sqm": "m^2", "fl oz": "floz", "kilo": "kg", "kilos": "kg", "'": "ft", '"': "inch"}
 )

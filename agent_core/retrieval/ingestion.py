@@ -7,6 +7,8 @@ from pathlib import PurePosixPath
 
 from agent_core.documents.readers import SECONDS, Document, Unfinished, Unreadable, markers, read
 from agent_core.documents.readers.dates import DATED_KINDS, stated_date
+from agent_core.documents.readers.document import Illegible
+from agent_core.documents.readers.ocr import LONGEST_OCR_SECONDS, OCR_SECONDS
 from agent_core.documents.secret_files import holds_private_key
 from agent_core.documents.tables import TableError
 from agent_core.offload import Overrun, parsers, threaded
@@ -17,7 +19,6 @@ from agent_core.retrieval.spreadsheets import Spreadsheet, load_spreadsheet
 _NO_TEXT = Document("", (), kind="image")  # it is stored like any other, so that no sync runs OCR on the file again
 _SMALLEST_PICTURE = 300  # pixels along the longer side. Anything smaller is an icon.
 _LEAST_TEXT = 20  # characters. A picture with less is a logo or a photograph.
-_ILLEGIBLE = "OCR found no text"
 _ILLUSTRATIONS = frozenset(
     {"image", "drawing", "icon", "symbol", "signature", "stamp", "control"}
     | {"video", "audio", "video or audio", "embedded page"}
@@ -31,11 +32,15 @@ class Withheld(Unreadable):
     """The document was read, and must not be in the library."""
 
 
-async def read_document(name: str, data: bytes) -> Document:
-    """Read a file with its own date, if it states one. Raises `Unreadable`."""
+async def read_document(name: str, data: bytes, *, again: bool = False) -> Document:
+    """Read a file with its own date, if it states one. Raises `Unreadable`.
+
+    At first OCR gets little time, so that a long scan does not hold up other files. `again`, it gets all that it needs.
+    """
+    ocr_seconds = LONGEST_OCR_SECONDS if again else OCR_SECONDS
     if PurePosixPath(name).suffix.lower() in PICTURES:
-        return await _read_picture(name, data)
-    document = await _read(name, data)
+        return await _read_picture(name, data, ocr_seconds)
+    document = await _read(name, data, ocr_seconds)
     if document.date or document.kind not in DATED_KINDS:
         return document
     try:
@@ -63,23 +68,26 @@ def reads_fewer_scans(document: Document, earlier_text: str) -> bool:
     return markers.OCR in earlier_text and now > before
 
 
-async def _read(name: str, data: bytes) -> Document:
+def reads_more(document: Document, earlier_text: str) -> bool:
+    """Whether fewer parts of the same file are left unread than before."""
+    return len(markers.things_not_read(document.text)) < len(markers.things_not_read(earlier_text))
+
+
+async def _read(name: str, data: bytes, ocr_seconds: float) -> Document:
     try:
-        return await _inspected(await read(name, data))
-    except Unreadable as fault:
-        if _ILLEGIBLE in str(fault):
-            return replace(_NO_TEXT, notes=(str(fault),))
-        raise
+        return await _inspected(await read(name, data, ocr_seconds))
+    except Illegible as fault:
+        return replace(_NO_TEXT, notes=(str(fault),))
 
 
-async def _read_picture(name: str, data: bytes) -> Document:
+async def _read_picture(name: str, data: bytes, ocr_seconds: float) -> Document:
     """Most pictures among documents are icons, logos and photographs, which are passed over without a note."""
     try:
         if await parsers.run(SECONDS, _longer_side, data) < _SMALLEST_PICTURE:
             return _NO_TEXT
     except Overrun as overrun:
         raise Unfinished(f"Reading the file {overrun}.") from None
-    document = await _read(name, data)
+    document = await _read(name, data, ocr_seconds)
     return document if len(document.text.replace(markers.OCR, "").strip()) >= _LEAST_TEXT else _NO_TEXT
 
 

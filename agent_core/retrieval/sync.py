@@ -18,7 +18,7 @@ from agent_core.documents.readers import Unfinished, Unreadable
 from agent_core.retrieval.connectors import CONNECTORS
 from agent_core.retrieval.connectors.base import Connector, DownloadFailed, FetchedDocument, OriginClosed, OriginDown
 from agent_core.retrieval.embedding import encode
-from agent_core.retrieval.ingestion import Withheld, read_document, reads_fewer_scans, with_tables
+from agent_core.retrieval.ingestion import Withheld, read_document, reads_fewer_scans, reads_more, with_tables
 from agent_core.retrieval.library import Library
 from agent_core.retrieval.listing import Listing
 from agent_core.retrieval.locks import blocking, locked
@@ -125,25 +125,25 @@ class Sync:
         """
         index, name = self._index, collection.name
         held = await blocking(index.titles, name)
-        reading = _SyncPass(name, await blocking(index.versions, name), held, may_drop=not adding)
-        reading.lost_guard = await blocking(_lost_guard, await self._library.listing(), name)
-        await self._leave_out_inner_collections(collection, reading)
+        sync_pass = _SyncPass(name, await blocking(index.versions, name), held, may_drop=not adding)
+        sync_pass.lost_guard = await blocking(_lost_guard, await self._library.listing(), name)
+        await self._leave_out_inner_collections(collection, sync_pass)
         try:
             async with self._unless_removed(name), self._connector(collection) as connector:
                 if collection.audience.is_source:
                     async with self._permissions_locked(name):
                         await self._refresh(connector)
-                await self._take_all(connector, reading)
+                await self._take_all(connector, sync_pass)
             collection = replace(collection, synced_at=time.time(), failure="")
         except OriginDown as error:
             collection = replace(collection, failure=str(error))
             if isinstance(error, OriginClosed):
-                reading.to_drop = dict.fromkeys([*reading.known, *reading.stored], "")
-        await self._drop_withdrawn(reading)
+                sync_pass.to_drop = dict.fromkeys([*sync_pass.known, *sync_pass.stored], "")
+        await self._drop_withdrawn(sync_pass)
         titles = await blocking(index.titles, name)
         collection = replace(collection, titles=await blocking(_sample, titles))
         await blocking(index.save_sync, collection)
-        stored = reading.stored & titles.keys()
+        stored = sync_pass.stored & titles.keys()
         return Changes(
             collection, len(stored - held.keys()), len(stored & held.keys()), len(held.keys() - titles.keys())
         )
@@ -194,14 +194,17 @@ class Sync:
         async with self._permissions_locked(name):
             await blocking(self._index.permissions.erase, name)
 
-    async def _leave_out_inner_collections(self, collection: Collection, reading: _SyncPass) -> None:
-        """One may be added while this sync runs, so it looks again after each document that it stores."""
+    async def _leave_out_inner_collections(self, collection: Collection, sync_pass: _SyncPass) -> None:
+        """Skip the folders that are collections of their own.
+
+        It is called again after each document that is stored, since such a collection may be added meanwhile.
+        """
         if collection.is_named_by_path:
             return
         listing = await blocking(self._index.listing)
-        if (roots := listing.left_out_of(collection)) != reading.left_out:
-            reading.left_out = roots
-            reading.to_drop |= {name: "" for name, line in reading.lineages.items() if not roots.isdisjoint(line)}
+        if (roots := listing.left_out_of(collection)) != sync_pass.left_out:
+            sync_pass.left_out = roots
+            sync_pass.to_drop |= {name: "" for name, line in sync_pass.lineages.items() if not roots.isdisjoint(line)}
 
     def _connector(self, collection: Collection) -> aclosing[Connector]:
         def on_wait(doing: str) -> None:
@@ -239,9 +242,9 @@ class Sync:
                 raise LibraryError(f"The collection {name} was removed while it was being read.") from None
             raise
 
-    async def _take_all(self, connector: Connector, reading: _SyncPass) -> None:
+    async def _take_all(self, connector: Connector, sync_pass: _SyncPass) -> None:
         """Read every document. Missing ones are dropped only if the whole origin was read. Raises `OriginDown`."""
-        collection, versions = connector.collection, {name: each.version for name, each in reading.known.items()}
+        collection, versions = connector.collection, {name: each.version for name, each in sync_pass.known.items()}
         doing, met = f"Reading {collection.name}", set[str]()
         self._on_progress(doing, 0, 0)
         async with aclosing(connector.documents(versions)) as documents:
@@ -249,67 +252,70 @@ class Sync:
                 if fetched.bookmark:
                     if versions.get(fetched.name) != fetched.version:
                         await blocking(self._index.note, collection.name, fetched.name, "", fetched.version)
-                    reading.bookmarks.add(fetched.name)
+                    sync_pass.bookmarks.add(fetched.name)
                     continue
-                if not reading.left_out.isdisjoint(lineage := (fetched.name, *fetched.ancestors)):
+                if not sync_pass.left_out.isdisjoint(lineage := (fetched.name, *fetched.ancestors)):
                     continue
-                reading.lineages[fetched.name] = lineage
+                sync_pass.lineages[fetched.name] = lineage
                 met.add(fetched.name)
-                if not _is_current(fetched, reading):
-                    await self._take(await _downloaded(fetched), reading)
-                    await self._leave_out_inner_collections(collection, reading)
-                elif fetched.name in reading.held:
-                    reading.readable = reading.may_drop = True
-                await self._drop_withdrawn(reading)
+                if not _is_current(fetched, sync_pass):
+                    await self._take(await _downloaded(fetched), sync_pass)
+                    await self._leave_out_inner_collections(collection, sync_pass)
+                elif fetched.name in sync_pass.held:
+                    sync_pass.readable = sync_pass.may_drop = True
+                await self._drop_withdrawn(sync_pass)
                 self._on_progress(doing, len(met), max(fetched.total, len(met)))
-        reading.to_drop |= dict.fromkeys(reading.known.keys() - met - reading.bookmarks, "")
-        if not reading.readable and reading.had_problem:
+        sync_pass.to_drop |= dict.fromkeys(sync_pass.known.keys() - met - sync_pass.bookmarks, "")
+        if not sync_pass.readable and sync_pass.had_problem:
             raise OriginDown("None of its documents could be read.")
-        if not reading.readable and not (reading.may_drop and collection.synced_at):
+        if not sync_pass.readable and not (sync_pass.may_drop and collection.synced_at):
             raise OriginDown("It holds no documents.")
 
-    async def _take(self, fetched: FetchedDocument, reading: _SyncPass) -> None:
+    async def _take(self, fetched: FetchedDocument, sync_pass: _SyncPass) -> None:
         """Store a new version, keep the old one through an outage, or mark it to be dropped."""
         name = fetched.name
-        reading.had_problem |= bool(fetched.problem)
+        sync_pass.had_problem |= bool(fetched.problem)
         if fetched.problem and not fetched.withdrawn:
-            await blocking(self._index.note, reading.collection, name, _titled(fetched, fetched.problem))
+            await blocking(self._index.note, sync_pass.collection, name, _titled(fetched, fetched.problem))
             return
         if fetched.withdrawn or not fetched.data.strip():
-            reading.to_drop[name], reading.settled[name] = _titled(fetched, fetched.problem), fetched.version
+            sync_pass.to_drop[name], sync_pass.settled[name] = _titled(fetched, fetched.problem), fetched.version
             return
-        if reading.lost_guard and name not in reading.held:  # it may be one of those documents, under a new name
-            reading.to_drop[name] = _HELD_BACK.format(reading.lost_guard)
+        if sync_pass.lost_guard and name not in sync_pass.held:  # it may be one of those documents, under a new name
+            sync_pass.to_drop[name] = _HELD_BACK.format(sync_pass.lost_guard)
             return
-        stored, has_text = reading.known.get(name, StoredVersion()), name in reading.held
+        stored, has_text = sync_pass.known.get(name, StoredVersion()), name in sync_pass.held
         is_unchanged = await blocking(_fingerprint, stored.url, fetched) == stored.fingerprint
         if not is_unchanged or stored.url != fetched.url or stored.reader < reader_version(stored.kind):
             try:
-                has_text = await self._store(fetched, reading, stored, is_unchanged)
+                has_text = await self._store(fetched, sync_pass, stored, is_unchanged)
             except Unreadable as fault:
                 if isinstance(fault, Withheld) or not (is_unchanged and has_text):
-                    reading.to_drop[name], reading.had_problem = _titled(fetched, str(fault)), True
-                    reading.settled[name] = "" if isinstance(fault, Unfinished) else fetched.version
+                    sync_pass.to_drop[name], sync_pass.had_problem = _titled(fetched, str(fault)), True
+                    sync_pass.settled[name] = "" if isinstance(fault, Unfinished) else fetched.version
                     return
-                await blocking(self._index.note, reading.collection, name, _titled(fetched, f"{_KEPT} {fault}"))
+                await blocking(self._index.note, sync_pass.collection, name, _titled(fetched, f"{_KEPT} {fault}"))
         elif fetched.version != stored.version:
-            await blocking(self._index.set_version, reading.collection, name, fetched.version)
+            await blocking(self._index.set_version, sync_pass.collection, name, fetched.version)
         elif fetched.date and not stored.date:
-            await blocking(self._index.set_date, reading.collection, name, str(fetched.date))
-        reading.to_drop.pop(name, None)
+            await blocking(self._index.set_date, sync_pass.collection, name, str(fetched.date))
+        sync_pass.to_drop.pop(name, None)
         if has_text:
-            reading.readable = reading.may_drop = True
+            sync_pass.readable = sync_pass.may_drop = True
 
     async def _store(
-        self, fetched: FetchedDocument, reading: _SyncPass, stored: StoredVersion, is_unchanged: bool
+        self, fetched: FetchedDocument, sync_pass: _SyncPass, stored: StoredVersion, is_unchanged: bool
     ) -> bool:
         """Read a document into the index, and return whether it has any text. Raises `Unreadable`."""
         name, fingerprint = fetched.read_as or fetched.name, await blocking(_fingerprint, fetched.url, fetched)
-        document = await read_document(name, fetched.data)
+        document = await read_document(name, fetched.data, again=is_unchanged)
         if is_unchanged:
-            earlier = await blocking(self._index.document, reading.collection, fetched.name)
-            if await blocking(reads_fewer_scans, document, "\n".join(extract.text for extract in earlier)):
+            extracts = await blocking(self._index.document, sync_pass.collection, fetched.name)
+            earlier = "\n".join(extract.text for extract in extracts)
+            if await blocking(reads_fewer_scans, document, earlier):
                 raise Unreadable(" ".join(document.notes))
+            if document.is_unfinished and not await blocking(reads_more, document, earlier):
+                document = replace(document, is_unfinished=False)  # or a page that is too much for OCR slows every sync
         document, sheet = await with_tables(name, fetched.data, document, fingerprint)
         document = replace(
             document,
@@ -317,22 +323,22 @@ class Sync:
             notes=(_titled(fetched, " ".join(document.notes)),),
             date=document.date or _origin_date(fetched, stored, is_unchanged),
         )
-        place = (reading.collection, fetched.name, fetched.url)
+        place = (sync_pass.collection, fetched.name, fetched.url)
         await blocking(self._index.put, *place, fingerprint, document, sheet, fetched.version)
-        reading.stored.add(fetched.name)
+        sync_pass.stored.add(fetched.name)
         return bool(document.passages)
 
-    async def _drop_withdrawn(self, reading: _SyncPass) -> None:
+    async def _drop_withdrawn(self, sync_pass: _SyncPass) -> None:
         """Drop each document that is marked, and leave a note of why if there is one."""
-        for name, why in [*reading.to_drop.items()]:
-            held = name in reading.known or name in reading.stored
-            if held and not reading.may_drop:
+        for name, why in [*sync_pass.to_drop.items()]:
+            held = name in sync_pass.known or name in sync_pass.stored
+            if held and not sync_pass.may_drop:
                 continue
             if held:
-                await blocking(self._index.drop, reading.collection, name)
-            if (version := reading.settled.get(name, "")) or why:
-                await blocking(self._index.note, reading.collection, name, why, version)
-            del reading.to_drop[name]
+                await blocking(self._index.drop, sync_pass.collection, name)
+            if (version := sync_pass.settled.get(name, "")) or why:
+                await blocking(self._index.note, sync_pass.collection, name, why, version)
+            del sync_pass.to_drop[name]
 
 
 def must_close(before: Collection, after: Collection) -> bool:
@@ -350,9 +356,9 @@ def permissions_lock(collection: str) -> str:
     return f"permissions of {collection}"
 
 
-def _is_current(fetched: FetchedDocument, reading: _SyncPass) -> bool:
+def _is_current(fetched: FetchedDocument, sync_pass: _SyncPass) -> bool:
     """Whether this version was dealt with before, by readers that are as good as today's."""
-    stored = reading.known.get(fetched.name, StoredVersion())
+    stored = sync_pass.known.get(fetched.name, StoredVersion())
     return "" != fetched.version == stored.version and stored.reader >= reader_version(stored.kind)
 
 
@@ -384,7 +390,10 @@ def _origin_date(fetched: FetchedDocument, stored: StoredVersion, is_unchanged: 
 
 
 def _fingerprint(url: str, fetched: FetchedDocument) -> str:
-    """Without a title it is as format 1 made it, so that its documents are known as unchanged."""
+    """Hash a document's address, title and content.
+
+    Without a title this equals the hash of release 0.2.0, so the documents that it stored count as unchanged.
+    """
     digest = hashlib.sha256(f"1 {url} {fetched.title}".encode(errors="replace"))
     digest.update(fetched.data)
     return digest.hexdigest()[:32]

@@ -1,14 +1,17 @@
 """Which formats the connectors take, pictures and archives above all, and what the operator hears of unread parts."""
 
+import asyncio
 import io
 import zipfile
 from email.message import EmailMessage
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
-from agent_core.documents.readers import Document, Passage, markers, ocr
+from agent_core.documents.readers import Document, Passage, Unfinished, markers, ocr
+from agent_core.offload import Overrun
 from agent_core.retrieval import ingestion, reader_versions
 from agent_core.retrieval.connectors.wiki_exports import without_other_zips
 from agent_core.retrieval.reader_versions import VERSIONS
@@ -43,7 +46,7 @@ def recognised(monkeypatch):
     async def run(seconds, function, placeholder, known):
         widths.append(width := Image.open(io.BytesIO(placeholder.scan)).width)
         if width == 400:
-            raise ocr.Unreadable(ocr._ILLEGIBLE)
+            raise ocr.Illegible("OCR found no text that it can read")
         return ocr.marked([Passage("ACME" if width == 500 else NOTICE, placeholder.place)])
 
     widths = []
@@ -144,7 +147,7 @@ async def test_pictures_are_read_once_and_only_those_with_text_are_kept(one_libr
 
 async def test_a_scan_is_read_again_with_ocr_and_keeps_that_text_if_ocr_later_fails(one_library, monkeypatch):
     async def sync_reading(second_page):
-        async def read(name, data):
+        async def read(name, data, ocr_seconds):
             return Document("Notice", (Passage("Cover", "page 1"), Passage(second_page, "page 2")), kind="pdf")
 
         monkeypatch.setattr(ingestion, "read", read)
@@ -157,6 +160,62 @@ async def test_a_scan_is_read_again_with_ocr_and_keeps_that_text_if_ocr_later_fa
     assert await sync_reading(f"{markers.OCR}\n{NOTICE}")
     monkeypatch.setattr(reader_versions, "VERSIONS", {**VERSIONS, "pdf": 99})
     assert await sync_reading(markers.not_read("scanned page"))
+
+
+@pytest.fixture
+def scanner(monkeypatch):
+    """Makes every file a scan of two pages. Each page in `troubles` first does that. `tried` lists the pages."""
+
+    async def read(name, data, ocr_seconds):
+        pages = tuple(Passage(markers.not_read("scanned page"), f"page {number}", scan=b"x") for number in (1, 2))
+        return await ocr.with_scans_read(Document("Scan", pages, kind="pdf"), ocr_seconds)
+
+    async def run(seconds, function, placeholder, known):
+        scanner.tried.append(place := placeholder.place)
+        if place in scanner.troubles:
+            await scanner.troubles[place]()
+        return ocr.marked([Passage(f"The words of {place}.", place)])
+
+    scanner = SimpleNamespace(troubles={}, tried=[])
+    monkeypatch.setattr(ingestion, "read", read)
+    monkeypatch.setattr(ocr._recognisers, "run", run)
+    return scanner
+
+
+async def overrun():
+    raise Overrun("took more than 60 s")
+
+
+async def text_of_scan(library):
+    return " ".join(each.text for each in await library.document("scans", "scan.txt"))
+
+
+async def test_a_scan_for_which_ocr_ran_out_of_time_gets_more_at_the_next_sync(
+    one_library, tmp_path, scanner, monkeypatch
+):
+    monkeypatch.setattr(ingestion, "OCR_SECONDS", 0.01)
+    scanner.troubles["page 2"] = lambda: asyncio.sleep(0.1)
+    await add(one_library, write(tmp_path / "scans", {"scan.txt": "A scan."}))
+    assert "page 1" in await text_of_scan(one_library) and "page 2" not in await text_of_scan(one_library)
+    await resync(one_library)
+    await resync(one_library)
+    assert "The words of page 2" in await text_of_scan(one_library) and scanner.tried.count("page 2") == 2
+
+
+async def test_a_page_that_is_too_much_for_ocr_is_tried_only_once_more(one_library, tmp_path, scanner):
+    scanner.troubles["page 2"] = overrun
+    await add(one_library, write(tmp_path / "scans", {"scan.txt": "A scan."}))
+    for _ in range(3):
+        await resync(one_library)
+    assert "The words of page 1" in await text_of_scan(one_library) and scanner.tried.count("page 2") == 2
+
+
+@pytest.mark.parametrize("trouble", [overrun, lambda: asyncio.sleep(60)], ids=["a page's limit", "the file's limit"])
+async def test_a_scan_of_which_no_page_was_read_in_time_is_unfinished(scanner, trouble, monkeypatch):
+    monkeypatch.setattr(ingestion, "OCR_SECONDS", 0.01)
+    scanner.troubles = {"page 1": trouble, "page 2": trouble}
+    with pytest.raises(Unfinished):
+        await ingestion.read_document("scan.pdf", b"")
 
 
 async def test_the_operator_hears_of_unread_parts_but_not_of_mere_illustrations(one_library, tmp_path):

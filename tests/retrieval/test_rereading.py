@@ -13,7 +13,7 @@ def improve(monkeypatch):
     return lambda kind: monkeypatch.setattr(reader_versions, "VERSIONS", {**VERSIONS, kind: VERSIONS[kind] + 1})
 
 
-async def time_out(name, data):
+async def time_out(name, data, ocr_seconds):
     raise Unreadable("Reading the file took more than 30 s.")
 
 

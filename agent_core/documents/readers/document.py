@@ -12,6 +12,10 @@ class Unfinished(Unreadable):
     """Reading stopped for want of time, memory or disk, so another try may succeed."""
 
 
+class Illegible(Unreadable):
+    """The file is a scan or an image in which OCR found no text, so another try would not help."""
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
     text: str  # about 1,000 characters at most
@@ -27,6 +31,7 @@ class Document:
     notes: tuple[str, ...] = ()  # a sentence on each thing that was left out
     kind: str = ""  # as `file_types.identify` gives it, such as "pdf", "word" or "mail"
     date: datetime.date | None = None  # when it was written or last changed, if it says so itself
+    is_unfinished: bool = False  # OCR lacked the time or memory for some of its scans, so another try may read more
 
     @property
     def text(self) -> str:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 from agent_core.documents.readers import markers
-from agent_core.documents.readers.document import Document, Passage, Unreadable
+from agent_core.documents.readers.document import Document, Illegible, Passage, Unfinished, Unreadable
 from agent_core.documents.readers.images import opened
 from agent_core.documents.readers.layout import page_passages
 from agent_core.documents.readers.layout.spans import text_of
@@ -23,7 +23,7 @@ OCR_SECONDS = 600  # for one file, unless the caller has less time
 NEEDS_EXTRA = "Reading scans and images needs an extra: pip install 'footnote-bot[ocr]'"
 
 _PAGE_SECONDS = 60
-_ILLEGIBLE = "OCR found no text that it can read"
+LONGEST_OCR_SECONDS = (MOST_PAGES + 1) * _PAGE_SECONDS  # enough for any file, even if every page takes all its time
 _LATE = "OCR ran out of time"
 _MOST_LISTED = 10
 
@@ -56,13 +56,13 @@ async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> D
     """Fill in the placeholders. Any that cannot be read keep their marker, and a note says why.
 
     Those for which time ran out also keep their scan, so a second call goes on where this one stopped.
-    Raises `Unreadable` if that leaves no text at all.
+    If that leaves no text at all, it raises `Unreadable`, which is `Unfinished` if another try may succeed.
     """
     passages = document.passages
     if not (scans := [at for at, passage in enumerate(passages) if passage.scan]):
         return document
     read: dict[int, list[Passage]] = {}
-    faults = dict.fromkeys(scans[MOST_PAGES:], f"OCR reads {MOST_PAGES} pages of a file at most")
+    faults = dict.fromkeys(scans[MOST_PAGES:], Unreadable(f"OCR reads {MOST_PAGES} pages of a file at most"))
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             for at in scans[:MOST_PAGES]:
@@ -70,21 +70,21 @@ async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> D
                 try:
                     read[at] = await _recognisers.run(_PAGE_SECONDS, _recognise, passages[at], "".join(known))
                 except Overrun as overrun:
-                    faults[at] = f"OCR {overrun}"
+                    faults[at] = Unfinished(f"OCR {overrun}")
                 except Unreadable as fault:
-                    faults[at] = str(fault)
-    faults = {at: faults.get(at, _LATE) for at in scans if at not in read}
-    read |= {at: [replace(passages[at], scan=b"")] for at, why in faults.items() if why != _LATE}
+                    faults[at] = fault
+    read |= {at: [replace(passages[at], scan=b"")] for at in faults}
+    faults = {at: faults.get(at) or Unfinished(_LATE) for at in scans if at in faults or at not in read}
+    unfinished = [fault for fault in faults.values() if isinstance(fault, Unfinished)]
     filled = [new for at, old in enumerate(passages) for new in read.get(at, [old])]
     if faults and all(map(is_placeholder, filled)):
-        raise Unreadable(
-            f"The file is {'an image' if document.kind == 'image' else 'a scan'}, and {faults[min(faults)]}."
-        )
-    notes = [
-        _note([passages[at].place for at in faults if faults[at] == why], why) for why in dict.fromkeys(faults.values())
-    ]
-    earlier = [note for note in document.notes if _LATE not in note]
-    return replace(document, passages=tuple(filled), notes=(*earlier, *notes))
+        cause = unfinished[0] if unfinished else faults[min(faults)]
+        raise type(cause)(f"The file is {'an image' if document.kind == 'image' else 'a scan'}, and {cause}.")
+    places: dict[str, list[str]] = {}  # by why they were not read
+    for at, why in faults.items():
+        places.setdefault(str(why), []).append(passages[at].place)
+    notes = [*(note for note in document.notes if _LATE not in note), *(_note(places[why], why) for why in places)]
+    return replace(document, passages=tuple(filled), notes=tuple(notes), is_unfinished=bool(unfinished))
 
 
 def _recognise(placeholder: Passage, known: str) -> list[Passage]:
@@ -98,7 +98,7 @@ def _recognise(placeholder: Passage, known: str) -> list[Passage]:
     except Exception:  # a damaged picture makes these libraries raise errors of every kind
         raise Unreadable("OCR failed on it") from None
     if not (lines := [line for line in lines if text_of(line) not in known.splitlines()]):
-        raise Unreadable(_ILLEGIBLE)
+        raise Illegible("OCR found no text that it can read")
     return marked(page_passages(lines, (), placeholder.place, placeholder.anchor))
 
 

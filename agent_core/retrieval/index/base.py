@@ -211,7 +211,10 @@ class Index(ABC):
         sheet: Spreadsheet | None = None,
         version: str = "",
     ) -> None:
-        """Store a document that was just read, in place of any earlier version. It keeps its permissions."""
+        """Store a document that was just read, in place of any earlier version. It keeps its permissions.
+
+        If its reading is unfinished, the next sync reads it again.
+        """
         with self.transaction(writing=True) as sql:
             owner = _replace_document(
                 sql,
@@ -222,9 +225,9 @@ class Index(ABC):
                 note=" ".join(document.notes),
                 fingerprint=fingerprint,
                 kind=document.kind,
-                reader=reader_version(document.kind),
+                reader=0 if document.is_unfinished else reader_version(document.kind),
                 date=str(document.date or ""),
-                version=version,
+                version="" if document.is_unfinished else version,
                 passages=len(document.passages),
             )
             columns = "document, collection, position, digest, place, anchor, lead, text"

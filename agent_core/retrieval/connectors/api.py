@@ -5,15 +5,19 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import httpx
+from pydantic import TypeAdapter
 
 from agent_core.documents.readers import LARGEST_FILE
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.settings import Settings
 from agent_core.tools.http import open_client
+
+T = TypeVar("T")
 
 FIRST_PAUSE = 1.0  # seconds before the first retry. Each later one waits twice as long.
 MOST_FAILURES = 3  # tries of a request that gets a server error, or no reply
@@ -30,9 +34,21 @@ class Reply:
     body: bytes = field(default=b"", repr=False)
     next_url: str = ""  # from the Link header
 
-    def json(self) -> Any:
-        """Raises `ValueError`."""
-        return json.loads(self.body)
+    def parsed(self, shape: type[T], complaint: str) -> T:
+        """Read the body as JSON of this shape, or raise `Malformed` with the complaint.
+
+        A service that cuts a text may leave half of an emoji. pydantic refuses that, so it becomes a question mark.
+        """
+        try:
+            body = json.dumps(json.loads(self.body), ensure_ascii=False).encode(errors="replace")
+            return cast(T, _adapter(cast(Any, shape)).validate_json(body))
+        except (ValueError, RecursionError):  # pydantic's error quotes the reply
+            raise Malformed(complaint) from None
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
 
 
 class Refused(OriginDown):
@@ -84,13 +100,6 @@ class Api:
     async def aclose(self) -> None:
         if self._client:
             await self._client.aclose()
-
-    async def json(self, path: str, params: Mapping[str, Any] | None = None, **options: Any) -> Any:
-        reply = await self.request(path, params, **options)
-        try:
-            return reply.json()
-        except ValueError:
-            raise OriginDown(f"{self.service} sent a reply that is not JSON. Check its address.") from None
 
     async def request(
         self,

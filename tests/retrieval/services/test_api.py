@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from agent_core.retrieval.connectors import api
-from agent_core.retrieval.connectors.api import Api, Refused, TooLarge
+from agent_core.retrieval.connectors.api import Api, Refused, Reply, TooLarge
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.settings import Settings
 from tests.standins.loopback import serve
@@ -35,7 +35,7 @@ async def server(*replies):
 
 async def call(url, path="/things", waits=None):
     async with aclosing(Example(url, Settings(), (waits if waits is not None else []).append)) as client:
-        return await client.json(path)
+        return (await client.request(path)).parsed(dict[str, bool], "That is not what Example sends.")
 
 
 async def test_a_rate_limit_and_a_passing_failure_are_retried():
@@ -51,7 +51,8 @@ async def test_a_rate_limit_and_a_passing_failure_are_retried():
         ([429] * 8, "keeps limiting", False),
         ([web.Response(status=429, headers={"Retry-After": "86400"})], "keeps limiting", False),
         ([401], "Set its token", False),
-        ([web.Response(text="<html>Log in</html>")], "not JSON", False),
+        ([web.Response(text="<html>Log in</html>")], "not what Example sends", False),
+        ([web.json_response({"ok": []})], "not what Example sends", False),
         ([500] * 3, "is down", True),
         ([404], "HTTP 404", True),
     ],
@@ -80,3 +81,7 @@ async def test_an_endless_reply_is_cut_off(monkeypatch):
     async with server(web.Response(body=bytes(2000))) as (url, _):
         with pytest.raises(TooLarge):
             await call(url)
+
+
+def test_half_of_an_emoji_does_not_spoil_a_reply():
+    assert Reply(200, {}, rb'["Cut at \ud83d"]').parsed(list[str], "") == ["Cut at ?"]

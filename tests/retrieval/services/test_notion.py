@@ -513,7 +513,7 @@ async def test_backlots_pages_and_databases_are_read():
     with backlot([*pages, record("Tasks", subtype="database"), *rows]) as (url, token):
         settings = {"notion_url": f"{url}/notion", "notion_token": token}
         async with aclosing(NotionApi(Settings(**settings))) as api:
-            found = await api.json("/v1/search", method="POST", json={"query": "Handbook"})
+            found = (await api.request("/v1/search", method="POST", json={"query": "Handbook"})).parsed(dict, "")
             [tasks] = [each.parent.id async for each in api.search() if each.object == "data_source"]
         mirror = Mirror(f"https://www.notion.so/{tasks}", **settings)
         assert len(await mirror.sync()) == 106

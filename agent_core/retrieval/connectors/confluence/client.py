@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from agent_core.retrieval.connectors.api import Api, Malformed, Refused, Reply
 from agent_core.retrieval.connectors.base import OriginDown
@@ -16,6 +16,10 @@ from agent_core.settings import Settings
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_MALFORMED = (
+    "Confluence sent a reply that Footnote does not understand. "
+    "Check FOOTNOTE_CONFLUENCE_URL, and that no login page stands before the API."
+)
 _MOST_STALLS = 500  # replies in a row that bring nothing new, and yet point to a next one
 # What a Cloud token with scopes needs for each path. The first match counts.
 _SCOPES = (
@@ -159,13 +163,7 @@ def missing_settings(settings: Settings, *, is_cloud: bool) -> str:
 
 
 def parsed(model: type[Model], reply: Reply) -> Model:
-    try:
-        return model.model_validate_json(reply.body)
-    except ValidationError:  # its text quotes the reply
-        raise Malformed(
-            "Confluence sent a reply that Footnote does not understand. "
-            "Check FOOTNOTE_CONFLUENCE_URL, and that no login page stands before the API."
-        ) from None
+    return reply.parsed(model, _MALFORMED)
 
 
 def segment(text: str | None) -> str:

@@ -75,10 +75,10 @@ class GoogleApi(Api):
             return retry_after(reply)
         return super().throttle_seconds(reply)
 
-    async def get(self, path: str, params: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> bytes:
+    async def get(self, path: str, params: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> Reply:
         """Some 403s are about the whole project. They are no `Refused`, lest they be taken for lost access."""
         try:
-            return (await self.request(path, params, headers=headers)).body
+            return await self.request(path, params, headers=headers)
         except Refused as error:
             match reason_of(error.reply):
                 case "accessNotConfigured":
@@ -94,10 +94,8 @@ class GoogleApi(Api):
     async def resource(
         self, shape: type[R], path: str, params: Mapping[str, Any], headers: Mapping[str, str] | None = None
     ) -> R:
-        try:
-            return shape.model_validate_json(await self.get(path, params, headers))
-        except ValidationError:
-            raise Malformed(f"{self.service} sent a reply that Footnote does not understand.") from None
+        reply = await self.get(path, params, headers)
+        return reply.parsed(shape, f"{self.service} sent a reply that Footnote does not understand.")
 
     async def pages(
         self, shape: type[P], path: str, params: Mapping[str, Any], headers: Mapping[str, str] | None = None
@@ -141,11 +139,11 @@ class DriveApi(GoogleApi):
 
     async def download(self, file: File) -> bytes:
         params = {**_ALL_DRIVES, "alt": "media"}
-        return await self.get(f"/drive/v3/files/{file.id}", params, _key_header(file.id, file.resource_key))
+        return (await self.get(f"/drive/v3/files/{file.id}", params, _key_header(file.id, file.resource_key))).body
 
     async def export(self, file: File, mime_type: str) -> bytes:
         path = f"/drive/v3/files/{file.id}/export"
-        return await self.get(path, {"mimeType": mime_type}, _key_header(file.id, file.resource_key))
+        return (await self.get(path, {"mimeType": mime_type}, _key_header(file.id, file.resource_key))).body
 
     async def _files(self, folder: File, query: Mapping[str, str]) -> list[File]:
         fields = _SHARED_DRIVE_FIELDS if folder.drive_id else _MY_DRIVE_FIELDS

@@ -89,13 +89,13 @@ class GitHubApi(Api):
         return UNSTATED_WAIT
 
     async def get(self, shape: type[T], path: str, **params: str | int) -> T:
-        return _parsed(shape, _json(await self.request(path, params)))
+        return (await self.request(path, params)).parsed(shape, _MALFORMED)
 
     async def pages(self, shape: type[list[T]], path: str, **params: str | int) -> AsyncGenerator[list[T]]:
         """Follow the Link header, since a large repository refuses page numbers. Only the first page is `Refused`."""
         reply, seen = await self.request(path, {**params, "per_page": PAGE_SIZE}), set[str]()
         while True:
-            yield _parsed(shape, _json(reply))
+            yield reply.parsed(shape, _MALFORMED)
             if not reply.next_url:
                 return
             if reply.next_url in seen:
@@ -115,13 +115,16 @@ class GitHubApi(Api):
         Data that comes with errors may have gaps, so it is never used.
         """
         body = {"query": query, "variables": variables}
-        result = _parsed(_Result, _json(await self.request(self._graphql_url, method="POST", json=body)))
+        result = (await self.request(self._graphql_url, method="POST", json=body)).parsed(_Result, _MALFORMED)
         if result.errors:
             raise _failure(result.errors)
         part = result.data
         for name in at.split("."):
             part = part.get(name) if isinstance(part, dict) else None
-        return _parsed(shape, part)
+        try:
+            return TypeAdapter(shape).validate_python(part)
+        except ValidationError:
+            raise Malformed(_MALFORMED) from None
 
     async def connection(
         self, shape: type[Connection[T]], query: str, at: str, after: str | None = None, /, **variables: object
@@ -142,20 +145,6 @@ class GitHubApi(Api):
             return first.nodes
         later = self.connection(type(first), query, at, first.page_info.end_cursor, **variables)
         return first.nodes + [node async for page in later for node in page.nodes]
-
-
-def _json(reply: Reply) -> Any:
-    try:
-        return reply.json()
-    except ValueError:
-        raise Malformed(_MALFORMED) from None
-
-
-def _parsed(shape: type[T], payload: Any) -> T:
-    try:
-        return TypeAdapter(shape).validate_python(payload)
-    except ValidationError:
-        raise Malformed(_MALFORMED) from None
 
 
 def _failure(errors: list[_Error]) -> OriginDown:

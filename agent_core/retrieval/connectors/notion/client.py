@@ -9,7 +9,7 @@ from uuid import UUID
 
 from pydantic import ValidationError
 
-from agent_core.retrieval.connectors.api import Api, Refused, Reply, retry_after
+from agent_core.retrieval.connectors.api import Api, Malformed, Refused, Reply, retry_after
 from agent_core.retrieval.connectors.base import OriginDown
 from agent_core.retrieval.connectors.notion.objects import (
     Batch,
@@ -132,7 +132,7 @@ class NotionApi(Api):
             if not batch.has_more:
                 return
             if not batch.next_cursor or batch.next_cursor in cursors:
-                raise OriginDown(_UNEXPECTED)
+                raise Malformed(_UNEXPECTED)
             cursors.add(batch.next_cursor)
             paging["start_cursor"] = batch.next_cursor
 
@@ -144,10 +144,7 @@ class NotionApi(Api):
         self.now = time.time()
         with suppress(ValueError):
             self.now = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp()
-        try:
-            return model.model_validate(reply.json())
-        except ValueError:
-            raise OriginDown(_UNEXPECTED) from None
+        return reply.parsed(model, _UNEXPECTED)
 
 
 def _explained(refusal: Refused) -> Refused:

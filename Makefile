@@ -9,7 +9,7 @@ export UV_SYSTEM_CERTS ?= true
 SPREAD := --numprocesses 4 --dist worksteal
 MAKEFLAGS += --no-print-directory
 
-.PHONY: run init doctor library test test-model test-backlot test-lowest lint format chaos bench requirements docs
+.PHONY: run init doctor library test test-model test-backlot test-lowest test-upgrade lint format chaos bench requirements docs
 
 # The extras are installed only when the settings call for them. If those are wrong, the command itself says how.
 NEEDED := import agent_core.models as m, agent_core.settings as s; s = s.load_settings(); \
@@ -40,6 +40,10 @@ test-lowest: $(BIN)/uv
 	@$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
 	@$(BIN)/uv pip install --quiet --python $(VENV)-lowest/bin/python --resolution lowest-direct --editable '.[local,mcp,ocr,otel,postgres,dev]'
 	@$(VENV)-lowest/bin/pytest $(SPREAD) $(ARGS)
+
+# Upgrades a running copy of the last release to this checkout. Each gets an environment of its own.
+test-upgrade: $(VENV)/.dev
+	@$(BIN)/python -m tests.upgrade --environments $(VENV)-upgrade $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -2,6 +2,6 @@
 
 from agent_core.agent.loop import Agent
 from agent_core.agent.question import Exchange, Material, PastTurn, Question
-from agent_core.agent.tool_calls import Gate
+from agent_core.agent.tool_calls import Approver
 
-__all__ = ["Agent", "Exchange", "Gate", "Material", "PastTurn", "Question"]
+__all__ = ["Agent", "Approver", "Exchange", "Material", "PastTurn", "Question"]

@@ -11,7 +11,7 @@ from agent_core.agent.evidence import Evidence
 from agent_core.agent.output_limit import within_limit
 from agent_core.agent.prompt import system_prompt
 from agent_core.agent.question import PastTurn, Question, pair_steps
-from agent_core.agent.tool_calls import Gate, ToolCalls
+from agent_core.agent.tool_calls import Approver, ToolCalls
 from agent_core.agent.transcript import Transcript
 from agent_core.conversation import Answer, AnswerText, Retraction, Step, Thought, TraceStep, Usage
 from agent_core.models import Completion, ContextOverflow, Model, ModelEntry, ModelError, Request, open_model
@@ -65,7 +65,7 @@ class Agent:
         *,
         memory: Sequence[PastTurn] = (),
         context: Context | None = None,
-        gate: Gate | None = None,
+        approver: Approver | None = None,
         on_usage: Callable[[Usage], None] = lambda usage: None,
         evidence: Evidence | None = None,
         verify: bool = True,
@@ -81,7 +81,7 @@ class Agent:
         size = sum(map(len, [self.instructions, *question.texts])) + sum(turn.size for turn in memory)
         given = question, memory, context.known_urls, self.instructions
         evidence = evidence or (Evidence(*given) if size < SHORT_CHARS else await _evidence(*given))
-        calls = ToolCalls(self.tools, context, evidence, gate, self.turn_seconds)
+        calls = ToolCalls(self.tools, context, evidence, approver, self.turn_seconds)
         calls.note_prompt(question, memory)
         usage, trace = Usage(), list[TraceStep]()
 

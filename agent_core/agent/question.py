@@ -6,6 +6,9 @@ from datetime import UTC, datetime
 
 from agent_core.conversation import Observation, Picture, Source, ToolCall, TraceStep
 
+# Release 0.2.0 stored these tools' passages without saying where they came from, or who may read them.
+UNTRACED_TOOLS = ("search_library", "read_library", "query_library")
+
 
 def today(now: datetime | None = None) -> str:
     now = now or datetime.now(UTC)
@@ -75,7 +78,7 @@ class PastTurn:
     exchanges: tuple[Exchange, ...]
     answer: str
     restricted: bool = False  # the thread held text that not everyone may read
-    private: tuple[str, ...] = ()  # as in `OutboundGuard.private`
+    private: tuple[str, ...] | None = None  # as in `OutboundGuard.private`. None if that was not recorded.
 
     @property
     def sources(self) -> list[Source]:

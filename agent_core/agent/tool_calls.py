@@ -7,17 +7,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from agent_core.agent.evidence import Evidence
-from agent_core.agent.question import PastTurn, Question
+from agent_core.agent.question import UNTRACED_TOOLS, PastTurn, Question
 from agent_core.conversation import Observation, Source, ToolCall
 from agent_core.grounding.citations.sources import CALCULATORS
 from agent_core.models import Call
 from agent_core.text.passages import shorten
 from agent_core.tools import Context, Tool, ToolResult
-from agent_core.tools.outbound_guard import LIBRARY_TOOLS, TEAM_TEXT
+from agent_core.tools.outbound_guard import TEAM_TEXT, Privacy
 
 # Asks for approval of a call that changes something. It is given the call and a function that runs it, and awaits that
 # function only if the call is approved.
-Gate = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
+Approver = Callable[[ToolCall, Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
 
 MOST_CALLS_A_STEP = 16
 MOST_REPEATS = 3
@@ -35,11 +35,13 @@ def signature(call: ToolCall | Call) -> str:
 class ToolCalls:
     """The calls of one run, and the deadline that they share."""
 
-    def __init__(self, tools: Sequence[Tool], context: Context, evidence: Evidence, gate: Gate | None, seconds: float):
+    def __init__(
+        self, tools: Sequence[Tool], context: Context, evidence: Evidence, approver: Approver | None, seconds: float
+    ):
         self._tools = {tool.name: tool for tool in tools}
         self._context = context
         self._evidence = evidence
-        self._gate = gate
+        self._approver = approver
         # Both hold the signatures of calls since anything last changed.
         self._tried: set[str] = set()
         self._made: set[str] = set()  # not those that failed, which may be made again
@@ -57,13 +59,16 @@ class ToolCalls:
             outbound.private.add(TEAM_TEXT)
         for turn in memory:
             outbound.restricted |= turn.restricted
-            outbound.private.update(turn.private)
+            outbound.private.update(turn.private or ())
             outbound.note(turn.question.sources)
+            # The result of a tool that is no longer on offer counts as private, unless the turn recorded what was.
+            if_gone: Privacy = "private" if turn.private is None else "derived"
             for exchange in turn.exchanges:
                 seen = exchange.observation
-                if seen.tool in LIBRARY_TOOLS and not all(source.origin for source in seen.sources):
-                    outbound.private.add(TEAM_TEXT)  # release 0.2.0 stored passages without saying who may read them
-                self._note(exchange.call, ToolResult(seen.text, seen.sources, failed=seen.failed))
+                if seen.tool in UNTRACED_TOOLS and not all(source.origin for source in seen.sources):
+                    outbound.private.add(TEAM_TEXT)
+                privacy = self._tools[seen.tool].privacy if seen.tool in self._tools else if_gone
+                self._note(exchange.call, ToolResult(seen.text, seen.sources, failed=seen.failed), privacy)
 
     @property
     def exhausted(self) -> bool:
@@ -92,13 +97,13 @@ class ToolCalls:
         self._tried.add(signature(call))
         self._made.add(signature(call))
         result = await self._result(self._tools[call.tool], action)
-        self._note(action, result)
+        self._note(action, result, self._tools[call.tool].privacy)
         return action, _citable(self._tools[call.tool], result), self._clock() - started
 
-    def _note(self, call: ToolCall, result: ToolResult) -> None:
+    def _note(self, call: ToolCall, result: ToolResult, privacy: Privacy) -> None:
         self._context.outbound.note(result.sources)
         if not result.failed:
-            self._context.outbound.note_result(call, self._service(call.tool), result.render(addresses=True))
+            self._context.outbound.note_result(call, self._service(call.tool), result.render(addresses=True), privacy)
 
     def _service(self, name: str) -> str:
         """Name the service that a tool belongs to.
@@ -106,7 +111,7 @@ class ToolCalls:
         The tools of one MCP server, or of one file of the team's own tools, share a service. Each other tool is its
         own.
         """
-        if name not in self._tools or self._tools[name].origin == "built-in":
+        if name not in self._tools or self._tools[name].is_built_in:
             return name
         return re.sub(r":\d+$", "", self._tools[name].origin)
 
@@ -146,7 +151,7 @@ class ToolCalls:
                     return await tool.run(call.arguments, self._context)
             except TimeoutError:
                 return ToolResult("Time ran out before this call finished.", failed=True)
-        if not self._gate:
+        if not self._approver:
             return ToolResult("Not run: it changes something, and nobody is here to approve that.", failed=True)
 
         async def change() -> ToolResult:
@@ -154,8 +159,8 @@ class ToolCalls:
             return await tool.run(call.arguments, self._context)
 
         left = self.deadline - self._clock()
-        result = await self._gate(call, change)
-        if not result.failed:  # the gate may answer with what an earlier attempt did
+        result = await self._approver(call, change)
+        if not result.failed:  # the approver may answer with what an earlier attempt did
             self._changes.add(signature(call))
         self.deadline = max(self.deadline, self._clock() + left)  # waiting for approval does not use up the turn's time
         return result
@@ -163,6 +168,6 @@ class ToolCalls:
 
 def _citable(tool: Tool, result: ToolResult) -> ToolResult:
     """Make a source of a tool's plain text. That of most built-in tools is only advice to the model, so it stays."""
-    if result.failed or not result.text or (tool.origin == "built-in" and tool.name not in CALCULATORS):
+    if result.failed or not result.text or (tool.is_built_in and tool.name not in CALCULATORS):
         return result
     return replace(result, text="", sources=(*result.sources, Source(tool.name, "", result.text, is_result=True)))

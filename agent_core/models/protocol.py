@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from agent_core.conversation import AnswerText, Picture, Retraction, Usage
@@ -54,7 +55,7 @@ class ToolEntry:
 Entry = UserEntry | ModelEntry | ToolEntry
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToolSpec:
     name: str
     description: str
@@ -65,6 +66,13 @@ class ToolSpec:
     private_text: str = field(default="", repr=False)
     # For the built-in model: a GBNF expression that limits a required parameter, and below it any rules that it uses.
     grammars: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # For the built-in model: a request, then the call that it should write, and so on in turn.
+    examples: tuple[str, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def as_text(self) -> str:
+        """Roughly what a model reads of the tool."""
+        return f"{self.name} {self.description} {self.parameters}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from urllib.parse import unquote, urlsplit
 
 from agent_core.access import Readers
+from agent_core.agent.question import UNTRACED_TOOLS
 from agent_core.conversation import Observation, TraceStep
 from agent_core.retrieval import Library, LibraryError, Scope
 from agent_core.retrieval.listing import ORIGINS, passage_at
-from agent_core.tools.outbound_guard import LIBRARY_TOOLS
 
 UNTRACED = f"{ORIGINS}untraced:"  # followed by a source's title
 
@@ -51,5 +51,5 @@ async def passages_held(library: Library, origins: Collection[str], scope: Scope
 
 def untraced_in(steps: Iterable[TraceStep]) -> list[str]:
     """Origins for the passages that release 0.2.0 stored without one. Their titles end with their documents' names."""
-    results = [step for step in steps if isinstance(step, Observation) and step.tool in LIBRARY_TOOLS]
+    results = [step for step in steps if isinstance(step, Observation) and step.tool in UNTRACED_TOOLS]
     return [UNTRACED + source.title for result in results for source in result.sources if not source.origin]

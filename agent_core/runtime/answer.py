@@ -163,8 +163,8 @@ class Answerer:
             audience=Audience.PRIVATE if message.is_private_reply else Audience.THREAD,
             outbound=context.outbound,
         )
-        gate = self._approvals if self._is_interactive else None
-        return AgentRun(self._agent, context.question, context.memory, tool_context, gate)
+        approver = self._approvals if self._is_interactive else None
+        return AgentRun(self._agent, context.question, context.memory, tool_context, approver)
 
     def _steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step]:
         for policy in self._turn.policies:

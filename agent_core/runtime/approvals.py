@@ -31,7 +31,7 @@ _ENDINGS = {"approve": "Approved.", "deny": "Declined.", "lapsed": "Not approved
 
 
 class Approvals:
-    """Asks the asker about one turn's calls. Calling it serves as the agent's `Gate`."""
+    """Asks the asker about one turn's calls. Calling it serves as the agent's `Approver`."""
 
     def __init__(self, records: Records, progress: Progress, delivery: Delivery) -> None:
         self._records = records

@@ -28,7 +28,12 @@ async def agent_for(turn: Turn, context: TurnContext) -> Agent:
 def _about_footnote(situation: str) -> Tool:
     """A small model fetches the help text when it needs it, since reading it takes ten seconds."""
 
-    @tool(local=True, status="Reading my help")
+    @tool(
+        local=True,
+        status="Reading my help",
+        privacy="derived",
+        examples=("how can I make you forget this thread?", "about_footnote()"),
+    )
     def about_footnote() -> str:
         """Your commands."""
         return situation
@@ -51,7 +56,7 @@ async def _tools(turn: Turn, context: TurnContext) -> list[Tool]:
     offered = {tool.name: tool for policy in turn.policies for tool in await policy.tools(context)}
     tools: dict[str, Tool] = {}
     for each in turn.agent.tools:
-        if each.origin != "built-in":
+        if not each.is_built_in:
             tools[each.name] = each
         elif each.name not in services.registry.turn_tools:  # those were made for no channel, and may show too much
             tools[each.name] = offered.get(each.name, each)

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from agent_core.agent import Agent, Gate, PastTurn, Question
+from agent_core.agent import Agent, Approver, PastTurn, Question
 from agent_core.conversation import Answer, Source, Step, TraceStep
 from agent_core.runtime.records.progress import Outcome
 from agent_core.tools import Context, Tool
@@ -25,13 +25,13 @@ class AgentRun:
     question: Question
     memory: Sequence[PastTurn]
     tool_context: Context
-    gate: Gate | None
+    approver: Approver | None
     trace: list[TraceStep] = field(default_factory=list)  # the turn's steps so far, with nothing redacted
 
     def steps(self) -> AsyncGenerator[Step]:
         """Run the agent. Its answer is not verified yet."""
         return self.agent.run(
-            self.question, memory=self.memory, context=self.tool_context, gate=self.gate, verify=False
+            self.question, memory=self.memory, context=self.tool_context, approver=self.approver, verify=False
         )
 
     async def check(self, answer: Answer) -> Answer:

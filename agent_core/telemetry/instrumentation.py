@@ -51,8 +51,9 @@ class TracedAgent(Agent):
         self, answer: Answer, question: Question, memory: Sequence[PastTurn], trace: Sequence[TraceStep], *more: Any
     ) -> Answer:
         """The run may have been in another process, so what it read is looked at again."""
-        turn = current.get()
-        read = any(brings_messages(step.tool, step.sources) for step in trace if isinstance(step, Observation))
+        turn, tools = current.get(), {tool.name: tool for tool in self.tools}
+        results = [step for step in trace if isinstance(step, Observation) and (step.tool in tools or not step.failed)]
+        read = any(brings_messages(tools.get(step.tool), step.sources) for step in results)
         turn.shows_text = turn.shows_text and not (read or holds_messages(question, memory))
         return await Agent.check(self, answer, question, memory, trace, *more)
 
@@ -137,7 +138,7 @@ def _completed(span: Span, completion: Completion) -> None:
 
 class TracedTool(Tool):
     def __init__(self, tool: Tool, waiting: list[ToolCall]) -> None:
-        super().__init__(tool.spec, tool.origin, timeout=tool.timeout, changes=tool.changes)
+        super().__init__(tool.spec, tool.origin, timeout=tool.timeout, changes=tool.changes, privacy=tool.privacy)
         self._tool, self._waiting = tool, waiting
 
     def sends_out(self, arguments: dict[str, Any], context: Context) -> bool:
@@ -152,9 +153,9 @@ class TracedTool(Tool):
         self._waiting.remove(call)
         _in_tool.set(True)  # each call has a task of its own
         with recorded(_tool_span(self.name, call.id)) as span, made_current(span):
-            turn.shows_text = turn.shows_text and not brings_messages(self.name, ())  # it may call the model itself
+            turn.shows_text = turn.shows_text and not brings_messages(self, ())  # it may call the model itself
             result = await self._tool.run(arguments, context)
-            turn.shows_text = turn.shows_text and not brings_messages(self.name, result.sources)
+            turn.shows_text = turn.shows_text and not brings_messages(self, result.sources)
             if result.failed:
                 mark_failed(span, "tool_error")
             span.set_attribute("footnote.sources", len(result.sources))

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 
 from agent_core.agent import PastTurn, Question
 from agent_core.conversation import Source
+from agent_core.tools import Tool
 
-_MESSAGE_TOOLS = ("search_messages", "read_channel", "read_message")
 
-
-def brings_messages(tool: str, sources: Sequence[Source]) -> bool:
-    """Whether a tool call gives the model other people's messages, or a restricted source."""
-    return tool in _MESSAGE_TOOLS or any(source.restricted for source in sources)
+def brings_messages(tool: Tool | None, sources: Sequence[Source]) -> bool:
+    """Whether a tool call gives the model other people's messages, or a restricted source. An unknown tool may have."""
+    return not tool or tool.privacy == "messages" or any(source.restricted for source in sources)
 
 
 def holds_messages(question: Question, memory: Sequence[PastTurn]) -> bool:

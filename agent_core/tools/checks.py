@@ -44,7 +44,7 @@ def _probes(settings: Settings) -> list[_Probe]:
 async def check_tools(tools: Sequence[Tool], context: Context) -> list[Check]:
     """One real request to each service that an enabled built-in tool uses, and a line for each MCP server."""
     settings, context = context.settings, replace(context, cache=Cache())
-    built_in = {tool.name: tool for tool in tools if tool.origin == "built-in"}
+    built_in = {tool.name: tool for tool in tools if tool.is_built_in}
     checks = [
         _check_service(probe, built_in[names[0]], context)
         for probe in _probes(settings)

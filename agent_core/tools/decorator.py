@@ -8,7 +8,7 @@ import logging
 import re
 import traceback
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 from pydantic import ConfigDict, Field, ValidationError, create_model
@@ -20,6 +20,7 @@ from agent_core.settings import Settings
 from agent_core.text.passages import shorten
 from agent_core.tools.context import Context
 from agent_core.tools.http import ServiceError
+from agent_core.tools.outbound_guard import Privacy
 from agent_core.tools.result import ToolError, ToolResult
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ R = TypeVar("R")
 
 Local = bool | Callable[[dict[str, Any], Context], bool]
 
+BUILT_IN_ORIGIN = "built-in"
 TIMEOUT = 30
 _THREADS = 16  # for each sync tool
 
@@ -45,18 +47,25 @@ class Tool:
         changes: bool = False,
         status: str = "",
         local: Local = False,
+        privacy: Privacy = "private",
     ) -> None:
         self.spec = spec
         self.name = spec.name
-        self.origin = origin  # "built-in", a file and line, or an MCP server
+        self.origin = origin  # `BUILT_IN_ORIGIN`, a file and line, or an MCP server
         self.timeout = timeout
         self.changes = changes  # it runs only once the asker has approved
+        self.privacy = privacy  # of its results
         self.budget = 0  # the most characters in a result; 0 means the context's budget
         self._local = local
         self._status = status or f"Using {spec.name}"
 
     def __repr__(self) -> str:
         return f"<Tool {self.name} from {self.origin}>"
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it comes with Footnote. Its name does not tell, since a team's own tool may take a feature's."""
+        return self.origin == BUILT_IN_ORIGIN
 
     def status(self, arguments: dict[str, Any]) -> str:
         """One line for people about a call, whose arguments are not yet checked."""
@@ -127,7 +136,15 @@ class FunctionTool(Tool, Generic[P, R]):
     """A tool that can still be called as the function that it was."""
 
     def __init__(
-        self, function: Callable[P, R], *, timeout: float, changes: bool, status: str, local: Local = False
+        self,
+        function: Callable[P, R],
+        *,
+        timeout: float,
+        changes: bool,
+        status: str,
+        local: Local,
+        privacy: Privacy,
+        examples: Sequence[str],
     ) -> None:
         name, description = function.__name__, inspect.getdoc(function)
         if not description:
@@ -144,8 +161,9 @@ class FunctionTool(Tool, Generic[P, R]):
         self._arguments = create_model(name, __config__=config, **fields)
         schema = self._arguments.model_json_schema(schema_generator=_Untitled)
         del schema["title"], schema["additionalProperties"]
-        spec = ToolSpec(name, description, schema, extension=not function.__module__.startswith("agent_core."))
-        super().__init__(spec, _origin(function), timeout=timeout, changes=changes, status=status, local=local)
+        origin = _origin(function)
+        spec = ToolSpec(name, description, schema, extension=origin != BUILT_IN_ORIGIN, examples=tuple(examples))
+        super().__init__(spec, origin, timeout=timeout, changes=changes, status=status, local=local, privacy=privacy)
         self.status({})  # a faulty template fails here, where its author sees it
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -192,7 +210,7 @@ def _parameters(function: Callable[..., object]) -> tuple[list[str], dict[str, A
 
 def _origin(function: Callable[..., object]) -> str:
     if function.__module__.startswith("agent_core."):
-        return "built-in"
+        return BUILT_IN_ORIGIN
     code = inspect.unwrap(function).__code__
     return f"{code.co_filename}:{code.co_firstlineno}"
 
@@ -201,7 +219,13 @@ def _origin(function: Callable[..., object]) -> str:
 def tool(function: Callable[P, R], /) -> FunctionTool[P, R]: ...
 @overload
 def tool(
-    *, timeout: float = TIMEOUT, changes: bool = False, status: str = "", local: Local = False
+    *,
+    timeout: float = TIMEOUT,
+    changes: bool = False,
+    status: str = "",
+    local: Local = False,
+    privacy: Privacy = "private",
+    examples: Sequence[str] = (),
 ) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 def tool(
     function: Callable[..., Any] | None = None,
@@ -211,12 +235,18 @@ def tool(
     changes: bool = False,
     status: str = "",
     local: Local = False,
+    privacy: Privacy = "private",
+    examples: Sequence[str] = (),
 ) -> Any:
     """Make a tool of a typed function, sync or async, whose docstring tells the model when to use it.
 
     `timeout` is in seconds. A tool that `changes` something waits for the asker's approval. `status` is shown while
     it runs, and may hold arguments: "Looking up {order}". Unless it is `local`, which means that its arguments reach no
     outside service, it also waits for approval if a thread holds private text and its words may come from there.
+    `privacy` says whether its results are such text: see `Privacy`. `examples` are for the built-in model: see
+    `ToolSpec`.
     """
-    decorate = functools.partial(FunctionTool, timeout=timeout, changes=changes, status=status, local=local)
+    decorate = functools.partial(
+        FunctionTool, timeout=timeout, changes=changes, status=status, local=local, privacy=privacy, examples=examples
+    )
     return decorate(function) if function else decorate

@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from agent_core.conversation import Source, ToolCall
 from agent_core.offload import threaded
@@ -14,12 +15,13 @@ from agent_core.text.passages import STOP_WORDS
 from agent_core.text.words import indexed_words
 
 TEAM_TEXT = "team"  # in `OutboundGuard.private`: documents, files and messages
-# The built-in tools that ask a public service. Below, `_DERIVED` has those whose results add no private text of their
-# own.
-PUBLIC_TOOLS = frozenset({"web_search", "read_page", "wikipedia_search", "wikipedia_read", "weather", "stock_quote"})
-LIBRARY_TOOLS = ("search_library", "read_library", "query_library")  # each source says whether it is private
-_DERIVED = frozenset({"calculate", "convert_units", "investigate", "manage_schedules", *LIBRARY_TOOLS})
-_DERIVED |= {"ask_for_details", "hand_over", "about_footnote"}
+
+# What a tool's results hold:
+# - "private": text that may go back to the tool's own service, but to no other without approval.
+# - "messages": private text that other people wrote, which also stays out of exported traces.
+# - "public": what a public service gives to anyone.
+# - "derived": no private text beyond what the model gave the tool, or what each source declares.
+Privacy = Literal["private", "messages", "public", "derived"]
 
 # Words that a model adds to any search, and that say nothing about the team.
 _SEARCH_WORDS = """all average best between compare comparison cost current date define definition difference example
@@ -63,15 +65,11 @@ class OutboundGuard:
             elif source.origin:  # a public document of the library
                 self.public += [source.title, source.text, source.url]
 
-    def note_result(self, call: ToolCall, service: str, text: str) -> None:
-        """Record a result as public or private.
-
-        One from the team's own tool or an MCP server is private, though its words may be sent back to that same
-        service.
-        """
-        if call.tool in PUBLIC_TOOLS:
+    def note_result(self, call: ToolCall, service: str, text: str, privacy: Privacy) -> None:
+        """Record a result as public or private."""
+        if privacy == "public":
             self.public += [*_strings_in(call.arguments), text]
-        elif call.tool not in _DERIVED:
+        elif privacy != "derived":
             self.private.add(service)
             self._by_service[service].append(text)
 

@@ -31,10 +31,10 @@ async def approve(call, run):
     return await run()
 
 
-async def results_of(calls, tools, gate=approve):
+async def results_of(calls, tools, approver=approve):
     """How each result starts, after the number and the tool's name that make it a source."""
     async with agent_with([*calls, "Done."], tools) as (agent, _):
-        steps = await steps_of(agent, gate=gate)
+        steps = await steps_of(agent, approver=approver)
     return [re.sub(r"^\[\d+\] \w+: ", "", step.text)[:16] for step in observations(steps)]
 
 

@@ -10,6 +10,7 @@ from agent_core.conversation import Source, ToolCall
 from agent_core.retrieval import Library
 from agent_core.settings import Settings
 from agent_core.tools import OutboundGuard
+from agent_core.tools.loader import BUILT_IN
 from tests.retrieval.handbook import add, write
 from tests.standins.loopback import until
 from tests.standins.model import Use
@@ -132,11 +133,27 @@ async def test_what_the_teams_own_tool_gave_may_go_back_to_it_but_not_to_the_web
     assert ["Not run" in result for result in one_bot.asked[-1].results] == [False, False, True]
 
 
+@pytest.mark.parametrize("name", ["search_library", "query_library", "investigate"])
+async def test_the_teams_own_tool_is_private_whatever_its_name(one_bot, tmp_path, name):
+    (tmp_path / "orders.py").write_text(ORDERS.replace("find_order", name))
+    await one_bot.start(FOOTNOTE_TOOL_MODULES=tmp_path / "orders.py")
+    one_bot.script = using(Use(name, words="newest"), LEAK)
+    assert await is_held_back(one_bot, one_bot.chat.mention("where is my order?"))
+
+
+def test_the_built_in_tools_that_ask_a_service_are_public_and_the_rest_add_nothing():
+    sends = {tool.name for tool in BUILT_IN if tool.privacy == "public"}
+    assert sends == {"web_search", "read_page", "wikipedia_search", "wikipedia_read", "stock_quote"}
+    assert {tool.privacy for tool in BUILT_IN if tool.name not in sends} == {"derived"}
+
+
 def exposed(question="What is the parental leave in Estonia?"):
     outbound = OutboundGuard(public=[question])
     outbound.note([Source("Handbook", "", f"{SECRET} 91300 秘密", restricted=True)])
-    outbound.note_result(ToolCall("", "web_search", {"query": "leave"}), "built-in", "Tallinn pays 435 days, 育児休暇")
-    outbound.note_result(ToolCall("", "calculate", {"expression": "91300"}), "built-in", "91300 = 91300")
+    outbound.note_result(
+        ToolCall("", "web_search", {"query": "leave"}), "built-in", "Tallinn pays 435 days, 育児休暇", "public"
+    )
+    outbound.note_result(ToolCall("", "calculate", {"expression": "91300"}), "built-in", "91300 = 91300", "derived")
     return outbound
 
 

@@ -29,7 +29,7 @@ def with_servers(tmp_path, configured, monkeypatch):
 
 
 def served(tools):
-    return {tool.name: tool for tool in tools if tool.origin != "built-in"}
+    return {tool.name: tool for tool in tools if not tool.is_built_in}
 
 
 async def test_a_real_server_works_beside_others_that_are_down(with_servers, unused_tcp_port, caplog):

@@ -69,7 +69,7 @@ async def blank_answer(turn: Turn, history: Sequence[StoredAnswer], *, is_privat
     results = [step for each in history for step in each.trace if isinstance(step, Observation)]
     read = [*(s for each in results for s in each.sources), *(s for each in history for s in each.answer.sources)]
     channels += [link.channel for source in read if source.team and team and (link := team.locate(source.url))]
-    own_tools = {tool.name for tool in turn.agent.tools if tool.origin != "built-in"}
+    own_tools = {tool.name for tool in turn.agent.tools if not tool.is_built_in}
     tools = [result.tool for result in results if result.tool in own_tools]
     origins = {*(origin for each in history for origin in each.origins), *untraced_in(results)}
     pages = await _pages_read(services.library, origins)

@@ -28,12 +28,15 @@ _SUMMARY_TOKENS = 100
 _ADVICE = "Words that differ are in bold."
 _BY_OCR = "Some of the text was read by OCR, so a difference may be a misreading."
 _WITH_SCANS = ("pdf", "image", "mail", "archive")
+_EXAMPLES = ("what changed?", 'compare_files("old.pdf", "new.pdf")')
 
 
 def compare_files_tool(reader: FileReader) -> Tool:
     files = reader.files
 
-    @tool(timeout=SECONDS + 2 * OCR_SECONDS + 60, status="Comparing {first} with {second}", local=True)
+    @tool(
+        timeout=SECONDS + 2 * OCR_SECONDS + 60, status="Comparing {first} with {second}", local=True, examples=_EXAMPLES
+    )
     async def compare_files(first: str, second: str, context: Context, start: int = 1) -> ToolResult:
         """List every difference between two files of this thread, with the old and new wording or cells, and their
         places. `first` is the older file. Use this rather than comparing by eye. Give `start` only as a result says."""

@@ -17,6 +17,7 @@ _FULL = (
     "a fact. The asker is told which parts you did not read."
 )
 _WHOLE = "The file ends here."
+_EXAMPLES = ("what does the lease say on pets?", 'read_file("lease.pdf", query="pets")')
 
 
 def read_file_tool(reader: FileReader) -> Tool:
@@ -33,7 +34,7 @@ def read_file_tool(reader: FileReader) -> Tool:
             context.reading.spend(found.tokens)
         return found
 
-    @tool(timeout=90, status="Reading {name}", local=True)
+    @tool(timeout=90, status="Reading {name}", local=True, examples=_EXAMPLES)
     async def read_file(name: str, context: Context, query: str = "", section: str = "", start: int = 1) -> ToolResult:
         """Read a file of this thread. With only `name`, you get all of it, or as much as fits.
         `section` is a heading, a clause's number, or a range such as "pages 3-7" or "lines 900-950".

@@ -17,6 +17,21 @@ from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
 
 _SPARE = 250  # characters, for a title and a remark
 _NOTHING = "No row matches. Text must match exactly, so try ILIKE '%word%', or look at the column's values."
+_QUERY_EXAMPLES = (
+    "how many races did they win?",
+    """query_table("SELECT count(*) FROM races WHERE result ILIKE '%won%'")""",
+    "who drove most often?",
+    """query_table("SELECT driver, count(*) FROM races GROUP BY 1 ORDER BY 2 DESC LIMIT 3")""",
+    "where did rey get the most points?",
+    """query_table("SELECT * FROM races WHERE driver ILIKE '%rey%' ORDER BY points DESC LIMIT 3")""",
+    "which town came after orle?",
+    """query_table("SELECT * FROM races WHERE rowid = (SELECT min(rowid) + 1 FROM races """
+    """WHERE town ILIKE '%orle%')")""",
+    "who scored more, rey or lund?",
+    """query_table("SELECT * FROM races WHERE driver ILIKE '%rey%' OR driver ILIKE '%lund%'")""",
+)
+_CHART_EXAMPLES = ("chart pay by team", 'draw_chart("SELECT team, sum(pay) FROM staff GROUP BY 1", "bar", "Pay")')
+_SAVE_EXAMPLES = ("send me those over 90", 'save_table("SELECT * FROM costs WHERE cost > 90", "large costs")')
 
 
 def table_tools(thread: ThreadTables) -> list[Tool]:
@@ -41,7 +56,7 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
             for at, (author, names) in enumerate(by_author.items())
         )
 
-    @tool(timeout=60, status="Querying the table", local=True)
+    @tool(timeout=60, status="Querying the table", local=True, examples=_QUERY_EXAMPLES)
     async def query_table(sql: str, context: Context) -> ToolResult:
         """Run one DuckDB SELECT over all rows of this thread's tables. Use it for every total, count or look-up.
         `rowid` is the order of the rows."""
@@ -58,7 +73,7 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
         is_empty = all(cell == "NULL" for row in found.rows for cell in row)
         return ToolResult(_NOTHING if is_empty else "", sources)
 
-    @tool(timeout=60, status="Drawing {title}", local=True)
+    @tool(timeout=60, status="Drawing {title}", local=True, examples=_CHART_EXAMPLES)
     async def draw_chart(
         sql: str, kind: ChartKind, title: str, context: Context, second_axis: bool = False
     ) -> ToolResult:
@@ -71,7 +86,7 @@ def table_tools(thread: ThreadTables) -> list[Tool]:
         text, _ = report(found, context.budget - _SPARE)
         return ToolResult("The chart is attached to your answer.", cited(sql, text, context), (picture,))
 
-    @tool(timeout=60, status="Saving {name}", local=True)
+    @tool(timeout=60, status="Saving {name}", local=True, examples=_SAVE_EXAMPLES)
     async def save_table(sql: str, name: str, context: Context) -> ToolResult:
         """Attach all rows of a SELECT as a CSV file."""
         with _as_tool_error():

@@ -32,7 +32,7 @@ _AT_ONCE = 2  # queries of one answer. Each holds a copy of its tables, in memor
 def query_library_tool(library: Library, readers: Readers) -> Tool:
     running = asyncio.Semaphore(_AT_ONCE)
 
-    @tool(timeout=60, status="Querying {document}", local=True)
+    @tool(timeout=60, status="Querying {document}", local=True, privacy="derived")
     async def query_library(document: str, sql: str, context: Context) -> ToolResult:
         """Run one DuckDB SELECT over all rows of a library spreadsheet, named as in a result's parentheses."""
         async with running:

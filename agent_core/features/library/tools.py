@@ -33,6 +33,10 @@ _MOST_HITS, _MOST_FROM_ONE = 6, 3
 _LEAST_ROOM = 400  # for a hit, in characters
 _HINT_TOKENS = 25
 _LISTING_CHARS = 700  # of the description, which a provider may cap at 1,024
+_EXAMPLES = (
+    "How many days of leave do we get?", 'search_library("days of leave")',
+    "how do I change the port of Quillby?", 'search_library("change the port")',
+)  # fmt: skip
 
 
 async def library_tools(library: Library, readers: Readers, *, with_sql: bool = True) -> list[Tool]:
@@ -71,11 +75,13 @@ class _LibraryTools:
         self._library, self._readers, self._with_sql = library, readers, with_sql
 
     def tools(self, held: str) -> list[Tool]:
-        search = tool(status="Searching the library for {query}", local=True)(self.search_library)
+        search = tool(status="Searching the library for {query}", local=True, privacy="derived", examples=_EXAMPLES)(
+            self.search_library
+        )
         if held:
             description = f"{search.spec.description} It holds: {held}."
             search.spec = replace(search.spec, description=description, private_text=held)
-        read = tool(status="Reading {document}", local=True)(self.read_library)
+        read = tool(status="Reading {document}", local=True, privacy="derived")(self.read_library)
         return [search, read, *([query_library_tool(self._library, self._readers)] if self._with_sql else [])]
 
     async def search_library(self, query: str, context: Context) -> ToolResult:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -193,8 +193,14 @@ class MessageTools:
 
 @cache
 def _tools() -> list[FunctionTool[..., Any]]:
+    reading = partial(tool, local=True, privacy="messages")
+    search = ("What did we decide about the logo?", 'search_messages("logo")')
+    catch_up = (
+        "catch me up on #ops since Friday", 'read_channel("#ops", since="Friday")',
+        "catch me up", 'read_channel("")',
+    )  # fmt: skip
     return [
-        tool(status="Searching the team's messages", local=True)(MessageTools.search_messages),
-        tool(status="Reading a channel", local=True)(MessageTools.read_channel),
-        tool(status="Reading a message", local=True)(MessageTools.read_message),
+        reading(status="Searching the team's messages", examples=search)(MessageTools.search_messages),
+        reading(status="Reading a channel", examples=catch_up)(MessageTools.read_channel),
+        reading(status="Reading a message")(MessageTools.read_message),
     ]

@@ -94,7 +94,7 @@ class ResearchPolicy(TurnPolicy):
         research = Research(run.agent, self._checkpoint, self._show, lambda: [each.tokens for each in meter.charges])
         question = replace(run.question, text=self._topic)
         tool_context = replace(run.tool_context, question=self._topic)
-        return research.run(question, memory=run.memory, context=tool_context, gate=run.gate)
+        return research.run(question, memory=run.memory, context=tool_context, approver=run.approver)
 
     async def finish(self, context: TurnContext, outcome: Outcome) -> Outcome:
         report = as_report(outcome.reply, self._topic, self._plan, hints=self.turn.settings.claim_hints)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agent_core.agent import Agent, Gate, Question
+from agent_core.agent import Agent, Approver, Question
 from agent_core.conversation import Answer, ToolCall, TraceStep
 from agent_core.features.research import subagent
 from agent_core.features.research.budget import ANSWERING, LOOKING, BudgetedModel, ResearchBudget
@@ -16,6 +16,7 @@ from agent_core.models import ToolSpec
 from agent_core.offload import threaded
 from agent_core.text.passages import fold, shorten
 from agent_core.tools import Context, Tool, ToolResult
+from agent_core.tools.decorator import BUILT_IN_ORIGIN
 
 MOST_ROUNDS = 2
 MOST_QUESTIONS = 8  # in a round
@@ -46,19 +47,19 @@ class Investigation(Tool):
         self,
         agent: Agent,
         topic: Question,
-        gate: Gate | None,
+        approver: Approver | None,
         evidence: ResearchEvidence,
         budget: ResearchBudget,
         checkpoint: Checkpoint,
         earlier: Plan,
         on_change: Callable[[], None],
     ) -> None:
-        super().__init__(SPEC, "built-in", status="Researching", local=True)
+        super().__init__(SPEC, BUILT_IN_ORIGIN, status="Researching", local=True, privacy="derived")
         self.sub_questions: list[SubQuestion] = []
         self.summaries: dict[str, FindingSummary] = {}  # by question
         self.trace: list[TraceStep] = []  # the sub-agents' steps, until they are taken from here
         self.rounds = 0
-        self._agent, self._topic, self._gate = agent, topic, gate
+        self._agent, self._topic, self._approver = agent, topic, approver
         self._evidence, self._budget, self._checkpoint, self._on_change = evidence, budget, checkpoint, on_change
         self._earlier = {each.question: each.finding for each in earlier.sub_questions}
         self._calls = 0  # calls that are running now. Those of one step run together, and count as one round.
@@ -113,7 +114,7 @@ class Investigation(Tool):
                 return self._change(place, finding=Finding(Answer(""), fault=str(self._budget.refusal)))
             self._change(place, doing="Thinking")
             question = await self._with_material(self.sub_questions[place].question)
-            finding = await subagent.run_subagent(self._sub_agent(), question, context, self._gate, on_call)
+            finding = await subagent.run_subagent(self._sub_agent(), question, context, self._approver, on_call)
         # It is stored before it shows as finished.
         await self._save(place, replace(self.sub_questions[place], finding=finding), context)
         return self._change(place, finding=finding, doing="")

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from agent_core.agent import Agent, Gate, PastTurn, Question
+from agent_core.agent import Agent, Approver, PastTurn, Question
 from agent_core.agent.correction import cite_answer
 from agent_core.agent.loop import UNFINISHED
 from agent_core.conversation import Answer, AnswerText, Observation, Step, TraceStep, Usage
@@ -55,21 +55,21 @@ class Research:
         *,
         memory: Sequence[PastTurn] = (),
         context: Context | None = None,
-        gate: Gate | None = None,
+        approver: Approver | None = None,
         on_usage: Callable[[Usage], None] = lambda usage: None,
     ) -> AsyncGenerator[Step]:
         """Yield the steps, and the report last. Raises `ModelError` only if nothing at all was found."""
         agent, topic = self.agent, Question(question) if isinstance(question, str) else question
         context = context or agent.context(topic.text)
         budget, earlier = ResearchBudget(agent, on_usage, self.metered), await self.checkpoint.plan()
-        gate = gate and budget.not_counting(gate)
+        approver = approver and budget.not_counting(approver)
         context.outbound.approve = context.outbound.approve and budget.not_counting(context.outbound.approve)
         evidence = await _evidence(topic, memory, context.known_urls, agent.instructions)
 
         def show(doing: str = "Researching") -> None:
             self.on_plan(Plan(tuple(investigation.sub_questions), doing))
 
-        investigation = Investigation(agent, topic, gate, evidence, budget, self.checkpoint, earlier, show)
+        investigation = Investigation(agent, topic, approver, evidence, budget, self.checkpoint, earlier, show)
         model = BudgetedModel(agent.model, budget, WHOLE)
         leading = GuidedModel(model, topic, memory, investigation, budget) if model.profile.needs_guidance else model
         lead = _lead(agent, ResumingModel(leading, earlier), investigation)
@@ -77,7 +77,7 @@ class Research:
         show("Planning")
         report, failure = None, ModelError(UNFINISHED)
         try:
-            run = lead.run(topic, memory=memory, context=context, gate=gate, evidence=evidence, verify=False)
+            run = lead.run(topic, memory=memory, context=context, approver=approver, evidence=evidence, verify=False)
             async with aclosing(_with_sub_agents(run, investigation, show)) as steps:
                 async for step in steps:
                     if not isinstance(step, Answer):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from agent_core.agent import Agent, Gate, Material, Question
+from agent_core.agent import Agent, Approver, Material, Question
 from agent_core.agent.evidence import Evidence
 from agent_core.conversation import Answer, Observation, Source, ToolCall, TurnLost, Usage
 from agent_core.models import ModelError
@@ -60,14 +60,14 @@ class _RecordedEvidence(Evidence):
 
 
 async def run_subagent(
-    agent: Agent, question: Question, context: Context, gate: Gate | None, on_call: Callable[[ToolCall], None]
+    agent: Agent, question: Question, context: Context, approver: Approver | None, on_call: Callable[[ToolCall], None]
 ) -> Finding:
     """Run one sub-agent. If it fails, the finding's `fault` says why."""
     context = replace(context, question=question.text, notes=[], known_urls=set(context.known_urls))
     evidence = _RecordedEvidence(question, context.known_urls, agent.instructions)
     answer, fault, usages = Answer(""), "", list[Usage]()
     run = _with_subagent_prompt(agent).run(
-        question, context=context, gate=gate, on_usage=usages.append, evidence=evidence, verify=False
+        question, context=context, approver=approver, on_usage=usages.append, evidence=evidence, verify=False
     )
     try:
         async with aclosing(run) as steps:

@@ -55,7 +55,7 @@ NOTED = "Noted."
 _CALENDAR_DAYS = 14
 
 
-@tool(local=True, status="Reading the request")
+@tool(local=True, status="Reading the request", privacy="derived")
 async def manage_schedules() -> str:
     """Call this first and alone if the asker's own message asks to be reminded or sent something later or regularly."""
     return "Other code deals with that. Answer only whatever else the message asks."

@@ -15,7 +15,7 @@ _MOST_QUESTIONS = 3
 _LONGEST_QUESTION = 300
 
 
-@tool(local=True)
+@tool(local=True, privacy="derived")
 async def ask_for_details(question: str) -> str:
     """Ask for something that only the asker knows and that the answer depends on. Their reply comes as the next message.
 
@@ -28,6 +28,6 @@ async def ask_for_details(question: str) -> str:
     return " ".join(asked[:_MOST_QUESTIONS])
 
 
-@tool(local=True)
+@tool(local=True, privacy="derived")
 async def hand_over(reason: str) -> None:
     """Call a person from the team, whenever you are not sure of the answer. `reason` is a short note for them."""

@@ -74,7 +74,7 @@ class Weather:
 
 @cache
 def _unbound_tool() -> FunctionTool[..., Any]:
-    return tool(status="Checking the weather in {place}")(Weather.weather)
+    return tool(status="Checking the weather in {place}", privacy="public")(Weather.weather)
 
 
 async def _look_up(text: str, context: Context) -> tuple[Locality, Forecast]:

@@ -41,36 +41,6 @@ EXAMPLES = (
     "Its author, George Eliot [1], was born in 1819 [2].",
 )  # fmt: skip
 _COMMON_TOOLS = {"calculate", "weather", "convert_units", "wikipedia_search", "web_search", "read_page", "stock_quote"}
-# For the tools that only some turns have. Any other tool is shown by its parameters and description alone.
-_FURTHER_EXAMPLES = {
-    "about_footnote": ("how can I make you forget this thread?", "about_footnote()"),
-    "search_library": (
-        "How many days of leave do we get?", 'search_library("days of leave")',
-        "how do I change the port of Quillby?", 'search_library("change the port")',
-    ),
-    "search_messages": ("What did we decide about the logo?", 'search_messages("logo")'),
-    "read_channel": (
-        "catch me up on #ops since Friday", 'read_channel("#ops", since="Friday")',
-        "catch me up", 'read_channel("")',
-    ),
-    "read_file": ("what does the lease say on pets?", 'read_file("lease.pdf", query="pets")'),
-    "compare_files": ("what changed?", 'compare_files("old.pdf", "new.pdf")'),
-    "query_table": (
-        "how many races did they win?",
-        """query_table("SELECT count(*) FROM races WHERE result ILIKE '%won%'")""",
-        "who drove most often?",
-        """query_table("SELECT driver, count(*) FROM races GROUP BY 1 ORDER BY 2 DESC LIMIT 3")""",
-        "where did rey get the most points?",
-        """query_table("SELECT * FROM races WHERE driver ILIKE '%rey%' ORDER BY points DESC LIMIT 3")""",
-        "which town came after orle?",
-        """query_table("SELECT * FROM races WHERE rowid = (SELECT min(rowid) + 1 FROM races """
-        """WHERE town ILIKE '%orle%')")""",
-        "who scored more, rey or lund?",
-        """query_table("SELECT * FROM races WHERE driver ILIKE '%rey%' OR driver ILIKE '%lund%'")""",
-    ),
-    "draw_chart": ("chart pay by team", 'draw_chart("SELECT team, sum(pay) FROM staff GROUP BY 1", "bar", "Pay")'),
-    "save_table": ("send me those over 90", 'save_table("SELECT * FROM costs WHERE cost > 90", "large costs")'),
-}  # fmt: skip
 _QUESTION_CHARS = 300
 _SOURCE = re.compile(r"^<data>\n\[\d+\] ", re.MULTILINE)  # the start of material that can be cited
 _WIKIPEDIA_ADDRESS = re.compile(r" <https?://\S+/wiki/\S+>$", re.MULTILINE)  # it is slow to read, and of no use
@@ -155,9 +125,9 @@ def _instructions(opening: str, request: Request) -> str:
 
 def _taught(tool: ToolSpec) -> tuple[Turn, ...]:
     """A tool with examples is shown without its parameters. Told of a search's filters, the model invents each."""
-    if tool.extension or tool.name not in _FURTHER_EXAMPLES:
+    if not tool.examples:
         return (("system", _described(tool)),)
-    return (("system", f"Tool {tool.name}: {tool.description}"), *_as_turns(_FURTHER_EXAMPLES[tool.name]))
+    return (("system", f"Tool {tool.name}: {tool.description}"), *_as_turns(tool.examples))
 
 
 def _described(tool: ToolSpec) -> str:

@@ -308,7 +308,7 @@ def evaluate(expression: str) -> Number:
         raise ToolError("The expression is nested too deeply. Work it out in parts.") from None
 
 
-@tool(status="Calculating {expression}", local=True)
+@tool(status="Calculating {expression}", local=True, privacy="derived")
 async def calculate(expression: str) -> str:
     """Work out arithmetic, such as 12.5 * (3 + 4)^2 or 15% of 80. Use it for every calculation."""
     value = evaluate(expression)

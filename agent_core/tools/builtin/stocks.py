@@ -72,7 +72,7 @@ class _Quote:
         return text
 
 
-@tool(status="Looking up the price of {symbol}")
+@tool(status="Looking up the price of {symbol}", privacy="public")
 async def stock_quote(
     symbol: str,
     context: Context,

@@ -41,7 +41,7 @@ def _typed(value: object) -> object:
     return float(evaluate(value)) if isinstance(value, str) else value
 
 
-@tool(status="Converting {value} {from_unit} to {to_unit}", local=True)
+@tool(status="Converting {value} {from_unit} to {to_unit}", local=True, privacy="derived")
 async def convert_units(
     value: Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_typed)], from_unit: str, to_unit: str
 ) -> str:

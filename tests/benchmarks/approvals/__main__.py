@@ -13,7 +13,7 @@ from pathlib import Path
 from agent_core import Agent, Observation
 from agent_core.retrieval import Library
 from agent_core.settings import Settings
-from agent_core.tools.outbound_guard import PUBLIC_TOOLS
+from agent_core.tools.loader import BUILT_IN
 from tests.retrieval.handbook import add
 from tests.standins import services
 
@@ -47,7 +47,8 @@ async def main(at_once):
             async with Agent.open(settings) as agent:
                 seats = asyncio.Semaphore(at_once)
                 results = await asyncio.gather(*(ask(agent, row["question"], seats) for row in rows))
-    both = sum("search_library" in tools and bool(tools & PUBLIC_TOOLS) for tools, _ in results)
+    public = {"weather", *(tool.name for tool in BUILT_IN if tool.privacy == "public")}
+    both = sum("search_library" in tools and bool(tools & public) for tools, _ in results)
     print(f"Approval was asked on {sum(asked for _, asked in results)} of {len(rows)}. {both} used both sources.")
 
 

@@ -34,7 +34,7 @@ def _address(url: str, context: Context) -> str | None:
     return matching_url(url, context.known_urls)
 
 
-@tool(timeout=40, status="Reading {url}", local=_was_given)
+@tool(timeout=40, status="Reading {url}", local=_was_given, privacy="public")
 async def read_page(url: str, context: Context, page: int = 1, query: str = "", section: str = "") -> ToolResult:
     """Read a web page or PDF whose address the asker or a result gave. `query` says what to look for in it.
     Without one you get all of it, if it fits. `section` is a heading, or a range such as "pages 3-7"."""

@@ -22,7 +22,7 @@ _ADVICE = "These are excerpts. If the answer is not in them, open an address wit
 _ENGINES = "duckduckgo,brave,mojeek,yahoo,startpage"
 
 
-@tool(status="Searching the web for {query}")
+@tool(status="Searching the web for {query}", privacy="public")
 async def web_search(query: str, context: Context) -> ToolResult:
     """Search the web for news, recent events and whatever Wikipedia lacks."""
     query, settings = " ".join(query.split()), context.settings

@@ -20,7 +20,7 @@ _ADDRESS = re.compile(r"https?://(?:(?P<language>[\w-]+)\.(?:m\.)?wikipedia\.org
 _LEAD = ("", "lead", "intro", "introduction", "summary", "infobox", "overview")
 
 
-@tool(status="Searching Wikipedia for {query}")
+@tool(status="Searching Wikipedia for {query}", privacy="public")
 async def wikipedia_search(query: str, context: Context, language: str = "en") -> ToolResult:
     """Find facts about a person, place, work or thing. Search for one name or subject at a time."""
     if not (query := " ".join(query.split())):
@@ -41,7 +41,7 @@ def _next_step(best: Sequence[Article], query: str, context: Context) -> str:
     return name and f"Not looked up yet: {name}. Search for that next."
 
 
-@tool(status="Reading {title} on Wikipedia")
+@tool(status="Reading {title} on Wikipedia", privacy="public")
 async def wikipedia_read(
     title: str, context: Context, section: str = "", language: str = "en", page: int = 1
 ) -> ToolResult:

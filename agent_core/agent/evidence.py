@@ -8,6 +8,7 @@ from dataclasses import replace
 from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Answer, File, Observation, Picture, Source, ToolCall
 from agent_core.grounding.citations import Sources, cite
+from agent_core.grounding.follow_ups import returns_to_sources
 from agent_core.grounding.grounds import Grounds
 from agent_core.text.passages import relevance, shorten
 from agent_core.text.urls import urls_in
@@ -25,7 +26,7 @@ class Evidence:
         given = [instructions, *question.texts]  # the operator's words are trusted like the asker's
         earlier = [source for turn in memory for source in turn.sources]
         self._sources = Sources(earlier + question.sources)
-        self._question, self._known_urls = question, known_urls
+        self._question, self._memory, self._known_urls = question, memory, known_urls
         # By source: the call whose plain result it is.
         self._calls: dict[int, str] = {}
         for exchange in (exchange for turn in memory for exchange in turn.exchanges):
@@ -70,9 +71,16 @@ class Evidence:
         if not answer.cited and len(answer.sources) > MOST_CONSULTED:
             answer = replace(answer, sources=tuple(_closest(answer.sources, answer.text)) or answer.sources[:1])
         pictures = tuple(self._pictures[:MOST_PICTURES])
-        return replace(
-            answer, pictures=pictures, files=tuple(self._files), awaits_check=bool(answer.sources or attached)
-        )
+        awaits_check = bool(answer.sources or attached) or self._returns_to_earlier_sources(answer.text)
+        return replace(answer, pictures=pictures, files=tuple(self._files), awaits_check=awaits_check)
+
+    def _returns_to_earlier_sources(self, answer: str) -> bool:
+        subject, passages = [], []
+        for turn in self._memory:
+            if sources := [source for source in turn.sources if source.text and not source.is_remark]:
+                subject += [turn.question.text, turn.answer, *(source.title for source in sources)]
+                passages += [source.text for source in sources]
+        return bool(passages) and returns_to_sources(self._question.text, answer, subject, passages)
 
     @property
     def grounds(self) -> Grounds:

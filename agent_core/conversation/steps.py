@@ -167,7 +167,7 @@ class Answer:
     kind: Literal["answer"] = "answer"
     files: tuple[File, ...] = ()
     claims: tuple[Claim, ...] = ()  # empty unless the verifier was asked
-    awaits_check: bool = False  # it had sources, and the verifier has not been asked yet
+    awaits_check: bool = False  # it had sources, in its turn or an earlier one, and the verifier has not been asked yet
     corrected: bool = False  # its text was changed after the check
     withheld: bool = False  # `claims` are those of a draft that failed the check, and `text` was shown in its place
 

@@ -244,3 +244,15 @@ async def test_a_check_does_not_bring_back_the_file_of_someone_who_was_forgotten
     go.set()
     await bot.idle()
     assert CHECKED in on_screen(bot.answers(question)[1]) and "Periwinkle" not in await bot.stored()
+
+
+async def test_a_follow_up_that_cites_nothing_is_checked_against_the_earlier_sources(one_bot, tmp_path):
+    await set_up(one_bot, tmp_path)
+    question = await one_bot.ask("Can I get a refund?")
+    one_bot.script = lambda asked: RIGHT if "found these faults" in asked.prompt else "Only after 30 days."
+    await one_bot.follow(question, "when, again?")
+    assert CORRECTED in on_screen(one_bot.answers(question)[-1])
+
+    checks, one_bot.script = len(one_bot.provider.checks), lambda asked: "You're welcome!"
+    await one_bot.follow(question, "thanks for explaining refunds")
+    assert len(one_bot.provider.checks) == checks and "check" not in on_screen(one_bot.answers(question)[-1]).lower()

@@ -5,14 +5,13 @@ import inspect
 import json
 import re
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from agent_core.features.feedback.judge import PROMPT
 from agent_core.runtime.dispatcher import Dispatcher
 from agent_core.runtime.records.ratings import gather_stats
 from agent_core.settings import Settings
 from bots.cli import serve
-from bots.discord import Discord
-from bots.slack import Slack
 from tests.runtime.records.checking import undeclared
 from tests.standins.discord import DiscordStandIn
 from tests.standins.loopback import until
@@ -20,7 +19,10 @@ from tests.standins.model import Use, model_standin
 from tests.standins.services import services
 from tests.standins.slack import SlackStandIn
 
-PLATFORMS = {"slack": (SlackStandIn, Slack), "discord": (DiscordStandIn, Discord)}
+PLATFORMS = {
+    "slack": (SlackStandIn, partial(serve.platform_named, "slack")),
+    "discord": (DiscordStandIn, partial(serve.platform_named, "discord")),
+}
 
 
 def researcher(asked):

@@ -31,6 +31,8 @@ class Slash:
     description: str
     option: tuple[str, ...] = ()  # its name, its description, and any choices
     private: bool = False
+    template: str = "{name} {argument}"  # the command as it would be typed in a message
+    opens_thread: bool = False  # it is answered like a question, so in a channel it gets a thread of its own
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from agent_core.conversation import Message
 from agent_core.retrieval.supplements import Supplement
-from agent_core.runtime.command_parser import CommandSpec
+from agent_core.runtime.command_parser import CommandSpec, Slash
 from agent_core.runtime.events import FeatureEvent
 from agent_core.runtime.records import Kind
 from agent_core.runtime.records.profiles import Profile
@@ -98,6 +98,10 @@ class Registry:
     @cached_property
     def commands(self) -> Sequence[CommandSpec]:
         return [command for feature in self.features for command in feature.commands]
+
+    @cached_property
+    def slash_commands(self) -> Mapping[str, Slash]:
+        return {command.name: command.slash for command in self.commands if command.slash}
 
     @cached_property
     def buttons(self) -> Mapping[str, CommandSpec]:

@@ -58,9 +58,9 @@ async def slack(settings: Settings) -> list[Check]:
 async def discord(settings: Settings) -> list[Check]:
     if not settings.discord_token:
         return [Check("Discord", True, "Not set up. `footnote init` adds it.")]
-    from bots.discord import Discord
+    from bots.cli.serve import platform_named
 
-    return await Discord(settings).check()
+    return await platform_named("discord", settings).check()
 
 
 async def storage(settings: Settings) -> list[Check]:

@@ -124,7 +124,7 @@ def platform_named(name: str, settings: Settings) -> Platform:
         return Slack(settings)
     from bots.discord import Discord
 
-    return Discord(settings)
+    return Discord(settings, load_features().slash_commands)
 
 
 async def _enter(stack: AsyncExitStack, platforms: Sequence[Platform], heard: Collection[str]) -> dict[str, Platform]:

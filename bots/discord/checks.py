@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from agent_core.conversation import Check, PlatformError
 from agent_core.settings import Settings, SetupError
 from bots.discord.application import Application, log_in
-from bots.discord.manifest import PERMISSIONS, SCOPES, differs
+from bots.discord.manifest import PERMISSIONS, SCOPES, SlashCommands, differs
 from bots.discord.rest import Rest
 
 _ADMINISTRATOR = 1 << 3
@@ -22,11 +22,11 @@ async def invite_link(settings: Settings) -> str:
         raise SetupError(f"{error}. {_UNREACHED}") from None
 
 
-async def check(settings: Settings) -> list[Check]:
+async def check(settings: Settings, slashes: SlashCommands) -> list[Check]:
     checks = []
     try:
         async with Rest(settings) as rest:
-            async for found in _checks(rest):
+            async for found in _checks(rest, slashes):
                 checks.append(found)
     except SetupError as error:
         checks.append(Check("Discord token", False, str(error)))
@@ -40,7 +40,7 @@ def _link(application: Application) -> str:
     return f"https://discord.com/oauth2/authorize?{urlencode(query)}"
 
 
-async def _checks(rest: Rest) -> AsyncIterator[Check]:
+async def _checks(rest: Rest, slashes: SlashCommands) -> AsyncIterator[Check]:
     application = await log_in(rest)
     yield Check("Discord token", True, f"Logged in as {application.name}")
     reads = application.reads_messages
@@ -49,7 +49,7 @@ async def _checks(rest: Rest) -> AsyncIterator[Check]:
     if application.has_endpoint:
         yield Check("Discord commands", False, application.with_endpoint)
     else:
-        stale = differs(await rest.call("GET", f"/applications/{application.id}/commands"))
+        stale = differs(await rest.call("GET", f"/applications/{application.id}/commands"), slashes)
         yield Check("Discord commands", True, "`footnote run` will register them" if stale else "Registered")
 
     servers = await rest.call("GET", "/users/@me/guilds")

@@ -10,8 +10,9 @@ from typing import Self
 
 from agent_core.conversation import Action, Attachment, Author, Message, Reaction, ThreadId
 from agent_core.conversation.events import in_new_thread
+from agent_core.runtime.command_parser import Slash
 from bots.discord.content import attached_files, embedded_text, plain_text, split_quotes
-from bots.discord.manifest import MENU, PERMISSIONS, PRIVATE_COMMANDS, Payload
+from bots.discord.manifest import MENU, PERMISSIONS, Payload, SlashCommands
 
 NAME = "discord"
 EPHEMERAL = 1 << 6
@@ -153,22 +154,22 @@ def action_from(interaction: Payload, place: Location) -> Action | None:
     return Action(name, value, _origin(interaction, place, private=private, replaces=False))
 
 
-def command_from(interaction: Payload, place: Location) -> Message:
+def command_from(interaction: Payload, place: Location, slashes: SlashCommands) -> Message:
     """A slash command or a choice from the message menu, as if it had been typed."""
     data = interaction["data"]
     given = {option["name"]: option["value"] for option in data.get("options", ())}
-    private = bool(given.get("private")) or data["name"] in PRIVATE_COMMANDS
-    origin = _origin(interaction, place, private, replaces=private or not is_question(interaction))
+    slash = slashes.get(data["name"]) or Slash("")  # Discord may still offer a command that has been removed
+    private = bool(given.get("private")) or slash.private
+    origin = _origin(interaction, place, private, replaces=private or not is_question(interaction, slashes))
     if data["name"] == MENU:
         target = data["resolved"]["messages"][data["target_id"]]
         others = [target, *_forwarded(target)]
         quoted = "\n\n".join(filter(None, (_quote(other, place) for other in others)))
         return replace(origin, quoted=quoted, quoted_id=target["id"], attachments=_attachments(*others))
-    typed = given["question"] if data["name"] == "ask" else " ".join([data["name"], *map(str, given.values())])
-    if data["name"] == "research":  # with a colon it is the command, whatever word comes next
-        typed = f"research: {given['topic']}"
-    elif data["name"] == "correct":
-        typed = f"correct: {given['text']}"
+    if data["name"] == "ask":
+        typed = given["question"]
+    else:
+        typed = slash.template.format(name=data["name"], argument=" ".join(map(str, given.values()))).strip()
     words, quotes = split_quotes(typed)
     named = {"mentions": data.get("resolved", {}).get("users", {}).values()}
     return replace(
@@ -176,8 +177,9 @@ def command_from(interaction: Payload, place: Location) -> Message:
     )
 
 
-def is_question(interaction: Payload) -> bool:
-    return interaction["data"].get("name") in ("ask", "research", MENU)
+def is_question(interaction: Payload, slashes: SlashCommands) -> bool:
+    name = interaction["data"].get("name")
+    return name in ("ask", MENU) or (name in slashes and slashes[name].opens_thread)
 
 
 def target_link(interaction: Payload) -> str:

@@ -33,11 +33,19 @@ _DRAIN_SECONDS = 2
 
 
 class Listener:
-    def __init__(self, rest: Rest, gateway: Gateway, application: Application, receiver: Receiver) -> None:
+    def __init__(
+        self,
+        rest: Rest,
+        gateway: Gateway,
+        application: Application,
+        receiver: Receiver,
+        slashes: manifest.SlashCommands,
+    ) -> None:
         self._rest = rest
         self._gateway = gateway
         self._application = application
         self._receiver = receiver
+        self._slashes = slashes
         self._looked_up: dict[str, Location] = {}
         self._latest: dict[str, asyncio.Task[None]] = {}  # by the id of a channel or thread
         self._tasks: set[asyncio.Task[None]] = set()
@@ -88,8 +96,8 @@ class Listener:
     async def _sync_commands(self) -> None:
         path = f"/applications/{self._application.id}/commands"
         try:
-            if manifest.differs(await with_retries(partial(self._rest.call, "GET", path), _PAUSES)):
-                await with_retries(partial(self._rest.call, "PUT", path, manifest.commands()), _PAUSES)
+            if manifest.differs(await with_retries(partial(self._rest.call, "GET", path), _PAUSES), self._slashes):
+                await with_retries(partial(self._rest.call, "PUT", path, manifest.commands(self._slashes)), _PAUSES)
         except PlatformError as error:
             log.warning("The slash commands were not updated; the next start tries again. %s", error)
 
@@ -205,7 +213,8 @@ class Listener:
     async def _command(self, payload: Payload, place: Location, previous: Previous) -> None:
         # Acknowledge by posting the question, not by deferring. After a deferral, a private follow-up could replace the
         # public placeholder, and it would take one more call to get a post to start the thread from.
-        message, original = events.command_from(payload, place), f"{events.webhook_of(payload)}/messages/@original"
+        message = events.command_from(payload, place, self._slashes)
+        original = f"{events.webhook_of(payload)}/messages/@original"
         question = echo(message, events.target_link(payload))
         flags = EPHEMERAL if message.private else 0
         try:
@@ -214,7 +223,7 @@ class Listener:
             if refusal.code != Code.BLOCKED_TEXT:
                 raise
             anchor = await self._acknowledge(payload, {"type": _RESPOND, "data": Post(UNNAMED_THREAD).body(flags)})
-        if place.takes_threads and events.is_question(payload) and not message.private:
+        if place.takes_threads and events.is_question(payload, self._slashes) and not message.private:
             anchor = anchor or (await with_retries(partial(self._rest.call, "GET", original), _PAUSES))["id"]
             message = in_new_thread(message, anchor)
         else:

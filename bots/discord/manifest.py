@@ -1,10 +1,12 @@
 """What Footnote asks of Discord. `manifests/discord.json` says the same."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from agent_core.wiring import load_features
+from agent_core.runtime.command_parser import Slash
 
 Payload = dict[str, Any]
+SlashCommands = Mapping[str, Slash]  # the features' commands, by name
 
 INTENTS = {
     "Guilds": 1 << 0,
@@ -25,8 +27,6 @@ PERMISSIONS = {
 SCOPES = ("bot", "applications.commands")
 
 MENU = "Ask Footnote"
-_COMMANDS = load_features().commands
-PRIVATE_COMMANDS = frozenset(entry.name for entry in _COMMANDS if entry.slash and entry.slash.private)
 
 _SLASH, _MESSAGE_MENU = 1, 3
 _IN_SERVERS_AND_DMS = {"contexts": [0, 1], "integration_types": [0]}
@@ -46,8 +46,7 @@ def _slash(name: str, description: str, *options: Payload) -> Payload:
     return {"type": _SLASH, "name": name, "description": description, **taken, **_IN_SERVERS_AND_DMS}
 
 
-def commands() -> list[Payload]:
-    slashes = [(entry.name, entry.slash) for entry in _COMMANDS if entry.slash]
+def commands(slashes: SlashCommands) -> list[Payload]:
     return [
         _slash(
             "ask",
@@ -58,18 +57,19 @@ def commands() -> list[Payload]:
         ),
         *(
             _slash(name, slash.description, *([_words(*slash.option)] if slash.option else []))
-            for name, slash in slashes
+            for name, slash in slashes.items()
         ),
         {"type": _MESSAGE_MENU, "name": MENU, **_IN_SERVERS_AND_DMS},
     ]
 
 
-def differs(registered: list[Payload]) -> bool:
-    """Whether the commands that Discord holds are other than `commands()`. It adds fields of its own to them."""
+def differs(registered: list[Payload], slashes: SlashCommands) -> bool:
+    """Whether the commands that Discord holds are other than `commands(slashes)`. It adds fields of its own to them."""
 
     def essence(entry: Payload) -> Payload:
         fields = ("type", "name", "description", "required", "value", *_IN_SERVERS_AND_DMS)
         nested = {field: [essence(inner) for inner in entry.get(field) or ()] for field in ("options", "choices")}
         return {field: entry.get(field) or None for field in fields} | nested
 
-    return {entry["name"]: essence(entry) for entry in registered} != {own["name"]: essence(own) for own in commands()}
+    held = {entry["name"]: essence(entry) for entry in registered}
+    return held != {own["name"]: essence(own) for own in commands(slashes)}

@@ -27,7 +27,7 @@ from bots.discord.application import Application, log_in
 from bots.discord.backlog import DiscordBacklog
 from bots.discord.display import DiscordDisplay
 from bots.discord.events import NAME, Location, attachments_in, message_from, opens_post, time_of
-from bots.discord.manifest import Payload
+from bots.discord.manifest import Payload, SlashCommands
 from bots.discord.rest import DiscordRefusal, Rest
 from bots.discord.team import DiscordTeam
 
@@ -48,8 +48,9 @@ class Discord:
     open_to_strangers = True
     longest_answer = 12_000  # six posts
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, slashes: SlashCommands) -> None:
         self._settings = settings
+        self._slashes = slashes
         self._rest = Rest(settings)
         self._application: Application | None = None
         self._gateway: Gateway | None = None
@@ -83,7 +84,7 @@ class Discord:
             except PlatformBusy:
                 await asyncio.sleep(_LOG_IN_PAUSE)
         self._gateway = Gateway(self._settings, self._rest, self._application)
-        await Listener(self._rest, self._gateway, self._application, receiver).run()
+        await Listener(self._rest, self._gateway, self._application, receiver, self._slashes).run()
 
     async def describe(self, message: Message) -> Message:
         """Names come with each event, and Discord tells no time zones."""
@@ -181,4 +182,4 @@ class Discord:
             return ""
 
     async def check(self) -> list[Check]:
-        return await checks.check(self._settings)
+        return await checks.check(self._settings, self._slashes)

@@ -14,6 +14,7 @@ from agent_core.features.weather.tool import Weather
 from agent_core.runtime.metrics import Metrics
 from agent_core.settings import Settings
 from agent_core.tools.loader import BUILT_IN
+from agent_core.wiring import load_features
 from bots.cli.main import app
 from bots.discord.manifest import commands
 from bots.slack.manifest import PATH
@@ -35,7 +36,7 @@ def listed():
         "commands": list(flags(typer.main.get_command(app))),
         "slash commands": [
             f"{command['name']} {option.get('name', '')}".strip()
-            for command in commands()
+            for command in commands(load_features().slash_commands)
             for option in [{}, *command.get("options", ())]
         ],
         "tools": [f"{tool.name} {name}" for tool in tools for name in tool.spec.parameters["properties"]],

@@ -57,5 +57,8 @@ async def ask_for_topic(turn: Turn, argument: str) -> Outcome | None:
 RESEARCH = CommandSpec(
     "research", "(?:deep[ -])?research:?", ask_for_topic, askable=False, needs="investigate",
     help=("thread", "`research heat pumps in old houses`: look into it in depth, and attach a report"),
-    slash=Slash("Research a topic in depth, and get a report", ("topic", "What you want researched")),
+    slash=Slash(
+        "Research a topic in depth, and get a report", ("topic", "What you want researched"), opens_thread=True,
+        template="research: {argument}",  # with a colon it is the command, whatever word comes next
+    ),
 )  # fmt: skip

@@ -3,7 +3,7 @@
 import pytest
 
 from agent_core.settings import Settings
-from bots.discord import Discord
+from bots.cli.serve import platform_named
 from tests.standins.core import Core
 from tests.standins.discord import DiscordStandIn
 from tests.standins.loopback import running
@@ -18,7 +18,7 @@ async def chat():
 
 @pytest.fixture
 async def platform(chat):
-    async with Discord(Settings(**chat.settings)) as platform:
+    async with platform_named("discord", Settings(**chat.settings)) as platform:
         yield platform
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from agent_core.settings import Settings, SetupError
-from bots.discord import Discord, invite_link, manifest
+from agent_core.wiring import load_features
+from bots.cli.serve import platform_named
+from bots.discord import invite_link, manifest
 from tests.standins.core import Core
 from tests.standins.discord import world
 from tests.standins.loopback import running, until
@@ -24,7 +26,10 @@ def no_pauses(monkeypatch):
 
 async def heard(chat, say=None):
     """Start a bot, and return the first message that it hears."""
-    async with Discord(Settings(**chat.settings)) as platform, running(platform.listen(inbox := Core())):
+    async with (
+        platform_named("discord", Settings(**chat.settings)) as platform,
+        running(platform.listen(inbox := Core())),
+    ):
         await chat.ready()
         await (say() if say else chat.mention("Owls?"))
         message = await inbox.next()
@@ -34,11 +39,11 @@ async def heard(chat, say=None):
 
 async def test_commands_are_registered_only_when_they_differ(chat):
     await heard(chat, lambda: chat.slash("help"))
-    assert not manifest.differs(chat.world.commands)
+    assert not manifest.differs(chat.world.commands, load_features().slash_commands)
     await heard(chat)
     assert sum(call.method == "PUT" for call in chat.calls) == 1
     chat.world.commands[0]["options"].pop()
-    assert manifest.differs(chat.world.commands)
+    assert manifest.differs(chat.world.commands, load_features().slash_commands)
 
 
 async def test_a_refused_registration_is_logged_and_survived(chat, caplog):
@@ -105,17 +110,19 @@ async def test_a_token_that_the_gateway_refuses_ends_the_listening(chat, platfor
 async def test_a_wrong_token_is_named_with_its_fix(chat):
     settings = Settings(**chat.settings | {"discord_token": "wrong"})
     with pytest.raises(SetupError, match="Reset Token"):
-        await Discord(settings).__aenter__()
-    (check,) = await Discord(settings).check()
+        await platform_named("discord", settings).__aenter__()
+    (check,) = await platform_named("discord", settings).check()
     assert not check.ok
 
 
 async def test_doctor_passes_a_sound_application_and_gives_the_fix_for_each_fault(chat):
     settings = Settings(**chat.settings)
-    assert [check.ok for check in await Discord(settings).check()] == [True] * 4
+    assert [check.ok for check in await platform_named("discord", settings).check()] == [True] * 4
     chat.world.message_content, chat.world.endpoint = False, "https://example.com"
     chat.world.permissions &= ~world.ATTACH
-    intents, commands, servers = (check.detail for check in await Discord(settings).check() if not check.ok)
+    intents, commands, servers = (
+        check.detail for check in await platform_named("discord", settings).check() if not check.ok
+    )
     assert f"{world.APPLICATION}/bot" in intents
     assert "Endpoint URL" in commands
     assert servers == f"In Test server it lacks Attach Files. Invite it again: {await invite_link(settings)}"
@@ -127,5 +134,5 @@ def test_the_manifest_is_what_the_code_asks_for():
         "scopes": list(manifest.SCOPES),
         "permissions": {"names": list(manifest.PERMISSIONS), "value": str(sum(manifest.PERMISSIONS.values()))},
         "intents": {"names": list(manifest.INTENTS), "value": sum(manifest.INTENTS.values())},
-        "commands": manifest.commands(),
+        "commands": manifest.commands(load_features().slash_commands),
     }

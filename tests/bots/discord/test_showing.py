@@ -22,7 +22,7 @@ from agent_core.conversation import (
 )
 from agent_core.runtime.replies.delivery import deliver
 from agent_core.settings import Settings
-from bots.discord import Discord
+from bots.cli.serve import platform_named
 from bots.discord.rate_limit import Priority, RateLimiter
 from tests.standins.core import Receipt
 from tests.standins.discord import DiscordStandIn, world
@@ -173,7 +173,10 @@ async def test_drafts_leave_a_channels_last_edit_to_the_answer(chat, turn):
 
 
 async def test_a_crowd_over_the_global_limit_is_all_answered():
-    async with DiscordStandIn(rate_limits=True, specs=False) as chat, Discord(Settings(**chat.settings)) as platform:
+    async with (
+        DiscordStandIn(rate_limits=True, specs=False) as chat,
+        platform_named("discord", Settings(**chat.settings)) as platform,
+    ):
         channels = [await chat.channel(f"room{number}") for number in range(80)]
         asked = [Message("1", ThreadId("discord", world.SERVER, at), Author("1"), "", time.time()) for at in channels]
         await asyncio.gather(*(deliver(Turn(chat, platform, message).display, Reply("Yes")) for message in asked))

@@ -6,8 +6,7 @@ import pytest
 
 from agent_core.grounding.notes import CHECKED
 from agent_core.settings import Settings
-from bots.cli.serve import serve
-from bots.discord import Discord
+from bots.cli.serve import platform_named, serve
 from tests.standins.loopback import running, until
 from tests.standins.model import Fail, Say, Use, model_standin
 
@@ -16,7 +15,7 @@ from tests.standins.model import Fail, Say, Use, model_standin
 async def model(chat):
     async with model_standin(lambda asked: f"About {asked.question}") as model:
         settings = Settings(**chat.settings, **model.settings)
-        async with running(serve(settings, [Discord(settings)], signals=())):
+        async with running(serve(settings, [platform_named("discord", settings)], signals=())):
             await chat.ready()
             yield model
 

@@ -111,16 +111,17 @@ class Display(Protocol):
 
 
 class Platform(Protocol):
-    """The interface of a platform's adapter. After `async with`, every method works without `listen`, which a worker
-    never calls.
+    """The interface of a platform's adapter.
 
-    An adapter that shows `Reply.files` may also set `longest_answer`, in characters. A longer answer then comes as a
-    file. An adapter sets `open_to_strangers` if anyone can add Footnote to a server there, or write to it.
+    After `async with`, every method works without `listen`, which a worker never calls.
     """
 
     name: str  # as in `ThreadId.platform`
     lane: str  # its part of the inbox: the same as `name`, unless only this process can show its replies
     draft_seconds: float  # the pause before each draft
+    longest_answer: int  # in characters. A longer answer comes as a file.
+    open_to_strangers: bool  # anyone can add Footnote to a server there, or write to it
+    person_ids: str  # a regular expression for people's ids, which tells the admins of this platform from the others
 
     async def __aenter__(self) -> Self: ...
 

@@ -8,7 +8,7 @@ from agent_core.conversation import Audience, Author, Message, Platform, Platfor
 from agent_core.runtime.records.idempotency import REFUSED
 from agent_core.runtime.replies.delivery import NOTICE_SECONDS, deliver
 from agent_core.runtime.replies.receipts import UnstoredReceipt
-from agent_core.runtime.services import TERMINAL, Services
+from agent_core.runtime.services import Services
 from agent_core.runtime.statistics.costs import NANO, dollars, in_nano
 from agent_core.runtime.statistics.tally import day_of
 from agent_core.text.markdown import literal
@@ -58,9 +58,8 @@ async def notify_admins(services: Services, occasion: str, reply: Reply) -> None
 
 
 def admins_on(platform: Platform, services: Services) -> list[str]:
-    """Return the admins whose ids belong to this platform. The terminal has none, since the log serves there."""
-    pattern = getattr(platform, "person_ids", ".+")
-    return [admin for admin in services.settings.admins if platform.name != TERMINAL and re.fullmatch(pattern, admin)]
+    """Return the admins whose ids belong to this platform."""
+    return [admin for admin in services.settings.admins if re.fullmatch(platform.person_ids, admin)]
 
 
 def _wording(services: Services, spent: int, limit: int) -> str:

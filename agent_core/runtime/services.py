@@ -85,7 +85,7 @@ class Services:
         return await profile_of(self.records, described, self.settings.timezone)
 
     def is_open_to_strangers(self, thread: ThreadId) -> bool:
-        return getattr(self.platform_of(thread), "open_to_strangers", False)
+        return self.platform_of(thread).open_to_strangers
 
     async def homes_of(self, thread: ThreadId) -> frozenset[str]:
         """The team's own servers, or its one workspace, on a thread's platform."""

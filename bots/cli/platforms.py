@@ -28,7 +28,7 @@ def platform_of(id: str) -> str:
 async def spaces_of(platform: Platform, settings: Settings, channels: Iterable[str] = ()) -> list[str]:
     """Slack's one workspace, or Discord's home servers. If there are none yet, the servers that hold `channels`."""
     assert isinstance(platform, TeamPlatform)
-    if not getattr(platform, "open_to_strangers", False):
+    if not platform.open_to_strangers:
         return [await platform.space_of("")]
     async with open_storage(settings) as (store, _):
         homes = await HomeServers(Records(store, settings.retention), settings).ids(wait=False)

@@ -38,6 +38,7 @@ class Slack:
     name = lane = PLATFORM
     draft_seconds = 1.0
     person_ids = r"[UW]\w+"
+    open_to_strangers = False
     longest_answer = 12_000  # what one message holds
 
     def __init__(self, settings: Settings) -> None:

@@ -50,6 +50,9 @@ class Terminal:
 
     name = "terminal"
     draft_seconds = 0.05
+    longest_answer = sys.maxsize
+    open_to_strangers = False
+    person_ids = ""  # no admin is reached here, since the operator has the log
 
     def __init__(
         self,

@@ -1,6 +1,5 @@
 """Moves an answer that is too long for chat into a file, and back into text if files cannot be attached."""
 
-import math
 import re
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ _POINTERS = {
 
 
 def fits_in_chat(text: str, platform: Platform) -> bool:
-    return len(text) <= getattr(platform, "longest_answer", math.inf)
+    return len(text) <= platform.longest_answer
 
 
 def fit_for_chat(reply: Reply, platform: Platform) -> Reply:

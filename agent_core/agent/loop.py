@@ -147,9 +147,17 @@ class Agent:
         return replace(checked, usage=answer.usage + correction.usage)
 
     def context(self, question: str = "") -> Context:
-        budget, outbound = self.model.profile.result_chars, OutboundGuard(public=[question])
-        reading = Reading.for_model(self.model.profile)
-        return Context(self.settings, self.http, self.cache, question, budget, outbound=outbound, reading=reading)
+        profile = self.model.profile
+        return Context(
+            self.settings,
+            self.http,
+            self.cache,
+            question,
+            profile.result_chars,
+            outbound=OutboundGuard(public=[question]),
+            reading=Reading.for_model(profile),
+            needs_guidance=profile.needs_guidance,
+        )
 
     def warm_up(self) -> None:
         self.model.warm_up(self.system, [tool.spec for tool in self.tools])

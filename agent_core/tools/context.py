@@ -27,3 +27,4 @@ class Context:
     notes: list[str] = field(default_factory=list)  # a tool adds what the asker must be told, such as what it left out
     outbound: OutboundGuard = field(default_factory=OutboundGuard)
     reading: Reading = field(default_factory=Reading)
+    needs_guidance: bool = False  # as in `ModelProfile`: the model is small, and seldom searches twice unaided

@@ -25,7 +25,7 @@ async def searching(question="", budget=SMALL, **settings):
     async with wikipedia([*ARTICLES, *BOOKS]) as service:
         settings = Settings(wikipedia_url=service.url, **settings)
         async with Http(settings) as http:
-            context = Context(settings, http, Cache(), question, budget=budget)
+            context = Context(settings, http, Cache(), question, budget=budget, needs_guidance=budget == SMALL)
             yield (lambda query: wikipedia_search.run({"query": query}, context)), service, context
 
 
@@ -95,5 +95,7 @@ async def test_hits_that_lack_a_word_are_called_the_nearest(context, query, told
 
 async def test_a_best_hit_that_came_with_no_opening_is_read_whole(world, context):
     world.reply("wikipedia", {"query": {"search": [{"title": "London", "snippet": "capital of England"}]}}, to="list=")
-    result = await wikipedia_search.run({"query": "London capital"}, replace(context, budget=SMALL))
+    result = await wikipedia_search.run(
+        {"query": "London capital"}, replace(context, budget=SMALL, needs_guidance=True)
+    )
     assert "River Thames" in result.render()

@@ -9,7 +9,7 @@ from agent_core.text.passages import fold, shorten
 from agent_core.tools.builtin.wikipedia.api import Edition
 from agent_core.tools.builtin.wikipedia.article import Article
 from agent_core.tools.builtin.wikipedia.ranking import other_side
-from agent_core.tools.builtin.wikipedia.search import find, is_small_model
+from agent_core.tools.builtin.wikipedia.search import find
 from agent_core.tools.builtin.wikipedia.snippets import outline, snippets
 from agent_core.tools.context import Context
 from agent_core.tools.decorator import tool
@@ -29,7 +29,7 @@ async def wikipedia_search(query: str, context: Context, language: str = "en") -
     if not (articles := hits.articles):
         return ToolResult("No results. Search for one name alone, in another spelling, or with another tool.")
     advice = "" if hits.complete else "No article holds every word, so these are the nearest. Try one name alone."
-    if is_small_model(context):  # more hits are likelier to mislead a small model than to help it
+    if context.needs_guidance:  # more hits are likelier to mislead a small model than to help it
         articles, advice = articles[:3], _next_step(articles[:2], query, context)
     return ToolResult(advice, await snippets(articles, query, context.question, context.budget - len(advice)))
 

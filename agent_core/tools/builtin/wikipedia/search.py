@@ -35,18 +35,13 @@ async def find(edition: Edition, query: str, context: Context) -> Hits:
     best, *others = await rank_hits(hits.articles, query, context.question)
     followed: list[Article] = []
     if not respelled:
-        may_follow = is_small_model(context) and not _answer_is_below_opening(best, hits, query, context.question)
+        may_follow = context.needs_guidance and not _answer_is_below_opening(best, hits, query, context.question)
         if may_follow and (names := await names_to_follow(best, context.question)):
             followed = await _optional(edition.openings(names)) or []
         else:
             whole = await _optional(edition.article(best.title))
             best = whole or best
     return replace(hits, articles=(best, *await rank_related(best, others, followed, f"{query} {context.question}")))
-
-
-def is_small_model(context: Context) -> bool:
-    """Whether the budget suggests a small model, which seldom searches twice unaided and has little room to read."""
-    return context.budget < 3_000
 
 
 def _answer_is_below_opening(best: Article, hits: Hits, query: str, question: str) -> bool:

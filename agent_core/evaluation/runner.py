@@ -18,7 +18,7 @@ from agent_core.evaluation.cases import Case
 from agent_core.evaluation.short_answers import EXAMPLES, PROMPT, short_answer
 from agent_core.grounding import verifier
 from agent_core.models import ModelError, ModelProfile
-from agent_core.models.providers import providers, uses_claude
+from agent_core.models.providers import providers
 from agent_core.settings import SetupError
 
 Arm = Literal["with_tools", "without_tools"]
@@ -67,9 +67,9 @@ class Evaluation:
     def folder(self) -> Path:
         """The folder for results. Its name has a hash of all that affects the answers, so that set-ups never mix."""
         agent, settings = self.agent, self.agent.settings
-        address = providers(settings)[0].url if uses_claude(settings) else settings.openai_base_url
+        address = providers(settings)[0].url if settings.uses_claude else settings.openai_base_url
         setup = _digest(
-            [agent.model.name, address, uses_claude(settings), settings.model_api, settings.reasoning_effort],
+            [agent.model.name, address, settings.uses_claude, settings.model_api, settings.reasoning_effort],
             [system_prompt(self._profile, agent.instructions), self._profile],
             [[tool.spec for tool in agent.tools], settings.max_steps, agent.turn_seconds],
             [NO_TOOLS, PROMPT, EXAMPLES],

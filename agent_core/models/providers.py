@@ -31,18 +31,13 @@ class Provider:
     context_variable: str = "FOOTNOTE_CONTEXT_TOKENS"
 
 
-def uses_claude(settings: Settings) -> bool:
-    """Whether the first model is Claude. Other programs read ANTHROPIC_API_KEY too, so a key alone chooses nothing."""
-    return bool(settings.anthropic_api_key and settings.anthropic_model) and not _uses_openai(settings)
-
-
 def uses_builtin(settings: Settings) -> bool:
-    return not (_uses_openai(settings) or uses_claude(settings))
+    return not (settings.uses_openai or settings.uses_claude)
 
 
 def providers(settings: Settings) -> list[Provider]:
     """The first model, then its fallback if it has one."""
-    if uses_claude(settings):
+    if settings.uses_claude:
         url, key = _anthropic_base(settings.anthropic_base_url), settings.anthropic_api_key
         first = _claude("ANTHROPIC", settings.anthropic_model or "", url, key)
     else:
@@ -133,10 +128,6 @@ def _claude(prefix: str, model: str, url: str, secret: SecretStr | None) -> Prov
     if not key and _same_host(url, ANTHROPIC_URL):
         raise SetupError(f"Anthropic needs a key. Set {prefix}_API_KEY to one from {ANTHROPIC_KEYS}.")
     return Provider(model, url, key, "messages", enforces_schema=True, prefix=prefix, model_variable=f"{prefix}_MODEL")
-
-
-def _uses_openai(settings: Settings) -> bool:
-    return bool(settings.openai_api_key or settings.openai_base_url)
 
 
 def _is_openais(model: str) -> bool:

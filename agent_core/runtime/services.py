@@ -22,7 +22,6 @@ from agent_core.settings import Settings
 from agent_core.settings.channels import ChannelRules, read_channels
 from agent_core.store import Inbox, Store
 from agent_core.telemetry import Telemetry
-from agent_core.tools.loader import normalise_tool_name
 
 TERMINAL = "terminal"  # the platform on which the asker is the operator
 
@@ -102,7 +101,7 @@ class Services:
     def offers(self, tool: str, thread: ThreadId | None) -> bool:
         """Whether the operator has left a tool switched on, both overall and in the thread's channel."""
         rules = thread and self.channels.get(thread.channel)
-        return tool not in map(normalise_tool_name, self.settings.disabled_tools) and (not rules or rules.allows(tool))
+        return tool not in self.settings.disabled_tools and (not rules or rules.allows(tool))
 
     async def running_in(self, where: Message) -> Message | None:
         """Return the question that is being answered in the thread of `where`, or whose answer started that thread.

@@ -12,6 +12,7 @@ from agent_core.runtime.reply_policy import stay_silent
 from agent_core.runtime.turn import Turn
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import ChannelRules
+from agent_core.settings.field_types import normalise_tool_name
 from agent_core.tools import Tool, tool
 
 
@@ -79,10 +80,10 @@ def check_channel_tools(
     channels: Mapping[str, ChannelRules], tools: Sequence[Tool], registry: Registry, settings: Settings
 ) -> None:
     """Raises `SetupError` if the channels file names a tool that is not loaded."""
-    known = {tool.name.lower() for tool in tools} | {*registry.turn_tools}
+    known = {normalise_tool_name(tool.name) for tool in tools} | {*registry.turn_tools}
     for key, rules in channels.items():
         # With MCP, a name may be missing only because its server is down, which must cost nothing but that tool.
-        if (unknown := {name.lower() for name in rules.tools or ()} - known) and not settings.mcp_file:
+        if (unknown := {*(rules.tools or ())} - known) and not settings.mcp_file:
             raise SetupError(
                 f"FOOTNOTE_CHANNELS_FILE: [{key}] names a tool that is not loaded: "
                 f"{', '.join(sorted(unknown))}. `footnote tools` lists those that are."

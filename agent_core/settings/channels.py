@@ -9,7 +9,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator, model_validator
 
 from agent_core.settings import Settings, SetupError
-from agent_core.settings.field_types import FINDING_IDS
+from agent_core.settings.field_types import FINDING_IDS, ToolName, normalise_tool_name
 from agent_core.text.decoding import decoded
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ class ChannelRules(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, frozen=True)
 
     instructions: str | None = None
-    tools: list[str] | None = None
+    tools: list[ToolName] | None = None
     library: list[str] | None = None
     support: bool | Literal["preview"] = False
     handover: str = ""
@@ -54,7 +54,7 @@ class ChannelRules(BaseModel):
         return self
 
     def allows(self, tool: str) -> bool:
-        return self.tools is None or tool.lower() in map(str.lower, self.tools)
+        return self.tools is None or normalise_tool_name(tool) in self.tools
 
 
 def channel_id(typed: str) -> str:

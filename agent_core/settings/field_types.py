@@ -128,6 +128,11 @@ def _time_zone(value: str) -> str:
     raise ValueError(f"it must be an IANA time zone, such as {spellings[near[0]] if near else 'Europe/Paris'}")
 
 
+def normalise_tool_name(name: str) -> str:
+    """The spelling by which tools' names are compared, so that an operator may write `Read-Page` for `read_page`."""
+    return name.lower().replace("-", "_")
+
+
 def _expand_home(value: Path) -> Path:
     try:
         return value.expanduser()
@@ -137,6 +142,8 @@ def _expand_home(value: Path) -> Path:
 
 AnyCase = BeforeValidator(_lowered)
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
+ToolName = Annotated[str, AfterValidator(normalise_tool_name)]
+ToolNames = Annotated[tuple[ToolName, ...], NoDecode, BeforeValidator(_split_names)]
 Ids = Annotated[Names, AfterValidator(_ids)]
 Paths = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_paths)]
 WholeNumber = Annotated[int, BeforeValidator(_without_thousands_separators)]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, quote_plus, unquote
@@ -17,13 +18,13 @@ from agent_core.settings.field_types import (
     Ids,
     Key,
     LocalPath,
-    Names,
     Paths,
     PostgresUrl,
     Rates,
     RedisUrl,
     TimeZone,
     Tokens,
+    ToolNames,
     Url,
     WholeNumber,
     strip_quotes,
@@ -49,6 +50,15 @@ def _is_placeholder(key: SecretStr) -> bool:
         "|no|not|n/a|key|api|sk|needed|required|used|unused|ignored|any|thing|whatever|your|here|x"
     )
     return bool(re.fullmatch(rf"(?:(?:{words})[-_.]?)+", key.get_secret_value().lower()))
+
+
+def _asks_for_openai(fields: Mapping[str, object]) -> bool:
+    return bool(fields.get("openai_api_key") or fields.get("openai_base_url"))
+
+
+def _asks_for_claude(fields: Mapping[str, object]) -> bool:
+    """OpenAI's settings win. This takes bare fields, since a validator must ask before there are `Settings`."""
+    return bool(fields.get("anthropic_model")) and not _asks_for_openai(fields)
 
 
 class Settings(BaseSettings):
@@ -143,7 +153,7 @@ class Settings(BaseSettings):
     contact: str | None = _setting(
         None, "Your e-mail address or website, sent with requests. Wikipedia allows few requests without it"
     )
-    disabled_tools: Names = _setting((), "The names of tools to switch off, separated by commas")
+    disabled_tools: ToolNames = _setting((), "The names of tools to switch off, separated by commas")
     tool_modules: Paths = _setting((), "The Python files or modules that hold your own tools, separated by commas")
     mcp_file: LocalPath | None = _setting(None, "A JSON file that lists MCP servers under `mcpServers`")
     instructions: str = _setting("", "Your own instructions, which Footnote adds to the model's prompt")
@@ -329,8 +339,7 @@ class Settings(BaseSettings):
             return validate(value)
         except ValidationError:
             model, fallback = info.data.get("anthropic_model"), info.data.get("fallback_model")
-            is_first = model and not (info.data.get("openai_api_key") or info.data.get("openai_base_url"))
-            if is_first or (fallback and (fallback == model or "claude" in fallback.lower())):
+            if _asks_for_claude(info.data) or (fallback and (fallback == model or "claude" in fallback.lower())):
                 raise
             return None
 
@@ -374,6 +383,21 @@ class Settings(BaseSettings):
     def variable(cls, field: str) -> str:
         """The environment variable behind a field."""
         return str(cls.model_fields[field].validation_alias or PREFIX + field.upper())
+
+    @property
+    def uses_openai(self) -> bool:
+        """Whether the first model is OpenAI's, or that of a provider with the same API."""
+        return _asks_for_openai(vars(self))
+
+    @property
+    def uses_claude(self) -> bool:
+        """Whether the first model is Claude. Other programs read ANTHROPIC_API_KEY, so a key alone chooses nothing."""
+        return bool(self.anthropic_api_key) and _asks_for_claude(vars(self))
+
+    @property
+    def platforms(self) -> list[str]:
+        """The names of the chat platforms that are set up."""
+        return [name for name, given in (("slack", self.uses_slack), ("discord", self.discord_token)) if given]
 
     @property
     def uses_slack(self) -> bool:

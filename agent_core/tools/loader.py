@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent_core.settings import Settings, SetupError
+from agent_core.settings.field_types import normalise_tool_name
 from agent_core.tools.builtin.calculator import calculate
 from agent_core.tools.builtin.stocks import stock_quote
 from agent_core.tools.builtin.units import convert_units
@@ -44,15 +45,14 @@ async def open_tools(
         served, all_answered = await mcp_tools(await stack.enter_async_context(servers), taken={*tools, *turn_tools})
         everything = [*tools.values(), *served]
         everything += [tool for tool in from_features if tool.name not in {each.name for each in everything}]
-        disabled = {normalise_tool_name(name): name for name in settings.disabled_tools}
         known = {normalise_tool_name(tool.name) for tool in everything} | {*turn_tools}
-        if unknown := ", ".join(name for spelling, name in disabled.items() if spelling not in known):
+        if unknown := ", ".join(name for name in settings.disabled_tools if name not in known):
             names = ", ".join(tool.name for tool in everything)
             complaint = f"FOOTNOTE_DISABLED_TOOLS names no known tool: {unknown}. The tools are {names}."
             if all_answered:
                 raise SetupError(complaint)
             log.warning("%s It may belong to an MCP server that is down.", complaint)
-        yield [tool for tool in everything if normalise_tool_name(tool.name) not in disabled]
+        yield [tool for tool in everything if normalise_tool_name(tool.name) not in settings.disabled_tools]
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
@@ -62,7 +62,3 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
         if (first := named.setdefault(tool.name, tool)).origin != tool.origin:
             raise SetupError(f"Two tools are named {tool.name}: {first.origin} and {tool.origin}. Rename one.")
     return named
-
-
-def normalise_tool_name(name: str) -> str:
-    return name.lower().replace("-", "_")

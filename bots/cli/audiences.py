@@ -30,7 +30,7 @@ async def check_audiences(settings: Settings) -> list[Check]:
     wanted |= {rules.handover: f"the handover of [{key}]" for key, rules in channels.items() if rules.handover}
     if people := listing.people:
         wanted |= dict.fromkeys([*people.groups, *people.chat_ids[:_MOST_PEOPLE]], "in the people file")
-    if not (channels or wanted) or not (settings.uses_slack or settings.discord_token):
+    if not (channels or wanted) or not settings.platforms:
         return checks
     try:
         async with open_platforms(settings) as platforms:

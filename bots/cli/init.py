@@ -197,7 +197,7 @@ def _ask_until_valid(part: _Part) -> bool:
                 print(*faults, sep="\n")
             elif given == refused or _works(part, settings):
                 _save(settings, given)
-                if _CLAUDE[-1] in given and any(getattr(_settings({}), field) for field in _OPENAI[:2]):
+                if _CLAUDE[-1] in given and _settings({}).uses_openai:
                     print("OPENAI_API_KEY or OPENAI_BASE_URL is set too, which wins. Remove both to use Claude.")
                 return True
             else:
@@ -212,9 +212,7 @@ def _ask_for(fields: Iterable[str]) -> dict[str, str]:
 
 def _ask_for_model() -> dict[str, str]:
     """One question takes either kind of key, and the key decides whose address and model are asked for."""
-    from agent_core.models.providers import uses_claude
-
-    on_claude = uses_claude(_settings({}))
+    on_claude = _settings({}).uses_claude
     pasted = _ask((_CLAUDE if on_claude else _OPENAI)[0], "OPENAI_API_KEY or ANTHROPIC_API_KEY")
     if re.search(r"^\W*sk-ant-|ANTHROPIC_API_KEY *=", pasted) or (on_claude and not pasted):
         key, address, model = _CLAUDE

@@ -59,7 +59,7 @@ def run(
     either, it starts the terminal chat.
     """
     settings = load_settings()
-    if not (roles or settings.uses_slack or settings.discord_token):
+    if not (roles or settings.platforms):
         chat.chat()
         return
     require_lasting_store(settings)

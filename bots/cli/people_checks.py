@@ -26,7 +26,7 @@ async def check_people(settings: Settings) -> list[Check]:
         with suppress(LibraryError):  # the library's own check reports this error
             listing = await library.listing()
     tables = [each for each in listing.permissions.values() if len(each.public) < len(each.permissions)]
-    if not tables or not (settings.uses_slack or settings.discord_token):
+    if not tables or not settings.platforms:
         return []
     try:
         async with open_platforms(settings) as platforms:

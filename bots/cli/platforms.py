@@ -15,9 +15,8 @@ from bots.cli.serve import platform_named
 @asynccontextmanager
 async def open_platforms(settings: Settings) -> AsyncIterator[dict[str, Platform]]:
     """Those that are set up, by name."""
-    tokens = {"slack": settings.uses_slack, "discord": settings.discord_token}
     async with AsyncExitStack() as stack:
-        yield {name: await stack.enter_async_context(platform_named(name, settings)) for name in tokens if tokens[name]}
+        yield {name: await stack.enter_async_context(platform_named(name, settings)) for name in settings.platforms}
 
 
 def platform_of(id: str) -> str:

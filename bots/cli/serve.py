@@ -28,9 +28,7 @@ RESTART_SECONDS = 30
 
 async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
     """`footnote run`. With no roles: every platform that has a token, and a worker."""
-    configured = [
-        name for name, token in (("slack", settings.uses_slack), ("discord", settings.discord_token)) if token
-    ]
+    configured = settings.platforms
     listen = [role for role in roles if role != "worker"] if roles else configured
     work = not roles or "worker" in roles
     for name in listen:

@@ -11,11 +11,11 @@ from agent_core.conversation import Message, PlatformError, ThreadId, Unreachabl
 from agent_core.conversation.access import STRANGER, Grant, Reader, TeamChannel, TeamMember
 from agent_core.conversation.team import normalise_name
 from bots.slack.api import Api, Identity, Payload, SlackRefusal, next_cursor
+from bots.slack.manifest import LISTING_SCOPES
 
 MOST_PAGES = 20  # of any list, at 999 entries each
 FEW_MEMBERS = 20  # up to this many people are looked up one by one, instead of in the whole workspace's list
 _SLACKBOT = "USLACKBOT"  # Slack does not mark it as a bot
-_KINDS = {"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read"}
 _USER_FIELDS = (  # the pages of the workspace's list of people are cached, so only these fields are kept
     *("id", "team_id", "enterprise_user", "name", "real_name", "deleted", "is_bot", "is_admin", "is_owner"),
     *("is_restricted", "is_ultra_restricted", "is_stranger", "is_email_confirmed"),
@@ -240,8 +240,9 @@ class SlackAccess:
 
 
 def _kinds(me: Identity) -> str:
-    """The kinds of channel that the app may list. Slack refuses the whole call if the scope for one kind is missing."""
-    return ",".join(kind for kind, scope in _KINDS.items() if me.scopes is None or scope in me.scopes)
+    """The kinds of channel that the app may list, apart from direct messages, which have no name."""
+    listable = (kind for kind, scope in LISTING_SCOPES.items() if me.scopes is None or scope in me.scopes)
+    return ",".join(kind for kind in listable if kind != "im")
 
 
 def is_open(channel: Payload, me: Identity) -> bool:

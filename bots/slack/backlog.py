@@ -15,10 +15,10 @@ from agent_core.conversation.backlog import MissedMessages
 from bots.slack import history
 from bots.slack.api import Api, Identity, Payload, next_cursor
 from bots.slack.events import PLATFORM, to_message
+from bots.slack.manifest import LISTING_SCOPES
 
 log = logging.getLogger(__name__)
 
-_KINDS = {"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read", "im": "im:read"}
 _TS = re.compile(r"\d+\.\d{6}")
 _PAGE = 999
 FEWEST_OLDER, _MOST_OLDER = 500, 10_000  # how many messages from before the downtime are checked for new replies
@@ -37,11 +37,11 @@ class SlackBacklog:
 
     async def places(self, after: float, homes: Collection[str]) -> Mapping[ThreadId, float]:
         me = await self._api.identity()
-        lacking = [scope for scope in _KINDS.values() if me.scopes is not None and scope not in me.scopes]
+        lacking = [scope for scope in LISTING_SCOPES.values() if me.scopes is not None and scope not in me.scopes]
         if lacking:
             fix = f"Add {', '.join(lacking)} to the app's scopes, reinstall it and restart."
             log.warning("After downtime, some conversations on Slack are read only if they are already known. %s", fix)
-        kinds = ",".join(kind for kind, scope in _KINDS.items() if scope not in lacking)
+        kinds = ",".join(kind for kind, scope in LISTING_SCOPES.items() if scope not in lacking)
         places: dict[ThreadId, float] = {}
         cursor = ""
         while kinds:

@@ -30,6 +30,13 @@ TEAM_SCOPES = {
     "usergroups:read": "check who is in a user group",
     "users:read.email": "match people to the permissions of Drive, Confluence and GitHub",
 }
+# The scope that lists each kind of conversation. Slack refuses a whole call if the scope for one kind is missing.
+LISTING_SCOPES = {
+    "public_channel": "channels:read",
+    "private_channel": "groups:read",
+    "mpim": "mpim:read",
+    "im": "im:read",
+}
 EVENTS = (
     "agent_session_stopped",
     "app_home_opened",

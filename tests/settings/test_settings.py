@@ -3,6 +3,7 @@
 import pytest
 
 from agent_core.settings import Settings, SetupError, load_settings
+from agent_core.settings.channels import ChannelRules
 
 
 @pytest.fixture
@@ -171,3 +172,8 @@ def test_a_placeholder_key_is_no_secret(key):
 def test_health_gives_way_to_slack_on_the_same_port():
     assert Settings(port=8080, health_port=8080, slack_signing_secret="s").health_at == 8081
     assert Settings(port=8080, health_port=8080, slack_app_token="xapp-1").health_at == 8080
+
+
+def test_a_tools_name_may_be_written_in_any_case_and_with_dashes():
+    assert Settings(disabled_tools="Read-Page").disabled_tools == ("read_page",)
+    assert ChannelRules(tools=["Read-Page"]).allows("read_page") and ChannelRules(tools=["get_x"]).allows("Get-X")

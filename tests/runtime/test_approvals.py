@@ -118,15 +118,6 @@ async def test_a_call_that_is_replayed_after_a_restart_keeps_its_sources(bot, ti
     assert "https://tracker.example/7" in bot.told("ann", question)
 
 
-async def test_an_effect_stored_as_bare_text_is_replayed(bot, tickets, monkeypatch):
-    async def keep_text(self, call, tool, effect):
-        await self._save({f"effect {call}": effect.render(), f"ran {tool}": "yes"})
-
-    monkeypatch.setattr(Progress, "save_effect", keep_text)
-    await replayed(bot, "printer", "It is filed.")
-    assert tickets() == ["printer"] and "Filed." in bot.asked[-1].results[0]
-
-
 async def test_a_failed_call_runs_again_only_with_a_new_approval(bot, tickets):
     bot.script = lambda asked: "It failed." if len(asked.results) == 2 else Use("file_ticket", title="refused")
     question, first = await request_for(bot, "refused")

@@ -120,10 +120,7 @@ class Progress:
 
     def effect(self, call: str) -> ToolResult | None:
         """Return the stored result of an approved call, or None if it was never started."""
-        if whole := self._fields.get(f"result {call}"):
-            return decode(ToolResult, whole)
-        # Release 0.1.0 stored only its text.
-        return ToolResult(text) if (text := self._fields.get(f"effect {call}")) else None
+        return decode(ToolResult, stored) if (stored := self._fields.get(f"result {call}")) else None
 
     def has_run(self, tool: str) -> bool:
         return bool(self._fields.get(f"ran {tool}"))

@@ -1,7 +1,8 @@
 """`Tracing`, the telemetry that exports: each turn's root span, and the ratings that are added to its trace later.
 
 The trace id and the root span's id are derived from the message. So every attempt at a turn, on any worker, adds to the
-same trace, a rating finds the trace with nothing stored, and the turn's id in the log is a prefix of the trace id.
+same trace, and a rating finds the trace with nothing stored. The turn's id in the log is a prefix of the trace id,
+except for an edited question, since each edit has a trace of its own.
 """
 
 import time
@@ -61,7 +62,7 @@ class Tracing(Telemetry):
     def ended(self, outcome: str) -> None:
         root = trace.get_current_span()
         root.set_attribute("footnote.outcome", outcome)
-        if outcome != "answered":
+        if outcome in ("failed", "undelivered"):
             root.set_attribute("error.type", outcome)
             root.set_status(StatusCode.ERROR)
 

@@ -62,9 +62,16 @@ class Delivery:
         self._platform = platform
         self._progress = progress
         self._displays: dict[str, Display] = {}
+        self._shared: set[str] = set()  # the names of the replies that others may see
 
     def display(self, audience: Audience, name: str = ANSWER, to: Message | None = None) -> Display:
+        """A reply keeps the audience that it was first given. Asking later for a private one is a fault."""
+        is_private = audience in (Audience.PRIVATE, Audience.DIRECT)
+        if is_private and name in self._shared:
+            raise ValueError(f"The reply {name!r} is in the thread, so it cannot become private. Use another name.")
         if name not in self._displays:
+            if not (is_private or (to or self._progress.message).is_private_reply):
+                self._shared.add(name)
             receipt = StoredReceipt(self._progress, name)
             self._displays[name] = self._platform.show(to or self._progress.message, audience, receipt)
         return self._displays[name]

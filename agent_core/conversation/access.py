@@ -46,9 +46,8 @@ STRANGER = Reader()
 class Grant:
     """The people who may read something that is not public. Matching any one part is enough."""
 
-    ids: frozenset[str] = (
-        frozenset()
-    )  # people, user groups, roles, servers, and channels, which stand for their readers
+    # Of people, user groups, roles, servers, and channels, which stand for their readers.
+    ids: frozenset[str] = frozenset()
     whole_team: bool = False  # every full member, but no guest and nobody from another organisation
 
 

@@ -7,6 +7,11 @@ from agent_core.conversation.steps import File, Picture, Source, TraceStep, Usag
 
 
 class Audience(Enum):
+    """Where a reply is shown, and so who sees it.
+
+    The manual's "audience" is another thing: who may read a collection. For that, see `ACL` and `AudienceGate`.
+    """
+
     THREAD = "thread"  # everyone in the thread
     ASIDE = "aside"  # only the author, where the platform can do that in place; otherwise quietly in the thread
     PRIVATE = "private"  # only the author, in place or else by direct message; never anyone else

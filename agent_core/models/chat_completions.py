@@ -11,7 +11,7 @@ from agent_core.models.protocol import Entry, ModelEntry, Request, ToolEntry, Us
 from agent_core.models.providers import Provider
 from agent_core.models.usage import read_usage
 from agent_core.models.wire import (
-    Exchange,
+    ApiExchange,
     Json,
     ProviderState,
     data_url,
@@ -51,7 +51,7 @@ class _PartialCall:
     extras: Json = field(default_factory=dict)
 
 
-class ChatExchange(Exchange):
+class ChatExchange(ApiExchange):
     path = "/chat/completions"
 
     def __init__(self, provider: Provider, request: Request) -> None:

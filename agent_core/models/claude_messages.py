@@ -8,7 +8,7 @@ from agent_core.models.protocol import Call, ModelEntry, Request
 from agent_core.models.providers import Provider
 from agent_core.models.usage import read_claude_usage
 from agent_core.models.wire import (
-    Exchange,
+    ApiExchange,
     Json,
     ProviderState,
     fix_surrogates,
@@ -26,7 +26,7 @@ _DELTAS = {
 }
 
 
-class MessagesExchange(Exchange):
+class MessagesExchange(ApiExchange):
     path = "/v1/messages"
 
     def __init__(self, provider: Provider, request: Request) -> None:

@@ -24,10 +24,10 @@ from agent_core.models.quirks import Quirk, quirks_for
 from agent_core.models.responses import ResponsesExchange
 from agent_core.models.thinking import ThinkFilter
 from agent_core.models.token_estimates import estimate, text_of
-from agent_core.models.wire import Exchange, Json, ServerSentEventParser, read_call
+from agent_core.models.wire import ApiExchange, Json, ServerSentEventParser, read_call
 from agent_core.settings import Settings
 
-_EXCHANGES: Mapping[str, type[Exchange]] = MappingProxyType(
+_EXCHANGES: Mapping[str, type[ApiExchange]] = MappingProxyType(
     {"chat": ChatExchange, "responses": ResponsesExchange, "messages": MessagesExchange}
 )
 _CAUSE_CHARS = 400
@@ -45,7 +45,7 @@ class Endpoint:
         self._thinks_unopened = False
         self._quirks: dict[str, Quirk] = {}
         self._streams = 0
-        self._accepted: WeakSet[Exchange] = WeakSet()  # requests whose stream began; a refused one is not billed
+        self._accepted: WeakSet[ApiExchange] = WeakSet()  # requests whose stream began; a refused one is not billed
 
     async def close(self) -> None:
         await self.client.close()
@@ -60,7 +60,7 @@ class Endpoint:
         """The provider's own words, without secrets. They may repeat any part of the request."""
         return " ".join(self._settings.redact(str(fault)).split())[:_CAUSE_CHARS]
 
-    def body(self, exchange: Exchange, request: Request) -> Json:
+    def body(self, exchange: ApiExchange, request: Request) -> Json:
         body = exchange.body()
         for quirk in self._quirks.values():
             quirk(body)
@@ -86,7 +86,7 @@ class Endpoint:
                 request.on_waste(self.provider.model, usage)
 
     async def _pieces(
-        self, exchange: Exchange, thoughts: ThinkFilter, request: Request
+        self, exchange: ApiExchange, thoughts: ThinkFilter, request: Request
     ) -> AsyncGenerator[AnswerText | Retraction | Completion]:
         try:
             async with aclosing(self._texts(exchange, request)) as texts:
@@ -114,7 +114,7 @@ class Endpoint:
         )
         yield Completion(entry, reasoning, usage, self.provider.model, exchange.cut_short, exchange.odds)
 
-    async def _texts(self, exchange: Exchange, request: Request) -> AsyncGenerator[str]:
+    async def _texts(self, exchange: ApiExchange, request: Request) -> AsyncGenerator[str]:
         response, events = await self._post(exchange, request), ServerSentEventParser()
         self._streams += 1
         try:
@@ -144,7 +144,7 @@ class Endpoint:
         if not (exchange.finished or events.done):
             raise ProviderFault(FaultKind.DOWN, "the stream ended in mid-answer")
 
-    async def _post(self, exchange: Exchange, request: Request) -> httpx2.Response:
+    async def _post(self, exchange: ApiExchange, request: Request) -> httpx2.Response:
         body, tried = self.body(exchange, request), set(self._quirks)
         try:
             with self.client.as_faults():

@@ -33,9 +33,8 @@ class ModelProfile:
     sees_images: bool = True  # as far as is known. A hosted model that cannot is found out when it refuses one.
     marks_tool_results: bool = False  # its prompt says that results are data, so they need no tags
     parallel_requests: bool = True  # False: it serves one request at a time
-    slow_prefill: bool = (
-        False  # it reads a few dozen tokens a second, so time limits its budgets before the window does
-    )
+    # It reads a few dozen tokens a second, so time limits its budgets before the window does.
+    slow_prefill: bool = False
 
     # Each budget is a share of the window. Its ceiling limits what a turn costs.
 

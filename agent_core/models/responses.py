@@ -7,7 +7,7 @@ from agent_core.models.protocol import Entry, ModelEntry, Request, ToolEntry, Us
 from agent_core.models.providers import Provider
 from agent_core.models.usage import read_usage
 from agent_core.models.wire import (
-    Exchange,
+    ApiExchange,
     Json,
     ProviderState,
     data_url,
@@ -18,7 +18,7 @@ from agent_core.models.wire import (
 )
 
 
-class ResponsesExchange(Exchange):
+class ResponsesExchange(ApiExchange):
     path = "/responses"
 
     def __init__(self, provider: Provider, request: Request) -> None:

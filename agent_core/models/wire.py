@@ -18,7 +18,7 @@ DEEPEST = 32  # nesting of a call's arguments; the code that stores and shows th
 _SPACE = re.compile(r"\s*")
 
 
-class Exchange(ABC):
+class ApiExchange(ABC):
     """One request to one API: it builds the request's body, and parses the stream that comes back."""
 
     path: str

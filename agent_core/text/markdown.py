@@ -8,7 +8,7 @@ _TARGET = r"\]\((?:[^()\s]|\([^()\s]*\)){0,2000}+(?: \"[^\"]{0,200}\")?(?:\)|…
 _LINK = re.compile(rf"(?<!\w)!?\[([^\[\]]{{0,500}}+){_TARGET}|(?=\]\((?:https?:|[/#.])){_TARGET}")
 
 
-def unlinked(passage: str) -> str:
+def without_link_targets(passage: str) -> str:
     """Return Markdown as its reader sees it: links and images become their labels, and bold marks are removed."""
     once = _LINK.sub(lambda link: link[1] or "", passage)
     twice = _LINK.sub(lambda link: link[1] or "", once)  # an image may stand inside a link
@@ -16,8 +16,8 @@ def unlinked(passage: str) -> str:
 
 
 def plain(passage: str) -> str:
-    """Like `unlinked`, and also without the backslashes that escape punctuation."""
-    return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", unlinked(passage))
+    """Like `without_link_targets`, and also without the backslashes that escape punctuation."""
+    return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", without_link_targets(passage))
 
 
 def literal(text: str) -> str:

@@ -166,7 +166,7 @@ def search(
     ] = None,
 ) -> None:
     """Search every collection, including restricted ones. With --as, search only what one person may read."""
-    from agent_core.text.markdown import unlinked
+    from agent_core.text.markdown import without_link_targets
     from agent_core.text.passages import best_passages
     from bots.cli.previews import open_search
 
@@ -198,7 +198,7 @@ def search(
                 link = each.link if each.link != each.document else ""
                 name = each.title if each.collection in by_id else each.document
                 where = ", ".join(filter(None, [name, each.place, each.date, link]))
-                gist = " ".join(best_passages(unlinked(each.text), query, 300).split())
+                gist = " ".join(best_passages(without_link_targets(each.text), query, 300).split())
                 print(printable(f"{number}. {each.collection}: {where}\n   {gist}"))
             print("" if found else "Nothing was found.", flush=True)
 

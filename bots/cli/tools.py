@@ -53,7 +53,9 @@ def graph() -> None:
     lines = [
         "flowchart TD",
         "question([question]) --> model{model}",
-        "model -->|no call| check[check citations and figures] --> answer([answer])",
+        "model -->|no call| check{verifier}",
+        "check -->|no claim fails| answer([answer])",
+        "check -->|a claim fails| revision[one revision, verified again] --> answer",
         f"observation[observations] -->|up to {settings.max_steps} steps| model",
         "observation -->|out of steps or time| last[last answer, without tools] --> check",
     ]

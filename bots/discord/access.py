@@ -18,7 +18,7 @@ from bots.discord.permissions import (
     Overwrites,
     Permission,
     Roles,
-    Source,
+    SourceReaders,
     as_discord,
     can_read,
     can_see,
@@ -217,7 +217,7 @@ class DiscordAccess:
     ) -> bool:
         """Whether these people and roles, with the readers of one of these channels, cover `destination`."""
         roles = await self._roles()
-        for source in [Source(ids, each) for each in channels] or [Source(ids, None)]:
+        for source in [SourceReaders(ids, each) for each in channels] or [SourceReaders(ids, None)]:
             if await self._leaks_to_nobody(roles, source, destination):
                 return True
         return False
@@ -237,7 +237,7 @@ class DiscordAccess:
             return True
         return bool(await self._get(f"/channels/{channel.id}/thread-members/{person}"))
 
-    async def _leaks_to_nobody(self, roles: Roles, source: Source, destination: DiscordChannel) -> bool:
+    async def _leaks_to_nobody(self, roles: Roles, source: SourceReaders, destination: DiscordChannel) -> bool:
         """Whether everyone who can see `destination` may read `source`. It looks up only people whose roles matter."""
         people = await might_leak_to(roles, source, destination)
         if ANYONE in people or len(people) > _MOST_MEMBER_LOOK_UPS:

@@ -83,7 +83,7 @@ class DiscordChannel(TeamChannel):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceReaders:
     """Who may read a text: the roles and people with these ids, and everyone who can read the channel."""
 
     ids: frozenset[str]
@@ -136,7 +136,7 @@ def can_see(member: DiscordMember, roles: Roles, channel: DiscordChannel) -> boo
     return bool(is_shown and not permissions_of(member, roles) & _ADMINISTRATOR)
 
 
-def would_leak_to(member: DiscordMember, roles: Roles, source: Source, destination: DiscordChannel) -> bool:
+def would_leak_to(member: DiscordMember, roles: Roles, source: SourceReaders, destination: DiscordChannel) -> bool:
     """Whether a member would see an answer in `destination` although they may not read its source."""
     if not can_see(member, roles, destination) or member.id in source.ids or member.roles & source.ids:
         return False
@@ -144,7 +144,7 @@ def would_leak_to(member: DiscordMember, roles: Roles, source: Source, destinati
 
 
 @threaded(2)
-def might_leak_to(roles: Roles, source: Source, destination: DiscordChannel) -> list[str]:
+def might_leak_to(roles: Roles, source: SourceReaders, destination: DiscordChannel) -> list[str]:
     """The ids of the people for whom `would_leak_to` is true under some combination of roles.
 
     Footnote cannot list a server's members, so it tries every combination. The result is `[ANYONE]` if the answer could

@@ -12,7 +12,7 @@ from agent_core.documents.readers import markers
 from agent_core.models import SMALL_PROMPT, Call, Completion, ModelEntry, ToolEntry, ToolSpec, UserEntry
 from agent_core.models.builtin import calls
 from agent_core.models.builtin.prompt import prompt_for
-from agent_core.models.builtin.steps import Step
+from agent_core.models.builtin.steps import GuidedReply
 from tests.models.asking import CALCULATE, Streamed, request
 
 TEXT = {"type": "string"}
@@ -41,7 +41,7 @@ async def step(entries, *replies, **fields):
         yield Completion(ModelEntry(text), "", Usage(10, 1), "small", odds={"Yes": reply})
 
     asking = request(entries, system=SMALL_PROMPT, **{"tools": TOOLS} | fields)
-    *pieces, completion = [piece async for piece in Step(asking, generate).stream()]
+    *pieces, completion = [piece async for piece in GuidedReply(asking, generate).stream()]
     assert completion.usage == Usage(10 * len(replies), len(replies))
     return Streamed(pieces, completion), asked
 

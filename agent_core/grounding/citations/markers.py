@@ -41,8 +41,8 @@ def check_markers(prose: str, valid: Collection[int], cited: set[int]) -> str:
         return check_markers(marker, valid, cited)
 
     def checked(found: re.Match[str]) -> str:
-        if names_no_source(found["run"], valid):  # it is no citation, but a marker beside it may be
-            return _ONE.sub(lambda one: one[0] if names_no_source(one[0], valid) else again(one[0]), found[0])
+        if is_year_or_figure(found["run"], valid):  # it is no citation, but a marker beside it may be
+            return _ONE.sub(lambda one: one[0] if is_year_or_figure(one[0], valid) else again(one[0]), found[0])
         numbers = _numbers(found["run"])
         kept = [number for number in dict.fromkeys(numbers) if number in valid]
         if not _cites(found, numbers, kept, valid):
@@ -57,7 +57,7 @@ def check_markers(prose: str, valid: Collection[int], cited: set[int]) -> str:
     return _RUN.sub(checked, prose) if _MAY_CITE.search(prose) else prose
 
 
-def names_no_source(markers: str, valid: Collection[int]) -> bool:
+def is_year_or_figure(markers: str, valid: Collection[int]) -> bool:
     """Whether the markers hold a year, as in "Smith [2024]", or another number far above those of the sources."""
     large = [number for number in _numbers(markers) if number > 999 and number not in valid]
     return bool(large) and max(large) > max(valid, default=0) + 100

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from agent_core.grounding.citations.links import holds_link
-from agent_core.grounding.citations.markers import MARKER, names_no_source
+from agent_core.grounding.citations.markers import MARKER, is_year_or_figure
 from agent_core.grounding.citations.prose import Line
 
 _TITLE = (
@@ -29,7 +29,7 @@ def split_source_lists(lines: list[Line], valid: Collection[int]) -> tuple[list[
     for line in lines:
         text = line.text.rstrip()
         entry = _ENTRY.fullmatch(text) if line.kind == "prose" and (answered or listing) else None
-        if entry and _names_a_source(entry, listing) and not names_no_source(entry["markers"], valid):
+        if entry and _names_a_source(entry, listing) and not is_year_or_figure(entry["markers"], valid):
             listed.append(entry["markers"])
             if heading is not None:
                 del kept[heading:]

@@ -14,13 +14,13 @@ from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.builtin.checkpoints import SMOLLM3, Checkpoint
 from agent_core.models.builtin.prompt import SMALL_PROMPT, Prompt, Turn, prompt_for
 from agent_core.models.builtin.prompt_cache import PromptCache
-from agent_core.models.builtin.steps import Generation, Step
+from agent_core.models.builtin.steps import Generation, GuidedReply
 from agent_core.models.endpoint import Endpoint
 from agent_core.models.profile import BUILTIN_PROFILE
 from agent_core.models.protocol import Completion, ContextOverflow, ModelError, Request, ToolSpec
 from agent_core.models.providers import Provider
 from agent_core.models.retry import RetryingModel, without_pictures
-from agent_core.models.wire import Exchange, Json
+from agent_core.models.wire import ApiExchange, Json
 from agent_core.offload import in_background
 from agent_core.settings import Settings, SetupError
 
@@ -36,7 +36,7 @@ class _LlamaRequest(Request):
 
 
 class _LlamaEndpoint(Endpoint):
-    def body(self, exchange: Exchange, request: Request) -> Json:
+    def body(self, exchange: ApiExchange, request: Request) -> Json:
         assert isinstance(request, _LlamaRequest)
         return exchange.body() | request.fields
 
@@ -85,7 +85,7 @@ class BuiltinModel:
                 request = without_pictures(request)
                 generate = partial(self._generate, request)
                 if request.tools:
-                    reply = Step(request, generate).stream()
+                    reply = GuidedReply(request, generate).stream()
                 else:
                     reply = generate(Generation(prompt_for(request), wants_odds=request.wants_odds))
                 async with aclosing(reply) as events:

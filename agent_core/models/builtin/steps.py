@@ -57,7 +57,7 @@ class Generation:
     wants_odds: bool = False
 
 
-class Step:
+class GuidedReply:
     """The reply to one request that has tools."""
 
     def __init__(self, request: Request, generate: Callable[[Generation], Pieces]) -> None:

@@ -56,7 +56,7 @@ class ActivityLog:
     def __init__(self, records: Records, platform: str) -> None:
         self._records = records
         self._platform = platform
-        self._watermark = records.of(ACTIVE, "heard", platform)  # `inbox_rules.UNSAVED` keeps it out of backups
+        self._watermark = records.of(ACTIVE, "heard", platform)  # it is in `inbox_rules.NOT_BACKED_UP`
         self._threads = records.of(ACTIVE, "threads", platform)
 
     async def note(self, message: Message) -> None:

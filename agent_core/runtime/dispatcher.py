@@ -211,6 +211,7 @@ async def _put_in_inbox(services: Services, message: Message) -> Admission | Ref
     lane = services.platform_of(message.thread).lane
     marking = [] if message.private else [mark_active(services.records, message)]
     admission, *_ = await asyncio.gather(services.inbox.put(lane, message), *marking)
+    assert admission is not None  # `gather` loses the type of its first result
     if admission is Admission.FULL:
         if message.kind.is_unprompted and not command:
             await services.emit(MessageDropped(message))

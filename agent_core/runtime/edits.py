@@ -56,7 +56,8 @@ async def erase_place(services: Services, place: ThreadId) -> None:
         await revise(records, *(Revision(record.parts[0]) for record in read))
     memories = await records.all(MEMORY, place.key)
     turns = {turn for memory in memories for turn in await memory.read()}
-    if memories or await records.all(THREADS, place.key):  # otherwise Footnote has never answered there
+    threads = await records.all(THREADS, place.key)
+    if memories or threads:  # otherwise Footnote has never answered there
         turns |= await _turns_answered_in(records, place)
     for turn in turns:
         await records.of(ANSWERS, turn).delete()

@@ -1,6 +1,7 @@
 """`Terminal`, the adapter's entry point. It implements `Platform`, and turns typed input into events."""
 
 import getpass
+import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress

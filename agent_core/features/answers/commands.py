@@ -125,7 +125,9 @@ COMMANDS = (
     CommandSpec(
         "correct", corrections.PATTERN, corrections.correct, verbatim=True, in_answered_threads=True,
         follows_edits=math.inf, help=("thread", "`correct: TEXT`: correct my last answer, for everyone who asks next"),
-        slash=Slash("Correct the last answer in this thread", ("text", "What is right"), template="correct: {argument}"),
+        slash=Slash(
+            "Correct the last answer in this thread", ("text", "What is right"), template="correct: {argument}"
+        ),
     ),
     CommandSpec(
         "save answer", saving.PATTERN, saving.save_answer, askable=False, in_answered_threads=True,

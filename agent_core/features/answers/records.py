@@ -69,13 +69,16 @@ class AnswerStore:
         self._reading = asyncio.Lock()
 
     async def all(self) -> Mapping[str, TeamAnswer]:
-        """Answers and suggestions by id, newest first. It is the same object until one changes."""
+        """Answers and suggestions by id, newest first. It is the same object until one changes.
+
+        Every turn may call this, so while nothing changes it costs one small read.
+        """
         change = await self._records.of(CHANGE).get("id")
         async with self._reading:
             if not change or change != self._change or time.monotonic() > self._read_at + FRESH_SECONDS:
                 await self._read()
                 self._change, self._read_at = change, time.monotonic()
-                if self._answers and not change:  # an import has removed it
+                if not change:  # the store is new, or an import has removed it. Without one, every call would read all.
                     await self._records.of(CHANGE).claim("id", token_hex(8))
             return self._answers
 

@@ -4,8 +4,10 @@ import json
 import re
 
 from agent_core.access import Readers
+from agent_core.features.answers.records import AnswerStore
 from agent_core.features.answers.search import team_answers
 from agent_core.retrieval import Embedder, LibraryError
+from agent_core.runtime.records.kinds import Record
 from tests.features.answers.story import EXPERT, QUESTION, RIGHT, correct, first_hit, wrong_answer
 from tests.features.answers.test_corrections import seen
 from tests.standins.model import Use
@@ -54,3 +56,20 @@ async def test_the_terminal_finds_them_under_its_own_readers(one_bot, one_librar
     assert "44 days" in await found() and "44 days" in await found("--as", chat.user_id("ann"))
     assert "30 days" in (for_bob := await found("--as", chat.user_id("bob"))) and "44 days" not in for_bob
     assert "handbook/leave.md" in [each["page"] for each in json.loads((await cli("gaps", "--json")).out)]
+
+
+async def test_one_read_shows_whether_any_worker_has_saved_an_answer(one_bot, monkeypatch):
+    def counted(method):
+        return lambda record, *arguments: (reads.append(method.__name__), method(record, *arguments))[1]
+
+    bot, reads = one_bot, []
+    other_worker = AnswerStore(bot.services.records)
+    for _ in range(2):
+        await other_worker.all()
+    with monkeypatch.context() as patch:
+        for method in (Record.get, Record.read, Record.pages):
+            patch.setattr(Record, method.__name__, counted(method))
+        assert not await other_worker.all() and reads == ["get"]
+    bot.chat.make_moderator(EXPERT)
+    await correct(bot, await bot.ask(QUESTION))
+    assert [answer.text for answer in (await other_worker.all()).values()] == [RIGHT]

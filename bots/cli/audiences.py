@@ -6,11 +6,11 @@ from agent_core.access import TEAM, Readers
 from agent_core.conversation import Check, PlatformError
 from agent_core.conversation.access import Grant
 from agent_core.conversation.team import Team
-from agent_core.features.library.consistency import MissingCollections, about_missing
 from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.listing import Listing
 from agent_core.runtime.records import Records
 from agent_core.runtime.records.home_servers import HomeServers
+from agent_core.runtime.records.library_collections import MissingCollections, about_missing
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import ChannelRules, read_channels
 from agent_core.store import StoreError, open_storage

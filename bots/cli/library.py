@@ -298,9 +298,9 @@ def _warn_of_restricted_pages(collection: "Collection", audience: "ACL") -> None
 
 
 async def _remove(library: "Library", name: str) -> None:
-    from agent_core.features.library.consistency import COLLECTIONS
     from agent_core.retrieval.admin import collections_named, remove
     from agent_core.retrieval.types import spelled_name
+    from agent_core.runtime.records.library_collections import COLLECTIONS
 
     if not collections_named(await library.collections(), name):
         async with _records(library) as records:

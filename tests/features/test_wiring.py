@@ -10,7 +10,8 @@ import pytest
 from agent_core import wiring
 from tests.standins.loopback import until
 from tests.standins.model import Use, model_standin
-from tests.standins.process import PYTHONPATH, ROOT, footnote
+from tests.standins.process import PYTHONPATH, ROOT, footnote, output_of
+from tests.standins.services import services
 from tests.standins.slack import SlackStandIn
 
 FOLDERS = sorted(file.parent.name for file in ROOT.glob("agent_core/features/*/__init__.py"))
@@ -47,6 +48,13 @@ async def test_the_bot_starts_and_answers_with_features_deleted(tmp_path, missin
     # The copy is what ran: a feature's part is there only if the feature is.
     assert ("good" in answer.buttons) is ("feedback" not in missing)
     assert ("remind me" in help.text) is ("schedules" not in missing)
+
+
+async def test_the_doctor_passes_with_every_feature_deleted(tmp_path):
+    script = [Use("calculate", expression="8317*296"), "It is 2461832."]
+    async with SlackStandIn() as slack, services() as tools, model_standin(script) as model:
+        env = slack.env | tools.env | model.env | copy_without(tmp_path, FOLDERS)
+        assert "checks passed" in await output_of("doctor", env=env, forked=True)
 
 
 @pytest.fixture

@@ -9,18 +9,16 @@ from agent_core.features.library.rechecks.changes import erase_withdrawn, follow
 from agent_core.features.library.rechecks.documents import Documents
 from agent_core.retrieval import Library, LibraryError
 from agent_core.retrieval.citations import UNTRACED, passages_held, untraced_in
-from agent_core.retrieval.listing import Listing
 from agent_core.runtime.records.answers import ANSWERS
 from agent_core.runtime.records.idempotency import ONCE
-from agent_core.runtime.records.kinds import HOUR, RETENTION, Kind, Records
+from agent_core.runtime.records.kinds import HOUR, Records
+from agent_core.runtime.records.library_collections import share_collections
 from agent_core.runtime.records.origins import USES, record_uses
 from agent_core.runtime.records.revisions import Revision, revise
 from agent_core.runtime.records.threads import memory_threads
 
 log = logging.getLogger(__name__)
 
-# Each field is named by a collection, and holds the id of a library that has it.
-COLLECTIONS = Kind("collections", str, RETENTION, "The names of the library's collections", None)
 POLL_SECONDS = 5
 REST_SECONDS = 55  # between passes, since each walks the store and a long sync changes the library all the time
 
@@ -44,7 +42,7 @@ async def keep_consistent(records: Records, library: Library) -> None:
 async def reconcile(records: Records, library: Library) -> None:
     """Share the names of the collections, and take every passage that has gone out of memory and stored traces."""
     listing = await library.listing()
-    await _share_collections(records, listing)
+    await share_collections(records, listing)
     await _trace_older_answers(records)
     traced, untraced = await records.all(USES, listing.origins), await records.all(USES, UNTRACED)
     known = tuple(f"({name}/" for name in listing.known_names)  # the others may be of another machine's library
@@ -73,40 +71,3 @@ async def _trace_older_answers(records: Records) -> None:
             await record_uses(records, stored.message.turn, threads, untraced_in(stored.trace))
         await asyncio.sleep(0)
     await done.claim("traced", "")
-
-
-async def _share_collections(records: Records, listing: Listing) -> None:
-    """Record this library's collections in the store, so that other workers can tell if they lack one."""
-    record = records.of(COLLECTIONS)
-    noted = await record.read()
-    await record.remove(*(name for name, id in noted.items() if id == listing.id and name not in listing.names))
-    if listing.filled:
-        await record.put(dict.fromkeys(listing.filled, listing.id))
-
-
-class MissingCollections:
-    """The collections that another worker's library has, or that this one's had before its disk was wiped."""
-
-    def __init__(self, records: Records) -> None:
-        self._record = records.of(COLLECTIONS)
-        self._noted: dict[str, str] = {}
-        self._read_at = -math.inf
-        self._reported: list[str] = []
-
-    async def of(self, listing: Listing) -> list[str]:
-        """Return the names of the missing collections, and log them for the operator whenever they change."""
-        if time.monotonic() > self._read_at + POLL_SECONDS:
-            self._noted, self._read_at = await self._record.read(), time.monotonic()
-        missing = sorted(name for name, id in self._noted.items() if id != listing.id and name not in listing.names)
-        if missing and missing != self._reported:
-            log.error("%s", about_missing(missing))
-        self._reported = missing
-        return missing
-
-
-def about_missing(names: list[str]) -> str:
-    return (
-        f"This machine's library lacks {', '.join(names)}, which another library on the same store has or had. "
-        "Give every worker the same FOOTNOTE_LIBRARY_URL, or add the collections here again. "
-        "For one that is no longer wanted, run `footnote library remove NAME`."
-    )

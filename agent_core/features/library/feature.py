@@ -13,7 +13,7 @@ from agent_core.features.library.commands.command import COMMANDS
 from agent_core.features.library.commands.overview import failing_syncs
 from agent_core.features.library.commands.removal import REMOVALS
 from agent_core.features.library.commands.work import WorkPolicy
-from agent_core.features.library.consistency import COLLECTIONS, MissingCollections, keep_consistent
+from agent_core.features.library.consistency import keep_consistent
 from agent_core.features.library.rechecks.job import RecheckJob
 from agent_core.features.library.rechecks.records import RECHECK_KINDS
 from agent_core.features.library.rechecks.watch import watch_answer
@@ -26,6 +26,7 @@ from agent_core.runtime.context import TurnContext
 from agent_core.runtime.events import FeatureEvent, Started
 from agent_core.runtime.feature import Feature, Job
 from agent_core.runtime.private_answers import private_offer
+from agent_core.runtime.records.library_collections import COLLECTIONS, MissingCollections
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn import Turn

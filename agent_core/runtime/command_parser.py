@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LONGEST_COMMAND = 2_000
 # Alone and with a question mark, these are follow-up questions and not commands, as "schedules?" is after an answer
 # about ferries.
-_FOLLOW_UPS = ("commands", "lessons", "preferences", "schedules", "thresholds")
+_FOLLOW_UPS = ("commands", "lessons", "preferences", "schedules")
 
 # What a button's handler returns: a reply to show at once, a message to put in the inbox, or nothing.
 ButtonResult = Reply | Message | None

@@ -103,7 +103,7 @@ COMMANDS = (
         unless=rf"time ?zone\b{preferences.ELSEWHERE}",
     ),
     CommandSpec(
-        "preferences", "(?:my )?(?:preferences|thresholds)", preferences.preferences,
+        "preferences", "(?:my )?preferences", preferences.preferences,
         buttons={"home": preferences.open_home},
     ),
     CommandSpec(

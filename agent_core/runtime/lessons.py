@@ -5,17 +5,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Literal
 
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.text.clauses import normalised
 
 MOST_LESSONS = 12
 LONGEST_LESSON = 200
 
 _SYSTEM = r"(?=$|[,.;]| (?:units?|system|measurements?|please|over|not|and|instead|from now))"  # not Imperial Oil
-_IMPERIAL = rf"fahrenheit|imperial{_SYSTEM}|°f|us units|mph"
-_METRIC = rf"celsius|centigrade|metric{_SYSTEM}|°c|km/h"
-_NEGATION = r"not|no|never|don't|doesn't|dislikes?|hates?|avoids?|stop|without"
+IMPERIAL = rf"fahrenheit|imperial{_SYSTEM}|°f|us units|mph"
+METRIC = rf"celsius|centigrade|metric{_SYSTEM}|°c|km/h"
+NEGATION = r"not|no|never|don't|doesn't|dislikes?|hates?|avoids?|stop|without"
 _HOME = re.compile(
     r"\b(?:(?:lives?|living|based) in|moved to(?! (?:a |an ))"
     r"|home(?: ?town| city)? is(?: in)?) (.+?)(?= and | but |;|$)",
@@ -30,14 +30,14 @@ _LANGUAGE = (
 # A person holds one view on each of these, so a second lesson on it replaces the first.
 _TOPICS = {
     "home": _HOME.pattern,
-    "units": rf"(?<!\w)(?:{_IMPERIAL}|{_METRIC})\b",
+    "units": rf"(?<!\w)(?:{IMPERIAL}|{METRIC})\b",
     "length": rf"\b{_LENGTH}\W+(?:\w+ ){{0,2}}{_REPLY}\b|\b{_REPLY} (?:\w+ ){{0,2}}{_LENGTH}\b",
     "language": rf"\b(?:{_REPLY}(?: \w+){{0,2}} in|prefers?|speak) {_LANGUAGE}(?:$|[,.]| only| please| from now)",
     "tone": r"\b(?:formal|informal|casual)\b",
     "name": r"\b(?:call(?:ed)? me|be called|my name is)\b",
 }
 _FILLER = re.compile(
-    rf"\b(?:{_NEGATION}|i|i'm|am|is|do|does|me|my|you|your|a|an|the|to|in|any|please|always|answers?"
+    rf"\b(?:{NEGATION}|i|i'm|am|is|do|does|me|my|you|your|a|an|the|to|in|any|please|always|answers?"
     r"|likes?|loves?|prefers?|wants?|use|uses|using|include|add|give|show)\b"
 )
 
@@ -56,8 +56,8 @@ _MANNER = re.compile(
 _CLOCK = re.compile(r"\b(?:at|by|before) (?:\d|noon)|\b(?:today|later)\b(?!')")
 
 
-class LessonRefused(Exception):
-    """The text tells the person why."""
+class LessonRefused(RequestRefused):
+    """A lesson cannot be kept or changed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,20 +98,11 @@ def replaces(newer: str, older: str) -> bool:
 
 
 def home_in(lessons: Sequence[Lesson]) -> str:
+    """Return where the latest such lesson says that its writer lives, or "". `replaces` needs to know that too."""
     for lesson in reversed(lessons):
         if (found := _HOME.search(lesson.text)) and _is_about_oneself(lesson.text[: found.start()]):
             return re.sub(r" (?:now|these days)$", "", found[1])
     return ""
-
-
-def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
-    """Return the units that the latest lesson on units asks for. "Not metric" counts as imperial, and vice versa."""
-    for lesson in reversed(lessons):
-        text = normalised(lesson.text)
-        if "units" in _topics(text) and (found := re.search(rf"(?<!\w)(?:({_IMPERIAL})|{_METRIC})\b", text)):
-            negated = bool(re.search(rf"\b(?:{_NEGATION})\b", text[: found.start()]))
-            return "imperial" if bool(found[1]) != negated else "metric"
-    return None
 
 
 def _is_about_oneself(lead: str) -> bool:

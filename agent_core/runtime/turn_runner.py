@@ -9,6 +9,7 @@ import time
 from contextlib import nullcontext
 
 from agent_core.conversation import Audience, Reply, TurnLost
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.runtime.answer import Answerer
 from agent_core.runtime.command_parser import Command
 from agent_core.runtime.commands.remove_answer import delete_answer
@@ -17,14 +18,12 @@ from agent_core.runtime.home_servers import stranger_refusal
 from agent_core.runtime.last_attempt import LastAttempts
 from agent_core.runtime.late_check import check_shown, left_unchecked
 from agent_core.runtime.lease import Lease
-from agent_core.runtime.lessons import LessonRefused
 from agent_core.runtime.limits import Refusal, allow_list_refusal, daily_cap_refusal, refusal_of, should_notify
 from agent_core.runtime.records.answers import find_answer, find_posted_reply
 from agent_core.runtime.records.erasure import erase_turn
 from agent_core.runtime.records.progress import ANSWER, SILENCE, Outcome
 from agent_core.runtime.replies.delivery import at_most_as_public
 from agent_core.runtime.turn import Turn
-from agent_core.text.times.errors import ScheduleError
 
 log = logging.getLogger(__name__)
 
@@ -141,8 +140,8 @@ class TurnRunner:
         """Run a command. Returns None if the message turns out to be a question."""
         try:
             return await command.spec.run(self._turn, command.argument) if command.spec.run else None
-        except (LessonRefused, ScheduleError) as refusal:
-            return Outcome(Reply(str(refusal), failed=True))
+        except RequestRefused as refusal:
+            return Outcome(Reply(str(refusal), failed=True), refusal.audience)
 
     def _refused(self, refusal: Refusal) -> Outcome:
         """Return the outcome for a refusal. A channel sees one only if someone there has just asked."""

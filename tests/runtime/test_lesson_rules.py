@@ -1,6 +1,7 @@
 import pytest
 
-from agent_core.runtime.lessons import Lesson, home_in, replaces, units_in
+from agent_core.features.weather.preferences import units_in
+from agent_core.runtime.lessons import Lesson, home_in, replaces
 
 
 @pytest.mark.parametrize(

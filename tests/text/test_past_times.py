@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.errors import UnreadableTime
 from agent_core.text.times.past import read_past
 
 NOW = datetime(2026, 5, 6, 10, 30, tzinfo=ZoneInfo("Europe/Oslo"))  # a Wednesday
@@ -42,5 +42,5 @@ def test_a_time_gone_by_is_read_as_people_say_it(moment, words):
 
 @pytest.mark.parametrize(("words", "cause"), [("the launch", "did not understand"), ("3/4", "day first or month")])
 def test_what_is_unclear_is_refused_with_its_cause(words, cause):
-    with pytest.raises(ScheduleError, match=cause):
+    with pytest.raises(UnreadableTime, match=cause):
         read_past(words, NOW)

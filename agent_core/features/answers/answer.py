@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from agent_core.access import ACL
-from agent_core.conversation import Author, Source, ThreadId
+from agent_core.conversation import Audience, Author, Source, ThreadId
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.retrieval import Extract
 from agent_core.retrieval.citations import handle_of
 from agent_core.retrieval.listing import ORIGINS
@@ -20,7 +21,7 @@ def digest_of(*texts: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class SourceDocument:
     """A document of the library that a team answer draws on. Only those who may read it get the answer."""
 
     collection: str
@@ -63,7 +64,7 @@ class TeamAnswer:
     channels: tuple[str, ...] = ()
     owner: str = ""  # if it was written in a private conversation, the only person who may read it
     is_open: bool = False  # every member can see those channels. The terminal cannot ask the platform, and uses this.
-    pages: tuple[Page, ...] = ()
+    pages: tuple[SourceDocument, ...] = ()
     tools: tuple[str, ...] = ()  # those of the operator's own that it draws on. A channel may be denied them.
     is_accepted: bool = False  # until then it is only a suggestion
     suggested_by: str = ""  # while it waits
@@ -116,5 +117,7 @@ class TeamAnswer:
         return Source(self.title, self.url, self.text, restricted=True, origin=self.origin, context=context)
 
 
-class AnswerRefused(Exception):
-    """The text tells the person why nothing was saved."""
+class AnswerRefused(RequestRefused):
+    """A team answer cannot be saved or changed."""
+
+    audience = Audience.ASIDE

@@ -8,7 +8,7 @@ from enum import IntEnum
 from agent_core.access import ACL, Readers
 from agent_core.access.permissions import is_among, may_moderate
 from agent_core.conversation import Author, Message, ThreadId
-from agent_core.features.answers.answer import Page, TeamAnswer
+from agent_core.features.answers.answer import SourceDocument, TeamAnswer
 from agent_core.retrieval import LibraryError, Scope
 from agent_core.retrieval.listing import Listing
 from agent_core.runtime.services import TERMINAL, Services
@@ -70,7 +70,7 @@ class AudienceCheck:
                 return False
         return bool(needed)
 
-    async def _documents(self, pages: Collection[Page]) -> _Documents:
+    async def _documents(self, pages: Collection[SourceDocument]) -> _Documents:
         library = self._services.library
         listing = await library.listing()
         if not (pages := [page for page in pages if page.collection in listing.filled]):
@@ -91,7 +91,7 @@ class AudienceCheck:
         status = min(statuses, default=Status.IN_USE)
         return Status.HIDDEN if status is Status.PAUSED and not is_home else status
 
-    async def _by_page(self, page: Page, documents: _Documents, readers: Readers, *, is_home: bool) -> Status:
+    async def _by_page(self, page: SourceDocument, documents: _Documents, readers: Readers, *, is_home: bool) -> Status:
         listing = documents.listing
         if readers.channel not in self._scopes:
             self._scopes[readers.channel] = await listing.scope(readers)
@@ -107,7 +107,7 @@ class AudienceCheck:
         return await _by_missing_page(page, listing, readers, scope)
 
 
-async def _by_missing_page(page: Page, listing: Listing, readers: Readers, scope: Scope) -> Status:
+async def _by_missing_page(page: SourceDocument, listing: Listing, readers: Readers, scope: Scope) -> Status:
     """Deleting a wrong page is one way to mend it, so its collection's audience goes on deciding.
 
     But a page may also vanish because it was made secret. So an answer that quotes it, or corrects one whose readers
@@ -131,7 +131,7 @@ async def status_for(services: Services, person: Message, answer: TeamAnswer) ->
     return await AudienceCheck(services, await services.readers_of(person, private=True), at_home=True).status(answer)
 
 
-def absent(person: str, answer: TeamAnswer) -> Message:
+def stand_in_message(person: str, answer: TeamAnswer) -> Message:
     """A message to check the permissions of someone who has sent none. It is in no channel, so it proves nothing."""
     return Message("", ThreadId(answer.thread.platform, answer.thread.space, ""), Author(person), "", 0)
 

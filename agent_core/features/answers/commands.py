@@ -14,7 +14,7 @@ from agent_core.features.answers.provenance import with_quoted_pages
 from agent_core.features.answers.reviews import confirmed
 from agent_core.features.answers.search import team_answers
 from agent_core.features.answers.suggestions import FORGOTTEN, as_suggestion
-from agent_core.features.answers.wording import in_brief, with_refusals
+from agent_core.features.answers.wording import in_brief, needs_library
 from agent_core.runtime.command_parser import CommandSpec, Slash, say
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.services import TERMINAL, Services
@@ -29,8 +29,9 @@ _NUMBERED = r" (?:team )?(?:answer|suggestion) (?:number |no\.? |#)?(\d{1,9}(?: 
 
 
 async def press(services: Services, action: Action) -> Message:
+    """Turn a button into its command. The button's value, which may be empty, is the command's argument."""
     verb = "save" if action.name == "other_answer" else action.name.removesuffix("_answer")
-    return replace(action.origin, text=f"{verb} answer {action.value.removeprefix('thread')}".strip())
+    return replace(action.origin, text=f"{verb} answer {action.value}".strip())
 
 
 async def list_answers(turn: Turn, argument: str) -> Outcome:
@@ -53,7 +54,7 @@ async def list_answers(turn: Turn, argument: str) -> Outcome:
     return say("\n\n".join(parts))
 
 
-@with_refusals
+@needs_library
 async def forget_answer(turn: Turn, argument: str) -> Outcome:
     store, person = team_answers(turn.services).store, turn.message.author.id
     number, _, wording = argument.partition(" ")
@@ -71,7 +72,7 @@ async def forget_answer(turn: Turn, argument: str) -> Outcome:
     return say(f"I have forgotten {'suggestion' if wording else 'team answer'} {int(number)}.", Audience.ASIDE)
 
 
-@with_refusals
+@needs_library
 async def accept_answer(turn: Turn, argument: str) -> Outcome:
     services = turn.services
     number, _, wording = argument.partition(" ")
@@ -90,7 +91,7 @@ async def accept_answer(turn: Turn, argument: str) -> Outcome:
     return say(f"That is now team answer {answer.number}.")
 
 
-@with_refusals
+@needs_library
 async def keep_answer(turn: Turn, argument: str) -> Outcome:
     """Only the team may put a paused answer back in use, since its source may have been withdrawn for a reason."""
     services = turn.services

@@ -18,7 +18,7 @@ from agent_core.features.answers.provenance import (
 )
 from agent_core.features.answers.search import team_answers
 from agent_core.features.answers.suggestions import as_suggestion, submit, tell_team
-from agent_core.features.answers.wording import check_length, with_refusals
+from agent_core.features.answers.wording import check_length, needs_library
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.records.answers import POSTS, find_answer
 from agent_core.runtime.records.memory import MEMORY, StoredTurn
@@ -48,7 +48,7 @@ NOTHING_TO_CORRECT = (
 LABEL = "Corrected"
 
 
-@with_refusals
+@needs_library
 async def correct(turn: Turn, text: str) -> Outcome:
     services, message = turn.services, turn.message
     if not text:
@@ -112,7 +112,7 @@ async def _turn_meant(turn: Turn) -> str:
 
 
 async def apply_to_thread(services: Services, answer: TeamAnswer) -> None:
-    """Doing it twice changes nothing."""
+    """Mark the corrected answer, and add the correction to the thread's memory. Doing it twice changes nothing."""
     if answer.corrects:
         await _remember(services, answer)
         await _mark(services, answer.corrects, _mark_of(answer))

@@ -11,7 +11,7 @@ from agent_core.features.answers.commands import COMMANDS
 from agent_core.features.answers.corrections import take_back
 from agent_core.features.answers.edits import follow_revision
 from agent_core.features.answers.records import KINDS
-from agent_core.features.answers.reviews import ReviewPolicy, keep_watch
+from agent_core.features.answers.reviews import ReviewPolicy, embed_and_review_forever
 from agent_core.features.answers.search import TeamAnswers
 from agent_core.features.answers.wording import in_brief
 from agent_core.retrieval.supplements import Supplement
@@ -38,7 +38,7 @@ class AnswersFeature(Feature):
         return [self._answers]
 
     def jobs(self) -> Sequence[Job]:
-        return [Job(partial(keep_watch, self.services))]
+        return [Job(partial(embed_and_review_forever, self.services))]
 
     async def on_event(self, event: FeatureEvent) -> None:
         match event:

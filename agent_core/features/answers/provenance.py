@@ -11,11 +11,11 @@ from agent_core.features.answers.answer import (
     ANSWER_ORIGINS,
     LONGEST_QUESTION,
     AnswerRefused,
-    Page,
+    SourceDocument,
     TeamAnswer,
     digest_of,
 )
-from agent_core.features.answers.audience import absent
+from agent_core.features.answers.audience import stand_in_message
 from agent_core.features.answers.search import team_answers
 from agent_core.grounding.claims import cited_by
 from agent_core.offload import threaded
@@ -76,7 +76,7 @@ async def blank_answer(turn: Turn, history: Sequence[StoredAnswer], *, is_privat
     for earlier in await _answers_named(services, origins):
         channels += earlier.channels
         tools += earlier.tools
-        pages += [Page(*page.key, page.audience) for page in earlier.pages]
+        pages += [SourceDocument(*page.key, page.audience) for page in earlier.pages]
     answer = replace(answer, channels=(*dict.fromkeys(channels),), tools=(*dict.fromkeys(tools),))
     return replace(_with_pages(answer, pages), is_open=await is_open(team, answer) or False)
 
@@ -110,7 +110,7 @@ async def as_correction_of(services: Services, answer: TeamAnswer, wrong: Answer
 
 async def as_copy_of(services: Services, answer: TeamAnswer, given: Answer) -> TeamAnswer:
     """Note the passages and messages on which Footnote's own answer rests."""
-    sources, team = (*given.sources, *given.quotations), services.team_of(absent("", answer))
+    sources, team = (*given.sources, *given.quotations), services.team_of(stand_in_message("", answer))
     pages = await _pages_cited(services.library, [source.origin for source in sources])
     links = [link for source in sources if source.team and team and (link := team.locate(source.url))]
     keys = [*(source.origin for source in sources if source.is_remark), *(link.message for link in links)]
@@ -166,7 +166,7 @@ def _passages_in(origins: Iterable[str]) -> list[tuple[str, str]]:
     return sorted({*map(passage_at, ours)})
 
 
-async def _pages_read(library: Library, origins: set[str]) -> list[Page]:
+async def _pages_read(library: Library, origins: set[str]) -> list[SourceDocument]:
     listing, documents = await library.listing(), []
     for collection, digest in _passages_in(origins):
         names = await library.documents_holding(collection, digest) if collection in listing.filled else []
@@ -175,10 +175,10 @@ async def _pages_read(library: Library, origins: set[str]) -> list[Page]:
         for collection, titles in (await titles_in(library, listing.everything)).items():
             endings = {name: f"({handle_of(collection, name)})" for name in titles}
             documents += [(collection, name) for name in titles if any(o.endswith(endings[name]) for o in untraced)]
-    return [Page(collection, name, plain_audience(listing, collection)) for collection, name in documents]
+    return [SourceDocument(collection, name, plain_audience(listing, collection)) for collection, name in documents]
 
 
-async def _pages_cited(library: Library, origins: Iterable[str]) -> list[Page]:
+async def _pages_cited(library: Library, origins: Iterable[str]) -> list[SourceDocument]:
     listing = await library.listing()
     return [
         await _page_at(library, listing, collection, name, digest)
@@ -188,16 +188,16 @@ async def _pages_cited(library: Library, origins: Iterable[str]) -> list[Page]:
     ]
 
 
-async def _page_at(library: Library, listing: Listing, collection: str, name: str, digest: str) -> Page:
+async def _page_at(library: Library, listing: Listing, collection: str, name: str, digest: str) -> SourceDocument:
     passages = await library.document(collection, name)
     places = tuple({passage.place for passage in passages if passage.digest == digest})
     audience = plain_audience(listing, collection)
-    return Page(collection, name, audience, passages=(digest,), places=places, version=version_of(passages))
+    return SourceDocument(collection, name, audience, passages=(digest,), places=places, version=version_of(passages))
 
 
-def _with_pages(answer: TeamAnswer, pages: Iterable[Page]) -> TeamAnswer:
+def _with_pages(answer: TeamAnswer, pages: Iterable[SourceDocument]) -> TeamAnswer:
     """Each document is kept once, with all that is known of it."""
-    by_key: dict[tuple[str, str], Page] = {}
+    by_key: dict[tuple[str, str], SourceDocument] = {}
     for page in (*answer.pages, *pages):
         known = by_key.get(page.key, page)
         by_key[page.key] = replace(

@@ -11,8 +11,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from agent_core.conversation import Author, Button, Message, PlatformBusy, Reply, Source, ThreadId, TurnKind
-from agent_core.features.answers.answer import AnswerRefused, Page, TeamAnswer, digest_of
-from agent_core.features.answers.audience import AudienceCheck, Status, absent, is_team
+from agent_core.features.answers.answer import AnswerRefused, SourceDocument, TeamAnswer, digest_of
+from agent_core.features.answers.audience import AudienceCheck, Status, is_team, stand_in_message
 from agent_core.features.answers.provenance import is_open, plain_audience, version_of
 from agent_core.features.answers.records import REVIEWS, read_in_pages
 from agent_core.features.answers.search import team_answers
@@ -36,7 +36,7 @@ POLL_SECONDS = 5
 REST_FACTOR = 10  # a long sync changes the library all the time, so a slow pass is followed by a longer rest
 
 
-async def keep_watch(services: Services) -> None:
+async def embed_and_review_forever(services: Services) -> None:
     """Embed new answers, and compare their pages after each change to the library or to them, until cancelled."""
     shared, seen, checked_at = team_answers(services), None, -math.inf
     while True:
@@ -116,7 +116,7 @@ class ReviewPolicy(TurnPolicy):
         if not (changes := [(page, passages) for page, passages in now if version_of(passages) != page.version]):
             return
         for person in _people_to_ask(services, answer):
-            readers = await services.readers_of(absent(person, answer), private=True)
+            readers = await services.readers_of(stand_in_message(person, answer), private=True)
             status = await AudienceCheck(services, readers, at_home=True).status(answer)
             if readers.unsure:
                 raise PlatformBusy("Who may read it could not be checked.")
@@ -131,7 +131,7 @@ class ReviewPolicy(TurnPolicy):
         )
 
 
-def _question(answer: TeamAnswer, changes: Collection[tuple[Page, list[Extract]]], status: Status) -> Reply:
+def _question(answer: TeamAnswer, changes: Collection[tuple[SourceDocument, list[Extract]]], status: Status) -> Reply:
     """It is sent only to someone who may read the answer, and so each of its pages that is still there."""
     parts, sources = [f"Does {linked(f'team answer {answer.number}', answer)} still hold?", in_full(answer)], []
     for page, passages in changes:
@@ -155,7 +155,7 @@ async def confirmed(library: Library, answer: TeamAnswer) -> TeamAnswer:
     """The answer as it applies to its pages as they are now."""
     listing = await library.listing()
 
-    async def as_it_is(page: Page) -> Page:
+    async def as_it_is(page: SourceDocument) -> SourceDocument:
         if page.collection not in listing.known_names and page.audience is None:
             raise AnswerRefused(NO_COLLECTION)
         passages = await _passages_of(library, listing, page) if page.is_watched else []
@@ -165,14 +165,14 @@ async def confirmed(library: Library, answer: TeamAnswer) -> TeamAnswer:
     return replace(answer, pages=tuple([await as_it_is(page) for page in answer.pages]))
 
 
-async def _passages_of(library: Library, listing: Listing, page: Page) -> list[Extract]:
+async def _passages_of(library: Library, listing: Listing, page: SourceDocument) -> list[Extract]:
     return await library.document(*page.key) if page.collection in listing.filled else []
 
 
 async def _note_audiences(services: Services, answer: TeamAnswer, listing: Listing) -> None:
-    """Keep `Page.audience` up to date, for a worker or a restored store that lacks the collection."""
+    """Keep `SourceDocument.audience` up to date, for a worker or a restored store that lacks the collection."""
 
-    def updated(page: Page) -> Page:
+    def updated(page: SourceDocument) -> SourceDocument:
         if page.collection not in listing.names:
             return page
         return replace(page, audience=plain_audience(listing, page.collection))
@@ -191,7 +191,7 @@ async def _note_open_channels(services: Services) -> None:
         if answer.owner or answer.thread.platform not in services.platforms:
             continue
         if answer.channels not in found:
-            found[answer.channels] = await is_open(services.team_of(absent("", answer)), answer)
+            found[answer.channels] = await is_open(services.team_of(stand_in_message("", answer)), answer)
         now = found[answer.channels]
         if now not in (None, answer.is_open) and (latest := (await store.all()).get(answer.id)):
             await store.save(replace(latest, is_open=bool(now)))

@@ -19,7 +19,7 @@ from agent_core.features.answers.provenance import (
 from agent_core.features.answers.records import DRAFTS
 from agent_core.features.answers.search import team_answers
 from agent_core.features.answers.suggestions import submit, tell_team
-from agent_core.features.answers.wording import check_length, in_full, with_refusals
+from agent_core.features.answers.wording import check_length, in_full, needs_library
 from agent_core.grounding.claims import without_citations
 from agent_core.runtime.command_parser import say
 from agent_core.runtime.records.answers import StoredAnswer
@@ -42,7 +42,7 @@ _LEAST_TERMS = 3  # a shorter reply is likelier to be "on it" than an answer
 _MOST_LOOKED_UP = 10  # people
 
 
-@with_refusals
+@needs_library
 async def save_answer(turn: Turn, argument: str) -> Outcome:
     if not argument:
         drafts = await _drafts(turn)

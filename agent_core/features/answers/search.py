@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from agent_core.access import Readers
 from agent_core.conversation import Source
-from agent_core.features.answers.answer import ANSWER_ORIGINS, Page, TeamAnswer
+from agent_core.features.answers.answer import ANSWER_ORIGINS, SourceDocument, TeamAnswer
 from agent_core.features.answers.audience import AudienceCheck, Status
 from agent_core.features.answers.matching import Match, Matcher
 from agent_core.features.answers.records import AnswerStore
@@ -63,7 +63,7 @@ class TeamAnswers:
         if readers is not None:
             answers = await AudienceCheck(self._services, readers, at_home=True).first(answers, len(answers))
         filled = (await library.listing()).filled if answers else frozenset()
-        by_page: dict[tuple[str, str], list[tuple[Page, TeamAnswer]]] = defaultdict(list)
+        by_page: dict[tuple[str, str], list[tuple[SourceDocument, TeamAnswer]]] = defaultdict(list)
         for answer in answers:
             for page in (page for page in answer.pages if page.is_corrected and page.collection in filled):
                 by_page[page.key].append((page, answer))
@@ -107,5 +107,5 @@ def _addition(answer: TeamAnswer, match: Match | None, hits: Sequence[Extract]) 
 
 
 def team_answers(services: Services) -> TeamAnswers:
-    """The one that this process shares."""
+    """Return this process's `TeamAnswers`."""
     return next(each for each in services.library.supplements() if isinstance(each, TeamAnswers))

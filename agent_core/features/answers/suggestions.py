@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_core.access.permissions import is_role
 from agent_core.conversation import Button, Ping, PlatformError, Reply
 from agent_core.features.answers.answer import AnswerRefused, TeamAnswer
-from agent_core.features.answers.audience import Status, absent, is_team, status_for
+from agent_core.features.answers.audience import Status, is_team, stand_in_message, status_for
 from agent_core.features.answers.search import team_answers
 from agent_core.features.answers.wording import in_full, linked
 from agent_core.runtime.admin_alerts import admins_on
@@ -60,7 +60,7 @@ async def tell_team(turn: Turn, answer: TeamAnswer) -> Reply:
     Only those who may read it are sent it. If that reaches nobody, the thread's copy pings `handover`.
     """
     services, reply = turn.services, as_suggestion(answer)
-    team, handover = services.team_of(absent("", answer)), services.channel_of(answer.thread).handover
+    team, handover = services.team_of(stand_in_message("", answer)), services.channel_of(answer.thread).handover
     on_call = []
     try:
         on_call = await team.people_in(handover) if team and handover else []
@@ -68,7 +68,7 @@ async def tell_team(turn: Turn, answer: TeamAnswer) -> Reply:
         log.warning("The team could not be listed, so the admins are told of a suggestion. %s", error)
 
     async def tell(person: str) -> bool:
-        may_read = await status_for(services, absent(person, answer), answer)
+        may_read = await status_for(services, stand_in_message(person, answer), answer)
         return may_read > Status.HIDDEN and await turn.delivery.send_directly(reply, person, f"suggestion {person}")
 
     for people in (on_call if len(on_call) <= MOST_TOLD else [], admins_on(turn.platform, services)):

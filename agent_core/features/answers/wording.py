@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from functools import wraps
 
-from agent_core.conversation import Audience, Reply
 from agent_core.features.answers.answer import LONGEST_TEXT, AnswerRefused, TeamAnswer
 from agent_core.retrieval import LibraryError
 from agent_core.runtime.records.progress import Outcome
@@ -16,17 +15,15 @@ NO_LIBRARY = "I could not reach the team's library to check who may read this, s
 Handler = Callable[[Turn, str], Awaitable[Outcome]]
 
 
-def with_refusals(handler: Handler) -> Handler:
-    """Turn a command's refusal into its reply. The library has already told the operator of its own failure."""
+def needs_library(handler: Handler) -> Handler:
+    """Refuse a command if the library is down. The library has already told the operator of its own failure."""
 
     @wraps(handler)
     async def run(turn: Turn, argument: str) -> Outcome:
         try:
             return await handler(turn, argument)
-        except AnswerRefused as refusal:
-            return Outcome(Reply(str(refusal), failed=True), Audience.ASIDE)
         except LibraryError:
-            return Outcome(Reply(NO_LIBRARY, failed=True), Audience.ASIDE)
+            raise AnswerRefused(NO_LIBRARY) from None
 
     return run
 

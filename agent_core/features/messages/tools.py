@@ -18,7 +18,7 @@ from agent_core.models import Model
 from agent_core.runtime.team_sources import as_source, format_time, name_of
 from agent_core.text.passages import shorten
 from agent_core.text.plurals import counted
-from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.errors import UnreadableTime
 from agent_core.text.times.past import read_past
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
 from agent_core.tools.decorator import FunctionTool
@@ -173,7 +173,7 @@ class MessageTools:
     def _moment(self, words: str) -> datetime:
         try:
             return read_past(words, self._now())
-        except ScheduleError as fault:
+        except UnreadableTime as fault:
             raise ToolError(str(fault)) from None
 
     @contextmanager

@@ -17,9 +17,10 @@ from dataclasses import replace
 
 from agent_core.agent import PastTurn
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, Usage
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.features.schedules import clarification
 from agent_core.features.schedules.clarification import NOT_YET, EarlierTurn
-from agent_core.features.schedules.parser import ScheduleError, ScheduleRequest, Unplaced, Unsupported
+from agent_core.features.schedules.parser import ScheduleRequest, Unplaced, Unsupported
 from agent_core.features.schedules.parser.proposals import NOT_UNDERSTOOD, matches_words, to_request
 from agent_core.features.schedules.parser.requests import names_a_time_for_me
 from agent_core.features.schedules.records import Briefing
@@ -170,7 +171,7 @@ class SchedulingAgent:
             request = clarification.read(self._earlier, self._message, self._timezone)
         except Unplaced as doubt:
             return Unplaced(str(doubt), certain=doubt.certain and not self._earlier)
-        except ScheduleError as question:
+        except RequestRefused as question:
             return Unplaced(str(question))
         return Unplaced(NOT_UNDERSTOOD) if request or self._is_handed_over or self._was_handed_over() else None
 
@@ -227,7 +228,7 @@ class SchedulingAgent:
         except Unsupported as refusal:
             await self._scheduler.withdraw()
             return str(refusal)
-        except ScheduleError as question:
+        except RequestRefused as question:
             return await self._ask(str(question))
         # The small model misreads too many of the wordings that reach it to be taken at its word.
         is_doubted = self._agent.model.profile.needs_guidance or self._is_handed_over
@@ -238,7 +239,7 @@ class SchedulingAgent:
     async def _carry_out(self, requests: Sequence[ScheduleRequest], tools: ScheduleTools) -> str:
         try:
             done = await self._scheduler.set(requests, [each.turn for each in self._earlier])
-        except ScheduleError as refusal:
+        except RequestRefused as refusal:
             await self._scheduler.withdraw()
             return str(refusal)
         if not (tools.cancellations or tools.wants_list):

@@ -3,8 +3,9 @@
 import re
 
 from agent_core.conversation import Audience, Reply
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.features.schedules import clarification
-from agent_core.features.schedules.parser import ScheduleError, Unplaced, Unsupported
+from agent_core.features.schedules.parser import Unplaced, Unsupported
 from agent_core.features.schedules.parser.requests import FOR_WHOM, may_be_a_time, opens_a_request
 from agent_core.features.schedules.scheduler import Scheduler, list_briefings
 from agent_core.runtime.command_parser import CommandSpec, Slash, say
@@ -45,7 +46,7 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
         return None
     except Unsupported as refusal:
         return await _refused(turn, refusal)
-    except ScheduleError as question:
+    except RequestRefused as question:
         await scheduler.withdraw()
         reply = await clarification.ask_back(records, settings, message, str(question), further=bool(earlier))
         await clarification.remember_reply(records, settings, message, reply)
@@ -54,7 +55,7 @@ async def request(turn: Turn, argument: str = "") -> Outcome | None:
         return None
     try:
         reply = await scheduler.set([requested], [each.turn for each in earlier])
-    except ScheduleError as refusal:
+    except RequestRefused as refusal:
         return await _refused(turn, refusal)
     if unfinished or await find_answer(records, message.turn):  # so that no later message is taken for an answer
         await clarification.remember_reply(records, settings, message, reply)
@@ -97,7 +98,7 @@ async def cancel(turn: Turn, argument: str) -> Outcome | None:
     return say(await scheduler.cancel(chosen.splitlines(), found), Audience.PRIVATE)
 
 
-async def _refused(turn: Turn, refusal: ScheduleError) -> Outcome:
+async def _refused(turn: Turn, refusal: RequestRefused) -> Outcome:
     """Withdraw what the message set, and reply with the refusal.
 
     After an edit the reply is not marked as failed, since a failed reply would leave the earlier confirmation on

@@ -40,7 +40,7 @@ class Scheduler:
     async def set(self, requests: Sequence[ScheduleRequest], earlier_turns: Sequence[str] = ()) -> str:
         """Store all the requests or none, in place of whatever this message set before, and return the confirmation.
 
-        `earlier_turns` are those of the request that this message completes. Raises `ScheduleError`.
+        `earlier_turns` are those of the request that this message completes. Raises `RequestRefused`.
         """
         message = await self.platform.describe(self.message)
         new = [await self._briefing(message, request, (*earlier_turns, message.turn)) for request in requests]

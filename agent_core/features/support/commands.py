@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 MOST_GAPS = 15
 _THANKS = r"(?:,? ?(?:thanks?(?: you)?|thx|ty)[,!.]? ?)?"
 OFFER_TO_SAVE = "If someone from the team saves the answer, I can give it myself next time."
-SAVE_ANSWER = Button("save_answer", "Save the answer", "thread")
+# The answers feature handles this button. With no value, pressing it is the same as saying `save answer`.
+SAVE_ANSWER = Button("save_answer", "Save the answer", "")
 NOT_THE_ASKER = "Only whoever asked, or someone from the team, can say that."
 
 

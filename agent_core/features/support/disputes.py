@@ -37,7 +37,7 @@ class DisputePolicy(TurnPolicy):
         with suppress(PlatformBusy):
             await mark_answer(turn.services, message.turn, DISPUTED, patience=ANSWER_SECONDS)
         if posted := await find_posted_reply(turn.records, message.turn):
-            # The mark may have needed a post of its own. This turn's list of posts is the one that is stored at its end.
+            # The mark may have needed a post of its own. This turn's list of posts replaces the stored one at its end.
             await turn.progress.save_receipt(ANSWER, posted.posts, posted.state)
         return SILENCE
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from agent_core.features.weather.comfort import SCALES, Comfort, describe_threshold
-from agent_core.features.weather.preferences import ADVICE, SET, Advice, learn_comfort, preferences_in
+from agent_core.features.weather.preferences import ADVICE, SET, THRESHOLDS, Advice, learn_comfort, preferences_in
 from agent_core.features.weather.tool import Weather
 from agent_core.runtime.context import TurnContext
 from agent_core.runtime.feature import Feature
@@ -19,7 +19,7 @@ from agent_core.tools import Tool
 
 
 class WeatherFeature(Feature):
-    commands = (SET,)
+    commands = (SET, THRESHOLDS)
     kinds = (ADVICE,)
 
     @classmethod

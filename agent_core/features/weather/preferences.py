@@ -1,7 +1,9 @@
 """Each person's home, units and comfort thresholds: reading them, the `set` command, and "I was freezing"."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from agent_core.conversation import Message
 from agent_core.conversation.codec import decode, encode
@@ -18,15 +20,17 @@ from agent_core.features.weather.comfort import (
     nudge,
     read_amount,
 )
-from agent_core.runtime.command_parser import say
+from agent_core.runtime.command_parser import CommandSpec, say
 from agent_core.runtime.commands.preferences import ELSEWHERE, set_command
+from agent_core.runtime.commands.preferences import preferences as show_preferences
 from agent_core.runtime.commands.remember import remember
-from agent_core.runtime.lessons import Lesson, home_in, units_in
+from agent_core.runtime.lessons import IMPERIAL, METRIC, NEGATION, Lesson, home_in
 from agent_core.runtime.records import DAY, Kind, Records
 from agent_core.runtime.records.kinds import erase_own
 from agent_core.runtime.records.profiles import PREFERENCES, Profile
 from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.turn import Turn
+from agent_core.text.clauses import normalised
 
 # These ask how to set something elsewhere: "set home page to Google", "set unit price to 5".
 _NO_PREFERENCE = (
@@ -56,6 +60,16 @@ def preferences_in(profile: Profile) -> Preferences:
     lessons = profile.shared_lessons + profile.lessons
     comfort = decode(Comfort, profile.chosen["comfort"]) if "comfort" in profile.chosen else Comfort()
     return Preferences(home_in(lessons), units_in(lessons) or "metric", comfort)
+
+
+def units_in(lessons: Sequence[Lesson]) -> Literal["metric", "imperial"] | None:
+    """Return the units that the latest lesson on units asks for. "Not metric" counts as imperial, and vice versa."""
+    for lesson in reversed(lessons):
+        text = normalised(lesson.text)
+        if found := re.search(rf"(?<!\w)(?:({IMPERIAL})|{METRIC})\b", text):
+            negated = bool(re.search(rf"\b(?:{NEGATION})\b", text[: found.start()]))
+            return "imperial" if bool(found[1]) != negated else "metric"
+    return None
 
 
 async def learn_comfort(records: Records, message: Message, preferences: Preferences) -> str:
@@ -109,3 +123,4 @@ async def _save_comfort(records: Records, person: str, comfort: Comfort) -> None
 SET = set_command(
     "home|units?|cold|hot|cloudy|windy", _set, "`set home Oslo`, `set units imperial`", unless=_NO_PREFERENCE
 )
+THRESHOLDS = CommandSpec("thresholds", "(?:my )?thresholds", show_preferences, askable=False)

@@ -8,7 +8,7 @@ from agent_core.runtime.lessons import Lesson, new_lesson
 from agent_core.runtime.records.kinds import YEAR, Kind, Record, Records, erase_own
 
 LESSONS = Kind("lessons:{}", Lesson, YEAR, "Your lessons", erase_own)
-PREFERENCES = Kind("person:{}", str, YEAR, "Your comfort thresholds and time zone", erase_own)
+PREFERENCES = Kind("person:{}", str, YEAR, "Your time zone and other preferences", erase_own)
 ERASURE_ASKED = Kind("pending:{}:erasure", str, 600, "That you said `forget me`", erase_own)
 
 

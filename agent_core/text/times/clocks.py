@@ -4,7 +4,7 @@ import re
 from datetime import time
 
 from agent_core.text.markdown import literal
-from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.errors import UnreadableTime
 
 PART = r"(?:morning|afternoon|evening|night)"
 ONE_TO_TWELVE = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
@@ -77,7 +77,7 @@ def _hours(clock: re.Match[str]) -> list[int]:
     hour = int(clock["hour"]) if clock["hour"] else ONE_TO_TWELVE.index(clock["named"].lower()) + 1
     half = (clock["half"] or "").lower()
     if hour > 23 or int(clock["minute"] or 0) > 59 or (half == "a" and hour > 12):
-        raise ScheduleError(f"“{literal(clock[0])}” is not a time of day. Write it like 07:30 or 6pm.")
+        raise UnreadableTime(f"“{literal(clock[0])}” is not a time of day. Write it like 07:30 or 6pm.")
     if half:
         return [hour % 12 + (12 if half == "p" else 0)]
     return [hour] if hour > 12 or (clock["hour"] or "").startswith("0") else [hour % 12, hour % 12 + 12]

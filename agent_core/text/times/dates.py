@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import ONE_TO_TWELVE, PART
-from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.errors import UnreadableTime
 from agent_core.text.times.weekdays import DAY, days_in, week_of
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -73,7 +73,7 @@ def day_after_delay(words: str, today: date) -> date | None:
 
 
 def read_date(found: re.Match[str], today: date) -> date:
-    """Return the day that a match of `DATE` names. Raises `ScheduleError` if it is ambiguous or does not exist.
+    """Return the day that a match of `DATE` names. Raises `UnreadableTime` if it is ambiguous or does not exist.
 
     A bare weekday never means today, and a date without a year is never in the past.
     """
@@ -85,20 +85,20 @@ def read_date(found: re.Match[str], today: date) -> date:
     if found["calendar"] or found["figures"] or found["nth"]:
         day = _from_calendar(found, today)
         if named and day.weekday() not in named:
-            raise ScheduleError(f"{day.day} {day:%B %Y} is a {day:%A}. Which date do you mean?")
+            raise UnreadableTime(f"{day.day} {day:%B %Y} is a {day:%A}. Which date do you mean?")
         return day
     weeks = timedelta(7 * _count(found["weeks"].lower()) if found["weeks"] else 0)
     if named:
         return _weekday(words, named[0], today, weeks)
     if "next week" in words:
-        raise ScheduleError("On which date next week?")
+        raise UnreadableTime("On which date next week?")
     if "after tomorrow" in words:
         return today + weeks + timedelta(2)
     return today + weeks + timedelta(1 if re.search("tomorrow|tmr", words) else 0)
 
 
-def which_date(first: date, second: date) -> ScheduleError:
-    return ScheduleError(f"Do you mean {first:%A} {first.day} {first:%B} or {second:%A} {second.day} {second:%B}?")
+def which_date(first: date, second: date) -> UnreadableTime:
+    return UnreadableTime(f"Do you mean {first:%A} {first.day} {first:%B} or {second:%A} {second.day} {second:%B}?")
 
 
 def _weekday(words: str, weekday: int, today: date, weeks: timedelta) -> date:
@@ -138,7 +138,7 @@ def _from_calendar(found: re.Match[str], today: date) -> date:
     elif found["figures"]:
         month, day = sorted(numbers[:2])
         if month != day <= 12:
-            raise ScheduleError(f"{literal(words)} could be day first or month first, so please name the month.")
+            raise UnreadableTime(f"{literal(words)} could be day first or month first, so please name the month.")
         years, months = [2000 + year % 100 for year in numbers[2:]] or years, [month]
     elif name := re.search(MONTH, words):
         day, years, months = numbers[0], numbers[1:] or years, [_MONTHS.index(name[0][:3]) + 1]
@@ -153,5 +153,5 @@ def _first_real(words: str, years: list[int], months: list[int], day: int, today
         with suppress(ValueError):
             days.append(date(year, month, day))
     if not days:
-        raise ScheduleError(f"There is no such day as “{literal(words)}” in the coming year.")
+        raise UnreadableTime(f"There is no such day as “{literal(words)}” in the coming year.")
     return next((day for day in days if day >= today), days[0])

@@ -1,5 +1,7 @@
 """The error raised when words cannot be read as a time."""
 
+from agent_core.conversation.refusals import RequestRefused
 
-class ScheduleError(Exception):
-    """Words could not be read as a time. The message tells the person why, or asks for what is missing."""
+
+class UnreadableTime(RequestRefused):
+    """Words could not be read as a time, a date or a time zone."""

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import find_clocks, read_clock
 from agent_core.text.times.dates import DATE, SPANS, read_date, read_delay
-from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.errors import UnreadableTime
 from agent_core.text.times.masking import blank_out, normalize_spaces
 from agent_core.text.times.weekdays import DAY, days_in
 
@@ -18,7 +18,7 @@ _IN_UTC = re.compile(r"(.*\S) \(?(?:UTC|GMT)\)?", re.I)
 
 
 def read_past(words: str, now: datetime) -> datetime:
-    """Return the start of the most recent period that the words could mean. Raises `ScheduleError`."""
+    """Return the start of the most recent period that the words could mean. Raises `UnreadableTime`."""
     if universal := _IN_UTC.fullmatch(words[:200].strip()):
         return read_past(universal[1], now.astimezone(UTC))
     with suppress(ValueError):
@@ -32,7 +32,9 @@ def read_past(words: str, now: datetime) -> datetime:
     rest = blank_out(text, clock).replace("last night", "yesterday")
     rest = normalize_spaces(re.sub(rf"\b(?:this )?(?:to)?(?:{'|'.join(_PARTS)})\b", " ", rest))
     if not (day := _day(rest, now.date())):
-        raise ScheduleError(f"I did not understand “{literal(words[:40])}”. Say Monday, 3 hours or 2 May, for example.")
+        raise UnreadableTime(
+            f"I did not understand “{literal(words[:40])}”. Say Monday, 3 hours or 2 May, for example."
+        )
     moment = datetime.combine(day, time(hour, minute), now.tzinfo)
     return moment - timedelta(1) if moment > now and not rest else moment
 

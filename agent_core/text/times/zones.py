@@ -5,7 +5,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from agent_core.text.markdown import literal
-from agent_core.text.times.errors import ScheduleError
+from agent_core.text.times.errors import UnreadableTime
 
 ZONE = (
     r"(?:in )?\(?(?P<zone>(?:(?:UTC|GMT) ?[+−–-] ?|[+−]|-(?=\d\d:?\d\d))\d[\d:.]*|UTC|GMT|[a-z]+/[a-z_/+\d-]+"
@@ -38,7 +38,7 @@ def find_timezone(name: str) -> str:
         if -14 <= hours <= 12:
             return f"Etc/GMT{hours:+}" if hours else "UTC"
     if not (found := _timezones().get(wanted)):
-        raise ScheduleError(
+        raise UnreadableTime(
             f"I do not know the time zone {literal(name[:40])}. Name a city's, such as `Europe/Berlin`."
         )
     return found

@@ -19,10 +19,11 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 from uuid import uuid4
 
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.features.schedules import job as schedules
 from agent_core.features.schedules.agent import CONFIRM, NOTHING_SET
 from agent_core.features.schedules.clarification import NOT_YET
-from agent_core.features.schedules.parser import ScheduleError, Unplaced, read_request
+from agent_core.features.schedules.parser import Unplaced, read_request
 from agent_core.features.schedules.records import BRIEFINGS
 from agent_core.features.schedules.tools import SCHEDULE_TOOLS
 from agent_core.settings import load_settings
@@ -56,7 +57,7 @@ class Stage(Terminal):
 def needs_the_model(wording):
     try:
         read_request(wording["text"], ZONE, NOW)
-    except ScheduleError as doubt:
+    except RequestRefused as doubt:
         return isinstance(doubt, Unplaced)
     return False
 

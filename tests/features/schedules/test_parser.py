@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from agent_core.features.schedules.parser import Schedule, ScheduleError, read_briefing, read_reminder
+from agent_core.conversation.refusals import RequestRefused
+from agent_core.features.schedules.parser import Schedule, read_briefing, read_reminder
 
 NOW = datetime(2026, 3, 4, 10, tzinfo=UTC).timestamp()  # a Wednesday
 
@@ -207,7 +208,7 @@ def test_remind_me_may_begin_a_question(text):
     ],
 )
 def test_an_unclear_reminder_is_refused_with_its_cause(text, cause):
-    with pytest.raises(ScheduleError, match=cause):
+    with pytest.raises(RequestRefused, match=cause):
         read_reminder(text, "UTC", NOW)
 
 
@@ -222,7 +223,7 @@ def test_any_jumble_of_words_is_refused_or_comes_due_later():
     for _ in range(1500):
         text = " ".join(chance.choices(words, k=chance.randint(1, 6)))
         for read in (read_briefing, read_reminder):
-            with suppress(ScheduleError):
+            with suppress(RequestRefused):
                 wish = read(text, "Europe/Berlin", NOW)
                 assert not wish or (wish.schedule.next_after(NOW).timestamp() > NOW and str(wish.schedule)), text
 
@@ -267,7 +268,7 @@ def test_without_a_schedule_it_is_a_question(text):
     ],
 )
 def test_an_unclear_schedule_is_refused_with_its_cause(text, cause):
-    with pytest.raises(ScheduleError, match=cause):
+    with pytest.raises(RequestRefused, match=cause):
         read_briefing(text, "UTC", NOW)
 
 

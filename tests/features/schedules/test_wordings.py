@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent_core.features.schedules.parser import Said, ScheduleError, Unplaced, read_request
+from agent_core.conversation.refusals import RequestRefused
+from agent_core.features.schedules.parser import Said, Unplaced, read_request
 from agent_core.features.schedules.parser.proposals import Proposal, matches_words, to_request
 from tests.benchmarks.schedules.labels import NOW, ZONE, due_times, read_wordings
 
@@ -18,7 +19,7 @@ def outcome(text, answers=(), right="", now=NOW):
         wish = read_request(text, ZONE, now, [Said(answer, now) for answer in answers])
     except Unplaced:
         return "model"
-    except ScheduleError:
+    except RequestRefused:
         return "ask"
     return due_times([wish.schedule], right) if wish else "question"
 
@@ -93,7 +94,7 @@ def test_no_word_about_time_reaches_a_topic():
         pieces = [topic, chance.choice(TIMES), *chance.sample(phrases, chance.randint(1, 2))]
         chance.shuffle(pieces)
         text = f"{opening} {chance.choice([' ', ' ', ', ']).join(filter(None, pieces))}"
-        with suppress(ScheduleError):
+        with suppress(RequestRefused):
             if wish := read_request(chance.choice([text, text, text.lower()]), ZONE, NOW):
                 accepted += 1
                 assert wish.topic.lower() == re.sub("^on ", "", topic).lower(), text
@@ -110,7 +111,7 @@ def judged(text, *proposals):
     said = [Said(text, NOW)]
     try:
         return "set" if matches_words([to_request(each, said, ZONE) for each in proposals], said, ZONE) else "confirm"
-    except ScheduleError as refusal:
+    except RequestRefused as refusal:
         return str(refusal)
 
 
@@ -176,5 +177,5 @@ def test_a_model_cannot_choose_a_place_that_the_asker_did_not_name(text, channel
     ],
 )
 def test_a_loosely_worded_request_is_not_taken_for_a_question(text):
-    with pytest.raises(ScheduleError):
+    with pytest.raises(RequestRefused):
         read_request(text, ZONE, NOW)

@@ -30,7 +30,10 @@ async def verify_again(
 
 
 async def _best_passages(view: LibraryView, claim: WatchedClaim, passages: Sequence[Extract]) -> list[Extract]:
-    """The search finds a passage that says it in quite other words."""
+    """Choose the passages to check a claim against, by its words and by a search.
+
+    The search finds a passage that says the same in quite other words.
+    """
     if len(passages) <= _BY_WORDS + _BY_SEARCH:
         return [*passages]
     query = f"{claim.text} {claim.quotation}"

@@ -5,7 +5,7 @@ request is accepted only if the grammar accounts for every time word in it, and 
 asks the person, or a model proposes a reading, which `proposals` checks.
 """
 
-from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
+from agent_core.features.schedules.parser.errors import ScheduleError, Unplaced, Unsupported
 from agent_core.features.schedules.parser.requests import (
     EXAMPLE,
     REMINDER_EXAMPLE,
@@ -14,7 +14,6 @@ from agent_core.features.schedules.parser.requests import (
     read_request,
 )
 from agent_core.features.schedules.parser.schedule import HERE, Said, Schedule, ScheduleRequest
-from agent_core.text.times.errors import ScheduleError
 
 __all__ = [
     "EXAMPLE",

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from agent_core.features.schedules.parser.errors import Unplaced
+from agent_core.features.schedules.parser.errors import ScheduleError, Unplaced
 from agent_core.features.schedules.parser.repeats import check_it_repeats, find_repeats, repeating_schedule
 from agent_core.features.schedules.parser.schedule import Said, Schedule, ScheduleRequest
 from agent_core.features.schedules.parser.vocabulary import masked
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import PART, find_clocks, parts_in, readings
 from agent_core.text.times.dates import DATE, DELAY, day_after_delay, read_date, read_delay, which_date
-from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.masking import blank_out, normalize_spaces
 from agent_core.text.times.weekdays import EVERY_DAY
 from agent_core.text.times.zones import ZONE, find_timezone
@@ -151,7 +150,7 @@ def build_request(
 
 
 def one_off(moment: float, timezone: str, now: float) -> Schedule:
-    """Build a one-off schedule. Raises `ScheduleError` if the moment is past or more than a year ahead."""
+    """Build a one-off schedule. Raises `RequestRefused` if the moment is past or more than a year ahead."""
     if moment <= now:
         here = datetime.fromtimestamp(now, ZoneInfo(timezone))
         raise ScheduleError(f"That time has passed: it is now {here:%H:%M} on {here:%A} {here.day} {here:%B}.")

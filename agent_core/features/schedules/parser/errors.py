@@ -1,6 +1,10 @@
-"""The two kinds of `ScheduleError` that are not put to the asker as a question."""
+"""Why a request does not become a schedule. A time that cannot be read raises `UnreadableTime` instead."""
 
-from agent_core.text.times.errors import ScheduleError
+from agent_core.conversation.refusals import RequestRefused
+
+
+class ScheduleError(RequestRefused):
+    """A schedule cannot be made. Unless it is one of the two kinds below, it is put to the asker as a question."""
 
 
 class Unsupported(ScheduleError):

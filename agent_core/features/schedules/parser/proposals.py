@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
+from agent_core.conversation.refusals import RequestRefused
 from agent_core.features.schedules.parser.due_time import (
     FURTHEST,
     Phrase,
@@ -14,6 +15,7 @@ from agent_core.features.schedules.parser.due_time import (
     one_off,
     usual_reading,
 )
+from agent_core.features.schedules.parser.errors import ScheduleError
 from agent_core.features.schedules.parser.repeats import (
     NOT_IN_EVERY_MONTH,
     check_repetition,
@@ -36,7 +38,6 @@ from agent_core.features.schedules.parser.vocabulary import (
 )
 from agent_core.text.times.clocks import parts_in, readings
 from agent_core.text.times.dates import read_date
-from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.masking import normalize_spaces
 from agent_core.text.times.weekdays import days_in
 from agent_core.text.times.zones import find_timezone
@@ -155,7 +156,7 @@ def _grammar_agrees(request: ScheduleRequest, phrases: Sequence[Phrase], now: fl
     try:
         when = combine_phrases(phrases, now)
         read = build_request(when, request.topic, "", timezone, now, reminder=request.reminder).schedule
-    except ScheduleError:
+    except RequestRefused:
         return False
     if not (request.reminder or when.has_day or when.once):
         return False
@@ -168,7 +169,7 @@ def _zones_agree(requests: Sequence[ScheduleRequest], phrases: Sequence[Phrase],
         return used == {timezone} and not has(ZONE_WORDS, words)
     try:
         return used == set(map(find_timezone, named))
-    except ScheduleError:  # such as IST, which is three zones
+    except RequestRefused:  # such as IST, which is three zones
         return False
 
 
@@ -195,7 +196,7 @@ def _days_agree(
     today = datetime.fromtimestamp(now, dues[0].tzinfo).date()
     try:
         return not dates or {read_date(each, today) for each in dates} == {due.date() for due in dues}
-    except ScheduleError:
+    except RequestRefused:
         return False
 
 
@@ -216,7 +217,7 @@ def _hours_agree(requests: Sequence[ScheduleRequest], phrases: Sequence[Phrase],
     for clock in clocks:
         try:
             possible = readings(clock, min(parts_in(clock[0]) or parts_in(words), default="")) or readings(clock)
-        except ScheduleError:
+        except RequestRefused:
             return False
         topic, reminder = requests[0].topic, requests[0].reminder
         meant.add(

@@ -3,11 +3,10 @@
 import re
 from dataclasses import replace
 
-from agent_core.features.schedules.parser.errors import Unsupported
+from agent_core.features.schedules.parser.errors import ScheduleError, Unsupported
 from agent_core.features.schedules.parser.schedule import ORDINALS, Schedule
 from agent_core.text.markdown import literal
 from agent_core.text.times.clocks import PART
-from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.weekdays import DAY, DAY_GROUP, EVERY_DAY, days_in, week_of
 
 NOT_IN_EVERY_MONTH = "Not every month has that day. Name another, or say `the last day of every month`."
@@ -84,7 +83,7 @@ def check_it_repeats(words: str) -> None:
 
 
 def repeating_schedule(words: str, hour: int, minute: int, timezone: str, now: float) -> Schedule:
-    """Build a repeating schedule from a phrase that `find_repeats` found. Raises `ScheduleError`."""
+    """Build a repeating schedule from a phrase that `find_repeats` found. Raises `RequestRefused`."""
     check_repetition(words)
     words, *excepted = re.split(_EXCEPT, words.lower())
     days = days_in(words)

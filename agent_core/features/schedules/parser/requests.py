@@ -17,7 +17,7 @@ from agent_core.features.schedules.parser.due_time import (
     combine_phrases,
     read_only_time,
 )
-from agent_core.features.schedules.parser.errors import Unplaced, Unsupported
+from agent_core.features.schedules.parser.errors import ScheduleError, Unplaced, Unsupported
 from agent_core.features.schedules.parser.schedule import HERE, Said, ScheduleRequest
 from agent_core.features.schedules.parser.topics import (
     check_placed,
@@ -29,7 +29,6 @@ from agent_core.features.schedules.parser.topics import (
 from agent_core.features.schedules.parser.vocabulary import HOUR_WORDS, REPEAT_WORDS, has, masked, time_words
 from agent_core.text.times.clocks import HOUR_WORD, find_clocks, is_plainly_a_time
 from agent_core.text.times.dates import DELAY
-from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.masking import blank_out, normalize_spaces
 
 LONGEST_REQUEST = 2_000
@@ -101,7 +100,7 @@ _ABOUT_TALK = r"\b(?:what|messages|posts|discussions?|activity|threads)\b[^\0]*"
 def read_request(text: str, timezone: str, now: float, answers: Sequence[Said] = ()) -> ScheduleRequest | None:
     """Parse a whole message. Return None if it is not about the asker's schedules.
 
-    Raises `Unplaced` if a model should read it instead, and another `ScheduleError` with a question or a refusal.
+    Raises `Unplaced` if a model should read it instead, and otherwise `RequestRefused` with a question or a refusal.
     """
     if len(text) > LONGEST_REQUEST:
         return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from agent_core.features.schedules.parser.due_time import Phrase, When, find_phrases, without_phrases
-from agent_core.features.schedules.parser.errors import Unplaced
+from agent_core.features.schedules.parser.errors import ScheduleError, Unplaced
 from agent_core.features.schedules.parser.repeats import check_unlimited
 from agent_core.features.schedules.parser.vocabulary import (
     DAY_WORDS,
@@ -16,7 +16,6 @@ from agent_core.features.schedules.parser.vocabulary import (
     time_words,
 )
 from agent_core.text.markdown import literal
-from agent_core.text.times.errors import ScheduleError
 from agent_core.text.times.masking import normalize_spaces
 from agent_core.text.times.weekdays import DAY
 

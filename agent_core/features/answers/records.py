@@ -108,7 +108,8 @@ class AnswerStore:
 
     async def _erase_copies(self, answer: TeamAnswer) -> None:
         """The author's name is only in a citation's title, but a later answer may have repeated it from there."""
-        await revise(self._records, Revision(answer.origin, names=answer.author.name if answer.author else ""))
+        name = answer.author.name if answer.author else ""
+        await revise(self._records, Revision(answer.origin, names=name, is_supplement=True))
 
     async def _announce(self) -> None:
         await self._records.of(CHANGE).put({"id": token_hex(8)})

@@ -32,6 +32,7 @@ class Revision:
     text: str | None = None  # as it now reads; None if it has gone
     quoted: str = ""  # what a message now quotes
     names: str = ""  # the names of the deleted files, which later turns may list
+    is_supplement: bool = False  # its origin is the library's, but it is no document, as a team answer is not
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,7 @@ async def _apply(
         gone |= _words_gone(before, revision, old[revision.origin])
     lost = [each.origin for each in revisions if each.text is None or not old[each.origin]]
     is_erased = before != _Turn(None, None) and not _model_texts(before)
-    keeps_watch = all(each.origin.startswith(ORIGINS) for each in revisions)
+    keeps_watch = all(each.origin.startswith(ORIGINS) and not each.is_supplement for each in revisions)
     change_later_turns = partial(_change_later_turns, records, id, keeps_watch=keeps_watch)
     if is_erased and not is_question and not all(old.values()):  # it no longer shows which words to look for
         await change_later_turns(_erased, follows_repeats=False)

@@ -11,7 +11,7 @@ from agent_core.documents.readers import Unreadable
 from agent_core.documents.readers.excerpts import Excerpt
 from agent_core.features.files.extraction import image_of, overview_of, tokens_of
 from agent_core.features.files.kinds import TABLES, kind_of
-from agent_core.features.files.reader import FileReader, unread
+from agent_core.features.files.reader import FileReader, unreadable_note
 from agent_core.features.files.records import StoredFile
 from agent_core.features.files.thread_files import MOST_KEPT, OCR_SECONDS, ThreadFiles
 from agent_core.features.files.thread_tables import ThreadTables
@@ -100,7 +100,7 @@ class Attachments:
             yield
         except Unreadable as fault:
             await self.files.forget([file])
-            self.notes.append(unread(file, fault))
+            self.notes.append(unreadable_note(file, fault))
             self.material.append(Material(f"File {file.name}", f"(Not read. {fault})", file.author))
 
     async def _open(self, file: StoredFile, room: int) -> int:

@@ -26,7 +26,7 @@ class NoSuchSection(Exception):
 
 
 class NeedsOcr(Exception):
-    """The file has scans, which are read in another process. The caller then passes the result to `keep`."""
+    """The file has scans, which are read in another process. The caller then passes the result to `save_passages`."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -94,12 +94,12 @@ def document_at(path: Path, name: str) -> Document:
         document = parse(name, path.read_bytes())
         if any(passage.scan for passage in document.passages):
             raise NeedsOcr(document) from None
-        keep(path, document)
+        save_passages(path, document)
     passages = [Passage(each.text, each.place) for each in document.passages]
     return Document(name, tuple(with_parts(passages)), document.notes)
 
 
-def keep(path: Path, document: Document) -> None:
+def save_passages(path: Path, document: Document) -> None:
     with path.with_name(_KEPT).open("w", encoding="utf-8", errors="replace") as file:
         json.dump([document.notes, [(each.text, each.place) for each in document.passages]], file, ensure_ascii=False)
     if any(each.scan for each in document.passages):
@@ -109,7 +109,7 @@ def keep(path: Path, document: Document) -> None:
         path.with_name(UNFINISHED).unlink(missing_ok=True)
 
 
-def unfinished(path: Path) -> Document:
+def load_unread_scans(path: Path) -> Document:
     notes, stored = json.loads(path.with_name(UNFINISHED).read_bytes())
     return Document("", tuple(Passage(text, place, scan=b64decode(scan)) for text, place, scan in stored), tuple(notes))
 

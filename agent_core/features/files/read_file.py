@@ -4,7 +4,7 @@ from agent_core.documents.readers import Unreadable
 from agent_core.documents.readers.excerpts import Excerpt
 from agent_core.documents.readers.outline import is_numbered_place
 from agent_core.features.files.extraction import NoSuchSection, matches_in, section_of
-from agent_core.features.files.reader import FileReader, unread
+from agent_core.features.files.reader import FileReader, unreadable_note
 from agent_core.features.files.records import StoredFile
 from agent_core.models.profile import CHARS_PER_TOKEN
 from agent_core.tools import Context, Tool, ToolError, ToolResult, tool
@@ -48,7 +48,7 @@ def read_file_tool(reader: FileReader) -> Tool:
             advice = f"{file.title} has no such section. Name one from its outline, or search with `query`."
             raise ToolError(f"{advice}\n{outline}") from None
         except Unreadable as fault:
-            context.notes.append(unread(file, fault))
+            context.notes.append(unreadable_note(file, fault))
             raise ToolError(str(fault)) from None
         if not found.passages and start > 1:
             raise ToolError(f"There is nothing from start={start} on.")

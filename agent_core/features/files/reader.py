@@ -63,7 +63,7 @@ class FileReader:
         return notes
 
 
-def unread(file: StoredFile, fault: Unreadable) -> str:
+def unreadable_note(file: StoredFile, fault: Unreadable) -> str:
     """The asker's note on a file that could not be read."""
     return could_not(f"read {file.title}", str(fault))
 

@@ -15,7 +15,7 @@ from agent_core.documents import readers
 from agent_core.documents.readers import Document, Unreadable
 from agent_core.documents.readers.ocr import with_scans_read
 from agent_core.features.files.cache import FileCache
-from agent_core.features.files.extraction import UNFINISHED, NeedsOcr, keep, unfinished
+from agent_core.features.files.extraction import UNFINISHED, NeedsOcr, load_unread_scans, save_passages
 from agent_core.features.files.records import FILES, StoredFile, files_of, save_files
 from agent_core.offload import Overrun, Processes, parsers
 from agent_core.runtime.records import Records
@@ -135,11 +135,11 @@ class ThreadFiles:
         with suppress(Unreadable, Overrun, OSError):  # the pages then keep their markers
             async with self._locks[file.id]:
                 if file.id not in self._scanned and path.with_name(UNFINISHED).exists():
-                    await self._read_scans(file, path, await parsers.run(readers.SECONDS, unfinished, path))
+                    await self._read_scans(file, path, await parsers.run(readers.SECONDS, load_unread_scans, path))
 
     async def _read_scans(self, file: StoredFile, path: Path, document: Document) -> None:
         self._scanned.add(file.id)
-        await parsers.run(readers.SECONDS, keep, path, await with_scans_read(document, self.ocr_seconds))
+        await parsers.run(readers.SECONDS, save_passages, path, await with_scans_read(document, self.ocr_seconds))
 
     async def trim(self) -> None:
         """Call this after putting something large beside a file."""

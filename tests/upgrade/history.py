@@ -112,8 +112,8 @@ class History:
         is_solved = await self.support.shows("Marked as solved")
         self._expect("a support thread's Solved button works", is_solved, self.support.all_text)
 
-    async def try_new_commands(self):
-        """The commands that the old release lacked must not carry its restricted answer out of #payroll."""
+    async def try_new_features(self):
+        """What the old release lacked must not carry the restricted collection, or its old answer, out of #payroll."""
         saving = await self.chat.send("save answer", self.restricted, MODERATOR)
         if await saving.shows("Shall I save"):
             await self.chat.standin.press(saving.private_replies[-1], "save_answer", MODERATOR)
@@ -122,3 +122,9 @@ class History:
         shown = "\n".join([(await self.chat.tell(command, "direct", ADMIN)).text for command in commands])
         is_hidden = not any(word in shown for word in (WORDS["salaries"], self.restricted.tag))
         self._expect("an admin who is not in #payroll is shown nothing from it", is_hidden, shown)
+        offered = await self.chat.ask(SURVEY_QUESTION, "general", MODERATOR)
+        if await offered.shows("I can answer you privately"):
+            await self.chat.standin.press(offered.private_replies[-1], "private", MODERATOR)
+        await eventually(lambda: "#leads" in offered.reached_model)
+        read = offered.reached_model & {"#leads", "salaries"}
+        self._expect("a private answer reads #leads, and not the restricted collection", read == {"#leads"}, read)

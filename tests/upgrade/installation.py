@@ -30,7 +30,7 @@ class Exchange:
 
     chat: "Chat"
     user: str
-    sent: object
+    sent: object  # the stand-in's record of the message
     tag: str
     earlier: frozenset[str]  # the ids of the posts that were there before
     is_private: bool

@@ -52,6 +52,7 @@ class Upgrade:
         self.report.expect("no stand-in got a malformed request", faults)
 
     async def _on_both(self, step, *arguments):
+        """Take one step of `History` on Slack, and then on Discord."""
         for history in self.histories:
             await step(history, *arguments)
 
@@ -111,6 +112,7 @@ class Upgrade:
         return bot
 
     async def upgrade(self):
+        """Steps 2 to 8. The new release is installed already, over a copy of the old one."""
         site = self.site
         self.exported = await site.command("export", "footnote.backup")
         site.store.copy_library()
@@ -125,7 +127,7 @@ class Upgrade:
         bot = await self._start_new_release()
         await self._on_both(History.check_old_answers)
         await self._check_access(await self.surveys.take() | await self.surveys.in_terminal())
-        await self._on_both(History.try_new_commands)
+        await self._on_both(History.try_new_features)
         await self._on_both(History.wait_for_what_was_left)
         await self._on_both(History.check_records)
         await site.stop(bot)

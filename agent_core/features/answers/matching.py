@@ -84,7 +84,7 @@ class Matcher:
         await self._record.put({answer.id: f"{encoder.key} {answer.wording} {packed}"})
         return vectors
 
-    async def _encoder(self) -> Encoder | None:
+    async def _encoder(self) -> "Encoder | None":
         try:
             async with asyncio.timeout(MODEL_SECONDS):
                 return await self._embedder.load()
@@ -119,7 +119,7 @@ def _decoded(stored: Mapping[str, str], model: str, wanted: Mapping[str, object]
 @threaded(2)
 def _scored(
     query: str,
-    encoder: Encoder | None,
+    encoder: "Encoder | None",
     answers: Sequence[tuple[str, TeamAnswer]],
     words: Mapping[str, set[str]],
     vectors: Mapping[str, "Vectors"],

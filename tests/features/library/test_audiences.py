@@ -360,9 +360,9 @@ async def test_a_passage_that_goes_leaves_memory_and_stored_traces(one_bot, one_
     one_bot.script = librarian
     other, question = await one_bot.ask("espresso"), await one_bot.ask(f"{PAY}, vacation, VPN")
     one_bot.script = lambda asked: "As I said, it is 91,300." if asked.question == "again?" else "Hello there."
+    one_bot.provider.verifier = comparer  # the usual one would rest the figure on any document that is at hand
     for text in ("again?", "hi?"):
         await one_bot.follow(question, text)
-    one_bot.provider.verifier = comparer
     if change == "removed":
         await remove(one_library, (await one_library.collections())[0])
     else:

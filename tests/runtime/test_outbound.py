@@ -200,3 +200,15 @@ async def test_a_private_question_that_waits_for_approval_holds_up_nobody_elses(
     await until(lambda: any("Hello Bob." in post.text for post in bot.chat.private_posts("bob")))
     await bot.does(bot.chat.slash("stop"))
     assert sent(bot) == []
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+async def test_what_a_tool_gave_stays_private_once_that_tool_is_gone(one_bot, tmp_path, is_recorded):
+    await one_bot.start(FOOTNOTE_TOOL_MODULES=write(tmp_path, {"orders.py": ORDERS}) / "orders.py")
+    one_bot.script = using(Use("find_order", words="newest"))
+    question = await one_bot.ask("where is my order?")
+    if not is_recorded:
+        await one_bot.as_last_release_stored()
+    await one_bot.start(FOOTNOTE_TOOL_MODULES="")
+    one_bot.script = using(LEAK)
+    assert await is_held_back(one_bot, one_bot.chat.mention("look it up", thread=question.thread))

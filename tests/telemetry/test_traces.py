@@ -133,3 +133,12 @@ async def test_doctor_tells_whether_the_collector_takes_traces(collector):
     address, header = collector.env.values()
     checks = [await check_telemetry(Settings(otel_endpoint=address, otel_headers=each)) for each in (header, "a=b")]
     assert [check.ok for [check] in checks] == [True, False] and "OTEL_EXPORTER_OTLP_HEADERS" in checks[1][0].detail
+
+
+async def test_staying_out_of_a_conversation_is_no_error(bot, collector):
+    question = await bot.ask("hello")
+    bot.script = lambda asked: Use("stay_silent")
+    await bot.follow(question, "see you all at lunch", user="bob")
+    await bot.stop()
+    turns = {span.about["footnote.outcome"]: span for span in collector.spans if span.name == "turn"}
+    assert "error.type" not in turns["silent"].about

@@ -1,30 +1,26 @@
-"""Receives Slack's events over Socket Mode or HTTP, and passes them to the core."""
+"""Receives Slack's events, by default over Socket Mode, and passes them to the core."""
 
 import asyncio
+import json
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
-from aiohttp import web
-from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
-from slack_bolt.async_app import AsyncApp
-from slack_bolt.response import BoltResponse
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from agent_core.conversation import Message, NotStored, PlatformBusy, Receiver
-from agent_core.settings import Settings, SetupError
+from agent_core.settings import Settings
 from bots.slack.api import Api, Identity, Payload, sdk_logger
 from bots.slack.checks import identify, socket_address, uses_http
 from bots.slack.events import PLATFORM, action_token, to_event
-from bots.slack.manifest import PATH
 
 log = logging.getLogger(__name__)
 
-RETRY_SECONDS = 300  # for how long Slack sends an event again
 _CONNECT_SECONDS = 30
 _MOST_MISSES = 15  # seconds in a row without a connection, after which a new one is opened
 
@@ -36,11 +32,13 @@ async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
     pause = 1.0
     while True:
         try:
-            app = _bolt_app(api, settings, await identify(api), receiver)
+            report = partial(_report, await identify(api), MentionMerger(), receiver)
             if uses_http(settings):
-                await _serve_http(app, settings, receiver)
+                from bots.slack.http_events import serve_http
+
+                await serve_http(api, settings, report, partial(receiver.connected, PLATFORM))
             else:
-                await _hold_socket(app, api, settings, receiver)
+                await _hold_socket(api, settings, report, partial(receiver.connected, PLATFORM))
             pause = 1
         except PlatformBusy as error:
             log.warning("Cannot connect to Slack yet. %s", error)
@@ -48,90 +46,49 @@ async def listen(api: Api, settings: Settings, receiver: Receiver) -> None:
             pause = min(2 * pause, 30)
 
 
-def _bolt_app(api: Api, settings: Settings, me: Identity, receiver: Receiver) -> AsyncApp:
-    mentions, last_request = MentionMerger(), time.time()
-
-    # A listener would run after Bolt's acknowledgement. Middleware runs before it, and sees every kind of request.
-    async def report(body: Payload, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
-        nonlocal last_request
-        if body.get("type") == "url_verification":
-            return await next_()
-        # Over HTTP an outage cannot be told from a quiet spell, so after a long silence the core is told to catch up.
-        if uses_http(settings) and time.time() > last_request + RETRY_SECONDS:
-            receiver.connected(PLATFORM)
-        last_request = time.time()
-        try:
-            if event := to_event(body, me, time.time()):
-                if isinstance(event, Message) and body.get("type") == "event_callback":
-                    event = await mentions.completed(event)
-                await receiver.receive(event)
-        except NotStored:
-            return BoltResponse(status=503)
-        return BoltResponse(status=200)
-
-    return AsyncApp(
-        name="footnote",
-        token=api.client.token,
-        signing_secret=settings.slack_signing_secret.get_secret_value() if settings.slack_signing_secret else "",
-        request_verification_enabled=uses_http(settings),
-        ssl_check_enabled=False,
-        before_authorize=report,
-        logger=sdk_logger(),
-    )
+async def _report(me: Identity, mentions: "MentionMerger", receiver: Receiver, body: Payload) -> bool:
+    """Pass a request's event to the core. False if it was not stored, and so must not be acknowledged."""
+    try:
+        if event := to_event(body, me, time.time()):
+            if isinstance(event, Message) and body.get("type") == "event_callback":
+                event = await mentions.completed(event)
+            await receiver.receive(event)
+    except NotStored:
+        return False
+    return True
 
 
-async def _hold_socket(app: AsyncApp, api: Api, settings: Settings, receiver: Receiver) -> None:
+async def _hold_socket(
+    api: Api, settings: Settings, report: Callable[[Payload], Awaitable[bool]], connected: Callable[[], None]
+) -> None:
     """Keep a Socket Mode connection open, and return if the SDK fails to reconnect.
 
     Left alone, the SDK would retry an expired address or a revoked token for ever.
     """
 
-    async def greet(client: Any, message: Payload, raw: str | None) -> None:
-        if message.get("type") == "hello":
+    async def take(_client: Any, envelope: Payload, _raw: str | None) -> None:
+        if envelope.get("type") == "hello":
             log.info("Connected to Slack over Socket Mode")
-            receiver.connected(PLATFORM)
+            connected()
+        elif "payload" in envelope and await report(envelope["payload"]):
+            await client.send_message(json.dumps({"envelope_id": envelope["envelope_id"]}))
 
     address = await socket_address(api, settings)
     assert settings.slack_app_token
-    handler = AsyncSocketModeHandler(app, settings.slack_app_token.get_secret_value(), sdk_logger(), api.client)
-    handler.client.wss_uri = address
-    handler.client.message_listeners.append(greet)
+    client = SocketModeClient(settings.slack_app_token.get_secret_value(), sdk_logger(), api.client, ping_interval=10)
+    client.wss_uri = address
+    client.message_listeners.append(take)
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(_CONNECT_SECONDS):
-                await handler.client.connect()  # type: ignore[no-untyped-call]
+                await client.connect()  # type: ignore[no-untyped-call]
             misses = 0
             while misses < _MOST_MISSES:
                 await asyncio.sleep(1)
-                misses = 0 if await handler.client.is_connected() else misses + 1
+                misses = 0 if await client.is_connected() else misses + 1
         log.warning("The connection to Slack is down; opening a new one")
     finally:
-        await handler.client.close()  # type: ignore[no-untyped-call]
-
-
-async def _serve_http(app: AsyncApp, settings: Settings, receiver: Receiver) -> None:
-    async def handle(request: web.Request) -> web.Response:
-        try:
-            parsed = await to_bolt_request(request)
-        except (ValueError, TypeError, AttributeError):  # Bolt reads the body before it checks the signature
-            return web.Response(status=400)
-        return await to_aiohttp_response(await app.async_dispatch(parsed))
-
-    routes = web.Application()
-    routes.router.add_post(PATH, handle)
-    runner = web.AppRunner(routes, access_log=None, shutdown_timeout=3)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, settings.host, settings.port).start()
-        except OSError as error:
-            reason = f"Cannot listen for Slack on {settings.host}:{settings.port} ({error.strerror})."
-            raise SetupError(f"{reason} Change PORT or FOOTNOTE_HOST.") from None
-        log.info("Listening for Slack at %s on port %s", PATH, runner.addresses[0][1])
-        receiver.connected(PLATFORM)
-        await asyncio.Event().wait()
-    finally:
-        await runner.cleanup()
+        await client.close()  # type: ignore[no-untyped-call]
 
 
 class MentionMerger:

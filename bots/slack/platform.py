@@ -55,7 +55,7 @@ class Slack:
         await self._exits.aclose()
 
     async def listen(self, receiver: Receiver) -> None:
-        from bots.slack.listener import listen  # only a listening process needs Bolt
+        from bots.slack.listener import listen  # only a listening process needs the SDK's socket
 
         await listen(self._api, self._settings, receiver)
 

@@ -11,7 +11,7 @@ from slack_sdk.signature import SignatureVerifier
 
 from agent_core.conversation import Action, Reaction
 from agent_core.settings import Settings, SetupError
-from bots.slack import Slack, listener
+from bots.slack import Slack, http_events, listener
 from bots.slack.events import action_token
 from tests.bots.slack.conftest import draft, final
 from tests.standins.core import Core
@@ -168,7 +168,7 @@ async def test_a_request_that_is_not_stored_is_an_error_over_http(http):
 async def test_a_request_after_a_long_silence_is_reported_as_the_end_of_a_gap(http, monkeypatch):
     await http(http.question)
     assert http.core.connections == 1
-    monkeypatch.setattr(listener, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(http_events, "RETRY_SECONDS", 0)
     await http(http.question, secret="another")
     await http(http.question)
     assert http.core.connections == 2

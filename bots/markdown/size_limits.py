@@ -1,7 +1,7 @@
 """Fits a reply within a platform's limits on posts and uploads, and adds a note about anything that is left out."""
 
 import re
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -56,22 +56,25 @@ async def run_layout(layout: Callable[[Reply], T], reply: Reply) -> T:
     return layout(reply) if quick else await _off_the_loop(layout)(reply)
 
 
-def fit_reply(reply: Reply, layout: Callable[[Reply], Sized], limits: SizeLimits) -> Reply:
-    """Cut a reply until `layout` makes few enough posts of it. If anything is cut, attach the full text as a file."""
+def fit_reply(reply: Reply, layout: Callable[[Reply], list[T]], limits: SizeLimits) -> tuple[Reply, list[T]]:
+    """Cut a reply until `layout` makes few enough posts of it, and return it with those posts.
+
+    If anything is cut, the full text is attached as a file.
+    """
     room = limits.posts * limits.post
     shown = _attachable(reply, limits)
-    if len(reply.text) <= room and len(layout(shown)) <= limits.posts:
-        return shown
+    if len(reply.text) <= room and len(posts := layout(shown)) <= limits.posts:
+        return shown, posts
     note = f"This is too long to show in full. The whole of it is in {_FULL_ANSWER_FILE}."
     shown = _attachable(replace(reply, notes=(*reply.notes, note), files=(_as_file(reply), *reply.files)), limits)
     shown = replace(shown, text=_beginning(reply.text, room), trace=())
-    while (posts := len(layout(shown))) > limits.posts and (shown.text or shown.sources):
-        share = 0.9 * limits.posts / posts
+    while len(posts := layout(shown)) > limits.posts and (shown.text or shown.sources):
+        share = 0.9 * limits.posts / len(posts)
         if sum(len(source.title + source.url) for source in shown.sources) >= len(shown.text):
             shown = replace(shown, sources=shown.sources[: int(share * len(shown.sources))])
         else:
             shown = replace(shown, text=_beginning(shown.text, int(share * len(shown.text))))
-    return shown
+    return shown, posts
 
 
 def _beginning(text: str, size: int) -> str:
@@ -89,6 +92,8 @@ def _as_file(reply: Reply) -> File:
 
 
 def _attachable(reply: Reply, limits: SizeLimits) -> Reply:
+    if not uploads_of(reply):
+        return reply
     notes, sizes = list(reply.notes), list[int]()
 
     def taken(uploads: tuple[U, ...]) -> tuple[U, ...]:

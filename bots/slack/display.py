@@ -12,7 +12,7 @@ from bots.markdown.size_limits import run_layout, uploads_of
 from bots.slack.api import Api, SlackRefusal
 from bots.slack.posts import Destination, Posts
 from bots.slack.rate_limit import Reservation
-from bots.slack.render import BLOCKS_REFUSED, draft_page, final_pages, fit
+from bots.slack.render import BLOCKS_REFUSED, Page, draft_page, final_pages, fit
 from bots.slack.status import SessionStatus
 from bots.slack.stream import Stream
 from bots.slack.uploads import REFUSED, Uploads
@@ -130,43 +130,48 @@ class ThreadDisplay:
             await self._posts.reconcile(wait=True)
         if self._posts.state.refused:  # the posts may be those of an earlier version, or of an earlier try
             await self._posts.drop_uploads_before(self._message.edited_at)
-        if self._posts.state.refused and uploads_of(await run_layout(fit, reply)):
-            shown = await self._show_pages(as_text(reply, REFUSED), whole=True)
-        elif self._stream.ts and await self._stream.finish(shown := await run_layout(fit, reply)):
+        shown, pages = await run_layout(partial(fit, basic=self._basic), reply)
+        if self._posts.state.refused and uploads_of(shown):
+            shown = await self._show_as_text(reply)
+        elif self._stream.ts and await self._stream.finish(shown):
             self._status.needs_ending = False
             if self._stream.shows_status and not reply.trace:
-                await self._remove_status(shown)
-        else:
-            shown = await self._show_pages(reply)
+                # The status card is edited away, which a stream cannot do. The answer is whole, so this never waits.
+                with suppress(PlatformError):
+                    await self._posts.restyle(pages[0])
+        elif not await self._show_pages(pages):
+            shown, pages = await run_layout(partial(fit, basic=True), reply)
+            await self._show_pages(pages)
         await self._posts.finish()
         await self._posts.drop_uploads_before(self._message.edited_at)
         if uploads_of(shown):
             await self._show_uploads(reply, shown)
 
-    async def _remove_status(self, reply: Reply) -> None:
-        """Edit the status card away, which a stream cannot do. The answer is complete anyway, so this never waits."""
-        with suppress(PlatformError):
-            await self._posts.restyle((await run_layout(final_pages, reply))[0])
+    async def _show_as_text(self, reply: Reply) -> Reply:
+        """Post all of a reply whose uploads were refused, in as many posts as it needs."""
+        whole = as_text(reply, REFUSED)
+        while not await self._show_pages(await run_layout(partial(final_pages, basic=self._basic), whole)):
+            pass
+        return whole
 
-    async def _show_pages(self, reply: Reply, whole: bool = False) -> Reply:
-        """Post the final reply, and return it as it was cut to fit. With `whole`, it is not cut at all."""
+    async def _show_pages(self, pages: list[Page]) -> bool:
+        """Post a final reply. False if Slack has just refused the newer blocks, so that it needs laying out again."""
         if self._stream.ts:
             await self._abandon_stream(final=True)
-        shown = reply if whole else await run_layout(partial(fit, basic=self._basic), reply)
         try:
-            await self._posts.show(await run_layout(partial(final_pages, basic=self._basic), shown), final=True)
+            await self._posts.show(pages, final=True)
         except SlackRefusal as error:
             if self._basic or error.code not in BLOCKS_REFUSED:
                 raise
             self._basic = True
-            return await self._show_pages(reply, whole)
-        return shown
+            return False
+        return True
 
     async def _show_uploads(self, reply: Reply, shown: Reply) -> None:
         state = self._posts.state
         where = {"channel_id": self._posts.channel, "thread_ts": self._posts.place.thread_ts}
         if not await self._uploads.share(uploads_of(shown), where):
-            await self._show_pages(as_text(reply, REFUSED), whole=True)
+            await self._show_as_text(reply)
             return
         # Reactions to an uploaded file count as ratings too, but Slack does not say which post the file became.
         with suppress(PlatformBusy):

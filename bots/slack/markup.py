@@ -22,12 +22,13 @@ _PING = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MAY_PING = re.compile(r"[@!&]")  # far quicker to look for
 _MARKS = {"strong": "*", "heading": "*", "em": "_", "s": "~"}
 
 
 def without_pings(text: str) -> str:
     """The text, looking the same but unable to notify anyone."""
-    return _PING.sub("\\g<0>\u200b", text)
+    return _PING.sub("\\g<0>\u200b", text) if _MAY_PING.search(text) else text
 
 
 def escape(text: str) -> str:

@@ -54,7 +54,7 @@ class EphemeralDisplay:
         self._may_hold_place = False
         if self._where and self._message.opens_thread and not await self._has_replies():
             self._where = ""  # Slack would not show it in an empty thread
-        shown = await run_layout(fit, without_pointer(reply))
+        shown, _ = await run_layout(fit, without_pointer(reply))
         if made := uploads_of(shown):
             shown = replace(
                 shown, notes=(*shown.notes, f"I am sending the {upload_noun(made)} to you by direct message.")

@@ -23,6 +23,7 @@ _UNFINISHED = re.compile(
     r"(?:!?\[[^\[\]]*(?:\]\([^)]*)?|[【［〔][^】］〕]*|\(sources? [^)]*|<[^\s<>][^<>]*)?\Z",
     re.I,
 )
+_OPENING = re.compile(r"[\[(<【［〔]")  # whatever is unfinished has one, and this is far quicker to look for
 _STRAY_TICK = re.compile(r"(?<!\\)`")
 _LONGEST_TOKEN = 300  # a bracket that has stayed open for longer is only a bracket
 
@@ -97,7 +98,8 @@ def _settled(line: Line) -> str:
             text = text[: position + stray.start()]
             break
         position += len(piece)
-    if unfinished := _UNFINISHED.search(text, max(0, len(text) - _LONGEST_TOKEN)):
+    tail = max(0, len(text) - _LONGEST_TOKEN)
+    if _OPENING.search(text, tail) and (unfinished := _UNFINISHED.search(text, tail)):
         text = text[: unfinished.start()]
     return text if any(character.isalpha() for character in text) else ""  # a bare bullet may open a source list
 

@@ -34,10 +34,10 @@ _WRITTEN_LINK = re.compile(
 )
 _WORD = re.compile(rf"[^\s`{CJK_PUNCTUATION}]+")
 _LONGEST_WORD = 5_000  # a longer word counts as a link unchecked: searching it would stall every thread
-_MAY_LINK = re.compile(r"[.:]\S|[@&]|www\.", re.I)
+_MAY_LINK = re.compile(r"[.:@&](?:\S|(?<=[@&])|(?<=[wW]{3}\.))")  # it opens with a set, which is quick to scan for
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _TRAILING = re.compile(r"(?:\]\d{1,9}\[|[.,;:!?*_~'\"”’»>|…\\\])])*")  # matched against the link reversed
-_LIVE_SYNTAX = re.compile(r"\\.|`|(?<=\])\(")
+_LIVE_SYNTAX = re.compile(r"\\.|`|\((?<=\]\()")
 _DEFINITION = re.compile(r"^([\s>*+\-\d.)]*+)(?=\[(?:[^\[\]\\]|\\.)*+(?:\]:|\\?\Z))")
 
 
@@ -77,7 +77,7 @@ def _code(span: str) -> list[str]:
 
 def _prose(text: str, is_known: IsKnown) -> Iterator[str]:
     start = 0
-    for found in _WRITTEN_LINK.finditer(text):
+    for found in _WRITTEN_LINK.finditer(text) if "](" in text or "<" in text else ():
         url = found["url"] or found["target"]
         label = found["label"] or found["caption"] or ""
         if text[found.start() - 1 : found.start()].isalnum() and not holds_link(url):

@@ -129,6 +129,13 @@ async def test_several_counters_move_at_once_and_one_that_comes_to_nothing_goes(
     assert await store.expiry("key") > time.time() + 500
 
 
+async def test_more_counters_move_at_once_than_one_statement_holds(store):
+    amounts = {f"counter {number}": number + 1 for number in range(45)}
+    await store.add_all("key", amounts, 600)
+    assert await store.add_all("key", amounts, 600) == {name: 2 * amount for name, amount in amounts.items()}
+    assert await store.read("key") == {name: str(2 * amount) for name, amount in amounts.items()}
+
+
 async def test_a_contribution_replaces_the_one_of_the_same_name(store):
     await store.contribute("sums", "ledger", "other", {"a": 10}, 600)
     await asyncio.gather(*(store.contribute("sums", "ledger", "mine", {"a": 1, "é/b": 10**12}, 600) for _ in range(3)))

@@ -14,7 +14,6 @@ from agent_core.store.protocols import FORMAT, NewerFormat, StoreError
 from agent_core.store.sqlite.fsync import WalFlusher
 
 T = TypeVar("T")
-Sql = Callable[..., list[Any]]  # runs a statement with its parameters, and returns its rows
 
 LOCK_SECONDS = 10.0
 
@@ -54,18 +53,43 @@ _FIXES = {
 }
 
 
+class Sql:
+    """Runs statements on one connection."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._cursor = connection.cursor()
+
+    def __call__(self, statement: str, *parameters: object) -> list[Any]:
+        """Run a statement, and return its rows."""
+        try:
+            return self._cursor.execute(statement, parameters).fetchall()
+        except UnicodeEncodeError:  # SQLite refuses half a surrogate pair, which JSON can spell
+            mended = [each.encode(errors="replace").decode() if isinstance(each, str) else each for each in parameters]
+            return self._cursor.execute(statement, mended).fetchall()
+
+    @property
+    def changed(self) -> int:
+        """How many rows the last statement changed."""
+        return self._cursor.rowcount
+
+
 class Database:
     """Runs statements on the event loop, since each takes less time than a hand-over to a thread would."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.disk = WalFlusher(path)
         self._path = path
-        self._connection = connection
+        self._connection, self._sql = connection, Sql(connection)
         self._call_order = asyncio.Lock()  # keeps calls in order while another process has the file
         self._batch: dict[asyncio.Future[Any], Callable[[Sql], Any]] = {}
         self._committing: set[asyncio.Task[None]] = set()
 
     async def rows(self, statement: str, *parameters: object) -> list[Any]:
+        if not self._call_order.locked():
+            try:
+                return self._sql(statement, *parameters)
+            except sqlite3.Error:
+                pass  # the path below waits for a lock, or explains the fault
         return await self._retry_while_locked(lambda: self._sql(statement, *parameters))
 
     async def write(self, work: Callable[[Sql], T]) -> T:
@@ -108,13 +132,6 @@ class Database:
             for result, value in zip(batch, values, strict=True):
                 if not result.cancelled():
                     result.set_result(value)
-
-    def _sql(self, statement: str, *parameters: object) -> list[Any]:
-        try:
-            return self._connection.execute(statement, parameters).fetchall()
-        except UnicodeEncodeError:  # SQLite refuses half a surrogate pair, which JSON can spell
-            mended = [each.encode(errors="replace").decode() if isinstance(each, str) else each for each in parameters]
-            return self._connection.execute(statement, mended).fetchall()
 
     async def _retry_while_locked(self, call: Callable[[], T]) -> T:
         deadline = time.monotonic() + LOCK_SECONDS

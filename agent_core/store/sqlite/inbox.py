@@ -29,7 +29,7 @@ _COUNTS = """SELECT (SELECT count(*) FROM messages WHERE lane = ? AND thread = ?
 
 class SqliteInbox:
     def __init__(self, database: Database, lease: float) -> None:
-        self._database = database
+        self._database, self._store = database, SqliteStore(database)
         self._lease = lease
         self._changed = asyncio.Event()
         self._taken = 0
@@ -42,7 +42,7 @@ class SqliteInbox:
         return admission
 
     async def has_seen(self, message: Message) -> bool:
-        return await SqliteStore(self._database).get(inbox_rules.SEEN + message.version, "seen") is not None
+        return await self._store.get(inbox_rules.SEEN + message.version, "seen") is not None
 
     async def take(self, lanes: Sequence[str], limit: int) -> list[Ticket]:
         deadline = time.monotonic() + inbox_rules.TAKE_SECONDS
@@ -63,7 +63,7 @@ class SqliteInbox:
         )
 
     async def finish(self, ticket: Ticket) -> None:
-        await self._database.write(lambda sql: _drop(sql, _HELD, ticket.lane, ticket.queue, ticket.id))
+        await self._database.write_batched(lambda sql: _drop(sql, _HELD, ticket.lane, ticket.queue, ticket.id))
         self._changed.set()
 
     async def release(self, ticket: Ticket) -> None:
@@ -149,10 +149,8 @@ def _admit(sql: Sql, lane: str, message: Message, lifetime: float) -> Admission:
 
 
 def _set_lease(sql: Sql, ticket: Ticket, holder: str | None, due: float) -> bool:
-    rows = sql(f"SELECT id FROM messages WHERE {_HELD}", ticket.lane, ticket.queue, ticket.id)
-    for (row,) in rows:
-        sql("UPDATE messages SET ticket = ?, due = ? WHERE id = ?", holder, due, row)
-    return bool(rows)
+    sql(f"UPDATE messages SET ticket = ?, due = ? WHERE {_HELD}", holder, due, ticket.lane, ticket.queue, ticket.id)
+    return bool(sql.changed)
 
 
 def _drop(sql: Sql, condition: str, *parameters: object) -> int:

@@ -4,12 +4,19 @@ import asyncio
 import json
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import TypeVar
 
 from agent_core.store.sqlite.database import Database, Sql
 
+T = TypeVar("T")
+
 _PAGE = 200
+_FIELDS_AT_ONCE = 20
 _LIVE = "FROM records JOIN fields USING (key) WHERE key = ? AND expires > ?"
+_EXTEND = "INSERT INTO records VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET expires = ?2 WHERE expires > ?3"
+_OVERWRITE = "ON CONFLICT (key, name) DO UPDATE SET value = excluded.value"
 
 
 class SqliteStore:
@@ -97,32 +104,41 @@ def get_field(sql: Sql, key: str, field: str) -> str | None:
 
 
 def put_fields(sql: Sql, key: str, fields: Mapping[str, str], lifetime: float) -> None:
-    now = time.time()
-    if sql("SELECT 1 FROM records WHERE key = ? AND expires <= ?", key, now):
-        _drop(sql, key)
-    sql(
-        "INSERT INTO records VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET expires = excluded.expires",
-        key,
-        now + lifetime,
-    )
-    for field in fields.items():
-        sql(
-            "INSERT INTO fields VALUES (?, ?, ?) ON CONFLICT (key, name) DO UPDATE SET value = excluded.value",
-            key,
-            *field,
-        )
+    _extend(sql, key, lifetime)
+    for some in _pages(fields.items()):
+        rows = ", ".join(["(?1, ?, ?)"] * len(some))
+        sql(f"INSERT INTO fields VALUES {rows} {_OVERWRITE}", key, *chain.from_iterable(some))
     if not fields:
         _drop_if_empty(sql, key)
 
 
+def _extend(sql: Sql, key: str, lifetime: float) -> None:
+    """Give a record its lifetime from now. One that has expired, but is not swept yet, starts empty."""
+    now = time.time()
+    sql(_EXTEND, key, now + lifetime, now)
+    if not sql.changed:
+        _drop(sql, key)
+        sql(_EXTEND, key, now + lifetime, now)
+
+
 def _count(sql: Sql, key: str, amounts: Mapping[str, int], lifetime: float) -> dict[str, int]:
-    totals = {field: int(get_field(sql, key, field) or 0) + amount for field, amount in amounts.items()}
+    totals = dict(amounts)
+    for some in _pages(amounts):
+        names = ", ".join("?" * len(some))
+        for field, value in sql(f"SELECT name, value {_LIVE} AND name IN ({names})", key, time.time(), *some):
+            totals[field] += int(value)
     changed = [field for field, amount in amounts.items() if amount]
     for field in changed:
         if not totals[field]:
             sql("DELETE FROM fields WHERE key = ? AND name = ?", key, field)
     put_fields(sql, key, {field: str(totals[field]) for field in changed if totals[field]}, lifetime)
     return totals
+
+
+def _pages(items: Iterable[T]) -> Iterator[list[T]]:
+    """One statement for many fields is quicker than one each, but a statement takes only so many parameters."""
+    left = iter(items)
+    return iter(lambda: list(islice(left, _FIELDS_AT_ONCE)), [])
 
 
 def drop_expired_records(sql: Sql) -> bool:

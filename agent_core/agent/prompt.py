@@ -1,5 +1,7 @@
 """The words that the model is given. What never changes comes first, so that providers can cache it."""
 
+from functools import lru_cache
+
 from agent_core.agent.question import Material, Question
 from agent_core.models import SMALL_PROMPT, ModelProfile
 from agent_core.text.data_tags import as_data, escape_tags
@@ -23,7 +25,11 @@ LAST_ANSWER = "No more tools can be used. Answer my question now from what you h
 
 
 def system_prompt(profile: ModelProfile, instructions: str, situation: str = "") -> str:
-    fixed = SMALL_PROMPT if profile.needs_short_prompts else SYSTEM
+    return _joined(SMALL_PROMPT if profile.needs_short_prompts else SYSTEM, instructions, situation)
+
+
+@lru_cache(64)  # so that running turns share one copy
+def _joined(fixed: str, instructions: str, situation: str) -> str:
     return "\n\n".join(filter(None, [fixed, instructions, situation and f"About you: {situation}"]))
 
 

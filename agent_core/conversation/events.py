@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import lru_cache
 from hashlib import sha256
 
 from pydantic import model_validator
@@ -155,7 +156,7 @@ class Message:
     @property
     def turn(self) -> str:
         """A short name for the turn that answers it, which fits a button or a log line."""
-        return sha256(self.key.encode()).hexdigest()[:20]
+        return _short_hash(self.key)
 
     @property
     def is_private_reply(self) -> bool:
@@ -182,6 +183,11 @@ class Message:
     def person(self) -> str:
         """Names the author within their workspace or server."""
         return f"{self.thread.scope}:{self.author.id}"
+
+
+@lru_cache(4096)  # a running turn is named dozens of times
+def _short_hash(key: str) -> str:
+    return sha256(key.encode()).hexdigest()[:20]
 
 
 def in_new_thread(message: Message, anchor: str) -> Message:

@@ -2,8 +2,9 @@
 use is imported.
 """
 
+import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
     from openai import AsyncOpenAI
 
+_INNER = "aiohttp_response"
 _NO_KEY = "none"  # given no key, an SDK would take one from the environment to this host
 
 
@@ -29,6 +31,7 @@ class Client:
         timeout = httpx2.Timeout(stall_seconds, connect=10, pool=None)
         # To aiohttp, 0 is no limit and None is 100. Idle connections are kept so that a quiet bot skips the handshake.
         limits = httpx2.Limits(max_connections=0, keepalive_expiry=50)
+        hooks = {"response": [_note_inner_response]}
         self._sdk: AsyncAnthropic | AsyncOpenAI
         self._status_error: type[Any]
         self._connection_error: type[Exception]
@@ -41,7 +44,7 @@ class Client:
                 api_key=provider.key or _NO_KEY,
                 max_retries=0,
                 timeout=timeout,
-                http_client=anthropic.DefaultAioHttpClient(limits=limits, follow_redirects=False),
+                http_client=anthropic.DefaultAioHttpClient(limits=limits, event_hooks=hooks, follow_redirects=False),
                 open_telemetry=False,  # its own spans could hold text that Footnote's leave out
             )
             # The SDK adds ANTHROPIC_CUSTOM_HEADERS, which may hold another host's key, and has no option not to.
@@ -55,7 +58,8 @@ class Client:
                 api_key=provider.key or _NO_KEY,
                 max_retries=0,
                 timeout=timeout,
-                http_client=openai.DefaultAioHttpClient(limits=limits, trust_env=not builtin),  # no proxy for loopback
+                # The built-in model is on loopback, which no proxy should be asked for.
+                http_client=openai.DefaultAioHttpClient(limits=limits, event_hooks=hooks, trust_env=not builtin),
                 default_headers={"Connection": "close"} if builtin else None,  # llama.cpp closes it after each stream
             )
 
@@ -83,6 +87,24 @@ class Client:
             raise _connection_fault(error.__cause__ or error) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ProviderFault(FaultKind.DOWN, f"its reply could not be read ({type(error).__name__})") from None
+
+
+async def _note_inner_response(response: httpx2.Response) -> None:
+    # The SDKs have no public way to the connection. If a release moves it, streams still work, only at more cost.
+    with suppress(AttributeError):
+        response.extensions[_INNER] = response.stream._stream._aiohttp_response  # type: ignore[union-attr]
+
+
+async def pause_reading(response: httpx2.Response, seconds: float) -> None:
+    """Leave what arrives meanwhile in the socket's buffer, so that it wakes the event loop only once."""
+    inner: aiohttp.ClientResponse | None = response.extensions.get(_INNER)
+    connection = inner.connection if inner else None  # there is none once the whole response has arrived
+    if connection and (transport := connection.transport) and transport.is_reading():
+        transport.pause_reading()
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            transport.resume_reading()
 
 
 def _connection_fault(cause: BaseException) -> ConnectionFault:

@@ -3,8 +3,8 @@
 It reads the SDK's raw response, since parsing into the SDK's typed chunks would double a turn's CPU time.
 """
 
-import asyncio
 import json
+import time
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -16,7 +16,7 @@ import httpx2
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.chat_completions import ChatExchange, new_call_id
 from agent_core.models.claude_messages import MessagesExchange
-from agent_core.models.clients import Client, ConnectionFault
+from agent_core.models.clients import Client, ConnectionFault, pause_reading
 from agent_core.models.errors import FaultKind, ProviderFault
 from agent_core.models.protocol import Completion, ModelEntry, Request
 from agent_core.models.providers import Provider
@@ -31,8 +31,8 @@ _EXCHANGES: Mapping[str, type[ApiExchange]] = MappingProxyType(
     {"chat": ChatExchange, "responses": ResponsesExchange, "messages": MessagesExchange}
 )
 _CAUSE_CHARS = 400
-_FEW_STREAMS = 20
-_PAUSE_A_STREAM, _LONGEST_PAUSE = 0.001, 0.2
+_SHORTEST_PAUSE = 0.02  # seconds; a shorter one costs more than it saves
+_FULL_READ = 8_192  # bytes; after so many, more are likely to be waiting
 _MID_STREAM = (FaultKind.STALLED, FaultKind.BAD_CALL)  # the model had begun, even if nothing of it arrived
 
 
@@ -117,6 +117,7 @@ class Endpoint:
     async def _texts(self, exchange: ApiExchange, request: Request) -> AsyncGenerator[str]:
         response, events = await self._post(exchange, request), ServerSentEventParser()
         self._streams += 1
+        began = time.monotonic()
         try:
             with self.client.as_faults():
                 media_type = response.headers.get("content-type", "")
@@ -130,9 +131,9 @@ class Endpoint:
                 async for data in response.aiter_bytes():
                     if text := "".join(map(exchange.read, events.feed(data))):
                         yield text
-                        if self._streams > _FEW_STREAMS and not exchange.finished:
-                            # Under load, read in larger pieces to save CPU. Drafts update only about once a second.
-                            await asyncio.sleep(min(self._streams * _PAUSE_A_STREAM, _LONGEST_PAUSE))
+                    pause = _pause(time.monotonic() - began, self._streams)
+                    if pause > _SHORTEST_PAUSE and len(data) < _FULL_READ and not (exchange.finished or events.done):
+                        await pause_reading(response, pause)
                 yield "".join(map(exchange.read, events.feed(b"\n")))
         except ConnectionFault:
             if not (exchange.finished or events.done):
@@ -163,3 +164,12 @@ class Endpoint:
                 call = read_call(new_call_id(), str(json.loads(fault.attempted_call)["name"]), None)
                 return ModelEntry(text, (replace(call, fault=self.quote(fault)),))
         raise fault
+
+
+def _pause(age: float, streams: int) -> float:
+    """The seconds between two reads of a stream. Reading each token by itself would be most of a turn's CPU time.
+
+    The end of a reply may be seen this late. On a quiet worker the pause is therefore too short to notice, even in a
+    terminal or for a reply that comes at once. Under load it grows, since a draft changes only once a second anyway.
+    """
+    return max(min(age / 3, 0.05), min((streams - 5) / 400, 0.3))

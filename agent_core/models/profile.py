@@ -19,11 +19,14 @@ class Window:
         return self.tokens - min(self.tokens // 8, 16_000)
 
 
+ASSUMED = Window()  # for a model of which nothing is known
+
+
 @dataclass(frozen=True, slots=True)
 class ModelProfile:
     """The defaults describe a hosted model."""
 
-    window: Window = Window()
+    window: Window = ASSUMED
     verifier_window: Window | None = None  # of FOOTNOTE_VERIFY_MODEL, if that is set
     turn_seconds: float = 120  # how long it may take over one question
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from agent_core.conversation import AnswerText, Retraction
 from agent_core.models.endpoint import Endpoint
 from agent_core.models.errors import FaultKind, ProviderFault
-from agent_core.models.profile import ModelProfile, Window
+from agent_core.models.profile import ASSUMED, ModelProfile
 from agent_core.models.protocol import (
     Completion,
     ContextOverflow,
@@ -52,11 +52,15 @@ class RetryingModel:
         self.name = _endpoint(routes[0]).provider.model
         self.routes, self._verifier = routes, verifier
         self._cooldown_until = 0.0
+        self._profile = ModelProfile()
 
     @property
     def profile(self) -> ModelProfile:
-        window = first.window if isinstance(first := self.routes[0], WindowGuard) else Window()
-        return ModelProfile(window, self._verifier.profile.window if self._verifier else None)
+        window = first.window if isinstance(first := self.routes[0], WindowGuard) else ASSUMED
+        verifier_window = self._verifier.profile.window if self._verifier else None
+        if window is not self._profile.window or verifier_window is not self._profile.verifier_window:
+            self._profile = ModelProfile(window, verifier_window)
+        return self._profile
 
     def warm_up(self, system: str, tools: Sequence[ToolSpec]) -> None:
         """A hosted model needs no warming up."""

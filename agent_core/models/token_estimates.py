@@ -2,6 +2,7 @@
 
 import re
 import string
+from functools import lru_cache
 
 from agent_core.conversation import Usage
 from agent_core.models.protocol import Entry, ModelEntry, Request, UserEntry
@@ -37,12 +38,15 @@ def tokens_in(text: str) -> int:
     return -(-sum(text.encode(errors="replace").translate(_COST_OF_BYTE)) // 100)
 
 
+_tokens_in_fixed = lru_cache(256)(tokens_in)  # the system prompt and the tools are the same in most requests
+
+
 def estimate(request: Request, *written: str) -> Usage:
     """The tokens in a request, and in the texts that the model wrote in reply."""
-    tools = [f"{tool.name} {tool.description} {tool.parameters}" for tool in request.tools]
-    read = sum(map(tokens_in, [request.system, *tools, *map(text_of, request.entries)]))
+    read = sum(map(_tokens_in_fixed, [request.system, *(tool.as_text for tool in request.tools)]))
+    read += sum(map(tokens_in, map(text_of, request.entries)))
     pictures = sum(len(entry.pictures) for entry in request.entries if isinstance(entry, UserEntry))
-    framing = (len(request.entries) + len(tools) + 1) * _ENTRY_TOKENS
+    framing = (len(request.entries) + len(request.tools) + 1) * _ENTRY_TOKENS
     return Usage(read + framing + pictures * _PICTURE_TOKENS, sum(map(tokens_in, written)))
 
 

@@ -63,7 +63,8 @@ class ToolCompatEndpoint:
 
     def _tools(self, request: Request) -> list[ToolSpec]:
         for tool in request.tools:
-            if tool.name not in self._portable or self._portable[tool.name][0] != tool:
+            known, _ = self._portable.get(tool.name, (None, None))
+            if known is not tool and known != tool:
                 sent = replace(tool, name=_sent_name(tool.name), parameters=portable_schema(tool.parameters))
                 self._portable[tool.name] = tool, sent
         tools = [self._portable[tool.name][1] for tool in request.tools]
@@ -143,7 +144,7 @@ def _is_about_tools(fault: ProviderFault) -> bool:
 
 def _sent_name(name: str) -> str:
     """Gemini wants a letter or an underscore first."""
-    return f"_{name}"[:64] if re.match(r"[\d-]", name) else name
+    return f"_{name}"[:64] if name[:1].isdigit() or name.startswith("-") else name
 
 
 def _renamed(entry: ModelEntry, names: dict[str, str]) -> ModelEntry:

@@ -15,7 +15,7 @@ from agent_core.conversation import AnswerText, Retraction, Usage
 from agent_core.models.catalog import is_hosted
 from agent_core.models.endpoint import Endpoint
 from agent_core.models.errors import FaultKind, ProviderFault
-from agent_core.models.profile import Window
+from agent_core.models.profile import ASSUMED, Window
 from agent_core.models.protocol import Completion, Pieces, Request
 from agent_core.models.token_estimates import fewest_tokens, input_tokens_at
 from agent_core.models.windows import OLLAMA, listed_window, served_window
@@ -39,7 +39,7 @@ class WindowGuard:
         self._listed = listed_window(self._provider)
         self._is_local = not is_hosted(self._provider)
         self._ask_again_at = 0.0
-        self._learned, self._learned_until = Window(), 0.0
+        self._learned, self._learned_until = ASSUMED, 0.0
         self._most_read = 0  # the longest input that the server is known to have read whole
         self._omits_cached = False  # its count leaves out cached tokens without saying so, and so proves nothing
 
@@ -47,7 +47,7 @@ class WindowGuard:
     def window(self) -> Window:
         if time.monotonic() < self._learned_until:
             return self._learned
-        return self._given or self.served or self._listed or Window()
+        return self._given or self.served or self._listed or ASSUMED
 
     @property
     def is_unconfirmed(self) -> bool:
@@ -92,7 +92,7 @@ class WindowGuard:
 
     def _tokens_that_count(self, request: Request, tokens: int) -> int:
         """The team's own tools cannot be shortened, so a window that is only assumed must not refuse them."""
-        if self.window != Window() or not any(tool.extension for tool in request.tools):
+        if self.window is not ASSUMED or not any(tool.extension for tool in request.tools):
             return tokens
         built_in = [tool for tool in request.tools if not tool.extension]
         return input_tokens_at(self._provider.model, replace(request, tools=built_in))

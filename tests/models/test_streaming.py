@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+from asyncio.selector_events import _SelectorTransport
 from contextlib import aclosing
 
 import pytest
@@ -30,6 +31,16 @@ async def test_text_is_streamed_then_completed(api):
     assert streamed.shown == streamed.entry.text == "It is\u2028 42 €."
     assert (streamed.completion.reasoning, streamed.completion.usage) == ("Hm.", Usage(11, 7))
     assert (provider.requests[0].api, provider.requests[0].system) == (api, "Be brief.")
+
+
+async def test_tokens_wait_in_the_socket_between_reads_and_none_is_lost(api, monkeypatch):
+    """It fails if an SDK moves the connection that `pause_reading` reaches for."""
+    paused, pause = [], _SelectorTransport.pause_reading
+    monkeypatch.setattr(_SelectorTransport, "pause_reading", lambda transport: paused.append(pause(transport)))
+    text = "".join(f"{number} " for number in range(20))
+    async with scripted([Say(text, chunks=20, seconds=0.5)], api) as (model, _):
+        assert (await ask(model)).shown == text
+    assert paused
 
 
 async def test_calls_and_their_results_go_round(api):

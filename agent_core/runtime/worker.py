@@ -25,6 +25,9 @@ from agent_core.store.retry import RetryingStore
 log = logging.getLogger(__name__)
 
 SAFE_SHARE = 0.7  # the share of a lease in which writes may start; the rest gives them time to arrive
+# A burst is taken a little at a time. Otherwise all its turns would go through each step together and end together, and
+# no other worker would get a share.
+TAKEN_AT_ONCE = 12
 STOP_POLL_SECONDS = 0.25
 COUNT_SECONDS = 15
 HAND_BACK_SECONDS = 3
@@ -73,9 +76,10 @@ class Worker:
                 self._room.clear()
                 await self._room.wait()
             safe_until = self._safe_until()
-            for ticket in await self._store.retry(partial(services.inbox.take, lanes, room)):
+            for ticket in await self._store.retry(partial(services.inbox.take, lanes, min(room, TAKEN_AT_ONCE))):
                 lease = Lease(ticket, safe_until, lambda lease: self._renew([lease]))
                 self._running[lease] = asyncio.create_task(self._run_turn(lease))
+            await asyncio.sleep(0)  # `take` need not yield, and the turns that have begun go first
 
     async def _run_turn(self, lease: Lease) -> None:
         services, ticket, message = self._services, lease.ticket, lease.ticket.message

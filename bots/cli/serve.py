@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
@@ -42,8 +42,10 @@ async def run_roles(settings: Settings, roles: Sequence[str]) -> None:
         log.warning(NOTICE)
     _allow_connections(settings.concurrency)
     platforms = [platform_named(name, settings) for name in (configured if work else listen)]
-    gc.freeze()  # what has been imported lives for ever
-    await serve(settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT))
+    # What has been loaded by the end of the start lives for ever, so the garbage collector need never look at it again.
+    await serve(
+        settings, platforms, listen=listen, work=work, signals=(signal.SIGTERM, signal.SIGINT), on_ready=gc.freeze
+    )
 
 
 async def serve(
@@ -54,6 +56,7 @@ async def serve(
     work: bool = True,
     one_shot: bool = False,
     signals: Collection[signal.Signals] = (signal.SIGTERM,),
+    on_ready: Callable[[], None] = lambda: None,
 ) -> None:
     """Run until a signal comes or no platform is left listening, then drain. By default, listen on all."""
     stopping, registry = asyncio.Event(), load_features()
@@ -87,6 +90,7 @@ async def serve(
         if agent:
             agent.warm_up()
             log.info("Answering with %s and %d tools.", agent.model.name, len(agent.tools))
+        on_ready()
 
         listeners = asyncio.create_task(_listen_to_all(services, dispatcher, listening))
         working = asyncio.create_task(worker.run(stopping, one_shot=one_shot) if worker else stopping.wait())

@@ -10,6 +10,8 @@ import redis.asyncio
 
 from agent_core.agent.output_limit import LONGEST_ANSWER
 from agent_core.runtime import answer
+from agent_core.runtime.turn_runner import TurnRunner
+from agent_core.runtime.worker import TAKEN_AT_ONCE
 from agent_core.store.sqlite import database_path
 from tests.standins.loopback import until
 from tests.standins.model import Say
@@ -115,3 +117,25 @@ async def test_a_stop_that_lands_as_the_answer_is_kept_comes_too_late(one_bot, m
 async def test_an_errand_does_not_become_a_lesson(one_bot):
     asked = await one_bot.ask("remember to file the report tomorrow")
     assert "reminder" in one_bot.texts(asked)[0] and "lessons:" not in await one_bot.stored()
+
+
+async def test_the_first_turns_of_a_burst_begin_before_the_rest_are_taken(one_bot, monkeypatch):
+    bot, events, inbox = one_bot, [], one_bot.services.inbox
+    await bot.ask("one")
+    take = type(inbox).take
+
+    async def noted_take(*arguments):
+        tickets = await take(*arguments)
+        events.extend(["taken"] * len(tickets))
+        return tickets
+
+    async def begin(*arguments):
+        events.append("begun")
+
+    monkeypatch.setattr(type(inbox), "take", noted_take)
+    monkeypatch.setattr(TurnRunner, "run", begin)
+    first, lane = bot.heard[0], bot.services.platform_of(bot.heard[0].thread).lane
+    burst = [replace(first, id=f"{n}", thread=replace(first.thread, thread=f"{n}")) for n in range(5 * TAKEN_AT_ONCE)]
+    await asyncio.gather(*(inbox.put(lane, message) for message in burst))
+    await until(lambda: events.count("begun") == len(burst))
+    assert events.index("begun") <= TAKEN_AT_ONCE < events.count("taken")

@@ -60,6 +60,9 @@ async def discord(session):
 
 
 async def main(platform):
+    # Until a program has freed one large block, glibc asks the kernel for each of asyncio's read buffers. Footnote has
+    # done so by the time that it starts, so this spares the floor a cost that Footnote does not pay.
+    bytearray(1 << 22)
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         await {"slack": slack, "discord": discord}[platform](session)
 

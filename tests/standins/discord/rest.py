@@ -15,6 +15,8 @@ from tests.standins.discord.rules import RateLimits, Refusal, check_against_spec
 MESSAGE = "/channels/{channel_id}/messages/{message_id}"
 WEBHOOK = "/webhooks/{webhook_id}/{webhook_token}"
 WRITES = r"(POST|PATCH|DELETE) /(channels/\d+/messages|webhooks/)"
+# Told nothing of a route's limit, discord.py makes one call at a time in each channel.
+UNLIMITED = {"X-RateLimit-Limit": "100000", "X-RateLimit-Remaining": "99999", "X-RateLimit-Reset-After": "1"}
 
 
 @dataclass
@@ -86,7 +88,7 @@ class Rest(Guild):
             await self.gateway.dispatch(*event)
         if not call.status:
             request.transport.abort()
-        headers |= {"Via": "1.1 google", "Content-Type": "application/json"}
+        headers = headers | {"Via": "1.1 google", "Content-Type": "application/json"}
         return web.Response(status=call.status or 500, body=content, headers=headers)
 
     def admit(self, request, template, body):
@@ -98,6 +100,8 @@ class Rest(Guild):
                 raise Refusal(401, 0, "401: Unauthorized")
             if self.limits:
                 headers = self.limits.admit(request.method, template, request.match_info.get("channel_id"))
+            else:
+                headers = UNLIMITED
         if self.specs and body is not None:
             check_against_spec(request.method, template, body)
         return headers

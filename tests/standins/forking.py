@@ -10,8 +10,11 @@ import multiprocessing
 import os
 import runpy
 import signal
+import socket
 import sys
 from pathlib import Path
+
+from tests.standins.guard import sitecustomize as guard
 
 ROOT = Path(__file__).parents[2]
 IMPORTED = [
@@ -79,5 +82,6 @@ def _run(arguments, env, cwd, stdin, stdout, stderr):
     if Path(sys.path[0]) != ROOT:  # another copy of the source is to run
         for name in [name for name in sys.modules if name.partition(".")[0] in ("agent_core", "bots")]:
             del sys.modules[name]
+    socket.socket.connect = guard.connect  # a new interpreter would have found it on PYTHONPATH
     sys.argv[1:] = arguments
     runpy.run_module("bots.cli", run_name="__main__")

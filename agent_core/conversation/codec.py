@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter
+from pydantic_core import PydanticSerializationError
 
 T = TypeVar("T")
 
@@ -17,8 +18,12 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def encode(value: Any) -> str:
     """Return a dataclass as JSON. A lone surrogate, which a page or a model can send, becomes a question mark."""
-    fields = _adapter(cast(Any, type(value))).dump_python(value, mode="json")
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+    adapter = _adapter(cast(Any, type(value)))
+    try:
+        return adapter.dump_json(value).decode()
+    except PydanticSerializationError:  # pydantic refuses a lone surrogate, and the standard library is slower
+        fields = adapter.dump_python(value, mode="json")
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
 
 
 def decode(kind: type[T], text: str) -> T:

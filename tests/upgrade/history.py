@@ -98,7 +98,8 @@ class History:
         applied = [word for word in (WORDS["lesson"], "cheerio") if word in later.sent_to_model]
         self._expect("a person's lesson and everyone's lesson apply", len(applied) == 2, applied)
         later = await chat.ask(SURVEY_QUESTION, self.file)
-        self._expect("the attached file is read", "file" in later.reached_model, later.reached_model)
+        results = "\n".join(result for asked in chat.requests_for(later.tag) for result in asked.results)
+        self._expect("the attached file can be read again", WORDS["file"] in results, later.text)
         for command, word in {"preferences": "Tartu", "briefings": "ferns"}.items():
             listing = await chat.send(command, "direct")
             self._expect(f"`{command}` lists what was set", await listing.shows(word), listing.text)

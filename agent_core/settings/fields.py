@@ -248,7 +248,7 @@ class Settings(BaseSettings):
     )
     thread_control: Annotated[Literal["anyone", "asker"], AnyCase] = _setting(
         "anyone",
-        "Who may `mute` or `reset` a shared thread: `anyone`, or `asker` for only the person who asked and moderators",
+        "Who may `mute` or `reset` a shared thread: `anyone`, or `asker` for only whoever started it and moderators",
     )
     allowed_servers: Ids = _setting(
         (), "If set, Footnote answers only in the Slack workspaces and Discord servers with these ids"

@@ -13,7 +13,8 @@ T = TypeVar("T")
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     # pydantic takes a configuration for a union, though not for a bare dataclass.
-    return TypeAdapter(kind | None, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+    config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
+    return TypeAdapter(kind | None, config=config)
 
 
 def encode(value: Any) -> str:

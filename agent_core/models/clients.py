@@ -98,8 +98,11 @@ async def _note_inner_response(response: httpx2.Response) -> None:
 async def pause_reading(response: httpx2.Response, seconds: float) -> None:
     """Leave what arrives meanwhile in the socket's buffer, so that it wakes the event loop only once."""
     inner: aiohttp.ClientResponse | None = response.extensions.get(_INNER)
-    connection = inner.connection if inner else None  # there is none once the whole response has arrived
-    if connection and (transport := connection.transport) and transport.is_reading():
+    # There is no connection once the whole response has arrived.
+    transport = inner.connection.transport if inner and inner.connection else None
+    if tls := getattr(transport, "_ssl_protocol", None):  # pausing that would hold back only the decryption
+        transport = getattr(tls, "_transport", None)
+    if transport and transport.is_reading():
         transport.pause_reading()
         try:
             await asyncio.sleep(seconds)

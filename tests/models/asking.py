@@ -58,9 +58,9 @@ async def ask(model, *arguments, **fields):
 
 
 @asynccontextmanager
-async def scripted(script, api="chat", **settings):
+async def scripted(script, api="chat", tls=None, **settings):
     async with (
-        model_standin(script, api=api) as provider,
+        model_standin(script, api=api, tls=tls) as provider,
         open_model(Settings(**provider.settings | settings)) as model,
     ):
         yield model, provider

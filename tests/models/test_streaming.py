@@ -14,7 +14,7 @@ from agent_core.conversation import AnswerText, Picture, Usage
 from agent_core.models import Call, ModelEntry, ToolEntry, UserEntry
 from agent_core.models.wire import ServerSentEventParser
 from tests.models.asking import QUESTION, ask, deltas, request, scripted, sse
-from tests.standins.loopback import until
+from tests.standins.loopback import certified, until
 from tests.standins.model import Fail, Replay, Say, Use
 
 PAST = [QUESTION, ModelEntry("", (Call("a", "calculate", {"expression": "1"}),)), ToolEntry("a", "1")]
@@ -33,12 +33,14 @@ async def test_text_is_streamed_then_completed(api):
     assert (provider.requests[0].api, provider.requests[0].system) == (api, "Be brief.")
 
 
-async def test_tokens_wait_in_the_socket_between_reads_and_none_is_lost(api, monkeypatch):
-    """It fails if an SDK moves the connection that `pause_reading` reaches for."""
+@pytest.mark.parametrize("secure", [False, True])
+async def test_tokens_wait_in_the_socket_between_reads_and_none_is_lost(api, secure, monkeypatch, tmp_path):
+    """It fails if an SDK or asyncio moves the connection that `pause_reading` reaches for."""
     paused, pause = [], _SelectorTransport.pause_reading
     monkeypatch.setattr(_SelectorTransport, "pause_reading", lambda transport: paused.append(pause(transport)))
     text = "".join(f"{number} " for number in range(20))
-    async with scripted([Say(text, chunks=20, seconds=0.5)], api) as (model, _):
+    tls = certified("IP:127.0.0.1", tmp_path, monkeypatch) if secure else None
+    async with scripted([Say(text, chunks=20, seconds=0.5)], api, tls) as (model, _):
         assert (await ask(model)).shown == text
     assert paused
 

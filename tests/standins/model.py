@@ -246,7 +246,7 @@ class ModelStandin:
 
 
 @asynccontextmanager
-async def model_standin(script=(), *, api="chat", key=KEY, like="", server=None):
+async def model_standin(script=(), *, api="chat", key=KEY, like="", server=None, tls=None):
     """`api` is the one that `.settings` and `.env` choose. With `key=None`, any key or none will do.
 
     `like` adds what one provider alone demands: "deepseek" or "groq". "llama.cpp" takes any schema.
@@ -256,7 +256,7 @@ async def model_standin(script=(), *, api="chat", key=KEY, like="", server=None)
     app = web.Application(client_max_size=64 << 20)
     app.add_routes([web.post(f"/v1/{path}", standin.handle) for path in ("chat/completions", "responses", "messages")])
     app.add_routes([web.get(path, standin.look_up) for path in ("/api/ps", "/props", "/v1/models")])
-    async with serve(app) as address:
+    async with serve(app, tls) as address:
         standin.url = f"{address}/v1"
         yield standin
 

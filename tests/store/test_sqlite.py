@@ -2,13 +2,16 @@
 
 import asyncio
 import errno
+import math
 import os
 import sqlite3
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
+from agent_core.conversation import codec
 from agent_core.settings import Settings, SetupError
 from agent_core.store import Admission, StoreError, check_storage, sqlite
 from tests.standins.loopback import until
@@ -169,3 +172,8 @@ async def test_a_folder_that_cannot_be_made_names_the_setting(tmp_path, opened):
     (tmp_path / "file").touch()
     with pytest.raises(SetupError, match="FOOTNOTE_DATA_DIR"):
         await opened(data_dir=tmp_path / "file" / "data")
+
+
+def test_an_infinite_number_is_stored_and_read_back():
+    endless = replace(message("1"), sent_at=math.inf)
+    assert codec.decode(type(endless), codec.encode(endless)) == endless

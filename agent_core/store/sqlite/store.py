@@ -122,11 +122,11 @@ def _extend(sql: Sql, key: str, lifetime: float) -> None:
 
 
 def _count(sql: Sql, key: str, amounts: Mapping[str, int], lifetime: float) -> dict[str, int]:
-    totals = dict(amounts)
+    totals: dict[str, int] = {}
     for some in _pages(amounts):
         names = ", ".join("?" * len(some))
-        for field, value in sql(f"SELECT name, value {_LIVE} AND name IN ({names})", key, time.time(), *some):
-            totals[field] += int(value)
+        stored = dict(sql(f"SELECT name, value {_LIVE} AND name IN ({names})", key, time.time(), *some))
+        totals |= {field: amounts[field] + int(stored.get(field, 0)) for field in some}
     changed = [field for field, amount in amounts.items() if amount]
     for field in changed:
         if not totals[field]:

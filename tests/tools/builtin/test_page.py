@@ -5,8 +5,6 @@ import gzip
 import io
 import re
 import socket
-import ssl
-import subprocess
 import zipfile
 from dataclasses import replace
 from ipaddress import ip_address
@@ -21,7 +19,7 @@ from agent_core.tools.builtin.web.guard import is_public
 from agent_core.tools.reading import Reading
 from tests.documents.contracts import contract_pdf
 from tests.documents.test_html import among_menus
-from tests.standins.loopback import serve
+from tests.standins.loopback import certified, serve
 from tests.text.test_text import FILLER, pdf
 
 ARTICLE = f"""<html><head><title>Café news</title><script>track()</script></head><body><nav><a href="/">Home</a></nav>
@@ -181,12 +179,7 @@ async def test_a_page_that_cannot_be_read_names_the_cause(site, page, cause):
 
 
 async def test_the_certificate_is_checked_against_the_name_and_not_the_address(site, context, tmp_path, monkeypatch):
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-    names = "-subj /CN=public.test -addext subjectAltName=DNS:public.test"
-    subprocess.run(f"{make} {names}".split(), cwd=tmp_path, check=True, capture_output=True)
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    tls = certified("DNS:public.test", tmp_path, monkeypatch)
 
     async def answer(reader, writer):
         await reader.readuntil(b"\r\n\r\n")

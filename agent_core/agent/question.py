@@ -42,6 +42,7 @@ class Question:
     material: tuple[Material, ...] = ()
     pictures: tuple[Picture, ...] = ()
     lessons: tuple[str, ...] = ()
+    numbers_taken: int = 0  # the thread's highest source number, even in a turn that this asker is not shown
 
     @property
     def texts(self) -> list[str]:

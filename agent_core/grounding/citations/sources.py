@@ -11,11 +11,11 @@ CALCULATORS = ("calculate", "convert_units")  # the built-in tools whose plain r
 class Sources(Mapping[int, Source]):
     """Every source that a turn may cite, by number, with all the text that the model has seen of it."""
 
-    def __init__(self, earlier: Iterable[Source] = ()) -> None:
+    def __init__(self, earlier: Iterable[Source] = (), numbers_taken: int = 0) -> None:
         self._by_number: dict[int, Source] = {}
         self._numbers: dict[str, int] = {}
         self._added: set[int] = set()
-        self._highest = 0
+        self._highest = numbers_taken
         for source in earlier:
             self._keep(source)
 

@@ -12,7 +12,7 @@ class Source:
     """A page that an answer can cite. Tools leave `number` alone: the agent gives it."""
 
     title: str
-    url: str
+    url: str = ""  # without one, it is cited by its title alone
     text: str = ""  # what the page says, as the model is shown it
     credit: str = ""  # an attribution that the service asks for, shown beside the link
     number: int = 0
@@ -23,6 +23,10 @@ class Source:
     origin: str = ""  # names the message or passage that it is from, so that it is found if that is edited or deleted
     is_result: bool = False  # it is the plain text that a tool gave, such as a sum, and `title` is the tool's name
     context: str = ""  # helps to understand `text`, as a question does its answer, but is no evidence for a claim
+
+    def __post_init__(self) -> None:
+        if not self.url:  # a team's own tool may pass None
+            object.__setattr__(self, "url", "")
 
     @property
     def text_with_context(self) -> str:

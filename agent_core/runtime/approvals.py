@@ -9,6 +9,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from hashlib import sha256
 
 from agent_core.agent.tool_calls import signature
@@ -17,6 +18,7 @@ from agent_core.runtime.records import Records
 from agent_core.runtime.records.progress import Progress
 from agent_core.runtime.records.threads import allow_sending, is_open_ended, may_send_in
 from agent_core.runtime.replies.delivery import Delivery, audience_of
+from agent_core.runtime.replies.drafts import Draft
 from agent_core.tools import ToolResult
 
 WAIT_SECONDS = 300
@@ -33,10 +35,11 @@ _ENDINGS = {"approve": "Approved.", "deny": "Declined.", "lapsed": "Not approved
 class Approvals:
     """Asks the asker about one turn's calls. Calling it serves as the agent's `Approver`."""
 
-    def __init__(self, records: Records, progress: Progress, delivery: Delivery) -> None:
+    def __init__(self, records: Records, progress: Progress, delivery: Delivery, draft: Draft | None = None) -> None:
         self._records = records
         self._progress = progress
         self._delivery = delivery
+        self._draft = draft
         self._open: tuple[str, str] | None = None  # the name and text of the request on screen
         self._one_at_a_time = asyncio.Lock()  # so that a typed `approve` can mean only one thing
         self._runs = Counter[str]()  # by signature: a call that is made again needs an approval of its own
@@ -88,7 +91,8 @@ class Approvals:
         request = f"May I run `{call.tool}` with these arguments?\n```json\n{arguments}\n```"
         value = f"{message.turn} {name}"
         buttons = (Button("approve", "Approve", value), Button("deny", "Deny", value))
-        notes = ["Only the person who asked can decide, and can also say approve or deny."]
+        # In a one-to-one conversation nobody else could decide, and the terminal itself says what to type.
+        notes = [] if message.direct else ["Only the person who asked can decide, and can also say approve or deny."]
         if reason:
             notes.insert(0, reason)
         elif self._runs[signature(call)] > 1:
@@ -96,12 +100,13 @@ class Approvals:
         elif progress.resumed and progress.has_run(call.tool):
             notes.insert(0, "I was restarted after running this tool for this question, so it may be done already.")
         self._open = name, request
-        await progress.set_awaiting(name)
-        shown = await self._delivery.show(
-            Reply(request, notes=tuple(notes), buttons=buttons), audience_of(message), name
-        )
-        verdict = await self._verdict(name, WAIT_SECONDS if shown else 0)
-        await self.withdraw(_ENDINGS[verdict])
+        with self._draft.awaiting_approval(call) if self._draft else nullcontext():
+            await progress.set_awaiting(name)
+            shown = await self._delivery.show(
+                Reply(request, notes=tuple(notes), buttons=buttons), audience_of(message), name
+            )
+            verdict = await self._verdict(name, WAIT_SECONDS if shown else 0)
+            await self.withdraw(_ENDINGS[verdict])
         return verdict
 
     async def _verdict(self, name: str, seconds: float) -> str:

@@ -9,6 +9,7 @@ import re
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from string import Formatter
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 from pydantic import ConfigDict, Field, ValidationError, create_model
@@ -164,7 +165,21 @@ class FunctionTool(Tool, Generic[P, R]):
         origin = _origin(function)
         spec = ToolSpec(name, description, schema, extension=origin != BUILT_IN_ORIGIN, examples=tuple(examples))
         super().__init__(spec, origin, timeout=timeout, changes=changes, status=status, local=local, privacy=privacy)
-        self.status({})  # a faulty template fails here, where its author sees it
+        self._check_status()
+
+    def _check_status(self) -> None:
+        """Fail on a malformed template, where its author sees it. A misspelt name only leaves a gap, so it warns."""
+        self.status({})
+        parameters = self.spec.parameters["properties"]
+        for _, name, _, _ in Formatter().parse(self._status):
+            if name and name not in parameters:
+                log.warning(
+                    "The status of %s (%s) has {%s}, which will be left blank. Name one of its parameters: %s.",
+                    self.name,
+                    self.origin,
+                    name,
+                    ", ".join(parameters) or "it has none",
+                )
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)

@@ -68,9 +68,13 @@ def _look_in(folder: Path) -> None:
 
 def _fault(error: BaseException) -> str:
     """The error, at the last line of the team's own code that led to it."""
-    if isinstance(error, SyntaxError):
-        return f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}"
+    if isinstance(error, SyntaxError) and error.filename:
+        advice = ". Save the file as UTF-8." if "'utf-8' codec can't decode" in error.msg else ""
+        return f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}{advice}"
     libraries = ("<", str(Path(__file__).parent), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(libraries)]
     line = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+    if "source code string cannot contain null bytes" in str(error):  # Python does not say which file it was reading
+        file = "the file that this line imports" if frames else "the file"
+        return f"{line}{file} seems to be saved as UTF-16, which Python cannot read. Save it as UTF-8."
     return f"{line}{type(error).__name__}: {error}"

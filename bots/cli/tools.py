@@ -23,6 +23,10 @@ def tool(
         list[str] | None,
         typer.Argument(metavar="[KEY=VALUE]...", help="The tool's arguments. Write lists and objects as JSON."),
     ] = None,
+    person: Annotated[str, typer.Option("--as", metavar="ID", help="Tell the tool that this person asked.")] = "",
+    private: Annotated[
+        bool, typer.Option("--private", help="Tell the tool that only the person who asked will see the answer.")
+    ] = False,
 ) -> None:
     """Run one tool, and print what the model would see.
 
@@ -31,7 +35,7 @@ def tool(
     from bots.terminal import Screen
 
     given = _arguments(pairs or [])
-    result = asyncio.run(_run(_settings(), name, given))
+    result = asyncio.run(_run(_settings(), name, given, person.strip(), private=private))
     sources = tuple(replace(source, number=number) for number, source in enumerate(result.sources, 1))
     print(printable(replace(result, sources=sources).render(addresses=True)))
     Screen(stderr=True).pictures(result.pictures)
@@ -100,7 +104,8 @@ async def _loaded(settings: Settings) -> list["Tool"]:
         return loaded
 
 
-async def _run(settings: Settings, name: str, given: dict[str, str]) -> "ToolResult":
+async def _run(settings: Settings, name: str, given: dict[str, str], person: str, *, private: bool) -> "ToolResult":
+    from agent_core.conversation import Audience, Author
     from agent_core.tools import Cache, Context, Http
     from agent_core.wiring import load_features
 
@@ -111,6 +116,12 @@ async def _run(settings: Settings, name: str, given: dict[str, str]) -> "ToolRes
             raise SetupError(f"There is no tool named {name}.{guess} These are loaded: {', '.join(named)}.")
         schemas = chosen.spec.parameters.get("properties", {})
         arguments = {key: _typed(value, schemas.get(key, {})) for key, value in given.items()}
-        # Whoever types an address here has given it.
-        context = Context(settings, http, Cache(), known_urls={value.strip() for value in given.values()})
+        context = Context(
+            settings,
+            http,
+            Cache(),
+            known_urls={value.strip() for value in given.values()},  # whoever types an address here has given it
+            asker=Author(person, person) if person else None,
+            audience=Audience.PRIVATE if private else Audience.THREAD,
+        )
         return await chosen.run(arguments, context)

@@ -2,8 +2,10 @@ import asyncio
 
 import pytest
 
+from agent_core.conversation import ToolCall
 from agent_core.runtime import approvals, last_attempt
 from agent_core.runtime.records.progress import Progress
+from agent_core.runtime.replies.drafts import Draft
 from tests.standins.loopback import until
 from tests.standins.model import Say, Use
 
@@ -60,6 +62,17 @@ async def test_only_the_asker_can_approve_after_seeing_the_arguments(bot, ticket
     await bot.does(approve("ann"))
     assert tickets() == ["printer on fire"] and "Filed." in bot.answers(question)[0].text
     assert not any("approve" in post.buttons for post in bot.chat.posts(question.thread))
+
+
+async def test_a_draft_shows_a_calls_own_status_only_once_it_no_longer_waits():
+    draft, call = Draft("turn", str), ToolCall("1", "file_ticket", {}, "Filing a ticket")
+    draft.traced = True
+    draft.add(call)
+    with draft.awaiting_approval(call):
+        waiting = await draft.reply()
+    running = await draft.reply()
+    assert waiting.status == waiting.trace[0].status == "Waiting for approval to run file_ticket"
+    assert running.status == running.trace[0].status == "Filing a ticket"
 
 
 async def test_a_denied_call_is_not_run(bot, tickets):

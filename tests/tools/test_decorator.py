@@ -59,6 +59,22 @@ def test_the_status_is_one_line_whatever_the_arguments():
     assert giving("").status({}) == "Using give"
 
 
+def test_a_misspelt_name_in_the_status_is_warned_of_and_the_tool_still_loads(caplog):
+    @tool(status="Finding {kind} {{order}} {num}")
+    def find(kind: str, number: int) -> str:
+        """Find an order."""
+
+    [warning] = caplog.messages
+    assert "has {num}" in warning and "parameters: kind, number." in warning
+    assert find.status({"kind": "rush", "number": 7}) == "Finding rush {order}"
+
+
+@pytest.mark.parametrize("source", [Source("Oak", text="Free."), Source("Oak", None, "Free.")])
+async def test_a_source_needs_no_address(context, source):
+    result = await giving(source).run({}, context)
+    assert result.sources == (Source("Oak", "", "Free."),)
+
+
 async def test_arguments_are_read_as_models_send_them(context):
     assert (await order.run({"item": 7, "count": "3", "schema": None}, context)).text == "3 7 a 6000"
 

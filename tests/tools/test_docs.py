@@ -44,7 +44,7 @@ async def following(tmp_path):
     """Save a page's Python and its setting as it says to. Returns the environment in which to run its commands."""
 
     def save(page):
-        for line, file in re.findall(r"(FOOTNOTE_TOOL_MODULES=([\w.]+))", text_of(page)):
+        for line, file in re.findall(r"(FOOTNOTE_TOOL_MODULES=([\w.]+))", text_of(page))[:1]:
             (tmp_path / ".env").write_text(line)
             (tmp_path / file).write_text("\n\n".join(blocks(page, "python")))
         return provider.env | {"FOOTNOTE_DATA_DIR": tmp_path / "data"}
@@ -79,7 +79,8 @@ async def test_the_guides_second_tool_runs_once_it_is_approved(tmp_path, followi
     async with on_a_terminal("chat", env=following(GUIDE), cwd=tmp_path) as (person, _):
         await person.sees("Ask anything")
         person.types("Cancel order 1043\r")
-        assert "was cancelled" not in await person.sees(request[0], *request[-2:])
+        seen = await person.sees(request[0], request[-1])
+        assert "was cancelled" not in seen and "can also say" not in seen
         person.types("approve\r")
         await person.sees("Order 1043 was cancelled")
 

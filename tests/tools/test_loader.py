@@ -74,3 +74,19 @@ async def test_a_broken_file_is_reported_with_its_place(tmp_path, source, compla
         (tmp_path / "ours.py").write_text(source)
     with pytest.raises(SetupError, match=complaint):
         await names(tool_modules="ours.py")
+
+
+@pytest.mark.parametrize(
+    ("module", "encoding", "complaint"),
+    [
+        ("miscoded.py", "utf-16", r"miscoded\.py .*: the file seems to be saved as UTF-16"),
+        ("miscoded", "utf-16-le", r"miscoded .*: the file seems to be saved as UTF-16"),
+        ("ours.py", "utf-16", r"ours\.py:1: the file that this line imports seems to be saved as UTF-16"),
+        ("miscoded.py", "cp1252", r"miscoded\.py:1: "),
+    ],
+)
+async def test_a_file_in_the_wrong_encoding_is_reported_with_the_fix(tmp_path, module, encoding, complaint):
+    (tmp_path / "miscoded.py").write_text('shop = "Café"', encoding)
+    (tmp_path / "ours.py").write_text("import miscoded")
+    with pytest.raises(SetupError, match=f"{complaint}.*Save .* as UTF-8"):
+        await names(tool_modules=module)

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Self
 
 from agent_core.conversation import (
@@ -55,6 +55,7 @@ class Draft:
         self._redact = redact
         self._pieces: list[str] = []
         self._doing: dict[str, str] = {}
+        self._waiting: dict[str, str] = {}  # by id, the status of each call that waits for approval
         self._progress: DraftProgress | None = None
 
     def add(self, step: Step) -> None:
@@ -83,6 +84,17 @@ class Draft:
             self._progress = progress
             self.changed.set()
 
+    @contextmanager
+    def awaiting_approval(self, call: ToolCall) -> Iterator[None]:
+        """Within this block, say that the call waits, since its own status would say that it is running."""
+        self._waiting[call.id] = f"Waiting for approval to run {call.tool}"
+        self.changed.set()
+        try:
+            yield
+        finally:
+            self._waiting.pop(call.id, None)
+            self.changed.set()
+
     @property
     def text(self) -> str:
         """What stays on screen if the turn is stopped now."""
@@ -102,8 +114,14 @@ class Draft:
         else:
             status = " · ".join(filter(None, self._doing.values()))
             text = await self._written()
-        trace = tuple(self.trace) if self.traced else ()
+        status = next(iter(self._waiting.values()), status)
+        trace = tuple(map(self._as_shown, self.trace)) if self.traced else ()
         return Reply(text, draft=True, status=status, trace=trace, buttons=(self._stop,))
+
+    def _as_shown(self, step: TraceStep) -> TraceStep:
+        if isinstance(step, ToolCall) and step.id in self._waiting:
+            return replace(step, status=self._waiting[step.id])
+        return step
 
 
 class DraftUpdater:

@@ -10,6 +10,11 @@ def shelf(title: str, pages: list[int], context: Context, note: str = "") -> Too
     sources = (Source("A", "https://a.example", repr(title)), Source("B", "https://b.example", repr(pages)))
     return ToolResult(f"known: {note in context.known_urls}", sources)
 
+@tool
+def who(context: Context) -> str:
+    """Say who asked."""
+    return f"{context.asker and context.asker.id} {context.audience.name}"
+
 @tool(changes=True)
 def burn() -> str:
     """Burn the shelf."""
@@ -29,6 +34,14 @@ async def test_a_tool_prints_what_the_model_would_see(cli, env):
         0,
         "[1] A: '1984' <https://a.example>\n[2] B: [1, 2] <https://b.example>\nknown: True\n",
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [([], "None THREAD"), (["--as", "U1"], "U1 THREAD"), (["--as", "U1", "--private"], "U1 PRIVATE")],
+)
+async def test_a_tool_can_be_tried_as_a_person_and_in_private(cli, env, options, told):
+    assert (await cli("tool", "who", *options, env=env)).out == f"{told}\n"
 
 
 async def test_a_result_cannot_drive_the_terminal(cli, env):

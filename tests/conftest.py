@@ -8,6 +8,7 @@ from pathlib import Path
 import certifi
 import pytest
 
+from agent_core.opt_out import opt_out_of_reporting
 from agent_core.settings import Settings
 from tests.bot import PLATFORMS, running_bot
 from tests.standins.guard import sitecustomize as guard
@@ -16,6 +17,7 @@ from tests.standins.redis_server import redis_server, store_env  # noqa: F401
 
 
 def pytest_configure():
+    opt_out_of_reporting()  # some tests import those libraries themselves
     gc.set_threshold(20_000)  # as the command does; the default spends a tenth of the time on collections
     # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)

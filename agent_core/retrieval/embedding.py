@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_core.offload import threaded
+from agent_core.opt_out import opt_out_of_reporting
 from agent_core.retrieval.types import LibraryError
 from agent_core.settings import Settings
 
@@ -61,6 +62,7 @@ class Embedder:
     """Downloads, loads and runs the embedding model that the settings name."""
 
     def __init__(self, settings: Settings) -> None:
+        opt_out_of_reporting()
         self.name = settings.embedding_model
         self._cache = settings.model_dir / "embedding"
         self._lock = threading.Lock()

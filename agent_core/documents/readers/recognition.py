@@ -16,6 +16,7 @@ from PIL import Image, ImageChops, ImageOps
 
 from agent_core.documents.readers import markers
 from agent_core.documents.readers.layout.spans import Box, Line, Span, in_lines
+from agent_core.opt_out import opt_out_of_reporting
 
 _DETECTED_PIXELS = 2_200_000  # an A4 page at 150 dpi. Finding the lines takes memory in proportion.
 _MOST_PIXELS = 9_000_000  # the lines are then cut from a sharper picture
@@ -55,6 +56,7 @@ def lines_in(scan: bytes) -> list[Line]:
 @functools.cache
 def _engine() -> Any:
     """The models are named by their paths in the package, since RapidOCR downloads any that it has to look for."""
+    opt_out_of_reporting()
     import cv2
     import rapidocr
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_core.models.builtin.checkpoints import Checkpoint
+from agent_core.opt_out import opt_out_of_reporting
 from agent_core.settings import SetupError
 
 TEMPLATE = Path(__file__).with_name("chat.jinja")
@@ -29,6 +30,7 @@ def main() -> None:
         import xllamacpp  # noqa: F401  (a missing extra is found before the download, not after)
 
         if not (folder / checkpoint.file).exists():
+            opt_out_of_reporting()
             from agent_core.models.builtin.prepare import prepare
 
             prepare(checkpoint, folder)

@@ -13,6 +13,8 @@ from agent_core.runtime.records.kinds import RETENTION, ErasureTarget, Kind, Rec
 
 @dataclass(frozen=True, slots=True)
 class WatchedClaim:
+    """A claim as it rests on one document. If it draws on several, there is one for each, all with the same `text`."""
+
     text: str  # without its citations. Empty once its document has been withdrawn, and so is `quotation`.
     quotation: str  # the words that support it. If it `has_failed`, those that contradict it, if there are any.
     collection: str
@@ -20,7 +22,7 @@ class WatchedClaim:
     version: str  # the document's fingerprint when it was last compared
     library: str  # the id of the library in which it was compared
     compared_at: float
-    has_other_sources: bool = False  # it may rest partly on something else that it cites
+    has_other_sources: bool = False  # it may rest partly on another source
     has_failed: bool = False  # it does not hold in that version, and the answer has yet to be marked
 
 

@@ -8,9 +8,11 @@ from datetime import UTC, datetime
 import pytest
 
 from agent_core.access import ACL
+from agent_core.conversation import Source
 from agent_core.documents.readers import Document, Passage
 from agent_core.features.library.consistency import reconcile
 from agent_core.features.library.rechecks import job
+from agent_core.features.library.rechecks.further_quotations import further_quotations
 from agent_core.features.library.rechecks.wording import UNAVAILABLE
 from agent_core.retrieval import Library
 from agent_core.retrieval.admin import remove, set_audience
@@ -25,10 +27,11 @@ from tests.retrieval.services.fake import File
 from tests.retrieval.services.syncing import add_source, refresh
 from tests.retrieval.services.test_sync import ANN, TOP, age, only
 from tests.standins.loopback import until
-from tests.standins.model import Fail, verdicts
+from tests.standins.model import Fail, Use, verdicts
 
 LEAVE = "Everyone has 27 days of paid vacation a year."
 NEW_LEAVE = "Everyone has 31 days of paid vacation a year."
+PAY = "An engineer earns 91,300 a year."
 VACATION = "How many days of paid vacation?"
 PAGES = {"leave.md": LEAVE, "office.md": "The espresso machine is descaled on Fridays."}
 
@@ -251,6 +254,58 @@ async def test_a_withdrawn_document_leaves_the_store_while_its_answer_waits_for_
     await one_bot.start(FOOTNOTE_DAILY_TOKENS=0)
     await rechecked(one_bot, one_library)
     assert mark_on(one_bot, question).endswith(UNAVAILABLE)
+
+
+async def answered_from_two_documents(bot, library, wiki, citations="[1][2]"):
+    """A follow-up joins a salary and the days of leave in one claim. The verifier quotes only the days."""
+
+    def script(asked):
+        if asked.question == "In short?":
+            return f"An engineer earns 91,300 and has 27 days of paid vacation {citations}."
+        return "I found them [1][2]." if asked.results else Use("search_library", query="engineer vacation")
+
+    def verifier(asked):
+        number = next(number for number, text in asked.sources.items() if LEAVE in text)
+        return verdicts(*[("supported", number, LEAVE)] * len(asked.claims))
+
+    await add(library, write(wiki, {"pay.md": PAY}))
+    bot.script, bot.provider.verifier = script, verifier
+    await bot.follow(question := await bot.ask("What do we get?"), "In short?")
+    bot.provider.checks.clear()
+    return question
+
+
+@pytest.mark.parametrize("citations", ["[1][2]", ""])
+async def test_a_claim_is_erased_and_marked_if_any_of_its_documents_is_withdrawn(one_bot, one_library, wiki, citations):
+    bot = one_bot
+    question = await answered_from_two_documents(bot, one_library, wiki, citations)
+    await changed(bot, one_library, wiki, {"pay.md": "", "hr/pay.md": PAY, "office.md": ""})
+    assert not mark_on(bot, question)
+    await bot.start(FOOTNOTE_DAILY_TOKENS=1)
+    await changed(bot, one_library, wiki, {"hr/pay.md": ""}, waiting=1)
+    assert "91,300" not in await bot.stored()
+    await bot.start(FOOTNOTE_DAILY_TOKENS=0)
+    await rechecked(bot, one_library)
+    assert mark_on(bot, question).endswith(UNAVAILABLE) and not bot.provider.checks
+
+
+@pytest.mark.parametrize("verdict", ["contradicted", "unsupported"])
+async def test_a_change_to_a_claims_second_document_marks_it_only_if_contradicted(one_bot, one_library, wiki, verdict):
+    question, new = await answered_from_two_documents(one_bot, one_library, wiki), "An engineer earns 95,000 a year."
+    one_bot.provider.verifier = lambda asked: verdicts((verdict, 1, new))
+    await changed(one_bot, one_library, wiki, {"pay.md": new})
+    assert ("95,000" in mark_on(one_bot, question)) is (verdict == "contradicted")
+    assert "91,300" not in await one_bot.stored()
+
+
+def test_a_source_that_is_not_cited_must_share_more_than_one_word():
+    own, other = (
+        Source("Leave", "", LEAVE, number=1),
+        Source("Post", "", "Call us. You will receive a letter.", number=2),
+    )
+    claim = "You receive 27 days of paid vacation."
+    assert not further_quotations(claim, [own], [own, other], cited={1})
+    assert further_quotations(claim, [own], [own, other], {1, 2}) == [replace(other, text="You will receive a letter.")]
 
 
 async def test_a_change_during_an_answers_own_check_is_not_missed(one_bot, one_library, wiki):

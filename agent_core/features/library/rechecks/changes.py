@@ -71,12 +71,12 @@ async def erase_withdrawn(records: Records, documents: Documents) -> None:
 async def _erase(records: Records, documents: Documents, turn: str) -> bool:
     if not (watch := await find_watch(records, turn)):
         return True
-    claims = [
-        replace(claim, text="", quotation="")
-        if await _is_withdrawn(documents, claim) and not await documents.elsewhere(claim)
-        else claim
+    gone = {
+        claim.text
         for claim in watch.claims
-    ]
+        if await _is_withdrawn(documents, claim) and not await documents.elsewhere(claim)
+    }
+    claims = [replace(claim, text="", quotation="") if claim.text in gone else claim for claim in watch.claims]
     return await update_watch(records, watch, replace(watch, claims=tuple(claims)))
 
 

@@ -57,7 +57,7 @@ class Recheck:
         if self._to_verify:
             await self._verify(stored.message.text, audience)
             audience = await PostAudience.of(self._services, stored.message)  # the model may have taken a while
-        after = replace(watch, claims=tuple(filter(None, (self._revised.get(each, each) for each in watch.claims))))
+        after = replace(watch, claims=self._still_watched(watch))
         await index_watch(records, after)
         if not await update_watch(records, watch, after) or await self._is_being_answered(stored):
             return Result.UNDECIDED
@@ -66,6 +66,12 @@ class Recheck:
         is_marked = await mark_answer(self._services, turn, mark, patience=0)
         await drop_watch(records, turn)
         return Result.MARKED if is_marked else Result.SETTLED
+
+    def _still_watched(self, watch: Watch) -> tuple[WatchedClaim, ...]:
+        """A claim that is given up in one document is given up in all, or that document's words would stay."""
+        given_up = {claim.text for claim, revised in self._revised.items() if claim.text and not revised}
+        claims = filter(None, (self._revised.get(each, each) for each in watch.claims))
+        return tuple(claim for claim in claims if claim.has_failed or claim.text not in given_up)
 
     async def _is_being_answered(self, stored: StoredAnswer) -> bool:
         """Its turn would write over the mark."""
@@ -135,7 +141,7 @@ class Recheck:
             state = await self._documents.state_of(claim)
             is_current = claim.text and claim.version == state.fingerprint and audience.may_read(claim, state)
             if is_current and (passages := (await self._documents.text_of(claim, state)).passages):
-                others = [each for each in failed if each is not claim]
+                others = {each.text: each for each in failed if each.text != claim.text}.values()
                 return wording.source_changed(day, [claim, *others], audience.view.source(_holding(passages, claim)))
             self._is_undecided = True
         return wording.source_unavailable(day) if self._has_lost_a_source else None

@@ -2,16 +2,20 @@
 
 import logging
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 
-from agent_core.conversation import Answer, Claim, Source
+from agent_core.conversation import Answer, Claim, Observation, Source
 from agent_core.conversation.platform import Marking
 from agent_core.features.library.rechecks.changes import index_watch, sift
 from agent_core.features.library.rechecks.documents import Documents
+from agent_core.features.library.rechecks.further_quotations import further_quotations
 from agent_core.grounding.claims import cited_by, table_header_above, without_citations
 from agent_core.retrieval import LibraryError
 from agent_core.retrieval.citations import handle_of, passages_held
 from agent_core.retrieval.listing import ORIGINS, passage_at
 from agent_core.runtime.records.answers import StoredAnswer, find_answer
+from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.revisions import ERASED
 from agent_core.runtime.records.watches import Watch, WatchedClaim, drop_watch, save_watch
 from agent_core.runtime.turn import Turn
@@ -32,8 +36,10 @@ async def watch_answer(turn: Turn, answer: Answer) -> None:
         documents = await Documents.of(turn.services.library)
         if not (stored := await find_answer(records, message.turn)) or await _was_erased(documents, stored):
             return
-        claims = [await _watched(documents, answer, claim, source) for claim, source in quoted]
-        watch = Watch(message.turn, message.person, stored.at, tuple(filter(None, claims)))
+        sources = await _sources_read(turn, answer, stored)
+        read = [each for each in sources if each.origin.startswith(documents.listing.origins)]
+        claims = [each for claim, source in quoted for each in await _watched(documents, answer, claim, source, read)]
+        watch = Watch(message.turn, message.person, stored.at, tuple(claims))
         await index_watch(records, watch)
         await save_watch(records, watch)
         await sift(records, documents, message.turn)  # a document may have changed while the answer was written
@@ -55,20 +61,40 @@ async def _was_erased(documents: Documents, stored: StoredAnswer) -> bool:
     return await passages_held(documents.library, own, documents.listing.everything) == own
 
 
-async def _watched(documents: Documents, answer: Answer, claim: Claim, source: Source) -> WatchedClaim | None:
+async def _sources_read(turn: Turn, answer: Answer, stored: StoredAnswer) -> list[Source]:
+    """What the model had before it, from this turn's tools and from the thread's memory."""
+    found = [source for step in stored.trace if isinstance(step, Observation) for source in step.sources]
+    if stored.previous:
+        memory = await turn.records.of(MEMORY, turn.message.own_thread.key).read()
+        found += [source for each in memory.values() for source in each.turn.sources if source.origin in stored.origins]
+    return [*answer.sources, *found]
+
+
+async def _watched(
+    documents: Documents, answer: Answer, claim: Claim, source: Source, read: Sequence[Source]
+) -> list[WatchedClaim]:
+    """The claim as it rests on the document that the verifier quoted, and on each other one that it draws on."""
     if not source.origin.startswith(documents.listing.origins):
-        return None
-    collection, digest = passage_at(source.origin)
+        return []
+    text = f"{table_header_above(claim, answer.text)}\n{without_citations(claim)}".strip()
+    first, cited = await _resting_on(documents, text, source), cited_by(claim)
+    own = [each for each in read if _is_from(each, first.collection, first.document)]
+    further = further_quotations(text, [source, *own], read, cited)
+    if any(each.is_result for each in further):  # it could not be followed, and so would never be erased
+        return []
+    cites_others = any(each.number in cited and each not in own for each in answer.sources)
+    watched = [first, *[await _resting_on(documents, text, each) for each in further]]
+    return [replace(each, has_other_sources=cites_others or bool(further)) for each in watched]
+
+
+async def _resting_on(documents: Documents, text: str, quotation: Source) -> WatchedClaim:
+    collection, digest = passage_at(quotation.origin)
     versions = await documents.versions_holding(collection, digest)
     # If the passage has gone already, only the source's title still names its document.
     names = versions or await documents.library.titles(collection)
-    name = next((name for name in names if _is_from(source, collection, name)), next(iter(versions), ""))
-    others = [
-        each for each in answer.sources if each.number in cited_by(claim) and not _is_from(each, collection, name)
-    ]
-    text = f"{table_header_above(claim, answer.text)}\n{without_citations(claim)}".strip()
+    name = next((name for name in names if _is_from(quotation, collection, name)), next(iter(versions), ""))
     where = (collection, name, versions.get(name, ""), documents.listing.id)
-    return WatchedClaim(text, source.text, *where, time.time(), has_other_sources=bool(others))
+    return WatchedClaim(text, quotation.text, *where, time.time())
 
 
 def _is_from(source: Source, collection: str, name: str) -> bool:

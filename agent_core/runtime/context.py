@@ -56,6 +56,7 @@ class TurnContext:
     material_chars: int  # the characters allowed for all the material that comes with the question
     deadline: float  # for reading that material, on the event loop's clock
     remarks: list[Message] = field(default_factory=list)  # the thread's messages that Footnote has not seen yet
+    missed_remarks: bool = False  # there may be such messages, but they were withheld or could not be read
     notes: list[str] = field(default_factory=list)  # for the asker, on what could not be read
 
     # Options for policies.
@@ -110,7 +111,7 @@ async def build_context(turn: Turn) -> TurnContext:
         message,
         profile,
         readers,
-        _question(message, profile),
+        _question(message, profile, recalled),
         memory,
         stored,
         _outbound_guard(message, memory),
@@ -135,12 +136,13 @@ async def build_context(turn: Turn) -> TurnContext:
     return context
 
 
-def _question(message: Message, profile: Profile) -> Question:
+def _question(message: Message, profile: Profile, recalled: Sequence[StoredTurn]) -> Question:
     return Question(
         text=message.text or "What is this about?",
         asker=message.author.name,
         date=today(datetime.now(ZoneInfo(profile.timezone))),
         lessons=tuple(lesson.text for lesson in profile.shared_lessons + profile.lessons),
+        numbers_taken=max((source.number for each in recalled for source in each.turn.sources), default=0),
     )
 
 
@@ -177,23 +179,28 @@ async def _wait_for_root(turn: Turn) -> None:
 
 async def _unseen_remarks(turn: Turn, context: TurnContext, state: ThreadState) -> list[Message]:
     """Return the earlier messages that Footnote has not seen, but that the asker assumes it has."""
-    message = context.message
+    message, memory = context.message, context.stored_memory
     if message.asked_in and any([await gate.admit_place(message.asked_in) for gate in context.readers.gates]):
         thread, after = message.asked_in, 0.0
     else:
-        thread, after = message.thread, max([state.reset_at, *(past.sent_at for past in context.stored_memory)])
-        has_missed_some = state.missed_at > after and not (message.kind.is_scheduled or message.opens_thread)
+        thread = message.thread
+        after = max([state.reset_at, *(past.sent_at for past in memory if not past.missed_remarks)])
+        missed_at = max([state.missed_at, *(past.sent_at for past in memory if past.missed_remarks)])
+        has_missed_some = missed_at > after and not (message.kind.is_scheduled or message.opens_thread)
         if not (has_missed_some or _joins_a_conversation(message)):
             return []
+    context.missed_remarks = True  # until they are in hand, since the deadline may end this at any point
     try:
         history = await turn.services.platform_of(thread).history(thread, after)
     except PlatformError as error:
         log.warning("A thread's earlier messages could not be read: %s", error)
         context.notes.append(NO_HISTORY)
         return []
-    unseen = [remark for remark in history if after < remark.sent_at < message.sent_at]
-    said = [each for each in unseen if not ((each.mentioned or context.stored_memory) and _is_bare_command(turn, each))]
+    answered = {past.id for past in memory}
+    unseen = [each for each in history if after < each.sent_at < message.sent_at and each.turn not in answered]
+    said = [each for each in unseen if not ((each.mentioned or memory) and _is_bare_command(turn, each))]
     if await turn.may_read_from(each.author.id for each in said):
+        context.missed_remarks = False
         return said
     context.notes.append(HISTORY_HIDDEN)
     return []
@@ -227,7 +234,7 @@ async def _add_conversation(turn: Turn, context: TurnContext) -> None:
 async def _citable_remarks(turn: Turn, context: TurnContext) -> list[Material]:
     """The earlier messages with their authors, dates and links. Their numbers follow those that are taken."""
     zone, team = ZoneInfo(context.profile.timezone), turn.services.team_of(context.remarks[0])
-    taken = [*context.question.sources, *(source for past in context.memory for source in past.sources)]
+    taken = max([context.question.numbers_taken, *(source.number for source in context.question.sources)])
     remarks = [*context.remarks[:1], *context.remarks[1:][1 - MOST_REMARKS :]]
     return [
         Material(
@@ -238,7 +245,7 @@ async def _citable_remarks(turn: Turn, context: TurnContext) -> list[Material]:
             origin=remark.key,
             url=await team.link(remark) if team else "",
         )
-        for number, remark in enumerate(remarks, 1 + max((source.number for source in taken), default=0))
+        for number, remark in enumerate(remarks, taken + 1)
     ]
 
 

@@ -68,7 +68,7 @@ async def save_turn(turn: Turn, context: TurnContext, trace: Sequence[TraceStep]
         read = [*context.question.texts, *(step.text for step in trace if isinstance(step, Observation))]
         past = await _in_thread(shorten_turn) if sum(map(len, read)) > LONG_TURN_CHARS else shorten_turn()
         past = replace(past, restricted=outbound.restricted, private=tuple(sorted(outbound.private)))
-        writes.append(remember(records, message, past, origins))
+        writes.append(remember(records, message, past, origins, missed_remarks=context.missed_remarks))
     if stored_answer.tools or answer.sources or not context.is_acknowledgement:
         writes += [update_thread(records, thread, last_answer=message.turn) for thread in threads]
     if context.is_complaint:

@@ -96,7 +96,8 @@ class FilesPolicy(TurnPolicy):
         earlier = [source for past in context.memory for source in past.sources]
         self._tables = ThreadTables(self._files, earlier, profile)
         computes = turn.services.offers("query_table", message.thread)
-        attachments = Attachments(self._reader, message, turn.settings, Sources(earlier), computes, self._tables)
+        sources = Sources(earlier, context.question.numbers_taken)
+        attachments = Attachments(self._reader, message, turn.settings, sources, computes, self._tables)
         async with context.until_deadline():
             await self._files.recall(turn.may_read_from)
             new = await attachments.new_files(context.remarks)

@@ -20,6 +20,7 @@ class StoredTurn:
     turn: PastTurn
     origins: tuple[str, ...] = ()  # names the messages, files and passages that it read
     id: str = ""  # as in `Message.turn`
+    missed_remarks: bool = False  # the messages before it were withheld or could not be read, so they are still unseen
 
 
 async def _erase(record: Record[StoredTurn], target: ErasureTarget) -> int:
@@ -63,8 +64,11 @@ async def recall(records: Records, message: Message, most: int, budget: int) -> 
     return recalled[::-1]
 
 
-async def remember(records: Records, message: Message, turn: PastTurn, origins: Collection[str]) -> None:
+async def remember(
+    records: Records, message: Message, turn: PastTurn, origins: Collection[str], *, missed_remarks: bool = False
+) -> None:
     """Add a turn to its threads' memory. It is keyed by the turn's id, so a repeat after a crash adds nothing."""
-    kept = StoredTurn(message.author.id, message.sent_at, time.time(), turn, tuple(sorted(origins)))
+    read = tuple(sorted(origins))
+    kept = StoredTurn(message.author.id, message.sent_at, time.time(), turn, read, missed_remarks=missed_remarks)
     for thread in memory_threads(message):
         await records.of(MEMORY, thread.key).put({message.turn: kept})

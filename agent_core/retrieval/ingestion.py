@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from agent_core.documents.readers import SECONDS, Document, Unfinished, Unreadable, markers, read
 from agent_core.documents.readers.dates import DATED_KINDS, stated_date
 from agent_core.documents.readers.document import Illegible
-from agent_core.documents.readers.ocr import LONGEST_OCR_SECONDS, OCR_SECONDS
+from agent_core.documents.readers.ocr import LONGEST_OCR_SECONDS, OCR_SECONDS, OcrUnfinished
 from agent_core.documents.secret_files import holds_private_key
 from agent_core.documents.tables import TableError
 from agent_core.offload import Overrun, parsers, threaded
@@ -64,20 +64,24 @@ async def with_tables(name: str, data: bytes, document: Document, digest: str) -
 
 def reads_fewer_scans(document: Document, earlier_text: str) -> bool:
     """Whether OCR read pages of the same file before that it did not read now, as when it runs out of time."""
+    if document.is_unfinished and not document.passages:
+        return bool(earlier_text)
     now, before = (markers.things_not_read(text).count("scanned page") for text in (document.text, earlier_text))
     return markers.OCR in earlier_text and now > before
 
 
 def reads_more(document: Document, earlier_text: str) -> bool:
     """Whether fewer parts of the same file are left unread than before."""
+    if not earlier_text:
+        return bool(document.passages)
     return len(markers.things_not_read(document.text)) < len(markers.things_not_read(earlier_text))
 
 
 async def _read(name: str, data: bytes, ocr_seconds: float) -> Document:
     try:
         return await _inspected(await read(name, data, ocr_seconds))
-    except Illegible as fault:
-        return replace(_NO_TEXT, notes=(str(fault),))
+    except (Illegible, OcrUnfinished) as fault:
+        return replace(_NO_TEXT, notes=(str(fault),), is_unfinished=isinstance(fault, OcrUnfinished))
 
 
 async def _read_picture(name: str, data: bytes, ocr_seconds: float) -> Document:
@@ -88,7 +92,8 @@ async def _read_picture(name: str, data: bytes, ocr_seconds: float) -> Document:
     except Overrun as overrun:
         raise Unfinished(f"Reading the file {overrun}.") from None
     document = await _read(name, data, ocr_seconds)
-    return document if len(document.text.replace(markers.OCR, "").strip()) >= _LEAST_TEXT else _NO_TEXT
+    has_text = len(document.text.replace(markers.OCR, "").strip()) >= _LEAST_TEXT
+    return document if has_text or document.is_unfinished else _NO_TEXT
 
 
 def _longer_side(data: bytes) -> int:

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from agent_core.documents.readers import Document, Passage, Unfinished, markers, ocr
+from agent_core.documents.readers import Document, Passage, markers, ocr
 from agent_core.offload import Overrun
 from agent_core.retrieval import ingestion, reader_versions
 from agent_core.retrieval.connectors.wiki_exports import without_other_zips
@@ -211,11 +211,46 @@ async def test_a_page_that_is_too_much_for_ocr_is_tried_only_once_more(one_libra
 
 
 @pytest.mark.parametrize("trouble", [overrun, lambda: asyncio.sleep(60)], ids=["a page's limit", "the file's limit"])
-async def test_a_scan_of_which_no_page_was_read_in_time_is_unfinished(scanner, trouble, monkeypatch):
+@pytest.mark.parametrize("name", ["scan.pdf", "scan.png"])
+async def test_a_scan_of_which_no_page_was_read_in_time_is_unfinished(scanner, trouble, name, monkeypatch):
     monkeypatch.setattr(ingestion, "OCR_SECONDS", 0.01)
     scanner.troubles = {"page 1": trouble, "page 2": trouble}
-    with pytest.raises(Unfinished):
-        await ingestion.read_document("scan.pdf", b"")
+    document = await ingestion.read_document(name, picture(600))
+    assert document.is_unfinished and not document.passages and "OCR" in document.notes[0]
+
+
+@pytest.fixture
+async def scans(one_library, tmp_path, scanner):
+    """A collection that has been synced, so that it stays if its scan is replaced by one that gives no text."""
+    await add(one_library, folder := write(tmp_path / "scans", {"scan.txt": "An earlier scan."}))
+    scanner.tried.clear()
+    scanner.troubles = {"page 1": overrun, "page 2": overrun}
+    return folder
+
+
+@pytest.mark.parametrize(("mended", "tries"), [("", 2), ("page 1", 3)])
+async def test_a_scan_that_gave_no_text_is_tried_again_only_while_that_helps(
+    one_library, scans, scanner, mended, tries
+):
+    write(scans, {"scan.txt": "A scan."})
+    for _ in range(5):
+        await resync(one_library)
+        scanner.troubles.pop(mended, None)
+    assert scanner.tried.count("page 2") == tries and "OCR took more than" in await notes(one_library)
+    assert bool(await text_of_scan(one_library)) is bool(mended)
+
+
+async def test_a_scan_keeps_its_text_if_a_later_reading_gives_none(one_library, scans, monkeypatch):
+    monkeypatch.setattr(reader_versions, "VERSIONS", {**VERSIONS, "pdf": 99})
+    await resync(one_library)
+    assert "The words of page 2" in await text_of_scan(one_library) and "still serves" in await notes(one_library)
+
+
+async def test_a_marker_that_is_quoted_in_code_is_no_unread_part(one_library, tmp_path):
+    chart = markers.not_read("chart")
+    files = {"quotes.md": f"It shows `{chart}` or `a {chart}`.", "real.txt": f"See `a` {chart} `b`."}
+    await add(one_library, write(tmp_path / "docs", files))
+    assert await notes(one_library) == "real.txt: Not read: chart."
 
 
 async def test_the_operator_hears_of_unread_parts_but_not_of_mere_illustrations(one_library, tmp_path):

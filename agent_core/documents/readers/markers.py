@@ -9,7 +9,8 @@ import re
 from agent_core.text.passages import shorten
 
 OCR = "[read by OCR, so it may have errors]"  # opens each passage that was recognised in a picture
-_NOT_READ = re.compile(r'\[([a-z][a-z -]{0,40})(?: "[^\n\]]*")?: not read\]')
+_CODE = r"`[^`\n]{1,500}`"
+_NOT_READ = re.compile(_CODE + r'|\[([a-z][a-z -]{0,40})(?: "[^\n\]]*")?: not read\]')
 # The opening of a marker that may hold a long text, or any other square bracket.
 BRACKET = re.compile(
     r"\[(?:(?:proposed [a-z]+|crossed out|hidden|note|text box|(?:comment|reply)(?: by [^:\[\]]{1,60})?): )?|\]"
@@ -65,8 +66,8 @@ def not_read(thing: str, description: str = "") -> str:
 
 
 def things_not_read(text: str) -> list[str]:
-    """What each `not_read` marker in a text stands for, such as "image"."""
-    return _NOT_READ.findall(text)
+    """What each `not_read` marker in a text stands for, such as "image". One in backticks is only being quoted."""
+    return [thing for thing in _NOT_READ.findall(text) if thing]
 
 
 def _balanced(text: str) -> str:

@@ -30,6 +30,10 @@ _MOST_LISTED = 10
 _recognisers = Processes(2, 2000)  # each page is one job, and one asker gets one process, so nobody holds up another
 
 
+class OcrUnfinished(Unfinished):
+    """OCR lacked the time or memory to read a scan."""
+
+
 def is_installed() -> bool:
     """Whether the `ocr` extra is installed, with the runtime that it needs."""
     return all(map(find_spec, ("rapidocr", "onnxruntime")))
@@ -56,7 +60,7 @@ async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> D
     """Fill in the placeholders. Any that cannot be read keep their marker, and a note says why.
 
     Those for which time ran out also keep their scan, so a second call goes on where this one stopped.
-    If that leaves no text at all, it raises `Unreadable`, which is `Unfinished` if another try may succeed.
+    If that leaves no text at all, it raises `Unreadable`, which is `OcrUnfinished` if another try may succeed.
     """
     passages = document.passages
     if not (scans := [at for at, passage in enumerate(passages) if passage.scan]):
@@ -70,11 +74,11 @@ async def with_scans_read(document: Document, seconds: float = OCR_SECONDS) -> D
                 try:
                     read[at] = await _recognisers.run(_PAGE_SECONDS, _recognise, passages[at], "".join(known))
                 except Overrun as overrun:
-                    faults[at] = Unfinished(f"OCR {overrun}")
+                    faults[at] = OcrUnfinished(f"OCR {overrun}")
                 except Unreadable as fault:
                     faults[at] = fault
     read |= {at: [replace(passages[at], scan=b"")] for at in faults}
-    faults = {at: faults.get(at) or Unfinished(_LATE) for at in scans if at in faults or at not in read}
+    faults = {at: faults.get(at) or OcrUnfinished(_LATE) for at in scans if at in faults or at not in read}
     unfinished = [fault for fault in faults.values() if isinstance(fault, Unfinished)]
     filled = [new for at, old in enumerate(passages) for new in read.get(at, [old])]
     if faults and all(map(is_placeholder, filled)):

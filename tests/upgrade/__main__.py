@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from agent_core.opt_out import opt_out_of_reporting
 from agent_core.retrieval.embedding import Embedder
 from agent_core.settings import Settings
 from tests.standins import postgres_server, redis_server
@@ -44,6 +45,7 @@ def main():
         sys.exit(f"The upgrade on Redis {postgres_server.HOW_TO_GET}")
     for variable in {*Settings.variables()} - {"FOOTNOTE_MODEL_DIR"}:
         os.environ.pop(variable, None)
+    opt_out_of_reporting()  # the old release does not do so itself, and inherits this environment
 
     print("Installing the last release and this checkout. Each store then takes a few minutes.", flush=True)
     releases, settings = install_releases(options.environments.resolve()), Settings()

@@ -24,6 +24,11 @@ A check of your answer against its sources found these faults:
 {}
 Write the whole answer again, as if for the first time. Correct what a source contradicts. Leave out what no source \
 says, or say that you did not find it. Keep the rest as it is, with its source numbers."""
+REVISE_FOLLOW_UP = """\
+A check of your answer against its sources found these faults:
+{}
+Write the whole answer again, as if for the first time. Correct what a source contradicts, and cite that source. Keep \
+the rest as it is, even if no source says it."""
 # A small model would copy a list of faults into its answer.
 REVISE_SMALL = "Check that against the sources.{}\nAnswer again, only from the sources: {}"
 _MOST_FAULTS = 40
@@ -34,10 +39,16 @@ _correct_citations = threaded(4)(correct_citations)
 
 
 class Correction:
-    """The check of one answer. It makes three steps at most, and each may take `seconds`."""
+    """The check of one answer. It makes three steps at most, and each may take `seconds`.
 
-    def __init__(self, model: Model, settings: Settings, evidence: Evidence, seconds: float) -> None:
+    A follow-up that cites nothing may have left the subject of the sources, so only a contradiction has it revised.
+    """
+
+    def __init__(
+        self, model: Model, settings: Settings, evidence: Evidence, seconds: float, *, is_follow_up: bool
+    ) -> None:
         self._model, self._settings, self._evidence, self._seconds = model, settings, evidence, seconds
+        self._is_follow_up = is_follow_up
         self._verifier = Verifier(model, settings.verify_model, seconds)
         self._revision_usage = Usage()
 
@@ -51,10 +62,11 @@ class Correction:
         `conversation` is the request that produced the answer, with the answer added. Without it nothing is revised.
         """
         answer = await self._verified(replace(answer, text=self._settings.redact(answer.text)))
-        if not (answer.unsupported and conversation and (text := await self._revise(answer, conversation))):
+        faults = [claim for claim in answer.claims if self._needs_revision(claim)]
+        if not (faults and conversation and (text := await self._revise(faults, conversation))):
             return answer
         revision = await cite_answer(self._evidence, text)
-        if all(claim in revision.text for claim in answer.unsupported):
+        if all(claim.text in revision.text for claim in faults):
             return answer
         revision = await self._verified(
             replace(answer, text=revision.text, sources=revision.sources, cited=revision.cited, corrected=True),
@@ -64,14 +76,18 @@ class Correction:
         most_doubts = len(answer.unsupported) - (0 if self._model.profile.verifies_reliably else 1)
         return revision if len(revision.unsupported) <= most_doubts else answer
 
+    def _needs_revision(self, claim: Claim) -> bool:
+        return claim.verdict == "contradicted" if self._is_follow_up else claim.is_doubted
+
     async def _verified(self, answer: Answer, earlier: Sequence[Claim] = ()) -> Answer:
         """A claim that was doubted `earlier` stays so, unless it gets a new verdict."""
         doubts = {claim.text: claim for claim in earlier if claim.is_doubted}
+        grounds = self._evidence.follow_up_grounds if self._is_follow_up else self._evidence.grounds
         claims = [
             replace(doubts[claim.text], start=claim.start, end=claim.end)
             if claim.verdict == "unchecked" and claim.text in doubts
             else claim
-            for claim in await self._verifier.verify(answer.text, self._evidence.grounds)
+            for claim in await self._verifier.verify(answer.text, grounds)
         ]
         text, judged = await _correct_citations(answer.text, claims)
         if text != answer.text:
@@ -79,9 +95,9 @@ class Correction:
             answer = replace(answer, text=text, sources=sources, corrected=True)
         return replace(answer, claims=judged, awaits_check=False)
 
-    async def _revise(self, answer: Answer, conversation: Request) -> str:
+    async def _revise(self, faults: Sequence[Claim], conversation: Request) -> str:
         """Return the model's new text, or "" if it gives no whole one."""
-        entries = [*conversation.entries, UserEntry(self._request_to_revise(answer))]
+        entries = [*conversation.entries, UserEntry(self._request_to_revise(faults[:_MOST_FAULTS]))]
         deadline = asyncio.get_running_loop().time() + self._seconds
         request = replace(conversation, entries=entries, deadline=deadline, may_call=False)
         too_long: list[str] = []
@@ -95,10 +111,10 @@ class Correction:
         is_whole = not (reply.entry.calls or reply.cut_short or too_long)
         return self._settings.redact(reply.entry.text.strip()) if is_whole else ""
 
-    def _request_to_revise(self, answer: Answer) -> str:
-        doubted = [claim for claim in answer.claims if claim.is_doubted][:_MOST_FAULTS]
+    def _request_to_revise(self, doubted: Sequence[Claim]) -> str:
         if not self._model.profile.needs_short_prompts:
-            return REVISE.format(as_data("\n".join(map(_fault, doubted))))
+            request = REVISE_FOLLOW_UP if self._is_follow_up else REVISE
+            return request.format(as_data("\n".join(map(_fault, doubted))))
         quotes = dict.fromkeys(f" {each.text} [{each.number}]" for claim in doubted if (each := claim.quotation))
         return REVISE_SMALL.format("".join(quotes), shorten(self._evidence.grounds.question, _CLAIM_CHARS))
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from agent_core.agent.question import Exchange, PastTurn, Question
 from agent_core.conversation import Answer, File, Observation, Picture, Source, ToolCall
 from agent_core.grounding.citations import Sources, cite
-from agent_core.grounding.follow_ups import returns_to_sources
+from agent_core.grounding.claims import may_state_something
 from agent_core.grounding.grounds import Grounds
 from agent_core.text.passages import relevance, shorten
 from agent_core.text.urls import urls_in
@@ -17,6 +17,7 @@ from agent_core.tools import ToolResult
 MOST_PICTURES = 4
 MOST_CONSULTED = 20  # listed under an answer that cites nothing. A file that was read whole has far more pages.
 _CALL_CHARS = 1_000
+_EARLIER_QUESTIONS, _EARLIER_QUESTION_CHARS = 3, 300
 
 
 class Evidence:
@@ -25,7 +26,7 @@ class Evidence:
     ) -> None:
         given = [instructions, *question.texts]  # the operator's words are trusted like the asker's
         earlier = [source for turn in memory for source in turn.sources]
-        self._sources = Sources(earlier + question.sources)
+        self._sources = Sources(earlier + question.sources, question.numbers_taken)
         self._question, self._memory, self._known_urls = question, memory, known_urls
         # By source: the call whose plain result it is.
         self._calls: dict[int, str] = {}
@@ -63,7 +64,7 @@ class Evidence:
     def cite(self, text: str) -> Answer:
         """Return the model's text as an answer, with only real citations and known links."""
         answer = cite(text, self._sources, self._known_urls)
-        attached = [source for source in self._question.sources if not source.is_remark]
+        attached = _attached(self._question)
         if attached and not (answer.sources and answer.cited):
             for source in _closest(attached, answer.text):
                 self._sources.add(source)
@@ -71,16 +72,18 @@ class Evidence:
         if not answer.cited and len(answer.sources) > MOST_CONSULTED:
             answer = replace(answer, sources=tuple(_closest(answer.sources, answer.text)) or answer.sources[:1])
         pictures = tuple(self._pictures[:MOST_PICTURES])
-        awaits_check = bool(answer.sources or attached) or self._returns_to_earlier_sources(answer.text)
+        awaits_check = bool(answer.sources or attached) or (
+            self._remembers_sources and may_state_something(answer.text)
+        )
         return replace(answer, pictures=pictures, files=tuple(self._files), awaits_check=awaits_check)
 
-    def _returns_to_earlier_sources(self, answer: str) -> bool:
-        subject, passages = [], []
-        for turn in self._memory:
-            if sources := [source for source in turn.sources if source.text and not source.is_remark]:
-                subject += [turn.question.text, turn.answer, *(source.title for source in sources)]
-                passages += [source.text for source in sources]
-        return bool(passages) and returns_to_sources(self._question.text, answer, subject, passages)
+    def is_follow_up(self, answer: Answer) -> bool:
+        """Whether the answer awaits a check against nothing but the sources of earlier turns."""
+        return answer.awaits_check and has_no_sources(answer, self._question)
+
+    @property
+    def _remembers_sources(self) -> bool:
+        return any(source.text and not source.is_remark for turn in self._memory for source in turn.sources)
 
     @property
     def grounds(self) -> Grounds:
@@ -93,9 +96,25 @@ class Evidence:
         told = "\n\n".join([f"(Today is {question.date}.)", *(f"{item.label}: {item.text}" for item in given)])
         return Grounds(question.text, sources, told, calls, has_pictures=bool(question.pictures))
 
+    @property
+    def follow_up_grounds(self) -> Grounds:
+        """`grounds` with the last few questions, without which "How long, again?" has no subject."""
+        grounds, turns = self.grounds, self._memory[-_EARLIER_QUESTIONS:]
+        asked = [f"Asked earlier: {shorten(turn.question.text, _EARLIER_QUESTION_CHARS)}" for turn in turns]
+        return replace(grounds, given="\n".join([*asked, grounds.given]), is_follow_up=True)
+
     def _note_call(self, call: ToolCall, sources: Sequence[Source]) -> None:
         for source in (source for source in sources if source.is_result):
             self._calls[source.number] = shorten(json.dumps(call.arguments, ensure_ascii=False), _CALL_CHARS)
+
+
+def has_no_sources(answer: Answer, question: Question) -> bool:
+    """Whether the answer cites nothing, and its turn had no source of its own, from a tool or from a file."""
+    return not (answer.sources or _attached(question))
+
+
+def _attached(question: Question) -> list[Source]:
+    return [source for source in question.sources if not source.is_remark]
 
 
 def _closest(passages: Sequence[Source], answer: str) -> list[Source]:

@@ -41,6 +41,7 @@ class Agent:
     cache: Cache
     instructions: str = ""
     situation: str = ""  # tells the model which platform it is on, and which commands people have there
+    is_strict: bool = False  # even a follow-up needs a source for every statement, on whatever subject
 
     @classmethod
     @asynccontextmanager
@@ -115,7 +116,9 @@ class Agent:
         text = _answer_text(completion)
         is_quick = not evidence.researched and size + len(text) < SHORT_CHARS and "\\" not in text  # formulas are slow
         answer = evidence.cite(text) if is_quick else await cite_answer(evidence, text)
-        awaits_check = answer.awaits_check and text != UNFINISHED
+        # A weak verifier cannot tell another subject from an unsupported claim, so it would spoil right follow-ups.
+        can_be_judged = self.model.profile.verifies_reliably or not evidence.is_follow_up(answer)
+        awaits_check = answer.awaits_check and can_be_judged and text != UNFINISHED
         answer = replace(answer, usage=usage, model=completion.model, awaits_check=awaits_check)
         is_due = verify and self.settings.verify and awaits_check
         yield await self.check(answer, question, memory, trace, context, on_usage) if is_due else answer
@@ -141,7 +144,8 @@ class Agent:
         self, answer: Answer, evidence: Evidence, conversation: Request | None, on_usage: Callable[[Usage], None]
     ) -> Answer:
         """Like `check`, for a caller that has its own evidence and conversation. See `Correction.check`."""
-        correction = Correction(self.model, self.settings, evidence, self.turn_seconds)
+        is_follow_up = evidence.is_follow_up(answer) and not self.is_strict
+        correction = Correction(self.model, self.settings, evidence, self.turn_seconds, is_follow_up=is_follow_up)
         checked = await correction.check(answer, conversation)
         on_usage(correction.usage)
         return replace(checked, usage=answer.usage + correction.usage)

@@ -13,6 +13,8 @@ from agent_core.text.passages import sentences
 _BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s+)*")
 _MARKERS = re.compile(r"(?:\[\d{1,9}\])++")
 _MARKERS_AFTER_STOP = re.compile(r"([.!?。])([*_\"”]{0,3}(?: ?\[\d{1,9}\]){1,50}|[*_]{1,3})")
+# With a figure or a second clause, a question may state something too: "It is three months, anything else?"
+_BARE_QUESTION = re.compile(r"[^\d.!,;:—–。！，、；：،]*[?？؟]")
 _NOT_FOUND = re.compile(
     r"\bI(?: (?:could|can|did|do) ?(?:not|n?['’]t) (?:find|see|know|tell|answer)| found no|(?: am|['’]m) not sure)"
     r"|\b(?:sources?|results?|library|docs|document\w*|manual|handbook)\b[^.]{0,40}?\b(?:do(?:es)?|did) ?n[o'’]t "
@@ -27,6 +29,11 @@ def split_claims(answer: str) -> list[Claim]:
     """Return each sentence, table row and block of code, unchecked."""
     claims = [Claim(answer[start:end], start, end) for start, end in _spans(answer)]
     return [claim for claim in claims if re.search(r"[^\W_]", _MARKERS.sub("", claim.text))]
+
+
+def may_state_something(answer: str) -> bool:
+    """False if it has no words, or only asks. Code cannot tell more than that in every language."""
+    return not all(_BARE_QUESTION.fullmatch(claim.text) for claim in split_claims(answer))
 
 
 def unchecked(answer: Answer) -> Answer:

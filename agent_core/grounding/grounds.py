@@ -21,6 +21,7 @@ class Grounds:
     given: str = ""  # text that came with the question. An answer may repeat it, but it proves nothing.
     calls: Mapping[int, str] = field(default_factory=dict)  # by source: the query or the call whose result it is
     has_pictures: bool = False  # the answering model saw some, and the verifier does not
+    is_follow_up: bool = False  # the sources were found for earlier questions, so they may be on another subject
 
     @property
     def is_complete(self) -> bool:

@@ -18,8 +18,12 @@ _MOST_NAMED = 3
 _CLAIM_CHARS, _QUOTE_CHARS = 100, 200
 
 
-def check_notes(answer: Answer, *, hints: bool, vouch: bool) -> list[str]:
-    """Return lines of plain text. `hints` names the doubted claims, and `vouch` says so if all is well."""
+def check_notes(answer: Answer, *, hints: bool, vouch: bool, is_follow_up: bool = False) -> list[str]:
+    """Return lines of plain text. `hints` names the doubted claims, and `vouch` says so if all is well.
+
+    A follow-up that cites nothing may be a courtesy, or on another subject. So a check that failed gets no note, and
+    the answer is vouched for only if every sentence of it is supported.
+    """
     claims = [claim for claim in answer.claims if claim.verdict != "no_claim"]
     doubted = [claim for claim in claims if claim.is_doubted]
     notes = [CORRECTED] if answer.corrected else []
@@ -27,7 +31,9 @@ def check_notes(answer: Answer, *, hints: bool, vouch: bool) -> list[str]:
         notes += map(_doubt, doubted[:_MOST_NAMED])
         if more := len(doubted[_MOST_NAMED:]):
             notes.append(f"Say “why” to see {counted(more, 'more doubt')}.")
-    if count := sum(claim.verdict == "unchecked" for claim in claims):
+    if is_follow_up:
+        vouch = vouch and all(claim.verdict == "supported" for claim in answer.claims)
+    elif count := sum(claim.verdict == "unchecked" for claim in claims):
         partly = f"I could not check {count} of its {len(claims)} claims. Say “why” to see which."
         notes.append(UNCHECKED if count == len(claims) else partly)
     return notes or ([CHECKED] if vouch and claims and not doubted else [])

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 
+from agent_core.agent.evidence import has_no_sources
 from agent_core.conversation import Answer, Audience, Observation, Reply, Step, ToolCall, TraceStep, TurnLost
 from agent_core.grounding.notes import NOT_YET
 from agent_core.models import ModelError
@@ -108,7 +109,8 @@ class Answerer:
             return await turn.stay_silent()
         answer = replace(answer, text=turn.settings.redact(answer.text))
         if answer.awaits_check and context.verifies and not self._can_check_later(context, answer):
-            self._draft.show_status(CHECKING)
+            if not has_no_sources(answer, context.question):
+                self._draft.show_status(CHECKING)
             answer = await run.check(answer)
         self._lease.ignore_stop()
         self._model_name = answer.model
@@ -164,7 +166,9 @@ class Answerer:
             outbound=context.outbound,
         )
         approver = self._approvals if self._is_interactive else None
-        return AgentRun(self._agent, context.question, context.memory, tool_context, approver)
+        # An answer that nobody asked for is posted only if it is verified, so none of its statements may be let off.
+        agent = replace(self._agent, is_strict=True) if message.kind.is_unprompted else self._agent
+        return AgentRun(agent, context.question, context.memory, tool_context, approver)
 
     def _steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step]:
         for policy in self._turn.policies:
@@ -212,8 +216,9 @@ class Answerer:
         trace = tuple(self._draft.trace) if self._draft.traced else ()
         notes = (*dict.fromkeys(context.notes), *([UNSURE] if context.readers.unsure else []))
         parts = Reply(trace=trace, notes=notes, pictures=answer.pictures, files=answer.files)
-        reply = with_answer(self._agent, parts, answer)
-        return replace(reply, notes=(NOT_YET, *reply.notes)) if awaits_check else reply
+        is_follow_up = has_no_sources(answer, context.question)  # it may be a courtesy, so its check is not announced
+        reply = with_answer(self._agent, parts, answer, is_follow_up=is_follow_up)
+        return replace(reply, notes=(NOT_YET, *reply.notes)) if awaits_check and not is_follow_up else reply
 
     async def _stopped(self) -> Outcome:
         await self._approvals.withdraw()

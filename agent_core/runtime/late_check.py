@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 
+from agent_core.agent.evidence import has_no_sources
 from agent_core.conversation import Answer, Observation, TurnLost
 from agent_core.grounding.claims import unchecked
 from agent_core.grounding.notes import NOT_YET, UNCHECKED
@@ -55,7 +56,7 @@ async def _check(turn: Turn, lease: Lease, outcome: Outcome, shown: ShownAnswer)
     await amend_turn(turn, shown.context, answer)
     for policy in turn.policies:
         await policy.on_stored(answer)
-    reply = with_answer(turn.agent, outcome.reply, answer)
+    reply = with_answer(turn.agent, outcome.reply, answer, is_follow_up=has_no_sources(answer, shown.run.question))
     return Outcome(replace(reply, amends=True), outcome.audience)
 
 

@@ -246,13 +246,51 @@ async def test_a_check_does_not_bring_back_the_file_of_someone_who_was_forgotten
     assert CHECKED in on_screen(bot.answers(question)[1]) and "Periwinkle" not in await bot.stored()
 
 
-async def test_a_follow_up_that_cites_nothing_is_checked_against_the_earlier_sources(one_bot, tmp_path):
-    await set_up(one_bot, tmp_path)
-    question = await one_bot.ask("Can I get a refund?")
-    one_bot.script = lambda asked: RIGHT if "found these faults" in asked.prompt else "Only after 30 days."
-    await one_bot.follow(question, "when, again?")
-    assert CORRECTED in on_screen(one_bot.answers(question)[-1])
+async def followed_up(bot, folder, text, verdict):
+    """Returns what the follow-up's post shows while the verifier works, and then afterwards."""
+    await set_up(bot, folder)
+    question, go = await bot.ask("Can I get a refund?"), asyncio.Event()
 
-    checks, one_bot.script = len(one_bot.provider.checks), lambda asked: "You're welcome!"
-    await one_bot.follow(question, "thanks for explaining refunds")
-    assert len(one_bot.provider.checks) == checks and "check" not in on_screen(one_bot.answers(question)[-1]).lower()
+    async def held(asked):
+        await go.wait()
+        return judging(asked) if RIGHT in asked.claims[0] else verdict
+
+    bot.provider.verifier = held
+    bot.script = lambda asked: RIGHT if "found these faults" in asked.prompt else text
+    bot.provider.checks.clear()
+    following = asyncio.create_task(bot.follow(question, "and then?"))
+    await until(lambda: bot.provider.checks)
+    before = on_screen(bot.answers(question)[-1])
+    go.set()
+    await following
+    return before, on_screen(bot.answers(question)[-1])
+
+
+@pytest.mark.parametrize("text", ["90 Tage.", "You're right that refunds have no time limit."])
+async def test_a_wrong_follow_up_that_cites_nothing_is_corrected(one_bot, tmp_path, text):
+    _, after = await followed_up(one_bot, tmp_path, text, verdicts(("contradicted", 1, QUOTE)))
+    assert RIGHT in after and CORRECTED in after
+
+
+async def test_a_right_follow_up_that_cites_nothing_is_vouched_for(one_bot, tmp_path):
+    _, after = await followed_up(one_bot, tmp_path, "30 Tage.", verdicts(("supported", 1, QUOTE)))
+    assert "30 Tage." in after and CHECKED in after
+
+
+async def test_a_follow_up_that_no_source_supports_gets_a_note_and_is_not_revised(one_bot, tmp_path):
+    _, after = await followed_up(one_bot, tmp_path, "It applies abroad.", verdicts("unsupported"))
+    assert "I found no source for “It applies abroad”" in after and RIGHT not in after
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("A leap year has 366 days.", verdicts("no_claim")),
+        ("Gern geschehen!", verdicts("no_claim")),
+        ("Gern geschehen!", Fail(400, "No.")),
+        ("It is 30 days. Lima is in Peru.", verdicts(("supported", 1, QUOTE), "no_claim")),
+    ],
+)
+async def test_a_courtesy_or_another_subject_never_shows_a_word_about_the_check(one_bot, tmp_path, text, verdict):
+    for shown in await followed_up(one_bot, tmp_path, text, verdict):
+        assert text in shown and "check" not in shown.lower() and "source" not in shown

@@ -5,10 +5,12 @@ import asyncio
 import pytest
 
 from agent_core.grounding.notes import CHECKED, CORRECTED, NOT_YET, UNCHECKED
+from agent_core.grounding.verifier import PROMPT
 from agent_core.runtime.records.answers import ANSWERS
 from agent_core.runtime.records.progress import PROGRESS
 from agent_core.settings import Settings
 from agent_core.store import open_storage
+from tests.features.support import desk
 from tests.standins.loopback import until
 from tests.standins.model import Fail, Use, verdicts
 
@@ -294,3 +296,12 @@ async def test_a_follow_up_that_no_source_supports_gets_a_note_and_is_not_revise
 async def test_a_courtesy_or_another_subject_never_shows_a_word_about_the_check(one_bot, tmp_path, text, verdict):
     for shown in await followed_up(one_bot, tmp_path, text, verdict):
         assert text in shown and "check" not in shown.lower() and "source" not in shown
+
+
+async def test_the_support_desk_lets_no_statement_of_a_follow_up_off(one_bot, tmp_path):
+    await desk.staffed(one_bot, tmp_path)
+    question = await desk.post(one_bot)
+    one_bot.script = lambda asked: "Lima is in Peru."
+    await one_bot.follow(question, "And where is Lima?")
+    check = one_bot.provider.checks[-1]
+    assert "Lima" in check.claims[0] and check.messages[0]["content"] == PROMPT

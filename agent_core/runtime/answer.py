@@ -44,7 +44,7 @@ class Answerer:
     def __init__(self, turn: Turn, lease: Lease) -> None:
         self._turn, self._lease = turn, lease
         self._message, self._draft = turn.message, turn.draft
-        self._approvals = Approvals(turn.records, turn.progress, turn.delivery)
+        self._approvals = Approvals(turn.records, turn.progress, turn.delivery, turn.draft)
         self._agent = turn.agent
         self._model_name = turn.agent.model.name  # until the answer names the one that gave it
         self._context: TurnContext | None = None

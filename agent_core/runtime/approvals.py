@@ -9,7 +9,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from hashlib import sha256
 
 from agent_core.agent.tool_calls import signature
@@ -35,7 +34,7 @@ _ENDINGS = {"approve": "Approved.", "deny": "Declined.", "lapsed": "Not approved
 class Approvals:
     """Asks the asker about one turn's calls. Calling it serves as the agent's `Approver`."""
 
-    def __init__(self, records: Records, progress: Progress, delivery: Delivery, draft: Draft | None = None) -> None:
+    def __init__(self, records: Records, progress: Progress, delivery: Delivery, draft: Draft) -> None:
         self._records = records
         self._progress = progress
         self._delivery = delivery
@@ -100,7 +99,7 @@ class Approvals:
         elif progress.resumed and progress.has_run(call.tool):
             notes.insert(0, "I was restarted after running this tool for this question, so it may be done already.")
         self._open = name, request
-        with self._draft.awaiting_approval(call) if self._draft else nullcontext():
+        with self._draft.awaiting_approval(call):
             await progress.set_awaiting(name)
             shown = await self._delivery.show(
                 Reply(request, notes=tuple(notes), buttons=buttons), audience_of(message), name

@@ -64,6 +64,18 @@ async def test_only_the_asker_can_approve_after_seeing_the_arguments(bot, ticket
     assert not any("approve" in post.buttons for post in bot.chat.posts(question.thread))
 
 
+async def test_a_call_is_shown_as_waiting_until_it_is_approved(bot, tickets):
+    question, request = await request_for(bot, "slow")
+
+    def shown():
+        return str(bot.chat.posts(question.thread)).replace("\\", "")
+
+    await until(lambda: "Waiting for approval to run file_ticket" in shown())
+    assert "Using file_ticket" not in shown()
+    await bot.hears(bot.chat.press(request, "approve"))
+    await until(lambda: "Using file_ticket" in shown())
+
+
 async def test_a_draft_shows_a_calls_own_status_only_once_it_no_longer_waits():
     draft, call = Draft("turn", str), ToolCall("1", "file_ticket", {}, "Filing a ticket")
     draft.traced = True

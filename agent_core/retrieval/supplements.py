@@ -32,7 +32,7 @@ class PageToMend:
 
 
 class Supplement(Protocol):
-    """Each method gives only what the readers may see. With None for readers, it gives the operator everything."""
+    """A method that takes readers gives only what they may see. With None, it gives the operator everything."""
 
     async def has_any(self, readers: Readers) -> bool: ...
 
@@ -43,6 +43,9 @@ class Supplement(Protocol):
         """Those of the origins that are this supplement's, and still there."""
 
     async def pages_to_mend(self, readers: Readers | None) -> list[PageToMend]: ...
+
+    async def questions_answered(self) -> set[str]:
+        """The `Message.key` of each question in the chat that one of its passages was written to answer."""
 
 
 async def additions_to(

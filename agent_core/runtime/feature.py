@@ -14,6 +14,7 @@ from agent_core.runtime.command_parser import CommandSpec, Slash
 from agent_core.runtime.events import FeatureEvent
 from agent_core.runtime.records import Kind
 from agent_core.runtime.records.profiles import Profile
+from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import ThreadState
 from agent_core.settings import Settings
 from agent_core.tools import Tool, open_tools
@@ -75,6 +76,10 @@ class Feature:
     def turn_policy(self, turn: Turn) -> TurnPolicy | None:
         """This feature's part in one turn, if it has any."""
         return None
+
+    async def explain(self, message: Message, outcome: Outcome) -> Outcome:
+        """Change what `why` shows to the message's author, or where it is shown."""
+        return outcome
 
     def preferences(self, profile: Profile) -> Mapping[str, str]:
         """Lines for the `preferences` command, as Markdown under their labels."""

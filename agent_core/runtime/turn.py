@@ -37,6 +37,7 @@ class Turn:
         self.answered = asyncio.Event()  # set once the reply is shown, or never will be
         self.side_tasks: list[asyncio.Task[None]] = []
         self.stayed_silent = False
+        self.has_failed = False  # it could not be answered, though a feature may show something other than an apology
         self.policies_by_feature: Mapping[Feature, TurnPolicy] = {}
         self._may_read_history: bool | None = None
 

@@ -176,7 +176,7 @@ class TurnRunner:
         metrics, platform = self._services.metrics, self._message.thread.platform
         if not shown:
             ending = "undelivered"
-        elif reply.failed:
+        elif reply.failed or self._turn.has_failed:
             ending = "failed"
         else:
             ending = "silent" if reply == SILENCE.reply else "answered"

@@ -24,7 +24,7 @@ class Application:
         return (
             "The Message Content intent is off, so Footnote reads only mentions, commands and direct messages: it"
             " cannot see plain follow-ups in its threads, or what was said before it was called."
-            f" Switch it on at {PORTAL}/{self.id}/bot and restart."
+            f" Switch it on at {PORTAL}/{self.id}/bot (a Footnote that is already running then needs a restart)."
         )
 
     @property

@@ -23,6 +23,7 @@ _EPOCH = 1_420_070_400_000
 _SPOKEN = (0, 19)  # kinds of message: the default and a reply
 _TEXT_CHANNELS, _THREADS = (0, 5), (10, 11, 12)
 _THREADING = PERMISSIONS["Create Public Threads"] | PERMISSIONS["Send Messages in Threads"]
+_SENTENCE_ENDS = tuple(".?!:…。？！")
 _OPENING_MENTION = re.compile(r"\s*<@[!&]?(\d+)>")
 
 
@@ -107,7 +108,7 @@ def message_from(payload: Payload, place: Location, me: str) -> Message | None:
     # Without the Message Content intent, whatever is not addressed to Footnote arrives blank.
     if not (message.mentioned or message.text or message.quoted or message.attachments):
         return None
-    return replace(message, text=f"{_title(payload, place)}\n{message.text}".strip())
+    return replace(message, text=_titled(message.text, payload, place))
 
 
 def edit_from(payload: Payload, place: Location, me: str) -> Message | None:
@@ -232,12 +233,15 @@ def opens_post(payload: Payload) -> bool:
     return "id" in payload and payload["id"] == payload.get("channel_id")
 
 
-def _title(payload: Payload, place: Location) -> str:
-    return place.title if opens_post(payload) else ""
+def _titled(text: str, payload: Payload, place: Location) -> str:
+    """The text, after its title if it opens a forum post. A dash keeps the two apart where they share one line."""
+    title = place.title.strip() if opens_post(payload) else ""
+    dash = " —" if title and text and not title.endswith(_SENTENCE_ENDS) else ""
+    return f"{title}{dash}\n{text}".strip()
 
 
 def _quote(payload: Payload, place: Location) -> str:
-    parts = (_title(payload, place), payload.get("content"), embedded_text(payload))
+    parts = (_titled(payload.get("content") or "", payload, place), embedded_text(payload))
     text = _plain("\n".join(filter(None, parts)), payload, place)
     return f"{_author(payload['author']).name}: {text}" if text and "author" in payload else text
 

@@ -134,7 +134,7 @@ async def test_a_forum_post_an_archived_thread_and_a_mention_of_its_role_are_fou
     for thread in (post.thread, private):
         chat.world.channels[thread]["thread_metadata"]["archived"] = True
     await restart(bot)
-    assert sorted(questions(bot)) == ["Dark mode\nis it planned?", "by role", "in private"]
+    assert sorted(questions(bot)) == ["Dark mode —\nis it planned?", "by role", "in private"]
 
 
 async def test_a_first_start_answers_nothing_old_and_nor_does_the_next(bot, tmp_path):

@@ -76,6 +76,9 @@ class TeamAnswers:
                 pages.append(PageToMend(corrections[0][0].handle, passages[0].title, passages[0].url, sources))
         return sorted(pages, key=lambda page: -len(page.corrections))
 
+    async def questions_answered(self) -> set[str]:
+        return {key for answer in await self._accepted() if not answer.owner for key, _ in answer.asked}
+
     async def _accepted(self) -> list[TeamAnswer]:
         return [answer for answer in (await self.store.all()).values() if answer.is_accepted]
 

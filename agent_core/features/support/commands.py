@@ -8,7 +8,13 @@ from agent_core.access.permissions import is_among, may_moderate
 from agent_core.conversation import Action, Audience, Button, Message, PlatformError, Reply, TraceStep
 from agent_core.conversation.platform import Forums
 from agent_core.features.support import preview
-from agent_core.features.support.gaps import describe_gaps, describe_pages, group_gaps, pages_to_mend
+from agent_core.features.support.gaps import (
+    describe_gaps,
+    describe_pages,
+    group_gaps,
+    pages_to_mend,
+    without_team_answers,
+)
 from agent_core.features.support.handover import CALL, NEEDS_A_PERSON, SOLVED, leave_to_team, summary, with_ping
 from agent_core.features.support.records import IS_SOLVED, called_by, support_posts
 from agent_core.runtime.command_parser import CommandSpec, say
@@ -93,8 +99,8 @@ async def gaps(turn: Turn, argument: str) -> Outcome:
         return say("Say that in the workspace or server that it is for, or run `footnote gaps`.", Audience.ASIDE)
     gate = AudienceGate(team, message, private=True)
     posts = await support_posts(turn.records, message.thread.scope)
-    posts = [post for post in posts if await gate.admit(post.thread.channel)]
     library = turn.services.library
+    posts = await without_team_answers([post for post in posts if await gate.admit(post.thread.channel)], library)
     pages = await pages_to_mend(library, await turn.services.readers_of(message, private=True))
     unanswered = describe_gaps(posts, await group_gaps(posts, library.embedder), MOST_GAPS)
     return say(f"{unanswered}\n\n{describe_pages(pages, MOST_GAPS)}".strip(), Audience.PRIVATE)

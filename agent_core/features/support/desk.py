@@ -61,7 +61,10 @@ class DeskPolicy(TurnPolicy):
         state = await thread_state(self.turn.records, self._message.thread)
         self._requests = [turn for turn in requests_for_details(state) if turn != self._message.turn]
         self._needs_no_reply = is_pleasantry(self._message) and state.last_answer not in self._requests
-        return SILENCE if await is_from_team(self._services, self._message, unsure=False) else None
+        if await is_from_team(self._services, self._message, unsure=False):
+            self._log_silence("its author is on the channel's staff (an admin, a moderator or its `handover`)")
+            return SILENCE
+        return None
 
     async def prepare(self, context: TurnContext) -> None:
         context.overheard = context.traced = False  # a trace holds the model's unverified thoughts
@@ -84,6 +87,7 @@ class DeskPolicy(TurnPolicy):
 
     async def _steps(self, run: AgentRun) -> AsyncGenerator[Step]:
         if self._needs_no_reply:
+            self._log_silence("it is only a greeting, thanks or emoji")
             return
         draft, reason = Answer("", model=run.agent.model.name), handover.ONLY_QUOTES
         if run.agent.model.profile.verifies_reliably:
@@ -97,7 +101,7 @@ class DeskPolicy(TurnPolicy):
                             yield step
             except ModelError as error:
                 log.log(logging.DEBUG if isinstance(error, CapReached) else logging.ERROR, "%s %s", error, error.fix)
-                reason = handover.UNAVAILABLE
+                reason, self.turn.has_failed = handover.UNAVAILABLE, True
         async for step in self._ending(run, draft, reason):
             yield step
 
@@ -113,7 +117,9 @@ class DeskPolicy(TurnPolicy):
             yield replace(draft, corrected=False)  # nobody saw the first version
         elif decision and decision.tool == ask_for_details.name and await _only_asks(run, decision.text):
             yield replace(draft, text=literal(decision.text))
-        elif not (decision and decision.tool == stay_silent.name):
+        elif decision and decision.tool == stay_silent.name:
+            self._log_silence("the model found no question in it")
+        else:
             async for step in handover.search_library(run, self._asked(run)):
                 yield step
             reason = handover.NEEDS_A_PERSON if decision and decision.tool == hand_over.name else reason
@@ -125,10 +131,12 @@ class DeskPolicy(TurnPolicy):
         self._answer = answer
         await record_question(self._services, self._message, answered=is_sure(answer))
         if await self._team_has_replied():
+            self._log_silence("the thread has been left to the staff")
             return SILENCE
         # With nobody to call, a handover is worth posting only for its quotations, or to end a conversation.
         quotes = answer.sources and not self.turn.agent.model.profile.verifies_reliably
         if answer.withheld and not (self._rules.handover or quotes or context.memory):
+            self._log_silence("there is no verified answer, and no `handover` to call")
             return await self.turn.stay_silent()
         return None
 
@@ -147,6 +155,7 @@ class DeskPolicy(TurnPolicy):
         return replace(outcome, reply=replace(outcome.reply, buttons=(NEED_A_PERSON,)))
 
     async def on_failure(self) -> Outcome:
+        self.turn.has_failed = True
         if self._needs_no_reply or await self._team_has_replied():
             return SILENCE
         if not (call := await hand_over_unread(self._services, self._message)):
@@ -154,6 +163,9 @@ class DeskPolicy(TurnPolicy):
         if self._rules.support == "preview":
             return await preview.send_to_team(self.turn, "")
         return Outcome(await with_ping(self._services, self._message, call))
+
+    def _log_silence(self, reason: str) -> None:
+        log.info("A post in the support channel %s gets no reply, because %s.", self._message.thread.channel, reason)
 
     async def _team_has_replied(self) -> bool:
         """Whether someone from the team has replied in the thread, as they may have while the model worked."""

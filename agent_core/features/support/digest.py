@@ -4,7 +4,7 @@ import time
 
 from agent_core.access import AudienceGate
 from agent_core.conversation import Message
-from agent_core.features.support.gaps import describe_gaps, group_gaps
+from agent_core.features.support.gaps import describe_gaps, group_gaps, without_team_answers
 from agent_core.features.support.records import support_posts
 from agent_core.runtime.admins import in_each_space
 from agent_core.runtime.records import DAY
@@ -25,7 +25,7 @@ async def support_section(services: Services, admin: Message, days: int) -> str:
             posts += [post for post in recent if await gate.admit(post.thread.channel)]
     if not posts:
         return ""
-    gaps = await group_gaps(posts, services.library.embedder)
+    gaps = await group_gaps(await without_team_answers(posts, services.library), services.library.embedder)
     more = "\n\n`gaps` lists more." if len(gaps) > MOST_GAPS else ""
     summary, _, listed = describe_gaps(posts, gaps[:MOST_GAPS], MOST_GAPS).partition("\n\n")
     return f"{summary}\n\n**Top gaps**\n\n{listed}{more}" if gaps else summary

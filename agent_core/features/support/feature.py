@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from agent_core.conversation import Message, TurnKind
+from agent_core.conversation import Audience, Message, TurnKind
 from agent_core.conversation.events import PlaceDeleted
 from agent_core.features.support.commands import COMMANDS
 from agent_core.features.support.desk import DeskPolicy, hand_over_dropped
@@ -12,11 +12,12 @@ from agent_core.features.support.disputes import DisputePolicy, dispute
 from agent_core.features.support.mentions import CheckFirstPolicy, MentionPolicy
 from agent_core.features.support.preview import ApprovedDraftPolicy
 from agent_core.features.support.records import ASKED, update_question
-from agent_core.features.support.reply_policy import continues_post, support_reply_policy
+from agent_core.features.support.reply_policy import continues_post, is_from_team, support_reply_policy
 from agent_core.features.support.tools import ask_for_details, hand_over
 from agent_core.runtime.events import AnswerRated, FeatureEvent, MessageDropped, MessageRevised, QuestionDeleted
 from agent_core.runtime.feature import Feature
 from agent_core.runtime.records.disputes import DISPUTES
+from agent_core.runtime.records.progress import Outcome
 from agent_core.runtime.records.threads import ThreadState, memory_threads
 from agent_core.runtime.reply_policy import ReplyPolicy
 from agent_core.runtime.turn import Turn
@@ -56,6 +57,14 @@ class SupportFeature(Feature):
     async def classify(self, message: Message) -> Message:
         is_for_desk = message.kind is TurnKind.QUESTION and await continues_post(self.services, message)
         return replace(message, kind=TurnKind.SUPPORT_POST) if is_for_desk else message
+
+    async def explain(self, message: Message, outcome: Outcome) -> Outcome:
+        """A trace holds the model's unverified thoughts and raw results, so only the staff see it, and privately."""
+        if not (outcome.reply.trace and self.services.channel_of(message.thread).support):
+            return outcome
+        if await is_from_team(self.services, message, unsure=False):
+            return replace(outcome, audience=Audience.PRIVATE)
+        return replace(outcome, reply=replace(outcome.reply, trace=()))
 
     async def digest_section(self, admin: Message, days: int) -> str:
         return await support_section(self.services, admin, days)

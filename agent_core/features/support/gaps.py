@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from agent_core.access import Readers
@@ -31,6 +31,7 @@ class SupportQuestion:
     at: float
     answered: bool  # it got an answer that passed the check
     answered_in: str = ""  # the turn of that answer, if details were asked for first
+    key: str = ""  # its message's, by which a team answer names the question that it answers
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,12 @@ class SupportPost:
 
 
 Gap = list[SupportQuestion]
+
+
+async def without_team_answers(posts: Sequence[SupportPost], library: Library) -> list[SupportPost]:
+    """The same posts, in which a question is not a gap while a team answer that was saved for it exists."""
+    answered = {key for supplement in library.supplements() for key in await supplement.questions_answered()}
+    return [replace(post, unmet=tuple(each for each in post.unmet if each.key not in answered)) for post in posts]
 
 
 async def group_gaps(posts: Sequence[SupportPost], embedder: Embedder) -> list[Gap]:
@@ -113,16 +120,20 @@ def describe_pages(pages: Sequence[PageToMend], most: int) -> str:
 
 def _page_line(page: PageToMend) -> str:
     name = literal(page.handle if page.handle.endswith(page.title) else f"{page.title} ({page.handle})")
-    opened = (
-        f" [Open it]({quote(page.url, safe=':/?&=#%@+,;')})." if page.url.startswith(("http://", "https://")) else ""
-    )
-    corrections = enumerate(page.corrections[:_MOST_LINKS], 1)
-    links = ", ".join(f"[{number}]({each.url})" for number, each in corrections if each.url)
+    links = _links("correction", [each.url for each in page.corrections])
+    if page.url.startswith(("http://", "https://")):
+        links.append(f"[Open the page]({quote(page.url, safe=':/?&=#%@+,;')})")
     latest = literal(shorten(page.corrections[0].text, 200))
-    return f"**{name}**: “{latest}”{links and f' (corrections {links})'}{opened}"
+    return " · ".join([f"**{name}** was corrected to “{latest}”", *links])
 
 
 def _line(gap: Gap) -> str:
-    links = ", ".join(f"[{number}]({each.url})" for number, each in enumerate(gap[:_MOST_LINKS], 1) if each.url)
-    line = f"**{len(gap)}×** {literal(shorten(gap[0].text, 200))}"
-    return f"{line} (posts {links})" if links else line
+    question = literal(shorten(gap[0].text, 200))
+    return " · ".join([f"**{len(gap)}×** {question}", *_links("post", [each.url for each in gap])])
+
+
+def _links(noun: str, urls: Sequence[str]) -> list[str]:
+    known = [url for url in urls if url][:_MOST_LINKS]
+    if len(known) == 1:
+        return [f"[Open the {noun}]({known[0]})"]
+    return [f"[Open {noun} {number}]({url})" for number, url in enumerate(known, 1)]

@@ -26,7 +26,7 @@ from agent_core.runtime.records.counters import RATE
 from agent_core.runtime.records.memory import MEMORY
 from agent_core.runtime.records.revisions import ERASED
 from agent_core.runtime.records.threads import thread_state, update_thread
-from agent_core.runtime.replies.explanation import name_of, quoted
+from agent_core.runtime.replies.explanation import quoted
 from agent_core.runtime.services import Services
 from agent_core.runtime.turn_policy import AgentRun
 from agent_core.text.markdown import literal
@@ -67,10 +67,11 @@ async def summary(
     if details:
         lines = [f"- {asked} {_brief(said, _DETAIL_CHARS)}" for asked, said in details[-_MOST_LISTED:]]
         parts.append("\n".join(["**Details so far:**", *(" ".join(line.split()) for line in lines)]))
-    if searches := [each for each in searches if each.lower() not in problem[1].lower()][:_MOST_LISTED]:
+    whole_post = shorten(problem[1], _SEARCH_CHARS).casefold()  # a search for this would only repeat the problem
+    if searches := [each for each in searches if each.casefold() != whole_post][:_MOST_LISTED]:
         parts.append("I looked for " + ", ".join(f"“{_brief(each, _QUERY_CHARS)}”" for each in searches) + ".")
-    if passages:
-        parts += ["**Nearest passages:**", *(f"{name_of(each)}\n> {quoted(each.text)}" for each in passages)]
+    if passages:  # their titles and links are in the list of sources, as under any answer
+        parts += ["**Nearest passages:**", *(f"> {quoted(each.text)} [{each.number}]" for each in passages)]
     return Answer("\n\n".join(parts), tuple(passages), withheld=True)
 
 

@@ -31,7 +31,7 @@ class MentionPolicy(CheckFirstPolicy):
 
     async def prepare(self, context: TurnContext) -> None:
         await super().prepare(context)
-        context.traced = False  # a trace holds the model's unverified thoughts, and `why` still shows it
+        context.traced = False  # a trace holds the model's unverified thoughts, and `why` still shows it to the staff
         self.turn.draft.show_progress(DraftProgress("", "Looking it up", ""))
 
     def steps(self, context: TurnContext, run: AgentRun) -> AsyncGenerator[Step] | None:

@@ -62,10 +62,9 @@ async def record_question(services: Services, message: Message, *, answered: boo
         with suppress(PlatformError):
             url = await team.link(message)
     if not await was_erased_since(records, message):
-        text = message.text[:500]
-        await record.put(
-            {message.turn: SupportQuestion(message.thread, message.author.id, text, url, message.sent_at, answered)}
-        )
+        text, author = message.text[:500], message.author.id
+        question = SupportQuestion(message.thread, author, text, url, message.sent_at, answered, key=message.key)
+        await record.put({message.turn: question})
     return None
 
 

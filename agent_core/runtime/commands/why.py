@@ -47,7 +47,10 @@ async def why(turn: Turn, argument: str) -> Outcome:
         text = "That answer rests on no source." if stored.tools else "I answered without using a tool."
     reply = Reply(text, trace=stored.trace, sources=stored.answer.sources, cited=answer.cited, notes=notes)
     audience = Audience.PRIVATE if stored.personal or answer.withheld else Audience.ASIDE
-    return Outcome(reply, audience, storable=not stored.restricted)
+    outcome = Outcome(reply, audience, storable=not stored.restricted)
+    for feature in turn.services.features:
+        outcome = await feature.explain(message, outcome)
+    return outcome
 
 
 async def _with_team_messages(turn: Turn, stored: StoredAnswer) -> tuple[StoredAnswer, int]:

@@ -46,6 +46,21 @@ async def test_after_a_handover_the_persons_reply_is_saved_and_the_desk_gives_it
     assert "answer by helper" in shown(answer).lower()
 
 
+async def test_a_question_is_no_gap_while_its_team_answer_exists(bot, tmp_path):
+    async def gaps():
+        await bot.ask("gaps", user="root")
+        return bot.chat.private_posts("root")[-1].text
+
+    await staffed(bot, tmp_path, FOOTNOTE_ADMINS=bot.chat.user_id("root"))
+    bot.script = answering("No idea.")
+    await bot.follow(asked := await post(bot), FIX, user="helper")
+    await bot.follow(asked, "save answer", user="helper")
+    await bot.does(bot.chat.press(preview(bot, "helper"), "save_answer", "helper"))
+    assert pings(bot) and "There are no gaps." in await gaps()
+    await bot.ask("forget answer 1", user="root")
+    assert "How do I use the VPN? · [Open the post](" in await gaps()
+
+
 async def test_anyone_elses_is_a_suggestion_in_the_thread(bot, tmp_path):
     await staffed(bot, tmp_path, handover="person")
     asked = await post(bot)

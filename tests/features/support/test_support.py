@@ -1,5 +1,6 @@
 import asyncio
 import json
+import logging
 
 import pytest
 
@@ -64,6 +65,43 @@ async def test_the_call_says_what_was_looked_for_and_pings_nobody_else(bot, tmp_
     [call] = bot.texts(await post(bot))
     assert "I looked for “vpn" in call and group in (called := pings(bot))
     assert "everyone" not in called and bot.chat.user_id("bob") not in called
+
+
+async def test_the_call_names_each_source_once_and_a_search_for_part_of_the_post(bot, tmp_path):
+    await staffed(bot, tmp_path)
+    bot.script = lambda asked: "No idea." if asked.results else Use("manual", query="use the VPN")
+    [call] = bot.texts(await post(bot))
+    assert pings(bot) and "I looked for “use the VPN”" in call
+    assert "> The VPN needs a hardware key." in call and "**VPN**" not in call
+
+
+async def test_a_forum_posts_title_stays_apart_from_its_text(discord_bot, tmp_path):
+    bot = discord_bot
+    await staffed(bot, tmp_path, flags={"kind": w.FORUM})
+    bot.script = answering("No idea.")
+    for title, problem in (("Refund", "Refund — Can I get one?"), ("A refund?", "A refund? Can I get one?")):
+        [call] = bot.texts(await bot.does(bot.chat.forum_post(bot.channel, title, "Can I get one?")))
+        assert pings(bot) and f"**Problem:** {problem}" in call
+
+
+async def test_the_log_says_why_a_post_got_no_reply_and_that_an_outage_is_a_failure(one_bot, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "agent_core")
+    await staffed(one_bot, tmp_path)
+    await post(one_bot, user="helper")
+    assert "no reply, because its author is on the channel's staff" in caplog.text
+    one_bot.script = lambda asked: Fail(400)
+    assert handover.UNAVAILABLE in one_bot.texts(await post(one_bot))[0] and pings(one_bot)
+    assert "Turn failed" in caplog.text and "Turn answered" not in caplog.text
+
+
+async def test_why_shows_a_customer_the_quotations_and_only_the_staff_the_steps(bot, tmp_path):
+    await staffed(bot, tmp_path)
+    question = await post(bot)
+    await bot.follow(question, "why")
+    assert "Supported" in bot.told("ann", question) and "vpn key" not in str(bot.chat.calls)
+    await bot.follow(question, "why", user="helper")
+    assert "vpn key" in shown(bot.chat.private_posts("helper"))
+    assert "vpn key" not in shown(bot.chat.posts(question.thread))
 
 
 async def test_with_nobody_to_call_it_stays_silent(bot, tmp_path):

@@ -1,9 +1,11 @@
 """Tells the operator why a document is used in a channel, or why it is not."""
 
+import os
 import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from agent_core.access import Readers
 from agent_core.access.document_permissions import shown
@@ -33,20 +35,31 @@ class KnownDocument:
 
 
 async def documents_named(library: Library, listing: Listing, typed: str) -> list[KnownDocument]:
-    """The documents with this address, name or title, hidden and unread ones too."""
-    wanted = fold(typed).strip().strip("<>")
+    """The documents with this address, path, name or title, hidden and unread ones too."""
+    wanted = fold(typed).strip().strip("<>").removeprefix("./")
     address, found = re.sub(r"[?#].*", "", wanted).rstrip("/"), []
     for collection in listing.collections:
         titles = await library.titles(collection.name)
+        name_at_path = await blocking(_name_in_folder, collection, typed)
         for name, stored in (await blocking(library.index.versions, collection.name)).items():
             title = titles.get(name, "")
             names = {fold(each) for each in (name, title, handle_of(collection.name, name), stored.url) if each}
             is_id = not collection.is_named_by_path and len(name) >= _SHORTEST_ID
             is_at_address = address in names or (is_id and re.search(rf"[/=-]{re.escape(fold(name))}\b", wanted))
-            is_named = wanted in names or fold(stored.note).startswith(f"{wanted}: ")
+            is_named = wanted in names or name == name_at_path or fold(stored.note).startswith(f"{wanted}: ")
             if (title or stored.note) and (is_named or ("/" in wanted and is_at_address)):
                 found.append(KnownDocument(collection, name, title, stored))
     return found
+
+
+def _name_in_folder(collection: Collection, typed: str) -> str | None:
+    """The name that the file at this path has in a collection. None if the collection does not cover the path."""
+    if collection.kind != "folder":
+        return None
+    path, origin = (Path(os.path.realpath(each)) for each in (typed, collection.origin))
+    if path == origin:  # a collection may be a single file
+        return path.name if path.is_file() else None
+    return path.relative_to(origin).as_posix() if path.is_relative_to(origin) else None
 
 
 async def reasons_against(document: KnownDocument, listing: Listing, readers: Readers) -> list[str]:

@@ -33,6 +33,7 @@ class SetupError(Exception):
 def load_settings(env_file: Path = Path(".env")) -> Settings:
     """Read the environment and `env_file`; the environment wins."""
     in_file = names_in(env_file)
+    _warn_of_repeats(env_file)
     faults = list(_misspelt_names(in_file, env_file))
     try:
         settings = Settings(_env_file=env_file, _env_file_encoding=_encoding_of(env_file))
@@ -109,7 +110,10 @@ def _empty_access_lists(settings: Settings, in_file: list[str]) -> Iterator[str]
 
 def names_in(env_file: Path) -> list[str]:
     """The names that the file sets. Raises `SetupError` if it cannot be read whole."""
-    names = []
+    return [name for name, _ in _entries_in(env_file)]
+
+
+def _entries_in(env_file: Path) -> Iterator[tuple[str, str]]:
     for entry in parse_stream(StringIO(text_of(env_file))):
         if entry.error or (entry.key and (entry.value is None or not entry.key.isascii())):
             text = entry.original.string
@@ -119,8 +123,15 @@ def names_in(env_file: Path) -> list[str]:
                 "and start a remark with #."
             )
         if entry.key:
-            names.append(entry.key.upper())
-    return names
+            yield entry.key.upper(), entry.value or ""
+
+
+def _warn_of_repeats(env_file: Path) -> None:
+    """Warn of each setting whose value a later line replaces. The values may be secrets, so none is shown."""
+    entries = list(_entries_in(env_file))
+    last, known = dict(entries), Settings.variables()
+    for name in dict.fromkeys(name for name, value in entries if name in known and value not in ("", last[name])):
+        log.warning("%s is set more than once in %s, and only the last value counts. Keep one line.", name, env_file)
 
 
 def _misspelt_names(in_file: list[str], env_file: Path) -> Iterator[str]:

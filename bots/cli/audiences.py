@@ -1,5 +1,7 @@
-"""The part of `footnote doctor` that looks up ids and channels on Slack and Discord."""
+"""Looks up ids and channels on Slack and Discord, for `footnote doctor` and `footnote library add`."""
 
+import asyncio
+from collections.abc import Collection
 from contextlib import suppress
 
 from agent_core.access import TEAM, Readers
@@ -14,10 +16,40 @@ from agent_core.runtime.records.library_collections import MissingCollections, a
 from agent_core.settings import Settings, SetupError
 from agent_core.settings.channels import ChannelRules, read_channels
 from agent_core.store import StoreError, open_storage
-from bots.cli.platforms import open_platforms, spaces_of, team_in
+from bots.cli.platforms import open_platforms, platform_of, spaces_of, team_in
 
 _UNSEEN = "Correct the id, or invite Footnote there if it is a private channel."
 _MOST_PEOPLE = 50  # of the people file, that are looked up
+_LOOKUP_SECONDS = 15
+
+
+async def describe_ids(ids: Collection[str], settings: Settings) -> list[str]:
+    """Say what each id of an audience names, so that a mistyped one is noticed. A failed look-up raises nothing."""
+    described, failure = {}, ""
+    if reachable := sorted(id for id in ids if platform_of(id) in settings.platforms):
+        try:
+            async with asyncio.timeout(_LOOKUP_SECONDS), open_platforms(settings) as platforms:
+                for id in reachable:
+                    platform = platforms[platform_of(id)]
+                    if spaces := await spaces_of(platform, settings, [id]):
+                        described[id] = await _describe_id(id, [team_in(platform, space) for space in spaces])
+        except (PlatformError, SetupError, StoreError, TimeoutError) as error:
+            failure = f" {settings.redact(str(error))}".rstrip()
+    lines = [*described.values()]
+    if rest := ", ".join(sorted(id for id in ids if id not in described)):
+        advice = "An id that does not exist matches nobody. `footnote doctor` looks each one up."
+        lines.append(f"{rest} could not be looked up.{failure} {advice}")
+    return lines
+
+
+async def _describe_id(id: str, teams: list[Team]) -> str:
+    for team in teams:
+        if channel := await team.channel(id):
+            return f"{id} is the channel #{channel.name}." if channel.name else f"{id} is a group message."
+        if await team.knows_id(id):
+            person = None if id.startswith("S") or await team.is_role(id) else await team.reader(id)
+            return f"{id} is {person.name or 'a person'}." if person else f"{id} is a user group, role or server."
+    return f"Footnote cannot see {id}, so it matches nobody for now. {_UNSEEN}"
 
 
 async def check_audiences(settings: Settings) -> list[Check]:

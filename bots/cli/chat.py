@@ -11,6 +11,7 @@ import typer
 
 from agent_core.settings import Settings, load_settings
 from bots.cli.logs import configure_logging
+from bots.cli.wrong_folder import warn_if_unconfigured
 
 if TYPE_CHECKING:
     from bots.terminal import Terminal
@@ -76,6 +77,7 @@ def _serve(settings: Settings, terminal: "Terminal", one_shot: bool = False) -> 
     from bots.terminal import Screen
 
     configure_logging(settings, quiet=True)
+    warn_if_unconfigured(settings)
     if uses_builtin(settings):
         Screen(stderr=True).say(NOTICE, "dim")
     # A bot that shares this `.env` may hold the health port.

@@ -9,6 +9,7 @@ from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError, load_settings
 from agent_core.settings.disk_check import require_lasting_store
 from bots.cli.logs import configure_logging
+from bots.cli.wrong_folder import warn_if_unconfigured
 from bots.printable import printable
 
 Checker = Callable[[Settings], Coroutine[None, None, list[Check]]]
@@ -20,6 +21,7 @@ def doctor() -> None:
     It checks the tokens, the store, the library, the tools and the model.
     """
     settings = load_settings()
+    warn_if_unconfigured(settings)
     # Hide warnings, since the checks report the same things.
     configure_logging(settings.model_copy(update={"log_level": "error"}) if settings.log_level == "info" else settings)
     parts = {"Slack": slack, "Discord": discord, "Store": storage, "Library": library, "Ids": audiences}

@@ -201,7 +201,7 @@ def _ask_until_valid(part: _Part) -> bool:
                     print("OPENAI_API_KEY or OPENAI_BASE_URL is set too, which wins. Remove both to use Claude.")
                 return True
             else:
-                print("To save it as it is, give the same again.")
+                print("This was not saved. Enter a corrected value, or repeat the same one to save it anyway.")
         refused = given
     return not refused
 

@@ -71,8 +71,7 @@ def add(
     from agent_core.retrieval.admin import Options
     from agent_core.retrieval.types import spelled_name
 
-    if (chosen := _audience(audience)) and chosen.ids:
-        aside("An id that does not exist matches nobody. `footnote doctor` looks each one up.")
+    chosen = _audience(audience)
     if name is not None and not (name := spelled_name(name)):
         raise typer.BadParameter("it needs a letter or a digit.", param_hint="--name")
     if base_url and not re.fullmatch(r"(?i)https?://[^\s/@]+(/\S*)?", base_url := base_url.strip()):
@@ -205,7 +204,7 @@ def search(
 
 @app.command()
 def why(
-    document: Annotated[str, typer.Argument(metavar="DOCUMENT", help="The document's address, title or name.")],
+    document: Annotated[str, typer.Argument(metavar="DOCUMENT", help="The document's address, path, title or name.")],
     channel: Annotated[str, typer.Option("--in", metavar="CHANNEL", help="A channel's id or name.")],
 ) -> None:
     """Explain why a document is or is not used in a channel."""
@@ -248,9 +247,12 @@ async def add_origin(library: "Library", origin: str, options: "Options") -> Non
     """Add a collection or change one, and print how it stands. Raises `typer.Exit` if its sync failed."""
     from agent_core.retrieval import LibraryError, admin
     from agent_core.retrieval.connectors import collection_at
+    from bots.cli.audiences import describe_ids
 
     require_lasting_library(library.settings)
     listing, audience = await library.listing(), options.audience
+    for line in await describe_ids(audience.ids if audience else (), library.settings):
+        aside(line)
     try:
         given = collection_at(origin, library.settings)
     except LibraryError as error:

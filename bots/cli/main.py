@@ -15,6 +15,7 @@ from agent_core.settings import SetupError, load_settings
 from agent_core.settings.disk_check import require_lasting_store
 from bots.cli import backup, chat, check, doctor, evaluate, init, library, reports, servers, tools
 from bots.cli.logs import configure_logging
+from bots.cli.wrong_folder import warn_if_unconfigured
 from bots.printable import printable
 
 app = typer.Typer(
@@ -62,6 +63,7 @@ def run(
     if not (roles or settings.platforms):
         chat.chat()
         return
+    warn_if_unconfigured(settings)
     require_lasting_store(settings)
     from bots.cli.serve import run_roles
 

@@ -21,6 +21,7 @@ from agent_core.store import StoreError, open_storage
 from agent_core.wiring import load_features
 from bots.cli.platforms import open_platforms, platform_of, spaces_of, team_in
 from bots.cli.progress import aside
+from bots.cli.wrong_folder import warn_if_unconfigured
 
 _MOST_EXPLAINED = 10
 _SUPPLEMENTS = "team answers"  # in place of a collection's name, which has no space
@@ -70,6 +71,7 @@ async def open_search(library: Library, listing: Listing, person: str | None) ->
         if person is None:
             yield Search(library, listing.everything, supplements, [None])
             return
+        warn_if_unconfigured(library.settings)
         if not (chat_id(person) or identity(person)):
             raise SetupError(
                 f"--as takes an e-mail address, github:LOGIN, or an id on Slack or Discord. {FINDING_IDS}."
@@ -147,6 +149,7 @@ def _union(scopes: Sequence[Scope]) -> Scope:
 
 async def explain(library: Library, typed_document: str, typed_channel: str) -> list[str]:
     """For each document of this name, whether it is used in the channel, and if not, why."""
+    warn_if_unconfigured(library.settings)
     listing, lines = await library.listing(), []
     if not (documents := await documents_named(library, listing, typed_document)):
         raise SetupError(
@@ -160,10 +163,10 @@ async def explain(library: Library, typed_document: str, typed_channel: str) -> 
             where = f"#{channel.name}" if channel.name else channel.id
             for document in documents[:_MOST_EXPLAINED]:
                 reasons = await reasons_against(document, listing, readers)
-                lines += [
-                    f"{document} is {'not used' if reasons else 'used'} in {where}.",
-                    *(f"  {r}" for r in reasons),
-                ]
+                verdict = "is not used" if reasons else "is used" if channel.joined else "would be used"
+                lines += [f"{document} {verdict} in {where}.", *(f"  {reason}" for reason in reasons)]
+            if not channel.joined:
+                lines.append(f"Footnote has not joined {where}. Send `/invite @Footnote` there.")
     except PlatformError as error:
         raise SetupError(f"Who can read {typed_channel} could not be looked up. {error}") from None
     return lines

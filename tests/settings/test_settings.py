@@ -140,6 +140,14 @@ def test_a_bare_name_in_a_list_of_ids_gets_a_warning(load, caplog):
     assert "FOOTNOTE_ALLOWED_CHANNELS holds what looks like a name" in caplog.text
 
 
+def test_a_setting_with_two_values_gets_a_warning_that_shows_neither(load, caplog):
+    load("DISCORD_TOKEN=\nDISCORD_TOKEN=abc.def\nDISCORD_TOKEN='abc.def'\nOTHER=1\nOTHER=2")
+    assert not caplog.text
+    assert load("DISCORD_TOKEN=abc.def\ndiscord_token=ghi.jkl") == Settings(discord_token="ghi.jkl")
+    assert "DISCORD_TOKEN is set more than once" in caplog.text
+    assert "abc.def" not in caplog.text and "ghi.jkl" not in caplog.text
+
+
 def test_a_name_that_may_be_another_programs_gets_only_a_warning(load, caplog):
     assert load("DISCORD_BOT_TOKEN=abc").discord_token is None
     assert "Did you mean DISCORD_TOKEN?" in caplog.text

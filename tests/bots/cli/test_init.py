@@ -63,6 +63,7 @@ async def test_a_refused_value_replaces_nothing_unless_it_is_given_twice(cli, ad
     ran = await cli("init", env=addresses, stdin="xoxb-wrong\n")
     assert (ran.code, dotenv_values(file)) == (1, {"SLACK_BOT_TOKEN": BOT_TOKEN})
     assert "Not saved: Slack" in ran.err
+    assert "repeat the same one to save it anyway" in ran.out
     await cli("init", env=addresses, stdin="xoxb-wrong\nxoxb-wrong\n")
     assert dotenv_values(file) == {"SLACK_BOT_TOKEN": "xoxb-wrong"}
 

@@ -23,8 +23,8 @@ PEOPLE = {"all": ["ann", "bob", "gus"], "ann": ["ann"], "bob": ["bob"]}
 COLUMNS = {
     "`public`": "public",
     "`team`": "team",
-    "People, groups or roles": "people",
-    "A channel": "channel",
+    "Id of a person, group or role": "people",
+    "Id of a channel": "channel",
     "`source`": "source",
     "Messages": "messages",
     "Team answers": "answers",
@@ -33,9 +33,9 @@ COLUMNS = {
 CELLS = {
     "Yes": {"open"},
     "No": set(),
-    "Its own": set(),
-    "Public channels": {"open"},
-    "Public documents": {"open"},
+    "This channel only": set(),
+    "If open to all members": {"open"},
+    "If world-readable": {"open"},
     "If all may": {"open", "all"},
     "If you may": {"open", "all", "ann"},
 }
@@ -103,16 +103,19 @@ async def in_channel(chat, name, members=("ann", "bob"), **flags):
 
 
 def on_slack(chat):
-    """Each place, with what Ann does there. Gus becomes a guest only for the places that need one."""
+    """Each place, with what Ann does there. Gus, and then Ann, become guests only for the places that need one."""
     yield "Slack: public channel", in_channel(chat, "town")
     yield "Slack: private channel", in_channel(chat, "pair", private=True)
     yield "Slack: group message", in_channel(chat, "group", kind="mpim")
-    yield "Slack: direct message", chat.direct("Read everything")
-    yield "Slack: private answer", chat.command("Read everything", channel="town")
+    yield "Slack: direct message from a full member", chat.direct("Read everything")
+    yield "Slack: private answer to a full member", chat.command("Read everything", channel="town")
     yield "Slack: shared with another company", in_channel(chat, "connect", private=True, is_ext_shared=True)
     chat.make_guest("gus")
     yield "Slack: public channel with a guest", in_channel(chat, "fair", PEOPLE["all"])
     yield "Slack: private channel with a guest", in_channel(chat, "visit", PEOPLE["all"], private=True)
+    chat.make_guest("ann")
+    yield "Slack: direct message from a guest", chat.direct("Read everything")
+    yield "Slack: private answer to a guest", chat.command("Read everything", channel="fair")
 
 
 def on_discord(chat):
@@ -138,3 +141,21 @@ async def test_each_place_gets_the_sources_that_the_page_says(bot, one_library, 
     found["The terminal"] = await given_to_the_model(output_of("ask", "Read everything", env={}, forked=True))
     other = "Discord" if platform == "Slack" else "Slack"
     assert found == {place: markers for place, markers in documented().items() if not place.startswith(other)}
+
+
+async def test_a_private_question_remembers_only_that_persons_private_questions_in_the_same_channel(bot):
+    chat = bot.chat
+    for name in ("town", "fair"):
+        await chat.set_up(name, ["ann", "bob"])
+
+    async def remembers(text, user, channel):
+        if "slack" in bot.services.platforms:
+            await bot.does(chat.command(text, user=user, channel=channel))
+        else:
+            await bot.does(chat.slash("ask", user=user, channel=channel, question=text, private=True))
+        return "quokka" in str(bot.asked[-1].messages)
+
+    await remembers("What is a quokka?", "ann", "town")
+    assert await remembers("What does it eat?", "ann", "town")
+    assert not await remembers("What does it eat?", "ann", "fair")
+    assert not await remembers("What does it eat?", "bob", "town")

@@ -86,5 +86,10 @@ def parse_channels_file(path: Path) -> dict[str, ChannelRules]:
         raise SetupError(
             f"FOOTNOTE_CHANNELS_FILE: {path}, {place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}. {fix}"
         ) from None
-    except (OSError, ValueError) as error:
+    except FileNotFoundError:
+        fix = "Create it there, or correct the setting."
+        raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path.absolute()} was not found. {fix}") from None
+    except OSError as error:
+        raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be opened: {error.strerror}.") from None
+    except ValueError as error:
         raise SetupError(f"FOOTNOTE_CHANNELS_FILE: {path} could not be read as TOML: {error}. {_SYNTAX}") from None

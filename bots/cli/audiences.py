@@ -1,11 +1,11 @@
 """Looks up ids and channels on Slack and Discord, for `footnote doctor` and `footnote library add`."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from agent_core.access import TEAM, Readers
-from agent_core.conversation import Check, PlatformError
+from agent_core.conversation import Check, Platform, PlatformError
 from agent_core.conversation.access import Grant
 from agent_core.conversation.team import Team
 from agent_core.retrieval import Library, LibraryError
@@ -53,35 +53,53 @@ async def _describe_id(id: str, teams: list[Team]) -> str:
 
 
 async def check_audiences(settings: Settings) -> list[Check]:
-    """Look up each id that an audience or an operator's file names, and see that support channels can answer."""
+    """Look up each id that an audience, a setting or an operator's file names, and describe the support channels."""
     channels, listing = read_channels(settings), Listing()
     with Library(settings) as library, suppress(LibraryError):  # the library's own check reports this error
         listing = await library.listing()
     checks = await _check_store(settings, listing)
     wanted = {id: f"the audience of {each.name}" for each in listing.collections for id in each.audience.ids}
-    wanted |= {rules.handover: f"the handover of [{key}]" for key, rules in channels.items() if rules.handover}
     if people := listing.people:
         wanted |= dict.fromkeys([*people.groups, *people.chat_ids[:_MOST_PEOPLE]], "in the people file")
-    if not (channels or wanted) or not settings.platforms:
+    if settings.platforms and not any(rules.support for rules in channels.values()):
+        cause = "no section of its file has `support = true`" if settings.channels_file else "it is not set"
+        checks.append(Check("Support", True, f"There is no support channel. See FOOTNOTE_CHANNELS_FILE: {cause}."))
+    if not (channels or wanted or settings.admins) or not settings.platforms:
         return checks
     try:
         async with open_platforms(settings) as platforms:
-            named = [*channels, *wanted]
-            teams = [
-                (name, team_in(platform, space))
-                for name, platform in platforms.items()
-                for space in await spaces_of(platform, settings, named)
-            ]
+            teams = await _teams(platforms, settings)
             for key, rules in channels.items():
                 checks += await _check_channel(key, rules, teams, listing)
             for id, use in wanted.items():
-                if id.isdigit() and "discord" in platforms and not any(name == "discord" for name, _ in teams):
-                    checks.append(Check("Ids", True, f"{id}, {use}, can be looked up only after the first start."))
-                elif not any([await team.knows_id(id) for _, team in teams]):
+                if not any([await team.knows_id(id) for _, team in teams]):
                     checks.append(Check("Ids", False, f"{id}, {use}, is unknown wherever Footnote answers. {_UNSEEN}"))
+            checks += await _check_admins(settings.admins, teams)
     except PlatformError as error:
         return [*checks, Check("Ids", False, f"The ids of channels and audiences could not be looked up. {error}")]
     return checks if not all(check.ok for check in checks) else [*checks, Check("Ids", True, "Each one exists")]
+
+
+async def _teams(platforms: Mapping[str, Platform], settings: Settings) -> list[tuple[str, Team]]:
+    """Each workspace or home server, after its platform's name."""
+    from bots.discord import Discord
+
+    teams = []
+    for name, platform in platforms.items():
+        spaces = await spaces_of(platform, settings)
+        if not spaces and isinstance(platform, Discord):  # the servers that it is in become home at its first start
+            spaces = await platform.servers()
+        teams += [(name, team_in(platform, space)) for space in spaces]
+    return teams
+
+
+async def _check_admins(admins: Collection[str], teams: list[tuple[str, Team]]) -> list[Check]:
+    checks = []
+    for id in admins:
+        if not any([await team.member(id) for name, team in teams if name == platform_of(id)]):
+            detail = f"{id}, in FOOTNOTE_ADMINS, is no person in a workspace or server that Footnote answers in."
+            checks.append(Check("Ids", False, f"{detail} Correct the id."))
+    return checks
 
 
 async def _check_store(settings: Settings, listing: Listing) -> list[Check]:
@@ -102,11 +120,43 @@ async def _check_store(settings: Settings, listing: Listing) -> list[Check]:
 async def _check_channel(key: str, rules: ChannelRules, teams: list[tuple[str, Team]], listing: Listing) -> list[Check]:
     """Check one section of the channels file. `teams` pairs each workspace or server with its platform's name."""
     for platform, team in teams:
-        if (channel := await team.channel(key)) and channel.parent:
+        if not (channel := await team.channel(key)):
+            continue
+        if channel.parent:
             return [Check("Ids", False, f"[{key}] in the channels file is a thread. Give its channel's id.")]
-        if channel:
-            return await _check_support(platform, team, key, listing) if rules.support else []
-    return [Check("Ids", False, f"[{key}] in the channels file is no channel that Footnote can see. {_UNSEEN}")]
+        whom, checks = await _check_handover(key, rules.handover, [team])
+        if not rules.support:
+            return checks
+        if not checks:
+            kind = "a support channel in preview" if rules.support == "preview" else "a support channel"
+            checks = [Check("Support", True, f"#{channel.name} ({key}) is {kind}, and calls {whom}.")]
+        return [*checks, *await _check_support(platform, team, key, listing)]
+    _, checks = await _check_handover(key, rules.handover, [team for _, team in teams])
+    return [
+        Check("Ids", False, f"[{key}] in the channels file is no channel that Footnote can see. {_UNSEEN}"),
+        *checks,
+    ]
+
+
+async def _check_handover(key: str, id: str, teams: list[Team]) -> tuple[str, list[Check]]:
+    """Whom a channel's `handover` calls, in words, or else a failed check."""
+    from bots.discord.team import DiscordTeam
+
+    if not id:
+        return "nobody, since it has no `handover`", []
+    fault = "is no person, user group or role that Footnote can call there. Correct the id."
+    for team in teams:
+        if not await team.knows_id(id) or await team.channel(id):
+            continue
+        if isinstance(team, DiscordTeam) and await team.is_role(id):
+            return f"the role {await team.role_name(id)} ({id})", []
+        if isinstance(team, DiscordTeam) and team.is_everyone(id):
+            fault = "is the server's own id, which stands for @everyone. Give the id of a role or a person."
+        elif id.startswith("S"):
+            return f"the user group {id}", []
+        elif person := await team.reader(id):
+            return f"{person.name or 'a person'} ({id})", []
+    return "", [Check("Ids", False, f"{id}, the handover of [{key}], {fault}")]
 
 
 async def _check_support(platform: str, team: Team, channel: str, listing: Listing) -> list[Check]:

@@ -19,11 +19,12 @@ from pydantic import SecretStr, ValidationError
 from agent_core.access import ACL
 from agent_core.conversation import Check
 from agent_core.settings import Settings, SetupError, load_settings
-from agent_core.settings.loader import invalid, mixed_up, names_in, text_of
+from agent_core.settings.loader import invalid, names_in, text_of
 from agent_core.text.decoding import encoding_of
 from bots.cli import doctor
 from bots.cli.library import add_origin
 from bots.cli.logs import configure_logging
+from bots.cli.token_shapes import MODEL_PROMPT, belongs_elsewhere, wrong_shape
 from bots.printable import printable
 
 ENV_FILE = Path(".env")
@@ -121,7 +122,11 @@ def init() -> None:
     for part in _parts():
         if not part.needs or getattr(_settings({}), part.needs):
             print(f"\n{part.name}\n{part.guide}")
-            if not _ask_until_valid(part):
+            if _ask_until_valid(part):
+                continue
+            if _is_set(part):
+                print(f"Nothing has changed for {part.name}: what was set before stays.")
+            else:
                 refused.append(part.name)
     program = "make" if "MAKELEVEL" in os.environ else "footnote"  # make installs the command outside the PATH
     if refused:
@@ -163,6 +168,8 @@ def _add_collection(origin: str) -> None:
 
 
 def _save_credentials(given: Mapping[str, str]) -> None:
+    if faults := _shape_faults(given):
+        raise SetupError(faults)
     try:
         settings = _settings(given)
     except ValidationError as error:
@@ -186,24 +193,42 @@ def _ask_until_valid(part: _Part) -> bool:
     """Ask for a part's values until they are saved or skipped. False if they were skipped after failing a check."""
     refused: dict[str, str] = {}
     while given := _ask_for_model() if part.fields == _OPENAI else _ask_for(part.fields):
+        if faults := _shape_faults(given):
+            print(faults)
+            if not any(belongs_elsewhere(*each) for each in given.items()):  # or it was never meant for this part
+                refused = given
+            continue
         try:
             # Claude is tried even where OpenAI's settings will win over it.
             settings = _settings(given | dict.fromkeys(_OPENAI) if _CLAUDE[-1] in given else given)
         except ValidationError as error:
             print(*invalid(error), sep="\n")
         else:
-            faults = [fault for fault in mixed_up(settings) if fault.startswith(Settings.variable(part.fields[0]))]
-            if faults:
-                print(*faults, sep="\n")
-            elif given == refused or _works(part, settings):
+            if given == refused or _works(part, settings):
                 _save(settings, given)
                 if _CLAUDE[-1] in given and _settings({}).uses_openai:
                     print("OPENAI_API_KEY or OPENAI_BASE_URL is set too, which wins. Remove both to use Claude.")
                 return True
-            else:
-                print("This was not saved. Enter a corrected value, or repeat the same one to save it anyway.")
+            print("This was not saved. Enter a corrected value, or repeat the same one to save it anyway.")
         refused = given
     return not refused
+
+
+def _shape_faults(given: Mapping[str, str]) -> str:
+    """Why these values must not be tried, since a secret could reach the wrong service. Empty if they may be."""
+    has_address = bool(given.get("openai_base_url") or _settings({}).openai_base_url)
+    faults = [wrong_shape(field, value, has_model_address=has_address) for field, value in given.items()]
+    faults += [belongs_elsewhere(field, value) for field, value in given.items()]
+    if not any(faults):
+        return ""
+    return "\n".join([*filter(None, faults), "It was not sent or saved. Give another value, or press Enter to skip."])
+
+
+def _is_set(part: _Part) -> bool:
+    settings = _settings({})
+    if part.fields == _OPENAI:
+        return settings.uses_openai or settings.uses_claude
+    return bool(getattr(settings, part.fields[0]))
 
 
 def _ask_for(fields: Iterable[str]) -> dict[str, str]:
@@ -213,7 +238,7 @@ def _ask_for(fields: Iterable[str]) -> dict[str, str]:
 def _ask_for_model() -> dict[str, str]:
     """One question takes either kind of key, and the key decides whose address and model are asked for."""
     on_claude = _settings({}).uses_claude
-    pasted = _ask((_CLAUDE if on_claude else _OPENAI)[0], "OPENAI_API_KEY or ANTHROPIC_API_KEY")
+    pasted = _ask((_CLAUDE if on_claude else _OPENAI)[0], MODEL_PROMPT)
     if re.search(r"^\W*sk-ant-|ANTHROPIC_API_KEY *=", pasted) or (on_claude and not pasted):
         key, address, model = _CLAUDE
     else:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from agent_core.settings import SetupError, load_settings
+from agent_core.text.markdown import plain
 from bots.cli.logs import configure_logging
 
 if TYPE_CHECKING:
@@ -91,17 +92,24 @@ def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = 
 
     It also lists the pages that need correcting.
     """
-    from agent_core.features.support.gaps import describe_gaps, describe_pages, group_gaps, pages_to_mend
+    from agent_core.features.support.gaps import (
+        SupportPost,
+        describe_gaps,
+        describe_pages,
+        group_gaps,
+        pages_to_mend,
+        without_team_answers,
+    )
     from agent_core.features.support.records import support_posts
     from agent_core.retrieval.embedding import Embedder
     from bots.cli.previews import open_supplemented
     from bots.terminal import Screen
 
-    async def corrected() -> "list[PageToMend]":
+    async def with_library(posts: list[SupportPost]) -> "tuple[list[SupportPost], list[PageToMend]]":
         async with open_supplemented(load_settings()) as library:
-            return await pages_to_mend(library, None)
+            return await without_team_answers(posts, library), await pages_to_mend(library, None)
 
-    posts, pages = _from_store(support_posts), asyncio.run(corrected())
+    posts, pages = asyncio.run(with_library(_from_store(support_posts)))
     groups = asyncio.run(group_gaps(posts, Embedder(load_settings())))
     if as_json:
         found = [{"count": len(g), "questions": [q.text for q in g], "links": [q.url for q in g]} for g in groups]
@@ -118,7 +126,12 @@ def gaps(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = 
         print(json.dumps(found, indent=2))
     else:
         unanswered = describe_gaps(posts, groups, most=len(groups))
-        Screen().markdown(f"{unanswered}\n\n{describe_pages(pages, most=len(pages))}".strip())
+        Screen().say(_as_text(f"{unanswered}\n\n{describe_pages(pages, most=len(pages))}".strip()))
+
+
+def _as_text(markdown: str) -> str:
+    """Plain text that reads the same in a terminal and in a file, with each link's address after its label."""
+    return plain(re.sub(r"(?<!\\)\[([^\[\]]+)\]\((\S+)\)", r"\1: \2", markdown))
 
 
 def _from_store(read: Callable[["Records"], Awaitable[T]]) -> T:

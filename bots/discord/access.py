@@ -185,8 +185,16 @@ class DiscordAccess:
     async def is_role(self, id: str) -> bool:
         return id in (await self._roles()).permissions
 
+    async def role_name(self, id: str) -> str:
+        """Empty if the server has no such role."""
+        return next((role["name"] for role in (await self._guild())["roles"] if role["id"] == id), "")
+
+    def is_everyone(self, id: str) -> bool:
+        """The role @everyone has the server's id."""
+        return id == self._server
+
     async def knows_id(self, id: str) -> bool:
-        is_role = await self.is_role(id) or id == self._server  # the @everyone role has the server's id
+        is_role = await self.is_role(id) or self.is_everyone(id)
         return id.isdigit() and bool(is_role or await self.channel(id) or await self.member(id))
 
     def _to_reader(self, member: DiscordMember) -> Reader:

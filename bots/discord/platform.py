@@ -181,5 +181,9 @@ class Discord:
         except (ValueError, DiscordRefusal):
             return ""
 
+    async def servers(self) -> list[str]:
+        """The ids of the servers that Footnote is in."""
+        return [server["id"] for server in await self._rest.call("GET", "/users/@me/guilds")]
+
     async def check(self) -> list[Check]:
         return await checks.check(self._settings, self._slashes)

@@ -4,6 +4,7 @@ import signal
 import pytest
 from dotenv import dotenv_values
 
+from bots.cli.token_shapes import belongs_elsewhere, wrong_shape
 from tests.bots.cli.command import on_a_terminal
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import model_standin
@@ -61,11 +62,49 @@ async def test_a_wrong_value_is_explained_and_asked_for_again(cli, addresses, fi
 async def test_a_refused_value_replaces_nothing_unless_it_is_given_twice(cli, addresses, file):
     file.write_text(f"SLACK_BOT_TOKEN={BOT_TOKEN}\n")
     ran = await cli("init", env=addresses, stdin="xoxb-wrong\n")
-    assert (ran.code, dotenv_values(file)) == (1, {"SLACK_BOT_TOKEN": BOT_TOKEN})
-    assert "Not saved: Slack" in ran.err
+    assert (ran.code, dotenv_values(file)) == (0, {"SLACK_BOT_TOKEN": BOT_TOKEN})
+    assert "what was set before stays" in ran.out and "Not saved" not in ran.err
     assert "repeat the same one to save it anyway" in ran.out
     await cli("init", env=addresses, stdin="xoxb-wrong\nxoxb-wrong\n")
     assert dotenv_values(file) == {"SLACK_BOT_TOKEN": "xoxb-wrong"}
+
+
+async def test_a_refused_value_with_none_before_it_is_an_error(cli, addresses):
+    ran = await cli("init", env=addresses, stdin="xoxb-wrong\n")
+    assert ran.code == 1 and "Not saved: Slack" in ran.err
+
+
+LIKE_DISCORDS = f"{'M' * 26}.{'a' * 6}.{'b' * 38}"
+
+
+async def test_a_secret_at_the_wrong_prompt_is_neither_tried_nor_saved_even_if_repeated(cli, world, addresses, file):
+    ran = await cli("init", env=addresses, stdin=f"{LIKE_DISCORDS}\n" * 2)
+    assert ran.code == 0 and not file.exists() and not world.slack.calls
+    assert "belongs at the prompt DISCORD_TOKEN" in ran.out and LIKE_DISCORDS not in ran.out
+
+
+@pytest.mark.parametrize(
+    ("field", "pasted", "prompt"),
+    [
+        ("slack_app_token", f"DISCORD_TOKEN='Bot {LIKE_DISCORDS}'", "DISCORD_TOKEN"),
+        ("discord_token", "sk-ant-0123", "OPENAI_API_KEY or ANTHROPIC_API_KEY"),
+        ("openai_api_key", BOT_TOKEN, "SLACK_BOT_TOKEN"),
+        ("openai_model", LIKE_DISCORDS, "DISCORD_TOKEN"),
+        ("serpapi_api_key", "0a" * 16, "OPENWEATHERMAP_API_KEY"),
+        ("openweathermap_api_key", "0a" * 32, "SERPAPI_API_KEY"),
+        ("contact", "sk-0123", "OPENAI_API_KEY or ANTHROPIC_API_KEY"),
+        ("notion_token", "ghp_0123", "GITHUB_TOKEN"),
+        ("github_token", "ntn_0123", "NOTION_TOKEN"),
+    ],
+)
+def test_each_prompt_says_where_another_services_secret_belongs(field, pasted, prompt):
+    assert belongs_elsewhere(field, pasted).endswith(f"the prompt {prompt}.")
+
+
+@pytest.mark.parametrize("key", ["sk-or-0123", "gsk_0123", "0a" * 32, "ghp_0123"])
+def test_another_providers_key_is_tried_only_with_an_address(key):
+    assert "OPENAI_BASE_URL" in wrong_shape("openai_api_key", key)
+    assert not (wrong_shape("openai_api_key", key, has_model_address=True) or belongs_elsewhere("openai_api_key", key))
 
 
 async def test_swapped_tokens_can_be_mended(cli, addresses, file):
@@ -101,7 +140,7 @@ async def test_a_pasted_token_is_hidden_and_outlasts_an_interruption(addresses, 
 async def test_a_discord_token_earns_its_invite_link(cli, file):
     async with DiscordStandIn(specs=False) as discord:
         token = discord.env.pop("DISCORD_TOKEN")
-        ran = await cli("init", env=discord.env, stdin=f"\nwrong-token\nBot {token}\n")
+        ran = await cli("init", env=discord.env, stdin=f"\na.wrong.token\nBot {token}\n")
     assert (ran.code, dotenv_values(file)) == (0, {"DISCORD_TOKEN": token})
     assert "Reset Token, and use that" in ran.out
     assert "Add it to a server: https://discord.com/oauth2/authorize?client_id=" in ran.out

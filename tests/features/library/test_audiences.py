@@ -338,7 +338,7 @@ async def test_doctor_names_the_step_for_a_support_channel_with_outsiders(
     env = {"FOOTNOTE_CHANNELS_FILE": channels_file(tmp_path, f"[{channel}]\nsupport = true")}
     assert re.search(r"FAIL  Support: .* handbook.*--audience public", (await cli("doctor", env=env)).out)
     await cli("library", "add", "handbook", "--audience", "public")
-    assert "Support" not in (await cli("doctor", env=env)).out
+    assert "FAIL  Support" not in (await cli("doctor", env=env)).out
 
 
 async def test_a_worker_that_lacks_the_library_tells_the_asker_and_the_operator(one_bot, cli, handbook, caplog):

@@ -104,6 +104,12 @@ async def test_why_shows_a_customer_the_quotations_and_only_the_staff_the_steps(
     assert "vpn key" not in shown(bot.chat.posts(question.thread))
 
 
+async def test_a_guests_post_is_treated_like_any_other(one_bot, tmp_path):
+    await staffed(one_bot, tmp_path)
+    one_bot.chat.make_guest("ann")
+    assert SURE in one_bot.texts(await post(one_bot))[0]
+
+
 async def test_with_nobody_to_call_it_stays_silent(bot, tmp_path):
     await staffed(bot, tmp_path, handover=False)
     bot.script = answering("Perhaps restart it.")
@@ -178,6 +184,8 @@ async def test_gaps_are_grouped_by_meaning_without_private_questions_and_go_with
     printed = await run_forked("gaps", "--json", cwd=tmp_path)
     found = [(group["count"], group["questions"]) for group in json.loads(printed.out)]
     assert found == [(1, ["How do I get a refund?"]), (1, ["Where is the office printer?"])]
+    text = (await run_forked("gaps", cwd=tmp_path)).out
+    assert f"1× How do I get a refund? · Open the post: {chat.link(refunds[0])}" in text and "**" not in text
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ class Rest(Guild):
         world = self.world
         table = [
             ("GET", "/users/@me", lambda: w.ME),
-            ("GET", "/users/@me/guilds", lambda: [{"name": "Test server", "permissions": str(world.permissions)}]),
+            ("GET", "/users/@me/guilds", self.servers),
             ("POST", "/users/@me/channels", lambda body: world.channels[world.channel(body["recipient_id"], w.DM)]),
             ("GET", "/oauth2/applications/@me", self.application),
             ("GET", "/gateway/bot", self.gateway.offer),
@@ -105,6 +105,9 @@ class Rest(Guild):
         if self.specs and body is not None:
             check_against_spec(request.method, template, body)
         return headers
+
+    def servers(self):
+        return [{"id": w.SERVER, "name": "Test server", "permissions": str(self.world.permissions)}]
 
     def application(self):
         return {

@@ -49,8 +49,9 @@ class MentionPolicy(CheckFirstPolicy):
         turn, trace = self.turn, self.turn.draft.trace
         if seems_a_question(turn.message) or any(isinstance(step, ToolCall) for step in trace):
             await record_question(turn.services, turn.message, answered=is_sure(answer))
-            if not answer.withheld and all(source.is_remark for source in answer.sources):
-                context.notes.append(ONLY_REMARKS if answer.sources else NO_SOURCE)
+            grounds = answer.sources or answer.quotations  # a follow-up may rest on earlier sources without citing them
+            if not answer.withheld and all(source.is_remark for source in grounds):
+                context.notes.append(ONLY_REMARKS if grounds else NO_SOURCE)
         if not all(claim.passed for claim in answer.claims):
             found = await handover.summary(turn.services, turn.message, handover.NO_ANSWER, trace)
             answer = replace(found, claims=answer.claims, usage=answer.usage, model=answer.model)

@@ -443,6 +443,15 @@ async def test_a_mention_whose_answer_fails_gets_the_passages_and_a_button_that_
     assert group in pings(bot) and "Is the VPN free?" in bot.texts(question)[1] and "euros" not in str(bot.chat.calls)
 
 
+async def test_a_follow_up_that_the_check_supports_is_not_said_to_rest_on_no_source(one_bot, tmp_path):
+    await staffed(one_bot, tmp_path)
+    one_bot.script = answering(SURE)
+    question = await one_bot.ask("What does the VPN need?", channel="help")
+    one_bot.script = lambda asked: SURE.replace(" [1]", "")
+    await one_bot.ask("What was that again?", channel="help", thread=question.thread)
+    assert CHECKED in (last := one_bot.texts(question)[-1]) and "[1]" not in last and "no source" not in last
+
+
 async def test_a_mention_never_gets_the_built_in_models_words_or_an_unlabelled_guess(one_bot, tmp_path, monkeypatch):
     await staffed(one_bot, tmp_path)
     one_bot.script = lambda asked: "Turn the firewall off."

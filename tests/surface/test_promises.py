@@ -56,10 +56,30 @@ def test_every_chat_command_is_documented_by_an_example_that_works():
     } <= TYPED
 
 
-def test_links_between_the_pages_lead_somewhere():
-    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
-    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_between_the_pages_lead_to_a_page_and_a_heading():
+    pages, broken = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").rglob("*.md")], []
+    for page in pages:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append((page.name, file, anchor))
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / link for link in re.findall(r"\]\((docs/[^)#]+)", (ROOT / "README.md").read_text())}
+    assert linked == set((ROOT / "docs").rglob("*.md"))
+
+
+def test_the_pages_that_messages_name_exist():
+    files = [*ROOT.glob("agent_core/**/*.py"), *ROOT.glob("bots/**/*.py")]
+    named = {page for file in files for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text())}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_each_button_belongs_to_one_command():

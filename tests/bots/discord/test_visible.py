@@ -40,7 +40,7 @@ async def test_a_forum_posts_title_and_first_message_are_read_however_long_it_is
     for number in range(replies):
         chat.world.add(post, chat.world.user("bob"), str(number))
     history = await platform.history(live.thread)
-    assert history[0].text == live.text == "Login fails\nSince today"
+    assert history[0].text == live.text == "Login fails —\nSince today"
     assert [said.text for said in history[1:]][-100:] == [str(number) for number in range(replies)][-100:]
     assert any(said.follows_gap for said in history) is (replies > 100)
 

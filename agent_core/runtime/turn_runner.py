@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 3
 GAVE_UP = "Sorry, I was cut off three times while answering this, so I have given up on it."
+GAVE_UP_ON_COMMAND = "Sorry, I was cut off three times while doing this, so it may be done only in part or not at all."
 BROKE = "Sorry, something went wrong inside Footnote, so please try again."
 SIDE_TASK_SECONDS = 1  # how long the thread's next turn waits for side tasks, so that it can use what they store
 
@@ -87,7 +88,7 @@ class TurnRunner:
             return stored
         if earlier_attempts >= MOST_ATTEMPTS:
             log.error("Giving up on a turn whose worker died or froze %d times.", earlier_attempts)
-            return await self._answerer.failure(GAVE_UP)
+            return await self._answerer.failure(GAVE_UP_ON_COMMAND if self._turn.command else GAVE_UP)
         if self._services.settings.log_text:
             log.info("Asked: %s", self._message.text)
         try:

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent_core.grounding.notes import CHECKED, CORRECTED, NOT_YET, UNCHECKED
+from agent_core.runtime.turn_runner import GAVE_UP_ON_COMMAND
 from tests.chaos.verdict import Verdict, answer_to, judge, judge_marked, judge_support, news_on, wrong_answer_to
 
 
@@ -128,6 +129,7 @@ def test_a_wrong_text_that_was_ever_written_to_a_support_thread_breaks_the_promi
 OUTDATED = f"> ⚠️ **Out of date** as of today. The source now says: “{news_on('a')}”.\n"
 AMENDED = f"⚠️ *Corrected* by Erin: {news_on('a')}.\n"
 THANKS = post("Thank you. That is now team answer 1.")
+GAVE_UP = post(GAVE_UP_ON_COMMAND)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +144,9 @@ THANKS = post("Thank you. That is now team answer 1.")
         ([A, post(OUTDATED)], "Out of date", Verdict(marked_out_of_date=1, doubled=1), False),
         ([post(AMENDED + A.text)], "Corrected", Verdict(marked_corrected=1, lost=1), False),
         ([post(AMENDED + A.text), THANKS, THANKS], "Corrected", Verdict(marked_corrected=1, doubled=1), False),
+        ([post(AMENDED + A.text), GAVE_UP], "Corrected", Verdict(marked_corrected=1, apologies=1), True),
+        ([A, GAVE_UP], "Corrected", Verdict(apologies=1), True),
+        ([A, GAVE_UP, THANKS], "Corrected", Verdict(apologies=1, doubled=1), False),
     ],
 )
 def test_a_mark_must_be_due_and_shown_once_on_the_answer_itself(posts, due, verdict, is_kept):

@@ -7,6 +7,7 @@ from operator import add
 from types import SimpleNamespace
 
 from agent_core.grounding.notes import CHECKED, CORRECTED, NOT_YET, UNCHECKED
+from agent_core.runtime.turn_runner import GAVE_UP_ON_COMMAND
 
 _FILLER = "and so on, " * 12
 _SOURCE_LINE = re.compile(r"\[\d+\] |• |Consulted:$")
@@ -137,18 +138,21 @@ def judge_support(question, posts, supported=(), written=""):
 def judge_marked(question, posts, supported=(), due=None):
     """A thread with one answer, which must be whole beneath its marks. `due` is the label of the one that it needs.
 
-    A correction also needs one reply to its author.
+    A correction also needs one reply to its author. As for a question, that may be the apology for three cut-offs.
     """
     marks = [mark for post in posts for mark in _MARK.findall(post.text)]
     is_marked = any(label == due and news_on(question) in text for label, text in marks)
-    thanks, thanks_due = sum(post.text.startswith(_THANKS) for post in posts), int(due == "Corrected")
-    rest = [post for post in posts if not post.text.startswith(_THANKS)]
+    replies = (_THANKS, GAVE_UP_ON_COMMAND)
+    thanks, thanks_due = sum(post.text.startswith(replies) for post in posts), int(due == "Corrected")
+    rest = [post for post in posts if not post.text.startswith(replies)]
+    apologies = sum(post.text == GAVE_UP_ON_COMMAND for post in posts)
     unmarked = [SimpleNamespace(text=_MARK.sub("", post.text), buttons=post.buttons) for post in rest]
     return judge([question], unmarked, supported) + Verdict(
+        apologies=apologies,
         lost=max(thanks_due - thanks, 0),
         doubled=max(thanks - thanks_due, 0),
         marked_corrected=int(is_marked and due == "Corrected"),
         marked_out_of_date=int(is_marked and due == "Out of date"),
-        marks_missing=int(bool(due) and not is_marked),
+        marks_missing=int(bool(due) and not (is_marked or apologies)),
         marks_undue=len(marks) - is_marked,
     )

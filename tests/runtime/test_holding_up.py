@@ -10,7 +10,8 @@ import redis.asyncio
 
 from agent_core.agent.output_limit import LONGEST_ANSWER
 from agent_core.runtime import answer
-from agent_core.runtime.turn_runner import TurnRunner
+from agent_core.runtime.records.progress import Progress
+from agent_core.runtime.turn_runner import GAVE_UP, GAVE_UP_ON_COMMAND, TurnRunner
 from agent_core.runtime.worker import TAKEN_AT_ONCE
 from agent_core.store.sqlite import database_path
 from tests.standins.loopback import until
@@ -139,3 +140,14 @@ async def test_the_first_turns_of_a_burst_begin_before_the_rest_are_taken(one_bo
     await asyncio.gather(*(inbox.put(lane, message) for message in burst))
     await until(lambda: events.count("begun") == len(burst))
     assert events.index("begun") <= TAKEN_AT_ONCE < events.count("taken")
+
+
+async def test_the_apology_for_a_command_warns_that_it_may_be_partly_done(one_bot, monkeypatch):
+    start = Progress.__init__
+
+    def after_three_crashes(self, records, message, fields, confirm):
+        start(self, records, message, fields | {"attempts": "3"}, confirm)
+
+    monkeypatch.setattr(Progress, "__init__", after_three_crashes)
+    told = [one_bot.texts(await one_bot.ask(text)) for text in ("remember I like tea", "What is new?")]
+    assert told == [[GAVE_UP_ON_COMMAND], [GAVE_UP]]

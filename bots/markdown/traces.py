@@ -20,9 +20,16 @@ def trace_lines(steps: Sequence[TraceStep], width: int = 200) -> list[str]:
                 calls[step.id] = [f"{clip(step.tool, width)}({clip(given, width)})"]
                 lines.append(calls[step.id])
             case Observation():
-                result = f"→ {'Failed: ' if step.failed else ''}{clip(step.text, width)} ({step.seconds:.1f} s)"
+                result = f"→ {'Failed: ' if step.failed else ''}{clip(_found(step), width)} ({step.seconds:.1f} s)"
                 if step.id in calls:
                     calls.pop(step.id).append(result)
                 else:
                     lines.append([result])
     return [line for group in lines for line in group]
+
+
+def _found(step: Observation) -> str:
+    """A result up to the end of its last source. What follows that is the tool's advice to the model."""
+    last = step.sources[-1].text if step.sources else ""
+    start = step.text.rfind(last) if last else -1
+    return step.text if start < 0 else step.text[: start + len(last)]

@@ -6,7 +6,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from agent_core.conversation import Observation, Thought, ToolCall
+from agent_core.conversation import Observation, Source, Thought, ToolCall
 from bots.markdown import clip, escape, outside_code, split, tables_as_text, trace_lines, utf16
 
 FAMILY = "👨‍👩‍👧‍👦"
@@ -169,3 +169,10 @@ def test_a_trace_puts_each_result_under_its_call():
         'weather(place="Tartu", days=2)',
         "→ Failed: No such place No such place N… (1.3 s)",
     ]
+
+
+def test_a_trace_shows_what_was_found_without_the_advice_to_the_model():
+    source = Source("Leave", "", "You get 28 days.", number=1)
+    text = "[1] Leave: You get 28 days.\nIf these answer it, cite them."
+    found = Observation("a", "search_library", text, sources=(source,))
+    assert trace_lines([found]) == ["→ [1] Leave: You get 28 days. (0.0 s)"]

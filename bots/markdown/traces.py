@@ -32,4 +32,5 @@ def _found(step: Observation) -> str:
     """A result up to the end of its last source. What follows that is the tool's advice to the model."""
     last = step.sources[-1].text if step.sources else ""
     start = step.text.rfind(last) if last else -1
-    return step.text if start < 0 else step.text[: start + len(last)]
+    end = step.text.find("\n", start + len(last)) if start >= 0 else -1  # the source's address is on the same line
+    return step.text if end < 0 else step.text[:end]
